@@ -1,0 +1,52 @@
+/* What the subcommands share: their flags, their help and their ways to fail. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum {
+    CLI_SUCCESS = 0,
+    CLI_FAILURE = 1,
+    CLI_WRONG_CALL = 2,
+    CLI_GO_ON = -1 /* from cli_parse: the arguments are good */
+};
+
+typedef struct cli_command {
+    const char *name;
+    const char *operands; /* as the usage line shows them */
+    const char *summary;
+    const char *example;
+    int (*run)(const struct cli_command *command, int argc, char **argv);
+} cli_command;
+
+/* One flag. Exactly one of the four pointers is set; it receives the value. */
+typedef struct cli_flag {
+    const char *name;
+    const char *value_name; /* NULL for a switch */
+    const char *help;
+    char letter; /* a short form, if there is one */
+    bool *on;
+    const char **text;
+    int64_t *integer;
+    double *number;
+    double least, most; /* the range of an integer or a number */
+} cli_flag;
+
+typedef struct cli_operands {
+    char **items;
+    int count;
+} cli_operands;
+
+/* Reads the flags, a list that ends with a zeroed entry, and answers --help. Gives CLI_GO_ON or
+ * the status to exit with. */
+int cli_parse(const cli_command *command, const cli_flag *flags, int argc, char **argv,
+              cli_operands *operands);
+
+/* Each prints one line on standard error and gives the status to exit with. */
+int cli_wrong_call(const cli_command *command, const char *format, ...) WF_PRINTF(2, 3);
+int cli_finish(weft_status status);
+
+#endif

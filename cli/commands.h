@@ -1,0 +1,13 @@
+/* Every subcommand, in the order of the help. `name` is defined as cli_<name> in cli/<name>.c. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#include "command.h"
+
+#define CLI_COMMANDS(X)
+
+#define CLI_DECLARE(name) extern const cli_command cli_##name;
+CLI_COMMANDS(CLI_DECLARE)
+#undef CLI_DECLARE
+
+#endif

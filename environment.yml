@@ -1,0 +1,12 @@
+# What Weft builds and runs with. The first `make` creates it in .deps/build.
+channels:
+  - conda-forge
+dependencies:
+  - wgpu-native=27.0.4
+  - webgpu-headers=0.0.0.2024.11.12.bac5208
+  - libvulkan-loader=1.4.357
+  - mesa-lavapipe=26.2.3
+  - jansson=2.15.0
+  - cmocka=2.0.1
+  - cmake=4.4.4
+  - ninja=1.13.2

@@ -1,0 +1,99 @@
+#include "base/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/size.h"
+
+enum {
+    INDENT = 4,
+    FIRST_CAPACITY = 256
+};
+
+/* Makes room for `extra` more bytes and a NUL. */
+static bool reserve(wf_text *text, size_t extra) {
+    if (text->failed)
+        return false;
+    if (text->capacity - text->length > extra)
+        return true;
+    size_t capacity;
+    char *data = NULL;
+    if (wf_size_add(text->length + FIRST_CAPACITY, extra, &capacity) &&
+        wf_size_add(capacity, text->length, &capacity))
+        data = realloc(text->data, capacity);
+    if (!data) {
+        text->failed = true;
+        return false;
+    }
+    text->data = data;
+    text->capacity = capacity;
+    return true;
+}
+
+void wf_text_append(wf_text *text, const void *bytes, size_t size) {
+    if (!reserve(text, size))
+        return;
+    if (size > 0)
+        memcpy(text->data + text->length, bytes, size);
+    text->length += size;
+    text->data[text->length] = '\0';
+}
+
+void wf_text_vprintf(wf_text *text, const char *format, va_list arguments) {
+    va_list again;
+    va_copy(again, arguments);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    if (!reserve(text, size))
+        return;
+    vsnprintf(text->data + text->length, size + 1, format, arguments);
+    text->length += size;
+}
+
+void wf_text_printf(wf_text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    wf_text_vprintf(text, format, arguments);
+    va_end(arguments);
+}
+
+void wf_text_vline(wf_text *text, const char *format, va_list arguments) {
+    if (format[0] == '}' && text->depth > 0)
+        text->depth--;
+    wf_text_printf(text, "%*s", text->depth * INDENT, "");
+    wf_text_vprintf(text, format, arguments);
+    if (!text->failed && text->length > 0 && text->data[text->length - 1] == '{')
+        text->depth++;
+    wf_text_append(text, "\n", 1);
+}
+
+void wf_text_line(wf_text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    wf_text_vline(text, format, arguments);
+    va_end(arguments);
+}
+
+void wf_text_json_string(wf_text *text, const char *string, size_t size) {
+    wf_text_append(text, "\"", 1);
+    for (size_t i = 0; i < size; i++) {
+        unsigned char byte = (unsigned char)string[i];
+        if (byte == '"' || byte == '\\')
+            wf_text_printf(text, "\\%c", byte);
+        else if (byte < ' ')
+            wf_text_printf(text, "\\u%04x", byte);
+        else
+            wf_text_append(text, &byte, 1);
+    }
+    wf_text_append(text, "\"", 1);
+}
+
+const char *wf_text_string(const wf_text *text) {
+    return text->data ? text->data : "";
+}
+
+void wf_text_free(wf_text *text) {
+    free(text->data);
+    *text = (wf_text){0};
+}

@@ -1,0 +1,19 @@
+find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+find_path(CMOCKA_INCLUDE cmocka.h REQUIRED)
+
+# weft_test(<name> SOURCES <file>... LINK <target>...) is one cmocka program, run by CTest.
+function(weft_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
+    add_executable(test_${name} ${arg_SOURCES})
+    target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+    target_include_directories(test_${name} SYSTEM PRIVATE ${CMOCKA_INCLUDE})
+    target_link_libraries(test_${name} PRIVATE weft_settings ${arg_LINK} ${CMOCKA_LIBRARY})
+    add_test(NAME ${name} COMMAND test_${name})
+endfunction()
+
+# Each folder with a CMakeLists.txt declares its own tests.
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+    cmake_path(GET suite PARENT_PATH folder)
+    add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,82 @@
+#include <cmocka.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/random.h"
+#include "base/size.h"
+#include "base/text.h"
+
+static void a_message_can_wrap_the_last_one(void **state) {
+    (void)state;
+    assert_int_equal(wf_fail(WEFT_ERROR_IO, "disk %s", "full"), WEFT_ERROR_IO);
+    wf_set_error("saving: %s", weft_last_error());
+    assert_string_equal(weft_last_error(), "saving: disk full");
+    assert_string_equal(weft_status_text(WEFT_ERROR_DEVICE_LOST), "the device was lost");
+}
+
+static void an_arena_refuses_sizes_that_overflow(void **state) {
+    (void)state;
+    wf_arena arena = {0};
+    assert_null(wf_arena_alloc(&arena, SIZE_MAX / 2, 4));
+    assert_true(arena.failed);
+    wf_arena_free(&arena);
+}
+
+static void a_list_keeps_its_items_as_it_grows(void **state) {
+    (void)state;
+    wf_arena arena = {0};
+    WF_LIST(int) list = {0};
+    for (int i = 0; i < 20000; i++)
+        assert_true(WF_PUSH(&arena, &list, 3 * i));
+    for (int i = 0; i < list.count; i++)
+        assert_int_equal(list.items[i], 3 * i);
+    wf_arena_free(&arena);
+}
+
+static void lines_follow_braces(void **state) {
+    (void)state;
+    wf_text text = {0};
+    wf_text_line(&text, "if %s {", "a");
+    wf_text_line(&text, "b;");
+    wf_text_line(&text, "} else {");
+    wf_text_line(&text, "c;");
+    wf_text_line(&text, "}");
+    assert_string_equal(text.data, "if a {\n    b;\n} else {\n    c;\n}\n");
+    wf_text_free(&text);
+}
+
+static void json_strings_are_escaped(void **state) {
+    (void)state;
+    wf_text text = {0};
+    wf_text_json_string(&text, "\"\\\n\0\xc3\xa9", 6);
+    assert_string_equal(text.data, "\"\\\"\\\\\\u000a\\u0000\xc3\xa9\"");
+    wf_text_free(&text);
+}
+
+static void normal_numbers_have_mean_0_and_deviation_1(void **state) {
+    (void)state;
+    const int count = 100000;
+    wf_random random = wf_random_stream(1, 2);
+    double sum = 0;
+    double squares = 0;
+    for (int i = 0; i < count; i++) {
+        double value = wf_random_normal(&random);
+        sum += value;
+        squares += value * value;
+    }
+    assert_true(fabs(sum / count) < 0.01);
+    assert_true(fabs(squares / count - 1) < 0.02);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_message_can_wrap_the_last_one),
+        cmocka_unit_test(an_arena_refuses_sizes_that_overflow),
+        cmocka_unit_test(a_list_keeps_its_items_as_it_grows),
+        cmocka_unit_test(lines_follow_braces),
+        cmocka_unit_test(json_strings_are_escaped),
+        cmocka_unit_test(normal_numbers_have_mean_0_and_deviation_1),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
