@@ -37,7 +37,7 @@ void wf_arena_free(wf_arena *arena);
 #define WF_PUSH(arena, list, ...)                                                                  \
     (wf_list_reserve(arena, &(list)->items, (list)->count, &(list)->capacity,                      \
                      sizeof(__typeof__(*(list)->items))) &&                                        \
-     ((list)->items[(list)->count] = (__VA_ARGS__), ++(list)->count))
+     ((list)->items[(list)->count] = (__VA_ARGS__), (list)->count += 1, true))
 
 bool wf_list_reserve(wf_arena *arena, void *items_pointer, int count, int *capacity,
                      size_t item_size);
