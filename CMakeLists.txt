@@ -24,12 +24,21 @@ if(WEFT_SANITIZE)
     target_link_options(weft_settings INTERFACE ${sanitizers})
 endif()
 
-# Each folder of src/ is the object library weft_<folder>. Tests link those to reach private names.
-function(weft_part folder)
-    file(GLOB sources CONFIGURE_DEPENDS src/${folder}/*.c)
+find_package(Threads REQUIRED)
+find_library(WGPU_LIBRARY wgpu_native REQUIRED)
+find_path(WGPU_INCLUDE wgpu.h REQUIRED)
+add_library(weft_webgpu INTERFACE)
+target_include_directories(weft_webgpu SYSTEM INTERFACE ${WGPU_INCLUDE})
+target_link_libraries(weft_webgpu INTERFACE ${WGPU_LIBRARY} Threads::Threads)
+
+# Each folder of src/ is the object library weft_<folder>. Two files stand apart, because several
+# binaries hold a copy of the rest of their folder or of them alone.
+function(weft_part name)
+    file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.c)
     list(FILTER sources EXCLUDE REGEX "src/(base/status|io/file)[.]c$")
-    add_library(weft_${folder} OBJECT ${sources})
-    target_link_libraries(weft_${folder} PUBLIC weft_settings ${ARGN})
+    add_library(weft_${name} OBJECT ${sources})
+    target_link_libraries(weft_${name} PUBLIC weft_settings ${ARGN})
+    target_compile_definitions(weft_${name} PRIVATE WEFT_NO_CALL_SITES)
 endfunction()
 
 add_library(weft_status OBJECT src/base/status.c)
@@ -38,17 +47,24 @@ target_compile_definitions(weft_status PRIVATE WEFT_VERSION="${PROJECT_VERSION}"
 add_library(weft_file OBJECT src/io/file.c)
 target_link_libraries(weft_file PUBLIC weft_settings)
 
-set(WEFT_CORE weft_status)
-foreach(folder base dxbc)
+set(core_parts weft_status)
+foreach(folder base dxbc device graph kernels compile run formats nn train blas onnx ocr lm)
     if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder})
         weft_part(${folder})
-        list(APPEND WEFT_CORE weft_${folder})
+        list(APPEND core_parts weft_${folder})
     endif()
 endforeach()
+if(TARGET weft_device)
+    target_link_libraries(weft_device PUBLIC weft_webgpu)
+endif()
 
 add_library(weft SHARED)
-target_link_libraries(weft PRIVATE ${WEFT_CORE})
+target_link_libraries(weft PRIVATE ${core_parts})
 target_include_directories(weft PUBLIC include)
+
+# The same objects with their private names, for tests.
+add_library(weft_static STATIC)
+target_link_libraries(weft_static PUBLIC ${core_parts})
 
 # The command reaches the engine through the public API alone.
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)

@@ -1,0 +1,120 @@
+/* Devices and their buffers.
+ *
+ * Work is queued and runs in order. Only weft_device_wait and the functions that read block.
+ * After WEFT_ERROR_DEVICE or WEFT_ERROR_DEVICE_LOST every later use of the device fails in the
+ * same way; close it and open another. */
+#ifndef WEFT_DEVICE_H
+#define WEFT_DEVICE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "weft/status.h"
+
+WEFT_BEGIN_DECLS
+
+typedef struct weft_device weft_device;
+typedef struct weft_buffer weft_buffer;
+
+typedef enum weft_device_kind {
+    WEFT_DEVICE_UNKNOWN,
+    WEFT_DEVICE_DISCRETE,
+    WEFT_DEVICE_INTEGRATED,
+    WEFT_DEVICE_CPU
+} weft_device_kind;
+
+/* Optional features, as bits. */
+typedef enum weft_feature {
+    WEFT_FEATURE_SUBGROUPS = 1 << 0,
+    WEFT_FEATURE_F16 = 1 << 1,
+    WEFT_FEATURE_F64 = 1 << 2,
+    WEFT_FEATURE_TIMESTAMPS = 1 << 3
+} weft_feature;
+
+/* What a device offers. In a description that you write, a zero limit is WebGPU's default. */
+typedef struct weft_device_info {
+    const char *name;
+    const char *driver;
+    const char *backend; /* "Vulkan", "Metal", "D3D12" ... */
+    weft_device_kind kind;
+    uint32_t features; /* weft_feature bits */
+    uint64_t max_buffer_bytes;
+    uint64_t max_binding_bytes; /* of one storage binding */
+    uint32_t max_storage_buffers;
+    uint32_t max_workgroup_bytes;
+    uint32_t max_workgroup_threads;
+    const char *unusable; /* why Weft refuses this adapter, or NULL */
+} weft_device_info;
+
+/* Calls `visit` for each adapter, in order of preference. `info` lasts for that call. */
+WEFT_API weft_status weft_list_adapters(void (*visit)(const weft_device_info *info, void *user),
+                                        void *user);
+
+typedef enum weft_power {
+    WEFT_HIGH_PERFORMANCE, /* a discrete GPU first */
+    WEFT_LOW_POWER         /* an integrated GPU first */
+} weft_power;
+
+typedef struct weft_device_options {
+    /* Part of an adapter's name in any letter case, or "high-performance" or "low-power". The
+     * default is $WEFT_DEVICE, and then `power`. A CPU adapter is chosen only by name or when there
+     * is no GPU; weft_device_describe tells. */
+    const char *name;
+    weft_power power;
+    /* Use WebGPU's default limits, portable tiles and no optional feature; so does
+     * WEFT_BASELINE=1. */
+    bool baseline;
+    /* The most bytes that Weft's buffers may take together. The default is $WEFT_MEMORY_MIB, and
+     * then half of the host's memory for a CPU adapter and no bound for a GPU. */
+    uint64_t memory_budget;
+    /* Sees the WGSL of each kernel before it is first compiled. */
+    void (*on_kernel)(const char *name, const char *wgsl, void *user);
+    void *user;
+} weft_device_options;
+
+WEFT_API weft_status weft_device_open(const weft_device_options *options, weft_device **device);
+WEFT_API void weft_device_close(weft_device *device);
+
+/* The features and limits in use. */
+WEFT_API const weft_device_info *weft_device_describe(const weft_device *device);
+
+typedef struct weft_device_usage {
+    uint64_t bytes;      /* in Weft's buffers now */
+    uint64_t peak_bytes; /* the most at any time */
+    uint64_t budget;     /* UINT64_MAX if there is none */
+    int pipelines;       /* compiled so far */
+} weft_device_usage;
+
+WEFT_API weft_device_usage weft_device_get_usage(const weft_device *device);
+
+/* Blocks until all queued work is done and all requested data has arrived. */
+WEFT_API weft_status weft_device_wait(weft_device *device);
+
+/* The same without blocking: `idle` tells whether all is done. */
+WEFT_API weft_status weft_device_poll(weft_device *device, bool *idle);
+
+/* Buffers start as zeros. Offsets and sizes are in bytes, and multiples of 4. */
+WEFT_API weft_status weft_buffer_create(weft_device *device, uint64_t size, weft_buffer **buffer);
+WEFT_API void weft_buffer_destroy(weft_buffer *buffer);
+WEFT_API uint64_t weft_buffer_size(const weft_buffer *buffer);
+
+/* `data` is copied before the call returns. */
+WEFT_API weft_status weft_buffer_write(weft_buffer *buffer, uint64_t offset, const void *data,
+                                       size_t size);
+
+/* Waits for the queued work, then reads. */
+WEFT_API weft_status weft_buffer_read(weft_buffer *buffer, uint64_t offset, void *data,
+                                      size_t size);
+
+/* Queues a read. `data` must stay valid until a wait returns or a poll says idle. */
+WEFT_API weft_status weft_buffer_fetch(weft_buffer *buffer, uint64_t offset, void *data,
+                                       size_t size);
+
+/* Queues a copy between two different buffers of one device. */
+WEFT_API weft_status weft_buffer_copy(weft_buffer *to, uint64_t to_offset, weft_buffer *from,
+                                      uint64_t from_offset, uint64_t size);
+
+WEFT_END_DECLS
+
+#endif

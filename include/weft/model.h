@@ -1,0 +1,65 @@
+/* A model holds the named tensors that outlive a run: parameters, state and the optimizer's
+ * moments. Graphs declare them. All programs of one model share them, with no copy. */
+#ifndef WEFT_MODEL_H
+#define WEFT_MODEL_H
+
+#include "weft/device.h"
+#include "weft/shape.h"
+
+WEFT_BEGIN_DECLS
+
+typedef struct weft_model weft_model;
+
+typedef struct weft_model_options {
+    uint64_t seed; /* of first values and of random ops */
+} weft_model_options;
+
+/* With a NULL device, graphs can be traced and planned but not run. */
+WEFT_API weft_status weft_model_create(weft_device *device, const weft_model_options *options,
+                                       weft_model **model);
+WEFT_API void weft_model_destroy(weft_model *model);
+
+WEFT_API weft_device *weft_model_device(const weft_model *model);
+
+typedef enum weft_init_kind {
+    WEFT_INIT_DEFAULT,  /* what the layer documents; zeros for weft_parameter and weft_state */
+    WEFT_INIT_CONSTANT, /* `value` everywhere */
+    WEFT_INIT_NORMAL,   /* mean 0, deviation `value` */
+    WEFT_INIT_UNIFORM,  /* between -`value` and `value` */
+    WEFT_INIT_VALUES    /* a copy of `data` */
+} weft_init_kind;
+
+/* First values. Random ones depend on the model's seed and the tensor's name alone. */
+typedef struct weft_init {
+    weft_init_kind kind;
+    double value;
+    const void *data;
+} weft_init;
+
+typedef enum weft_role {
+    WEFT_ROLE_PARAMETER, /* trained */
+    WEFT_ROLE_STATE,     /* changed by weft_assign */
+    WEFT_ROLE_OPTIMIZER, /* a trainer's, named "optimizer.<moment>.<parameter>" */
+    WEFT_ROLE_GRADIENT   /* a trainer's, named "gradient.<parameter>" */
+} weft_role;
+
+typedef struct weft_variable {
+    const char *name;
+    weft_role role;
+    weft_dtype dtype;
+    weft_shape shape;
+} weft_variable;
+
+/* The variables, in the order of their first declaration. NULL if there is no such one. */
+WEFT_API int weft_model_variable_count(const weft_model *model);
+WEFT_API const weft_variable *weft_model_variable(const weft_model *model, int index);
+WEFT_API const weft_variable *weft_model_find(const weft_model *model, const char *name);
+
+/* Both move a whole variable; `size` is its bytes in host memory. Reading waits. */
+WEFT_API weft_status weft_model_write(weft_model *model, const char *name, const void *data,
+                                      size_t size);
+WEFT_API weft_status weft_model_read(weft_model *model, const char *name, void *data, size_t size);
+
+WEFT_END_DECLS
+
+#endif

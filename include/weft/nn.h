@@ -1,0 +1,59 @@
+/* Layers and losses. A layer declares its parameters as "<name>.weight" and "<name>.bias", laid
+ * out and, by default, initialised as PyTorch does. */
+#ifndef WEFT_NN_H
+#define WEFT_NN_H
+
+#include "weft/ops.h"
+
+WEFT_BEGIN_DECLS
+
+typedef struct weft_linear_options {
+    bool no_bias;
+    weft_init weight, bias; /* the default is uniform within 1 / sqrt(input width) */
+} weft_linear_options;
+
+/* x weight^T + bias on the last axis, with weight [width, input width]. */
+WEFT_API weft_tensor weft_linear(weft_tensor x, const char *name, int64_t width,
+                                 const weft_linear_options *options);
+
+/* The rows of weight [count, width] that the i32 `indices` name. The default is normal(0, 1). */
+WEFT_API weft_tensor weft_embedding(weft_tensor indices, const char *name, int64_t count,
+                                    int64_t width, const weft_init *init);
+
+typedef struct weft_norm_options {
+    bool no_bias;
+    double epsilon; /* the default is 1e-5 */
+} weft_norm_options;
+
+/* Over the last axis. */
+WEFT_API weft_tensor weft_layer_norm(weft_tensor x, const char *name,
+                                     const weft_norm_options *options);
+
+/* [..., positions, heads * width] to [..., heads, positions, width], and back. */
+WEFT_API weft_tensor weft_split_heads(weft_tensor x, int64_t heads);
+WEFT_API weft_tensor weft_merge_heads(weft_tensor x);
+
+typedef enum weft_reduction {
+    WEFT_REDUCE_MEAN,
+    WEFT_REDUCE_SUM,
+    WEFT_REDUCE_NONE /* one loss for each position */
+} weft_reduction;
+
+typedef struct weft_cross_entropy_options {
+    weft_reduction reduction;
+} weft_cross_entropy_options;
+
+/* -log softmax(logits)[target], for logits [..., classes] and i32 targets [...]. A target that is
+ * no class, such as -1, is ignored: its loss is 0 and the mean does not count it. */
+WEFT_API weft_tensor weft_cross_entropy(weft_tensor logits, weft_tensor targets,
+                                        const weft_cross_entropy_options *options);
+
+/* The mean of (prediction - target)^2. The shapes must be equal. */
+WEFT_API weft_tensor weft_mse(weft_tensor prediction, weft_tensor target);
+
+WEFT_END_DECLS
+
+#define WEFT_NN_DECLARED
+#include "weft/sites.h"
+
+#endif

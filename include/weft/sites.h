@@ -1,0 +1,90 @@
+/* Makes each op note its caller's file and line; see weft_called_from. A header includes this
+ * after its declarations, so there is no include guard. Written by scripts/write_sites.py. */
+#ifndef WEFT_NO_CALL_SITES
+/* clang-format off */
+
+#define WEFT_HERE(call) weft_called_from(call, __FILE__, __LINE__)
+
+#ifdef WEFT_CUSTOM_DECLARED
+#define weft_custom(...) WEFT_HERE(weft_custom(__VA_ARGS__))
+#define weft_custom_result(...) WEFT_HERE(weft_custom_result(__VA_ARGS__))
+#endif
+
+#ifdef WEFT_GRAPH_DECLARED
+#define weft_graph_fail(...) WEFT_HERE(weft_graph_fail(__VA_ARGS__))
+#define weft_input(...) WEFT_HERE(weft_input(__VA_ARGS__))
+#define weft_output(...) WEFT_HERE(weft_output(__VA_ARGS__))
+#define weft_parameter(...) WEFT_HERE(weft_parameter(__VA_ARGS__))
+#define weft_state(...) WEFT_HERE(weft_state(__VA_ARGS__))
+#define weft_assign(...) WEFT_HERE(weft_assign(__VA_ARGS__))
+#endif
+
+#ifdef WEFT_NN_DECLARED
+#define weft_linear(...) WEFT_HERE(weft_linear(__VA_ARGS__))
+#define weft_embedding(...) WEFT_HERE(weft_embedding(__VA_ARGS__))
+#define weft_layer_norm(...) WEFT_HERE(weft_layer_norm(__VA_ARGS__))
+#define weft_split_heads(...) WEFT_HERE(weft_split_heads(__VA_ARGS__))
+#define weft_merge_heads(...) WEFT_HERE(weft_merge_heads(__VA_ARGS__))
+#define weft_cross_entropy(...) WEFT_HERE(weft_cross_entropy(__VA_ARGS__))
+#define weft_mse(...) WEFT_HERE(weft_mse(__VA_ARGS__))
+#endif
+
+#ifdef WEFT_OPS_DECLARED
+#define weft_scalar(...) WEFT_HERE(weft_scalar(__VA_ARGS__))
+#define weft_full(...) WEFT_HERE(weft_full(__VA_ARGS__))
+#define weft_full_like(...) WEFT_HERE(weft_full_like(__VA_ARGS__))
+#define weft_constant(...) WEFT_HERE(weft_constant(__VA_ARGS__))
+#define weft_arange(...) WEFT_HERE(weft_arange(__VA_ARGS__))
+#define weft_random_uniform(...) WEFT_HERE(weft_random_uniform(__VA_ARGS__))
+#define weft_dropout(...) WEFT_HERE(weft_dropout(__VA_ARGS__))
+#define weft_neg(...) WEFT_HERE(weft_neg(__VA_ARGS__))
+#define weft_abs(...) WEFT_HERE(weft_abs(__VA_ARGS__))
+#define weft_square(...) WEFT_HERE(weft_square(__VA_ARGS__))
+#define weft_sqrt(...) WEFT_HERE(weft_sqrt(__VA_ARGS__))
+#define weft_rsqrt(...) WEFT_HERE(weft_rsqrt(__VA_ARGS__))
+#define weft_exp(...) WEFT_HERE(weft_exp(__VA_ARGS__))
+#define weft_log(...) WEFT_HERE(weft_log(__VA_ARGS__))
+#define weft_tanh(...) WEFT_HERE(weft_tanh(__VA_ARGS__))
+#define weft_sigmoid(...) WEFT_HERE(weft_sigmoid(__VA_ARGS__))
+#define weft_relu(...) WEFT_HERE(weft_relu(__VA_ARGS__))
+#define weft_gelu(...) WEFT_HERE(weft_gelu(__VA_ARGS__))
+#define weft_gelu_tanh(...) WEFT_HERE(weft_gelu_tanh(__VA_ARGS__))
+#define weft_add(...) WEFT_HERE(weft_add(__VA_ARGS__))
+#define weft_sub(...) WEFT_HERE(weft_sub(__VA_ARGS__))
+#define weft_mul(...) WEFT_HERE(weft_mul(__VA_ARGS__))
+#define weft_div(...) WEFT_HERE(weft_div(__VA_ARGS__))
+#define weft_minimum(...) WEFT_HERE(weft_minimum(__VA_ARGS__))
+#define weft_maximum(...) WEFT_HERE(weft_maximum(__VA_ARGS__))
+#define weft_add_scalar(...) WEFT_HERE(weft_add_scalar(__VA_ARGS__))
+#define weft_mul_scalar(...) WEFT_HERE(weft_mul_scalar(__VA_ARGS__))
+#define weft_equal(...) WEFT_HERE(weft_equal(__VA_ARGS__))
+#define weft_not_equal(...) WEFT_HERE(weft_not_equal(__VA_ARGS__))
+#define weft_less(...) WEFT_HERE(weft_less(__VA_ARGS__))
+#define weft_less_equal(...) WEFT_HERE(weft_less_equal(__VA_ARGS__))
+#define weft_greater(...) WEFT_HERE(weft_greater(__VA_ARGS__))
+#define weft_greater_equal(...) WEFT_HERE(weft_greater_equal(__VA_ARGS__))
+#define weft_logical_not(...) WEFT_HERE(weft_logical_not(__VA_ARGS__))
+#define weft_logical_and(...) WEFT_HERE(weft_logical_and(__VA_ARGS__))
+#define weft_logical_or(...) WEFT_HERE(weft_logical_or(__VA_ARGS__))
+#define weft_where(...) WEFT_HERE(weft_where(__VA_ARGS__))
+#define weft_cast(...) WEFT_HERE(weft_cast(__VA_ARGS__))
+#define weft_stop_gradient(...) WEFT_HERE(weft_stop_gradient(__VA_ARGS__))
+#define weft_reshape(...) WEFT_HERE(weft_reshape(__VA_ARGS__))
+#define weft_permute(...) WEFT_HERE(weft_permute(__VA_ARGS__))
+#define weft_transpose(...) WEFT_HERE(weft_transpose(__VA_ARGS__))
+#define weft_broadcast(...) WEFT_HERE(weft_broadcast(__VA_ARGS__))
+#define weft_slice(...) WEFT_HERE(weft_slice(__VA_ARGS__))
+#define weft_concat(...) WEFT_HERE(weft_concat(__VA_ARGS__))
+#define weft_gather(...) WEFT_HERE(weft_gather(__VA_ARGS__))
+#define weft_sum(...) WEFT_HERE(weft_sum(__VA_ARGS__))
+#define weft_mean(...) WEFT_HERE(weft_mean(__VA_ARGS__))
+#define weft_max(...) WEFT_HERE(weft_max(__VA_ARGS__))
+#define weft_min(...) WEFT_HERE(weft_min(__VA_ARGS__))
+#define weft_matmul(...) WEFT_HERE(weft_matmul(__VA_ARGS__))
+#define weft_softmax(...) WEFT_HERE(weft_softmax(__VA_ARGS__))
+#define weft_standardize(...) WEFT_HERE(weft_standardize(__VA_ARGS__))
+#define weft_attention(...) WEFT_HERE(weft_attention(__VA_ARGS__))
+#endif
+
+/* clang-format on */
+#endif

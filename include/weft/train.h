@@ -1,0 +1,87 @@
+/* Training. A trainer runs two phases: the gradient phase adds one batch's gradients to the
+ * model's gradient tensors, and the update phase applies their mean. Neither reads anything back.
+ */
+#ifndef WEFT_TRAIN_H
+#define WEFT_TRAIN_H
+
+#include "weft/program.h"
+
+WEFT_BEGIN_DECLS
+
+typedef struct weft_trainer weft_trainer;
+
+typedef enum weft_optimizer {
+    WEFT_ADAMW
+} weft_optimizer;
+
+typedef enum weft_schedule_kind {
+    WEFT_SCHEDULE_CONSTANT,
+    WEFT_SCHEDULE_COSINE /* half a cosine, from the learning rate to final_rate */
+} weft_schedule_kind;
+
+typedef struct weft_schedule {
+    weft_schedule_kind kind;
+    /* Update n of these, counting from 1, has n / (warmup_steps + 1) of the learning rate. */
+    int64_t warmup_steps;
+    int64_t total_steps; /* where the decay ends, warm-up included */
+    double final_rate;
+} weft_schedule;
+
+/* How one parameter is trained. */
+typedef struct weft_parameter_rule {
+    double weight_decay;
+    double rate_scale; /* times the learning rate */
+    bool frozen;
+} weft_parameter_rule;
+
+typedef struct weft_train_options {
+    weft_optimizer optimizer;
+    double learning_rate; /* the default is 1e-3 */
+    double beta1, beta2;  /* 0.9 and 0.999 */
+    double epsilon;       /* 1e-8 */
+    double weight_decay;  /* of parameters with two or more axes; none by default */
+    double clip_norm;     /* the most that all gradients' joint norm may be; no bound by default */
+    weft_schedule schedule;
+    /* Optional. Called once for each parameter, with its rule filled in from the above. */
+    void (*adjust)(const weft_variable *parameter, weft_parameter_rule *rule, void *user);
+    void *user;
+    weft_compile_options compile;
+} weft_train_options;
+
+/* Trains the parameters on which the scalar `loss` depends. The graph is left as it is. */
+WEFT_API weft_status weft_trainer_create(weft_tensor loss, const weft_train_options *options,
+                                         weft_trainer **trainer);
+WEFT_API void weft_trainer_destroy(weft_trainer *trainer);
+
+/* The gradient phase, which has the graph's inputs and outputs: set and read them there. */
+WEFT_API weft_program *weft_trainer_program(weft_trainer *trainer);
+
+/* The update phase, for its plan and its profile. */
+WEFT_API weft_program *weft_trainer_update_program(weft_trainer *trainer);
+
+/* Queues both phases as one submit. */
+WEFT_API weft_status weft_trainer_step(weft_trainer *trainer);
+
+/* Queue one phase. Between them the gradients, summed over the batches since the last update, are
+ * the model's variables "gradient.<parameter>", and can be read and written. */
+WEFT_API weft_status weft_trainer_accumulate(weft_trainer *trainer);
+WEFT_API weft_status weft_trainer_update(weft_trainer *trainer);
+
+typedef struct weft_train_report {
+    int64_t step;         /* updates so far */
+    double loss;          /* the mean over the batches of the latest update */
+    double gradient_norm; /* before clipping */
+    double learning_rate;
+} weft_train_report;
+
+/* Waits, then describes the latest update. */
+WEFT_API weft_status weft_trainer_report(weft_trainer *trainer, weft_train_report *report);
+
+/* The number of updates so far. With the model's seed it decides the learning rate and every
+ * random op, so setting it and the variables resumes a run exactly. */
+WEFT_API int64_t weft_trainer_step_count(const weft_trainer *trainer);
+WEFT_API weft_status weft_trainer_set_step_count(weft_trainer *trainer, int64_t count);
+
+WEFT_END_DECLS
+
+#endif
