@@ -1,19 +1,55 @@
 # The front door. CMake does the building; dependencies go in .deps/, with no root.
 BUILD ?= build
+JOBS ?= 2
 TOOLS := $(CURDIR)/.deps/build
 PEERS := $(CURDIR)/.deps/test
 
-.PHONY: build test clean
+# A stamp is named after the contents of its list of packages, so an edit installs again.
+stamp = $(1)/.ready-$(firstword $(shell cksum < $(2)))
+TOOLS_READY := $(call stamp,.deps/build,environment.yml)
+PEERS_READY := $(call stamp,.deps/test,environment-test.yml)
+DAWN_READY := $(call stamp,tests/dawn/node_modules,tests/dawn/package.json)
 
-build: $(BUILD)/build.ninja
-	$(TOOLS)/bin/cmake --build $(BUILD) $(TARGET:%=--target %)
+C_FILES = $(shell find $(wildcard include src cli tests examples) -name '*.[ch]' \
+    -not -path '*/node_modules/*')
 
-test: build
-	$(TOOLS)/bin/ctest --test-dir $(BUILD) --output-on-failure
+.PHONY: build test lint format clean
+
+build: $(BUILD)/build.ninja | $(TOOLS_READY)
+	"$(TOOLS)/bin/cmake" --build $(BUILD) $(TARGET:%=--target %)
+
+# TESTS is a regular expression that picks tests by name.
+test: build $(PEERS_READY) $(DAWN_READY)
+	"$(TOOLS)/bin/ctest" --test-dir $(BUILD) --output-on-failure -j $(JOBS) $(TESTS:%=-R '%')
+
+lint: $(BUILD)/build.ninja $(PEERS_READY)
+	@"$(PEERS)/bin/clang-format" --dry-run --Werror $(C_FILES)
+	"$(PEERS)/bin/python" scripts/check_includes.py
+	"$(PEERS)/bin/python" scripts/write_sites.py --check
+	"$(PEERS)/bin/ruff" check --quiet
+	"$(PEERS)/bin/ruff" format --check --quiet
+	"$(PEERS)/bin/mypy" $(wildcard scripts/*.py bench/*.py)
+	PATH="$(PEERS)/bin:$$PATH" run-clang-tidy -quiet -j $(JOBS) -p $(BUILD)
+
+format: $(PEERS_READY)
+	@"$(PEERS)/bin/clang-format" -i $(C_FILES)
+	"$(PEERS)/bin/ruff" format --quiet
 
 clean:
 	rm -rf $(BUILD)
 
-$(BUILD)/build.ninja:
-	$(TOOLS)/bin/cmake -S . -B $(BUILD) -G Ninja -DCMAKE_MAKE_PROGRAM=$(TOOLS)/bin/ninja \
-	    -DCMAKE_BUILD_TYPE=RelWithDebInfo -DCMAKE_PREFIX_PATH=$(TOOLS) $(CMAKE_FLAGS)
+$(BUILD)/build.ninja: | $(TOOLS_READY)
+	"$(TOOLS)/bin/cmake" -S . -B $(BUILD) -G Ninja -DCMAKE_MAKE_PROGRAM="$(TOOLS)/bin/ninja" \
+	    -DCMAKE_BUILD_TYPE=RelWithDebInfo -DCMAKE_PREFIX_PATH="$(TOOLS)" $(CMAKE_FLAGS)
+
+$(TOOLS_READY):
+	scripts/setup.sh environment.yml "$(TOOLS)"
+	touch $@
+
+$(PEERS_READY):
+	scripts/setup.sh environment-test.yml "$(PEERS)"
+	touch $@
+
+$(DAWN_READY): | $(PEERS_READY)
+	cd tests/dawn && PATH="$(PEERS)/bin:$$PATH" npm install --no-audit --no-fund
+	touch $@

@@ -1,0 +1,32 @@
+#!/bin/sh
+# Usage: scripts/setup.sh ENVIRONMENT.yml PREFIX
+# Installs an environment's packages from conda-forge into PREFIX, with no root. A prefix that
+# exists is added to.
+set -eu
+file=$1
+prefix=$2
+rattler=py-rattler==0.30.0
+
+specs=$(sed -n '/^dependencies:/,$ s/^ *- *//p' "$file")
+verb=create
+if [ -d "$prefix/conda-meta" ]; then
+    verb=install
+fi
+echo "Installing the packages of $file into $prefix" >&2
+
+for tool in micromamba mamba conda; do
+    if command -v "$tool" >/dev/null; then
+        exec "$tool" "$verb" --yes --quiet --prefix "$prefix" \
+            --override-channels --channel conda-forge $specs
+    fi
+done
+
+if ! python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null; then
+    echo "Set-up needs micromamba, mamba, conda, or Python 3.10 or later with pip." >&2
+    exit 1
+fi
+library=$(dirname "$prefix")/$(echo "$rattler" | tr -s = -)
+if [ ! -d "$library" ]; then
+    python3 -m pip install --quiet --target "$library" "$rattler"
+fi
+PYTHONPATH=$library exec python3 "$(dirname "$0")/install_with_rattler.py" "$prefix" $specs
