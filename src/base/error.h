@@ -6,7 +6,9 @@
 
 #ifdef __GNUC__
 #define WF_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#define WF_MAYBE_UNUSED __attribute__((unused))
 #else
+#define WF_MAYBE_UNUSED
 #define WF_PRINTF(format_at, first_at)
 #endif
 

@@ -1,0 +1,86 @@
+/* The narrow interface to a WebGPU implementation. wgpu_*.c implement it on wgpu-native.
+ *
+ * Callers have checked sizes, offsets and limits. Only wf_backend_wait, wf_backend_compile and
+ * wf_backend_time block. */
+#ifndef WF_DEVICE_BACKEND_H
+#define WF_DEVICE_BACKEND_H
+
+#include "weft/device.h"
+
+typedef struct wf_backend wf_backend;
+typedef struct wf_pipeline wf_pipeline;
+typedef struct wf_bind_group wf_bind_group;
+typedef struct WGPUBufferImpl wf_backend_buffer;
+
+enum {
+    WF_MAX_BINDINGS = 32,
+    WF_MAX_WORKGROUPS = 65535, /* in each dimension */
+    WF_BINDING_ALIGNMENT = 256,
+    WF_MAX_UNIFORM_BYTES = 65536
+};
+
+typedef enum wf_access {
+    WF_READ,
+    WF_READ_WRITE,
+    WF_UNIFORM
+} wf_access;
+
+/* A compute shader in standard WGSL, with bindings 0 to binding_count - 1 of group 0. */
+typedef struct wf_shader {
+    const char *name;
+    const char *wgsl;
+    const char *entry_point;
+    int binding_count;
+    wf_access access[WF_MAX_BINDINGS];
+} wf_shader;
+
+typedef struct wf_backend_range {
+    wf_backend_buffer *buffer;
+    uint64_t offset, size;
+} wf_backend_range;
+
+typedef struct wf_dispatch {
+    wf_pipeline *pipeline;
+    wf_bind_group *bind_group;
+    uint32_t workgroups[3];
+    double work; /* about how many arithmetic operations it takes as long as */
+} wf_dispatch;
+
+/* `name` may be NULL. With `baseline` the device gets no features and the default limits. */
+weft_status wf_backend_open(const char *name, weft_power power, bool baseline,
+                            wf_backend **backend);
+void wf_backend_close(wf_backend *backend);
+const weft_device_info *wf_backend_info(const wf_backend *backend);
+
+/* How much memory this process can have; UINT64_MAX if that is not known. */
+uint64_t wf_backend_host_memory(void);
+
+weft_status wf_backend_create_buffer(wf_backend *backend, uint64_t size,
+                                     wf_backend_buffer **buffer);
+void wf_backend_release_buffer(wf_backend_buffer *buffer);
+weft_status wf_backend_write(wf_backend *backend, wf_backend_range to, const void *data);
+weft_status wf_backend_copy(wf_backend *backend, wf_backend_range to, wf_backend_range from);
+
+/* The bytes arrive in `data` during a later wf_backend_wait. */
+weft_status wf_backend_read(wf_backend *backend, wf_backend_range from, void *data);
+
+/* Compiles the shaders side by side: all of them, or after an error none. */
+weft_status wf_backend_compile(wf_backend *backend, const wf_shader *shaders, int count,
+                               wf_pipeline **pipelines);
+void wf_backend_release_pipeline(wf_pipeline *pipeline);
+
+weft_status wf_backend_bind(wf_backend *backend, const wf_pipeline *pipeline,
+                            const wf_backend_range *ranges, int count, wf_bind_group **group);
+void wf_backend_release_bind_group(wf_bind_group *group);
+
+/* One compute pass and one submit. */
+weft_status wf_backend_submit(wf_backend *backend, const wf_dispatch *dispatches, int count);
+
+/* Runs the dispatches, waits, and gives the device's time for each. */
+weft_status wf_backend_time(wf_backend *backend, const wf_dispatch *dispatches, int count,
+                            double *seconds);
+
+/* Delivers finished reads. With `block` it first waits for all work. */
+weft_status wf_backend_wait(wf_backend *backend, bool block, bool *idle);
+
+#endif

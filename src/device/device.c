@@ -1,0 +1,168 @@
+#include "device/device.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/size.h"
+
+/* What WebGPU guarantees. */
+static const weft_device_info default_limits = {
+    .max_buffer_bytes = 256 * WF_MIB,
+    .max_binding_bytes = 128 * WF_MIB,
+    .max_storage_buffers = 8,
+    .max_workgroup_bytes = 16 * WF_KIB,
+    .max_workgroup_threads = 256,
+};
+
+/* Display drivers reset a GPU after about two seconds. Each bound is well under one second for a
+ * slow device of its class. */
+static const double most_work_in_a_submit[] = {
+    [WF_CLASS_PORTABLE] = 1e11,
+    [WF_CLASS_DISCRETE] = 2e12,
+    [WF_CLASS_CPU] = 1e18,
+};
+
+static int64_t limit_or_default(uint64_t limit, uint64_t standard, int64_t most) {
+    uint64_t chosen = limit ? limit : standard;
+    return chosen < (uint64_t)most ? (int64_t)chosen : most;
+}
+
+wf_target wf_target_of(const weft_device_info *info) {
+    if (!info)
+        info = &default_limits;
+    wf_target target = {
+        .features = info->features,
+        .max_binding_bytes = wf_min(
+            limit_or_default(info->max_binding_bytes, default_limits.max_binding_bytes, INT32_MAX),
+            limit_or_default(info->max_buffer_bytes, default_limits.max_buffer_bytes, INT32_MAX)),
+        /* One binding is left for the uniforms. */
+        .max_storage_buffers = (int)limit_or_default(
+            info->max_storage_buffers, default_limits.max_storage_buffers, WF_MAX_BINDINGS - 1),
+        .max_workgroup_bytes = (int)limit_or_default(info->max_workgroup_bytes,
+                                                     default_limits.max_workgroup_bytes, INT32_MAX),
+    };
+    if (info->kind == WEFT_DEVICE_DISCRETE)
+        target.device_class = WF_CLASS_DISCRETE;
+    else if (info->kind == WEFT_DEVICE_CPU)
+        target.device_class = WF_CLASS_CPU;
+    return target;
+}
+
+static const char *setting(const char *name) {
+    const char *value = getenv(name);
+    return value && value[0] ? value : NULL;
+}
+
+static bool wants_baseline(const weft_device_options *options) {
+    const char *value = setting("WEFT_BASELINE");
+    return options->baseline || (value && strcmp(value, "0") != 0);
+}
+
+static weft_status choose_budget(const weft_device *device, uint64_t wanted, uint64_t *budget) {
+    const char *text = setting("WEFT_MEMORY_MIB");
+    if (wanted > 0) {
+        *budget = wanted;
+    } else if (text) {
+        char *end;
+        long long mebibytes = strtoll(text, &end, 10);
+        if (*end != '\0' || mebibytes <= 0 || mebibytes > INT64_MAX / WF_MIB)
+            return wf_fail(WEFT_ERROR_ARGUMENT,
+                           "WEFT_MEMORY_MIB must be a positive whole number, not \"%s\"", text);
+        *budget = (uint64_t)(mebibytes * WF_MIB);
+    } else {
+        /* A CPU adapter never reports that it is out of memory; it crashes. */
+        *budget = device->info.kind == WEFT_DEVICE_CPU ? wf_backend_host_memory() / 2 : UINT64_MAX;
+    }
+    return WEFT_OK;
+}
+
+static void keep_to_baseline(weft_device *device) {
+    weft_device_info *info = &device->info;
+    info->features = 0;
+    info->max_buffer_bytes = default_limits.max_buffer_bytes;
+    info->max_binding_bytes = default_limits.max_binding_bytes;
+    info->max_storage_buffers = default_limits.max_storage_buffers;
+    info->max_workgroup_bytes = default_limits.max_workgroup_bytes;
+    info->max_workgroup_threads = default_limits.max_workgroup_threads;
+    device->target = wf_target_of(NULL);
+}
+
+weft_status wf_device_create(wf_backend *backend, const weft_device_options *options,
+                             weft_device **result) {
+    const weft_device_options given = options ? *options : (weft_device_options){0};
+    weft_device *device = calloc(1, sizeof *device);
+    if (!device) {
+        wf_backend_close(backend);
+        return wf_fail_memory();
+    }
+    device->backend = backend;
+    device->info = *wf_backend_info(backend);
+    device->target = wf_target_of(&device->info);
+    device->on_kernel = given.on_kernel;
+    device->user = given.user;
+    if (wants_baseline(&given))
+        keep_to_baseline(device);
+    weft_status status = choose_budget(device, given.memory_budget, &device->usage.budget);
+    if (status != WEFT_OK) {
+        weft_device_close(device);
+        return status;
+    }
+    *result = device;
+    return WEFT_OK;
+}
+
+weft_status weft_device_open(const weft_device_options *options, weft_device **device) {
+    WF_REQUIRE(device);
+    *device = NULL;
+    const weft_device_options given = options ? *options : (weft_device_options){0};
+    const char *name = given.name && given.name[0] ? given.name : setting("WEFT_DEVICE");
+    weft_power power = given.power;
+    if (name && (strcmp(name, "low-power") == 0 || strcmp(name, "high-performance") == 0)) {
+        power = strcmp(name, "low-power") == 0 ? WEFT_LOW_POWER : WEFT_HIGH_PERFORMANCE;
+        name = NULL;
+    }
+    wf_backend *backend;
+    WF_TRY(wf_backend_open(name, power, wants_baseline(&given), &backend));
+    return wf_device_create(backend, &given, device);
+}
+
+void weft_device_close(weft_device *device) {
+    if (!device)
+        return;
+    wf_device_release_pipelines(device);
+    wf_backend_close(device->backend);
+    free(device);
+}
+
+const weft_device_info *weft_device_describe(const weft_device *device) {
+    return device ? &device->info : NULL;
+}
+
+weft_device_usage weft_device_get_usage(const weft_device *device) {
+    return device ? device->usage : (weft_device_usage){0};
+}
+
+weft_status weft_device_wait(weft_device *device) {
+    WF_REQUIRE(device);
+    bool idle;
+    return wf_backend_wait(device->backend, true, &idle);
+}
+
+weft_status weft_device_poll(weft_device *device, bool *idle) {
+    WF_REQUIRE(device);
+    WF_REQUIRE(idle);
+    return wf_backend_wait(device->backend, false, idle);
+}
+
+weft_status wf_device_submit(weft_device *device, const wf_dispatch *dispatches, int count) {
+    const double bound = most_work_in_a_submit[device->target.device_class];
+    for (int first = 0; first < count;) {
+        int end = first + 1;
+        for (double work = dispatches[first].work;
+             end < count && work + dispatches[end].work <= bound; end++)
+            work += dispatches[end].work;
+        WF_TRY(wf_backend_submit(device->backend, dispatches + first, end - first));
+        first = end;
+    }
+    return WEFT_OK;
+}

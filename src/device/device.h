@@ -1,0 +1,79 @@
+/* Devices and buffers, as the rest of the library sees them: the backend behind checks of the
+ * limits and the budget, and a cache of pipelines. */
+#ifndef WF_DEVICE_DEVICE_H
+#define WF_DEVICE_DEVICE_H
+
+#include "base/arena.h"
+#include "device/backend.h"
+
+/* Which tiles suit a device. */
+typedef enum wf_device_class {
+    WF_CLASS_PORTABLE, /* any GPU, within the default limits */
+    WF_CLASS_DISCRETE,
+    WF_CLASS_CPU
+} wf_device_class;
+
+/* All that the compiler knows of a device. */
+typedef struct wf_target {
+    wf_device_class device_class;
+    uint32_t features;
+    int64_t max_binding_bytes;
+    int max_storage_buffers;
+    int max_workgroup_bytes;
+} wf_target;
+
+/* Zero limits, and NULL, stand for WebGPU's defaults. */
+wf_target wf_target_of(const weft_device_info *info);
+
+enum {
+    WF_PIPELINE_BUCKETS = 1024
+};
+
+struct weft_device {
+    wf_backend *backend;
+    weft_device_info info;
+    wf_target target;
+    weft_device_usage usage;
+    void (*on_kernel)(const char *name, const char *wgsl, void *user);
+    void *user;
+
+    wf_arena arena; /* of the cache */
+    struct wf_cached_pipeline *pipelines[WF_PIPELINE_BUCKETS];
+};
+
+struct weft_buffer {
+    weft_device *device;
+    wf_backend_buffer *handle;
+    uint64_t size;
+    uint64_t charged; /* its share of the budget */
+    bool readable, writable;
+};
+
+typedef struct wf_range {
+    weft_buffer *buffer;
+    uint64_t offset, size;
+} wf_range;
+
+/* Takes over the backend, even on failure. */
+weft_status wf_device_create(wf_backend *backend, const weft_device_options *options,
+                             weft_device **device);
+
+/* Fails unless `bytes` more fit in the budget. `what` names them in the message. */
+weft_status wf_device_check_budget(const weft_device *device, uint64_t bytes, const char *what);
+
+/* The pipelines of `count` shaders; those not seen before compile as one batch. The device keeps
+ * them until it closes. */
+weft_status wf_device_pipelines(weft_device *device, const wf_shader *shaders, int count,
+                                wf_pipeline **pipelines);
+void wf_device_release_pipelines(weft_device *device);
+
+/* Checks the ranges, one for each binding of the shader, and makes their bind group. */
+weft_status wf_device_bind(weft_device *device, const wf_shader *shader,
+                           const wf_pipeline *pipeline, const wf_range *ranges,
+                           wf_bind_group **group);
+
+/* Queues the dispatches as one submit, or as several if a display driver might take one for a
+ * hang. */
+weft_status wf_device_submit(weft_device *device, const wf_dispatch *dispatches, int count);
+
+#endif

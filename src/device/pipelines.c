@@ -1,0 +1,136 @@
+/* The cache of pipelines, keyed by source, and the checks before binding buffers to one. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/random.h"
+#include "device/device.h"
+
+typedef struct wf_cached_pipeline {
+    struct wf_cached_pipeline *next;
+    wf_shader shader;
+    wf_pipeline *pipeline; /* NULL until it has compiled */
+    bool queued;
+} cached;
+
+static bool same_shader(const wf_shader *a, const wf_shader *b) {
+    return a->binding_count == b->binding_count &&
+           memcmp(a->access, b->access, (size_t)a->binding_count * sizeof *a->access) == 0 &&
+           strcmp(a->entry_point, b->entry_point) == 0 && strcmp(a->wgsl, b->wgsl) == 0;
+}
+
+static cached *find_or_add(weft_device *device, const wf_shader *shader) {
+    uint64_t hash = wf_hash(WF_HASH_START, shader->wgsl, strlen(shader->wgsl));
+    cached **bucket = &device->pipelines[hash % WF_PIPELINE_BUCKETS];
+    for (cached *entry = *bucket; entry; entry = entry->next)
+        if (same_shader(&entry->shader, shader))
+            return entry;
+    wf_arena *arena = &device->arena;
+    cached *entry = WF_NEW(arena, cached, 1);
+    const char *wgsl = wf_arena_copy(arena, shader->wgsl, strlen(shader->wgsl) + 1);
+    const char *entry_point =
+        wf_arena_copy(arena, shader->entry_point, strlen(shader->entry_point) + 1);
+    if (!entry || !wgsl || !entry_point)
+        return NULL;
+    *entry = (cached){.next = *bucket, .shader = *shader};
+    entry->shader.name = NULL;
+    entry->shader.wgsl = wgsl;
+    entry->shader.entry_point = entry_point;
+    *bucket = entry;
+    return entry;
+}
+
+/* Compiles each distinct shader whose entry has no pipeline. */
+static weft_status compile_missing(weft_device *device, const wf_shader *shaders, cached **entries,
+                                   int count, wf_arena *scratch) {
+    wf_shader *batch = WF_NEW(scratch, wf_shader, count);
+    cached **owners = WF_NEW(scratch, cached *, count);
+    wf_pipeline **compiled = WF_NEW(scratch, wf_pipeline *, count);
+    if (scratch->failed)
+        return wf_fail_memory();
+    int missing = 0;
+    for (int i = 0; i < count; i++) {
+        if (entries[i]->pipeline || entries[i]->queued)
+            continue;
+        entries[i]->queued = true;
+        owners[missing] = entries[i];
+        batch[missing++] = shaders[i];
+        if (device->on_kernel)
+            device->on_kernel(shaders[i].name, shaders[i].wgsl, device->user);
+    }
+    weft_status status =
+        missing > 0 ? wf_backend_compile(device->backend, batch, missing, compiled) : WEFT_OK;
+    for (int i = 0; i < missing; i++) {
+        owners[i]->queued = false;
+        if (status == WEFT_OK) {
+            owners[i]->pipeline = compiled[i];
+            device->usage.pipelines++;
+        }
+    }
+    return status;
+}
+
+weft_status wf_device_pipelines(weft_device *device, const wf_shader *shaders, int count,
+                                wf_pipeline **pipelines) {
+    wf_arena scratch = {0};
+    cached **entries = WF_NEW(&scratch, cached *, count);
+    bool found = entries != NULL;
+    for (int i = 0; i < count && found; i++) {
+        entries[i] = find_or_add(device, &shaders[i]);
+        found = entries[i] != NULL;
+    }
+    weft_status status =
+        found ? compile_missing(device, shaders, entries, count, &scratch) : wf_fail_memory();
+    for (int i = 0; i < count && status == WEFT_OK; i++)
+        pipelines[i] = entries[i]->pipeline;
+    wf_arena_free(&scratch);
+    return status;
+}
+
+void wf_device_release_pipelines(weft_device *device) {
+    for (int i = 0; i < WF_PIPELINE_BUCKETS; i++)
+        for (const cached *entry = device->pipelines[i]; entry; entry = entry->next)
+            if (entry->pipeline)
+                wf_backend_release_pipeline(entry->pipeline);
+    wf_arena_free(&device->arena);
+}
+
+static weft_status check_range(const weft_device *device, const wf_shader *shader,
+                               const wf_range *ranges, int index) {
+    const wf_range *range = &ranges[index];
+    bool uniform = shader->access[index] == WF_UNIFORM;
+    uint64_t limit = uniform ? WF_MAX_UNIFORM_BYTES : device->info.max_binding_bytes;
+    if (range->buffer->device != device)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "%s: a buffer belongs to another device", shader->name);
+    /* wgpu-native aborts on an empty binding. */
+    if (range->size == 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "%s: binding %d is empty", shader->name, index);
+    if (range->size > limit)
+        return wf_fail(WEFT_ERROR_LIMIT,
+                       "%s: a binding of %" PRIu64 " bytes is past the device's limit "
+                       "max%sBufferBindingSize, %" PRIu64,
+                       shader->name, range->size, uniform ? "Uniform" : "Storage", limit);
+    /* wgpu-native lets some of these through, but the standard and Dawn do not. */
+    for (int i = 0; i < index; i++) {
+        int writers =
+            (shader->access[i] == WF_READ_WRITE) + (shader->access[index] == WF_READ_WRITE);
+        bool overlap = ranges[i].offset < range->offset + range->size &&
+                       range->offset < ranges[i].offset + ranges[i].size;
+        if (ranges[i].buffer->handle == range->buffer->handle &&
+            (writers == 1 || (writers == 2 && overlap)))
+            return wf_fail(WEFT_ERROR_ARGUMENT,
+                           "%s: bindings %d and %d share a buffer that the kernel writes",
+                           shader->name, i, index);
+    }
+    return WEFT_OK;
+}
+
+weft_status wf_device_bind(weft_device *device, const wf_shader *shader,
+                           const wf_pipeline *pipeline, const wf_range *ranges,
+                           wf_bind_group **group) {
+    wf_backend_range checked[WF_MAX_BINDINGS];
+    for (int i = 0; i < shader->binding_count; i++) {
+        WF_TRY(check_range(device, shader, ranges, i));
+        checked[i] = (wf_backend_range){ranges[i].buffer->handle, ranges[i].offset, ranges[i].size};
+    }
+    return wf_backend_bind(device->backend, pipeline, checked, shader->binding_count, group);
+}

@@ -1,0 +1,99 @@
+/* Encoding, submitting and timing dispatches. */
+#include <stdlib.h>
+
+#include "base/size.h"
+#include "device/wgpu_backend.h"
+
+/* A query set holds at most 4,096 timestamps. */
+enum {
+    MOST_TIMED = 2048
+};
+
+void wf_wgpu_touch(wf_backend *backend) {
+    const uint32_t nothing = 0;
+    wgpuQueueWriteBuffer(backend->queue, backend->canary, 0, &nothing, 0);
+}
+
+/* wgpuQueueSubmit aborts on an invalid command buffer and on a lost device, so both are looked for
+ * at the last moment. A loss between that check and the submit cannot be caught. */
+weft_status wf_wgpu_submit(wf_backend *backend, WGPUCommandEncoder encoder) {
+    WGPUCommandBuffer commands = wgpuCommandEncoderFinish(encoder, NULL);
+    wgpuCommandEncoderRelease(encoder);
+    wf_wgpu_touch(backend);
+    weft_status status = wf_wgpu_end(backend, WEFT_ERROR_DEVICE, "the device refused the work");
+    if (status == WEFT_OK)
+        wgpuQueueSubmit(backend->queue, 1, &commands);
+    wgpuCommandBufferRelease(commands);
+    backend->unsubmitted_bytes = 0;
+    return status;
+}
+
+static void encode_pass(WGPUCommandEncoder encoder, const wf_dispatch *dispatches, int count,
+                        const WGPUComputePassTimestampWrites *timestamps) {
+    WGPUComputePassEncoder pass = wgpuCommandEncoderBeginComputePass(
+        encoder, &(WGPUComputePassDescriptor){.timestampWrites = timestamps});
+    for (int i = 0; i < count; i++) {
+        const wf_dispatch *next = &dispatches[i];
+        if (i == 0 || next->pipeline != dispatches[i - 1].pipeline)
+            wgpuComputePassEncoderSetPipeline(pass, next->pipeline->pipeline);
+        wgpuComputePassEncoderSetBindGroup(pass, 0, (WGPUBindGroup)next->bind_group, 0, NULL);
+        wgpuComputePassEncoderDispatchWorkgroups(pass, next->workgroups[0], next->workgroups[1],
+                                                 next->workgroups[2]);
+    }
+    wgpuComputePassEncoderEnd(pass);
+    wgpuComputePassEncoderRelease(pass);
+}
+
+weft_status wf_backend_submit(wf_backend *backend, const wf_dispatch *dispatches, int count) {
+    WF_TRY(wf_wgpu_begin(backend));
+    WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(backend->device, NULL);
+    encode_pass(encoder, dispatches, count, NULL);
+    return wf_wgpu_submit(backend, encoder);
+}
+
+/* Gives each dispatch a pass of its own, since only a pass can carry timestamps. */
+static weft_status read_ticks(wf_backend *backend, const wf_dispatch *dispatches, int count,
+                              uint64_t *ticks) {
+    uint32_t queries = 2 * (uint32_t)count;
+    wf_backend_range range = {.size = queries * sizeof *ticks};
+    WF_TRY(wf_wgpu_begin(backend));
+    WGPUQuerySet set = wgpuDeviceCreateQuerySet(
+        backend->device,
+        &(WGPUQuerySetDescriptor){.type = WGPUQueryType_Timestamp, .count = queries});
+    range.buffer = wgpuDeviceCreateBuffer(
+        backend->device,
+        &(WGPUBufferDescriptor){.usage = WGPUBufferUsage_QueryResolve | WGPUBufferUsage_CopySrc,
+                                .size = range.size});
+    WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(backend->device, NULL);
+    for (uint32_t i = 0; i < (uint32_t)count; i++)
+        encode_pass(encoder, &dispatches[i], 1,
+                    &(WGPUComputePassTimestampWrites){set, 2 * i, 2 * i + 1});
+    wgpuCommandEncoderResolveQuerySet(encoder, set, 0, queries, range.buffer, 0);
+    weft_status status = wf_wgpu_submit(backend, encoder);
+    if (status == WEFT_OK)
+        status = wf_backend_read(backend, range, ticks);
+    bool idle;
+    if (status == WEFT_OK)
+        status = wf_backend_wait(backend, true, &idle);
+    wgpuBufferRelease(range.buffer);
+    wgpuQuerySetRelease(set);
+    return status;
+}
+
+weft_status wf_backend_time(wf_backend *backend, const wf_dispatch *dispatches, int count,
+                            double *seconds) {
+    const double nanosecond = 1e-9;
+    double tick = wgpuQueueGetTimestampPeriod(backend->queue) * nanosecond;
+    uint64_t (*ticks)[2] = calloc(MOST_TIMED, sizeof *ticks);
+    if (!ticks)
+        return wf_fail_memory();
+    weft_status status = WEFT_OK;
+    for (int first = 0; first < count && status == WEFT_OK; first += MOST_TIMED) {
+        int share = (int)wf_min(count - first, MOST_TIMED);
+        status = read_ticks(backend, dispatches + first, share, ticks[0]);
+        for (int i = 0; i < share; i++)
+            seconds[first + i] = (double)(ticks[i][1] - ticks[i][0]) * tick;
+    }
+    free(ticks);
+    return status;
+}
