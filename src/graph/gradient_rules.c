@@ -1,0 +1,212 @@
+/* The gradient of each primitive, traced with the ops themselves. Where a rule can use the result
+ * or the input, it takes the result, which the next op most often keeps alive anyway. */
+#include "graph/rules.h"
+#include "weft/custom.h"
+
+#define RULE(name)                                                                                 \
+    weft_tensor wf_grad_##name(weft_tensor node, weft_tensor upstream, int index WF_MAYBE_UNUSED)
+
+static weft_tensor only_where(weft_tensor condition, weft_tensor x) {
+    return weft_where(condition, x, weft_full_like(x, 0));
+}
+
+static weft_tensor one_minus(weft_tensor x) {
+    return weft_sub(weft_full_like(x, 1), x);
+}
+
+weft_tensor wf_no_gradient(weft_tensor node WF_MAYBE_UNUSED, weft_tensor upstream WF_MAYBE_UNUSED,
+                           int index WF_MAYBE_UNUSED) {
+    return NULL;
+}
+
+weft_tensor wf_pass_gradient(weft_tensor node WF_MAYBE_UNUSED, weft_tensor upstream,
+                             int index WF_MAYBE_UNUSED) {
+    return upstream;
+}
+
+RULE(reshape) {
+    return weft_reshape(upstream, node->inputs[0]->shape);
+}
+
+RULE(permute) {
+    weft_axes inverse = {node->shape.rank};
+    for (int i = 0; i < inverse.rank; i++)
+        inverse.dims[node->attributes.list[i]] = i;
+    return weft_permute(upstream, inverse);
+}
+
+RULE(slice) {
+    const wf_attributes *slice = &node->attributes;
+    return wf_place(weft_full_like(node->inputs[0], 0), upstream, (int)slice->axis, slice->start,
+                    slice->step);
+}
+
+RULE(broadcast) {
+    const weft_shape *from = &node->inputs[0]->shape;
+    int added = node->shape.rank - from->rank;
+    weft_axes repeated = {0};
+    for (int axis = 0; axis < node->shape.rank; axis++)
+        if (axis < added || from->dims[axis - added] == 1)
+            repeated = wf_shape_append(repeated, axis);
+    return weft_reshape(weft_sum(upstream, repeated, true), *from);
+}
+
+RULE(neg) {
+    (void)node;
+    return weft_neg(upstream);
+}
+
+RULE(abs) {
+    weft_tensor x = node->inputs[0];
+    weft_tensor zero = weft_full_like(x, 0);
+    return weft_where(weft_less(x, zero), weft_neg(upstream),
+                      only_where(weft_greater(x, zero), upstream));
+}
+
+RULE(sqrt) {
+    return weft_div(upstream, weft_mul_scalar(node, 2));
+}
+
+RULE(rsqrt) {
+    return weft_mul(upstream, weft_mul(weft_square(node), weft_mul_scalar(node, -0.5)));
+}
+
+RULE(exp) {
+    return weft_mul(upstream, node);
+}
+
+RULE(log) {
+    return weft_div(upstream, node->inputs[0]);
+}
+
+RULE(tanh) {
+    return weft_mul(upstream, one_minus(weft_square(node)));
+}
+
+RULE(sigmoid) {
+    return weft_mul(upstream, weft_mul(node, one_minus(node)));
+}
+
+RULE(relu) {
+    return only_where(weft_greater(node, weft_full_like(node, 0)), upstream);
+}
+
+RULE(gelu) {
+    wf_op slope = node->op == WF_GELU ? WF_GELU_SLOPE : WF_GELU_TANH_SLOPE;
+    return weft_mul(upstream, wf_unary(slope, node->inputs[0]));
+}
+
+RULE(sub) {
+    (void)node;
+    return index == 0 ? upstream : weft_neg(upstream);
+}
+
+RULE(mul) {
+    return weft_mul(upstream, node->inputs[1 - index]);
+}
+
+RULE(div) {
+    weft_tensor share = weft_div(upstream, node->inputs[1]);
+    return index == 0 ? share : weft_neg(weft_mul(share, node));
+}
+
+/* Equal operands of a minimum or a maximum get half each. */
+RULE(extreme) {
+    return weft_where(weft_equal(node->inputs[0], node->inputs[1]), weft_mul_scalar(upstream, 0.5),
+                      only_where(weft_equal(node->inputs[index], node), upstream));
+}
+
+RULE(where) {
+    weft_tensor zero = weft_full_like(upstream, 0);
+    return weft_where(node->inputs[0], index == 1 ? upstream : zero, index == 1 ? zero : upstream);
+}
+
+RULE(gather) {
+    wf_attributes attributes = {.length = node->inputs[0]->shape.dims[1], .parts = 1};
+    return wf_add(node->graph, &(wf_node){.op = WF_SCATTER_ADD,
+                                          .inputs = {upstream, node->inputs[1]},
+                                          .attributes = attributes});
+}
+
+RULE(scatter_add) {
+    return weft_gather(upstream, 1, node->inputs[1]);
+}
+
+RULE(place) {
+    weft_tensor part = node->inputs[1];
+    int64_t start = node->attributes.start;
+    int64_t step = node->attributes.step;
+    if (index == 0)
+        return wf_place(upstream, weft_full_like(part, 0), 1, start, step);
+    return wf_add(node->graph, &(wf_node){.op = WF_SLICE,
+                                          .shape = part->shape,
+                                          .inputs = {upstream},
+                                          .attributes = {.axis = 1, .start = start, .step = step}});
+}
+
+/* Elements that tie for a minimum or a maximum share its gradient. */
+RULE(reduce) {
+    weft_tensor x = node->inputs[0];
+    if (node->attributes.mode == WF_COMBINE_SUM)
+        return weft_broadcast(upstream, x->shape);
+    weft_tensor ties = weft_cast(weft_equal(x, node), WEFT_F32);
+    return weft_mul(ties, weft_div(upstream, wf_reduce(ties, WF_COMBINE_SUM, 1)));
+}
+
+/* Whether the tensor is the transpose of one in memory, as a linear layer's weight is. */
+static bool is_transposed(weft_tensor x) {
+    while (x->op == WF_RESHAPE)
+        x = x->inputs[0];
+    int last = x->shape.rank - 1;
+    return x->op == WF_PERMUTE && last > 0 && x->attributes.list[last - 1] == last;
+}
+
+RULE(matmul) {
+    weft_tensor other = weft_transpose(node->inputs[1 - index], 1, 2);
+    weft_tensor left = index == 0 ? upstream : other;
+    weft_tensor right = index == 0 ? other : upstream;
+    if (!is_transposed(node->inputs[index]))
+        return wf_matmul(left, right, WF_FULL);
+    /* (L R)^T = R^T L^T is written in the order in which the operand itself is stored. */
+    return weft_transpose(
+        wf_matmul(weft_transpose(right, 1, 2), weft_transpose(left, 1, 2), WF_FULL), 1, 2);
+}
+
+RULE(softmax) {
+    weft_tensor mean = weft_sum(weft_mul(upstream, node), WEFT_AXES(1), true);
+    return weft_mul(node, weft_sub(upstream, mean));
+}
+
+RULE(standardize) {
+    return wf_add(node->graph, &(wf_node){.op = WF_STANDARDIZE_GRADIENT,
+                                          .inputs = {upstream, node, wf_result(node, 1)}});
+}
+
+RULE(cross_entropy) {
+    weft_tensor logits = node->inputs[0];
+    weft_tensor targets = weft_broadcast(node->inputs[1], logits->shape);
+    weft_tensor chosen = weft_equal(wf_axis_index(node->graph, logits->shape, 1), targets);
+    weft_tensor chances = weft_exp(weft_sub(logits, wf_result(node, 1)));
+    return weft_mul(weft_sub(chances, weft_cast(chosen, WEFT_F32)), upstream);
+}
+
+/* Each input traces the same node, and the compiler merges them. */
+RULE(attention) {
+    if (index > 2)
+        return NULL;
+    wf_node gradient = *node;
+    gradient.op = WF_ATTENTION_GRADIENT;
+    gradient.inputs[node->input_count] = node;
+    gradient.inputs[node->input_count + 1] = wf_result(node, 1);
+    gradient.inputs[node->input_count + 2] = upstream;
+    return wf_result(wf_add(node->graph, &gradient), index);
+}
+
+RULE(custom) {
+    const weft_custom_kernel *kernel = node->attributes.data;
+    if (!kernel->gradient)
+        return wf_mistake(node->graph, WEFT_ERROR_UNSUPPORTED,
+                          "%s: the loss depends on this kernel, which has no gradient",
+                          kernel->name);
+    return kernel->gradient(node->inputs, node, upstream, index, kernel->user);
+}

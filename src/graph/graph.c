@@ -1,0 +1,177 @@
+/* A graph's life, its nodes and its first mistake. */
+#include "graph/graph.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+weft_graph *weft_graph_create(weft_model *model) {
+    weft_graph *graph = calloc(1, sizeof *graph);
+    if (graph) {
+        graph->model = model;
+        graph->failed = (wf_node){.graph = graph, .op = WF_FAILED, .count = 1};
+    }
+    return graph;
+}
+
+void weft_graph_destroy(weft_graph *graph) {
+    if (!graph)
+        return;
+    wf_arena_free(&graph->arena);
+    free(graph);
+}
+
+weft_status weft_graph_status(const weft_graph *graph) {
+    if (!graph)
+        return wf_fail(WEFT_ERROR_MEMORY, "the graph is NULL, as after running out of memory");
+    return graph->status == WEFT_OK ? WEFT_OK : wf_fail(graph->status, "%s", graph->message);
+}
+
+weft_tensor wf_mistake(weft_graph *graph, weft_status status, const char *format, ...) {
+    if (graph->status == WEFT_OK) {
+        va_list arguments;
+        va_start(arguments, format);
+        vsnprintf(graph->message, sizeof graph->message, format, arguments);
+        va_end(arguments);
+        graph->status = status;
+    }
+    return &graph->failed;
+}
+
+weft_tensor wf_out_of_memory(weft_graph *graph) {
+    return wf_mistake(graph, WEFT_ERROR_MEMORY, "out of host memory");
+}
+
+weft_tensor weft_graph_fail(weft_graph *graph, const char *message) {
+    WF_GOOD_GRAPH(graph);
+    return wf_mistake(graph, WEFT_ERROR_ARGUMENT, "%s", message ? message : "the graph failed");
+}
+
+weft_tensor weft_called_from(weft_tensor x, const char *file, int line) {
+    if (x && x->op == WF_FAILED && !x->graph->message_has_site && file) {
+        weft_graph *graph = x->graph;
+        wf_set_error("%s:%d: %s", file, line, graph->message);
+        snprintf(graph->message, sizeof graph->message, "%s", weft_last_error());
+        graph->message_has_site = true;
+    }
+    return x;
+}
+
+bool wf_check_operands(const char *op, const weft_tensor *operands, int count,
+                       weft_tensor *failed) {
+    weft_graph *graph = NULL;
+    for (int i = 0; i < count && !graph; i++)
+        graph = weft_graph_of(operands[i]);
+    *failed = graph ? &graph->failed : NULL;
+    if (!graph)
+        return false;
+    for (int i = 0; i < count; i++) {
+        if (!operands[i])
+            wf_mistake(graph, WEFT_ERROR_ARGUMENT, "%s: operand %d is NULL", op, i + 1);
+        else if (operands[i]->graph != graph)
+            wf_mistake(graph, WEFT_ERROR_ARGUMENT, "%s: operand %d is from another graph", op,
+                       i + 1);
+    }
+    return graph->status == WEFT_OK;
+}
+
+bool wf_check_axis(const char *op, weft_tensor x, int *axis) {
+    if (*axis < -x->shape.rank || *axis >= x->shape.rank) {
+        wf_mistake(x->graph, WEFT_ERROR_SHAPE, "%s: the shape %s has no axis %d", op,
+                   wf_shape_text(&x->shape).text, *axis);
+        return false;
+    }
+    if (*axis < 0)
+        *axis += x->shape.rank;
+    return true;
+}
+
+bool wf_check_dtype(const char *op, const char *argument, weft_tensor x, weft_dtype dtype) {
+    if (x->dtype != dtype)
+        wf_mistake(x->graph, WEFT_ERROR_SHAPE, "%s: %s must be %s, not %s", op, argument,
+                   weft_dtype_name(dtype), weft_dtype_name(x->dtype));
+    return x->dtype == dtype;
+}
+
+bool wf_check_type_and_shape(weft_graph *graph, const char *op, weft_dtype dtype,
+                             const weft_shape *shape) {
+    if (!wf_dtype_is_valid(dtype))
+        wf_mistake(graph, WEFT_ERROR_ARGUMENT, "%s: %d is not a weft_dtype", op, (int)dtype);
+    if (weft_shape_count(*shape) >= 0)
+        return graph->status == WEFT_OK;
+    bool negative = shape->rank < 0;
+    for (int i = 0; i < shape->rank && i < WEFT_MAX_RANK; i++)
+        negative = negative || shape->dims[i] < 0;
+    if (negative)
+        wf_mistake(graph, WEFT_ERROR_SHAPE, "%s: the shape %s has a negative size", op,
+                   wf_shape_text(shape).text);
+    else
+        wf_mistake(graph, WEFT_ERROR_LIMIT,
+                   "%s: the shape %s is past the limit of %d axes and 2^31 - 1 elements", op,
+                   wf_shape_text(shape).text, WEFT_MAX_RANK);
+    return false;
+}
+
+static weft_tensor append(weft_graph *graph, const wf_node *node) {
+    if (!wf_check_type_and_shape(graph, wf_ops[node->op].name, node->dtype, &node->shape))
+        return &graph->failed;
+    wf_node *added = wf_arena_copy(&graph->arena, node, sizeof *node);
+    if (!added || !WF_PUSH(&graph->arena, &graph->nodes, added))
+        return wf_out_of_memory(graph);
+    added->graph = graph;
+    added->id = graph->nodes.count - 1;
+    added->count = weft_shape_count(added->shape);
+    added->result_count = 1;
+    return added;
+}
+
+weft_tensor wf_add(weft_graph *graph, const wf_node *prototype) {
+    WF_GOOD_GRAPH(graph);
+    const wf_op_info *info = &wf_ops[prototype->op];
+    wf_node node = *prototype;
+    node.graph = graph;
+    node.input_count = 0;
+    while (node.input_count < WF_MAX_INPUTS && node.inputs[node.input_count])
+        node.input_count++;
+    if (info->dtypes && !(info->dtypes & WF_BIT(node.inputs[0]->dtype)))
+        return wf_mistake(graph, WEFT_ERROR_SHAPE, "%s: is not defined for %s; use weft_cast",
+                          info->name, weft_dtype_name(node.inputs[0]->dtype));
+    if (info->infer && !info->infer(&node))
+        return &graph->failed;
+
+    weft_tensor added = append(graph, &node);
+    while (graph->status == WEFT_OK && info->extra_result) {
+        wf_node extra = {.op = WF_RESULT,
+                         .inputs = {added},
+                         .input_count = 1,
+                         .attributes.mode = added->result_count};
+        if (!info->extra_result(added, added->result_count, &extra))
+            break;
+        append(graph, &extra);
+        added->result_count++;
+    }
+    return graph->status == WEFT_OK ? added : &graph->failed;
+}
+
+weft_tensor wf_result(weft_tensor node, int index) {
+    return node->op == WF_FAILED ? node : node->graph->nodes.items[node->id + index];
+}
+
+weft_graph *weft_graph_of(weft_tensor x) {
+    return x ? x->graph : NULL;
+}
+
+weft_dtype weft_dtype_of(weft_tensor x) {
+    return x ? x->dtype : WEFT_F32;
+}
+
+weft_shape weft_shape_of(weft_tensor x) {
+    return x ? x->shape : WEFT_SCALAR;
+}
+
+int64_t weft_dim(weft_tensor x, int axis) {
+    if (!x || axis < -x->shape.rank || axis >= x->shape.rank)
+        return 1;
+    return x->shape.dims[axis < 0 ? axis + x->shape.rank : axis];
+}

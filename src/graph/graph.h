@@ -1,0 +1,126 @@
+/* Graphs and nodes, as the op builders and the compiler see them. */
+#ifndef WF_GRAPH_GRAPH_H
+#define WF_GRAPH_GRAPH_H
+
+#include "base/arena.h"
+#include "base/size.h"
+#include "graph/ops.h"
+#include "graph/shape.h"
+#include "weft/ops.h"
+
+enum {
+    WF_MAX_INPUTS = 12,
+    WF_MAX_RESULTS = 8,
+    WF_ATTRIBUTE_LIST = 16
+};
+
+/* The input that keys random ops: two words, which a program sets before each run. */
+#define WF_RANDOM_KEY "(random key)"
+
+/* ops.h says which of these each op uses. The rest are zero. */
+typedef struct wf_attributes {
+    int64_t mode, axis, start, step, length, parts;
+    int64_t piece; /* which piece of a tensor that is too large for one buffer */
+    int64_t list[WF_ATTRIBUTE_LIST];
+    double value;
+    const char *name;
+    const void *data;
+} wf_attributes;
+
+typedef struct weft_node {
+    weft_graph *graph;
+    int id; /* its place in the graph; inputs come earlier */
+    wf_op op;
+    weft_dtype dtype;
+    weft_shape shape;
+    int64_t count;                     /* of elements */
+    weft_tensor inputs[WF_MAX_INPUTS]; /* the first NULL ends them */
+    int input_count;
+    int result_count;
+    wf_attributes attributes;
+} wf_node;
+
+struct weft_graph {
+    weft_model *model;
+    wf_arena arena;
+    WF_LIST(weft_tensor) nodes;
+    WF_LIST(weft_tensor) ports;     /* inputs and outputs */
+    WF_LIST(weft_tensor) variables; /* the latest value of each, by its index in the model */
+    WF_LIST(const char *) scopes;   /* the whole prefix at each depth */
+    weft_tensor random_key;
+    int random_streams;
+
+    weft_status status;
+    char message[WF_MESSAGE_SIZE];
+    bool message_has_site;
+    wf_node failed;
+};
+
+/* Adds a node like `prototype`, which gives the op, the inputs and the attributes, and the type and
+ * shape where the op's rule does not. */
+weft_tensor wf_add(weft_graph *graph, const wf_node *prototype);
+
+/* Result `index` of an op with several; 0 is the node itself. */
+weft_tensor wf_result(weft_tensor node, int index);
+
+/* Records the graph's first mistake, and gives the failed tensor. */
+weft_tensor wf_mistake(weft_graph *graph, weft_status status, const char *format, ...)
+    WF_PRINTF(3, 4);
+weft_tensor wf_out_of_memory(weft_graph *graph);
+
+/* Whether an op may go on with these operands: all are there, and of one graph with no mistake. If
+ * not, `failed` is what it gives. */
+bool wf_check_operands(const char *op, const weft_tensor *operands, int count, weft_tensor *failed);
+
+/* The first line of an op's builder. */
+#define WF_OPERANDS(op, ...)                                                                       \
+    do {                                                                                           \
+        const weft_tensor wf_operands[] = {__VA_ARGS__};                                           \
+        weft_tensor wf_failed;                                                                     \
+        if (!wf_check_operands(op, wf_operands, (int)(sizeof wf_operands / sizeof(weft_tensor)),   \
+                               &wf_failed))                                                        \
+            return wf_failed;                                                                      \
+    } while (0)
+
+/* The first line of a builder with no operands. */
+#define WF_GOOD_GRAPH(graph)                                                                       \
+    do {                                                                                           \
+        if (!(graph) || (graph)->status != WEFT_OK)                                                \
+            return (graph) ? &(graph)->failed : NULL;                                              \
+    } while (0)
+
+/* Each records a mistake and gives false if its check fails. wf_check_axis also makes a negative
+ * axis count from the front. */
+bool wf_check_axis(const char *op, weft_tensor x, int *axis);
+bool wf_check_dtype(const char *op, const char *argument, weft_tensor x, weft_dtype dtype);
+bool wf_check_type_and_shape(weft_graph *graph, const char *op, weft_dtype dtype,
+                             const weft_shape *shape);
+
+static inline wf_op_class wf_class_of(const wf_node *node) {
+    return wf_ops[node->op].op_class;
+}
+
+static inline bool wf_is_constant(const wf_node *node, double value) {
+    return node->op == WF_CONSTANT && node->attributes.value == value;
+}
+
+static inline int64_t wf_bytes_of(const wf_node *node) {
+    return node->count * wf_dtype_device_size(node->dtype);
+}
+
+/* Builders of primitives that have no public op of their own shape. */
+weft_tensor wf_unary(wf_op op, weft_tensor x);
+weft_tensor wf_slice(weft_tensor x, int axis, int64_t start, int64_t length);
+weft_tensor wf_place(weft_tensor base, weft_tensor part, int axis, int64_t start, int64_t step);
+weft_tensor wf_reduce(weft_tensor x, wf_combiner combiner, int64_t parts);
+weft_tensor wf_matmul(weft_tensor a, weft_tensor b, wf_triangle triangle);
+weft_tensor wf_dropout_factors(weft_graph *graph, const char *op, weft_shape shape, double rate);
+
+/* As weft_gradients, but one that the loss does not depend on is NULL. */
+weft_status wf_gradients(weft_tensor loss, const weft_tensor *tensors, int count,
+                         weft_tensor *gradients);
+
+/* Each element's index along one axis of `shape`, as i32. */
+weft_tensor wf_axis_index(weft_graph *graph, weft_shape shape, int axis);
+
+#endif

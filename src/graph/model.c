@@ -1,0 +1,148 @@
+#include "graph/model.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/random.h"
+#include "graph/graph.h"
+
+weft_status weft_model_create(weft_device *device, const weft_model_options *options,
+                              weft_model **model) {
+    WF_REQUIRE(model);
+    *model = calloc(1, sizeof **model);
+    if (!*model)
+        return wf_fail_memory();
+    (*model)->device = device;
+    (*model)->seed = options ? options->seed : 0;
+    return WEFT_OK;
+}
+
+void weft_model_destroy(weft_model *model) {
+    if (!model)
+        return;
+    for (int i = 0; i < model->variables.count; i++) {
+        const wf_variable *variable = model->variables.items[i];
+        for (int piece = 0; piece < variable->piece_count; piece++)
+            weft_buffer_destroy(variable->pieces[piece].buffer);
+    }
+    wf_arena_free(&model->arena);
+    free(model);
+}
+
+weft_device *weft_model_device(const weft_model *model) {
+    return model ? model->device : NULL;
+}
+
+int weft_model_variable_count(const weft_model *model) {
+    return model ? model->variables.count : 0;
+}
+
+const weft_variable *weft_model_variable(const weft_model *model, int index) {
+    if (index < 0 || index >= weft_model_variable_count(model))
+        return NULL;
+    return &model->variables.items[index]->info;
+}
+
+static uint64_t hash_name(const char *name) {
+    return wf_hash(WF_HASH_START, name, strlen(name));
+}
+
+wf_variable *wf_model_find(const weft_model *model, const char *name) {
+    uint64_t hash = hash_name(name);
+    for (int i = 0; i < model->variables.count; i++) {
+        wf_variable *variable = model->variables.items[i];
+        if (variable->name_hash == hash && strcmp(variable->info.name, name) == 0)
+            return variable;
+    }
+    return NULL;
+}
+
+const weft_variable *weft_model_find(const weft_model *model, const char *name) {
+    const wf_variable *variable = model && name ? wf_model_find(model, name) : NULL;
+    return variable ? &variable->info : NULL;
+}
+
+static size_t host_bytes(const weft_variable *info) {
+    return (size_t)weft_shape_count(info->shape) * weft_dtype_size(info->dtype);
+}
+
+static wf_variable *add_variable(weft_model *model, const weft_variable *info, weft_init init) {
+    wf_arena *arena = &model->arena;
+    wf_variable *variable = WF_NEW(arena, wf_variable, 1);
+    const char *name = wf_arena_copy(arena, info->name, strlen(info->name) + 1);
+    if (init.kind == WEFT_INIT_VALUES)
+        init.data = wf_arena_copy(arena, init.data, host_bytes(info));
+    if (!variable || !name || (init.kind == WEFT_INIT_VALUES && !init.data))
+        return NULL;
+    *variable = (wf_variable){*info, model->variables.count, hash_name(name), init};
+    variable->info.name = name;
+    return WF_PUSH(arena, &model->variables, variable) ? variable : NULL;
+}
+
+static const char *fault_of(const weft_variable *info, const weft_init *init) {
+    if ((unsigned)init->kind > WEFT_INIT_VALUES)
+        return "init.kind is not a weft_init_kind";
+    if (init->kind == WEFT_INIT_VALUES && !init->data)
+        return "init.data is NULL";
+    if ((init->kind == WEFT_INIT_NORMAL || init->kind == WEFT_INIT_UNIFORM) &&
+        info->dtype != WEFT_F32)
+        return "random first values need f32";
+    return NULL;
+}
+
+weft_tensor wf_declare(weft_graph *graph, const weft_variable *info, const weft_init *init) {
+    WF_GOOD_GRAPH(graph);
+    const weft_init given = init ? *init : (weft_init){0};
+    if (!wf_check_type_and_shape(graph, info->name, info->dtype, &info->shape))
+        return &graph->failed;
+    const char *fault = graph->model ? fault_of(info, &given) : "the graph has no model";
+    if (fault)
+        return wf_mistake(graph, WEFT_ERROR_ARGUMENT, "%s: %s", info->name, fault);
+
+    wf_variable *variable = wf_model_find(graph->model, info->name);
+    if (!variable)
+        variable = add_variable(graph->model, info, given);
+    if (!variable)
+        return wf_out_of_memory(graph);
+    const weft_variable *known = &variable->info;
+    if (known->dtype != info->dtype || !wf_shape_equal(&known->shape, &info->shape))
+        return wf_mistake(graph, WEFT_ERROR_SHAPE, "%s: is %s %s in the model, not %s %s",
+                          info->name, weft_dtype_name(known->dtype),
+                          wf_shape_text(&known->shape).text, weft_dtype_name(info->dtype),
+                          wf_shape_text(&info->shape).text);
+
+    while (graph->variables.count <= variable->index)
+        if (!WF_PUSH(&graph->arena, &graph->variables, NULL))
+            return wf_out_of_memory(graph);
+    weft_tensor *latest = &graph->variables.items[variable->index];
+    if (!*latest)
+        *latest = wf_add(graph, &(wf_node){.op = WF_VARIABLE,
+                                           .dtype = info->dtype,
+                                           .shape = info->shape,
+                                           .attributes.data = variable});
+    return *latest;
+}
+
+void wf_variable_first_values(const weft_model *model, const wf_variable *variable, void *data) {
+    const weft_init *init = &variable->init;
+    if (init->kind == WEFT_INIT_VALUES) {
+        memcpy(data, init->data, host_bytes(&variable->info));
+        return;
+    }
+    wf_random random = wf_random_stream(model->seed, variable->name_hash);
+    int64_t count = weft_shape_count(variable->info.shape);
+    for (int64_t i = 0; i < count; i++) {
+        double value = init->kind == WEFT_INIT_DEFAULT ? 0 : init->value;
+        if (init->kind == WEFT_INIT_NORMAL)
+            value *= wf_random_normal(&random);
+        else if (init->kind == WEFT_INIT_UNIFORM)
+            value *= 2 * wf_random_uniform(&random) - 1;
+        value = wf_dtype_round(variable->info.dtype, value);
+        if (variable->info.dtype == WEFT_F32)
+            ((float *)data)[i] = (float)value;
+        else if (variable->info.dtype == WEFT_I32)
+            ((int32_t *)data)[i] = (int32_t)value;
+        else
+            ((uint8_t *)data)[i] = (uint8_t)value;
+    }
+}

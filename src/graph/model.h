@@ -1,0 +1,34 @@
+/* A model's variables: what graphs declared of them, and their buffers once a program needs them.
+ */
+#ifndef WF_GRAPH_MODEL_H
+#define WF_GRAPH_MODEL_H
+
+#include "base/arena.h"
+#include "device/device.h"
+#include "weft/graph.h"
+
+typedef struct wf_variable {
+    weft_variable info;
+    int index;
+    uint64_t name_hash;
+    weft_init init;
+    wf_range *pieces;
+    int piece_count; /* 0 until it is on the device */
+} wf_variable;
+
+struct weft_model {
+    weft_device *device;
+    uint64_t seed;
+    wf_arena arena;
+    WF_LIST(wf_variable *) variables;
+};
+
+wf_variable *wf_model_find(const weft_model *model, const char *name);
+
+/* Declares a variable under its whole name, and gives its latest value in this graph. */
+weft_tensor wf_declare(weft_graph *graph, const weft_variable *info, const weft_init *init);
+
+/* Fills `data` with the variable's first values, as in host memory. */
+void wf_variable_first_values(const weft_model *model, const wf_variable *variable, void *data);
+
+#endif

@@ -1,0 +1,168 @@
+/* Builders of the ops that rearrange elements: views, joins and gathers. */
+#include "graph/graph.h"
+
+static weft_tensor add_view(wf_op op, weft_tensor x, weft_shape shape, wf_attributes attributes) {
+    return wf_add(
+        x->graph,
+        &(wf_node){
+            .op = op, .dtype = x->dtype, .shape = shape, .inputs = {x}, .attributes = attributes});
+}
+
+weft_tensor weft_reshape(weft_tensor x, weft_shape shape) {
+    WF_OPERANDS("reshape", x);
+    weft_shape result = shape;
+    int open = -1;
+    for (int i = 0; i < shape.rank && i < WEFT_MAX_RANK && open < 0; i++)
+        if (shape.dims[i] == -1)
+            open = i;
+    if (open >= 0)
+        result.dims[open] = 1;
+    if (!wf_check_type_and_shape(x->graph, "reshape", x->dtype, &result))
+        return &x->graph->failed;
+    if (open >= 0 && weft_shape_count(result) > 0)
+        result.dims[open] = x->count / weft_shape_count(result);
+    if (weft_shape_count(result) != x->count)
+        return wf_mistake(x->graph, WEFT_ERROR_SHAPE, "reshape: %s does not fit in %s",
+                          wf_shape_text(&x->shape).text, wf_shape_text(&shape).text);
+    if (wf_shape_equal(&x->shape, &result))
+        return x;
+    return add_view(WF_RESHAPE, x, result, (wf_attributes){0});
+}
+
+weft_tensor weft_permute(weft_tensor x, weft_axes order) {
+    WF_OPERANDS("permute", x);
+    int rank = x->shape.rank;
+    weft_shape shape = {rank};
+    wf_attributes attributes = {0};
+    unsigned seen = 0;
+    for (int i = 0; i < rank && order.rank == rank; i++) {
+        int64_t axis = order.dims[i] < 0 ? order.dims[i] + rank : order.dims[i];
+        if (axis < 0 || axis >= rank)
+            break;
+        seen |= WF_BIT(axis);
+        attributes.list[i] = axis;
+        shape.dims[i] = x->shape.dims[axis];
+    }
+    if (order.rank != rank || seen != WF_BIT(rank) - 1)
+        return wf_mistake(x->graph, WEFT_ERROR_SHAPE,
+                          "permute: %s does not name each axis of the shape %s once",
+                          wf_shape_text(&order).text, wf_shape_text(&x->shape).text);
+    return add_view(WF_PERMUTE, x, shape, attributes);
+}
+
+weft_tensor weft_transpose(weft_tensor x, int first_axis, int second_axis) {
+    WF_OPERANDS("transpose", x);
+    if (!wf_check_axis("transpose", x, &first_axis) || !wf_check_axis("transpose", x, &second_axis))
+        return &x->graph->failed;
+    if (first_axis == second_axis)
+        return x;
+    weft_axes order = {x->shape.rank};
+    for (int i = 0; i < order.rank; i++)
+        order.dims[i] = i;
+    order.dims[first_axis] = second_axis;
+    order.dims[second_axis] = first_axis;
+    return weft_permute(x, order);
+}
+
+weft_tensor weft_broadcast(weft_tensor x, weft_shape shape) {
+    WF_OPERANDS("broadcast", x);
+    if (!wf_check_type_and_shape(x->graph, "broadcast", x->dtype, &shape))
+        return &x->graph->failed;
+    if (wf_shape_equal(&x->shape, &shape))
+        return x;
+    weft_shape joint;
+    if (!wf_shape_broadcast(&x->shape, &shape, &joint) || !wf_shape_equal(&joint, &shape))
+        return wf_mistake(x->graph, WEFT_ERROR_SHAPE, "broadcast: %s does not broadcast to %s",
+                          wf_shape_text(&x->shape).text, wf_shape_text(&shape).text);
+    return add_view(WF_BROADCAST, x, shape, (wf_attributes){0});
+}
+
+static weft_tensor add_slice(weft_tensor x, int axis, int64_t start, int64_t step, int64_t length) {
+    if (step == 1 && length == x->shape.dims[axis])
+        return x;
+    weft_shape shape = x->shape;
+    shape.dims[axis] = length;
+    return add_view(WF_SLICE, x, shape,
+                    (wf_attributes){.axis = axis, .start = start, .step = step});
+}
+
+weft_tensor wf_slice(weft_tensor x, int axis, int64_t start, int64_t length) {
+    WF_OPERANDS("slice", x);
+    return add_slice(x, axis, start, 1, length);
+}
+
+/* One end of a Python slice, as a place on the axis or one step outside it. */
+static int64_t clip_end(int64_t end, int64_t size, bool backwards) {
+    if (end < 0)
+        end = wf_max(end, -size - 1) + size;
+    return backwards ? wf_min(end, size - 1) : wf_min(wf_max(end, 0), size);
+}
+
+weft_tensor weft_slice(weft_tensor x, int axis, int64_t start, int64_t stop, int64_t step) {
+    WF_OPERANDS("slice", x);
+    if (!wf_check_axis("slice", x, &axis))
+        return &x->graph->failed;
+    if (step == 0)
+        return wf_mistake(x->graph, WEFT_ERROR_ARGUMENT, "slice: the step is 0");
+    int64_t size = x->shape.dims[axis];
+    step = wf_min(wf_max(step, -size - 1), size + 1);
+    start = clip_end(start, size, step < 0);
+    stop = clip_end(stop, size, step < 0);
+    int64_t length = step > 0 ? wf_ceil_div(stop - start, step) : wf_ceil_div(start - stop, -step);
+    return add_slice(x, axis, start, length > 1 ? step : 1, wf_max(length, 0));
+}
+
+weft_tensor wf_place(weft_tensor base, weft_tensor part, int axis, int64_t start, int64_t step) {
+    WF_OPERANDS("place", base, part);
+    wf_node node = {.op = WF_PLACE,
+                    .inputs = {weft_reshape(base, wf_shape_around(&base->shape, axis)),
+                               weft_reshape(part, wf_shape_around(&part->shape, axis))},
+                    .attributes = {.start = start, .step = step}};
+    return weft_reshape(wf_add(base->graph, &node), base->shape);
+}
+
+weft_tensor weft_concat(const weft_tensor *tensors, int count, int axis) {
+    weft_tensor failed = NULL;
+    if (!tensors || !wf_check_operands("concat", tensors, count, &failed))
+        return failed;
+    weft_tensor first = tensors[0];
+    if (!wf_check_axis("concat", first, &axis))
+        return failed;
+    weft_shape shape = first->shape;
+    int64_t total = 0;
+    for (int i = 0; i < count; i++) {
+        shape.dims[axis] = weft_dim(tensors[i], axis);
+        total += shape.dims[axis];
+        if (tensors[i]->dtype != first->dtype || !wf_shape_equal(&shape, &tensors[i]->shape))
+            return wf_mistake(
+                first->graph, WEFT_ERROR_SHAPE, "concat: %s %s and %s %s do not join on axis %d",
+                weft_dtype_name(first->dtype), wf_shape_text(&first->shape).text,
+                weft_dtype_name(tensors[i]->dtype), wf_shape_text(&tensors[i]->shape).text, axis);
+    }
+    shape.dims[axis] = total;
+    weft_tensor joined = weft_full(first->graph, first->dtype, shape, 0);
+    int64_t start = 0;
+    for (int i = 0; i < count; i++) {
+        joined = wf_place(joined, tensors[i], axis, start, 1);
+        start += tensors[i]->shape.dims[axis];
+    }
+    return joined;
+}
+
+weft_tensor weft_gather(weft_tensor x, int axis, weft_tensor indices) {
+    WF_OPERANDS("gather", x, indices);
+    if (!wf_check_axis("gather", x, &axis) ||
+        !wf_check_dtype("gather", "indices", indices, WEFT_I32))
+        return &x->graph->failed;
+    weft_shape shape = wf_shape_front(&x->shape, axis);
+    for (int i = 0; i < indices->shape.rank; i++)
+        shape = wf_shape_append(shape, indices->shape.dims[i]);
+    for (int i = axis + 1; i < x->shape.rank; i++)
+        shape = wf_shape_append(shape, x->shape.dims[i]);
+    if (!wf_check_type_and_shape(x->graph, "gather", x->dtype, &shape))
+        return &x->graph->failed;
+    wf_node node = {.op = WF_GATHER,
+                    .inputs = {weft_reshape(x, wf_shape_around(&x->shape, axis)),
+                               weft_reshape(indices, WEFT_SHAPE(indices->count))}};
+    return weft_reshape(wf_add(x->graph, &node), shape);
+}

@@ -1,0 +1,127 @@
+/* The table of primitives. */
+#include <math.h>
+
+#include "graph/rules.h"
+
+enum {
+    FLOATS = WF_BIT(WEFT_F32),
+    NUMBERS = WF_BIT(WEFT_F32) | WF_BIT(WEFT_I32),
+    BOOLS = WF_BIT(WEFT_BOOL),
+    ANY = 0,
+
+    FIRST = WF_BIT(0),
+    SECOND = WF_BIT(1)
+};
+
+#define FOLD(name, expression)                                                                     \
+    static double fold_##name(const double *x) {                                                   \
+        return expression;                                                                         \
+    }
+
+FOLD(same, x[0])
+FOLD(neg, -x[0])
+FOLD(abs, fabs(x[0]))
+FOLD(sqrt, sqrt(x[0]))
+FOLD(rsqrt, 1 / sqrt(x[0]))
+FOLD(exp, exp(x[0]))
+FOLD(log, log(x[0]))
+FOLD(tanh, tanh(x[0]))
+FOLD(add, x[0] + x[1])
+FOLD(sub, x[0] - x[1])
+FOLD(mul, x[0] * x[1])
+FOLD(div, x[0] / x[1])
+FOLD(minimum, x[0] < x[1] || isnan(x[0]) ? x[0] : x[1])
+FOLD(maximum, x[0] > x[1] || isnan(x[0]) ? x[0] : x[1])
+FOLD(equal, x[0] == x[1])
+FOLD(less, x[0] < x[1])
+FOLD(less_equal, x[0] <= x[1])
+FOLD(logical_not, x[0] == 0)
+FOLD(logical_and, x[0] != 0 && x[1] != 0)
+FOLD(logical_or, x[0] != 0 || x[1] != 0)
+FOLD(where, x[0] != 0 ? x[1] : x[2])
+
+#define STORED WF_CLASS_STORED
+#define GENERATED WF_CLASS_GENERATED
+#define VIEW WF_CLASS_VIEW
+#define EACH WF_CLASS_ELEMENTWISE
+#define ANCHOR WF_CLASS_ANCHOR
+#define OPAQUE WF_CLASS_OPAQUE
+#define COMPOSITE WF_CLASS_COMPOSITE
+
+/* Name, class, shape rule, gradient, types, folding. */
+const wf_op_info wf_ops[WF_OP_COUNT] = {
+    [WF_FAILED] = {"a failed op", STORED},
+    [WF_INPUT] = {"input", STORED},
+    [WF_VARIABLE] = {"variable", STORED},
+    [WF_DATA] = {"constant", STORED},
+    [WF_RESULT] = {"a further result of a kernel", STORED},
+
+    [WF_CONSTANT] = {"constant", GENERATED},
+    [WF_IOTA] = {"arange", GENERATED},
+    [WF_RANDOM] = {"random", GENERATED},
+
+    [WF_RESHAPE] = {"reshape", VIEW, NULL, wf_grad_reshape},
+    [WF_PERMUTE] = {"permute", VIEW, NULL, wf_grad_permute},
+    [WF_SLICE] = {"slice", VIEW, NULL, wf_grad_slice},
+    [WF_BROADCAST] = {"broadcast", VIEW, NULL, wf_grad_broadcast},
+    [WF_VIEW] = {"view", VIEW},
+
+    [WF_OUTPUT] = {"output", EACH, wf_like_first},
+    [WF_ASSIGN] = {"assign", EACH, wf_like_all, wf_no_gradient},
+    [WF_COPY] = {"copy", EACH, wf_like_first, wf_pass_gradient},
+    [WF_STOP_GRADIENT] = {"stop_gradient", EACH, wf_like_first, wf_no_gradient},
+    [WF_CAST] = {"cast", EACH, NULL, wf_pass_gradient, ANY, fold_same},
+    [WF_NEG] = {"neg", EACH, wf_like_all, wf_grad_neg, NUMBERS, fold_neg},
+    [WF_ABS] = {"abs", EACH, wf_like_all, wf_grad_abs, NUMBERS, fold_abs},
+    [WF_SQRT] = {"sqrt", EACH, wf_like_all, wf_grad_sqrt, FLOATS, fold_sqrt},
+    [WF_RSQRT] = {"rsqrt", EACH, wf_like_all, wf_grad_rsqrt, FLOATS, fold_rsqrt},
+    [WF_EXP] = {"exp", EACH, wf_like_all, wf_grad_exp, FLOATS, fold_exp},
+    [WF_LOG] = {"log", EACH, wf_like_all, wf_grad_log, FLOATS, fold_log},
+    [WF_TANH] = {"tanh", EACH, wf_like_all, wf_grad_tanh, FLOATS, fold_tanh},
+    [WF_SIGMOID] = {"sigmoid", EACH, wf_like_all, wf_grad_sigmoid, FLOATS},
+    [WF_RELU] = {"relu", EACH, wf_like_all, wf_grad_relu, NUMBERS},
+    [WF_GELU] = {"gelu", EACH, wf_like_all, wf_grad_gelu, FLOATS},
+    [WF_GELU_SLOPE] = {"gelu_slope", EACH, wf_like_all, NULL, FLOATS},
+    [WF_GELU_TANH] = {"gelu_tanh", EACH, wf_like_all, wf_grad_gelu, FLOATS},
+    [WF_GELU_TANH_SLOPE] = {"gelu_tanh_slope", EACH, wf_like_all, NULL, FLOATS},
+    [WF_ADD] = {"add", EACH, wf_like_all, wf_pass_gradient, NUMBERS, fold_add},
+    [WF_SUB] = {"sub", EACH, wf_like_all, wf_grad_sub, NUMBERS, fold_sub},
+    [WF_MUL] = {"mul", EACH, wf_like_all, wf_grad_mul, NUMBERS, fold_mul},
+    [WF_DIV] = {"div", EACH, wf_like_all, wf_grad_div, NUMBERS, fold_div},
+    [WF_MINIMUM] = {"minimum", EACH, wf_like_all, wf_grad_extreme, NUMBERS, fold_minimum},
+    [WF_MAXIMUM] = {"maximum", EACH, wf_like_all, wf_grad_extreme, NUMBERS, fold_maximum},
+    [WF_EQUAL] = {"equal", EACH, wf_infer_comparison, NULL, ANY, fold_equal},
+    [WF_LESS] = {"less", EACH, wf_infer_comparison, NULL, NUMBERS, fold_less},
+    [WF_LESS_EQUAL] = {"less_equal", EACH, wf_infer_comparison, NULL, NUMBERS, fold_less_equal},
+    [WF_NOT] = {"logical_not", EACH, wf_like_all, NULL, BOOLS, fold_logical_not},
+    [WF_AND] = {"logical_and", EACH, wf_like_all, NULL, BOOLS, fold_logical_and},
+    [WF_OR] = {"logical_or", EACH, wf_like_all, NULL, BOOLS, fold_logical_or},
+    [WF_WHERE] = {"where", EACH, wf_infer_where, wf_grad_where, ANY, fold_where},
+    [WF_GATHER] = {"gather", EACH, wf_infer_gather, wf_grad_gather,
+                   .special_inputs = FIRST | SECOND},
+    [WF_PLACE] = {"place", EACH, wf_like_first, wf_grad_place, .special_inputs = SECOND},
+
+    [WF_REDUCE] = {"reduce", ANCHOR, wf_infer_reduce, wf_grad_reduce, NUMBERS,
+                   .special_inputs = FIRST},
+    [WF_MATMUL] = {"matmul", ANCHOR, wf_infer_matmul, wf_grad_matmul, FLOATS},
+    [WF_SEGMENT_SUM] = {"segment_sum", ANCHOR, wf_infer_segments, NULL, NUMBERS},
+    [WF_MERGE] = {"merge", OPAQUE, wf_like_first, NULL, NUMBERS, .extra_result = wf_also_order},
+
+    [WF_SOFTMAX] = {"softmax", ANCHOR, wf_like_first, wf_grad_softmax, FLOATS,
+                    .special_inputs = FIRST, .extra_result = wf_also_per_row},
+    [WF_STANDARDIZE] = {"standardize", ANCHOR, wf_like_first, wf_grad_standardize, FLOATS,
+                        .special_inputs = FIRST, .extra_result = wf_also_per_row},
+    [WF_STANDARDIZE_GRADIENT] = {"standardize_gradient", ANCHOR, wf_like_first, NULL, FLOATS,
+                                 .special_inputs = FIRST},
+    [WF_CROSS_ENTROPY] = {"cross_entropy", ANCHOR, wf_infer_per_row, wf_grad_cross_entropy, FLOATS,
+                          .extra_result = wf_also_per_row},
+
+    [WF_CUSTOM] = {"custom", OPAQUE, NULL, wf_grad_custom, .extra_result = wf_also_custom},
+
+    [WF_ATTENTION] = {"attention", COMPOSITE, wf_infer_attention, wf_grad_attention, FLOATS,
+                      .extra_result = wf_also_per_row},
+    [WF_ATTENTION_GRADIENT] = {"attention_gradient", COMPOSITE, wf_like_first, NULL, FLOATS,
+                               .extra_result = wf_also_key_and_value},
+    [WF_SORT] = {"sort", COMPOSITE, wf_like_first, NULL, NUMBERS, .extra_result = wf_also_order},
+    [WF_SCATTER_ADD] = {"scatter_add", COMPOSITE, wf_infer_segments, wf_grad_scatter_add, NUMBERS},
+};

@@ -1,0 +1,138 @@
+/* The primitives of the IR, and the table that describes them. Every other op is a composition. */
+#ifndef WF_GRAPH_OPS_H
+#define WF_GRAPH_OPS_H
+
+#include "weft/graph.h"
+
+/* Inputs are in brackets; the attributes that an op uses follow them. */
+typedef enum wf_op {
+    WF_FAILED, /* what every op gives once the graph has a mistake */
+
+    WF_INPUT,    /* name, piece */
+    WF_VARIABLE, /* data: the wf_variable; piece */
+    WF_DATA,     /* data: the elements, as in host memory */
+    WF_RESULT,   /* (op with several results) mode: which; it follows that op in the graph */
+
+    WF_CONSTANT, /* value */
+    WF_IOTA,     /* each element's index */
+    WF_RANDOM,   /* (key) start: its stream; mode: a wf_random_mode; value: the dropout rate */
+
+    WF_RESHAPE,   /* (x) */
+    WF_PERMUTE,   /* (x) list: the order */
+    WF_SLICE,     /* (x) axis, start, step */
+    WF_BROADCAST, /* (x) */
+    WF_VIEW,      /* (x) data: a wf_view; the compiler turns any chain of the four above into one */
+
+    WF_OUTPUT, /* (x) name, piece */
+    WF_ASSIGN, /* (old value, new value) data and piece: as the variable's */
+    WF_COPY,
+    WF_STOP_GRADIENT,
+    WF_CAST,
+    WF_NEG,
+    WF_ABS,
+    WF_SQRT,
+    WF_RSQRT,
+    WF_EXP,
+    WF_LOG,
+    WF_TANH,
+    WF_SIGMOID,
+    WF_RELU,
+    WF_GELU,
+    WF_GELU_SLOPE,
+    WF_GELU_TANH,
+    WF_GELU_TANH_SLOPE,
+    WF_ADD,
+    WF_SUB,
+    WF_MUL,
+    WF_DIV,
+    WF_MINIMUM,
+    WF_MAXIMUM,
+    WF_EQUAL,
+    WF_LESS,
+    WF_LESS_EQUAL,
+    WF_NOT,
+    WF_AND,
+    WF_OR,
+    WF_WHERE,
+    WF_GATHER, /* (table [outer, rows, inner], indices [n]) gives [outer, n, inner] */
+    WF_PLACE,  /* (base [outer, rows, inner], part [outer, n, inner]) start, step: where in base */
+
+    /* `parts` above 1 cuts the summed axis into that many shares, and keeps their results apart. */
+    WF_REDUCE, /* (x [outer, n, inner]) gives [outer, parts, inner]; mode: a wf_combiner */
+    WF_MATMUL, /* (a [batch, m, k], b [batch, k, n]) gives [parts * batch, m, n]; mode: wf_triangle
+                */
+    WF_SEGMENT_SUM, /* (x [outer, n, inner], sorted indices [n], their order [n]) length: the rows;
+                     * gives [parts * outer, rows, inner] */
+    WF_MERGE,       /* (keys [rows, n], order?) merges `step` sorted runs of `length` at a time */
+
+    /* Over the rows of x [rows, n]. A second result is [rows, 1]. */
+    WF_SOFTMAX,              /* (x); also the log-sum-exp */
+    WF_STANDARDIZE,          /* (x) value: epsilon; also 1 / deviation */
+    WF_STANDARDIZE_GRADIENT, /* (upstream, result, 1 / deviation) */
+    WF_CROSS_ENTROPY,        /* (x, targets [rows, 1]) gives [rows, 1]; also the log-sum-exp */
+
+    WF_CUSTOM, /* data: a weft_custom_kernel */
+
+    WF_ATTENTION, /* (query, key, value, dropout factors, mask) mode: causal; value: the scale;
+                   * also the log-sum-exp [..., queries, 1] */
+    WF_ATTENTION_GRADIENT, /* (those five, result, log-sum-exp, upstream) gives three gradients */
+    WF_SORT,               /* (keys [rows, n]) ascending and stable; also the order */
+    WF_SCATTER_ADD,        /* (x [outer, n, inner], indices [n]) length: the rows of the result */
+
+    WF_OP_COUNT
+} wf_op;
+
+typedef enum wf_random_mode {
+    WF_RANDOM_UNIFORM,
+    WF_RANDOM_DROPOUT /* 0, or 1 / (1 - rate) */
+} wf_random_mode;
+
+typedef enum wf_combiner {
+    WF_COMBINE_SUM,
+    WF_COMBINE_MAX,
+    WF_COMBINE_MIN
+} wf_combiner;
+
+/* What a matmul may leave out. It is a promise about the operands, so it only saves work. */
+typedef enum wf_triangle {
+    WF_FULL,
+    WF_LOWER_RESULT, /* results above the diagonal are not used */
+    WF_LOWER_A,      /* `a` is zero above the diagonal */
+    WF_UPPER_A       /* `a` is zero below it */
+} wf_triangle;
+
+/* How the compiler treats an op. */
+typedef enum wf_op_class {
+    WF_CLASS_STORED,      /* already in a buffer */
+    WF_CLASS_GENERATED,   /* a function of the index, worked out again wherever it is read */
+    WF_CLASS_VIEW,        /* index arithmetic in its reader */
+    WF_CLASS_ELEMENTWISE, /* fuses with its neighbours */
+    WF_CLASS_ANCHOR,      /* has a kernel of its own, and elementwise ops fuse on after it */
+    WF_CLASS_OPAQUE,      /* has a kernel of its own, alone */
+    WF_CLASS_COMPOSITE    /* a pass replaces it by others */
+} wf_op_class;
+
+#define WF_BIT(index) (1u << (index))
+
+struct weft_node;
+
+typedef struct wf_op_info {
+    const char *name;
+    wf_op_class op_class;
+    /* Checks the inputs, and sets the node's type and shape. Without one the node brings them. */
+    bool (*infer)(struct weft_node *node);
+    /* The gradient of input `index`; NULL for none. */
+    weft_tensor (*gradient)(weft_tensor node, weft_tensor upstream, int index);
+    unsigned dtypes; /* the types that its first input may have, as bits; 0 for any */
+    /* Works out an elementwise op on constants. */
+    double (*fold)(const double *x);
+    /* For an elementwise op, the inputs that it reads at other places than its own, as bits. For an
+     * anchor, the inputs whose elementwise producers may fuse in before it. */
+    unsigned special_inputs;
+    /* Sets the type and shape of result `index`, from 1 on; false if there is no such result. */
+    bool (*extra_result)(const struct weft_node *node, int index, struct weft_node *result);
+} wf_op_info;
+
+extern const wf_op_info wf_ops[WF_OP_COUNT];
+
+#endif

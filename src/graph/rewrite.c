@@ -1,0 +1,57 @@
+#include "graph/rewrite.h"
+
+void wf_keep(wf_rewriter *rewriter, wf_node *node, weft_tensor *results) {
+    weft_tensor added = wf_add(rewriter->graph, node);
+    for (int i = 0; i < node->result_count; i++)
+        results[i] = wf_result(added, i);
+}
+
+static bool *find_live(const weft_graph *graph, const wf_node *also, wf_arena *arena) {
+    bool *live = WF_NEW(arena, bool, graph->nodes.count);
+    for (int id = graph->nodes.count - 1; id >= 0 && live; id--) {
+        const wf_node *node = graph->nodes.items[id];
+        if (node == also || node->op == WF_INPUT || node->op == WF_OUTPUT || node->op == WF_ASSIGN)
+            live[id] = true;
+        for (int i = 0; i < node->input_count && live[id]; i++)
+            live[node->inputs[i]->id] = true;
+    }
+    return live;
+}
+
+/* Lets tracing go on in the new graph. */
+static void carry_over(const weft_graph *from, weft_graph *to, const weft_tensor *replacements) {
+    to->random_streams = from->random_streams;
+    to->random_key = from->random_key ? replacements[from->random_key->id] : NULL;
+    for (int i = 0; i < from->variables.count; i++) {
+        weft_tensor latest = from->variables.items[i];
+        if (!WF_PUSH(&to->arena, &to->variables, latest ? replacements[latest->id] : NULL))
+            wf_out_of_memory(to);
+    }
+}
+
+weft_graph *wf_rewrite(const weft_graph *graph, wf_rule *rule, void *context, weft_tensor *also) {
+    wf_rewriter rewriter = {.graph = weft_graph_create(graph->model), .context = context};
+    weft_graph *result = rewriter.graph;
+    if (!result)
+        return NULL;
+    const bool *live = find_live(graph, also ? *also : NULL, &result->arena);
+    weft_tensor *replacements = WF_NEW(&result->arena, weft_tensor, graph->nodes.count);
+    rewriter.replacements = replacements;
+    if (!live || !replacements) {
+        wf_out_of_memory(result);
+        return result;
+    }
+    for (int id = 0; id < graph->nodes.count && result->status == WEFT_OK; id++) {
+        rewriter.original = graph->nodes.items[id];
+        if (!live[id] || rewriter.original->op == WF_RESULT)
+            continue;
+        wf_node node = *rewriter.original;
+        for (int i = 0; i < node.input_count; i++)
+            node.inputs[i] = replacements[node.inputs[i]->id];
+        rule(&rewriter, &node, &replacements[id]);
+    }
+    carry_over(graph, result, replacements);
+    if (also)
+        *also = result->status == WEFT_OK ? replacements[(*also)->id] : &result->failed;
+    return result;
+}
