@@ -1,0 +1,279 @@
+#include "kernels/kernel.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum {
+    UNIFORM_GRANULE = 16
+};
+
+/* Scalar, then vector. */
+static const struct {
+    const char *value[2];
+    const char *stored[2];
+} types[WF_DTYPE_COUNT] = {
+    [WEFT_F32] = {{"f32", "vec4f"}, {"f32", "vec4f"}},
+    [WEFT_I32] = {{"i32", "vec4i"}, {"i32", "vec4i"}},
+    [WEFT_BOOL] = {{"bool", "vec4<bool>"}, {"u32", "vec4u"}},
+};
+
+const char *wf_value_type(weft_dtype dtype, int width) {
+    return types[dtype].value[width > 1];
+}
+
+const char *wf_unsigned_type(int width) {
+    return width > 1 ? "vec4u" : "u32";
+}
+
+static const char *convert(wf_kernel *kernel, const char *from, const char *to, const char *value) {
+    return strcmp(from, to) == 0 ? value : wf_string(kernel, "%s(%s)", to, value);
+}
+
+const char *wf_to_stored(wf_kernel *kernel, weft_dtype dtype, int width, const char *value) {
+    return convert(kernel, types[dtype].value[width > 1], types[dtype].stored[width > 1], value);
+}
+
+const char *wf_from_stored(wf_kernel *kernel, weft_dtype dtype, int width, const char *stored) {
+    return convert(kernel, types[dtype].stored[width > 1], types[dtype].value[width > 1], stored);
+}
+
+static wf_definition *find_definition(const wf_kernel *kernel, const char *name, size_t length) {
+    for (int i = 0; i < kernel->definitions.count; i++) {
+        wf_definition *definition = &kernel->definitions.items[i];
+        if (strncmp(definition->name, name, length) == 0 && definition->name[length] == '\0')
+            return definition;
+    }
+    return NULL;
+}
+
+void wf_define(wf_kernel *kernel, const char *name, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    wf_definition definition = {name, wf_vformat(&kernel->arena, format, arguments)};
+    va_end(arguments);
+    wf_definition *known = find_definition(kernel, name, strlen(name));
+    if (known)
+        *known = definition;
+    else
+        (void)WF_PUSH(&kernel->arena, &kernel->definitions, definition);
+}
+
+const char *wf_expand(wf_kernel *kernel, const char *template) {
+    wf_text text = {0};
+    for (const char *mark; (mark = strchr(template, '$'));) {
+        size_t length = 0;
+        while (isalnum((unsigned char)mark[1 + length]) || mark[1 + length] == '_')
+            length++;
+        const wf_definition *definition = find_definition(kernel, mark + 1, length);
+        /* An unknown name stays, so that the WGSL compiler points at it. */
+        wf_text_append(&text, template, (size_t)(mark - template) + (definition ? 0 : 1 + length));
+        if (definition)
+            wf_text_append(&text, definition->text, strlen(definition->text));
+        template = mark + 1 + length;
+    }
+    const char *result = wf_string(kernel, "%s%s", wf_text_string(&text), template);
+    kernel->arena.failed = kernel->arena.failed || text.failed;
+    wf_text_free(&text);
+    return result;
+}
+
+static void write_lines(wf_text *text, const char *lines) {
+    while (*lines) {
+        lines += strspn(lines, " ");
+        int length = (int)strcspn(lines, "\n");
+        if (length == 0)
+            wf_text_append(text, "\n", 1);
+        else if (lines[0] == '}')
+            wf_text_line(text, "}%.*s", length - 1, lines + 1);
+        else
+            wf_text_line(text, "%.*s", length, lines);
+        lines += length + (lines[length] == '\n');
+    }
+}
+
+void wf_emit(wf_kernel *kernel, const char *template) {
+    write_lines(&kernel->code, wf_expand(kernel, template));
+}
+
+void wf_declare_once(wf_kernel *kernel, const char *template) {
+    const char *text = wf_expand(kernel, template);
+    for (int i = 0; i < kernel->functions.count; i++)
+        if (strcmp(kernel->functions.items[i], text) == 0)
+            return;
+    (void)WF_PUSH(&kernel->arena, &kernel->functions, text);
+}
+
+static const char *add_size(wf_kernel *kernel, wf_size size) {
+    bool known = false;
+    for (int i = 0; i < kernel->sizes.count && !known; i++)
+        known = strcmp(kernel->sizes.items[i].name, size.name) == 0;
+    if (!known)
+        (void)WF_PUSH(&kernel->arena, &kernel->sizes, size);
+    return wf_string(kernel, "%s.%s", size.always_late && kernel->fixed_sizes ? "late" : "sizes",
+                     size.name);
+}
+
+const char *wf_size_u32(wf_kernel *kernel, const char *name, int64_t value) {
+    return add_size(kernel, (wf_size){name, (uint32_t)value});
+}
+
+const char *wf_size_f32(wf_kernel *kernel, const char *name, double value) {
+    float narrow = (float)value;
+    /* WGSL has no constant that is infinite or NaN. */
+    wf_size size = {.name = name, .is_float = true, .always_late = !isfinite(narrow)};
+    memcpy(&size.bits, &narrow, sizeof narrow);
+    return add_size(kernel, size);
+}
+
+const char *wf_late_u32(wf_kernel *kernel, const char *name, uint32_t value) {
+    return add_size(kernel, (wf_size){name, value, .always_late = true});
+}
+
+const char *wf_bind(wf_kernel *kernel, wf_binding binding) {
+    int index = 0;
+    while (index < kernel->bindings.count &&
+           !(kernel->bindings.items[index].buffer == binding.buffer &&
+             kernel->bindings.items[index].width == binding.width))
+        index++;
+    if (index == kernel->bindings.count)
+        (void)WF_PUSH(&kernel->arena, &kernel->bindings, binding);
+    else if (binding.access == WF_READ_WRITE)
+        kernel->bindings.items[index].access = WF_READ_WRITE;
+    return wf_string(kernel, "buffer%d", index);
+}
+
+void wf_begin_main(wf_kernel *kernel, int64_t count, int threads) {
+    int64_t rows = wf_ceil_div(count, WF_MAX_WORKGROUPS);
+    kernel->workgroups[0] = (uint32_t)wf_ceil_div(count, rows);
+    kernel->workgroups[1] = (uint32_t)rows;
+    kernel->workgroups[2] = 1;
+    wf_line(kernel, "@compute @workgroup_size(%d)", threads);
+    wf_line(kernel,
+            "fn main(@builtin(workgroup_id) cell: vec3u, @builtin(num_workgroups) grid: vec3u,");
+    wf_line(kernel, "        @builtin(local_invocation_index) thread: u32%s) {",
+            kernel->uses_subgroups ? ", @builtin(subgroup_size) subgroup_size: u32" : "");
+    wf_line(kernel, "let group = cell.y * grid.x + cell.x;");
+    wf_line(kernel, "if group >= %s { return; }", wf_size_u32(kernel, "groups", count));
+}
+
+static bool is_uniform(const wf_kernel *kernel, const wf_size *size) {
+    return size->always_late || !kernel->fixed_sizes;
+}
+
+static void write_struct(const wf_kernel *kernel, const char *name, bool uniform, wf_text *text) {
+    wf_text_line(text, "struct %s {", name);
+    for (int i = 0; i < kernel->sizes.count; i++) {
+        const wf_size *size = &kernel->sizes.items[i];
+        if (is_uniform(kernel, size) == uniform)
+            wf_text_line(text, "%s: %s,", size->name, size->is_float ? "f32" : "u32");
+    }
+    wf_text_line(text, "}");
+}
+
+/* Hexadecimal is exact. It is put together here because printf's follows the locale. */
+static const char *float_literal(wf_kernel *kernel, float value) {
+    const int fraction_bits = 24;
+    int exponent;
+    uint32_t digits = (uint32_t)ldexpf(frexpf(fabsf(value), &exponent), fraction_bits);
+    for (exponent -= fraction_bits; digits > 0 && digits % 2 == 0; exponent++)
+        digits /= 2;
+    return wf_string(kernel, "%s0x%" PRIx32 "p%d", signbit(value) ? "-" : "", digits,
+                     digits > 0 ? exponent : 0);
+}
+
+static void write_constants(wf_kernel *kernel, wf_text *text) {
+    write_struct(kernel, "Sizes", false, text);
+    wf_text_line(text, "const sizes = Sizes(");
+    for (int i = 0; i < kernel->sizes.count; i++) {
+        const wf_size *size = &kernel->sizes.items[i];
+        if (is_uniform(kernel, size))
+            continue;
+        float value;
+        memcpy(&value, &size->bits, sizeof value);
+        if (size->is_float)
+            wf_text_line(text, "    %s, // %s, %g", float_literal(kernel, value), size->name,
+                         value);
+        else
+            wf_text_line(text, "    %" PRIu32 ", // %s", size->bits, size->name);
+    }
+    wf_text_line(text, ");");
+}
+
+static void write_source(wf_kernel *kernel, bool has_uniforms, wf_text *text) {
+    if (kernel->uses_subgroups)
+        wf_text_line(text, "enable subgroups;\n");
+    if (kernel->fixed_sizes)
+        write_constants(kernel, text);
+    const char *uniform_type = kernel->fixed_sizes ? "Late" : "Sizes";
+    if (has_uniforms)
+        write_struct(kernel, uniform_type, true, text);
+    wf_text_append(text, "\n", 1);
+    for (int i = 0; i < kernel->bindings.count; i++) {
+        const wf_binding *binding = &kernel->bindings.items[i];
+        wf_text_line(text, "@group(0) @binding(%d) var<storage, %s> buffer%d: array<%s>;", i,
+                     binding->access == WF_READ ? "read" : "read_write", i,
+                     types[binding->dtype].stored[binding->width > 1]);
+    }
+    if (has_uniforms)
+        wf_text_line(text, "@group(0) @binding(%d) var<uniform> %s: %s;", kernel->bindings.count,
+                     kernel->fixed_sizes ? "late" : "sizes", uniform_type);
+    for (int i = 0; i < kernel->functions.count; i++) {
+        wf_text_append(text, "\n", 1);
+        write_lines(text, kernel->functions.items[i]);
+    }
+    wf_text_append(text, "\n", 1);
+    wf_text_append(text, kernel->code.data, kernel->code.length);
+}
+
+weft_status wf_check_storage_count(const wf_target *target, const char *name, int count) {
+    if (count <= target->max_storage_buffers)
+        return WEFT_OK;
+    return wf_fail(
+        WEFT_ERROR_LIMIT,
+        "%s: needs %d buffers, past the device's limit maxStorageBuffersPerShaderStage, %d", name,
+        count, target->max_storage_buffers);
+}
+
+static weft_status assemble(wf_kernel *kernel, const char *name, wf_arena *arena,
+                            wf_launch *launch) {
+    WF_TRY(wf_check_storage_count(kernel->target, name, kernel->bindings.count));
+    uint32_t *uniforms = WF_NEW(arena, uint32_t, kernel->sizes.count + UNIFORM_GRANULE);
+    if (!uniforms)
+        return wf_fail_memory();
+    int64_t words = 0;
+    for (int i = 0; i < kernel->sizes.count; i++)
+        if (is_uniform(kernel, &kernel->sizes.items[i]))
+            uniforms[words++] = kernel->sizes.items[i].bits;
+
+    wf_text source = {0};
+    write_source(kernel, words > 0, &source);
+    *launch = (wf_launch){
+        .shader = {name, wf_arena_copy(arena, source.data, source.data ? source.length + 1 : 0),
+                   "main"},
+        .buffer_count = kernel->bindings.count,
+        .uniforms = uniforms,
+        .uniform_bytes = (size_t)wf_round_up(words * (int64_t)sizeof *uniforms, UNIFORM_GRANULE),
+        .operations = kernel->operations,
+    };
+    bool failed = source.failed || kernel->code.failed || kernel->arena.failed || arena->failed;
+    wf_text_free(&source);
+    memcpy(launch->workgroups, kernel->workgroups, sizeof launch->workgroups);
+    wf_shader *shader = &launch->shader;
+    for (int i = 0; i < kernel->bindings.count; i++) {
+        launch->buffers[i] = kernel->bindings.items[i].buffer;
+        shader->access[shader->binding_count++] = kernel->bindings.items[i].access;
+    }
+    if (words > 0)
+        shader->access[shader->binding_count++] = WF_UNIFORM;
+    return failed ? wf_fail_memory() : WEFT_OK;
+}
+
+weft_status wf_kernel_finish(wf_kernel *kernel, const char *name, wf_arena *arena,
+                             wf_launch *launch) {
+    weft_status status = assemble(kernel, name, arena, launch);
+    wf_text_free(&kernel->code);
+    wf_arena_free(&kernel->arena);
+    return status;
+}

@@ -1,0 +1,57 @@
+/* The matmul generator: c [batch, m, n] = a [batch, m, k] times b [batch, k, n].
+ *
+ * It writes only the tiled loop. Operands and results go through three WGSL functions, so a
+ * transposed, strided or gathered operand, and any work on the result, cost it nothing:
+ *
+ *   fn load_a(batch: u32, row: u32, k: u32) -> vec4f
+ *   fn load_b(batch: u32, column: u32, k: u32) -> vec4f
+ *   fn store(slot: u32, row: u32, column: u32, value: vec4f)
+ *
+ * A load gives four neighbours along k or along its other coordinate, from a multiple of four. Past
+ * k it must give zeros; past m or n, anything. A store takes four columns and must ignore those
+ * outside. `slot` is part * batches + batch. */
+#ifndef WF_KERNELS_MATMUL_H
+#define WF_KERNELS_MATMUL_H
+
+#include "kernels/operand.h"
+
+typedef struct wf_tile {
+    int m, n, k;            /* of a workgroup, with k a step */
+    int thread_m, thread_n; /* the results of one thread; multiples of 4 */
+    bool staged;            /* operands pass through workgroup memory */
+    double speed;           /* beside the best tile of its class, on large products */
+    int experiment;
+} wf_tile;
+
+typedef struct wf_product {
+    int64_t batches, m, n, k;
+    int64_t parts; /* shares of k whose results stay apart */
+    wf_triangle triangle;
+    bool a_along_k, b_along_k;
+} wf_product;
+
+/* The product of a WF_MATMUL node, but for the directions of its operands. */
+wf_product wf_product_of(const wf_node *matmul);
+
+/* The tiles of a class of devices. */
+const wf_tile *wf_tiles(wf_device_class device_class, int *count);
+
+/* The workgroup memory that a tile needs at the least. */
+int wf_tile_bytes(const wf_tile *tile);
+
+/* The tile that should be fastest, and the number of parts that should. */
+const wf_tile *wf_choose_tile(const wf_target *target, const wf_product *product);
+int64_t wf_choose_parts(const wf_target *target, const wf_product *product);
+
+/* Emits load_a and load_b for two strided operands, and notes their directions in `product`. */
+void wf_emit_matmul_loads(wf_kernel *kernel, wf_product *product, const wf_tile *tile,
+                          const wf_operand *a, const wf_operand *b);
+
+/* Emits `store`. It checks the bounds and calls store_inside, which has the same parameters but a
+ * value of the given width. */
+void wf_emit_matmul_store(wf_kernel *kernel, int width);
+
+/* Emits main(). It declares sizes.m, sizes.n and sizes.k. */
+void wf_emit_matmul(wf_kernel *kernel, const wf_product *product, const wf_tile *tile);
+
+#endif

@@ -1,0 +1,105 @@
+/* How a matmul reads strided operands and writes its result, and the kernel of a graph's matmul. */
+#include "kernels/fused.h"
+#include "kernels/matmul.h"
+
+/* One operand as [batch, ., .], with k on one of the last two axes. */
+typedef struct matrix {
+    const wf_operand *operand;
+    weft_shape shape;
+    int k_axis;
+    const char *function;
+    const char *other, *other_size; /* the coordinate that is not k */
+} matrix;
+
+static int other_axis(const matrix *from) {
+    return 3 - from->k_axis;
+}
+
+static bool lies_along_k(const matrix *from) {
+    const wf_view *view = &from->operand->view;
+    int64_t other = wf_stride_along(view, &from->shape, other_axis(from));
+    return other != 1 && (wf_stride_along(view, &from->shape, from->k_axis) == 1 || other != 0);
+}
+
+/* `width` elements from lane `lane` on. Coordinates are clamped, so no read leaves the operand. */
+static const char *read_lanes(wf_kernel *kernel, const matrix *from, bool along_k, bool ragged,
+                              int lane, int width) {
+    const char *k = along_k && lane > 0 ? wf_string(kernel, "k + %d", lane) : "k";
+    const char *other =
+        !along_k && lane > 0 ? wf_string(kernel, "%s + %d", from->other, lane) : from->other;
+    wf_position position = {
+        from->shape, {"batch"}, width, along_k ? from->k_axis : other_axis(from)};
+    position.coordinates[other_axis(from)] =
+        wf_string(kernel, "min(%s, %s - %d)", other, from->other_size, along_k ? 1 : width);
+    position.coordinates[from->k_axis] =
+        ragged ? wf_string(kernel, "min(%s, sizes.k - %d)", k, along_k ? width : 1) : k;
+    const char *value = wf_read(kernel, from->operand, &position);
+    if (!ragged)
+        return value;
+    return wf_string(kernel, "select(%s(), %s, %s < sizes.k)", wf_value_type(WEFT_F32, width),
+                     value, k);
+}
+
+/* Gives whether the function's vectors lie along k. */
+static bool emit_load(wf_kernel *kernel, const matrix *from, const wf_tile *tile) {
+    bool along_k = lies_along_k(from);
+    bool ragged = from->shape.dims[from->k_axis] % tile->k != 0;
+    int width = wf_width_for(from->shape.dims[along_k ? from->k_axis : other_axis(from)]);
+    wf_line(kernel, "fn %s(batch: u32, %s: u32, k: u32) -> vec4f {", from->function, from->other);
+    if (width == WF_VECTOR) {
+        wf_line(kernel, "return %s;", read_lanes(kernel, from, along_k, ragged, 0, width));
+    } else {
+        for (int lane = 0; lane < WF_VECTOR; lane++)
+            wf_line(kernel, "let v%d = %s;", lane,
+                    read_lanes(kernel, from, along_k, ragged, lane, 1));
+        wf_line(kernel, "return vec4f(v0, v1, v2, v3);");
+    }
+    wf_line(kernel, "}\n");
+    return along_k;
+}
+
+void wf_emit_matmul_loads(wf_kernel *kernel, wf_product *product, const wf_tile *tile,
+                          const wf_operand *a, const wf_operand *b) {
+    matrix left = {
+        a, WEFT_SHAPE(product->batches, product->m, product->k), 2, "load_a", "row", "sizes.m"};
+    matrix right = {
+        b, WEFT_SHAPE(product->batches, product->k, product->n), 1, "load_b", "column", "sizes.n"};
+    product->a_along_k = emit_load(kernel, &left, tile);
+    product->b_along_k = emit_load(kernel, &right, tile);
+}
+
+void wf_emit_matmul_store(wf_kernel *kernel, int width) {
+    wf_line(kernel, "fn store(slot: u32, row: u32, column: u32, value: vec4f) {");
+    if (width == WF_VECTOR)
+        wf_line(kernel,
+                "if row < sizes.m && column < sizes.n { store_inside(slot, row, column, value); }");
+    else
+        wf_emit(kernel, "for (var i = 0u; i < 4 && row < sizes.m && column + i < sizes.n; i++) {\n"
+                        "    store_inside(slot, row, column + i, value[i]);\n"
+                        "}\n");
+    wf_line(kernel, "}\n");
+}
+
+wf_product wf_product_of(const wf_node *matmul) {
+    const int64_t *a = matmul->inputs[0]->shape.dims;
+    return (wf_product){.batches = a[0],
+                        .m = a[1],
+                        .n = matmul->inputs[1]->shape.dims[2],
+                        .k = a[2],
+                        .parts = matmul->attributes.parts,
+                        .triangle = (wf_triangle)matmul->attributes.mode};
+}
+
+void wf_generate_matmul(wf_kernel *kernel, const wf_group *group) {
+    const wf_node *node = group->anchor;
+    wf_product product = wf_product_of(node);
+    const wf_tile *tile = wf_choose_tile(kernel->target, &product);
+    wf_operand a = wf_node_operand(kernel, node->inputs[0]);
+    wf_operand b = wf_node_operand(kernel, node->inputs[1]);
+    int width = wf_width_for(product.n);
+    wf_emit_matmul_loads(kernel, &product, tile, &a, &b);
+    wf_emit_store(kernel, group, "store_inside",
+                  &(wf_position){node->shape, {"slot", "row", "column"}, width, 2});
+    wf_emit_matmul_store(kernel, width);
+    wf_emit_matmul(kernel, &product, tile);
+}

@@ -1,0 +1,94 @@
+/* Which tile a matmul gets, and into how many parts its k is cut. */
+#include "kernels/matmul.h"
+
+/* In each class, the last tile fits every device. */
+static const wf_tile portable_tiles[] = {
+    {64, 64, 16, 8, 4, true, 1.0},
+    {32, 32, 16, 4, 4, true, 0.5},
+};
+
+static const wf_tile discrete_tiles[] = {
+    {128, 128, 16, 16, 8, true, 1.0},
+    {128, 64, 16, 8, 8, true, 0.92},
+    {64, 64, 16, 8, 4, true, 0.8},
+    {32, 32, 16, 4, 4, true, 0.5},
+};
+
+static const wf_tile cpu_tiles[] = {
+    {8, 64, 4, 8, 8, false, 1.0},
+    {8, 32, 4, 8, 4, false, 0.7},
+};
+
+/* What the estimate of time assumes of a class. Its unit is one core's time for a multiply-add. */
+typedef struct device_model {
+    const wf_tile *tiles;
+    int tile_count;
+    int cores;        /* WebGPU does not tell, so this is a large device's */
+    int busy_threads; /* that a core needs to reach its speed */
+    double launch;    /* one more kernel */
+    double element;   /* writing one partial result and reading it back */
+} device_model;
+
+static const device_model models[] = {
+    [WF_CLASS_PORTABLE] = {portable_tiles, WF_COUNT(portable_tiles), 32, 256, 5e5, 2},
+    [WF_CLASS_DISCRETE] = {discrete_tiles, WF_COUNT(discrete_tiles), 132, 256, 6e5, 0.5},
+    [WF_CLASS_CPU] = {cpu_tiles, WF_COUNT(cpu_tiles), 8, 8, 5e5, 8},
+};
+
+enum {
+    /* Starting a tile and storing it cost about as much as this many more k. */
+    TILE_OVERHEAD = 32,
+    LEAST_K_IN_A_PART = 64,
+    MOST_PARTS = 256
+};
+
+const wf_tile *wf_tiles(wf_device_class device_class, int *count) {
+    *count = models[device_class].tile_count;
+    return models[device_class].tiles;
+}
+
+static double estimate(const device_model *model, const wf_product *product, const wf_tile *tile) {
+    int64_t groups = wf_ceil_div(product->m, tile->m) * wf_ceil_div(product->n, tile->n) *
+                     product->batches * product->parts;
+    int64_t rounds = wf_ceil_div(groups, model->cores);
+    int threads = tile->m / tile->thread_m * (tile->n / tile->thread_n);
+    double k = (double)wf_round_up(wf_ceil_div(product->k, product->parts), tile->k);
+    /* Of a triangle, the tiles on the diagonal are still whole. */
+    if (product->triangle != WF_FULL && product->m > tile->m)
+        k *= 0.5 + 0.5 * tile->m / (double)product->m;
+    /* A core with too few threads waits for memory, about half of the time that it lacks. */
+    double idle = (double)wf_max(model->busy_threads - rounds * threads, 0) / threads / 2;
+    double time = ((double)rounds + idle) * tile->m * tile->n * (k + TILE_OVERHEAD) / tile->speed;
+    if (product->parts > 1)
+        time += model->launch + model->element * (double)product->batches * (double)product->m *
+                                    (double)product->n * (double)product->parts;
+    return time;
+}
+
+const wf_tile *wf_choose_tile(const wf_target *target, const wf_product *product) {
+    const device_model *model = &models[target->device_class];
+    const wf_tile *best = &model->tiles[model->tile_count - 1];
+    for (const wf_tile *tile = model->tiles; tile < model->tiles + model->tile_count; tile++)
+        if (wf_tile_bytes(tile) <= target->max_workgroup_bytes &&
+            estimate(model, product, tile) < estimate(model, product, best))
+            best = tile;
+    return best;
+}
+
+int64_t wf_choose_parts(const wf_target *target, const wf_product *product) {
+    const device_model *model = &models[target->device_class];
+    int64_t result_bytes = product->batches * product->m * product->n * (int64_t)sizeof(float);
+    int64_t most = wf_min(wf_min(product->k / LEAST_K_IN_A_PART, MOST_PARTS),
+                          target->max_binding_bytes / result_bytes);
+    wf_product trial = *product;
+    int64_t best = 1;
+    double best_time = 0;
+    for (trial.parts = 1; trial.parts <= most; trial.parts++) {
+        double time = estimate(model, &trial, wf_choose_tile(target, &trial));
+        if (trial.parts == 1 || time < best_time) {
+            best = trial.parts;
+            best_time = time;
+        }
+    }
+    return best;
+}

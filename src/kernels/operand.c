@@ -1,0 +1,232 @@
+#include "kernels/operand.h"
+
+#include "base/random.h"
+
+/* How the lanes of a vector lie in the buffer. */
+typedef enum lanes {
+    LANES_ALIGNED, /* they are one vector of it */
+    LANES_ADJACENT,
+    LANES_SAME,
+    LANES_SCATTERED
+} lanes;
+
+/* Two rounds of an integer hash, with a key before each, over the element's index. */
+static const char random_source[] =
+    "fn scramble$width(x: $U) -> $U {\n"
+    "    let y = (x ^ (x >> $U(16))) * 0x21f0aaadu;\n"
+    "    let z = (y ^ (y >> $U(15))) * 0x735a2d97u;\n"
+    "    return z ^ (z >> $U(15));\n"
+    "}\n"
+    "\n"
+    "fn random$width(index: $U, key: vec2u) -> $F {\n"
+    "    let first = scramble$width(index ^ $U(key.x));\n"
+    "    return $F(scramble$width(first + key.y) >> $U(8)) * 0x1p-24;\n"
+    "}\n";
+
+wf_operand wf_buffer_operand(wf_kernel *kernel, int buffer, weft_dtype dtype, wf_view view) {
+    return (wf_operand){wf_string(kernel, "x%d", kernel->operand_count++), dtype, view, buffer};
+}
+
+const wf_node *wf_storage_of(const wf_node *node) {
+    while (node->op == WF_VIEW || node->op == WF_ASSIGN)
+        node = node->inputs[0];
+    return node;
+}
+
+wf_operand wf_node_operand(wf_kernel *kernel, const wf_node *node) {
+    const wf_node *storage = wf_storage_of(node);
+    wf_view view =
+        node->op == WF_VIEW ? *(const wf_view *)node->attributes.data : wf_view_dense(node->count);
+    wf_operand operand = wf_buffer_operand(kernel, storage->id, node->dtype, view);
+    if (wf_class_of(storage) == WF_CLASS_GENERATED)
+        operand.generator = storage;
+    return operand;
+}
+
+int64_t wf_stride_along(const wf_view *view, const weft_shape *shape, int axis) {
+    wf_aligned_view aligned;
+    if (!wf_view_align(view, shape, &aligned) || aligned.first[axis] == aligned.first[axis + 1])
+        return -1;
+    return aligned.view.strides[aligned.first[axis + 1] - 1];
+}
+
+static const char *size_of(wf_kernel *kernel, const char *owner, const char *what, int number,
+                           int64_t value) {
+    return wf_size_u32(kernel, wf_string(kernel, "%s_%s%d", owner, what, number), value);
+}
+
+const char *wf_flat_index(wf_kernel *kernel, const char *name, const wf_position *position) {
+    const char *index = position->coordinates[0];
+    for (int axis = 1; axis < position->shape.rank; axis++)
+        index = wf_string(kernel, "(%s * %s + %s)", index,
+                          size_of(kernel, name, "axis", axis, position->shape.dims[axis]),
+                          position->coordinates[axis]);
+    return index;
+}
+
+/* Adds one axis's terms to a sum. */
+static const char *add_terms(wf_kernel *kernel, const char *name, const wf_aligned_view *aligned,
+                             int axis, const char *coordinate, const char *sum) {
+    const wf_view *view = &aligned->view;
+    int64_t below = 1;
+    for (int i = aligned->first[axis + 1] - 1; i >= aligned->first[axis]; i--) {
+        if (view->strides[i] != 0) {
+            const char *term = coordinate;
+            if (below > 1)
+                term = wf_string(kernel, "%s / %s", term, size_of(kernel, name, "below", i, below));
+            if (i > aligned->first[axis])
+                term = wf_string(kernel, "%s %% %s", term,
+                                 size_of(kernel, name, "size", i, view->sizes[i]));
+            /* A negative stride wraps around, and the sum comes out right. */
+            if (view->strides[i] != 1)
+                term = wf_string(kernel, "%s * %s", term,
+                                 size_of(kernel, name, "stride", i, view->strides[i]));
+            sum = sum ? wf_string(kernel, "%s + %s", sum, term) : term;
+        }
+        below *= view->sizes[i];
+    }
+    return sum;
+}
+
+/* The index in the buffer of one lane. */
+static const char *index_of(wf_kernel *kernel, const wf_operand *operand, wf_position position,
+                            int lane) {
+    const char **along = &position.coordinates[position.lane_axis];
+    if (lane > 0)
+        *along = wf_string(kernel, "(%s + %d)", *along, lane);
+    wf_aligned_view aligned;
+    if (!wf_view_align(&operand->view, &position.shape, &aligned)) {
+        position = (wf_position){WEFT_SHAPE(weft_shape_count(position.shape)),
+                                 {wf_flat_index(kernel, operand->name, &position)}};
+        wf_view_align(&operand->view, &position.shape, &aligned);
+    }
+    const char *sum = NULL;
+    if (operand->view.offset != 0)
+        sum = wf_size_u32(kernel, wf_string(kernel, "%s_offset", operand->name),
+                          operand->view.offset);
+    for (int axis = 0; axis < position.shape.rank; axis++)
+        sum = add_terms(kernel, operand->name, &aligned, axis, position.coordinates[axis], sum);
+    return sum ? sum : "0u";
+}
+
+static lanes classify(const wf_operand *operand, const wf_position *position) {
+    wf_aligned_view aligned;
+    const wf_view *view = &operand->view;
+    int innermost = view->rank - 1;
+    if (wf_view_align(view, &position->shape, &aligned)) {
+        view = &aligned.view;
+        innermost = aligned.first[position->lane_axis + 1] - 1;
+    } else if (position->lane_axis != position->shape.rank - 1) {
+        return LANES_SCATTERED;
+    }
+    if (view->sizes[innermost] % WF_VECTOR != 0)
+        return LANES_SCATTERED;
+    if (view->strides[innermost] != 1)
+        return view->strides[innermost] == 0 ? LANES_SAME : LANES_SCATTERED;
+    bool is_aligned = view->offset % WF_VECTOR == 0;
+    for (int i = 0; i < view->rank; i++)
+        is_aligned = is_aligned && (i == innermost || view->strides[i] % WF_VECTOR == 0);
+    return is_aligned ? LANES_ALIGNED : LANES_ADJACENT;
+}
+
+static const char *indices_of(wf_kernel *kernel, const wf_operand *operand,
+                              const wf_position *position) {
+    const char *first = index_of(kernel, operand, *position, 0);
+    if (position->width == 1)
+        return first;
+    lanes layout = classify(operand, position);
+    if (layout == LANES_SAME)
+        return wf_string(kernel, "vec4u(%s)", first);
+    if (layout != LANES_SCATTERED)
+        return wf_string(kernel, "%s + vec4u(0, 1, 2, 3)", first);
+    const char *indices = first;
+    for (int lane = 1; lane < WF_VECTOR; lane++)
+        indices = wf_string(kernel, "%s, %s", indices, index_of(kernel, operand, *position, lane));
+    return wf_string(kernel, "vec4u(%s)", indices);
+}
+
+static const char *constant_of(wf_kernel *kernel, const wf_operand *operand, int width) {
+    double value = operand->generator->attributes.value;
+    const char *type = wf_value_type(operand->dtype, width);
+    if (operand->dtype == WEFT_BOOL)
+        return wf_string(kernel, "%s(%s)", type, value != 0 ? "true" : "false");
+    if (operand->dtype == WEFT_F32)
+        return wf_string(kernel, "%s(%s)", type, wf_size_f32(kernel, operand->name, value));
+    return wf_string(kernel, "%s(i32(%s))", type,
+                     wf_size_u32(kernel, operand->name, (int64_t)value));
+}
+
+static const char *random_of(wf_kernel *kernel, const wf_operand *operand,
+                             const wf_position *position) {
+    const wf_attributes *attributes = &operand->generator->attributes;
+    const char *type = wf_value_type(WEFT_F32, position->width);
+    wf_define(kernel, "width", "%d", position->width);
+    wf_define(kernel, "U", "%s", wf_unsigned_type(position->width));
+    wf_define(kernel, "F", "%s", type);
+    wf_declare_once(kernel, random_source);
+
+    const char *key =
+        wf_bind(kernel, (wf_binding){operand->generator->inputs[0]->id, WEFT_I32, 1, WF_READ});
+    wf_random stream = wf_random_stream(0, (uint64_t)attributes->start);
+    const char *salt = wf_late_u32(kernel, wf_string(kernel, "%s_stream", operand->name),
+                                   (uint32_t)wf_random_next(&stream));
+    const char *uniform =
+        wf_string(kernel, "random%d(%s, vec2u(vec2i(%s[0], %s[1])) + %s)", position->width,
+                  indices_of(kernel, operand, position), key, key, salt);
+    if (attributes->mode == WF_RANDOM_UNIFORM)
+        return uniform;
+    const char *rate =
+        wf_size_f32(kernel, wf_string(kernel, "%s_rate", operand->name), attributes->value);
+    const char *scale = wf_size_f32(kernel, wf_string(kernel, "%s_scale", operand->name),
+                                    1 / (1 - attributes->value));
+    return wf_string(kernel, "select(%s(%s), %s(), %s < %s(%s))", type, scale, type, uniform, type,
+                     rate);
+}
+
+static const char *element(wf_kernel *kernel, const wf_operand *operand,
+                           const wf_position *position, int lane, wf_access access) {
+    const char *array = wf_bind(kernel, (wf_binding){operand->buffer, operand->dtype, 1, access});
+    return wf_string(kernel, "%s[%s]", array, index_of(kernel, operand, *position, lane));
+}
+
+static const char *vector(wf_kernel *kernel, const wf_operand *operand, const wf_position *position,
+                          wf_access access) {
+    const char *array =
+        wf_bind(kernel, (wf_binding){operand->buffer, operand->dtype, WF_VECTOR, access});
+    return wf_string(kernel, "%s[(%s) / 4]", array, index_of(kernel, operand, *position, 0));
+}
+
+const char *wf_read(wf_kernel *kernel, const wf_operand *operand, const wf_position *position) {
+    const char *type = wf_value_type(operand->dtype, position->width);
+    if (operand->generator && operand->generator->op == WF_CONSTANT)
+        return constant_of(kernel, operand, position->width);
+    if (operand->generator && operand->generator->op == WF_RANDOM)
+        return random_of(kernel, operand, position);
+    if (operand->generator)
+        return wf_string(kernel, "%s(%s)", type, indices_of(kernel, operand, position));
+
+    lanes layout = position->width > 1 ? classify(operand, position) : LANES_SAME;
+    if (layout == LANES_ALIGNED)
+        return wf_from_stored(kernel, operand->dtype, WF_VECTOR,
+                              vector(kernel, operand, position, WF_READ));
+    const char *list = NULL;
+    for (int lane = 0; lane < (layout == LANES_SAME ? 1 : WF_VECTOR); lane++) {
+        const char *value = wf_from_stored(kernel, operand->dtype, 1,
+                                           element(kernel, operand, position, lane, WF_READ));
+        list = list ? wf_string(kernel, "%s, %s", list, value) : value;
+    }
+    return position->width > 1 ? wf_string(kernel, "%s(%s)", type, list) : list;
+}
+
+void wf_write(wf_kernel *kernel, const wf_operand *operand, const wf_position *position,
+              const char *value) {
+    const char *stored = wf_to_stored(kernel, operand->dtype, position->width, value);
+    if (position->width == 1)
+        wf_line(kernel, "%s = %s;", element(kernel, operand, position, 0, WF_READ_WRITE), stored);
+    else if (classify(operand, position) == LANES_ALIGNED)
+        wf_line(kernel, "%s = %s;", vector(kernel, operand, position, WF_READ_WRITE), stored);
+    else
+        for (int lane = 0; lane < WF_VECTOR; lane++)
+            wf_line(kernel, "%s = %s[%d];", element(kernel, operand, position, lane, WF_READ_WRITE),
+                    stored, lane);
+}

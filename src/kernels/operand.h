@@ -1,0 +1,51 @@
+/* Reading and writing tensors through their views. */
+#ifndef WF_KERNELS_OPERAND_H
+#define WF_KERNELS_OPERAND_H
+
+#include "graph/graph.h"
+#include "graph/view.h"
+#include "kernels/kernel.h"
+
+enum {
+    WF_MAX_COORDINATES = 4
+};
+
+typedef struct wf_operand {
+    const char *name; /* starts the names of its sizes */
+    weft_dtype dtype;
+    wf_view view;
+    int buffer;
+    const wf_node *generator; /* a generated op, which stands in for the buffer */
+} wf_operand;
+
+/* Where a thread is, in a shape with as many elements as the operand. */
+typedef struct wf_position {
+    weft_shape shape;
+    const char *coordinates[WF_MAX_COORDINATES]; /* u32 expressions that bind tightly */
+    int width; /* 1, or WF_VECTOR neighbours along `lane_axis`, starting at a multiple of that */
+    int lane_axis;
+} wf_position;
+
+wf_operand wf_buffer_operand(wf_kernel *kernel, int buffer, weft_dtype dtype, wf_view view);
+
+/* A node that is stored or generated, or a WF_VIEW of one. Its buffer's number is the id of
+ * wf_storage_of(node). */
+wf_operand wf_node_operand(wf_kernel *kernel, const wf_node *node);
+
+/* The node whose buffer holds this one's elements. */
+const wf_node *wf_storage_of(const wf_node *node);
+
+/* An expression for the value at a position. It is one vector load where alignment allows. */
+const char *wf_read(wf_kernel *kernel, const wf_operand *operand, const wf_position *position);
+
+/* Emits the statements that store `value`, a name, at a position. */
+void wf_write(wf_kernel *kernel, const wf_operand *operand, const wf_position *position,
+              const char *value);
+
+/* The position's index in row-major order. `name` starts the names of the sizes that it needs. */
+const char *wf_flat_index(wf_kernel *kernel, const char *name, const wf_position *position);
+
+/* How far apart in the buffer neighbours along an axis are; -1 if the view has no such axis. */
+int64_t wf_stride_along(const wf_view *view, const weft_shape *shape, int axis);
+
+#endif

@@ -1,0 +1,120 @@
+/* The fused ops on rows: a few reductions of each row, then its results. A row is read once for
+ * each of them, from the cache after the first. */
+#include "kernels/fused.h"
+#include "kernels/team.h"
+
+enum {
+    MOST_INPUTS = 3,
+    MOST_TOTALS = 2
+};
+
+typedef struct row_total {
+    const char *name;
+    wf_combiner combiner;
+    const char *term;
+    const char *then; /* statements that follow it */
+} row_total;
+
+typedef struct row_op {
+    /* Each is <name>(row, column), but the last of several is <name>(row). */
+    const char *inputs[MOST_INPUTS];
+    row_total totals[MOST_TOTALS];
+    const char *result; /* for each element, or for the row if the op gives one value for it */
+    const char *second_result;
+} row_op;
+
+/* A row that is all -infinity must not lead to infinity - infinity. */
+#define PEAK {"highest", WF_COMBINE_MAX, "x(row, column)", "let peak = max(highest, -3e38);"}
+#define EXPONENTIALS                                                                               \
+    {"exponentials", WF_COMBINE_SUM, "exp(x(row, column) - peak)",                                 \
+     "let total = select(exponentials, 1, exponentials == 0);"}
+
+static const row_op row_ops[WF_OP_COUNT] = {
+    [WF_SOFTMAX] = {{"x"},
+                    {PEAK, EXPONENTIALS},
+                    "exp(x(row, column) - peak) * (1 / total)",
+                    "peak + log(total)"},
+    [WF_CROSS_ENTROPY] = {{"x", "label"},
+                          {PEAK, EXPONENTIALS},
+                          "log(total) + (peak - x_at(row, min(u32(label(row)), sizes.length - 1)))",
+                          "peak + log(total)"},
+    [WF_STANDARDIZE] =
+        {{"x"},
+         {{"sum", WF_COMBINE_SUM, "x(row, column)", "let mean = sum / f32(sizes.length);"},
+          {"squares", WF_COMBINE_SUM, "(x(row, column) - mean) * (x(row, column) - mean)",
+           "let scale = inverseSqrt(squares / f32(sizes.length) + sizes.epsilon);"}},
+         "(x(row, column) - mean) * scale",
+         "scale"},
+    [WF_STANDARDIZE_GRADIENT] =
+        {{"upstream", "y", "scale"},
+         {{"sum", WF_COMBINE_SUM, "upstream(row, column)", "let mean = sum / f32(sizes.length);"},
+          {"products", WF_COMBINE_SUM, "upstream(row, column) * y(row, column)",
+           "let slope = products / f32(sizes.length);"}},
+         "(upstream(row, column) - mean - y(row, column) * slope) * scale(row)"},
+};
+
+static void emit_accessors(wf_kernel *kernel, const wf_group *group, int width) {
+    const wf_node *node = group->anchor;
+    const row_op *op = &row_ops[node->op];
+    const weft_shape *shape = &node->inputs[0]->shape;
+    const wf_position element = {*shape, {"row", "column"}, width, 1};
+    const wf_position row = {WEFT_SHAPE(shape->dims[0]), {"row"}, 1};
+    for (int i = 0; i < node->input_count; i++)
+        wf_emit_input(kernel, group, i, op->inputs[i],
+                      i > 0 && i == node->input_count - 1 ? &row : &element);
+    wf_emit_store(kernel, group, "store", node->op == WF_CROSS_ENTROPY ? &row : &element);
+    if (node->op == WF_CROSS_ENTROPY)
+        wf_line(kernel, "fn x_at(row: u32, column: u32) -> f32 { return %s; }\n",
+                width > 1 ? "x(row, column / 4 * 4)[column % 4]" : "x(row, column)");
+    if (node->op == WF_STANDARDIZE)
+        wf_size_f32(kernel, "epsilon", node->attributes.value);
+}
+
+static void emit_results(wf_kernel *kernel, const wf_node *node, wf_team team, int width) {
+    const row_op *op = &row_ops[node->op];
+    wf_line(kernel, "if own_row != row { return; }");
+    if (op->second_result) {
+        wf_operand second = wf_node_operand(kernel, node->graph->nodes.items[node->id + 1]);
+        wf_line(kernel, "if lane == 0 {");
+        wf_write(kernel, &second, &(wf_position){WEFT_SHAPE(node->shape.dims[0]), {"row"}, 1},
+                 op->second_result);
+        wf_line(kernel, "}");
+    }
+    if (node->op == WF_CROSS_ENTROPY) {
+        wf_line(kernel, "if lane == 0 { store(row, %s); }", op->result);
+        return;
+    }
+    wf_line(kernel, "for (var column = lane * %d; column < sizes.length; column += %d) {", width,
+            team.lanes * width);
+    wf_line(kernel, "store(row, column, %s);", op->result);
+    wf_line(kernel, "}");
+}
+
+void wf_generate_rows(wf_kernel *kernel, const wf_group *group) {
+    const wf_node *node = group->anchor;
+    const row_total *totals = row_ops[node->op].totals;
+    int64_t rows = node->shape.dims[0];
+    int64_t length = node->inputs[0]->shape.dims[1];
+    int width = wf_width_for(length);
+    wf_team team = wf_row_team(kernel->target, rows, length / width);
+    kernel->operations += (MOST_TOTALS + 1) * (double)node->inputs[0]->count;
+
+    emit_accessors(kernel, group, width);
+    for (int i = 0; i < MOST_TOTALS; i++)
+        if (i == 0 || totals[i].combiner != totals[0].combiner)
+            wf_declare_team(kernel, team, (wf_reduction){totals[i].combiner, WEFT_F32, 1});
+
+    int teams = team.threads / team.lanes;
+    wf_begin_main(kernel, wf_ceil_div(rows, teams), team.threads);
+    wf_size_u32(kernel, "length", length);
+    wf_line(kernel, "let lane = thread %% %d;", team.lanes);
+    wf_line(kernel, "let own_row = group * %d + thread / %d;", teams, team.lanes);
+    wf_line(kernel, "let row = min(own_row, %s - 1);", wf_size_u32(kernel, "rows", rows));
+    for (int i = 0; i < MOST_TOTALS; i++) {
+        wf_emit_row_total(kernel, team, (wf_reduction){totals[i].combiner, WEFT_F32, width},
+                          totals[i].name, totals[i].term, NULL, "sizes.length");
+        wf_line(kernel, "%s", totals[i].then);
+    }
+    emit_results(kernel, node, team, width);
+    wf_line(kernel, "}");
+}
