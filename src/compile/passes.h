@@ -1,0 +1,63 @@
+/* The compiler's passes, in the order in which plan.c runs them. Those that give a graph make a new
+ * one, whose mistake is their failure. */
+#ifndef WF_COMPILE_PASSES_H
+#define WF_COMPILE_PASSES_H
+
+#include "compile/plan.h"
+#include "graph/rewrite.h"
+#include "kernels/fused.h"
+
+typedef weft_graph *wf_pass(const weft_graph *graph, const wf_target *target);
+
+/* Folds constants, drops ops that do nothing, and merges equal nodes. */
+wf_pass wf_simplify;
+
+/* The same with no merging, which would undo what wf_expand recomputes on purpose. */
+wf_pass wf_fold;
+
+/* Spells out attention and its gradient as products and row ops. */
+wf_pass wf_expand_attention;
+
+/* Turns each chain of views into one WF_VIEW of what is stored or generated. */
+wf_pass wf_resolve_views;
+
+/* Cuts tensors that are larger than one binding into pieces, and their ops with them. */
+wf_pass wf_split;
+
+/* Cuts long sums into parts that run side by side, and sorts into rounds of merging. */
+wf_pass wf_parallelize;
+
+/* Copies a variable whose old value is read after it is overwritten. */
+wf_pass wf_protect_old_values;
+
+typedef WF_LIST(wf_group *) wf_groups;
+
+/* Gathers the nodes into kernels, and lists those in an order in which they could run. */
+weft_status wf_fuse(const weft_graph *graph, const wf_target *target, bool no_fusion,
+                    wf_arena *arena, wf_groups *groups);
+
+/* Moves each kernel up to where its anchor was traced, so that its inputs can be freed early. */
+weft_status wf_schedule(const weft_graph *graph, wf_arena *arena, wf_groups *groups);
+
+/* Writes the plan's steps. Their buffers are still the ids of nodes. */
+weft_status wf_emit_steps(const wf_groups *groups, const wf_target *target, bool fixed_sizes,
+                          weft_plan *plan);
+
+/* Gives each of those nodes a buffer. Intermediates share them by lifetime. */
+weft_status wf_plan_memory(const weft_graph *graph, wf_arena *arena, weft_plan *plan);
+
+/* What an input reads: the node itself, or the one behind its WF_VIEW. */
+static inline weft_tensor wf_source_of(weft_tensor input) {
+    return input->op == WF_VIEW ? input->inputs[0] : input;
+}
+
+/* The view through which an input reads that. */
+static inline wf_view wf_view_of(const wf_node *input) {
+    return input->op == WF_VIEW ? *(const wf_view *)input->attributes.data
+                                : wf_view_dense(input->count);
+}
+
+/* Adds a WF_VIEW of `source`, unless that is `source` itself. */
+weft_tensor wf_add_view(weft_tensor source, weft_shape shape, const wf_view *view);
+
+#endif

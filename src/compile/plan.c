@@ -1,0 +1,80 @@
+/* The way from a graph to a plan. */
+#include <stdlib.h>
+
+#include "compile/passes.h"
+
+static wf_pass *const passes[] = {
+    wf_simplify, wf_expand_attention, wf_fold,          wf_resolve_views,
+    wf_split,    wf_parallelize,      wf_resolve_views, wf_protect_old_values,
+};
+
+static weft_status plan_kernels(const weft_graph *graph, const wf_target *target,
+                                weft_compile_options options, weft_plan *plan) {
+    wf_arena scratch = {0};
+    wf_groups groups = {0};
+    weft_status status = wf_fuse(graph, target, options.no_fusion, &scratch, &groups);
+    if (status == WEFT_OK)
+        status = wf_schedule(graph, &scratch, &groups);
+    if (status == WEFT_OK)
+        status = wf_emit_steps(&groups, target, options.fixed_sizes, plan);
+    if (status == WEFT_OK)
+        status = wf_plan_memory(graph, &scratch, plan);
+    wf_arena_free(&scratch);
+    return status;
+}
+
+weft_status wf_plan_create(const weft_graph *graph, const wf_target *target,
+                           const weft_compile_options *options, weft_plan **result) {
+    WF_TRY(weft_graph_status(graph));
+    weft_plan *plan = calloc(1, sizeof *plan);
+    if (!plan)
+        return wf_fail_memory();
+    /* A graph shares data with those before it, so all live to the end. */
+    weft_graph *stages[WF_COUNT(passes)] = {0};
+    weft_status status = WEFT_OK;
+    for (size_t i = 0; i < WF_COUNT(passes) && status == WEFT_OK; i++) {
+        graph = stages[i] = passes[i](graph, target);
+        status = weft_graph_status(graph);
+    }
+    if (status == WEFT_OK)
+        status = plan_kernels(graph, target, options ? *options : (weft_compile_options){0}, plan);
+    for (size_t i = 0; i < WF_COUNT(passes); i++)
+        weft_graph_destroy(stages[i]);
+    if (status == WEFT_OK)
+        *result = plan;
+    else
+        weft_plan_destroy(plan);
+    return status;
+}
+
+weft_status weft_plan_create(const weft_graph *graph, const weft_device_info *target,
+                             const weft_compile_options *options, weft_plan **plan) {
+    WF_REQUIRE(plan);
+    *plan = NULL;
+    wf_target limits = wf_target_of(target);
+    return wf_plan_create(graph, &limits, options, plan);
+}
+
+void weft_plan_destroy(weft_plan *plan) {
+    if (!plan)
+        return;
+    wf_arena_free(&plan->arena);
+    free(plan);
+}
+
+int weft_plan_step_count(const weft_plan *plan) {
+    return plan ? plan->steps.count : 0;
+}
+
+const weft_plan_step *weft_plan_get_step(const weft_plan *plan, int index) {
+    return index >= 0 && index < weft_plan_step_count(plan) ? &plan->steps.items[index]->info
+                                                            : NULL;
+}
+
+uint64_t weft_plan_memory(const weft_plan *plan) {
+    uint64_t bytes = 0;
+    for (int i = 0; plan && i < plan->buffers.count; i++)
+        if (plan->buffers.items[i].use != WF_BUFFER_VARIABLE)
+            bytes += (uint64_t)plan->buffers.items[i].bytes;
+    return bytes;
+}

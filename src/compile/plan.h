@@ -1,0 +1,43 @@
+/* A plan: the steps of a run and the buffers that they use. It does not refer to its graph. */
+#ifndef WF_COMPILE_PLAN_H
+#define WF_COMPILE_PLAN_H
+
+#include "graph/model.h"
+#include "kernels/kernel.h"
+#include "weft/plan.h"
+
+typedef enum wf_buffer_use {
+    WF_BUFFER_SCRATCH,
+    WF_BUFFER_INPUT,
+    WF_BUFFER_OUTPUT,
+    WF_BUFFER_DATA,
+    WF_BUFFER_VARIABLE
+} wf_buffer_use;
+
+/* The pieces of an input or an output are neighbours in the plan, in order. */
+typedef struct wf_plan_buffer {
+    wf_buffer_use use;
+    int64_t bytes;
+    weft_dtype dtype;
+    int piece;
+    const char *name;      /* of an input or an output */
+    const void *data;      /* of a constant, as in host memory */
+    wf_variable *variable; /* whose piece it is */
+} wf_plan_buffer;
+
+typedef struct wf_step {
+    weft_plan_step info;
+    wf_launch launch;
+    int64_t binding_bytes[WF_MAX_BINDINGS];
+} wf_step;
+
+struct weft_plan {
+    wf_arena arena;
+    WF_LIST(wf_step *) steps;
+    WF_LIST(wf_plan_buffer) buffers;
+};
+
+weft_status wf_plan_create(const weft_graph *graph, const wf_target *target,
+                           const weft_compile_options *options, weft_plan **plan);
+
+#endif

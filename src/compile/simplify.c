@@ -1,0 +1,140 @@
+/* Constant folding, algebraic identities and the merging of common subexpressions. The rewrite
+ * itself drops dead code. */
+#include <math.h>
+#include <string.h>
+
+#include "base/random.h"
+#include "compile/passes.h"
+
+/* The nodes so far, by hash, with open addressing. */
+typedef struct node_set {
+    weft_tensor *slots;
+    size_t size;
+} node_set;
+
+static uint64_t hash_of(const wf_node *node) {
+    uint64_t hash = wf_hash(WF_HASH_START, &node->op, sizeof node->op);
+    hash = wf_hash(hash, node->shape.dims, (size_t)node->shape.rank * sizeof(int64_t));
+    for (int i = 0; i < node->input_count; i++)
+        hash = wf_hash(hash, &node->inputs[i]->id, sizeof(int));
+    return wf_hash(hash, &node->attributes, sizeof node->attributes);
+}
+
+static bool same_node(const wf_node *a, const wf_node *b) {
+    /* The attributes have no padding, and constants must match in every bit. */
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison) */
+    bool same_attributes = memcmp(&a->attributes, &b->attributes, sizeof a->attributes) == 0;
+    return same_attributes && a->op == b->op && a->dtype == b->dtype &&
+           wf_shape_equal(&a->shape, &b->shape) &&
+           memcmp(a->inputs, b->inputs, sizeof a->inputs) == 0;
+}
+
+static weft_tensor add_once(wf_rewriter *rewriter, const wf_node *node) {
+    const node_set *set = rewriter->context;
+    if (!set)
+        return wf_add(rewriter->graph, node);
+    size_t slot = hash_of(node) % set->size;
+    while (set->slots[slot] && !same_node(set->slots[slot], node))
+        slot = (slot + 1) % set->size;
+    if (!set->slots[slot])
+        set->slots[slot] = wf_add(rewriter->graph, node);
+    return set->slots[slot];
+}
+
+static weft_tensor constant_like(wf_rewriter *rewriter, const wf_node *node, double value) {
+    return add_once(rewriter, &(wf_node){.op = WF_CONSTANT,
+                                         .dtype = node->dtype,
+                                         .shape = node->shape,
+                                         .attributes.value = value});
+}
+
+/* The value of a node whose inputs are all constants. */
+static bool fold(const wf_node *node, double *value) {
+    double inputs[WF_MAX_INPUTS] = {0};
+    for (int i = 0; i < node->input_count; i++) {
+        if (node->inputs[i]->op != WF_CONSTANT)
+            return false;
+        inputs[i] = node->inputs[i]->attributes.value;
+    }
+    if (wf_class_of(node) == WF_CLASS_VIEW) {
+        *value = inputs[0];
+        return true;
+    }
+    if (!wf_ops[node->op].fold)
+        return false;
+    double exact = wf_ops[node->op].fold(inputs);
+    *value = wf_dtype_round(node->dtype, exact);
+    /* Integers that overflow or are divided by zero are left to the device's rules. */
+    return node->dtype != WEFT_I32 || *value == trunc(exact);
+}
+
+static weft_tensor other_than(const wf_node *node, double neutral, bool commutes) {
+    if (wf_is_constant(node->inputs[1], neutral))
+        return node->inputs[0];
+    return commutes && wf_is_constant(node->inputs[0], neutral) ? node->inputs[1] : NULL;
+}
+
+/* The input that the node merely passes on, if any. */
+static weft_tensor passed_on(const wf_node *node) {
+    switch (node->op) {
+    case WF_STOP_GRADIENT:
+        return node->inputs[0];
+    case WF_ADD:
+    case WF_OR:
+    case WF_SUB:
+        return other_than(node, 0, node->op != WF_SUB);
+    case WF_MUL:
+    case WF_AND:
+    case WF_DIV:
+        return other_than(node, 1, node->op != WF_DIV);
+    case WF_WHERE:
+        if (node->inputs[0]->op != WF_CONSTANT)
+            return NULL;
+        return node->inputs[wf_is_constant(node->inputs[0], 0) ? 2 : 1];
+    case WF_PLACE:
+        return node->inputs[1]->count == 0 ? node->inputs[0] : NULL;
+    default:
+        return NULL;
+    }
+}
+
+/* No kernel sees an empty tensor: sums of nothing are zeros. */
+static bool involves_nothing(const wf_node *node) {
+    bool empty = node->count == 0;
+    for (int i = 0; i < node->input_count; i++)
+        empty = empty || node->inputs[i]->count == 0;
+    return empty && node->op != WF_INPUT && node->op != WF_OUTPUT;
+}
+
+static void simplify_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *results) {
+    const wf_node *original = rewriter->original;
+    double value;
+    results[0] = passed_on(node);
+    if (results[0])
+        return;
+    if (involves_nothing(node)) {
+        for (int i = 0; i < node->result_count; i++)
+            results[i] = constant_like(rewriter, original->graph->nodes.items[original->id + i], 0);
+    } else if (fold(node, &value)) {
+        results[0] = constant_like(rewriter, node, value);
+    } else {
+        weft_tensor added = add_once(rewriter, node);
+        for (int i = 0; i < node->result_count; i++)
+            results[i] = wf_result(added, i);
+    }
+}
+
+weft_graph *wf_simplify(const weft_graph *graph, const wf_target *target) {
+    (void)target;
+    wf_arena scratch = {0};
+    node_set set = {.size = 2 * (size_t)graph->nodes.count + 1};
+    set.slots = WF_NEW(&scratch, weft_tensor, set.size);
+    weft_graph *result = set.slots ? wf_rewrite(graph, simplify_node, &set, NULL) : NULL;
+    wf_arena_free(&scratch);
+    return result;
+}
+
+weft_graph *wf_fold(const weft_graph *graph, const wf_target *target) {
+    (void)target;
+    return wf_rewrite(graph, simplify_node, NULL, NULL);
+}
