@@ -1,0 +1,24 @@
+/* Tensors on the device: lists of buffer ranges, one for each piece. */
+#ifndef WF_RUN_STORAGE_H
+#define WF_RUN_STORAGE_H
+
+#include "device/device.h"
+#include "graph/model.h"
+
+typedef struct wf_storage {
+    const char *name;
+    weft_dtype dtype;
+    const wf_range *pieces;
+    int count;
+} wf_storage;
+
+/* Each moves a whole tensor, and checks that `size` is its bytes in host memory. A fetch arrives at
+ * the next wait; a read waits. */
+weft_status wf_storage_write(const wf_storage *storage, const void *data, size_t size);
+weft_status wf_storage_fetch(const wf_storage *storage, void *data, size_t size);
+weft_status wf_storage_read(const wf_storage *storage, void *data, size_t size);
+
+/* Gives a variable its buffers and its first values, unless it has them. */
+weft_status wf_variable_realize(weft_model *model, wf_variable *variable);
+
+#endif
