@@ -1,0 +1,95 @@
+/* Clipping and AdamW, traced as ordinary ops. Each parameter's update fuses into one kernel. */
+#include "train/optimizer.h"
+
+#include <math.h>
+#include <stddef.h>
+
+#include "graph/model.h"
+
+/* Keeps the clipping factor finite when all gradients are zero. PyTorch adds the same. */
+#define CLIP_EPSILON 1e-6
+
+typedef struct update {
+    weft_graph *graph;
+    const weft_train_options *options;
+    weft_tensor numbers;
+} update;
+
+#define NUMBER(self, field)                                                                        \
+    weft_reshape(                                                                                  \
+        wf_slice((self)->numbers, 0, offsetof(wf_update_numbers, field) / sizeof(float), 1),       \
+        WEFT_SCALAR)
+
+wf_update_numbers wf_update_numbers_at(const weft_train_options *options, int64_t step,
+                                       int64_t batches) {
+    return (wf_update_numbers){
+        .rate = (float)wf_learning_rate(options, step),
+        .share = (float)(1 / (double)batches),
+        .first_correction = (float)(1 / (1 - pow(options->beta1, (double)step + 1))),
+        .second_correction = (float)(1 / sqrt(1 - pow(options->beta2, (double)step + 1))),
+    };
+}
+
+/* The variable "<prefix>.<parameter>", of the parameter's shape. */
+static weft_tensor beside(weft_graph *graph, const weft_variable *parameter, const char *prefix,
+                          weft_role role) {
+    const char *name = wf_format(&graph->arena, "%s.%s", prefix, parameter->name);
+    if (graph->arena.failed)
+        return wf_out_of_memory(graph);
+    return wf_declare(graph, &(weft_variable){name, role, WEFT_F32, parameter->shape}, NULL);
+}
+
+weft_tensor wf_gradient_variable(weft_graph *graph, const weft_variable *parameter) {
+    return beside(graph, parameter, "gradient", WEFT_ROLE_GRADIENT);
+}
+
+static weft_tensor joint_norm(const update *self, const wf_trained *trained, int count) {
+    weft_tensor squares = weft_scalar(self->graph, 0);
+    for (int i = 0; i < count; i++) {
+        weft_tensor gradient = wf_gradient_variable(self->graph, trained[i].parameter);
+        squares = weft_add(squares, weft_sum(weft_square(gradient), WEFT_ALL_AXES, false));
+    }
+    return weft_mul(weft_sqrt(squares), NUMBER(self, share));
+}
+
+/* Moves a moment towards `value`, and gives its new value. */
+static weft_tensor follow(weft_tensor moment, weft_tensor value, double beta) {
+    return weft_assign(moment,
+                       weft_add(weft_mul_scalar(moment, beta), weft_mul_scalar(value, 1 - beta)));
+}
+
+static void adamw(const update *self, const wf_trained *trained, weft_tensor gradient) {
+    const weft_train_options *options = self->options;
+    const weft_variable *info = trained->parameter;
+    weft_tensor first = follow(beside(self->graph, info, "optimizer.first", WEFT_ROLE_OPTIMIZER),
+                               gradient, options->beta1);
+    weft_tensor second = follow(beside(self->graph, info, "optimizer.second", WEFT_ROLE_OPTIMIZER),
+                                weft_square(gradient), options->beta2);
+    weft_tensor spread = weft_add_scalar(
+        weft_mul(weft_sqrt(second), NUMBER(self, second_correction)), options->epsilon);
+    weft_tensor direction = weft_div(weft_mul(first, NUMBER(self, first_correction)), spread);
+
+    weft_tensor parameter = wf_declare(self->graph, info, NULL);
+    if (trained->rule.weight_decay != 0)
+        direction = weft_add(direction, weft_mul_scalar(parameter, trained->rule.weight_decay));
+    weft_tensor change =
+        weft_mul_scalar(weft_mul(direction, NUMBER(self, rate)), trained->rule.rate_scale);
+    weft_assign(parameter, weft_sub(parameter, change));
+}
+
+void wf_trace_update(weft_graph *graph, const weft_train_options *options,
+                     const wf_trained *trained, int count) {
+    const int64_t number_count = sizeof(wf_update_numbers) / sizeof(float);
+    update self = {graph, options,
+                   weft_input(graph, WF_UPDATE_NUMBERS, WEFT_F32, WEFT_SHAPE(number_count))};
+    weft_tensor norm = weft_output(joint_norm(&self, trained, count), WF_GRADIENT_NORM);
+    weft_tensor scale = NUMBER(&self, share);
+    if (options->clip_norm > 0) {
+        weft_tensor allowed =
+            weft_div(weft_scalar(graph, options->clip_norm), weft_add_scalar(norm, CLIP_EPSILON));
+        scale = weft_mul(scale, weft_minimum(allowed, weft_scalar(graph, 1)));
+    }
+    for (int i = 0; i < count; i++)
+        adamw(&self, &trained[i],
+              weft_mul(wf_gradient_variable(graph, trained[i].parameter), scale));
+}

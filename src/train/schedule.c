@@ -1,0 +1,52 @@
+/* The options of training, and the learning rate at each step. */
+#include <math.h>
+
+#include "train/optimizer.h"
+
+#define PI 3.141592653589793
+
+static const weft_train_options defaults = {
+    .learning_rate = 1e-3, .beta1 = 0.9, .beta2 = 0.999, .epsilon = 1e-8};
+
+/* Zero becomes `standard`. The value must be at least 0 and below `bound`. */
+static weft_status complete(const char *name, double *value, double standard, double bound) {
+    if (*value == 0)
+        *value = standard;
+    if (*value >= 0 && *value < bound)
+        return WEFT_OK;
+    return wf_fail(WEFT_ERROR_ARGUMENT, "the training option %s cannot be %g", name, *value);
+}
+
+weft_status wf_complete_train_options(weft_train_options *options) {
+    WF_TRY(complete("learning_rate", &options->learning_rate, defaults.learning_rate, INFINITY));
+    WF_TRY(complete("beta1", &options->beta1, defaults.beta1, 1));
+    WF_TRY(complete("beta2", &options->beta2, defaults.beta2, 1));
+    WF_TRY(complete("epsilon", &options->epsilon, defaults.epsilon, INFINITY));
+    WF_TRY(complete("weight_decay", &options->weight_decay, 0, INFINITY));
+    WF_TRY(complete("clip_norm", &options->clip_norm, 0, INFINITY));
+    weft_schedule *schedule = &options->schedule;
+    WF_TRY(complete("schedule.final_rate", &schedule->final_rate, 0, INFINITY));
+    if (options->optimizer != WEFT_ADAMW)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "the training option optimizer is no weft_optimizer");
+    if ((unsigned)schedule->kind > WEFT_SCHEDULE_COSINE)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "schedule.kind is no weft_schedule_kind");
+    if (schedule->warmup_steps < 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "schedule.warmup_steps is negative");
+    if (schedule->kind != WEFT_SCHEDULE_CONSTANT && schedule->total_steps <= 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "a schedule that decays needs schedule.total_steps");
+    return WEFT_OK;
+}
+
+double wf_learning_rate(const weft_train_options *options, int64_t step) {
+    const weft_schedule *schedule = &options->schedule;
+    if (step < schedule->warmup_steps)
+        return options->learning_rate * (double)(step + 1) / ((double)schedule->warmup_steps + 1);
+    if (schedule->kind == WEFT_SCHEDULE_CONSTANT)
+        return options->learning_rate;
+    if (step >= schedule->total_steps)
+        return schedule->final_rate;
+    double progress = (double)(step - schedule->warmup_steps) /
+                      (double)(schedule->total_steps - schedule->warmup_steps);
+    return schedule->final_rate +
+           (options->learning_rate - schedule->final_rate) * (1 + cos(PI * progress)) / 2;
+}

@@ -1,0 +1,237 @@
+/* The trainer: two programs that meet in the model's gradient variables. */
+#include <stdlib.h>
+
+#include "graph/rewrite.h"
+#include "run/program.h"
+#include "train/optimizer.h"
+
+/* The gradient phase's own input: whether its batch is the first since an update. */
+#define FIRST_BATCH "(first batch)"
+#define LOSS_SUM "(loss)"
+
+/* A run's count holds the step below this bit, and the batch within the step above it. */
+enum {
+    BATCH_SHIFT = 40
+};
+
+struct weft_trainer {
+    weft_train_options options;
+    weft_model *model;
+    weft_program *gradient, *update;
+    wf_arena arena;
+    WF_LIST(wf_trained) trained;
+    wf_dispatch *dispatches; /* room for both programs' */
+    int64_t step;
+    int64_t batches;      /* since the last update */
+    int64_t last_batches; /* in the last update; 0 before the first */
+    bool first_batch;     /* as the device has it */
+};
+
+/* The losses are summed like a gradient. */
+static const weft_variable loss_variable = {.name = LOSS_SUM};
+
+static void accumulate(weft_tensor first_batch, const weft_variable *parameter, weft_tensor value) {
+    weft_tensor sum = wf_gradient_variable(value->graph, parameter);
+    weft_assign(sum, weft_where(first_batch, value, weft_add(sum, value)));
+}
+
+static weft_status rule_for(const weft_train_options *options, const weft_variable *parameter,
+                            weft_parameter_rule *rule) {
+    *rule = (weft_parameter_rule){parameter->shape.rank >= 2 ? options->weight_decay : 0, 1};
+    if (options->adjust)
+        options->adjust(parameter, rule, options->user);
+    if (rule->weight_decay >= 0 && rule->rate_scale >= 0)
+        return WEFT_OK;
+    return wf_fail(WEFT_ERROR_ARGUMENT, "%s: its weight_decay and rate_scale must be 0 or more",
+                   parameter->name);
+}
+
+static weft_status trace_gradients(weft_trainer *trainer, weft_tensor loss) {
+    weft_graph *graph = loss->graph;
+    WF_LIST(wf_trained) candidates = {0};
+    WF_LIST(weft_tensor) tensors = {0};
+    for (int id = 0; id < graph->nodes.count; id++) {
+        weft_tensor node = graph->nodes.items[id];
+        const wf_variable *variable = node->attributes.data;
+        if (node->op != WF_VARIABLE || variable->info.role != WEFT_ROLE_PARAMETER)
+            continue;
+        wf_trained trained = {&variable->info};
+        WF_TRY(rule_for(&trainer->options, trained.parameter, &trained.rule));
+        if (!trained.rule.frozen && !(WF_PUSH(&graph->arena, &candidates, trained) &&
+                                      WF_PUSH(&graph->arena, &tensors, node)))
+            return wf_fail_memory();
+    }
+    weft_tensor *gradients = WF_NEW(&graph->arena, weft_tensor, tensors.count);
+    if (!gradients)
+        return wf_fail_memory();
+    WF_TRY(wf_gradients(loss, tensors.items, tensors.count, gradients));
+
+    weft_tensor first_batch = weft_input(graph, FIRST_BATCH, WEFT_BOOL, WEFT_SCALAR);
+    accumulate(first_batch, &loss_variable, weft_reshape(loss, WEFT_SCALAR));
+    for (int i = 0; i < candidates.count; i++) {
+        if (!gradients[i])
+            continue;
+        accumulate(first_batch, candidates.items[i].parameter, gradients[i]);
+        if (!WF_PUSH(&trainer->arena, &trainer->trained, candidates.items[i]))
+            return wf_fail_memory();
+    }
+    if (trainer->trained.count == 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "the loss depends on no parameter that can be trained");
+    return WEFT_OK;
+}
+
+static weft_status create_gradient_phase(weft_trainer *trainer, weft_tensor loss) {
+    weft_graph *graph = wf_rewrite(loss->graph, wf_keep, NULL, &loss);
+    weft_status status = weft_graph_status(graph);
+    if (status == WEFT_OK)
+        status = trace_gradients(trainer, loss);
+    if (status == WEFT_OK)
+        status = weft_program_create(graph, &trainer->options.compile, &trainer->gradient);
+    weft_graph_destroy(graph);
+    return status;
+}
+
+static weft_status create_update_phase(weft_trainer *trainer) {
+    weft_graph *graph = weft_graph_create(trainer->model);
+    if (!graph)
+        return wf_fail_memory();
+    wf_trace_update(graph, &trainer->options, trainer->trained.items, trainer->trained.count);
+    weft_output(wf_gradient_variable(graph, &loss_variable), LOSS_SUM);
+    /* These kernels wait for memory alone, so with late sizes a few pipelines serve them all. */
+    weft_compile_options options = trainer->options.compile;
+    options.fixed_sizes = false;
+    weft_status status = weft_program_create(graph, &options, &trainer->update);
+    weft_graph_destroy(graph);
+    return status;
+}
+
+static weft_status build(weft_trainer *trainer, weft_tensor loss) {
+    WF_TRY(wf_complete_train_options(&trainer->options));
+    WF_TRY(create_gradient_phase(trainer, loss));
+    WF_TRY(create_update_phase(trainer));
+    trainer->dispatches =
+        WF_NEW(&trainer->arena, wf_dispatch,
+               trainer->gradient->plan->steps.count + trainer->update->plan->steps.count);
+    if (!trainer->dispatches)
+        return wf_fail_memory();
+    /* With these the programs can be profiled at once, and a rate of 0 leaves the parameters be. */
+    const bool first = true;
+    const wf_update_numbers numbers = {.share = 1, .second_correction = 1};
+    trainer->first_batch = first;
+    WF_TRY(weft_program_set(trainer->gradient, FIRST_BATCH, &first, sizeof first));
+    return weft_program_set(trainer->update, WF_UPDATE_NUMBERS, &numbers, sizeof numbers);
+}
+
+weft_status weft_trainer_create(weft_tensor loss, const weft_train_options *options,
+                                weft_trainer **result) {
+    WF_REQUIRE(result);
+    *result = NULL;
+    WF_REQUIRE(loss);
+    WF_TRY(weft_graph_status(loss->graph));
+    weft_trainer *trainer = calloc(1, sizeof *trainer);
+    if (!trainer)
+        return wf_fail_memory();
+    trainer->model = loss->graph->model;
+    if (options)
+        trainer->options = *options;
+    weft_status status = build(trainer, loss);
+    if (status == WEFT_OK)
+        *result = trainer;
+    else
+        weft_trainer_destroy(trainer);
+    return status;
+}
+
+void weft_trainer_destroy(weft_trainer *trainer) {
+    if (!trainer)
+        return;
+    weft_program_destroy(trainer->gradient);
+    weft_program_destroy(trainer->update);
+    wf_arena_free(&trainer->arena);
+    free(trainer);
+}
+
+weft_program *weft_trainer_program(weft_trainer *trainer) {
+    return trainer ? trainer->gradient : NULL;
+}
+
+weft_program *weft_trainer_update_program(weft_trainer *trainer) {
+    return trainer ? trainer->update : NULL;
+}
+
+static weft_status prepare_batch(weft_trainer *trainer) {
+    weft_program_set_run_count(trainer->gradient, (uint64_t)trainer->step +
+                                                      ((uint64_t)trainer->batches << BATCH_SHIFT));
+    bool first = trainer->batches == 0;
+    if (first != trainer->first_batch)
+        WF_TRY(weft_program_set(trainer->gradient, FIRST_BATCH, &first, sizeof first));
+    trainer->first_batch = first;
+    return WEFT_OK;
+}
+
+/* Runs the programs, of which the last is the update. */
+static weft_status run_update(weft_trainer *trainer, weft_program *const *programs, int count,
+                              int64_t batches) {
+    wf_update_numbers numbers = wf_update_numbers_at(&trainer->options, trainer->step, batches);
+    WF_TRY(weft_program_set(trainer->update, WF_UPDATE_NUMBERS, &numbers, sizeof numbers));
+    WF_TRY(wf_programs_run(programs, count, trainer->dispatches));
+    trainer->step++;
+    trainer->batches = 0;
+    trainer->last_batches = batches;
+    return WEFT_OK;
+}
+
+weft_status weft_trainer_accumulate(weft_trainer *trainer) {
+    WF_REQUIRE(trainer);
+    WF_TRY(prepare_batch(trainer));
+    WF_TRY(weft_program_run(trainer->gradient));
+    trainer->batches++;
+    return WEFT_OK;
+}
+
+weft_status weft_trainer_update(weft_trainer *trainer) {
+    WF_REQUIRE(trainer);
+    if (trainer->batches == 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT,
+                       "weft_trainer_update: no batch was accumulated since the last update");
+    return run_update(trainer, &trainer->update, 1, trainer->batches);
+}
+
+weft_status weft_trainer_step(weft_trainer *trainer) {
+    WF_REQUIRE(trainer);
+    WF_TRY(prepare_batch(trainer));
+    return run_update(trainer, (weft_program *[]){trainer->gradient, trainer->update}, 2,
+                      trainer->batches + 1);
+}
+
+weft_status weft_trainer_report(weft_trainer *trainer, weft_train_report *report) {
+    WF_REQUIRE(trainer);
+    WF_REQUIRE(report);
+    if (trainer->last_batches == 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "weft_trainer_report: there has been no update yet");
+    float loss;
+    float norm;
+    WF_TRY(weft_program_fetch(trainer->update, LOSS_SUM, &loss, sizeof loss));
+    WF_TRY(weft_program_read(trainer->update, WF_GRADIENT_NORM, &norm, sizeof norm));
+    *report = (weft_train_report){.step = trainer->step,
+                                  .loss = loss / (double)trainer->last_batches,
+                                  .gradient_norm = norm,
+                                  .learning_rate =
+                                      wf_learning_rate(&trainer->options, trainer->step - 1)};
+    return WEFT_OK;
+}
+
+int64_t weft_trainer_step_count(const weft_trainer *trainer) {
+    return trainer ? trainer->step : 0;
+}
+
+weft_status weft_trainer_set_step_count(weft_trainer *trainer, int64_t count) {
+    WF_REQUIRE(trainer);
+    if (count < 0 || count >> BATCH_SHIFT != 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "the step count %lld is not from 0 to 2^%d",
+                       (long long)count, BATCH_SHIFT);
+    trainer->step = count;
+    trainer->batches = 0;
+    trainer->last_batches = 0;
+    return WEFT_OK;
+}
