@@ -1,0 +1,61 @@
+/* The table of op cases. Each is checked against its reference, and each f32 input's gradient
+ * against finite differences of that reference. */
+#ifndef TESTS_OPS_CASES_H
+#define TESTS_OPS_CASES_H
+
+#include "ops/reference.h"
+#include "weft/weft.h"
+
+enum {
+    MOST_CASE_INPUTS = 4
+};
+
+/* Values are drawn evenly from `low` up to `high`. An unused input has low == high. */
+typedef struct case_input {
+    weft_dtype dtype;
+    weft_shape shape;
+    double low, high;
+} case_input;
+
+typedef struct op_case op_case;
+struct op_case {
+    const char *name;
+    weft_tensor (*trace)(const op_case *self, const weft_tensor *x);
+    array (*reference)(const op_case *self, const array *x);
+    case_input inputs[MOST_CASE_INPUTS];
+
+    /* Whatever its two functions want. */
+    weft_tensor (*unary)(weft_tensor x);
+    weft_tensor (*binary)(weft_tensor a, weft_tensor b);
+    weft_tensor (*reduction)(weft_tensor x, weft_axes axes, bool keep_axes);
+    double (*plain_unary)(double x);
+    double (*plain_binary)(double a, double b);
+    weft_axes list;
+    double number;
+    bool flag;
+};
+
+/* The table is kept in a file for each family. Each part ends with a zeroed case. */
+extern const op_case elementwise_cases[], movement_cases[], reduction_cases[], product_cases[];
+
+/* Initialisers, since a static table cannot hold WEFT_SHAPE. */
+#define LIST(...)                                                                                  \
+    {                                                                                              \
+        (int)(sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t)), {                               \
+            __VA_ARGS__                                                                            \
+        }                                                                                          \
+    }
+#define FLOATS(...) {WEFT_F32, LIST(__VA_ARGS__), -2, 2}
+#define POSITIVE(...) {WEFT_F32, LIST(__VA_ARGS__), 0.25, 3}
+#define INTEGERS(low, high, ...) {WEFT_I32, LIST(__VA_ARGS__), low, high}
+#define BOOLS(...) {WEFT_BOOL, LIST(__VA_ARGS__), 0, 2}
+
+/* The two functions of a kind of case, and the start of a row that uses them. */
+#define TRACE(kind)                                                                                \
+    static weft_tensor trace_##kind(const op_case *self __attribute__((unused)),                   \
+                                    const weft_tensor *x)
+#define REFERENCE(kind)                                                                            \
+    static array reference_##kind(const op_case *self __attribute__((unused)), const array *x)
+#define CASE(name, kind) name, trace_##kind, reference_##kind
+
+#endif

@@ -1,0 +1,123 @@
+#include <math.h>
+
+#include "ops/cases.h"
+
+static array mean_of(array x, weft_axes axes, bool keep_axes) {
+    array sum = ref_reduce(x, axes, keep_axes, ref_add, 0);
+    return ref_scale(sum, (double)sum.count / (double)x.count);
+}
+
+TRACE(reduce) {
+    return self->reduction(x[0], self->list, self->flag);
+}
+REFERENCE(reduce) {
+    if (!self->plain_binary)
+        return mean_of(x[0], self->list, self->flag);
+    return ref_reduce(x[0], self->list, self->flag, self->plain_binary, self->number);
+}
+
+/* Work fuses in before the sum and after it. */
+TRACE(fused) {
+    return weft_tanh(weft_mean(weft_mul(x[0], weft_exp(x[1])), self->list, false));
+}
+REFERENCE(fused) {
+    return ref_map(mean_of(ref_zip(x[0], ref_map(x[1], exp), ref_mul), self->list, false), tanh);
+}
+
+TRACE(mse) {
+    return weft_mse(x[0], x[1]);
+}
+REFERENCE(mse) {
+    array difference = ref_zip(x[0], x[1], ref_sub);
+    return mean_of(ref_zip(difference, difference, ref_mul), WEFT_ALL_AXES, false);
+}
+
+TRACE(softmax) {
+    return weft_softmax(x[0], (int)self->number);
+}
+REFERENCE(softmax) {
+    return ref_softmax(x[0], (int)self->number);
+}
+
+static double over_deviation(double centred, double variance) {
+    return centred / sqrt(variance + 1e-3);
+}
+
+TRACE(layer_norm) {
+    return weft_add(weft_mul(weft_standardize(x[0], 1e-3), x[1]), x[2]);
+}
+REFERENCE(layer_norm) {
+    array centred = ref_zip(x[0], mean_of(x[0], WEFT_AXES(-1), true), ref_sub);
+    array variance = mean_of(ref_zip(centred, centred, ref_mul), WEFT_AXES(-1), true);
+    return ref_zip(ref_zip(ref_zip(centred, variance, over_deviation), x[1], ref_mul), x[2],
+                   ref_add);
+}
+
+TRACE(cross_entropy) {
+    return weft_cross_entropy(x[0], x[1],
+                              &(weft_cross_entropy_options){(weft_reduction)self->number});
+}
+REFERENCE(cross_entropy) {
+    array chances = ref_softmax(x[0], -1);
+    array losses = new_array(x[1].shape);
+    int64_t classes = x[0].count / x[1].count;
+    double counted = 0;
+    for (int64_t i = 0; i < losses.count; i++) {
+        int64_t target = (int64_t)x[1].data[i];
+        if (target >= 0 && target < classes) {
+            losses.data[i] = -log(chances.data[i * classes + target]);
+            counted++;
+        }
+    }
+    if (self->number == WEFT_REDUCE_NONE)
+        return losses;
+    return ref_scale(ref_reduce(losses, WEFT_ALL_AXES, false, ref_add, 0),
+                     self->number == WEFT_REDUCE_SUM ? 1 : 1 / counted);
+}
+
+#define SUM .reduction = weft_sum, .plain_binary = ref_add
+#define MAX .reduction = weft_max, .plain_binary = fmax, .number = -INFINITY
+#define MIN .reduction = weft_min, .plain_binary = fmin, .number = INFINITY
+
+const op_case reduction_cases[] = {
+    {CASE("sum of rows", reduce), {FLOATS(5, 37)}, SUM, .list = LIST(-1)},
+    {CASE("sum of long rows", reduce), {FLOATS(3, 1204)}, SUM, .list = LIST(1), .flag = true},
+    {CASE("sum of columns", reduce), {FLOATS(3, 67, 5)}, SUM, .list = LIST(1)},
+    {CASE("sum of columns of vectors", reduce), {FLOATS(131, 148)}, SUM, .list = LIST(0)},
+    {CASE("sum of long columns, in parts", reduce), {FLOATS(9001, 3)}, SUM, .list = LIST(0)},
+    {CASE("sum of axes apart", reduce),
+     {FLOATS(3, 5, 1, 7, 2)},
+     SUM,
+     .list = LIST(0, 3),
+     .flag = true},
+    {CASE("sum of all, in parts", reduce), {FLOATS(7, 3001)}, SUM},
+    {CASE("sum of an axis of 1", reduce), {FLOATS(3, 1)}, SUM, .list = LIST(1)},
+    {CASE("sum of nothing", reduce), {FLOATS(3, 0)}, SUM, .list = LIST(1)},
+    {CASE("sum of integers", reduce), {INTEGERS(-99, 99, 9, 28)}, SUM, .list = LIST(1)},
+    {CASE("mean", reduce), {FLOATS(5, 3, 7)}, .reduction = weft_mean, .list = LIST(0, -1)},
+    {CASE("max of rows", reduce), {{WEFT_F32, LIST(7, 45), -9, -1}}, MAX, .list = LIST(1)},
+    {CASE("max of columns", reduce), {FLOATS(45, 28)}, MAX, .list = LIST(0)},
+    {CASE("max of integers", reduce), {INTEGERS(-99, -1, 5, 3)}, MAX, .list = LIST(0)},
+    {CASE("min of all", reduce), {POSITIVE(12, 133)}, MIN},
+    {CASE("min of integers", reduce), {INTEGERS(1, 99, 3, 20)}, MIN, .list = LIST(1)},
+    {CASE("fused around rows", fused), {FLOATS(9, 36), FLOATS(36)}, .list = LIST(1)},
+    {CASE("fused around columns", fused), {FLOATS(35, 8), FLOATS(35, 8)}, .list = LIST(0)},
+    {CASE("mse", mse), {FLOATS(13, 3), FLOATS(13, 3)}},
+
+    {CASE("softmax", softmax), {FLOATS(3, 5, 7)}, .number = -1},
+    {CASE("softmax of long rows", softmax), {FLOATS(5, 516)}, .number = 1},
+    {CASE("softmax of columns", softmax), {FLOATS(9, 2, 6)}, .number = 0},
+    {CASE("softmax of one", softmax), {FLOATS(5, 1)}, .number = 1},
+    {CASE("layer norm", layer_norm), {FLOATS(3, 5, 13), FLOATS(13), FLOATS(13)}},
+    {CASE("layer norm of vectors", layer_norm), {FLOATS(37, 132), FLOATS(132), FLOATS(132)}},
+    {CASE("cross-entropy", cross_entropy), {FLOATS(3, 7, 65), INTEGERS(0, 65, 3, 7)}},
+    {CASE("cross-entropy with ignored targets", cross_entropy),
+     {FLOATS(29, 12), INTEGERS(-3, 14, 29)}},
+    {CASE("cross-entropy summed", cross_entropy),
+     {FLOATS(5, 3), INTEGERS(0, 3, 5)},
+     .number = WEFT_REDUCE_SUM},
+    {CASE("cross-entropy of each", cross_entropy),
+     {FLOATS(8, 301), INTEGERS(-1, 301, 8)},
+     .number = WEFT_REDUCE_NONE},
+    {0},
+};

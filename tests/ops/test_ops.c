@@ -1,0 +1,199 @@
+/* Runs the table of op cases. The argument "fixed" writes sizes into the kernels, and "split" makes
+ * the largest binding so small that most tensors are cut into pieces. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/random.h"
+#include "base/size.h"
+#include "device/device.h"
+#include "ops/cases.h"
+#include "support/support.h"
+
+enum {
+    MOST_CASES = 1024,
+    DIRECTIONS = 3, /* along which each gradient is checked as a whole */
+    ELEMENTS = 6,   /* of each gradient that are checked alone */
+    SPLIT_BYTES = 4096
+};
+
+/* Errors are measured against the size of the whole result, as rounding in a sum is. */
+#define VALUE_TOLERANCE 4e-6
+#define GRADIENT_TOLERANCE 1e-5
+#define DIFFERENCE_STEP 1e-6
+
+static weft_device *device;
+static weft_compile_options options;
+
+static const char *const input_names[MOST_CASE_INPUTS] = {"x0", "x1", "x2", "x3"};
+static const char *const gradient_names[MOST_CASE_INPUTS] = {"dx0", "dx1", "dx2", "dx3"};
+
+static array draw(const case_input *input, wf_random *random) {
+    array result = new_array(input->shape);
+    for (int64_t i = 0; i < result.count; i++) {
+        double value = input->low + (input->high - input->low) * wf_random_uniform(random);
+        result.data[i] = input->dtype == WEFT_F32 ? (float)value : floor(value);
+    }
+    return result;
+}
+
+static void upload(weft_program *program, const char *name, weft_dtype dtype, array values) {
+    void *data = test_calloc((size_t)values.count + 1, sizeof(float));
+    for (int64_t i = 0; i < values.count; i++) {
+        if (dtype == WEFT_F32)
+            ((float *)data)[i] = (float)values.data[i];
+        else if (dtype == WEFT_I32)
+            ((int32_t *)data)[i] = (int32_t)values.data[i];
+        else
+            ((uint8_t *)data)[i] = (uint8_t)values.data[i];
+    }
+    assert_ok(weft_program_set(program, name, data, (size_t)values.count * weft_dtype_size(dtype)));
+    test_free(data);
+}
+
+static array download(weft_program *program, const char *name, weft_tensor tensor) {
+    weft_dtype dtype = weft_dtype_of(tensor);
+    array values = new_array(weft_shape_of(tensor));
+    void *data = test_calloc((size_t)values.count + 1, sizeof(float));
+    assert_ok(
+        weft_program_read(program, name, data, (size_t)values.count * weft_dtype_size(dtype)));
+    for (int64_t i = 0; i < values.count; i++) {
+        if (dtype == WEFT_F32)
+            values.data[i] = ((float *)data)[i];
+        else
+            values.data[i] = dtype == WEFT_I32 ? ((int32_t *)data)[i] : ((uint8_t *)data)[i];
+    }
+    test_free(data);
+    return values;
+}
+
+static double dot(array a, array b) {
+    double total = 0;
+    for (int64_t i = 0; i < a.count; i++)
+        total += a.data[i] * b.data[i];
+    return total;
+}
+
+static double typical_size(array x) {
+    return x.count > 0 ? sqrt(dot(x, x) / (double)x.count) : 0;
+}
+
+static void check_values(array found, array expected, weft_dtype dtype) {
+    assert_int_equal(found.shape.rank, expected.shape.rank);
+    for (int i = 0; i < found.shape.rank; i++)
+        assert_int_equal(found.shape.dims[i], expected.shape.dims[i]);
+    double typical = typical_size(expected);
+    for (int64_t i = 0; i < found.count; i++) {
+        double allowed =
+            dtype == WEFT_F32 ? VALUE_TOLERANCE * (fabs(expected.data[i]) + typical) : 0;
+        if (!(fabs(found.data[i] - expected.data[i]) <= allowed))
+            fail_with("element %lld is %.9g, not %.9g", (long long)i, found.data[i],
+                      expected.data[i]);
+    }
+}
+
+/* The slope of dot(reference, weights) as one input moves along `direction`. */
+static double finite_difference(const op_case *self, const array *inputs, int moved,
+                                array direction, array weights) {
+    int mark = mark_arrays();
+    array shifted[MOST_CASE_INPUTS];
+    memcpy(shifted, inputs, sizeof shifted);
+    array sides[2];
+    for (int side = 0; side < 2; side++) {
+        array step = ref_scale(direction, side ? DIFFERENCE_STEP : -DIFFERENCE_STEP);
+        shifted[moved] = ref_zip(inputs[moved], step, ref_add);
+        sides[side] = self->reference(self, shifted);
+    }
+    double slope = dot(ref_zip(sides[1], sides[0], ref_sub), weights) / (2 * DIFFERENCE_STEP);
+    free_arrays(mark);
+    return slope;
+}
+
+static void check_gradient(const op_case *self, const array *inputs, int index, array gradient,
+                           array weights, wf_random *random) {
+    const double rounding = 1e-8; /* of the differences themselves */
+    for (int round = 0; round < DIRECTIONS + ELEMENTS && gradient.count > 0; round++) {
+        array direction = draw(&(case_input){WEFT_F32, gradient.shape, -1, 1}, random);
+        if (round >= DIRECTIONS) {
+            memset(direction.data, 0, (size_t)direction.count * sizeof(double));
+            direction.data[wf_random_below(random, (uint64_t)direction.count)] = 1;
+        }
+        double expected = finite_difference(self, inputs, index, direction, weights);
+        double found = dot(gradient, direction);
+        double scale = fabs(expected) + typical_size(gradient) * sqrt(dot(direction, direction));
+        if (!(fabs(found - expected) <= GRADIENT_TOLERANCE * scale + rounding))
+            fail_with("the gradient of input %d gives the slope %.9g, not %.9g", index, found,
+                      expected);
+    }
+}
+
+static void trace_gradients(weft_tensor result, const weft_tensor *x, weft_tensor *gradients) {
+    weft_tensor weights =
+        weft_input(weft_graph_of(result), "weights", WEFT_F32, weft_shape_of(result));
+    weft_tensor loss = weft_sum(weft_mul(result, weights), WEFT_ALL_AXES, false);
+    for (int i = 0; i < MOST_CASE_INPUTS; i++) {
+        if (x[i] && weft_dtype_of(x[i]) == WEFT_F32) {
+            assert_ok(weft_gradients(loss, &x[i], 1, &gradients[i]));
+            weft_output(gradients[i], gradient_names[i]);
+        }
+    }
+}
+
+static void run_case(void **state) {
+    const op_case *self = *state;
+    free_arrays(0);
+    wf_random random = {wf_hash(WF_HASH_START, self->name, strlen(self->name))};
+    fixture test = begin_fixture(device);
+    array inputs[MOST_CASE_INPUTS] = {0};
+    weft_tensor x[MOST_CASE_INPUTS] = {0};
+    weft_tensor gradients[MOST_CASE_INPUTS] = {0};
+    for (int i = 0; i < MOST_CASE_INPUTS && self->inputs[i].low < self->inputs[i].high; i++) {
+        inputs[i] = draw(&self->inputs[i], &random);
+        x[i] = weft_input(test.graph, input_names[i], self->inputs[i].dtype, inputs[i].shape);
+    }
+    weft_tensor result = weft_output(self->trace(self, x), "result");
+    bool is_smooth = weft_dtype_of(result) == WEFT_F32;
+    if (is_smooth)
+        trace_gradients(result, x, gradients);
+    assert_ok(weft_program_create(test.graph, &options, &test.program));
+
+    array weights = draw(&(case_input){WEFT_F32, weft_shape_of(result), -1, 1}, &random);
+    if (is_smooth)
+        upload(test.program, "weights", WEFT_F32, weights);
+    for (int i = 0; i < MOST_CASE_INPUTS && x[i]; i++)
+        upload(test.program, input_names[i], self->inputs[i].dtype, inputs[i]);
+    /* The second run finds every scratch buffer dirty. */
+    run_fixture(&test);
+    run_fixture(&test);
+
+    check_values(download(test.program, "result", result), self->reference(self, inputs),
+                 weft_dtype_of(result));
+    for (int i = 0; i < MOST_CASE_INPUTS; i++)
+        if (gradients[i])
+            check_gradient(self, inputs, i, download(test.program, gradient_names[i], gradients[i]),
+                           weights, &random);
+    end_fixture(&test);
+}
+
+int main(int argc, char **argv) {
+    static struct CMUnitTest tests[MOST_CASES];
+    const op_case *const parts[] = {elementwise_cases, movement_cases, reduction_cases,
+                                    product_cases};
+    size_t count = 0;
+    for (size_t i = 0; i < WF_COUNT(parts); i++)
+        for (const op_case *next = parts[i]; next->name; next++)
+            tests[count++] =
+                (struct CMUnitTest){next->name, run_case, .initial_state = (void *)next};
+
+    const char *variant = argc > 1 ? argv[1] : "";
+    device = open_device((weft_device_options){0});
+    print_message("on %s\n", weft_device_describe(device)->name);
+    options.fixed_sizes = strcmp(variant, "fixed") == 0;
+    if (strcmp(variant, "split") == 0)
+        device->target.max_binding_bytes = SPLIT_BYTES;
+    int failures = _cmocka_run_group_tests("ops", tests, count, NULL, NULL);
+    free_arrays(0);
+    weft_device_close(device);
+    return failures != 0;
+}
