@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,6 +89,19 @@ void wf_text_json_string(wf_text *text, const char *string, size_t size) {
             wf_text_append(text, &byte, 1);
     }
     wf_text_append(text, "\"", 1);
+}
+
+void wf_text_json_number(wf_text *text, double value) {
+    char digits[sizeof "-1.2345678901234567e-308"] = "null";
+    for (int precision = DBL_DIG; isfinite(value) && precision <= DBL_DECIMAL_DIG; precision++) {
+        snprintf(digits, sizeof digits, "%.*g", precision, value);
+        if (strtod(digits, NULL) == value)
+            break;
+    }
+    char *comma = strchr(digits, ','); /* the decimal point of some locales */
+    if (comma)
+        *comma = '.';
+    wf_text_append(text, digits, strlen(digits));
 }
 
 const char *wf_text_string(const wf_text *text) {

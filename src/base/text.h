@@ -28,6 +28,9 @@ void wf_text_vline(wf_text *text, const char *format, va_list arguments) WF_PRIN
 /* Writes UTF-8 as a JSON string, with its quotes. */
 void wf_text_json_string(wf_text *text, const char *string, size_t size);
 
+/* Writes the shortest JSON number that reads back as `value`, or null if it is not finite. */
+void wf_text_json_number(wf_text *text, double value);
+
 /* The text so far; never NULL. */
 const char *wf_text_string(const wf_text *text);
 

@@ -1,0 +1,57 @@
+/* What libweft asks of the program around it. It works on memory alone and has no parser of its
+ * own, so that it also builds to WebAssembly. Native programs use weft_native_host of weft/io.h. */
+#ifndef WEFT_HOST_H
+#define WEFT_HOST_H
+
+#include <stddef.h>
+
+#include "weft/status.h"
+
+WEFT_BEGIN_DECLS
+
+typedef enum weft_json_kind {
+    WEFT_JSON_NULL,
+    WEFT_JSON_BOOL,
+    WEFT_JSON_NUMBER,
+    WEFT_JSON_STRING,
+    WEFT_JSON_ARRAY,
+    WEFT_JSON_OBJECT
+} weft_json_kind;
+
+/* One value of a document. Its strings are UTF-8, and need last only while it is visited. */
+typedef struct weft_json_value {
+    weft_json_kind kind;
+    const char *key;    /* of a member of an object, ending with a NUL; otherwise NULL */
+    double number;      /* 0 or 1 for a bool */
+    const char *string; /* `size` bytes */
+    size_t size;        /* for an array or an object, how many values it holds */
+} weft_json_value;
+
+typedef weft_status (*weft_json_visitor)(const weft_json_value *value, void *state);
+
+typedef struct weft_host {
+    /* Parses a document and visits each value, an array or an object before what it holds. Stops
+     * at a visit that fails. Bad JSON is WEFT_ERROR_FORMAT, with weft_set_last_error. */
+    weft_status (*parse_json)(const char *text, size_t size, weft_json_visitor visit, void *state,
+                              void *user);
+    void *user;
+} weft_host;
+
+/* Takes a file's bytes, piece by piece. A failure ends the writing. */
+typedef struct weft_writer {
+    weft_status (*write)(const void *bytes, size_t size, void *user);
+    void *user;
+} weft_writer;
+
+/* A file's bytes, which are not copied. A function that keeps them calls `release`, if it is set,
+ * when it is done with them, and also when it fails. */
+typedef struct weft_bytes {
+    const void *data;
+    size_t size;
+    void (*release)(const struct weft_bytes *bytes);
+    void *user;
+} weft_bytes;
+
+WEFT_END_DECLS
+
+#endif

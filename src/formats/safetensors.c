@@ -1,0 +1,292 @@
+/* A safetensors file is the length of its header in 8 bytes, that header in JSON, and the data. */
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/size.h"
+#include "formats/json.h"
+#include "weft/formats.h"
+
+#define METADATA_KEY "__metadata__"
+
+enum {
+    LENGTH_BYTES = 8,
+    DATA_ALIGNMENT = 8,
+    MOST_HEADER_BYTES = 100 * 1000 * 1000 /* the format's own limit */
+};
+
+struct weft_safetensors {
+    wf_arena arena;
+    weft_bytes bytes;
+    weft_safetensors_contents contents;
+};
+
+static const struct {
+    const char *name;
+    size_t bits;
+} dtypes[] = {{"BOOL", 8},    {"F4", 4},   {"F6_E2M3", 6}, {"F6_E3M2", 6}, {"U8", 8},
+              {"I8", 8},      {"I16", 16}, {"F8_E5M2", 8}, {"F8_E4M3", 8}, {"U16", 16},
+              {"F8_E8M0", 8}, {"F16", 16}, {"BF16", 16},   {"I32", 32},    {"U32", 32},
+              {"F32", 32},    {"C64", 64}, {"F64", 64},    {"I64", 64},    {"U64", 64}};
+
+/* Checks that a tensor's type and shape take exactly its bytes. */
+static weft_status check_size(const weft_stored_tensor *tensor, weft_status failure) {
+    size_t bits = 0;
+    for (size_t i = 0; i < WF_COUNT(dtypes); i++)
+        if (strcmp(dtypes[i].name, tensor->dtype) == 0)
+            bits = dtypes[i].bits;
+    if (bits == 0)
+        return wf_fail(failure, "tensor \"%s\" has the unknown type \"%s\"", tensor->name,
+                       tensor->dtype);
+    const weft_shape *shape = &tensor->shape;
+    bool fits = shape->rank >= 0 && shape->rank <= WEFT_MAX_RANK;
+    for (int axis = 0; fits && axis < shape->rank; axis++)
+        fits = (uint64_t)shape->dims[axis] <= (uint64_t)INT64_MAX &&
+               (uint64_t)shape->dims[axis] <= SIZE_MAX &&
+               wf_size_mul(bits, (size_t)shape->dims[axis], &bits);
+    if (!fits || bits % CHAR_BIT != 0 || bits / CHAR_BIT != tensor->size)
+        return wf_fail(failure, "the shape and type of tensor \"%s\" do not take its %zu bytes",
+                       tensor->name, tensor->size);
+    return WEFT_OK;
+}
+
+static int by_name(const void *first, const void *second) {
+    const weft_stored_tensor *a = first, *b = second;
+    return strcmp(a->name, b->name);
+}
+
+static int by_place(const void *first, const void *second) {
+    const weft_stored_tensor *a = first, *b = second;
+    if (a->data != b->data)
+        return (const char *)a->data < (const char *)b->data ? -1 : 1;
+    return (a->size > b->size) - (a->size < b->size);
+}
+
+static weft_status sort_by_name(weft_stored_tensor *tensors, int count, weft_status failure) {
+    qsort(tensors, (size_t)count, sizeof *tensors, by_name);
+    for (int i = 1; i < count; i++)
+        if (by_name(&tensors[i - 1], &tensors[i]) == 0)
+            return wf_fail(failure, "two tensors are named \"%s\"", tensors[i].name);
+    return WEFT_OK;
+}
+
+/* ---- Reading ---- */
+
+static weft_status read_tensor(const wf_json *entry, const char *data, size_t size,
+                               weft_stored_tensor *tensor) {
+    const wf_json *dtype = wf_json_member(entry, "dtype");
+    const wf_json *shape = wf_json_member(entry, "shape");
+    const wf_json *offsets = wf_json_member(entry, "data_offsets");
+    int64_t start, end;
+    if (!wf_json_is(dtype, WEFT_JSON_STRING) || !wf_json_is(shape, WEFT_JSON_ARRAY) ||
+        !wf_json_is(offsets, WEFT_JSON_ARRAY) || offsets->size != 2 ||
+        !wf_json_count(&offsets->items[0], &start) || !wf_json_count(&offsets->items[1], &end) ||
+        start > end)
+        return wf_fail(WEFT_ERROR_FORMAT, "tensor \"%s\" lacks a valid dtype, shape or offsets",
+                       entry->key);
+    if ((uint64_t)end > size)
+        return wf_fail(WEFT_ERROR_FORMAT,
+                       "the file is cut short: tensor \"%s\" ends at byte %" PRId64 " of %zu",
+                       entry->key, end, size);
+    if (shape->size > WEFT_MAX_RANK)
+        return wf_fail(WEFT_ERROR_LIMIT, "tensor \"%s\" has %zu axes; the limit is %d", entry->key,
+                       shape->size, WEFT_MAX_RANK);
+    *tensor = (weft_stored_tensor){
+        entry->key, dtype->string, {(int)shape->size}, data + start, (size_t)(end - start)};
+    for (size_t axis = 0; axis < shape->size; axis++)
+        if (!wf_json_count(&shape->items[axis], &tensor->shape.dims[axis]))
+            return wf_fail(WEFT_ERROR_FORMAT, "tensor \"%s\" has a bad shape", entry->key);
+    return check_size(tensor, WEFT_ERROR_FORMAT);
+}
+
+static weft_status read_metadata(weft_safetensors *file, const wf_json *object) {
+    if (!object || object->kind == WEFT_JSON_NULL)
+        return WEFT_OK;
+    if (object->kind != WEFT_JSON_OBJECT)
+        return wf_fail(WEFT_ERROR_FORMAT, "the metadata is not an object");
+    weft_metadata *metadata = WF_NEW(&file->arena, weft_metadata, object->size + 1);
+    if (!metadata)
+        return wf_fail_memory();
+    for (size_t i = 0; i < object->size; i++) {
+        const wf_json *item = &object->items[i];
+        if (item->kind != WEFT_JSON_STRING)
+            return wf_fail(WEFT_ERROR_FORMAT, "the metadata \"%s\" is not a string", item->key);
+        metadata[i] = (weft_metadata){item->key, item->string};
+    }
+    file->contents.metadata = metadata;
+    file->contents.metadata_count = (int)object->size;
+    return WEFT_OK;
+}
+
+static weft_status check_cover(weft_stored_tensor *tensors, int count, const char *data,
+                               size_t size) {
+    qsort(tensors, (size_t)count, sizeof *tensors, by_place);
+    size_t covered = 0;
+    for (int i = 0; i < count; i++) {
+        if (tensors[i].data != data + covered)
+            return wf_fail(WEFT_ERROR_FORMAT, "tensor \"%s\" overlaps another or follows a gap",
+                           tensors[i].name);
+        covered += tensors[i].size;
+    }
+    if (covered != size)
+        return wf_fail(WEFT_ERROR_FORMAT, "%zu bytes follow the last tensor", size - covered);
+    return WEFT_OK;
+}
+
+static weft_status read_file(const weft_host *host, weft_safetensors *file) {
+    const char *bytes = file->bytes.data;
+    if (file->bytes.size <= LENGTH_BYTES || bytes[LENGTH_BYTES] != '{')
+        return wf_fail(WEFT_ERROR_FORMAT, "not a safetensors file: it has no header");
+    uint64_t length = 0;
+    for (int i = LENGTH_BYTES - 1; i >= 0; i--)
+        length = length << CHAR_BIT | (unsigned char)bytes[i];
+    if (length > MOST_HEADER_BYTES || length > file->bytes.size - LENGTH_BYTES)
+        return wf_fail(
+            WEFT_ERROR_FORMAT,
+            "the file is cut short or damaged: it has %zu bytes and a header of %" PRIu64,
+            file->bytes.size, length);
+    const wf_json *header;
+    weft_status status =
+        wf_json_parse(host, bytes + LENGTH_BYTES, (size_t)length, &file->arena, &header);
+    if (status != WEFT_OK)
+        return wf_fail(status, "cannot read the header: %s", weft_last_error());
+    const wf_json *metadata = wf_json_member(header, METADATA_KEY);
+    WF_TRY(read_metadata(file, metadata));
+
+    const char *data = bytes + LENGTH_BYTES + length;
+    size_t size = file->bytes.size - LENGTH_BYTES - (size_t)length;
+    weft_stored_tensor *tensors = WF_NEW(&file->arena, weft_stored_tensor, header->size + 1);
+    if (!tensors)
+        return wf_fail_memory();
+    int count = 0;
+    for (size_t i = 0; i < header->size; i++)
+        if (&header->items[i] != metadata)
+            WF_TRY(read_tensor(&header->items[i], data, size, &tensors[count++]));
+    file->contents.tensors = tensors;
+    file->contents.tensor_count = count;
+    WF_TRY(check_cover(tensors, count, data, size));
+    return sort_by_name(tensors, count, WEFT_ERROR_FORMAT);
+}
+
+weft_status weft_safetensors_open(const weft_host *host, weft_bytes bytes,
+                                  weft_safetensors **file) {
+    WF_REQUIRE(file);
+    *file = calloc(1, sizeof **file);
+    if (!*file) {
+        if (bytes.release)
+            bytes.release(&bytes);
+        return wf_fail_memory();
+    }
+    (*file)->bytes = bytes;
+    weft_status status = read_file(host, *file);
+    if (status != WEFT_OK) {
+        weft_safetensors_close(*file);
+        *file = NULL;
+    }
+    return status;
+}
+
+void weft_safetensors_close(weft_safetensors *file) {
+    if (!file)
+        return;
+    if (file->bytes.release)
+        file->bytes.release(&file->bytes);
+    wf_arena_free(&file->arena);
+    free(file);
+}
+
+const weft_safetensors_contents *weft_safetensors_list(const weft_safetensors *file) {
+    return &file->contents;
+}
+
+const weft_stored_tensor *weft_safetensors_find(const weft_safetensors *file, const char *name) {
+    weft_stored_tensor wanted = {.name = name};
+    return bsearch(&wanted, file->contents.tensors, (size_t)file->contents.tensor_count,
+                   sizeof wanted, by_name);
+}
+
+const char *weft_safetensors_metadata(const weft_safetensors *file, const char *key) {
+    for (int i = 0; i < file->contents.metadata_count; i++)
+        if (strcmp(file->contents.metadata[i].key, key) == 0)
+            return file->contents.metadata[i].value;
+    return NULL;
+}
+
+/* ---- Writing ---- */
+
+static weft_status check_contents(const weft_safetensors_contents *contents) {
+    for (int i = 0; i < contents->metadata_count; i++) {
+        const weft_metadata *item = &contents->metadata[i];
+        if (!item->key || !item->value)
+            return wf_fail(WEFT_ERROR_ARGUMENT, "metadata %d lacks its key or its value", i);
+        for (int earlier = 0; earlier < i; earlier++)
+            if (strcmp(contents->metadata[earlier].key, item->key) == 0)
+                return wf_fail(WEFT_ERROR_ARGUMENT, "the metadata has \"%s\" twice", item->key);
+    }
+    for (int i = 0; i < contents->tensor_count; i++) {
+        const weft_stored_tensor *tensor = &contents->tensors[i];
+        if (!tensor->name || !tensor->dtype || (!tensor->data && tensor->size > 0))
+            return wf_fail(WEFT_ERROR_ARGUMENT, "tensor %d lacks its name, type or data", i);
+        if (strcmp(tensor->name, METADATA_KEY) == 0)
+            return wf_fail(WEFT_ERROR_ARGUMENT, "a tensor cannot be named " METADATA_KEY);
+        WF_TRY(check_size(tensor, WEFT_ERROR_ARGUMENT));
+    }
+    if (contents->tensor_count <= 0)
+        return WEFT_OK;
+    size_t size = (size_t)contents->tensor_count * sizeof *contents->tensors;
+    weft_stored_tensor *sorted = malloc(size);
+    if (!sorted)
+        return wf_fail_memory();
+    memcpy(sorted, contents->tensors, size);
+    weft_status status = sort_by_name(sorted, contents->tensor_count, WEFT_ERROR_ARGUMENT);
+    free(sorted);
+    return status;
+}
+
+static void write_key(wf_text *text, const char *before, const char *key) {
+    wf_text_printf(text, "%s", before);
+    wf_text_json_string(text, key, strlen(key));
+    wf_text_printf(text, ":");
+}
+
+static void write_header(wf_text *text, const weft_safetensors_contents *contents) {
+    wf_text_printf(text, "{\"" METADATA_KEY "\":{");
+    for (int i = 0; i < contents->metadata_count; i++) {
+        const weft_metadata *item = &contents->metadata[i];
+        write_key(text, i > 0 ? "," : "", item->key);
+        wf_text_json_string(text, item->value, strlen(item->value));
+    }
+    wf_text_printf(text, "}");
+    uint64_t offset = 0;
+    for (int i = 0; i < contents->tensor_count; i++) {
+        const weft_stored_tensor *tensor = &contents->tensors[i];
+        write_key(text, ",", tensor->name);
+        wf_text_printf(text, "{\"dtype\":\"%s\",\"shape\":[", tensor->dtype);
+        for (int axis = 0; axis < tensor->shape.rank; axis++)
+            wf_text_printf(text, "%s%" PRId64, axis > 0 ? "," : "", tensor->shape.dims[axis]);
+        wf_text_printf(text, "],\"data_offsets\":[%" PRIu64 ",%" PRIu64 "]}", offset,
+                       offset + tensor->size);
+        offset += tensor->size;
+    }
+    wf_text_printf(text, "}");
+    while (text->length % DATA_ALIGNMENT != 0 && !text->failed)
+        wf_text_printf(text, " ");
+}
+
+weft_status weft_safetensors_write(const weft_safetensors_contents *contents, weft_writer writer) {
+    WF_REQUIRE(contents);
+    WF_REQUIRE(writer.write);
+    WF_TRY(check_contents(contents));
+    wf_text text = {0};
+    wf_text_append(&text, (char[LENGTH_BYTES]){0}, LENGTH_BYTES);
+    write_header(&text, contents);
+    uint64_t length = text.length - LENGTH_BYTES;
+    for (int i = 0; i < LENGTH_BYTES && !text.failed; i++)
+        text.data[i] = (char)(length >> (i * CHAR_BIT));
+    WF_TRY(wf_json_deliver(&text, writer));
+    for (int i = 0; i < contents->tensor_count; i++)
+        if (contents->tensors[i].size > 0)
+            WF_TRY(writer.write(contents->tensors[i].data, contents->tensors[i].size, writer.user));
+    return WEFT_OK;
+}
