@@ -20,6 +20,7 @@ WEFT_API weft_status weft_model_create(weft_device *device, const weft_model_opt
 WEFT_API void weft_model_destroy(weft_model *model);
 
 WEFT_API weft_device *weft_model_device(const weft_model *model);
+WEFT_API uint64_t weft_model_seed(const weft_model *model);
 
 typedef enum weft_init_kind {
     WEFT_INIT_DEFAULT,  /* what the layer documents; zeros for weft_parameter and weft_state */

@@ -33,6 +33,10 @@ weft_device *weft_model_device(const weft_model *model) {
     return model ? model->device : NULL;
 }
 
+uint64_t weft_model_seed(const weft_model *model) {
+    return model ? model->seed : 0;
+}
+
 int weft_model_variable_count(const weft_model *model) {
     return model ? model->variables.count : 0;
 }

@@ -1,0 +1,199 @@
+#include "weft/checkpoint.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "formats/checksum.h"
+
+#define VERSION_KEY "weft.format_version"
+#define CHECKSUM_KEY "weft.checksum"
+#define STEP_KEY "weft.step"
+#define SEED_KEY "weft.seed"
+
+enum {
+    FORMAT_VERSION = 1,
+    OWN_KEYS = 4,
+    DECIMAL = 10,
+    HEXADECIMAL = 16
+};
+
+static const char *const stored_dtypes[] = {
+    [WEFT_F32] = "F32", [WEFT_I32] = "I32", [WEFT_BOOL] = "BOOL"};
+
+static bool is_stored(const weft_variable *variable, bool with_trainer) {
+    return variable->role == WEFT_ROLE_PARAMETER || variable->role == WEFT_ROLE_STATE ||
+           (variable->role == WEFT_ROLE_OPTIMIZER && with_trainer);
+}
+
+static uint64_t checksum_entry(const char *name, const void *bytes, size_t size) {
+    return wf_checksum(wf_checksum(0, name, strlen(name)), bytes, size);
+}
+
+/* A sum over the entries, so that it survives a tool that saves them in another order. */
+static uint64_t checksum_contents(const weft_safetensors_contents *contents) {
+    uint64_t sum = 0;
+    for (int i = 0; i < contents->tensor_count; i++) {
+        const weft_stored_tensor *tensor = &contents->tensors[i];
+        sum += checksum_entry(tensor->name, tensor->data, tensor->size);
+    }
+    for (int i = 0; i < contents->metadata_count; i++) {
+        const weft_metadata *item = &contents->metadata[i];
+        if (strcmp(item->key, CHECKSUM_KEY) != 0)
+            sum += checksum_entry(item->key, item->value, strlen(item->value));
+    }
+    return sum;
+}
+
+/* ---- Saving ---- */
+
+static weft_status gather_tensors(weft_model *model, bool with_trainer, wf_arena *arena,
+                                  weft_safetensors_contents *contents) {
+    int count = weft_model_variable_count(model);
+    weft_stored_tensor *tensors = WF_NEW(arena, weft_stored_tensor, count + 1);
+    if (!tensors)
+        return wf_fail_memory();
+    contents->tensors = tensors;
+    for (int i = 0; i < count; i++) {
+        const weft_variable *variable = weft_model_variable(model, i);
+        if (!is_stored(variable, with_trainer))
+            continue;
+        size_t size = (size_t)weft_shape_count(variable->shape) * weft_dtype_size(variable->dtype);
+        void *data = WF_NEW(arena, char, size + 1);
+        if (!data)
+            return wf_fail_memory();
+        WF_TRY(weft_model_read(model, variable->name, data, size));
+        tensors[contents->tensor_count++] = (weft_stored_tensor){
+            variable->name, stored_dtypes[variable->dtype], variable->shape, data, size};
+    }
+    return WEFT_OK;
+}
+
+static weft_status gather_metadata(const weft_model *model, const weft_checkpoint_options *options,
+                                   wf_arena *arena, weft_safetensors_contents *contents) {
+    weft_metadata *items = WF_NEW(arena, weft_metadata, options->metadata_count + OWN_KEYS);
+    if (!items)
+        return wf_fail_memory();
+    int count = 0;
+    items[count++] = (weft_metadata){VERSION_KEY, wf_format(arena, "%d", FORMAT_VERSION)};
+    if (options->trainer) {
+        int64_t step = weft_trainer_step_count(options->trainer);
+        uint64_t seed = weft_model_seed(model);
+        items[count++] = (weft_metadata){STEP_KEY, wf_format(arena, "%" PRId64, step)};
+        items[count++] = (weft_metadata){SEED_KEY, wf_format(arena, "%" PRIu64, seed)};
+    }
+    for (int i = 0; i < options->metadata_count; i++) {
+        if (!options->metadata[i].key || !options->metadata[i].value)
+            return wf_fail(WEFT_ERROR_ARGUMENT, "metadata %d lacks its key or its value", i);
+        items[count++] = options->metadata[i];
+    }
+    contents->metadata = items;
+    contents->metadata_count = count;
+    const char *checksum = wf_format(arena, "%016" PRIx64, checksum_contents(contents));
+    items[contents->metadata_count++] = (weft_metadata){CHECKSUM_KEY, checksum};
+    return arena->failed ? wf_fail_memory() : WEFT_OK;
+}
+
+weft_status weft_checkpoint_save(weft_model *model, const weft_checkpoint_options *options,
+                                 weft_writer writer) {
+    WF_REQUIRE(model);
+    weft_checkpoint_options chosen = options ? *options : (weft_checkpoint_options){0};
+    if (chosen.metadata_count < 0 || (chosen.metadata_count > 0 && !chosen.metadata))
+        return wf_fail(WEFT_ERROR_ARGUMENT, "the metadata does not match its count");
+    wf_arena arena = {0};
+    weft_safetensors_contents contents = {0};
+    weft_status status = gather_tensors(model, chosen.trainer != NULL, &arena, &contents);
+    if (status == WEFT_OK)
+        status = gather_metadata(model, &chosen, &arena, &contents);
+    if (status == WEFT_OK)
+        status = weft_safetensors_write(&contents, writer);
+    wf_arena_free(&arena);
+    return status;
+}
+
+/* ---- Loading ---- */
+
+static weft_status read_number(const weft_safetensors *file, const char *key, int base,
+                               uint64_t *number) {
+    const char *text = weft_safetensors_metadata(file, key);
+    char *end = NULL;
+    if (text)
+        *number = strtoull(text, &end, base);
+    if (!text || end == text || *end != '\0')
+        return wf_fail(WEFT_ERROR_FORMAT, "the checkpoint has no valid \"%s\"", key);
+    return WEFT_OK;
+}
+
+weft_status weft_checkpoint_verify(const weft_safetensors *file) {
+    WF_REQUIRE(file);
+    if (!weft_safetensors_metadata(file, VERSION_KEY) &&
+        !weft_safetensors_metadata(file, CHECKSUM_KEY))
+        return WEFT_OK;
+    uint64_t version = 0, checksum = 0;
+    WF_TRY(read_number(file, VERSION_KEY, DECIMAL, &version));
+    if (version > FORMAT_VERSION)
+        return wf_fail(WEFT_ERROR_UNSUPPORTED,
+                       "the checkpoint has format version %" PRIu64
+                       ", and this Weft reads up to %d",
+                       version, FORMAT_VERSION);
+    WF_TRY(read_number(file, CHECKSUM_KEY, HEXADECIMAL, &checksum));
+    if (checksum != checksum_contents(weft_safetensors_list(file)))
+        return wf_fail(WEFT_ERROR_FORMAT, "the checkpoint is damaged: its checksum does not match");
+    return WEFT_OK;
+}
+
+static weft_status check_fit(const weft_variable *variable, const weft_stored_tensor *tensor) {
+    if (!tensor)
+        return wf_fail(WEFT_ERROR_FORMAT, "the checkpoint has no tensor \"%s\"", variable->name);
+    if (strcmp(tensor->dtype, stored_dtypes[variable->dtype]) != 0)
+        return wf_fail(WEFT_ERROR_SHAPE, "\"%s\" is %s in the checkpoint and %s in the model",
+                       variable->name, tensor->dtype, stored_dtypes[variable->dtype]);
+    if (tensor->shape.rank != variable->shape.rank)
+        return wf_fail(WEFT_ERROR_SHAPE, "\"%s\" has %d axes in the checkpoint and %d in the model",
+                       variable->name, tensor->shape.rank, variable->shape.rank);
+    for (int axis = 0; axis < tensor->shape.rank; axis++)
+        if (tensor->shape.dims[axis] != variable->shape.dims[axis])
+            return wf_fail(
+                WEFT_ERROR_SHAPE,
+                "axis %d of \"%s\" is %" PRId64 " in the checkpoint and %" PRId64 " in the model",
+                axis, variable->name, tensor->shape.dims[axis], variable->shape.dims[axis]);
+    return WEFT_OK;
+}
+
+static weft_status read_step(const weft_model *model, const weft_safetensors *file,
+                             uint64_t *step) {
+    if (!weft_safetensors_metadata(file, STEP_KEY))
+        return wf_fail(WEFT_ERROR_FORMAT, "the file has weights alone, so training cannot resume");
+    uint64_t seed;
+    WF_TRY(read_number(file, STEP_KEY, DECIMAL, step));
+    WF_TRY(read_number(file, SEED_KEY, DECIMAL, &seed));
+    if (*step > INT64_MAX)
+        return wf_fail(WEFT_ERROR_FORMAT, "the checkpoint has no valid \"" STEP_KEY "\"");
+    if (seed != weft_model_seed(model))
+        return wf_fail(WEFT_ERROR_ARGUMENT, "the checkpoint has seed %" PRIu64 ", not %" PRIu64,
+                       seed, weft_model_seed(model));
+    return WEFT_OK;
+}
+
+weft_status weft_checkpoint_load(weft_model *model, weft_trainer *trainer,
+                                 const weft_safetensors *file) {
+    WF_REQUIRE(model);
+    WF_TRY(weft_checkpoint_verify(file));
+    uint64_t step = 0;
+    if (trainer)
+        WF_TRY(read_step(model, file, &step));
+    int count = weft_model_variable_count(model);
+    for (int i = 0; i < count; i++) {
+        const weft_variable *variable = weft_model_variable(model, i);
+        if (is_stored(variable, trainer != NULL))
+            WF_TRY(check_fit(variable, weft_safetensors_find(file, variable->name)));
+    }
+    for (int i = 0; i < count; i++) {
+        const weft_variable *variable = weft_model_variable(model, i);
+        const weft_stored_tensor *tensor = weft_safetensors_find(file, variable->name);
+        if (is_stored(variable, trainer != NULL))
+            WF_TRY(weft_model_write(model, variable->name, tensor->data, tensor->size));
+    }
+    return trainer ? weft_trainer_set_step_count(trainer, (int64_t)step) : WEFT_OK;
+}
