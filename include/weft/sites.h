@@ -19,6 +19,10 @@
 #define weft_assign(...) WEFT_HERE(weft_assign(__VA_ARGS__))
 #endif
 
+#ifdef WEFT_LM_DECLARED
+#define weft_lm_logits(...) WEFT_HERE(weft_lm_logits(__VA_ARGS__))
+#endif
+
 #ifdef WEFT_NN_DECLARED
 #define weft_linear(...) WEFT_HERE(weft_linear(__VA_ARGS__))
 #define weft_embedding(...) WEFT_HERE(weft_embedding(__VA_ARGS__))

@@ -1,0 +1,172 @@
+/* Language models: a GPT-style decoder, its training and generation from it. All of it works on
+ * memory; weft/io.h keeps models and runs in folders. */
+#ifndef WEFT_LM_H
+#define WEFT_LM_H
+
+#include "weft/checkpoint.h"
+#include "weft/tokenizer.h"
+
+WEFT_BEGIN_DECLS
+
+/* ---- Settings ---- */
+
+/* The decoder: pre-norm blocks with LayerNorm, learned positions, an MLP of four times the width
+ * with the exact GELU, and a head tied to the token embedding. */
+typedef struct weft_lm_config {
+    int64_t vocabulary;
+    int64_t context; /* the most tokens that it sees at once */
+    int64_t layers;
+    int64_t heads;
+    int64_t width;
+    bool bias; /* in linear layers and norms */
+} weft_lm_config;
+
+enum {
+    WEFT_LM_NAME_SIZE = 32
+};
+
+/* How a decoder is trained with AdamW. Start from a preset: here a zero means zero, or never. */
+typedef struct weft_lm_recipe {
+    char preset[WEFT_LM_NAME_SIZE]; /* the one that it started from */
+    int64_t seed;                   /* of batches; give the model the same */
+    int64_t steps;
+    int64_t batch; /* sequences a step */
+    double learning_rate;
+    int64_t warmup_steps;
+    double final_fraction; /* of the learning rate, reached by cosine at the last step */
+    double beta1, beta2;
+    double weight_decay; /* of matrices and embeddings */
+    double clip_norm;
+    double dropout;
+    double validation_fraction; /* of the tokens, held out at their end */
+    /* The steps between a run's log lines, validations and checkpoints. */
+    int64_t log_every, validate_every, save_every;
+} weft_lm_recipe;
+
+/* Fills in both from a preset, all but the vocabulary. */
+WEFT_API weft_status weft_lm_preset(const char *name, weft_lm_config *config,
+                                    weft_lm_recipe *recipe);
+
+/* The presets' names, from 0 until NULL. */
+WEFT_API const char *weft_lm_preset_name(int index);
+
+/* Read and write config.json. */
+WEFT_API weft_status weft_lm_config_read(const weft_host *host, const char *json, size_t size,
+                                         weft_lm_config *config);
+WEFT_API weft_status weft_lm_config_write(const weft_lm_config *config, weft_writer writer);
+
+/* ---- The decoder ---- */
+
+typedef struct weft_lm weft_lm;
+
+/* A decoder with GPT-2's first values. Destroy its trainer before it. */
+WEFT_API weft_status weft_lm_create(weft_device *device, const weft_lm_config *config,
+                                    const weft_model_options *options, weft_lm **lm);
+WEFT_API void weft_lm_destroy(weft_lm *lm);
+
+WEFT_API const weft_lm_config *weft_lm_get_config(const weft_lm *lm);
+WEFT_API weft_model *weft_lm_model(weft_lm *lm);
+WEFT_API int64_t weft_lm_parameter_count(const weft_lm *lm);
+
+/* Sets the weights from a checkpoint of the same decoder. */
+WEFT_API weft_status weft_lm_set_weights(weft_lm *lm, const weft_host *host,
+                                         const weft_safetensors *file);
+
+typedef struct weft_lm_trace_options {
+    double dropout; /* of the embeddings, the attention weights and both residual branches */
+} weft_lm_trace_options;
+
+/* Traces the decoder in a graph of its model: i32 tokens [batch, positions] give the next token's
+ * logits, [batch, positions, vocabulary]. */
+WEFT_API weft_tensor weft_lm_logits(const weft_lm *lm, weft_tensor tokens,
+                                    const weft_lm_trace_options *options);
+
+/* ---- Training ---- */
+
+typedef struct weft_lm_trainer weft_lm_trainer;
+
+/* The tokens to learn from. They are not copied, and must outlive the trainer. */
+typedef struct weft_lm_data {
+    const int32_t *tokens;
+    size_t count;
+} weft_lm_data;
+
+/* Each sequence of a batch starts at a random place, which depends only on the seed and on how many
+ * sequences came before it. */
+WEFT_API weft_status weft_lm_trainer_create(weft_lm *lm, const weft_lm_recipe *recipe,
+                                            const weft_lm_data *data, weft_lm_trainer **trainer);
+WEFT_API void weft_lm_trainer_destroy(weft_lm_trainer *trainer);
+
+/* The trainer underneath, for its report and its programs. */
+WEFT_API weft_trainer *weft_lm_trainer_base(weft_lm_trainer *trainer);
+
+/* Uploads the next batch and queues a step. It does not wait. */
+WEFT_API weft_status weft_lm_trainer_step(weft_lm_trainer *trainer);
+
+/* Measures the mean loss over all held-out tokens, with no dropout, and notes it in the progress.
+ */
+WEFT_API weft_status weft_lm_trainer_validate(weft_lm_trainer *trainer);
+
+typedef struct weft_lm_progress {
+    int64_t step;
+    int64_t sequences; /* drawn so far: the position in the data */
+    int64_t data_hash; /* tells one list of tokens from another */
+    /* The latest validation and the best one. Their steps are 0 before the first. */
+    int64_t validated_step;
+    double validation_loss;
+    int64_t best_step;
+    double best_loss;
+} weft_lm_progress;
+
+WEFT_API const weft_lm_progress *weft_lm_trainer_progress(const weft_lm_trainer *trainer);
+
+typedef enum weft_lm_saved {
+    WEFT_LM_SAVE_ALL,    /* enough to resume */
+    WEFT_LM_SAVE_WEIGHTS /* a third of the size */
+} weft_lm_saved;
+
+/* Writes a checkpoint, which also holds the config, the recipe and the progress. */
+WEFT_API weft_status weft_lm_trainer_save(weft_lm_trainer *trainer, weft_lm_saved what,
+                                          weft_writer writer);
+
+/* Goes on from a checkpoint. The data, the config and the recipe must be those that it was made
+ * with; only the number of steps and the three intervals may differ. */
+WEFT_API weft_status weft_lm_trainer_resume(weft_lm_trainer *trainer, const weft_host *host,
+                                            const weft_safetensors *file);
+
+/* Reads what weft_lm_trainer_save noted in a checkpoint. Each result may be NULL. */
+WEFT_API weft_status weft_lm_describe_checkpoint(const weft_host *host,
+                                                 const weft_safetensors *file,
+                                                 weft_lm_config *config, weft_lm_recipe *recipe,
+                                                 weft_lm_progress *progress);
+
+/* ---- Generation ---- */
+
+typedef struct weft_lm_token {
+    int32_t id;
+    const char *text; /* whole UTF-8 characters, with no NUL after them */
+    size_t size;
+} weft_lm_token;
+
+typedef struct weft_generate_options {
+    /* UTF-8. Once the text is longer than the context, the model sees its end. With no prompt the
+     * model starts after a line break. */
+    const char *prompt;
+    int64_t tokens;     /* the default is 256 */
+    double temperature; /* the default is 1 */
+    int64_t top_k;      /* draw among this many of the likeliest tokens; 1 is greedy */
+    uint64_t seed;
+    /* Gets each new token. Return false to stop. */
+    bool (*on_token)(const weft_lm_token *token, void *user);
+    void *user;
+} weft_generate_options;
+
+WEFT_API weft_status weft_lm_generate(weft_lm *lm, const weft_tokenizer *tokenizer,
+                                      const weft_generate_options *options);
+
+WEFT_END_DECLS
+
+#define WEFT_LM_DECLARED
+#include "weft/sites.h"
+
+#endif

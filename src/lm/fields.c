@@ -1,0 +1,137 @@
+#include "lm/fields.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "weft/lm.h"
+
+static const void *place_of(const wf_field *field, const void *values) {
+    return (const char *)values + field->offset;
+}
+
+static void write_value(const wf_field *field, const void *values, wf_text *text) {
+    const void *place = place_of(field, values);
+    switch (field->kind) {
+    case WF_FIELD_INTEGER:
+        wf_text_printf(text, "%" PRId64, *(const int64_t *)place);
+        break;
+    case WF_FIELD_NUMBER:
+        wf_text_json_number(text, *(const double *)place);
+        break;
+    case WF_FIELD_BOOL:
+        wf_text_printf(text, *(const bool *)place ? "true" : "false");
+        break;
+    case WF_FIELD_NAME:
+        wf_text_json_string(text, place, strlen(place));
+        break;
+    }
+}
+
+static bool read_value(const wf_field *field, const wf_json *value, void *values) {
+    void *place = (char *)values + field->offset;
+    switch (field->kind) {
+    case WF_FIELD_INTEGER:
+        return wf_json_count(value, place);
+    case WF_FIELD_NUMBER:
+        *(double *)place = value->number;
+        return value->kind == WEFT_JSON_NUMBER;
+    case WF_FIELD_BOOL:
+        *(bool *)place = value->number != 0;
+        return value->kind == WEFT_JSON_BOOL;
+    case WF_FIELD_NAME:
+        if (value->kind != WEFT_JSON_STRING || value->size >= WEFT_LM_NAME_SIZE)
+            return false;
+        memcpy(place, value->string, value->size);
+        return true;
+    }
+    return false;
+}
+
+weft_status wf_record_check(const wf_record *record, const void *values) {
+    for (size_t i = 0; i < record->field_count; i++) {
+        const wf_field *field = &record->fields[i];
+        const void *place = place_of(field, values);
+        if (field->kind == WF_FIELD_NAME && !memchr(place, '\0', WEFT_LM_NAME_SIZE))
+            return wf_fail(WEFT_ERROR_ARGUMENT, "%s does not end with a NUL", field->name);
+        if (field->kind != WF_FIELD_INTEGER && field->kind != WF_FIELD_NUMBER)
+            continue;
+        double value = field->kind == WF_FIELD_INTEGER ? (double)*(const int64_t *)place
+                                                       : *(const double *)place;
+        if (!(value >= field->least && value <= field->most))
+            return wf_fail(WEFT_ERROR_ARGUMENT, "%s must be from %.16g to %.16g, not %.16g",
+                           field->name, field->least, field->most, value);
+    }
+    return WEFT_OK;
+}
+
+weft_status wf_record_compare(const wf_record *record, const void *stored, const void *wanted) {
+    weft_status status = WEFT_OK;
+    for (size_t i = 0; i < record->field_count && status == WEFT_OK; i++) {
+        const wf_field *field = &record->fields[i];
+        wf_text before = {0}, now = {0};
+        write_value(field, stored, &before);
+        write_value(field, wanted, &now);
+        if (before.failed || now.failed)
+            status = wf_fail_memory();
+        else if (!field->may_change && strcmp(wf_text_string(&before), wf_text_string(&now)) != 0)
+            status = wf_fail(WEFT_ERROR_ARGUMENT, "the checkpoint has %s %s, not %s", field->name,
+                             wf_text_string(&before), wf_text_string(&now));
+        wf_text_free(&before);
+        wf_text_free(&now);
+    }
+    return status;
+}
+
+void wf_record_write(const wf_record *record, const void *values, wf_text *text) {
+    wf_text_printf(text, "{\n  \"format\": \"%s\",\n  \"format_version\": %d", record->format,
+                   record->version);
+    for (size_t i = 0; i < record->field_count; i++) {
+        wf_text_printf(text, ",\n  \"%s\": ", record->fields[i].name);
+        write_value(&record->fields[i], values, text);
+    }
+    wf_text_printf(text, "\n}\n");
+}
+
+static const wf_field *find_field(const wf_record *record, const char *name) {
+    for (size_t i = 0; i < record->field_count; i++)
+        if (strcmp(record->fields[i].name, name) == 0)
+            return &record->fields[i];
+    return NULL;
+}
+
+static weft_status read_object(const wf_record *record, const wf_json *object, void *values) {
+    const wf_json *format = wf_json_member(object, "format");
+    const wf_json *stored_version = wf_json_member(object, "format_version");
+    int64_t version;
+    if (!wf_json_equals(format, record->format) || !wf_json_count(stored_version, &version))
+        return wf_fail(WEFT_ERROR_FORMAT, "it does not have \"format\": \"%s\" and a version",
+                       record->format);
+    if (version > record->version)
+        return wf_fail(WEFT_ERROR_UNSUPPORTED,
+                       "it has format version %" PRId64 ", and this Weft reads up to %d", version,
+                       record->version);
+    memset(values, 0, record->size);
+    for (size_t i = 0; i < object->size; i++) {
+        const wf_json *value = &object->items[i];
+        if (value == format || value == stored_version)
+            continue;
+        const wf_field *field = find_field(record, value->key);
+        if (!field)
+            return wf_fail(WEFT_ERROR_UNSUPPORTED, "this Weft does not know the setting \"%s\"",
+                           value->key);
+        if (!read_value(field, value, values))
+            return wf_fail(WEFT_ERROR_FORMAT, "\"%s\" has a value of the wrong kind", value->key);
+    }
+    return wf_record_check(record, values) == WEFT_OK ? WEFT_OK : WEFT_ERROR_FORMAT;
+}
+
+weft_status wf_record_read(const wf_record *record, const weft_host *host, const char *json,
+                           size_t size, void *values) {
+    wf_arena arena = {0};
+    const wf_json *object;
+    weft_status status = wf_json_parse(host, json, size, &arena, &object);
+    if (status == WEFT_OK)
+        status = read_object(record, object, values);
+    wf_arena_free(&arena);
+    return status;
+}

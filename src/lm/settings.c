@@ -1,0 +1,95 @@
+#include "lm/settings.h"
+
+#include <float.h>
+#include <string.h>
+
+#include "base/size.h"
+
+#define MOST_SIZE (1 << 24)
+#define MOST_LAYERS 1024
+#define MOST_STEPS INT32_MAX
+#define MOST_COUNT ((double)WF_JSON_MOST_INTEGER)
+#define BELOW_ONE 0.999999
+
+#define CONFIG(name) #name, offsetof(weft_lm_config, name)
+static const wf_field config_fields[] = {
+    {CONFIG(vocabulary), WF_FIELD_INTEGER, 1, MOST_SIZE},
+    {CONFIG(context), WF_FIELD_INTEGER, 1, MOST_SIZE},
+    {CONFIG(layers), WF_FIELD_INTEGER, 1, MOST_LAYERS},
+    {CONFIG(heads), WF_FIELD_INTEGER, 1, MOST_SIZE},
+    {CONFIG(width), WF_FIELD_INTEGER, 1, MOST_SIZE},
+    {CONFIG(bias), WF_FIELD_BOOL},
+};
+
+#define RECIPE(name) #name, offsetof(weft_lm_recipe, name)
+static const wf_field recipe_fields[] = {
+    {RECIPE(preset), WF_FIELD_NAME},
+    {RECIPE(seed), WF_FIELD_INTEGER, 0, MOST_COUNT},
+    {RECIPE(steps), WF_FIELD_INTEGER, 1, MOST_STEPS, .may_change = true},
+    {RECIPE(batch), WF_FIELD_INTEGER, 1, INT32_MAX},
+    {RECIPE(learning_rate), WF_FIELD_NUMBER, FLT_MIN, FLT_MAX},
+    {RECIPE(warmup_steps), WF_FIELD_INTEGER, 0, MOST_STEPS},
+    {RECIPE(final_fraction), WF_FIELD_NUMBER, 0, 1},
+    {RECIPE(beta1), WF_FIELD_NUMBER, FLT_MIN, BELOW_ONE},
+    {RECIPE(beta2), WF_FIELD_NUMBER, FLT_MIN, BELOW_ONE},
+    {RECIPE(weight_decay), WF_FIELD_NUMBER, 0, FLT_MAX},
+    {RECIPE(clip_norm), WF_FIELD_NUMBER, 0, FLT_MAX},
+    {RECIPE(dropout), WF_FIELD_NUMBER, 0, BELOW_ONE},
+    {RECIPE(validation_fraction), WF_FIELD_NUMBER, 0, BELOW_ONE},
+    {RECIPE(log_every), WF_FIELD_INTEGER, 0, MOST_STEPS, .may_change = true},
+    {RECIPE(validate_every), WF_FIELD_INTEGER, 0, MOST_STEPS, .may_change = true},
+    {RECIPE(save_every), WF_FIELD_INTEGER, 0, MOST_STEPS, .may_change = true},
+};
+
+#define PROGRESS(name) #name, offsetof(weft_lm_progress, name)
+static const wf_field progress_fields[] = {
+    {PROGRESS(step), WF_FIELD_INTEGER, 0, MOST_STEPS},
+    {PROGRESS(sequences), WF_FIELD_INTEGER, 0, MOST_COUNT},
+    {PROGRESS(data_hash), WF_FIELD_INTEGER, 0, MOST_COUNT},
+    {PROGRESS(validated_step), WF_FIELD_INTEGER, 0, MOST_STEPS},
+    {PROGRESS(validation_loss), WF_FIELD_NUMBER, -DBL_MAX, DBL_MAX},
+    {PROGRESS(best_step), WF_FIELD_INTEGER, 0, MOST_STEPS},
+    {PROGRESS(best_loss), WF_FIELD_NUMBER, -DBL_MAX, DBL_MAX},
+};
+
+const wf_record wf_config_record = {"weft-decoder", 1, sizeof(weft_lm_config), config_fields,
+                                    WF_COUNT(config_fields)};
+const wf_record wf_recipe_record = {"weft-recipe", 1, sizeof(weft_lm_recipe), recipe_fields,
+                                    WF_COUNT(recipe_fields)};
+const wf_record wf_progress_record = {"weft-progress", 1, sizeof(weft_lm_progress), progress_fields,
+                                      WF_COUNT(progress_fields)};
+
+weft_status weft_lm_config_read(const weft_host *host, const char *json, size_t size,
+                                weft_lm_config *config) {
+    WF_REQUIRE(json);
+    WF_REQUIRE(config);
+    return wf_record_read(&wf_config_record, host, json, size, config);
+}
+
+weft_status weft_lm_config_write(const weft_lm_config *config, weft_writer writer) {
+    WF_REQUIRE(config);
+    WF_REQUIRE(writer.write);
+    wf_text text = {0};
+    wf_record_write(&wf_config_record, config, &text);
+    return wf_json_deliver(&text, writer);
+}
+
+static weft_status read_note(const weft_host *host, const weft_safetensors *file, const char *key,
+                             const wf_record *record, void *values) {
+    if (!values)
+        return WEFT_OK;
+    const char *json = weft_safetensors_metadata(file, key);
+    if (!json)
+        return wf_fail(WEFT_ERROR_FORMAT, "not the checkpoint of a run: it has no \"%s\"", key);
+    weft_status status = wf_record_read(record, host, json, strlen(json), values);
+    return status == WEFT_OK ? WEFT_OK : wf_fail(status, "in \"%s\": %s", key, weft_last_error());
+}
+
+weft_status weft_lm_describe_checkpoint(const weft_host *host, const weft_safetensors *file,
+                                        weft_lm_config *config, weft_lm_recipe *recipe,
+                                        weft_lm_progress *progress) {
+    WF_REQUIRE(file);
+    WF_TRY(read_note(host, file, WF_CONFIG_KEY, &wf_config_record, config));
+    WF_TRY(read_note(host, file, WF_RECIPE_KEY, &wf_recipe_record, recipe));
+    return read_note(host, file, WF_PROGRESS_KEY, &wf_progress_record, progress);
+}

@@ -1,0 +1,15 @@
+/* The stored forms of the config, the recipe and the progress. */
+#ifndef WF_LM_SETTINGS_H
+#define WF_LM_SETTINGS_H
+
+#include "lm/fields.h"
+#include "weft/lm.h"
+
+extern const wf_record wf_config_record, wf_recipe_record, wf_progress_record;
+
+/* Where a checkpoint's metadata keeps them. */
+#define WF_CONFIG_KEY "weft.lm.config"
+#define WF_RECIPE_KEY "weft.lm.recipe"
+#define WF_PROGRESS_KEY "weft.lm.progress"
+
+#endif
