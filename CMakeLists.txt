@@ -30,12 +30,17 @@ find_path(WGPU_INCLUDE wgpu.h REQUIRED)
 add_library(weft_webgpu INTERFACE)
 target_include_directories(weft_webgpu SYSTEM INTERFACE ${WGPU_INCLUDE})
 target_link_libraries(weft_webgpu INTERFACE ${WGPU_LIBRARY} Threads::Threads)
+if(WEFT_SANITIZE)
+    # ASan makes each dlopen itself, so only a program's own RPATH leads to the Vulkan loader.
+    cmake_path(GET WGPU_LIBRARY PARENT_PATH CMAKE_BUILD_RPATH)
+    target_link_options(weft_settings INTERFACE LINKER:--disable-new-dtags)
+endif()
 
-# Each folder of src/ is the object library weft_<folder>. Two files stand apart, because several
+# Each folder of src/ is the object library weft_<folder>. A few files stand apart, because several
 # binaries hold a copy of the rest of their folder or of them alone.
 function(weft_part name)
     file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.c)
-    list(FILTER sources EXCLUDE REGEX "src/(base/status|io/file)[.]c$")
+    list(FILTER sources EXCLUDE REGEX "src/(base/status|io/file|io/clock)[.]c$")
     add_library(weft_${name} OBJECT ${sources})
     target_link_libraries(weft_${name} PUBLIC weft_settings ${ARGN})
     target_compile_definitions(weft_${name} PRIVATE WEFT_NO_CALL_SITES)
@@ -44,7 +49,7 @@ endfunction()
 add_library(weft_status OBJECT src/base/status.c)
 target_link_libraries(weft_status PUBLIC weft_settings)
 target_compile_definitions(weft_status PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
-add_library(weft_file OBJECT src/io/file.c)
+add_library(weft_file OBJECT src/io/file.c src/io/clock.c)
 target_link_libraries(weft_file PUBLIC weft_settings)
 
 set(core_parts weft_status)
@@ -62,6 +67,15 @@ add_library(weft SHARED)
 target_link_libraries(weft PRIVATE ${core_parts})
 target_include_directories(weft PUBLIC include)
 
+# libweft_io has its own copy of the private helpers, and reaches the rest through the public API.
+find_library(JANSSON_LIBRARY jansson REQUIRED)
+find_path(JANSSON_INCLUDE jansson.h REQUIRED)
+weft_part(io ${JANSSON_LIBRARY})
+target_include_directories(weft_io SYSTEM PRIVATE ${JANSSON_INCLUDE})
+add_library(weft_io_shared SHARED)
+set_target_properties(weft_io_shared PROPERTIES OUTPUT_NAME weft_io)
+target_link_libraries(weft_io_shared PUBLIC weft PRIVATE weft_io weft_base weft_file)
+
 # The same objects with their private names, for tests.
 add_library(weft_static STATIC)
 target_link_libraries(weft_static PUBLIC ${core_parts})
@@ -70,9 +84,13 @@ target_link_libraries(weft_static PUBLIC ${core_parts})
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(weft_command ${command_sources})
 set_target_properties(weft_command PROPERTIES OUTPUT_NAME weft)
-target_link_libraries(weft_command PRIVATE weft weft_base weft_file)
+target_link_libraries(weft_command PRIVATE weft_io_shared weft_base weft_file)
 
 if(WEFT_TESTS)
     enable_testing()
     add_subdirectory(tests)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+    add_subdirectory(examples)
 endif()

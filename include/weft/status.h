@@ -38,7 +38,8 @@ WEFT_BEGIN_DECLS
     X(WEFT_ERROR_NO_DEVICE, "no suitable device")                                                  \
     X(WEFT_ERROR_SHADER, "a shader did not compile")                                               \
     X(WEFT_ERROR_DEVICE, "the device reported an error")                                           \
-    X(WEFT_ERROR_DEVICE_LOST, "the device was lost")
+    X(WEFT_ERROR_DEVICE_LOST, "the device was lost")                                               \
+    X(WEFT_ERROR_EXISTS, "a file is in the way")
 
 #define WEFT_STATUS_ENUMERATOR(name, description) name,
 typedef enum weft_status {

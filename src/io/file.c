@@ -2,14 +2,20 @@
 #include "io/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static weft_status fail_errno(const char *action, const char *path) {
+weft_status wf_fail_errno(const char *action, const char *path) {
     return wf_fail(WEFT_ERROR_IO, "cannot %s %s: %s", action, path, strerror(errno));
+}
+
+weft_status wf_blame_file(const char *path, weft_status status) {
+    return status == WEFT_OK ? WEFT_OK : wf_fail(status, "%s: %s", path, weft_last_error());
 }
 
 static weft_status fail_too_large(const char *path, size_t limit) {
@@ -26,7 +32,7 @@ static weft_status read_stream(FILE *file, const char *path, size_t limit, wf_te
     do {
         size = fread(block, 1, sizeof block, file);
         if (ferror(file))
-            return fail_errno("read", path);
+            return wf_fail_errno("read", path);
         total += size;
         if (total > limit)
             return fail_too_large(path, limit);
@@ -38,37 +44,90 @@ static weft_status read_stream(FILE *file, const char *path, size_t limit, wf_te
 weft_status wf_file_read(const char *path, size_t limit, wf_text *contents) {
     FILE *file = fopen(path, "rb");
     if (!file)
-        return fail_errno("read", path);
+        return wf_fail_errno("read", path);
     weft_status status = read_stream(file, path, limit, contents);
     fclose(file);
     return status;
 }
 
-static bool write_and_sync(const char *path, const void *bytes, size_t size) {
-    FILE *file = fopen(path, "wb");
-    if (!file)
-        return false;
-    bool written = fwrite(bytes, 1, size, file) == size && fflush(file) == 0;
-    written = written && fsync(fileno(file)) == 0;
-    int cause = errno;
-    bool closed = fclose(file) == 0;
-    if (!written)
-        errno = cause;
-    return written && closed;
+static void unmap(const weft_bytes *bytes) {
+    if (bytes->size > 0)
+        munmap((void *)bytes->data, bytes->size);
 }
 
-weft_status wf_file_replace(const char *path, const void *bytes, size_t size) {
+static bool map_descriptor(int descriptor, weft_bytes *bytes) {
+    struct stat info;
+    if (fstat(descriptor, &info) != 0)
+        return false;
+    if (S_ISDIR(info.st_mode)) {
+        errno = EISDIR;
+        return false;
+    }
+    size_t size = (size_t)info.st_size;
+    const void *data = size > 0 ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : "";
+    *bytes = (weft_bytes){data, size, unmap};
+    return data != MAP_FAILED; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+weft_status wf_file_map(const char *path, weft_bytes *bytes) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return wf_fail_errno("read", path);
+    weft_status status = map_descriptor(descriptor, bytes) ? WEFT_OK : wf_fail_errno("read", path);
+    close(descriptor);
+    return status;
+}
+
+typedef struct open_file {
+    FILE *stream;
+    const char *name; /* for messages */
+} open_file;
+
+static weft_status write_piece(const void *bytes, size_t size, void *user) {
+    open_file *file = user;
+    if (size > 0 && fwrite(bytes, 1, size, file->stream) != size)
+        return wf_fail_errno("write", file->name);
+    return WEFT_OK;
+}
+
+static weft_status write_and_sync(const char *path, const char *name, wf_producer produce,
+                                  void *user) {
+    open_file file = {fopen(path, "wb"), name};
+    if (!file.stream)
+        return wf_fail_errno("write", name);
+    weft_status status = produce((weft_writer){write_piece, &file}, user);
+    if (status == WEFT_OK && (fflush(file.stream) != 0 || fsync(fileno(file.stream)) != 0))
+        status = wf_fail_errno("write", name);
+    if (fclose(file.stream) != 0 && status == WEFT_OK)
+        status = wf_fail_errno("write", name);
+    return status;
+}
+
+weft_status wf_file_produce(const char *path, wf_producer produce, void *user) {
     wf_text temporary = {0};
     wf_text_printf(&temporary, "%s.tmp", path);
     if (temporary.failed)
         return wf_fail_memory();
-    weft_status status = WEFT_OK;
-    if (!write_and_sync(temporary.data, bytes, size) || rename(temporary.data, path) != 0) {
-        status = fail_errno("write", path);
+    weft_status status = write_and_sync(temporary.data, path, produce, user);
+    if (status == WEFT_OK && rename(temporary.data, path) != 0)
+        status = wf_fail_errno("write", path);
+    if (status != WEFT_OK)
         unlink(temporary.data);
-    }
     wf_text_free(&temporary);
     return status;
+}
+
+static weft_status produce_bytes(weft_writer writer, void *user) {
+    const weft_bytes *bytes = user;
+    return writer.write(bytes->data, bytes->size, writer.user);
+}
+
+weft_status wf_file_replace(const char *path, const void *bytes, size_t size) {
+    return wf_file_produce(path, produce_bytes, &(weft_bytes){bytes, size});
+}
+
+weft_status wf_file_remove(const char *path) {
+    return unlink(path) == 0 || errno == ENOENT ? WEFT_OK : wf_fail_errno("remove", path);
 }
 
 weft_status wf_folder_create(const char *path) {
@@ -82,7 +141,7 @@ weft_status wf_folder_create(const char *path) {
             continue;
         prefix[end] = '\0';
         if (!wf_path_is_folder(prefix) && mkdir(prefix, S_IRWXU | S_IRWXG | S_IRWXO) != 0)
-            status = fail_errno("create the folder", prefix);
+            status = wf_fail_errno("create the folder", prefix);
         prefix[end] = path[end];
     }
     free(prefix);

@@ -1,0 +1,13 @@
+# Each example is one file, and becomes build/examples/<name>.
+file(GLOB examples CONFIGURE_DEPENDS *.c)
+foreach(source ${examples})
+    cmake_path(GET source STEM name)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE weft_io_shared weft_settings)
+endforeach()
+
+if(WEFT_TESTS)
+    add_test(NAME example_fit_curve COMMAND fit_curve)
+    set_tests_properties(example_fit_curve PROPERTIES
+        PASS_REGULAR_EXPRESSION "step 500: loss 0[.]00" FAIL_REGULAR_EXPRESSION "Sanitizer")
+endif()

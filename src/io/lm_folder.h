@@ -1,0 +1,22 @@
+/* The files of a language model's folder. */
+#ifndef WF_IO_LM_FOLDER_H
+#define WF_IO_LM_FOLDER_H
+
+#include "base/arena.h"
+#include "weft/io.h"
+
+typedef struct wf_lm_paths {
+    const char *checkpoint; /* the latest weights, and all that resuming needs */
+    const char *best;       /* the weights with the lowest validation loss */
+    const char *config, *tokenizer, *log;
+} wf_lm_paths;
+
+weft_status wf_lm_paths_in(const char *folder, wf_arena *arena, wf_lm_paths *paths);
+
+weft_status wf_tokenizer_load(const char *path, weft_tokenizer **tokenizer);
+
+/* weft_lm_describe_checkpoint for a path. */
+weft_status wf_lm_describe_file(const char *path, weft_lm_config *config, weft_lm_recipe *recipe,
+                                weft_lm_progress *progress);
+
+#endif

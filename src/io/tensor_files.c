@@ -1,0 +1,28 @@
+#include "io/file.h"
+#include "weft/io.h"
+
+weft_status weft_safetensors_load(const char *path, weft_safetensors **file) {
+    WF_REQUIRE(file);
+    *file = NULL;
+    WF_REQUIRE(path);
+    weft_bytes bytes;
+    WF_TRY(wf_file_map(path, &bytes));
+    return wf_blame_file(path, weft_safetensors_open(weft_native_host(), bytes, file));
+}
+
+typedef struct checkpoint_request {
+    weft_model *model;
+    const weft_checkpoint_options *options;
+} checkpoint_request;
+
+static weft_status produce_checkpoint(weft_writer writer, void *user) {
+    const checkpoint_request *request = user;
+    return weft_checkpoint_save(request->model, request->options, writer);
+}
+
+weft_status weft_checkpoint_store(weft_model *model, const weft_checkpoint_options *options,
+                                  const char *path) {
+    WF_REQUIRE(model);
+    WF_REQUIRE(path);
+    return wf_file_produce(path, produce_checkpoint, &(checkpoint_request){model, options});
+}
