@@ -13,10 +13,18 @@ DAWN_READY := $(call stamp,tests/dawn/node_modules,tests/dawn/package.json)
 C_FILES = $(shell find $(wildcard include src cli tests examples) -name '*.[ch]' \
     -not -path '*/node_modules/*')
 
-.PHONY: build test lint format clean
+# What the demo learns from: Weft's own pages and source, unless TEXT names a file.
+DEMO_TEXT = $(if $(TEXT),"$(TEXT)",README.md docs/*.md src/*/*.c include/weft/*.h)
+
+.PHONY: build demo test lint format clean
 
 build: $(BUILD)/build.ninja | $(TOOLS_READY)
 	"$(TOOLS)/bin/cmake" --build $(BUILD) $(TARGET:%=--target %)
+
+demo:
+	@$(MAKE) --no-print-directory build TARGET=weft_command
+	@$(BUILD)/weft train $(DEMO_TEXT) --out $(BUILD)/demo --preset char-mini --overwrite
+	@$(BUILD)/weft generate $(BUILD)/demo --temperature 0.8
 
 # TESTS is a regular expression that picks tests by name.
 test: build $(PEERS_READY) $(DAWN_READY)

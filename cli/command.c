@@ -79,6 +79,7 @@ int cli_parse(const cli_command *command, const cli_flag *flags, int argc, char 
         if (flag->letter && !flag->on)
             letters[strlen(letters)] = ':';
     }
+    optind = 0; /* starts afresh, so that a command can read its flags twice */
     for (int code; (code = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
         if (code == 'h') {
             print_help(command, flags);

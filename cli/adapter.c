@@ -1,0 +1,51 @@
+#include "adapter.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/size.h"
+#include "io/file.h"
+
+enum {
+    MOST_NAME_LENGTH = 80
+};
+
+static void dump_kernel(const char *name, const char *wgsl, void *user) {
+    cli_adapter *adapter = user;
+    wf_text path = {0};
+    wf_text_printf(&path, "%s/%03d-", adapter->dump_folder, adapter->kernels_dumped++);
+    for (size_t i = 0; name[i] != '\0' && i < MOST_NAME_LENGTH; i++)
+        wf_text_append(&path, isalnum((unsigned char)name[i]) ? &name[i] : "_", 1);
+    wf_text_printf(&path, ".wgsl");
+    weft_status status =
+        path.failed ? wf_fail_memory() : wf_file_replace(path.data, wgsl, strlen(wgsl));
+    if (status != WEFT_OK && adapter->dump_error[0] == '\0')
+        snprintf(adapter->dump_error, sizeof adapter->dump_error, "%s", weft_last_error());
+    wf_text_free(&path);
+}
+
+weft_status cli_adapter_open(cli_adapter *adapter) {
+    weft_device_options options = {.name = adapter->name,
+                                   .memory_budget = (uint64_t)(adapter->memory_mib * WF_MIB)};
+    if (adapter->dump_folder) {
+        WF_TRY(wf_folder_create(adapter->dump_folder));
+        options.on_kernel = dump_kernel;
+        options.user = adapter;
+    }
+    return weft_device_open(&options, &adapter->device);
+}
+
+weft_status cli_adapter_close(cli_adapter *adapter, weft_status status) {
+    weft_device_close(adapter->device);
+    adapter->device = NULL;
+    if (status == WEFT_OK && adapter->dump_error[0] != '\0')
+        return wf_fail(WEFT_ERROR_IO, "%s", adapter->dump_error);
+    return status;
+}
+
+void cli_adapter_announce(const cli_adapter *adapter) {
+    const weft_device_info *info = weft_device_describe(adapter->device);
+    fprintf(stderr, "Device: %s%s\n", info->name,
+            info->kind == WEFT_DEVICE_CPU ? ". This is the CPU; a GPU is far faster." : "");
+}

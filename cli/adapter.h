@@ -1,0 +1,37 @@
+/* What the commands that compute share: the flags that choose a device, and opening it. */
+#ifndef CLI_ADAPTER_H
+#define CLI_ADAPTER_H
+
+#include "command.h"
+#include "weft/device.h"
+
+typedef struct cli_adapter {
+    const char *name;
+    int64_t memory_mib;
+    const char *dump_folder;
+    weft_device *device;
+    int kernels_dumped;
+    char dump_error[WF_MESSAGE_SIZE]; /* the first failure to dump a kernel */
+} cli_adapter;
+
+/* Entries for a command's list of flags. */
+/* clang-format off */
+#define CLI_ADAPTER_FLAGS(adapter)                                                                 \
+    {"device", "NAME", "part of an adapter's name, high-performance or low-power",                 \
+     .text = &(adapter)->name},                                                                    \
+    {"memory", "MIB", "the most device memory to use",                                             \
+     .integer = &(adapter)->memory_mib, .least = 1, .most = INT32_MAX},                            \
+    {"dump-wgsl", "DIR", "write each kernel's WGSL into this folder",                              \
+     .text = &(adapter)->dump_folder}
+/* clang-format on */
+
+/* Sets adapter->device. */
+weft_status cli_adapter_open(cli_adapter *adapter);
+
+/* Closes the device. Gives `status`, or if that is good, a failure to dump a kernel. */
+weft_status cli_adapter_close(cli_adapter *adapter, weft_status status);
+
+/* Names the device on standard error, and says so if it is the CPU. */
+void cli_adapter_announce(const cli_adapter *adapter);
+
+#endif

@@ -1,0 +1,105 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/size.h"
+#include "base/text.h"
+#include "commands.h"
+#include "weft/device.h"
+
+static const char *const kinds[] = {[WEFT_DEVICE_UNKNOWN] = "unknown",
+                                    [WEFT_DEVICE_DISCRETE] = "discrete",
+                                    [WEFT_DEVICE_INTEGRATED] = "integrated",
+                                    [WEFT_DEVICE_CPU] = "cpu"};
+
+static const struct {
+    weft_feature bit;
+    const char *name;
+} features[] = {{WEFT_FEATURE_SUBGROUPS, "subgroups"},
+                {WEFT_FEATURE_F16, "f16"},
+                {WEFT_FEATURE_F64, "f64"},
+                {WEFT_FEATURE_TIMESTAMPS, "timestamps"}};
+
+static void write_features(wf_text *text, const weft_device_info *info, const char *quote) {
+    const char *separator = "";
+    for (size_t i = 0; i < WF_COUNT(features); i++) {
+        if (!(info->features & features[i].bit))
+            continue;
+        wf_text_printf(text, "%s%s%s%s", separator, quote, features[i].name, quote);
+        separator = ", ";
+    }
+}
+
+static void write_plain(const weft_device_info *info, void *user) {
+    wf_text *text = user;
+    wf_text_printf(text, "%s%s\n  %s, %s, %s\n", text->length > 0 ? "\n" : "", info->name,
+                   kinds[info->kind], info->backend, info->driver);
+    if (info->unusable) {
+        wf_text_printf(text, "  not usable: %s\n", info->unusable);
+        return;
+    }
+    wf_text_printf(text, "  features:   %s", info->features ? "" : "none");
+    write_features(text, info, "");
+    wf_text_printf(text,
+                   "\n  buffers:    %" PRIu64 " MiB each, %" PRIu64 " MiB a binding, %" PRIu32
+                   " a kernel\n",
+                   info->max_buffer_bytes / WF_MIB, info->max_binding_bytes / WF_MIB,
+                   info->max_storage_buffers);
+    wf_text_printf(text, "  workgroups: %" PRIu32 " threads, %" PRId64 " KiB\n",
+                   info->max_workgroup_threads, info->max_workgroup_bytes / WF_KIB);
+}
+
+static void write_string(wf_text *text, const char *key, const char *value) {
+    wf_text_printf(text, "\"%s\": ", key);
+    if (value)
+        wf_text_json_string(text, value, strlen(value));
+    wf_text_printf(text, value ? ", " : "null, ");
+}
+
+static void write_json(const weft_device_info *info, void *user) {
+    wf_text *text = user;
+    wf_text_printf(text, "%s\n  {", text->length > 0 ? "," : "");
+    write_string(text, "name", info->name);
+    write_string(text, "kind", kinds[info->kind]);
+    write_string(text, "backend", info->backend);
+    write_string(text, "driver", info->driver);
+    write_string(text, "unusable", info->unusable);
+    wf_text_printf(text, "\"features\": [");
+    write_features(text, info, "\"");
+    wf_text_printf(text,
+                   "], \"limits\": {\"max_buffer_bytes\": %" PRIu64
+                   ", \"max_binding_bytes\": %" PRIu64 ", \"max_storage_buffers\": %" PRIu32
+                   ", \"max_workgroup_bytes\": %" PRIu32 ", \"max_workgroup_threads\": %" PRIu32
+                   "}}",
+                   info->max_buffer_bytes, info->max_binding_bytes, info->max_storage_buffers,
+                   info->max_workgroup_bytes, info->max_workgroup_threads);
+}
+
+static int run(const cli_command *command, int argc, char **argv) {
+    bool json = false;
+    const cli_flag flags[] = {{"json", NULL, "print a JSON array", .on = &json}, {0}};
+    cli_operands operands;
+    int parsed = cli_parse(command, flags, argc, argv, &operands);
+    if (parsed != CLI_GO_ON)
+        return parsed;
+    if (operands.count > 0)
+        return cli_wrong_call(command, "unexpected \"%s\"", operands.items[0]);
+    wf_text text = {0};
+    weft_status status = weft_list_adapters(json ? write_json : write_plain, &text);
+    if (status == WEFT_OK && text.failed)
+        status = wf_fail_memory();
+    if (status == WEFT_OK && text.length == 0 && !json)
+        status = wf_fail(WEFT_ERROR_NO_DEVICE, "there is no adapter");
+    if (status == WEFT_OK)
+        printf(json ? "[%s\n]\n" : "%s", wf_text_string(&text));
+    wf_text_free(&text);
+    return cli_finish(status);
+}
+
+const cli_command cli_devices = {
+    .name = "devices",
+    .operands = "",
+    .summary = "List the adapters in order of preference, with their features and limits",
+    .example = "weft devices --json",
+    .run = run,
+};
