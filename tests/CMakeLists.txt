@@ -1,5 +1,7 @@
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 find_path(CMOCKA_INCLUDE cmocka.h REQUIRED)
+set(WEFT_TEST_PYTHON ${PROJECT_SOURCE_DIR}/.deps/test/bin/python CACHE FILEPATH
+    "A Python with the packages of environment-test.yml")
 
 # weft_test(<name> SOURCES <file>... LINK <target>...) is one cmocka program, run by CTest.
 function(weft_test name)

@@ -1,0 +1,73 @@
+import json
+import os
+import random
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+WEFT = Path(os.environ.get("WEFT", ROOT / "build/weft")).resolve()
+TIMEOUT = 300
+# A model that compiles and steps quickly on a CPU.
+SMALL = ["--preset=tiny", "--layers=1", "--heads=2", "--width=16", "--context=8", "--batch=4"]
+
+
+def make_text(lines=300, seed=0):
+    words = ["warp", "weft", "loom", "thread", "café", "布", "🧵", '"knot"', "a\\b"]
+    chance = random.Random(seed)
+    return "".join(" ".join(chance.choices(words, k=5)) + "\n" for _ in range(lines))
+
+
+def weft(*arguments, status=0, **options):
+    done = subprocess.run(
+        [WEFT, *map(str, arguments)], capture_output=True, timeout=TIMEOUT, check=False, **options
+    )
+    done.stdout = done.stdout.decode()
+    done.stderr = done.stderr.decode(errors="replace")
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def train(text, folder, *flags, **options):
+    return weft("train", text, "--out", folder, *flags, **options)
+
+
+def start_training(text, folder, *flags):
+    return subprocess.Popen(
+        [WEFT, "train", text, "--out", folder, *flags],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def wait_for(condition, process):
+    """True once the condition holds; false if the process ends first."""
+    deadline = time.monotonic() + TIMEOUT
+    while not condition():
+        if process.poll() is not None:
+            return False
+        assert time.monotonic() < deadline
+        time.sleep(0.0002)
+    return True
+
+
+def assert_one_line(done, *words):
+    assert done.stdout == ""
+    assert done.stderr.count("\n") == 1, done.stderr
+    assert done.stderr.startswith("weft")
+    for word in words:
+        assert word in done.stderr
+
+
+def read_log(folder):
+    return [json.loads(line) for line in (folder / "log.jsonl").read_text().splitlines()]
+
+
+def logged_lines(folder):
+    log = folder / "log.jsonl"
+    return log.read_bytes().count(b"\n") if log.exists() else 0
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}

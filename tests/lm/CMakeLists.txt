@@ -1,0 +1,1 @@
+weft_test(lm SOURCES test_lm.c LINK weft_static weft_io weft_file)
