@@ -129,6 +129,7 @@ weft_status weft_device_open(const weft_device_options *options, weft_device **d
 void weft_device_close(weft_device *device) {
     if (!device)
         return;
+    weft_buffer_destroy(device->uniforms);
     wf_device_release_pipelines(device);
     wf_backend_close(device->backend);
     free(device);

@@ -37,6 +37,8 @@ struct weft_device {
     void (*on_kernel)(const char *name, const char *wgsl, void *user);
     void *user;
 
+    weft_buffer *uniforms; /* of kernels that run with no program */
+
     wf_arena arena; /* of the cache */
     struct wf_cached_pipeline *pipelines[WF_PIPELINE_BUCKETS];
 };

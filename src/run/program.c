@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "graph/graph.h"
+#include "run/launch.h"
 #include "run/storage.h"
 
 enum {
@@ -54,8 +55,7 @@ static weft_status create_uniforms(weft_program *program) {
     size_t size = 0;
     for (int i = 0; i < plan->steps.count; i++) {
         program->uniform_offsets[i] = size;
-        size += (size_t)wf_round_up((int64_t)plan->steps.items[i]->launch.uniform_bytes,
-                                    WF_BINDING_ALIGNMENT);
+        size += wf_uniform_stride(&plan->steps.items[i]->launch);
     }
     WF_TRY(weft_buffer_create(program->device, size, &program->uniforms));
     char *bytes = calloc(size + 1, 1);
