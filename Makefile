@@ -26,6 +26,10 @@ demo:
 	@$(BUILD)/weft train $(DEMO_TEXT) --out $(BUILD)/demo --preset char-mini --overwrite
 	@$(BUILD)/weft generate $(BUILD)/demo --temperature 0.8
 
+# To LeakSanitizer, a driver that has been unloaded seems to have leaked all its global state.
+test: export VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING = 1
+test: export LSAN_OPTIONS = suppressions="$(CURDIR)/tests/leaks.supp":print_suppressions=0
+
 # TESTS is a regular expression that picks tests by name.
 test: build $(PEERS_READY) $(DAWN_READY)
 	"$(TOOLS)/bin/ctest" --test-dir $(BUILD) --output-on-failure -j $(JOBS) $(TESTS:%=-R '%')
