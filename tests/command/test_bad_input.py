@@ -101,6 +101,14 @@ def test_batch_too_big(flags, text, halfway):
     assert contents(halfway) == before
 
 
+def test_a_loss_that_is_not_finite_is_never_saved(text, tmp_path):
+    train(text, tmp_path, *SMALL, "--lr=1e12", "--weight-decay=1e12", "--until=0")
+    checkpoint = (tmp_path / "model.safetensors").read_bytes()
+    done = train(text, tmp_path, "--resume", status=1)
+    assert "not finite" in done.stderr.splitlines()[-1]
+    assert (tmp_path / "model.safetensors").read_bytes() == checkpoint
+
+
 def test_a_run_is_not_overwritten_without_the_flag(text, halfway):
     before = contents(halfway)
     assert_one_line(train(text, halfway, *SMALL, status=1), "--resume", "--overwrite")

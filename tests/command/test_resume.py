@@ -1,11 +1,13 @@
 """However a run stops, it goes on to the very files of a run that never did."""
 
 import random
+import shutil
 import signal
 import time
 
 import pytest
 from support import (
+    ROOT,
     SMALL,
     assert_one_line,
     contents,
@@ -14,6 +16,7 @@ from support import (
     start_training,
     train,
     wait_for,
+    weft,
 )
 
 STEPS = 120
@@ -120,3 +123,11 @@ def test_another_text_is_refused(text, halfway, tmp_path, addition):
     other = tmp_path / "other.txt"
     other.write_bytes(text.read_bytes() + addition.encode())
     assert_one_line(train(other, halfway, "--resume", status=1), "another text")
+
+
+@pytest.mark.parametrize("name, last_val_loss", [("format-1", 2.692126)])
+def test_runs_stored_by_earlier_releases_go_on(name, last_val_loss, tmp_path):
+    folder = shutil.copytree(ROOT / "tests/command/stored_runs" / name, tmp_path / name)
+    assert "Weights: step 10," in weft("generate", folder, "--tokens=1").stderr
+    train(folder / "text.txt", folder, "--resume")
+    assert read_log(folder)[-1]["val_loss"] == pytest.approx(last_val_loss, abs=1e-4)
