@@ -23,7 +23,8 @@ build: $(BUILD)/build.ninja | $(TOOLS_READY)
 
 demo:
 	@$(MAKE) --no-print-directory build TARGET=weft_command
-	@$(BUILD)/weft train $(DEMO_TEXT) --out $(BUILD)/demo --preset char-mini --overwrite
+	@$(BUILD)/weft train $(DEMO_TEXT) --out $(BUILD)/demo --overwrite \
+	    --preset char-mini --steps 1000
 	@$(BUILD)/weft generate $(BUILD)/demo --temperature 0.8
 
 # To LeakSanitizer, a driver that has been unloaded seems to have leaked all its global state.
