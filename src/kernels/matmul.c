@@ -3,7 +3,7 @@
  * Everything is unrolled and every accumulator has its own name: wgpu-native's checks make local
  * arrays ten times slower. A thread's rows and columns come in blocks of four, strided across the
  * tile. One k step of an operand is `tile.k` slots for each block, each a vec4. A slot holds the
- * block's four elements at one k, or, for an operand kept along k, one element at four k. */
+ * block's four elements at one k, or, for an operand that lies along k, one element at four k. */
 #include "kernels/matmul.h"
 
 enum {
@@ -20,8 +20,7 @@ typedef struct side {
     const char *place;  /* the thread's first block */
     int extent;         /* of the tile */
     int blocks;         /* of one thread */
-    bool along_k;       /* in its buffer */
-    bool kept_along_k;  /* in its slots too */
+    bool along_k;
 } side;
 
 typedef struct loop {
@@ -34,7 +33,7 @@ typedef struct loop {
 static const char components[] = "xyzw";
 
 int wf_tile_bytes(const wf_tile *tile) {
-    return tile->staged ? STAGES * tile->k * (tile->m + tile->n) * (int)sizeof(float) : 0;
+    return tile->staging ? STAGES * tile->k * (tile->m + tile->n) * (int)sizeof(float) : 0;
 }
 
 static int stride_of(const side *operand) {
@@ -43,10 +42,6 @@ static int stride_of(const side *operand) {
 
 static int loads_of(const loop *self, const side *operand) {
     return operand->extent * self->tile->k / WF_VECTOR / self->threads;
-}
-
-static bool transposes(const side *operand) {
-    return operand->along_k && !operand->kept_along_k;
 }
 
 /* The indices of each array are checked apart, so in nested ones the check of a constant k is free
@@ -99,8 +94,7 @@ static void emit_places(const loop *self) {
     wf_kernel *kernel = self->kernel;
     int across = stride_of(&self->sides[1]);
     int down = stride_of(&self->sides[0]);
-    if (!self->tile->staged || across % WARP_COLUMNS != 0 || down % WARP_ROWS != 0 ||
-        self->tile->experiment & 1) {
+    if (!self->tile->staging || across % WARP_COLUMNS != 0 || down % WARP_ROWS != 0) {
         wf_line(kernel, "let across = thread %% %d;", across);
         wf_line(kernel, "let down = %s;",
                 down > 1 ? wf_string(kernel, "thread / %d", across) : "0u");
@@ -112,84 +106,68 @@ static void emit_places(const loop *self) {
             WARP * across / WARP_COLUMNS, down / WARP_ROWS, WARP_ROWS);
 }
 
-/* Defines <name>_at and <name>_k: where in the tile the thread's first load is. */
+/* Threads load the tile a row of vectors at a time. This defines <name>_at and <name>_k, the place
+ * of the thread's first vector, and the variables that hold its vectors until they are stored. */
 static void emit_loader(const loop *self, const side *operand) {
-    int quads = self->tile->k / WF_VECTOR;
-    int blocks = operand->extent / WF_VECTOR;
     wf_kernel *kernel = self->kernel;
-    if (operand->along_k) {
-        wf_line(kernel, "let %c_at = thread / %d %% %d%s;", operand->name, quads,
-                self->threads / quads, transposes(operand) ? " * 4" : "");
-        wf_line(kernel, "let %c_k = thread %% %d * 4;", operand->name, quads);
-    } else {
-        wf_line(kernel, "let %c_at = thread %% %d * 4;", operand->name, blocks);
-        wf_line(kernel, "let %c_k = thread / %d %% %d;", operand->name, blocks,
-                self->threads / blocks);
-    }
+    int row = (operand->along_k ? self->tile->k : operand->extent) / WF_VECTOR;
+    wf_line(kernel, "let %c_%s = thread %% %d * 4;", operand->name, operand->along_k ? "k" : "at",
+            row);
+    wf_line(kernel, "let %c_%s = thread / %d %% %d;", operand->name, operand->along_k ? "at" : "k",
+            row, self->threads / row);
+    for (int i = 0; i < loads_of(self, operand); i++)
+        wf_line(kernel, "var %c_next%d: vec4f;", operand->name, i);
 }
 
-/* How far load `index` is from the thread's first. */
-static void offset_of(const loop *self, const side *operand, int index, int *at, int *k) {
-    int rows_at_once = self->threads / (self->tile->k / WF_VECTOR);
-    *k = operand->along_k ? 0 : index * self->threads / (operand->extent / WF_VECTOR);
-    if (transposes(operand))
-        *at = index / WF_VECTOR * rows_at_once * WF_VECTOR + index % WF_VECTOR;
-    else
-        *at = operand->along_k ? index * rows_at_once : 0;
+/* How many rows of vectors below the thread's first one its load `index` is. */
+static int rows_below(const loop *self, const side *operand, int index) {
+    return index * (operand->along_k ? operand->extent : self->tile->k) / loads_of(self, operand);
 }
 
 static void emit_fetch(const loop *self, const char *from) {
     for (const side *operand = self->sides; operand < self->sides + 2; operand++) {
         char name = operand->name;
         for (int i = 0; i < loads_of(self, operand); i++) {
-            int at;
-            int k;
-            offset_of(self, operand, i, &at, &k);
+            int rows = rows_below(self, operand, i);
             wf_line(self->kernel, "%c_next%d = load_%c(batch, %s + %c_at + %d, %s + %c_k + %d);",
-                    name, i, name, operand->origin, name, at, from, name, k);
+                    name, i, name, operand->origin, name, operand->along_k ? rows : 0, from, name,
+                    operand->along_k ? 0 : rows);
         }
     }
 }
 
-static void emit_stage_stores(const loop *self, const side *operand) {
+/* Stores what was fetched, and waits for the other threads to. `after` is the step that follows. */
+static void emit_fill(const loop *self, const char *after) {
     wf_kernel *kernel = self->kernel;
-    char name = operand->name;
-    for (int i = 0; i < loads_of(self, operand); i++) {
-        int at;
-        int k;
-        offset_of(self, operand, i, &at, &k);
-        const char *slot = wf_string(kernel, "%c_k + %d", name, k);
-        const char *value = wf_string(kernel, "%c_next%d", name, i);
-        if (operand->kept_along_k) {
-            slot = wf_string(kernel, "%c_k + %c_at %% 4", name, name);
-        } else if (transposes(operand)) {
-            int first = i - i % WF_VECTOR;
-            char part = components[i % WF_VECTOR];
-            slot = wf_string(kernel, "%c_k + %d", name, i % WF_VECTOR);
-            value = wf_string(
-                kernel, "vec4f(%c_next%d.%c, %c_next%d.%c, %c_next%d.%c, %c_next%d.%c)", name,
-                first, part, name, first + 1, part, name, first + 2, part, name, first + 3, part);
+    for (const side *operand = self->sides; operand < self->sides + 2; operand++) {
+        char name = operand->name;
+        for (int i = 0; i < loads_of(self, operand); i++) {
+            int rows = rows_below(self, operand, i);
+            if (operand->along_k)
+                wf_line(kernel, "%c_tile[stage][%c_k + %c_at %% 4][%c_at / 4 + %d] = %c_next%d;",
+                        name, name, name, name, rows / WF_VECTOR, name, i);
+            else
+                wf_line(kernel, "%c_tile[stage][%c_k + %d][%c_at / 4] = %c_next%d;", name, name,
+                        rows, name, name, i);
         }
-        wf_line(kernel, "%c_tile[stage][%s][%c_at / 4 + %d] = %s;", name, slot, name,
-                at / WF_VECTOR, value);
     }
-}
-
-static void emit_fill(const loop *self) {
-    emit_stage_stores(self, &self->sides[0]);
-    emit_stage_stores(self, &self->sides[1]);
-    wf_line(self->kernel, "workgroupBarrier();");
+    if (self->tile->staging == WF_STAGED_EARLY) {
+        wf_line(kernel, "if %s < end {", after);
+        emit_fetch(self, after);
+        wf_line(kernel, "}");
+    }
+    wf_line(kernel, "workgroupBarrier();");
 }
 
 /* Reads the slots that step `k` is the first to need. */
 static void emit_slots(const loop *self, const side *operand, int k) {
-    int end = operand->kept_along_k ? (k % WF_VECTOR == 0 ? k + WF_VECTOR : k) : k + 1;
+    int end = operand->along_k ? (k % WF_VECTOR == 0 ? k + WF_VECTOR : k) : k + 1;
     char name = operand->name;
     for (int block = 0; block < operand->blocks; block++) {
         int offset = block * stride_of(operand);
         for (int slot = k; slot < end; slot++) {
-            int element = operand->kept_along_k ? slot % WF_VECTOR : 0;
-            if (self->tile->staged)
+            int element = operand->along_k ? slot % WF_VECTOR : 0;
+            if (self->tile->staging)
                 wf_line(self->kernel, "let %c%d_%d = %c_tile[stage][%d][%s + %d];", name, block,
                         slot, name, slot, operand->place, offset);
             else
@@ -202,8 +180,8 @@ static void emit_slots(const loop *self, const side *operand, int k) {
 
 static const char *element_of(const loop *self, const side *operand, int block, int element,
                               int k) {
-    int slot = operand->kept_along_k ? k - k % WF_VECTOR + element : k;
-    int component = operand->kept_along_k ? k % WF_VECTOR : element;
+    int slot = operand->along_k ? k - k % WF_VECTOR + element : k;
+    int component = operand->along_k ? k % WF_VECTOR : element;
     return wf_string(self->kernel, "%c%d_%d.%c", operand->name, block, slot, components[component]);
 }
 
@@ -212,7 +190,7 @@ static void emit_step(const loop *self, int k) {
     const side *b = &self->sides[1];
     emit_slots(self, a, k);
     emit_slots(self, b, k);
-    for (int block = 0; block < b->blocks && b->kept_along_k; block++)
+    for (int block = 0; block < b->blocks && b->along_k; block++)
         wf_line(self->kernel, "let b%d_at%d = vec4f(%s, %s, %s, %s);", block, k,
                 element_of(self, b, block, 0, k), element_of(self, b, block, 1, k),
                 element_of(self, b, block, 2, k), element_of(self, b, block, 3, k));
@@ -220,41 +198,34 @@ static void emit_step(const loop *self, int k) {
         const char *scalar = element_of(self, a, row / WF_VECTOR, row % WF_VECTOR, k);
         for (int block = 0; block < b->blocks; block++)
             wf_line(self->kernel, "c%d_%d = fma(vec4f(%s), b%d_%s%d, c%d_%d);", row, block, scalar,
-                    block, b->kept_along_k ? "at" : "", k, row, block);
+                    block, b->along_k ? "at" : "", k, row, block);
     }
 }
 
-/* The next step's operands are fetched before this one is computed, and stored after. The last
- * round fetches its own again, which costs less than a branch. */
+/* The next step's operands are fetched before this one is computed, and stored after. */
 static void emit_loop(const loop *self) {
     wf_kernel *kernel = self->kernel;
     const wf_tile *tile = self->tile;
-    if (tile->staged) {
-        for (const side *operand = self->sides; operand < self->sides + 2; operand++) {
-            emit_loader(self, operand);
-            for (int i = 0; i < loads_of(self, operand); i++)
-                wf_line(kernel, "var %c_next%d: vec4f;", operand->name, i);
-        }
+    if (tile->staging) {
+        emit_loader(self, &self->sides[0]);
+        emit_loader(self, &self->sides[1]);
         wf_line(kernel, "var stage = 0u;");
         wf_line(kernel, "if begin < end {");
         emit_fetch(self, "begin");
-        emit_fill(self);
+        emit_fill(self, wf_string(kernel, "begin + %d", tile->k));
         wf_line(kernel, "}");
     }
     wf_line(kernel, "for (var k = begin; k < end; k += %d) {", tile->k);
-    if (tile->staged && tile->experiment & 2) {
-        wf_line(kernel, "if k + %d < end {", tile->k);
-        emit_fetch(self, wf_string(kernel, "k + %d", tile->k));
-        wf_line(kernel, "}");
-    } else if (tile->staged) {
+    if (tile->staging == WF_STAGED) {
+        /* The last round fetches its own step again, which costs less than a branch here. */
         wf_line(kernel, "let next = select(k, k + %d, k + %d < end);", tile->k, tile->k);
         emit_fetch(self, "next");
     }
     for (int k = 0; k < tile->k; k++)
         emit_step(self, k);
-    if (tile->staged) {
+    if (tile->staging) {
         wf_line(kernel, "stage ^= 1;");
-        emit_fill(self);
+        emit_fill(self, wf_string(kernel, "k + %d", 2 * tile->k));
     }
     wf_line(kernel, "}");
 }
@@ -267,18 +238,13 @@ void wf_emit_matmul(wf_kernel *kernel, const wf_product *product, const wf_tile 
         {{'a', "first_row", "down", tile->m, tile->thread_m / WF_VECTOR, product->a_along_k},
          {'b', "first_column", "across", tile->n, tile->thread_n / WF_VECTOR, product->b_along_k}},
     };
-    /* A thread that loads whole 4x4 blocks transposes them for free, and then the loop needs a
-     * quarter of the registers for that operand. */
-    for (side *operand = self.sides; operand < self.sides + 2; operand++)
-        operand->kept_along_k = operand->along_k && (!tile->staged || tile->experiment & 4 ||
-                                                     loads_of(&self, operand) % WF_VECTOR != 0);
     wf_size_u32(kernel, "m", product->m);
     wf_size_u32(kernel, "n", product->n);
     wf_size_u32(kernel, "k", product->k);
     kernel->operations +=
         2 * (double)product->batches * (double)product->m * (double)product->n * (double)product->k;
 
-    if (tile->staged)
+    if (tile->staging)
         emit_stages(&self);
     int64_t tiles = wf_ceil_div(product->m, tile->m) * wf_ceil_div(product->n, tile->n);
     wf_begin_main(kernel, tiles * product->batches * product->parts, self.threads);

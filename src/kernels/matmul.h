@@ -15,12 +15,20 @@
 
 #include "kernels/operand.h"
 
+/* How operands reach the threads. */
+typedef enum wf_staging {
+    WF_DIRECT,      /* each thread loads its own */
+    WF_STAGED,      /* through workgroup memory, fetched at the start of the step before */
+    WF_STAGED_EARLY /* the same, but fetched even before the barrier that starts that step */
+} wf_staging;
+
+/* All sizes are powers of two and at least 4. A staged tile has a vector of each operand for each
+ * thread. */
 typedef struct wf_tile {
     int m, n, k;            /* of a workgroup, with k a step */
-    int thread_m, thread_n; /* the results of one thread; multiples of 4 */
-    bool staged;            /* operands pass through workgroup memory */
-    double speed;           /* beside the best tile of its class, on large products */
-    int experiment;
+    int thread_m, thread_n; /* the results of one thread */
+    wf_staging staging;
+    double speed; /* beside the best tile of its class, on large products */
 } wf_tile;
 
 typedef struct wf_product {

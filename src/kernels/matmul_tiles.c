@@ -1,22 +1,21 @@
 /* Which tile a matmul gets, and into how many parts its k is cut. */
 #include "kernels/matmul.h"
 
-/* In each class, the last tile fits every device. */
+/* In each class, the last tile fits every device. The speeds are from an H100 and from lavapipe. */
 static const wf_tile portable_tiles[] = {
-    {64, 64, 16, 8, 4, true, 1.0},
-    {32, 32, 16, 4, 4, true, 0.5},
+    {64, 64, 16, 8, 4, WF_STAGED, 1.0},
+    {32, 32, 16, 4, 4, WF_STAGED, 0.82},
 };
 
 static const wf_tile discrete_tiles[] = {
-    {128, 128, 16, 16, 8, true, 1.0},
-    {128, 64, 16, 8, 8, true, 0.92},
-    {64, 64, 16, 8, 4, true, 0.8},
-    {32, 32, 16, 4, 4, true, 0.5},
+    {128, 128, 16, 8, 8, WF_STAGED_EARLY, 1.0}, {128, 64, 8, 8, 8, WF_STAGED, 0.96},
+    {64, 128, 8, 8, 8, WF_STAGED, 0.955},       {64, 64, 16, 8, 4, WF_STAGED, 0.9},
+    {32, 32, 16, 4, 4, WF_STAGED, 0.74},
 };
 
 static const wf_tile cpu_tiles[] = {
-    {8, 64, 4, 8, 8, false, 1.0},
-    {8, 32, 4, 8, 4, false, 0.7},
+    {8, 64, 4, 8, 8, WF_DIRECT, 1.0},
+    {8, 32, 4, 8, 4, WF_DIRECT, 0.7},
 };
 
 /* What the estimate of time assumes of a class. Its unit is one core's time for a multiply-add. */
@@ -31,7 +30,7 @@ typedef struct device_model {
 
 static const device_model models[] = {
     [WF_CLASS_PORTABLE] = {portable_tiles, WF_COUNT(portable_tiles), 32, 256, 5e5, 2},
-    [WF_CLASS_DISCRETE] = {discrete_tiles, WF_COUNT(discrete_tiles), 132, 256, 6e5, 0.5},
+    [WF_CLASS_DISCRETE] = {discrete_tiles, WF_COUNT(discrete_tiles), 132, 512, 6e5, 0.5},
     [WF_CLASS_CPU] = {cpu_tiles, WF_COUNT(cpu_tiles), 8, 8, 5e5, 8},
 };
 

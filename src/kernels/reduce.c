@@ -5,6 +5,7 @@
 enum {
     /* A second kernel pays only if each thread of the first would do more loads than this. */
     LOADS_WORTH_CUTTING = 64,
+    LOADS_WORTH_CUTTING_ON_A_CPU = 1024,
     FEWEST_LOADS_IN_A_PART = 8,
     /* Longer runs of additions lose precision. */
     MOST_LOADS_IN_A_PART = 2048
@@ -35,7 +36,8 @@ static layout lay_out(const wf_target *target, const weft_shape *shape, int64_t 
 int64_t wf_reduce_parts(const wf_target *target, const weft_shape *shape) {
     layout whole = lay_out(target, shape, 1);
     int64_t loads = whole.loads / whole.team.lanes;
-    if (loads <= LOADS_WORTH_CUTTING)
+    bool is_cpu = target->device_class == WF_CLASS_CPU;
+    if (loads <= (is_cpu ? LOADS_WORTH_CUTTING_ON_A_CPU : LOADS_WORTH_CUTTING))
         return 1;
     int64_t to_fill = wf_busy_threads(target) / (whole.results * whole.team.lanes);
     return wf_max(wf_min(to_fill, loads / FEWEST_LOADS_IN_A_PART),
