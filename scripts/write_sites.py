@@ -28,7 +28,7 @@ def section(header: Path) -> str:
 
 
 def main() -> int:
-    text = HEAD + "".join(map(section, sorted(FOLDER.glob("*.h")))) + TAIL
+    text = HEAD + "".join(map(section, sorted(FOLDER.rglob("*.h")))) + TAIL
     target = FOLDER / "sites.h"
     if "--check" not in sys.argv:
         target.write_text(text, encoding="utf-8")

@@ -78,15 +78,17 @@ static weft_tensor other_than(const wf_node *node, double neutral, bool commutes
 static weft_tensor passed_on(const wf_node *node) {
     switch (node->op) {
     case WF_STOP_GRADIENT:
+    case WF_WITH_SLOPE:
         return node->inputs[0];
     case WF_ADD:
     case WF_OR:
     case WF_SUB:
         return other_than(node, 0, node->op != WF_SUB);
     case WF_MUL:
-    case WF_AND:
     case WF_DIV:
         return other_than(node, 1, node->op != WF_DIV);
+    case WF_AND:
+        return other_than(node, node->dtype == WEFT_BOOL ? 1 : -1, true);
     case WF_WHERE:
         if (node->inputs[0]->op != WF_CONSTANT)
             return NULL;

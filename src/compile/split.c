@@ -28,6 +28,7 @@ static const struct {
     [WF_STANDARDIZE_GRADIENT] = {true, {{0, WHOLE}, {0, WHOLE}, {0, WHOLE}}},
     [WF_CROSS_ENTROPY] = {true, {{0, WHOLE}, {0, WHOLE}}},
     [WF_SORT] = {true, {{0, WHOLE}}},
+    [WF_SEARCH] = {true, {{0, 1}, {0, WHOLE}}},
 };
 
 typedef struct splitter {

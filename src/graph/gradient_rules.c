@@ -1,5 +1,8 @@
 /* The gradient of each primitive, traced with the ops themselves. Where a rule can use the result
  * or the input, it takes the result, which the next op most often keeps alive anyway. */
+#include <math.h>
+
+#include "graph/compose.h"
 #include "graph/rules.h"
 #include "weft/custom.h"
 
@@ -8,10 +11,6 @@
 
 static weft_tensor only_where(weft_tensor condition, weft_tensor x) {
     return weft_where(condition, x, weft_full_like(x, 0));
-}
-
-static weft_tensor one_minus(weft_tensor x) {
-    return weft_sub(weft_full_like(x, 1), x);
 }
 
 weft_tensor wf_no_gradient(weft_tensor node WF_MAYBE_UNUSED, weft_tensor upstream WF_MAYBE_UNUSED,
@@ -37,6 +36,8 @@ RULE(permute) {
 
 RULE(slice) {
     const wf_attributes *slice = &node->attributes;
+    if (slice->step == -1 && node->count == node->inputs[0]->count)
+        return weft_flip(upstream, (int)slice->axis);
     return wf_place(weft_full_like(node->inputs[0], 0), upstream, (int)slice->axis, slice->start,
                     slice->step);
 }
@@ -49,6 +50,10 @@ RULE(broadcast) {
         if (axis < added || from->dims[axis - added] == 1)
             repeated = wf_shape_append(repeated, axis);
     return weft_reshape(weft_sum(upstream, repeated, true), *from);
+}
+
+RULE(with_slope) {
+    return index == 1 ? weft_mul(upstream, node->inputs[2]) : NULL;
 }
 
 RULE(neg) {
@@ -79,12 +84,33 @@ RULE(log) {
     return weft_div(upstream, node->inputs[0]);
 }
 
+RULE(expm1) {
+    return weft_mul(upstream, weft_exp(node->inputs[0]));
+}
+
+RULE(log1p) {
+    return weft_div(upstream, weft_add_scalar(node->inputs[0], 1));
+}
+
+RULE(erf) {
+    weft_tensor bell = weft_exp(weft_neg(weft_square(node->inputs[0])));
+    return weft_mul(upstream, weft_mul_scalar(bell, 2 / sqrt(WF_PI)));
+}
+
+RULE(sin) {
+    return weft_mul(upstream, weft_cos(node->inputs[0]));
+}
+
+RULE(cos) {
+    return weft_mul(upstream, weft_neg(weft_sin(node->inputs[0])));
+}
+
 RULE(tanh) {
-    return weft_mul(upstream, one_minus(weft_square(node)));
+    return weft_mul(upstream, wf_one_minus(weft_square(node)));
 }
 
 RULE(sigmoid) {
-    return weft_mul(upstream, weft_mul(node, one_minus(node)));
+    return weft_mul(upstream, weft_mul(node, wf_one_minus(node)));
 }
 
 RULE(relu) {
@@ -108,6 +134,35 @@ RULE(mul) {
 RULE(div) {
     weft_tensor share = weft_div(upstream, node->inputs[1]);
     return index == 0 ? share : weft_neg(weft_mul(share, node));
+}
+
+RULE(fmod) {
+    if (index == 0)
+        return upstream;
+    weft_tensor times = weft_round(weft_div(weft_sub(node->inputs[0], node), node->inputs[1]));
+    return weft_neg(weft_mul(upstream, times));
+}
+
+/* Where the power is constant in one operand, the formula would give 0 times infinity. */
+RULE(pow) {
+    weft_tensor base = node->inputs[0];
+    weft_tensor exponent = node->inputs[1];
+    weft_tensor zero = weft_full_like(node, 0);
+    weft_tensor flat =
+        index == 0 ? weft_equal(exponent, zero)
+                   : weft_logical_and(weft_equal(base, zero), weft_greater_equal(exponent, zero));
+    weft_tensor slope = index == 0
+                            ? weft_mul(exponent, weft_pow(base, weft_add_scalar(exponent, -1)))
+                            : weft_mul(node, weft_log(base));
+    return weft_where(flat, zero, weft_mul(upstream, slope));
+}
+
+RULE(atan2) {
+    weft_tensor y = node->inputs[0];
+    weft_tensor x = node->inputs[1];
+    weft_tensor squares = weft_add(weft_square(x), weft_square(y));
+    weft_tensor slope = weft_div(index == 0 ? x : weft_neg(y), squares);
+    return weft_where(wf_is(squares, 0), weft_full_like(x, 0), weft_mul(upstream, slope));
 }
 
 /* Equal operands of a minimum or a maximum get half each. */

@@ -1,4 +1,4 @@
-/* Builders of the ops that rearrange elements: views, joins and gathers. */
+/* Builders of the ops that rearrange elements: views and joins. */
 #include "graph/graph.h"
 
 static weft_tensor add_view(wf_op op, weft_tensor x, weft_shape shape, wf_attributes attributes) {
@@ -112,6 +112,13 @@ weft_tensor weft_slice(weft_tensor x, int axis, int64_t start, int64_t stop, int
     return add_slice(x, axis, start, length > 1 ? step : 1, wf_max(length, 0));
 }
 
+weft_tensor weft_flip(weft_tensor x, int axis) {
+    WF_OPERANDS("flip", x);
+    if (!wf_check_axis("flip", x, &axis))
+        return &x->graph->failed;
+    return weft_slice(x, axis, -1, INT64_MIN, -1);
+}
+
 weft_tensor wf_place(weft_tensor base, weft_tensor part, int axis, int64_t start, int64_t step) {
     WF_OPERANDS("place", base, part);
     wf_node node = {.op = WF_PLACE,
@@ -147,22 +154,4 @@ weft_tensor weft_concat(const weft_tensor *tensors, int count, int axis) {
         start += tensors[i]->shape.dims[axis];
     }
     return joined;
-}
-
-weft_tensor weft_gather(weft_tensor x, int axis, weft_tensor indices) {
-    WF_OPERANDS("gather", x, indices);
-    if (!wf_check_axis("gather", x, &axis) ||
-        !wf_check_dtype("gather", "indices", indices, WEFT_I32))
-        return &x->graph->failed;
-    weft_shape shape = wf_shape_front(&x->shape, axis);
-    for (int i = 0; i < indices->shape.rank; i++)
-        shape = wf_shape_append(shape, indices->shape.dims[i]);
-    for (int i = axis + 1; i < x->shape.rank; i++)
-        shape = wf_shape_append(shape, x->shape.dims[i]);
-    if (!wf_check_type_and_shape(x->graph, "gather", x->dtype, &shape))
-        return &x->graph->failed;
-    wf_node node = {.op = WF_GATHER,
-                    .inputs = {weft_reshape(x, wf_shape_around(&x->shape, axis)),
-                               weft_reshape(indices, WEFT_SHAPE(indices->count))}};
-    return weft_reshape(wf_add(x->graph, &node), shape);
 }

@@ -4,9 +4,11 @@
 #include "graph/rules.h"
 
 enum {
-    FLOATS = WF_BIT(WEFT_F32),
-    NUMBERS = WF_BIT(WEFT_F32) | WF_BIT(WEFT_I32),
-    BOOLS = WF_BIT(WEFT_BOOL),
+    FLOATS = WF_FLOATS,
+    INTEGERS = WF_INTEGERS,
+    NUMBERS = WF_NUMBERS,
+    BOOLS = WF_BOOLS,
+    BITS = INTEGERS | BOOLS,
     ANY = 0,
 
     FIRST = WF_BIT(0),
@@ -21,6 +23,7 @@ enum {
 FOLD(same, x[0])
 FOLD(neg, -x[0])
 FOLD(abs, fabs(x[0]))
+FOLD(floor, floor(x[0]))
 FOLD(sqrt, sqrt(x[0]))
 FOLD(rsqrt, 1 / sqrt(x[0]))
 FOLD(exp, exp(x[0]))
@@ -36,8 +39,8 @@ FOLD(equal, x[0] == x[1])
 FOLD(less, x[0] < x[1])
 FOLD(less_equal, x[0] <= x[1])
 FOLD(logical_not, x[0] == 0)
-FOLD(logical_and, x[0] != 0 && x[1] != 0)
-FOLD(logical_or, x[0] != 0 || x[1] != 0)
+FOLD(both, (int32_t)x[0] & (int32_t)x[1])
+FOLD(either, (int32_t)x[0] | (int32_t)x[1])
 FOLD(where, x[0] != 0 ? x[1] : x[2])
 
 #define STORED WF_CLASS_STORED
@@ -70,13 +73,22 @@ const wf_op_info wf_ops[WF_OP_COUNT] = {
     [WF_ASSIGN] = {"assign", EACH, wf_like_all, wf_no_gradient},
     [WF_COPY] = {"copy", EACH, wf_like_first, wf_pass_gradient},
     [WF_STOP_GRADIENT] = {"stop_gradient", EACH, wf_like_first, wf_no_gradient},
+    [WF_WITH_SLOPE] = {"with_slope", EACH, wf_like_all, wf_grad_with_slope},
     [WF_CAST] = {"cast", EACH, NULL, wf_pass_gradient, ANY, fold_same},
+    [WF_BITCAST] = {"bitcast", EACH, NULL, NULL, NUMBERS},
     [WF_NEG] = {"neg", EACH, wf_like_all, wf_grad_neg, NUMBERS, fold_neg},
     [WF_ABS] = {"abs", EACH, wf_like_all, wf_grad_abs, NUMBERS, fold_abs},
+    [WF_FLOOR] = {"floor", EACH, wf_like_all, wf_no_gradient, NUMBERS, fold_floor},
+    [WF_ROUND] = {"round", EACH, wf_like_all, wf_no_gradient, NUMBERS},
     [WF_SQRT] = {"sqrt", EACH, wf_like_all, wf_grad_sqrt, FLOATS, fold_sqrt},
     [WF_RSQRT] = {"rsqrt", EACH, wf_like_all, wf_grad_rsqrt, FLOATS, fold_rsqrt},
     [WF_EXP] = {"exp", EACH, wf_like_all, wf_grad_exp, FLOATS, fold_exp},
+    [WF_EXPM1] = {"expm1", EACH, wf_like_all, wf_grad_expm1, FLOATS},
     [WF_LOG] = {"log", EACH, wf_like_all, wf_grad_log, FLOATS, fold_log},
+    [WF_LOG1P] = {"log1p", EACH, wf_like_all, wf_grad_log1p, FLOATS},
+    [WF_ERF] = {"erf", EACH, wf_like_all, wf_grad_erf, FLOATS},
+    [WF_SIN] = {"sin", EACH, wf_like_all, wf_grad_sin, FLOATS},
+    [WF_COS] = {"cos", EACH, wf_like_all, wf_grad_cos, FLOATS},
     [WF_TANH] = {"tanh", EACH, wf_like_all, wf_grad_tanh, FLOATS, fold_tanh},
     [WF_SIGMOID] = {"sigmoid", EACH, wf_like_all, wf_grad_sigmoid, FLOATS},
     [WF_RELU] = {"relu", EACH, wf_like_all, wf_grad_relu, NUMBERS},
@@ -88,14 +100,20 @@ const wf_op_info wf_ops[WF_OP_COUNT] = {
     [WF_SUB] = {"sub", EACH, wf_like_all, wf_grad_sub, NUMBERS, fold_sub},
     [WF_MUL] = {"mul", EACH, wf_like_all, wf_grad_mul, NUMBERS, fold_mul},
     [WF_DIV] = {"div", EACH, wf_like_all, wf_grad_div, NUMBERS, fold_div},
+    [WF_FMOD] = {"fmod", EACH, wf_like_all, wf_grad_fmod, NUMBERS},
+    [WF_POW] = {"pow", EACH, wf_like_all, wf_grad_pow, NUMBERS},
+    [WF_ATAN2] = {"atan2", EACH, wf_like_all, wf_grad_atan2, FLOATS},
     [WF_MINIMUM] = {"minimum", EACH, wf_like_all, wf_grad_extreme, NUMBERS, fold_minimum},
     [WF_MAXIMUM] = {"maximum", EACH, wf_like_all, wf_grad_extreme, NUMBERS, fold_maximum},
     [WF_EQUAL] = {"equal", EACH, wf_infer_comparison, NULL, ANY, fold_equal},
     [WF_LESS] = {"less", EACH, wf_infer_comparison, NULL, NUMBERS, fold_less},
     [WF_LESS_EQUAL] = {"less_equal", EACH, wf_infer_comparison, NULL, NUMBERS, fold_less_equal},
     [WF_NOT] = {"logical_not", EACH, wf_like_all, NULL, BOOLS, fold_logical_not},
-    [WF_AND] = {"logical_and", EACH, wf_like_all, NULL, BOOLS, fold_logical_and},
-    [WF_OR] = {"logical_or", EACH, wf_like_all, NULL, BOOLS, fold_logical_or},
+    [WF_AND] = {"and", EACH, wf_like_all, NULL, BITS, fold_both},
+    [WF_OR] = {"or", EACH, wf_like_all, NULL, BITS, fold_either},
+    [WF_XOR] = {"xor", EACH, wf_like_all, NULL, INTEGERS},
+    [WF_SHIFT_LEFT] = {"shift_left", EACH, wf_like_all, NULL, INTEGERS},
+    [WF_SHIFT_RIGHT] = {"shift_right", EACH, wf_like_all, NULL, INTEGERS},
     [WF_WHERE] = {"where", EACH, wf_infer_where, wf_grad_where, ANY, fold_where},
     [WF_GATHER] = {"gather", EACH, wf_infer_gather, wf_grad_gather,
                    .special_inputs = FIRST | SECOND},
@@ -106,6 +124,8 @@ const wf_op_info wf_ops[WF_OP_COUNT] = {
     [WF_MATMUL] = {"matmul", ANCHOR, wf_infer_matmul, wf_grad_matmul, FLOATS},
     [WF_SEGMENT_SUM] = {"segment_sum", ANCHOR, wf_infer_segments, NULL, NUMBERS},
     [WF_MERGE] = {"merge", OPAQUE, wf_like_first, NULL, NUMBERS, .extra_result = wf_also_order},
+    [WF_SEARCH] = {"search_sorted", ANCHOR, wf_infer_search, NULL, NUMBERS,
+                   .special_inputs = FIRST},
 
     [WF_SOFTMAX] = {"softmax", ANCHOR, wf_like_first, wf_grad_softmax, FLOATS,
                     .special_inputs = FIRST, .extra_result = wf_also_per_row},

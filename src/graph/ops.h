@@ -27,13 +27,22 @@ typedef enum wf_op {
     WF_ASSIGN, /* (old value, new value) data and piece: as the variable's */
     WF_COPY,
     WF_STOP_GRADIENT,
+    WF_WITH_SLOPE, /* (value, x, slope) is `value`, whose derivative by x is `slope` */
     WF_CAST,
+    WF_BITCAST,
     WF_NEG,
     WF_ABS,
+    WF_FLOOR,
+    WF_ROUND,
     WF_SQRT,
     WF_RSQRT,
     WF_EXP,
+    WF_EXPM1,
     WF_LOG,
+    WF_LOG1P,
+    WF_ERF,
+    WF_SIN,
+    WF_COS,
     WF_TANH,
     WF_SIGMOID,
     WF_RELU,
@@ -45,6 +54,9 @@ typedef enum wf_op {
     WF_SUB,
     WF_MUL,
     WF_DIV,
+    WF_FMOD,
+    WF_POW,
+    WF_ATAN2,
     WF_MINIMUM,
     WF_MAXIMUM,
     WF_EQUAL,
@@ -53,6 +65,9 @@ typedef enum wf_op {
     WF_NOT,
     WF_AND,
     WF_OR,
+    WF_XOR,
+    WF_SHIFT_LEFT,
+    WF_SHIFT_RIGHT,
     WF_WHERE,
     WF_GATHER, /* (table [outer, rows, inner], indices [n]) gives [outer, n, inner] */
     WF_PLACE,  /* (base [outer, rows, inner], part [outer, n, inner]) start, step: where in base */
@@ -64,6 +79,7 @@ typedef enum wf_op {
     WF_SEGMENT_SUM, /* (x [outer, n, inner], sorted indices [n], their order [n]) length: the rows;
                      * gives [parts * outer, rows, inner] */
     WF_MERGE,       /* (keys [rows, n], order?) merges `step` sorted runs of `length` at a time */
+    WF_SEARCH, /* (values [rows, m], sorted [rows, n]) mode: whether equal elements count too */
 
     /* Over the rows of x [rows, n]. A second result is [rows, 1]. */
     WF_SOFTMAX,              /* (x); also the log-sum-exp */
@@ -113,6 +129,15 @@ typedef enum wf_op_class {
 } wf_op_class;
 
 #define WF_BIT(index) (1u << (index))
+
+/* Sets of types. */
+enum {
+    WF_FLOATS = WF_BIT(WEFT_F32),
+    WF_INTEGERS = WF_BIT(WEFT_I32),
+    WF_BOOLS = WF_BIT(WEFT_BOOL),
+    WF_NUMBERS = WF_FLOATS | WF_INTEGERS,
+    WF_ANY_TYPE = WF_NUMBERS | WF_BOOLS
+};
 
 struct weft_node;
 

@@ -1,5 +1,5 @@
 /* Builders of reductions, and of the fused ops that reduce along rows. */
-#include "graph/graph.h"
+#include "graph/compose.h"
 
 weft_tensor wf_reduce(weft_tensor x, wf_combiner combiner, int64_t parts) {
     WF_OPERANDS("reduce", x);
@@ -32,9 +32,7 @@ static weft_tensor reduce(const char *name, wf_combiner combiner, weft_tensor x,
     unsigned chosen;
     if (!check_axes(name, x, axes, &chosen))
         return &x->graph->failed;
-    if (x->dtype == WEFT_BOOL)
-        return wf_mistake(x->graph, WEFT_ERROR_SHAPE, "%s: is not defined for bool; use weft_cast",
-                          name);
+    WF_TYPES(name, x, WF_NUMBERS);
     weft_shape shape = x->shape;
     for (int end = shape.rank; end > 0;) {
         int first = end;
@@ -77,6 +75,26 @@ weft_tensor weft_mean(weft_tensor x, weft_axes axes, bool keep_axes) {
         return &x->graph->failed;
     weft_tensor sum = reduce("mean", WF_COMBINE_SUM, x, axes, keep_axes);
     return weft_div(sum, weft_full_like(sum, (double)x->count / (double)wf_max(sum->count, 1)));
+}
+
+/* The least index at which the extreme is found. */
+static weft_tensor find_extreme(const char *name, wf_combiner combiner, weft_tensor x, int axis,
+                                bool keep_axis) {
+    WF_OPERANDS(name, x);
+    WF_AXIS(name, x, axis);
+    weft_tensor extreme = reduce(name, combiner, x, WEFT_AXES(axis), true);
+    weft_tensor found = weft_logical_or(weft_equal(x, extreme), weft_is_nan(x));
+    weft_tensor indices = wf_axis_index(x->graph, x->shape, axis);
+    return weft_min(weft_where(found, indices, weft_full_like(indices, INT32_MAX)), WEFT_AXES(axis),
+                    keep_axis);
+}
+
+weft_tensor weft_argmax(weft_tensor x, int axis, bool keep_axis) {
+    return find_extreme("argmax", WF_COMBINE_MAX, x, axis, keep_axis);
+}
+
+weft_tensor weft_argmin(weft_tensor x, int axis, bool keep_axis) {
+    return find_extreme("argmin", WF_COMBINE_MIN, x, axis, keep_axis);
 }
 
 /* Applies a row op along one axis. */

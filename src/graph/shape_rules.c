@@ -66,6 +66,10 @@ bool wf_infer_segments(wf_node *node) {
     return true;
 }
 
+bool wf_infer_search(wf_node *node) {
+    return set(node, WEFT_I32, node->inputs[0]->shape);
+}
+
 bool wf_infer_per_row(wf_node *node) {
     wf_like_first(node);
     node->shape.dims[node->shape.rank - 1] = 1;

@@ -1,70 +1,35 @@
 /* In these templates $0, $1 and $2 are the inputs and $T is the result's type. $F, $U and $B are
- * f32, u32 and bool at the kernel's width. Each function exists once for each width. */
+ * f32, u32 and bool at the kernel's width. The functions that they call are in functions.c. */
 #include "kernels/elementwise.h"
 
-#include <string.h>
-
-typedef struct function {
-    const char *call; /* how a template that needs it refers to it */
-    const char *source;
-} function;
-
-/* A function comes after those that it calls. */
-static const function functions[] = {
-    /* Some drivers take x != x to be false, so NaN is told by its bits. */
-    {"is_nan$width(", "fn is_nan$width(x: $F) -> $B {\n"
-                      "    return (bitcast<$U>(x) & $U(0x7fffffff)) > $U(0x7f800000);\n"
-                      "}\n"},
-    {"least$width(", "fn least$width(a: $F, b: $F) -> $F {\n"
-                     "    return select(b, a, is_nan$width(a) | ((a < b) & !is_nan$width(b)));\n"
-                     "}\n"},
-    {"greatest$width(", "fn greatest$width(a: $F, b: $F) -> $F {\n"
-                        "    return select(b, a, is_nan$width(a) | ((a > b) & !is_nan$width(b)));\n"
-                        "}\n"},
-    /* Unlike clamp, this keeps NaN. */
-    {"within$width(", "fn within$width(x: $F, bound: f32) -> $F {\n"
-                      "    return select(x, sign(x) * bound, abs(x) > $F(bound));\n"
-                      "}\n"},
-    {"sigmoid$width(", "fn sigmoid$width(x: $F) -> $F {\n"
-                       "    let small = exp(-abs(x));\n"
-                       "    return select(small, $F(1), x >= $F()) / (1 + small);\n"
-                       "}\n"},
-    /* The tail is formula 7.1.26 of Abramowitz and Stegun, which is within 1e-7. */
-    {"normal_cdf$width(", "fn normal_cdf$width(x: $F) -> $F {\n"
-                          "    let t = 1 / (1 + 0.231641888 * abs(x));\n"
-                          "    let series = 0.254829592 + t * (-0.284496736 + t * (1.421413741 +\n"
-                          "                 t * (-1.453152027 + t * 1.061405429)));\n"
-                          "    let tail = 0.5 * t * series * exp(-0.5 * x * x);\n"
-                          "    return select(1 - tail, tail, x < $F());\n"
-                          "}\n"},
-    /* (1 + tanh(u)) / 2 is sigmoid(2 u), which cannot overflow. */
-    {"gelu_gate$width(", "fn gelu_gate$width(x: $F) -> $F {\n"
-                         "    return sigmoid$width(1.595769122 * x * (1 + 0.044715 * x * x));\n"
-                         "}\n"},
-    {"gelu_tanh_slope$width(",
-     "fn gelu_tanh_slope$width(wide: $F) -> $F {\n"
-     "    let x = within$width(wide, 20);\n"
-     "    let gate = gelu_gate$width(x);\n"
-     "    return gate + x * gate * (1 - gate) * 1.595769122 * (1 + 0.134145 * x * x);\n"
-     "}\n"},
+enum {
+    MOST_INPUTS = 3
 };
 
 static const struct {
     const char *any;
     const char *floats; /* where f32 differs */
+    bool by_lane;       /* its function takes scalars */
 } expressions[WF_OP_COUNT] = {
     [WF_OUTPUT] = {"$0"},
     [WF_ASSIGN] = {"$1"},
     [WF_COPY] = {"$0"},
     [WF_CAST] = {"$T($0)"},
+    [WF_BITCAST] = {"bitcast<$T>($0)"},
     [WF_NEG] = {"-$0"},
     [WF_ABS] = {"abs($0)"},
+    [WF_FLOOR] = {"$0", "floor($0)"},
+    [WF_ROUND] = {"$0", "round($0)"},
     [WF_SQRT] = {"sqrt($0)"},
     [WF_RSQRT] = {"inverseSqrt($0)"},
     [WF_EXP] = {"exp($0)"},
-    [WF_LOG] = {"log($0)"},
-    /* Drivers work out tanh from exponentials, which overflow. */
-    [WF_TANH] = {"tanh(within$width($0, 15))"},
+    [WF_EXPM1] = {"exp_less_one$width($0)"},
+    [WF_LOG] = {"logarithm($0)", .by_lane = true},
+    [WF_LOG1P] = {"log_one_plus($0)", .by_lane = true},
+    [WF_ERF] = {"erf$width($0)"},
+    [WF_SIN] = {"turned_sine($0, 2 * (bitcast<u32>($0) >> 31))", .by_lane = true},
+    [WF_COS] = {"turned_sine($0, 1)", .by_lane = true},
+    [WF_TANH] = {"tanh_of$width($0)"},
     [WF_SIGMOID] = {"sigmoid$width($0)"},
     [WF_RELU] = {"select($0, $T(), $0 < $T())"},
     [WF_GELU] = {"$0 * normal_cdf$width($0)"},
@@ -75,6 +40,10 @@ static const struct {
     [WF_SUB] = {"$0 - $1"},
     [WF_MUL] = {"$0 * $1"},
     [WF_DIV] = {"$0 / $1"},
+    /* Vulkan leaves % of negative integers undefined. */
+    [WF_FMOD] = {"$0 - $0 / $1 * $1", "remainder_of($0, $1)", .by_lane = true},
+    [WF_POW] = {"integer_power($0, $1)", "power_of($0, $1)", .by_lane = true},
+    [WF_ATAN2] = {"angle_of($0, $1)", .by_lane = true},
     [WF_MINIMUM] = {"min($0, $1)", "least$width($0, $1)"},
     [WF_MAXIMUM] = {"max($0, $1)", "greatest$width($0, $1)"},
     [WF_EQUAL] = {"$0 == $1"},
@@ -83,23 +52,31 @@ static const struct {
     [WF_NOT] = {"!$0"},
     [WF_AND] = {"$0 & $1"},
     [WF_OR] = {"$0 | $1"},
+    [WF_XOR] = {"$0 ^ $1"},
+    [WF_SHIFT_LEFT] = {"select($T(), $0 << ($U($1) % 32), $U($1) < $U(32))"},
+    [WF_SHIFT_RIGHT] = {"$0 >> min($U($1), $U(31))"},
     [WF_WHERE] = {"select($2, $1, $0)"},
 };
 
-/* Declares those of the first `count` functions that the template calls. */
-static void declare_callees(wf_kernel *kernel, const char *template, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        if (strstr(template, functions[i].call)) {
-            declare_callees(kernel, functions[i].source, i);
-            wf_declare_once(kernel, functions[i].source);
-        }
+static const char *lane_by_lane(wf_kernel *kernel, wf_op op, weft_dtype dtype,
+                                const char *const *inputs, int count) {
+    const char *lanes = "";
+    for (int lane = 0; lane < WF_VECTOR; lane++) {
+        const char *scalars[MOST_INPUTS] = {0};
+        for (int i = 0; i < count && i < MOST_INPUTS; i++)
+            scalars[i] = wf_string(kernel, "%s[%d]", inputs[i], lane);
+        lanes = wf_string(kernel, "%s%s%s", lanes, lane > 0 ? ", " : "",
+                          wf_elementwise(kernel, op, dtype, 1, scalars, count));
     }
+    return wf_string(kernel, "%s(%s)", wf_value_type(dtype, WF_VECTOR), lanes);
 }
 
 const char *wf_elementwise(wf_kernel *kernel, wf_op op, weft_dtype dtype, int width,
                            const char *const *inputs, int count) {
-    static const char *const numbers[] = {"0", "1", "2"};
-    for (int i = 0; i < count && i < (int)WF_COUNT(numbers); i++)
+    static const char *const numbers[MOST_INPUTS] = {"0", "1", "2"};
+    if (width > 1 && expressions[op].by_lane)
+        return lane_by_lane(kernel, op, dtype, inputs, count);
+    for (int i = 0; i < count && i < MOST_INPUTS; i++)
         wf_define(kernel, numbers[i], "%s", inputs[i]);
     wf_define(kernel, "width", "%d", width);
     wf_define(kernel, "T", "%s", wf_value_type(dtype, width));
@@ -108,6 +85,6 @@ const char *wf_elementwise(wf_kernel *kernel, wf_op op, weft_dtype dtype, int wi
     wf_define(kernel, "U", "%s", wf_unsigned_type(width));
     const char *template =
         dtype == WEFT_F32 && expressions[op].floats ? expressions[op].floats : expressions[op].any;
-    declare_callees(kernel, template, WF_COUNT(functions));
+    wf_declare_callees(kernel, template);
     return wf_expand(kernel, template);
 }

@@ -1,4 +1,7 @@
-/* Sorting, and the sums by sorted index that stand in for a scatter with float atomics. */
+/* Sorting, searching, and the sums by sorted index that stand in for a scatter with float atomics.
+ */
+#include <math.h>
+
 #include "kernels/fused.h"
 
 /* Each element counts those before it in every run of its block, by bisection, and so finds its own
@@ -62,6 +65,47 @@ static const char segment_source[] =
     "store(element, total);\n"
     "}\n";
 
+static const char search_source[] = "let element = group * $threads + thread;\n"
+                                    "if element >= sizes.count { return; }\n"
+                                    "let row = element / sizes.columns;\n"
+                                    "let wanted = rank(values(element));\n"
+                                    "var low = 0u;\n"
+                                    "var high = sizes.length;\n"
+                                    "while low < high {\n"
+                                    "    let middle = (low + high) / 2;\n"
+                                    "    if rank(sorted(row, middle)) $before wanted {\n"
+                                    "        low = middle + 1;\n"
+                                    "    } else {\n"
+                                    "        high = middle;\n"
+                                    "    }\n"
+                                    "}\n"
+                                    "store(element, i32(low));\n"
+                                    "}\n";
+
+static void declare_rank(wf_kernel *kernel, weft_dtype dtype) {
+    wf_declare_once(kernel,
+                    dtype == WEFT_F32 ? float_rank : "fn rank(key: i32) -> i32 { return key; }\n");
+}
+
+void wf_generate_search(wf_kernel *kernel, const wf_group *group) {
+    const wf_node *node = group->anchor;
+    const wf_node *sorted = node->inputs[1];
+    const wf_position element = {WEFT_SHAPE(node->count), {"element"}, 1};
+    wf_emit_input(kernel, group, 0, "values", &element);
+    wf_emit_input(kernel, group, 1, "sorted", &(wf_position){sorted->shape, {"row", "column"}, 1});
+    wf_emit_store(kernel, group, "store", &element);
+    declare_rank(kernel, sorted->dtype);
+    wf_size_u32(kernel, "count", node->count);
+    wf_size_u32(kernel, "columns", node->shape.dims[1]);
+    wf_size_u32(kernel, "length", sorted->shape.dims[1]);
+    kernel->operations += (double)node->count * log2((double)sorted->shape.dims[1] + 1);
+
+    wf_begin_main(kernel, wf_ceil_div(node->count, WF_THREADS), WF_THREADS);
+    wf_define(kernel, "threads", "%d", WF_THREADS);
+    wf_define(kernel, "before", "%s", node->attributes.mode ? "<=" : "<");
+    wf_emit(kernel, search_source);
+}
+
 void wf_generate_merge(wf_kernel *kernel, const wf_group *group) {
     const wf_node *node = group->anchor;
     const wf_position here = {node->shape, {"row", "column"}, 1};
@@ -70,8 +114,7 @@ void wf_generate_merge(wf_kernel *kernel, const wf_group *group) {
     wf_emit_input(kernel, group, 0, "keys", &here);
     if (has_order)
         wf_emit_input(kernel, group, 1, "order", &here);
-    wf_declare_once(kernel, node->dtype == WEFT_F32 ? float_rank
-                                                    : "fn rank(key: i32) -> i32 { return key; }\n");
+    declare_rank(kernel, node->dtype);
     int64_t length = node->shape.dims[1];
     wf_size_u32(kernel, "count", node->count);
     wf_size_u32(kernel, "length", length);

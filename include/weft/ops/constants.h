@@ -1,0 +1,32 @@
+/* Tensors that are made from nothing: constants, sequences and random numbers. */
+#ifndef WEFT_OPS_CONSTANTS_H
+#define WEFT_OPS_CONSTANTS_H
+
+#include "weft/graph.h"
+
+WEFT_BEGIN_DECLS
+
+WEFT_API weft_tensor weft_scalar(weft_graph *graph, double value); /* f32, rank 0 */
+WEFT_API weft_tensor weft_full(weft_graph *graph, weft_dtype dtype, weft_shape shape, double value);
+WEFT_API weft_tensor weft_full_like(weft_tensor x, double value);
+
+/* A copy of `data`, which is laid out as in host memory. */
+WEFT_API weft_tensor weft_constant(weft_graph *graph, weft_dtype dtype, weft_shape shape,
+                                   const void *data);
+
+/* 0, 1 ... count - 1, as i32. */
+WEFT_API weft_tensor weft_arange(weft_graph *graph, int64_t count);
+
+/* f32 in [0, 1), new for each run. A number depends on the model's seed, the program's run count,
+ * the op's turn among the graph's random ops and the element's index, and on nothing else. */
+WEFT_API weft_tensor weft_random_uniform(weft_graph *graph, weft_shape shape);
+
+/* Zeroes each element with chance `rate`, and divides the others by 1 - rate. */
+WEFT_API weft_tensor weft_dropout(weft_tensor x, double rate);
+
+WEFT_END_DECLS
+
+#define WEFT_CONSTANTS_DECLARED
+#include "weft/sites.h"
+
+#endif

@@ -1,0 +1,30 @@
+/* Matrix products of f32. */
+#ifndef WEFT_OPS_PRODUCTS_H
+#define WEFT_OPS_PRODUCTS_H
+
+#include "weft/graph.h"
+
+WEFT_BEGIN_DECLS
+
+/* NumPy's matmul: leading axes are batches and broadcast, and either side may be a vector. */
+WEFT_API weft_tensor weft_matmul(weft_tensor a, weft_tensor b);
+
+typedef struct weft_attention_options {
+    bool causal;      /* the last query sees every key, and each before it sees one fewer */
+    double scale;     /* of the scores; the default is 1 / sqrt(width) */
+    double dropout;   /* of the weights */
+    weft_tensor mask; /* bool, broadcast to [..., queries, keys]; true lets a query see a key */
+} weft_attention_options;
+
+/* softmax(query key^T * scale) value, for query [..., queries, width], key [..., keys, width] and
+ * value [..., keys, value width]; leading axes broadcast. Only the result and each row's
+ * log-sum-exp are kept for the backward pass. A query that sees no key gives zeros. */
+WEFT_API weft_tensor weft_attention(weft_tensor query, weft_tensor key, weft_tensor value,
+                                    const weft_attention_options *options);
+
+WEFT_END_DECLS
+
+#define WEFT_PRODUCTS_DECLARED
+#include "weft/sites.h"
+
+#endif

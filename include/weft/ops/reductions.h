@@ -1,0 +1,33 @@
+/* Ops that combine the elements along an axis. Sums have a fixed order, so results repeat. */
+#ifndef WEFT_OPS_REDUCTIONS_H
+#define WEFT_OPS_REDUCTIONS_H
+
+#include "weft/graph.h"
+
+WEFT_BEGIN_DECLS
+
+/* ---- Over a list of axes, or WEFT_ALL_AXES ---- */
+
+WEFT_API weft_tensor weft_sum(weft_tensor x, weft_axes axes, bool keep_axes);
+WEFT_API weft_tensor weft_mean(weft_tensor x, weft_axes axes, bool keep_axes);
+WEFT_API weft_tensor weft_max(weft_tensor x, weft_axes axes, bool keep_axes);
+WEFT_API weft_tensor weft_min(weft_tensor x, weft_axes axes, bool keep_axes);
+
+/* ---- Along one axis ---- */
+
+/* The i32 index of the first greatest or least element, or of the first NaN. */
+WEFT_API weft_tensor weft_argmax(weft_tensor x, int axis, bool keep_axis);
+WEFT_API weft_tensor weft_argmin(weft_tensor x, int axis, bool keep_axis);
+
+/* A row that is all -infinity gives zeros. */
+WEFT_API weft_tensor weft_softmax(weft_tensor x, int axis);
+
+/* (x - mean) / sqrt(variance + epsilon) over the last axis: LayerNorm with no scale or shift. */
+WEFT_API weft_tensor weft_standardize(weft_tensor x, double epsilon);
+
+WEFT_END_DECLS
+
+#define WEFT_REDUCTIONS_DECLARED
+#include "weft/sites.h"
+
+#endif
