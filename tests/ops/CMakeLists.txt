@@ -1,2 +1,10 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 weft_test(ops SOURCES ${sources} LINK test_support)
+
+# PyTorch checks what that run recorded.
+add_test(NAME ops_pytorch
+    COMMAND ${WEFT_TEST_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/test_pytorch.py)
+set_property(TEST ops ops_pytorch APPEND PROPERTY ENVIRONMENT_MODIFICATION
+    WEFT_TEST_RECORDS=set:${CMAKE_CURRENT_BINARY_DIR}/records.jsonl)
+set_property(TEST ops APPEND PROPERTY FIXTURES_SETUP op_records)
+set_property(TEST ops_pytorch APPEND PROPERTY FIXTURES_REQUIRED op_records)

@@ -1,5 +1,6 @@
 /* The table of op cases. Each is checked against its reference, and each f32 input's gradient
- * against finite differences of that reference. */
+ * against finite differences of that reference. test_pytorch.py then holds the same results against
+ * PyTorch. */
 #ifndef TESTS_OPS_CASES_H
 #define TESTS_OPS_CASES_H
 
@@ -27,16 +28,25 @@ struct op_case {
     /* Whatever its two functions want. */
     weft_tensor (*unary)(weft_tensor x);
     weft_tensor (*binary)(weft_tensor a, weft_tensor b);
+    weft_tensor (*with_number)(weft_tensor x, double number);
     weft_tensor (*reduction)(weft_tensor x, weft_axes axes, bool keep_axes);
     double (*plain_unary)(double x);
     double (*plain_binary)(double a, double b);
     weft_axes list;
     double number;
     bool flag;
+
+    /* The same in PyTorch, as an expression of x0 ... x3, list, number, flag, torch and F. A row
+     * with none takes that of the last row of its kind. */
+    const char *torch;
+
+    /* An op in it cannot be cut into pieces of this size, so that "split" must name the limit. */
+    bool is_too_large_to_split;
 };
 
 /* The table is kept in a file for each family. Each part ends with a zeroed case. */
 extern const op_case elementwise_cases[], movement_cases[], reduction_cases[], product_cases[];
+extern const op_case function_cases[], indexing_cases[];
 
 /* Initialisers, since a static table cannot hold WEFT_SHAPE. */
 #define LIST(...)                                                                                  \
@@ -47,6 +57,7 @@ extern const op_case elementwise_cases[], movement_cases[], reduction_cases[], p
     }
 #define FLOATS(...) {WEFT_F32, LIST(__VA_ARGS__), -2, 2}
 #define POSITIVE(...) {WEFT_F32, LIST(__VA_ARGS__), 0.25, 3}
+#define BETWEEN(low, high, ...) {WEFT_F32, LIST(__VA_ARGS__), low, high}
 #define INTEGERS(low, high, ...) {WEFT_I32, LIST(__VA_ARGS__), low, high}
 #define BOOLS(...) {WEFT_BOOL, LIST(__VA_ARGS__), 0, 2}
 
@@ -57,5 +68,15 @@ extern const op_case elementwise_cases[], movement_cases[], reduction_cases[], p
 #define REFERENCE(kind)                                                                            \
     static array reference_##kind(const op_case *self __attribute__((unused)), const array *x)
 #define CASE(name, kind) name, trace_##kind, reference_##kind
+
+/* The reference of an op on each element. */
+#define PLAIN_1(name, expression)                                                                  \
+    static double plain_##name(double x) {                                                         \
+        return expression;                                                                         \
+    }
+#define PLAIN_2(name, expression)                                                                  \
+    static double plain_##name(double a, double b) {                                               \
+        return expression;                                                                         \
+    }
 
 #endif

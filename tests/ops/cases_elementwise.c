@@ -2,15 +2,6 @@
 
 #include "ops/cases.h"
 
-#define PLAIN_1(name, expression)                                                                  \
-    static double plain_##name(double x) {                                                         \
-        return expression;                                                                         \
-    }
-#define PLAIN_2(name, expression)                                                                  \
-    static double plain_##name(double a, double b) {                                               \
-        return expression;                                                                         \
-    }
-
 PLAIN_1(neg, -x)
 PLAIN_1(square, (x * x))
 PLAIN_1(rsqrt, 1 / sqrt(x))
@@ -74,15 +65,17 @@ REFERENCE(constants) {
 }
 
 /* Seven by five is read one element at a time, and three by twenty as vectors. */
-#define UNARY(op, plain, kind)                                                                     \
-    {CASE(#op, unary), {kind(7, 5)}, .unary = weft_##op, .plain_unary = (plain)}, {                \
+#define UNARY(op, plain, kind, call)                                                               \
+    {CASE(#op, unary), {kind(7, 5)}, .unary = weft_##op, .plain_unary = (plain), .torch = (call)}, \
+    {                                                                                              \
         CASE(#op " of vectors", unary), {kind(3, 20)}, .unary = weft_##op, .plain_unary = (plain)  \
     }
-#define BINARY(op, plain, first, second)                                                           \
+#define BINARY(op, plain, first, second, call)                                                     \
     {CASE(#op, binary),                                                                            \
      {first(3, 1, 5), second(7, 1)},                                                               \
      .binary = weft_##op,                                                                          \
-     .plain_binary = (plain)},                                                                     \
+     .plain_binary = (plain),                                                                      \
+     .torch = (call)},                                                                             \
     {                                                                                              \
         CASE(#op " of vectors", binary), {first(5, 12), second(12)}, .binary = weft_##op,          \
             .plain_binary = (plain)                                                                \
@@ -92,59 +85,66 @@ REFERENCE(constants) {
 #define DIVISORS(...) INTEGERS(1, 3, __VA_ARGS__)
 
 const op_case elementwise_cases[] = {
-    UNARY(neg, plain_neg, FLOATS),
-    UNARY(abs, fabs, FLOATS),
-    UNARY(square, plain_square, FLOATS),
-    UNARY(sqrt, sqrt, POSITIVE),
-    UNARY(rsqrt, plain_rsqrt, POSITIVE),
-    UNARY(exp, exp, FLOATS),
-    UNARY(log, log, POSITIVE),
-    UNARY(tanh, tanh, WIDE),
-    UNARY(sigmoid, plain_sigmoid, WIDE),
-    UNARY(relu, plain_relu, FLOATS),
-    UNARY(gelu, plain_gelu, WIDE),
-    UNARY(gelu_tanh, plain_gelu_tanh, WIDE),
-    UNARY(neg, plain_neg, SMALL),
-    UNARY(abs, fabs, SMALL),
-    UNARY(relu, plain_relu, SMALL),
-    UNARY(logical_not, plain_logical_not, BOOLS),
+    UNARY(neg, plain_neg, FLOATS, "x0.neg()"),
+    UNARY(abs, fabs, FLOATS, "x0.abs()"),
+    UNARY(square, plain_square, FLOATS, "x0.square()"),
+    UNARY(sqrt, sqrt, POSITIVE, "x0.sqrt()"),
+    UNARY(rsqrt, plain_rsqrt, POSITIVE, "x0.rsqrt()"),
+    UNARY(exp, exp, FLOATS, "x0.exp()"),
+    UNARY(log, log, POSITIVE, "x0.log()"),
+    UNARY(tanh, tanh, WIDE, "x0.tanh()"),
+    UNARY(sigmoid, plain_sigmoid, WIDE, "x0.sigmoid()"),
+    UNARY(relu, plain_relu, FLOATS, "x0.relu()"),
+    UNARY(gelu, plain_gelu, WIDE, "F.gelu(x0)"),
+    UNARY(gelu_tanh, plain_gelu_tanh, WIDE, "F.gelu(x0, approximate='tanh')"),
+    UNARY(neg, plain_neg, SMALL, "x0.neg()"),
+    UNARY(abs, fabs, SMALL, "x0.abs()"),
+    UNARY(relu, plain_relu, SMALL, "x0.relu()"),
+    UNARY(logical_not, plain_logical_not, BOOLS, "x0.logical_not()"),
 
-    BINARY(add, ref_add, FLOATS, FLOATS),
-    BINARY(sub, ref_sub, FLOATS, FLOATS),
-    BINARY(mul, ref_mul, FLOATS, FLOATS),
-    BINARY(div, ref_div, FLOATS, POSITIVE),
-    BINARY(minimum, fmin, FLOATS, FLOATS),
-    BINARY(maximum, fmax, FLOATS, FLOATS),
-    BINARY(add, ref_add, SMALL, SMALL),
-    BINARY(mul, ref_mul, SMALL, SMALL),
-    BINARY(div, plain_quotient, SMALL, DIVISORS),
-    BINARY(minimum, fmin, SMALL, SMALL),
-    BINARY(equal, plain_equal, SMALL, SMALL),
-    BINARY(equal, plain_equal, BOOLS, BOOLS),
-    BINARY(not_equal, plain_not_equal, SMALL, SMALL),
-    BINARY(less, plain_less, FLOATS, FLOATS),
-    BINARY(less_equal, plain_less_equal, SMALL, SMALL),
-    BINARY(greater, plain_greater, SMALL, SMALL),
-    BINARY(greater_equal, plain_greater_equal, SMALL, SMALL),
-    BINARY(logical_and, fmin, BOOLS, BOOLS),
-    BINARY(logical_or, fmax, BOOLS, BOOLS),
+    BINARY(add, ref_add, FLOATS, FLOATS, "x0.add(x1)"),
+    BINARY(sub, ref_sub, FLOATS, FLOATS, "x0.sub(x1)"),
+    BINARY(mul, ref_mul, FLOATS, FLOATS, "x0.mul(x1)"),
+    BINARY(div, ref_div, FLOATS, POSITIVE, "x0.div(x1)"),
+    BINARY(minimum, fmin, FLOATS, FLOATS, "x0.minimum(x1)"),
+    BINARY(maximum, fmax, FLOATS, FLOATS, "x0.maximum(x1)"),
+    BINARY(add, ref_add, SMALL, SMALL, "x0.add(x1)"),
+    BINARY(mul, ref_mul, SMALL, SMALL, "x0.mul(x1)"),
+    BINARY(div, plain_quotient, SMALL, DIVISORS, "x0.div(x1, rounding_mode='trunc')"),
+    BINARY(minimum, fmin, SMALL, SMALL, "x0.minimum(x1)"),
+    BINARY(equal, plain_equal, SMALL, SMALL, "x0 == x1"),
+    BINARY(equal, plain_equal, BOOLS, BOOLS, "x0 == x1"),
+    BINARY(not_equal, plain_not_equal, SMALL, SMALL, "x0.not_equal(x1)"),
+    BINARY(less, plain_less, FLOATS, FLOATS, "x0.less(x1)"),
+    BINARY(less_equal, plain_less_equal, SMALL, SMALL, "x0.less_equal(x1)"),
+    BINARY(greater, plain_greater, SMALL, SMALL, "x0.greater(x1)"),
+    BINARY(greater_equal, plain_greater_equal, SMALL, SMALL, "x0.greater_equal(x1)"),
+    BINARY(logical_and, fmin, BOOLS, BOOLS, "x0.logical_and(x1)"),
+    BINARY(logical_or, fmax, BOOLS, BOOLS, "x0.logical_or(x1)"),
     {CASE("add of nothing", binary),
      {FLOATS(0, 3), FLOATS(3)},
      .binary = weft_add,
-     .plain_binary = ref_add},
+     .plain_binary = ref_add,
+     .torch = "x0 + x1"},
     {CASE("mul over several workgroups", binary),
      {FLOATS(67, 43), FLOATS(67, 1)},
      .binary = weft_mul,
-     .plain_binary = ref_mul},
+     .plain_binary = ref_mul,
+     .torch = "x0 * x1"},
 
-    {CASE("cast f32 to i32", cast), {WIDE(4, 7)}, .number = WEFT_I32},
+    {CASE("cast f32 to i32", cast),
+     {WIDE(4, 7)},
+     .number = WEFT_I32,
+     .torch = "x0.to((torch.double, torch.long, torch.bool)[number])"},
     {CASE("cast i32 to f32", cast), {SMALL(5, 7)}, .number = WEFT_F32},
     {CASE("cast i32 to bool", cast), {SMALL(4, 7)}, .number = WEFT_BOOL},
     {CASE("cast bool to f32", cast), {BOOLS(4, 7)}, .number = WEFT_F32},
     {CASE("cast bool to i32", cast), {BOOLS(5, 7)}, .number = WEFT_I32},
-    {CASE("where", where), {BOOLS(5, 1), FLOATS(3, 1, 7), FLOATS(7)}},
+    {CASE("where", where),
+     {BOOLS(5, 1), FLOATS(3, 1, 7), FLOATS(7)},
+     .torch = "torch.where(x0, x1, x2)"},
     {CASE("where of vectors", where), {BOOLS(5, 8), FLOATS(5, 8), FLOATS(5, 1)}},
-    {CASE("constants", constants), {FLOATS(13)}},
+    {CASE("constants", constants), {FLOATS(13)}, .torch = "3 * x0 - 2 + torch.arange(len(x0))"},
     {CASE("constants of vectors", constants), {FLOATS(1028)}},
     {0},
 };

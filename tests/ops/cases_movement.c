@@ -52,24 +52,77 @@ REFERENCE(concat) {
     return ref_concat(ref_concat(x[0], x[1], (int)self->number), x[2], (int)self->number);
 }
 
-TRACE(gather) {
-    return weft_gather(x[0], (int)self->number, x[1]);
+TRACE(flip) {
+    return weft_flip(x[0], (int)self->number);
 }
-REFERENCE(gather) {
-    return ref_gather(x[0], (int)self->number, x[1]);
+REFERENCE(flip) {
+    int64_t size = x[0].shape.dims[(int)self->number];
+    return ref_slice(x[0], (int)self->number, size - 1, -1, size);
+}
+
+/* The list holds the amounts before and after the last axis, then those of the one before it. */
+TRACE(pad) {
+    const int64_t *given = self->list.dims;
+    return weft_pad(x[0], WEFT_SHAPE(given[2], given[0]), WEFT_SHAPE(given[3], given[1]),
+                    &(weft_pad_options){(weft_pad_mode)self->number, .value = 0});
+}
+/* Folds a place outside an axis back into it, one length at a time. */
+static int64_t fold_back(int64_t place, int64_t size, weft_pad_mode mode) {
+    int64_t past_edge = mode == WEFT_PAD_SYMMETRIC;
+    while (mode != WEFT_PAD_CONSTANT && (place < 0 || place >= size)) {
+        if (mode == WEFT_PAD_EDGE)
+            place = place < 0 ? 0 : size - 1;
+        else if (mode == WEFT_PAD_WRAP)
+            place += place < 0 ? size : -size;
+        else
+            place = place < 0 ? -place - past_edge : 2 * (size - 1) + past_edge - place;
+    }
+    return place;
+}
+REFERENCE(pad) {
+    array result = x[0];
+    for (int64_t back = 0; back < 2; back++) {
+        int axis = result.shape.rank - 1 - (int)back;
+        const int64_t *amounts = &self->list.dims[2 * back];
+        int64_t size = result.shape.dims[axis];
+        array places = new_array(WEFT_SHAPE(amounts[0] + size + amounts[1]));
+        for (int64_t i = 0; i < places.count; i++)
+            places.data[i] = (double)fold_back(i - amounts[0], size, (weft_pad_mode)self->number);
+        result = ref_gather(result, axis, places);
+    }
+    return result;
+}
+
+TRACE(border) {
+    return weft_pad(x[0], WEFT_SHAPE(1), WEFT_SHAPE(0), &(weft_pad_options){.value = self->number});
+}
+REFERENCE(border) {
+    array border = new_array(WEFT_SHAPE(1));
+    border.data[0] = self->number;
+    return ref_concat(border, x[0], 0);
 }
 
 const op_case movement_cases[] = {
-    {CASE("permute", permute), {FLOATS(3, 5, 7)}, .list = LIST(2, 0, 1)},
+    {CASE("permute", permute),
+     {FLOATS(3, 5, 7)},
+     .list = LIST(2, 0, 1),
+     .torch = "x0.permute(list)"},
     {CASE("permute of vectors", permute), {FLOATS(3, 5, 8)}, .list = LIST(1, 0, 2)},
     {CASE("permute across vectors", permute), {FLOATS(36, 1, 20)}, .list = LIST(2, 1, 0)},
     {CASE("permute of 8 axes", permute),
      {BOOLS(2, 3, 2, 2, 1, 2, 3, 2)},
      .list = LIST(7, 5, 3, 1, 6, 4, 2, 0)},
-    {CASE("broadcast", broadcast), {FLOATS(5, 1, 3)}, .list = LIST(2, 5, 7, 3)},
+    {CASE("broadcast", broadcast),
+     {FLOATS(5, 1, 3)},
+     .list = LIST(2, 5, 7, 3),
+     .torch = "x0.expand(list)"},
     {CASE("broadcast along vectors", broadcast), {FLOATS(33, 1)}, .list = LIST(33, 44)},
 
-    {CASE("slice", slice), {FLOATS(5, 11, 3)}, .list = LIST(1, 2, 9, 1, 2, 7)},
+    {CASE("slice", slice),
+     {FLOATS(5, 11, 3)},
+     .list = LIST(1, 2, 9, 1, 2, 7),
+     .torch = "x0.index_select(list[0], "
+              "torch.tensor(range(x0.shape[list[0]])[slice(*list[1:4])]).long())"},
     {CASE("slice of vectors", slice), {FLOATS(45, 24)}, .list = LIST(1, 8, 16, 1, 8, 8)},
     {CASE("slice off the vectors", slice), {FLOATS(5, 12)}, .list = LIST(1, 1, 9, 1, 1, 8)},
     {CASE("slice in steps", slice), {FLOATS(11, 4)}, .list = LIST(0, 1, INT64_MAX, 3, 1, 4)},
@@ -77,7 +130,11 @@ const op_case movement_cases[] = {
     {CASE("slice backwards in steps", slice), {FLOATS(13, 2)}, .list = LIST(0, -2, 1, -4, 11, 3)},
     {CASE("slice of nothing", slice), {FLOATS(3, 8)}, .list = LIST(1, 5, 2, 1, 0, 0)},
 
-    {CASE("views that need a copy", tangle), {FLOATS(6, 10)}, .list = LIST(4, 15), .number = 1},
+    {CASE("views that need a copy", tangle),
+     {FLOATS(6, 10)},
+     .list = LIST(4, 15),
+     .number = 1,
+     .torch = "x0.mT.reshape(list)[number:].T"},
     {CASE("views cut inside a dimension", tangle),
      {FLOATS(6, 10)},
      .list = LIST(30, 2),
@@ -90,10 +147,13 @@ const op_case movement_cases[] = {
      {FLOATS(6, 10)},
      .list = LIST(30, 2),
      .number = 28},
-    {CASE("heads", heads), {FLOATS(2, 5, 21)}},
+    {CASE("heads", heads), {FLOATS(2, 5, 21)}, .torch = "x0.exp() + x0"},
     {CASE("heads of vectors", heads), {FLOATS(7, 9, 24)}},
 
-    {CASE("concat", concat), {FLOATS(3, 2, 5), FLOATS(3, 0, 5), FLOATS(3, 7, 5)}, .number = 1},
+    {CASE("concat", concat),
+     {FLOATS(3, 2, 5), FLOATS(3, 0, 5), FLOATS(3, 7, 5)},
+     .number = 1,
+     .torch = "torch.cat([x0, x1, x2], number)"},
     {CASE("concat of vectors", concat),
      {FLOATS(47, 8), FLOATS(47, 4), FLOATS(47, 12)},
      .number = 1},
@@ -102,11 +162,33 @@ const op_case movement_cases[] = {
      .number = 1},
     {CASE("concat of rows", concat), {BOOLS(3, 8), BOOLS(141, 8), BOOLS(2, 8)}},
 
-    {CASE("gather", gather), {FLOATS(11, 5), INTEGERS(0, 11, 3, 7)}},
-    {CASE("gather out of range", gather), {FLOATS(3, 7, 8), INTEGERS(-3, 10, 19)}, .number = 1},
-    {CASE("gather on the last axis", gather), {FLOATS(4, 9), INTEGERS(0, 9, 6)}, .number = 1},
-    {CASE("gather of many repeats", gather), {FLOATS(5, 4), INTEGERS(0, 5, 2077)}},
-    {CASE("gather from many rows", gather), {FLOATS(301, 12), INTEGERS(0, 301, 101)}},
-    {CASE("gather of integers", gather), {INTEGERS(-9, 9, 7, 3), INTEGERS(0, 7, 4)}},
+    {CASE("flip", flip), {FLOATS(3, 70, 8)}, .number = 1, .torch = "x0.flip(number)"},
+    {CASE("pad", pad), {FLOATS(2, 5, 7)}, .list = LIST(1, 2, 3, 0), .torch = "F.pad(x0, list)"},
+    {CASE("pad that crops", pad), {FLOATS(2, 5, 8)}, .list = LIST(-2, 2, 1, -4)},
+    {CASE("pad of nothing", pad), {FLOATS(2, 0)}, .list = LIST(1, 2, 0, 0)},
+    {CASE("pad with a value", border),
+     {INTEGERS(0, 9, 5)},
+     .number = -7,
+     .torch = "F.pad(x0, (1, 0), value=number)"},
+    {CASE("pad with edges", pad),
+     {FLOATS(2, 3, 4)},
+     .list = LIST(5, -1, 0, 2),
+     .number = WEFT_PAD_EDGE,
+     .torch = "F.pad(x0, list, 'replicate')"},
+    {CASE("pad by reflection", pad),
+     {FLOATS(2, 5, 4)},
+     .list = LIST(3, 1, 2, 4),
+     .number = WEFT_PAD_REFLECT,
+     .torch = "F.pad(x0, list, 'reflect')"},
+    {CASE("pad by wrapping", pad),
+     {FLOATS(2, 5, 4)},
+     .list = LIST(3, 1, 0, 0),
+     .number = WEFT_PAD_WRAP,
+     .torch = "F.pad(x0, list, 'circular')"},
+    {CASE("pad by mirroring, many times", pad),
+     {FLOATS(2, 2, 3)},
+     .list = LIST(7, 6, 0, 0),
+     .number = WEFT_PAD_SYMMETRIC,
+     .torch = "torch.cat([x0, x0.flip(-1)] * 4, -1)[..., 5:21]"},
     {0},
 };

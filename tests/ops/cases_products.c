@@ -78,7 +78,9 @@ REFERENCE(block) {
 #define SMALL(...) {WEFT_F32, LIST(__VA_ARGS__), -0.5, 0.5}
 
 const op_case product_cases[] = {
-    {CASE("matmul", matmul), {FLOATS(37, 19), FLOATS(19, 43)}},
+    {CASE("matmul", matmul),
+     {FLOATS(37, 19), FLOATS(19, 43)},
+     .torch = "(x0.mT if list[:1] == (1,) else x0) @ (x1.mT if list[1:] == (1,) else x1)"},
     {CASE("matmul of vectors", matmul), {FLOATS(68, 36), FLOATS(36, 140)}},
     {CASE("matmul with a transposed", matmul),
      {FLOATS(21, 35), FLOATS(21, 12)},
@@ -96,15 +98,19 @@ const op_case product_cases[] = {
      .list = LIST(1, 0)},
     {CASE("matmul of ones", matmul), {FLOATS(1, 1), FLOATS(1, 1)}},
     {CASE("matmul over nothing", matmul), {FLOATS(3, 0), FLOATS(0, 5)}},
-    {CASE("matmul with a vector on each side", vectors), {FLOATS(7), FLOATS(7, 9), FLOATS(9)}},
+    {CASE("matmul with a vector on each side", vectors),
+     {FLOATS(7), FLOATS(7, 9), FLOATS(9)},
+     .torch = "x0 @ (x1 @ x2)"},
     {CASE("matmul with an epilogue", epilogue),
-     {SMALL(3, 7, 17), SMALL(13, 17), SMALL(13), FLOATS(3, 7, 13)}},
+     {SMALL(3, 7, 17), SMALL(13, 17), SMALL(13), FLOATS(3, 7, 13)},
+     .torch = "F.linear(x0, x1, x2).tanh() + x3"},
     {CASE("matmul with an epilogue of vectors", epilogue),
      {SMALL(2, 35, 16), SMALL(24, 16), SMALL(24), FLOATS(35, 1)}},
 
     {CASE("attention", attention),
      {FLOATS(2, 5, 3), FLOATS(2, 7, 3), FLOATS(2, 7, 6)},
-     .number = 0.3},
+     .number = 0.3,
+     .torch = "attention(x0, x1, x2, x3, flag, number)"},
     {CASE("causal attention over several tiles", attention),
      {FLOATS(2, 148, 8), FLOATS(2, 148, 8), FLOATS(2, 148, 8)},
      .flag = true},
@@ -115,6 +121,8 @@ const op_case product_cases[] = {
      {FLOATS(2, 13, 4), FLOATS(2, 2, 4), FLOATS(2, 2, 4), BOOLS(13, 2)}},
     {CASE("attention between projections", block),
      {FLOATS(3, 11, 48), SMALL(16, 12)},
-     .flag = true},
+     .flag = true,
+     .torch = "attention(*x0.unflatten(-1, (3, 2, -1)).permute(2, 0, 3, 1, 4), None, True, 0)"
+              ".transpose(1, 2).flatten(2) @ x1"},
     {0},
 };

@@ -75,9 +75,11 @@ REFERENCE(cross_entropy) {
                      self->number == WEFT_REDUCE_SUM ? 1 : 1 / counted);
 }
 
-#define SUM .reduction = weft_sum, .plain_binary = ref_add
-#define MAX .reduction = weft_max, .plain_binary = fmax, .number = -INFINITY
-#define MIN .reduction = weft_min, .plain_binary = fmin, .number = INFINITY
+#define SUM .reduction = weft_sum, .plain_binary = ref_add, .torch = "x0.sum(list, flag)"
+#define MAX                                                                                        \
+    .reduction = weft_max, .plain_binary = fmax, .number = -INFINITY, .torch = "x0.amax(list, flag)"
+#define MIN                                                                                        \
+    .reduction = weft_min, .plain_binary = fmin, .number = INFINITY, .torch = "x0.amin(list, flag)"
 
 const op_case reduction_cases[] = {
     {CASE("sum of rows", reduce), {FLOATS(5, 37)}, SUM, .list = LIST(-1)},
@@ -94,23 +96,35 @@ const op_case reduction_cases[] = {
     {CASE("sum of an axis of 1", reduce), {FLOATS(3, 1)}, SUM, .list = LIST(1)},
     {CASE("sum of nothing", reduce), {FLOATS(3, 0)}, SUM, .list = LIST(1)},
     {CASE("sum of integers", reduce), {INTEGERS(-99, 99, 9, 28)}, SUM, .list = LIST(1)},
-    {CASE("mean", reduce), {FLOATS(5, 3, 7)}, .reduction = weft_mean, .list = LIST(0, -1)},
+    {CASE("mean", reduce),
+     {FLOATS(5, 3, 7)},
+     .reduction = weft_mean,
+     .list = LIST(0, -1),
+     .torch = "x0.mean(list, flag)"},
     {CASE("max of rows", reduce), {{WEFT_F32, LIST(7, 45), -9, -1}}, MAX, .list = LIST(1)},
     {CASE("max of columns", reduce), {FLOATS(45, 28)}, MAX, .list = LIST(0)},
     {CASE("max of integers", reduce), {INTEGERS(-99, -1, 5, 3)}, MAX, .list = LIST(0)},
     {CASE("min of all", reduce), {POSITIVE(12, 133)}, MIN},
     {CASE("min of integers", reduce), {INTEGERS(1, 99, 3, 20)}, MIN, .list = LIST(1)},
-    {CASE("fused around rows", fused), {FLOATS(9, 36), FLOATS(36)}, .list = LIST(1)},
+    {CASE("fused around rows", fused),
+     {FLOATS(9, 36), FLOATS(36)},
+     .list = LIST(1),
+     .torch = "(x0 * x1.exp()).mean(list).tanh()"},
     {CASE("fused around columns", fused), {FLOATS(35, 8), FLOATS(35, 8)}, .list = LIST(0)},
-    {CASE("mse", mse), {FLOATS(13, 3), FLOATS(13, 3)}},
+    {CASE("mse", mse), {FLOATS(13, 3), FLOATS(13, 3)}, .torch = "F.mse_loss(x0, x1)"},
 
-    {CASE("softmax", softmax), {FLOATS(3, 5, 7)}, .number = -1},
+    {CASE("softmax", softmax), {FLOATS(3, 5, 7)}, .number = -1, .torch = "x0.softmax(number)"},
     {CASE("softmax of long rows", softmax), {FLOATS(5, 516)}, .number = 1},
     {CASE("softmax of columns", softmax), {FLOATS(9, 2, 6)}, .number = 0},
     {CASE("softmax of one", softmax), {FLOATS(5, 1)}, .number = 1},
-    {CASE("layer norm", layer_norm), {FLOATS(3, 5, 13), FLOATS(13), FLOATS(13)}},
+    {CASE("layer norm", layer_norm),
+     {FLOATS(3, 5, 13), FLOATS(13), FLOATS(13)},
+     .torch = "F.layer_norm(x0, x1.shape, x1, x2, 1e-3)"},
     {CASE("layer norm of vectors", layer_norm), {FLOATS(37, 132), FLOATS(132), FLOATS(132)}},
-    {CASE("cross-entropy", cross_entropy), {FLOATS(3, 7, 65), INTEGERS(0, 65, 3, 7)}},
+    {CASE("cross-entropy", cross_entropy),
+     {FLOATS(3, 7, 65), INTEGERS(0, 65, 3, 7)},
+     .torch = "F.cross_entropy(x0.movedim(-1, 1), x1.where((x1 >= 0) & (x1 < x0.shape[-1]), -100), "
+              "reduction=('mean', 'sum', 'none')[number])"},
     {CASE("cross-entropy with ignored targets", cross_entropy),
      {FLOATS(29, 12), INTEGERS(-3, 14, 29)}},
     {CASE("cross-entropy summed", cross_entropy),

@@ -1,5 +1,6 @@
 /* Runs the table of op cases. The argument "fixed" writes sizes into the kernels, and "split" makes
- * the largest binding so small that most tensors are cut into pieces. */
+ * the largest binding so small that most tensors are cut into pieces. If
+ * $WEFT_TEST_RECORDS names a file, each case's inputs and results go there for test_pytorch.py. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 #include "base/size.h"
 #include "device/device.h"
 #include "ops/cases.h"
+#include "ops/record.h"
 #include "support/support.h"
 
 enum {
@@ -25,6 +27,7 @@ enum {
 
 static weft_device *device;
 static weft_compile_options options;
+static FILE *records;
 
 static const char *const input_names[MOST_CASE_INPUTS] = {"x0", "x1", "x2", "x3"};
 static const char *const gradient_names[MOST_CASE_INPUTS] = {"dx0", "dx1", "dx2", "dx3"};
@@ -142,6 +145,8 @@ static void trace_gradients(weft_tensor result, const weft_tensor *x, weft_tenso
 
 static void run_case(void **state) {
     const op_case *self = *state;
+    if (!self->torch)
+        fail_with("the case has no .torch, which says the same in PyTorch; see cases.h");
     free_arrays(0);
     wf_random random = {wf_hash(WF_HASH_START, self->name, strlen(self->name))};
     fixture test = begin_fixture(device);
@@ -156,6 +161,12 @@ static void run_case(void **state) {
     bool is_smooth = weft_dtype_of(result) == WEFT_F32;
     if (is_smooth)
         trace_gradients(result, x, gradients);
+    if (self->is_too_large_to_split && device->target.max_binding_bytes == SPLIT_BYTES) {
+        assert_fails(weft_program_create(test.graph, &options, &test.program), WEFT_ERROR_LIMIT,
+                     "maxStorageBufferBindingSize");
+        end_fixture(&test);
+        return;
+    }
     assert_ok(weft_program_create(test.graph, &options, &test.program));
 
     array weights = draw(&(case_input){WEFT_F32, weft_shape_of(result), -1, 1}, &random);
@@ -167,24 +178,43 @@ static void run_case(void **state) {
     run_fixture(&test);
     run_fixture(&test);
 
-    check_values(download(test.program, "result", result), self->reference(self, inputs),
-                 weft_dtype_of(result));
-    for (int i = 0; i < MOST_CASE_INPUTS; i++)
-        if (gradients[i])
-            check_gradient(self, inputs, i, download(test.program, gradient_names[i], gradients[i]),
-                           weights, &random);
+    case_outcome found = {.result = download(test.program, "result", result), .weights = weights};
+    check_values(found.result, self->reference(self, inputs), weft_dtype_of(result));
+    for (int i = 0; i < MOST_CASE_INPUTS; i++) {
+        if (gradients[i]) {
+            found.gradients[i] = download(test.program, gradient_names[i], gradients[i]);
+            check_gradient(self, inputs, i, found.gradients[i], weights, &random);
+        }
+    }
+    if (records)
+        record_case(records, self, inputs, weft_dtype_of(result), &found);
     end_fixture(&test);
+}
+
+/* The row, with the PyTorch expression of the last of its kind if it has none. */
+static op_case completed(const op_case *part, const op_case *row) {
+    op_case result = *row;
+    for (; row > part && !result.torch; row--)
+        if (row[-1].trace == result.trace)
+            result.torch = row[-1].torch;
+    return result;
 }
 
 int main(int argc, char **argv) {
     static struct CMUnitTest tests[MOST_CASES];
-    const op_case *const parts[] = {elementwise_cases, movement_cases, reduction_cases,
-                                    product_cases};
+    static op_case cases[MOST_CASES];
+    const op_case *const parts[] = {
+        elementwise_cases, function_cases,  movement_cases,
+        indexing_cases,    reduction_cases, product_cases,
+    };
     size_t count = 0;
-    for (size_t i = 0; i < WF_COUNT(parts); i++)
-        for (const op_case *next = parts[i]; next->name; next++)
-            tests[count++] =
-                (struct CMUnitTest){next->name, run_case, .initial_state = (void *)next};
+    for (size_t i = 0; i < WF_COUNT(parts); i++) {
+        for (const op_case *next = parts[i]; next->name; next++, count++) {
+            cases[count] = completed(parts[i], next);
+            tests[count] =
+                (struct CMUnitTest){next->name, run_case, .initial_state = &cases[count]};
+        }
+    }
 
     const char *variant = argc > 1 ? argv[1] : "";
     device = open_device((weft_device_options){0});
@@ -192,7 +222,10 @@ int main(int argc, char **argv) {
     options.fixed_sizes = strcmp(variant, "fixed") == 0;
     if (strcmp(variant, "split") == 0)
         device->target.max_binding_bytes = SPLIT_BYTES;
+    records = open_records();
     int failures = _cmocka_run_group_tests("ops", tests, count, NULL, NULL);
+    if (records && fclose(records) != 0)
+        failures++;
     free_arrays(0);
     weft_device_close(device);
     return failures != 0;
