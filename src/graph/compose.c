@@ -4,16 +4,38 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Such as "f32 or i32". */
+static const char *names_of(weft_graph *graph, unsigned types) {
+    const char *names = "";
+    for (int dtype = 0; dtype < WF_DTYPE_COUNT; dtype++)
+        if (types & WF_BIT(dtype))
+            names = wf_format(&graph->arena, "%s%s%s", names, names[0] ? " or " : "",
+                              weft_dtype_name((weft_dtype)dtype));
+    return names;
+}
+
 bool wf_check_types(const char *op, const char *argument, weft_tensor x, unsigned types) {
     if (types & WF_BIT(x->dtype))
         return true;
-    const char *allowed = "";
-    for (int dtype = 0; dtype < WF_DTYPE_COUNT; dtype++)
-        if (types & WF_BIT(dtype))
-            allowed = wf_format(&x->graph->arena, "%s%s%s", allowed, allowed[0] ? " or " : "",
-                                weft_dtype_name((weft_dtype)dtype));
-    wf_mistake(x->graph, WEFT_ERROR_SHAPE, "%s: %s must be %s, not %s; use weft_cast", op, argument,
-               allowed, weft_dtype_name(x->dtype));
+    wf_mistake(x->graph, WEFT_ERROR_SHAPE, "%s: %s must be %s, not %s", op, argument,
+               names_of(x->graph, types), weft_dtype_name(x->dtype));
+    return false;
+}
+
+bool wf_check_domain(const char *op, const char *argument, weft_tensor x, unsigned types) {
+    if (types & WF_BIT(x->dtype))
+        return true;
+    wf_mistake(x->graph, WEFT_ERROR_SHAPE, "%s: is not defined for %s; cast %s to %s", op,
+               weft_dtype_name(x->dtype), argument, names_of(x->graph, types));
+    return false;
+}
+
+bool wf_check_alike(const char *op, const char *arguments, weft_tensor a, weft_tensor b) {
+    if (a->dtype == b->dtype)
+        return true;
+    wf_mistake(a->graph, WEFT_ERROR_SHAPE, "%s: the operands are %s %s and %s %s; cast %s", op,
+               weft_dtype_name(a->dtype), wf_shape_text(&a->shape).text, weft_dtype_name(b->dtype),
+               wf_shape_text(&b->shape).text, arguments);
     return false;
 }
 
@@ -37,8 +59,7 @@ bool wf_check_broadcast(const char *op, const char *argument, weft_tensor x, wef
 bool wf_check_number(const char *op, const char *argument, weft_tensor x, double value) {
     if (x->dtype != WEFT_I32 || wf_dtype_round(WEFT_I32, value) == value)
         return true;
-    wf_mistake(x->graph, WEFT_ERROR_ARGUMENT, "%s: %s is %.17g, which is not an i32", op, argument,
-               value);
+    wf_mistake(x->graph, WEFT_ERROR_ARGUMENT, "%s: %s %.17g is not an i32", op, argument, value);
     return false;
 }
 

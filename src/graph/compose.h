@@ -10,6 +10,8 @@
 /* Each records a mistake and gives false if its check fails. `types` is a set such as WF_NUMBERS.
  */
 bool wf_check_types(const char *op, const char *argument, weft_tensor x, unsigned types);
+bool wf_check_domain(const char *op, const char *argument, weft_tensor x, unsigned types);
+bool wf_check_alike(const char *op, const char *arguments, weft_tensor a, weft_tensor b);
 bool wf_check_count(weft_graph *graph, const char *op, const char *argument, int64_t count);
 bool wf_check_broadcast(const char *op, const char *argument, weft_tensor x, weft_shape shape);
 
@@ -30,13 +32,13 @@ bool wf_check_number(const char *op, const char *argument, weft_tensor x, double
 #define WF_OPERAND(op, x, types)                                                                   \
     do {                                                                                           \
         WF_OPERANDS(op, x);                                                                        \
-        WF_TYPES(op, x, types);                                                                    \
+        WF_CHECK(x, wf_check_domain(op, #x, x, types));                                            \
     } while (0)
 #define WF_PAIR(op, a, b, types)                                                                   \
     do {                                                                                           \
         WF_OPERANDS(op, a, b);                                                                     \
-        WF_TYPES(op, a, types);                                                                    \
-        WF_TYPES(op, b, WF_BIT((a)->dtype));                                                       \
+        WF_CHECK(a, wf_check_alike(op, #a " or " #b, a, b));                                       \
+        WF_CHECK(a, wf_check_domain(op, #a " and " #b, a, types));                                 \
         WF_CHECK(a, wf_broadcast_pair(op, #a, &(a), #b, &(b)));                                    \
     } while (0)
 
