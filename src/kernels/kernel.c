@@ -131,6 +131,13 @@ const char *wf_late_u32(wf_kernel *kernel, const char *name, uint32_t value) {
     return add_size(kernel, (wf_size){name, value, .always_late = true});
 }
 
+const char *wf_late_f64(wf_kernel *kernel, const char *name, double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return add_size(kernel, (wf_size){name, (uint32_t)bits, .always_late = true, .is_double = true,
+                                      .high_bits = (uint32_t)(bits >> 32)});
+}
+
 const char *wf_bind(wf_kernel *kernel, wf_binding binding) {
     int index = 0;
     while (index < kernel->bindings.count &&
@@ -144,18 +151,22 @@ const char *wf_bind(wf_kernel *kernel, wf_binding binding) {
     return wf_string(kernel, "buffer%d", index);
 }
 
-void wf_begin_main(wf_kernel *kernel, int64_t count, int threads) {
+const char *wf_size_groups(wf_kernel *kernel, int64_t count) {
     int64_t rows = wf_ceil_div(count, WF_MAX_WORKGROUPS);
     kernel->workgroups[0] = (uint32_t)wf_ceil_div(count, rows);
     kernel->workgroups[1] = (uint32_t)rows;
     kernel->workgroups[2] = 1;
+    return wf_size_u32(kernel, "groups", count);
+}
+
+void wf_begin_main(wf_kernel *kernel, int64_t count, int threads) {
     wf_line(kernel, "@compute @workgroup_size(%d)", threads);
     wf_line(kernel,
             "fn main(@builtin(workgroup_id) cell: vec3u, @builtin(num_workgroups) grid: vec3u,");
     wf_line(kernel, "        @builtin(local_invocation_index) thread: u32%s) {",
             kernel->uses_subgroups ? ", @builtin(subgroup_size) subgroup_size: u32" : "");
     wf_line(kernel, "let group = cell.y * grid.x + cell.x;");
-    wf_line(kernel, "if group >= %s { return; }", wf_size_u32(kernel, "groups", count));
+    wf_line(kernel, "if group >= %s { return; }", wf_size_groups(kernel, count));
 }
 
 static bool is_uniform(const wf_kernel *kernel, const wf_size *size) {
@@ -166,8 +177,9 @@ static void write_struct(const wf_kernel *kernel, const char *name, bool uniform
     wf_text_line(text, "struct %s {", name);
     for (int i = 0; i < kernel->sizes.count; i++) {
         const wf_size *size = &kernel->sizes.items[i];
+        const char *word = size->is_float ? "f32" : "u32";
         if (is_uniform(kernel, size) == uniform)
-            wf_text_line(text, "%s: %s,", size->name, size->is_float ? "f32" : "u32");
+            wf_text_line(text, "%s: %s,", size->name, size->is_double ? "f64" : word);
     }
     wf_text_line(text, "}");
 }
@@ -214,7 +226,8 @@ static void write_source(wf_kernel *kernel, bool has_uniforms, wf_text *text) {
         const wf_binding *binding = &kernel->bindings.items[i];
         wf_text_line(text, "@group(0) @binding(%d) var<storage, %s> buffer%d: array<%s>;", i,
                      binding->access == WF_READ ? "read" : "read_write", i,
-                     types[binding->dtype].stored[binding->width > 1]);
+                     binding->type ? binding->type
+                                   : types[binding->dtype].stored[binding->width > 1]);
     }
     if (has_uniforms)
         wf_text_line(text, "@group(0) @binding(%d) var<uniform> %s: %s;", kernel->bindings.count,
@@ -236,19 +249,33 @@ weft_status wf_check_storage_count(const wf_target *target, const char *name, in
         count, target->max_storage_buffers);
 }
 
+/* Gives the number of words. A double takes two, from an even one. */
+static int64_t write_uniforms(const wf_kernel *kernel, uint32_t *uniforms) {
+    int64_t words = 0;
+    for (int i = 0; i < kernel->sizes.count; i++) {
+        const wf_size *size = &kernel->sizes.items[i];
+        if (size->is_double) {
+            words = wf_round_up(words, 2);
+            uniforms[words++] = size->bits;
+            uniforms[words++] = size->high_bits;
+        } else if (is_uniform(kernel, size)) {
+            uniforms[words++] = size->bits;
+        }
+    }
+    return words;
+}
+
 static weft_status assemble(wf_kernel *kernel, const char *name, wf_arena *arena,
                             wf_launch *launch) {
     WF_TRY(wf_check_storage_count(kernel->target, name, kernel->bindings.count));
-    uint32_t *uniforms = WF_NEW(arena, uint32_t, kernel->sizes.count + UNIFORM_GRANULE);
+    uint32_t *uniforms = WF_NEW(arena, uint32_t, 2 * kernel->sizes.count + UNIFORM_GRANULE);
     if (!uniforms)
         return wf_fail_memory();
-    int64_t words = 0;
-    for (int i = 0; i < kernel->sizes.count; i++)
-        if (is_uniform(kernel, &kernel->sizes.items[i]))
-            uniforms[words++] = kernel->sizes.items[i].bits;
+    int64_t words = write_uniforms(kernel, uniforms);
 
     wf_text source = {0};
-    write_source(kernel, words > 0, &source);
+    if (!kernel->known)
+        write_source(kernel, words > 0, &source);
     *launch = (wf_launch){
         .shader = {name, wf_arena_copy(arena, source.data, source.data ? source.length + 1 : 0),
                    "main"},
@@ -267,6 +294,8 @@ static weft_status assemble(wf_kernel *kernel, const char *name, wf_arena *arena
     }
     if (words > 0)
         shader->access[shader->binding_count++] = WF_UNIFORM;
+    if (kernel->known)
+        *shader = *kernel->known;
     return failed ? wf_fail_memory() : WEFT_OK;
 }
 

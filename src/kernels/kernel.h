@@ -20,6 +20,7 @@ typedef struct wf_binding {
     weft_dtype dtype;
     int width; /* 1, or WF_VECTOR to see it as vectors */
     wf_access access;
+    const char *type; /* in WGSL, for elements that no dtype describes; or NULL */
 } wf_binding;
 
 typedef struct wf_size {
@@ -27,6 +28,8 @@ typedef struct wf_size {
     uint32_t bits;
     bool is_float;
     bool always_late;
+    bool is_double;
+    uint32_t high_bits; /* of a double */
 } wf_size;
 
 typedef struct wf_definition {
@@ -38,6 +41,8 @@ typedef struct wf_definition {
 typedef struct wf_kernel {
     const wf_target *target;
     bool fixed_sizes;
+    /* Set if only the sizes differ from a kernel that was written before; it then needs no code. */
+    const wf_shader *known;
 
     wf_arena arena;
     wf_text code;
@@ -88,6 +93,7 @@ void wf_declare_once(wf_kernel *kernel, const char *template);
 const char *wf_size_u32(wf_kernel *kernel, const char *name, int64_t value);
 const char *wf_size_f32(wf_kernel *kernel, const char *name, double value);
 const char *wf_late_u32(wf_kernel *kernel, const char *name, uint32_t value);
+const char *wf_late_f64(wf_kernel *kernel, const char *name, double value);
 
 /* The name of the array through which the kernel sees a buffer. */
 const char *wf_bind(wf_kernel *kernel, wf_binding binding);
@@ -99,6 +105,9 @@ const char *wf_unsigned_type(int width);
 /* A value as it is stored, and the reverse. */
 const char *wf_to_stored(wf_kernel *kernel, weft_dtype dtype, int width, const char *value);
 const char *wf_from_stored(wf_kernel *kernel, weft_dtype dtype, int width, const char *stored);
+
+/* Sets the number of workgroups, and gives the expression for it. wf_begin_main does this too. */
+const char *wf_size_groups(wf_kernel *kernel, int64_t count);
 
 /* Opens main() for `count` workgroups of `threads`, any number of them. It defines `group` and
  * `thread`, and `subgroup_size` if the kernel uses subgroups. */

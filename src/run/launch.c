@@ -22,15 +22,9 @@ static weft_status upload_uniforms(weft_device *device, const wf_launch *launche
     return weft_buffer_write(device->uniforms, 0, bytes, size);
 }
 
-static weft_status prepare(weft_device *device, const wf_launch *launches, int count,
-                           const wf_range *ranges, wf_arena *scratch, wf_dispatch *dispatches) {
-    wf_shader *shaders = WF_NEW(scratch, wf_shader, count);
-    wf_pipeline **pipelines = WF_NEW(scratch, wf_pipeline *, count);
-    if (scratch->failed)
-        return wf_fail_memory();
-    for (int i = 0; i < count; i++)
-        shaders[i] = launches[i].shader;
-    WF_TRY(wf_device_pipelines(device, shaders, count, pipelines));
+static weft_status prepare(weft_device *device, const wf_launch *launches,
+                           wf_pipeline *const *pipelines, int count, const wf_range *ranges,
+                           wf_arena *scratch, wf_dispatch *dispatches) {
     WF_TRY(upload_uniforms(device, launches, count, scratch));
     uint64_t offset = 0;
     for (int i = 0; i < count; offset += wf_uniform_stride(&launches[i++])) {
@@ -47,15 +41,33 @@ static weft_status prepare(weft_device *device, const wf_launch *launches, int c
     return WEFT_OK;
 }
 
-weft_status wf_launch_now(weft_device *device, const wf_launch *launches, int count,
-                          const wf_range *ranges) {
+weft_status wf_launch_compiled(weft_device *device, const wf_launch *launches,
+                               wf_pipeline *const *pipelines, int count, const wf_range *ranges) {
     wf_arena scratch = {0};
     wf_dispatch *dispatches = WF_NEW(&scratch, wf_dispatch, count);
-    weft_status status = prepare(device, launches, count, ranges, &scratch, dispatches);
+    weft_status status =
+        dispatches ? prepare(device, launches, pipelines, count, ranges, &scratch, dispatches)
+                   : wf_fail_memory();
     if (status == WEFT_OK)
         status = wf_device_submit(device, dispatches, count);
     for (int i = 0; dispatches && i < count && dispatches[i].bind_group; i++)
         wf_backend_release_bind_group(dispatches[i].bind_group);
+    wf_arena_free(&scratch);
+    return status;
+}
+
+weft_status wf_launch_now(weft_device *device, const wf_launch *launches, int count,
+                          const wf_range *ranges) {
+    wf_arena scratch = {0};
+    wf_shader *shaders = WF_NEW(&scratch, wf_shader, count);
+    wf_pipeline **pipelines = WF_NEW(&scratch, wf_pipeline *, count);
+    for (int i = 0; shaders && i < count; i++)
+        shaders[i] = launches[i].shader;
+    weft_status status = shaders && pipelines
+                             ? wf_device_pipelines(device, shaders, count, pipelines)
+                             : wf_fail_memory();
+    if (status == WEFT_OK)
+        status = wf_launch_compiled(device, launches, pipelines, count, ranges);
     wf_arena_free(&scratch);
     return status;
 }
