@@ -13,15 +13,16 @@ struct WGPUDeviceImpl;
 struct WGPUBufferImpl;
 
 /* Runs Weft on your device, with the features and limits that you gave it, and on its queue. The
- * adapter chooses the tiles; with NULL they are the portable ones. Weft holds a reference to the
- * device, and its errors never reach your callbacks. `name` and `power` of the options are unused.
- */
+ * adapter chooses the tiles; with NULL they are the portable ones. `name` and `power` of the
+ * options are unused. Weft holds a reference to the device. Its errors never reach your callbacks,
+ * but a loss does: give the device a callback for that, since wgpu-native's own aborts. */
 WEFT_API weft_status weft_device_wrap(struct WGPUAdapterImpl *adapter,
                                       struct WGPUDeviceImpl *handle,
                                       const weft_device_options *options, weft_device **device);
 
 /* Lets Weft use your buffer, and holds a reference to it. It needs the usage Storage, and also
- * CopySrc for Weft to read it and CopyDst for Weft to write it. It is outside the budget. */
+ * CopySrc for Weft to read it and CopyDst for Weft to write it. It must not be mapped while Weft
+ * uses it, and is outside the budget. */
 WEFT_API weft_status weft_buffer_wrap(weft_device *device, struct WGPUBufferImpl *handle,
                                       weft_buffer **buffer);
 

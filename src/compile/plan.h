@@ -38,6 +38,6 @@ struct weft_plan {
 };
 
 weft_status wf_plan_create(const weft_graph *graph, const wf_target *target,
-                           const weft_compile_options *options, weft_plan **plan);
+                           const weft_compile_options *options, weft_plan **result);
 
 #endif

@@ -84,6 +84,11 @@ static wf_box input_box(const wf_node *node, int input, const wf_box *box) {
     return read;
 }
 
+/* Neither the input nor what it looks at is larger than one binding. */
+static bool is_small(const splitter *self, weft_tensor input) {
+    return wf_bytes_of(input) <= self->most_bytes && !is_large(self, wf_source_of(input));
+}
+
 /* A box of an input as a view of one buffer; false if it is none. */
 static bool locate(const splitter *self, weft_tensor input, const wf_box *box, weft_tensor *buffer,
                    wf_view *view) {
@@ -116,7 +121,8 @@ static bool fits(const splitter *self, const wf_node *node, const wf_box *box) {
         wf_box read = input_box(node, i, box);
         weft_tensor buffer;
         wf_view view;
-        if (weft_shape_count(shape_of(&read, node->inputs[i]->shape.rank)) > 0 &&
+        if (!is_small(self, node->inputs[i]) &&
+            weft_shape_count(shape_of(&read, node->inputs[i]->shape.rank)) > 0 &&
             !locate(self, node->inputs[i], &read, &buffer, &view))
             return false;
     }
@@ -153,7 +159,12 @@ static bool find_cut(const splitter *self, const wf_node *node, const wf_box *bo
 
 /* A box of an input as one tensor, copied together if it lies in several pieces. */
 static weft_tensor assemble(splitter *self, weft_tensor input, const wf_box *box) {
-    weft_tensor result;
+    weft_tensor result = self->rewriter->replacements[input->id];
+    if (is_small(self, input)) {
+        for (int axis = 0; axis < input->shape.rank; axis++)
+            result = wf_slice(result, axis, box->start[axis], box->size[axis]);
+        return result;
+    }
     wf_view view;
     if (locate(self, input, box, &result, &view))
         return wf_add_view(result, shape_of(box, input->shape.rank), &view);
@@ -221,7 +232,7 @@ static void compute(splitter *self, const wf_node *node, const wf_box *box, weft
     halves[0].size[axis] = length;
     halves[1].start[axis] += length;
     halves[1].size[axis] -= length;
-    weft_tensor second[WF_MAX_RESULTS];
+    weft_tensor second[WF_MAX_RESULTS] = {0};
     compute(self, node, &halves[0], results);
     compute(self, node, &halves[1], second);
     for (int i = 0; i < node->result_count; i++)
@@ -288,7 +299,7 @@ static void split_op(splitter *self, const wf_node *node, const wf_cut *cut, wef
         return;
     }
     for (int piece = 0; piece < cut->count && graph->status == WEFT_OK; piece++) {
-        weft_tensor parts[WF_MAX_RESULTS];
+        weft_tensor parts[WF_MAX_RESULTS] = {0};
         add_piece(self, node, cut, piece, parts);
         for (int i = 0; i < node->result_count; i++)
             pieces[i * cut->count + piece] = parts[i];

@@ -15,6 +15,19 @@ weft_tensor wf_add_view(weft_tensor source, weft_shape shape, const wf_view *vie
                                             .attributes.data = copy});
 }
 
+/* wf_split takes boxes of views that are, or look at, more than one binding. Each axis of those
+ * must have a single stride. */
+static bool can_be_cut(const wf_target *target, const wf_node *node, const wf_view *view) {
+    int64_t bytes = wf_max(wf_bytes_of(node), wf_bytes_of(wf_source_of(node->inputs[0])));
+    if (bytes <= target->max_binding_bytes)
+        return true;
+    wf_aligned_view aligned;
+    bool simple = wf_view_align(view, &node->shape, &aligned);
+    for (int axis = 0; axis < node->shape.rank && simple; axis++)
+        simple = aligned.first[axis + 1] - aligned.first[axis] <= 1;
+    return simple;
+}
+
 /* Applies a view op to the view of its input. */
 static bool compose(const wf_node *node, wf_view *view) {
     const weft_shape *shape = &node->inputs[0]->shape;
@@ -37,20 +50,20 @@ static bool compose(const wf_node *node, wf_view *view) {
     }
 }
 
-static weft_tensor resolve(const wf_node *node) {
+static weft_tensor resolve(const wf_target *target, const wf_node *node) {
     weft_tensor input = node->inputs[0];
     wf_view view = wf_view_of(input);
-    if (compose(node, &view))
+    if (compose(node, &view) && (node->op == WF_VIEW || can_be_cut(target, node, &view)))
         return wf_add_view(wf_source_of(input), node->shape, &view);
     /* As when part of a flattened transpose is sliced. Any view of a dense copy is one. */
     wf_node of_copy = *node;
     of_copy.inputs[0] = wf_unary(WF_COPY, input);
-    return of_copy.inputs[0]->op == WF_FAILED ? of_copy.inputs[0] : resolve(&of_copy);
+    return of_copy.inputs[0]->op == WF_FAILED ? of_copy.inputs[0] : resolve(target, &of_copy);
 }
 
 static void resolve_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *results) {
     if (wf_class_of(node) == WF_CLASS_VIEW) {
-        results[0] = resolve(node);
+        results[0] = resolve(rewriter->context, node);
         return;
     }
     /* A user's kernel knows only whole, dense buffers. */
@@ -63,6 +76,6 @@ static void resolve_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *resu
 }
 
 weft_graph *wf_resolve_views(const weft_graph *graph, const wf_target *target) {
-    (void)target;
-    return wf_rewrite(graph, resolve_node, NULL, NULL);
+    wf_target copy = *target;
+    return wf_rewrite(graph, resolve_node, &copy, NULL);
 }

@@ -47,8 +47,7 @@ typedef struct wf_dispatch {
 } wf_dispatch;
 
 /* `name` may be NULL. With `baseline` the device gets no features and the default limits. */
-weft_status wf_backend_open(const char *name, weft_power power, bool baseline,
-                            wf_backend **backend);
+weft_status wf_backend_open(const char *name, weft_power power, bool baseline, wf_backend **result);
 void wf_backend_close(wf_backend *backend);
 const weft_device_info *wf_backend_info(const wf_backend *backend);
 

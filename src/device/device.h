@@ -47,7 +47,7 @@ struct weft_buffer {
     weft_device *device;
     wf_backend_buffer *handle;
     uint64_t size;
-    uint64_t charged; /* its share of the budget */
+    uint64_t charged; /* its share of the budget; 0 for the caller's own */
     bool readable, writable;
 };
 
@@ -58,7 +58,7 @@ typedef struct wf_range {
 
 /* Takes over the backend, even on failure. */
 weft_status wf_device_create(wf_backend *backend, const weft_device_options *options,
-                             weft_device **device);
+                             weft_device **result);
 
 /* Fails unless `bytes` more fit in the budget. `what` names them in the message. */
 weft_status wf_device_check_budget(const weft_device *device, uint64_t bytes, const char *what);

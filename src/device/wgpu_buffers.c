@@ -145,9 +145,12 @@ static void deliver_reads(wf_backend *backend) {
 weft_status wf_backend_wait(wf_backend *backend, bool block, bool *idle) {
     WF_TRY(wf_wgpu_begin(backend));
     bool drained = wgpuDevicePoll(backend->device, block, NULL);
+    /* A loss destroys even the buffers that did map, and reading one would abort. */
+    wf_wgpu_touch(backend);
+    WF_TRY(wf_wgpu_end(backend, WEFT_ERROR_DEVICE, "the device failed"));
+    WF_TRY(wf_wgpu_begin(backend));
     deliver_reads(backend);
     *idle = (block || drained) && !backend->reads;
-    wf_wgpu_touch(backend);
     return wf_wgpu_end(backend, WEFT_ERROR_DEVICE, "the device failed");
 }
 

@@ -134,7 +134,7 @@ void wf_backend_release_pipeline(wf_pipeline *pipeline) {
 }
 
 weft_status wf_backend_bind(wf_backend *backend, const wf_pipeline *pipeline,
-                            const wf_backend_range *ranges, int count, wf_bind_group **result) {
+                            const wf_backend_range *ranges, int count, wf_bind_group **group) {
     WGPUBindGroupEntry entries[WF_MAX_BINDINGS];
     for (int i = 0; i < count; i++)
         entries[i] = (WGPUBindGroupEntry){.binding = (uint32_t)i,
@@ -142,15 +142,15 @@ weft_status wf_backend_bind(wf_backend *backend, const wf_pipeline *pipeline,
                                           .offset = ranges[i].offset,
                                           .size = ranges[i].size};
     WF_TRY(wf_wgpu_begin(backend));
-    WGPUBindGroup group = wgpuDeviceCreateBindGroup(
+    WGPUBindGroup made = wgpuDeviceCreateBindGroup(
         backend->device, &(WGPUBindGroupDescriptor){.layout = pipeline->layout,
                                                     .entryCount = (size_t)count,
                                                     .entries = entries});
     weft_status status = wf_wgpu_end(backend, WEFT_ERROR_ARGUMENT, "cannot bind the buffers");
     if (status == WEFT_OK)
-        *result = (wf_bind_group *)group;
+        *group = (wf_bind_group *)made;
     else
-        wgpuBindGroupRelease(group);
+        wgpuBindGroupRelease(made);
     return status;
 }
 

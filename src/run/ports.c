@@ -75,7 +75,7 @@ static weft_status check_binding(const weft_program *program, int index, wf_rang
     return WEFT_OK;
 }
 
-static void drop_bind_groups(weft_program *program, int buffer) {
+void wf_program_unbind(weft_program *program, int buffer) {
     for (int step = 0; step < program->plan->steps.count; step++) {
         const wf_launch *launch = &program->plan->steps.items[step]->launch;
         wf_bind_group **group = &program->dispatches[step].bind_group;
@@ -110,6 +110,6 @@ weft_status weft_program_bind(weft_program *program, const char *name, weft_buff
         program->unset[index] = false;
     }
     program->ranges[index] = range;
-    drop_bind_groups(program, index);
+    wf_program_unbind(program, index);
     return WEFT_OK;
 }

@@ -28,6 +28,9 @@ struct weft_program {
 /* The first buffer of an input or an output, or -1. */
 int wf_program_find(const weft_program *program, const char *name);
 
+/* Drops the bind groups that hold one of the plan's buffers. */
+void wf_program_unbind(weft_program *program, int buffer);
+
 /* Makes the bind groups that are missing. */
 weft_status wf_program_bind_steps(weft_program *program);
 

@@ -11,10 +11,15 @@ static weft_status prepare(weft_program *program) {
         uint64_t key = wf_random_next(&random);
         WF_TRY(weft_program_set(program, WF_RANDOM_KEY, &key, sizeof key));
     }
-    for (int i = 0; i < program->plan->buffers.count; i++)
+    for (int i = 0; i < program->plan->buffers.count; i++) {
+        const char *name = program->plan->buffers.items[i].name;
         if (program->unset[i])
-            return wf_fail(WEFT_ERROR_ARGUMENT, "the input \"%s\" has not been set",
-                           program->plan->buffers.items[i].name);
+            return wf_fail(WEFT_ERROR_ARGUMENT, "the input \"%s\" has not been set", name);
+        /* The caller may have destroyed a buffer of their own. Binding it anew says so, where a
+         * submit would abort. */
+        if (name && program->ranges[i].buffer->charged == 0)
+            wf_program_unbind(program, i);
+    }
     WF_TRY(wf_program_bind_steps(program));
     program->run_count++;
     return WEFT_OK;
