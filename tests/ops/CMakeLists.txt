@@ -8,3 +8,11 @@ set_property(TEST ops ops_pytorch APPEND PROPERTY ENVIRONMENT_MODIFICATION
     WEFT_TEST_RECORDS=set:${CMAKE_CURRENT_BINARY_DIR}/records.jsonl)
 set_property(TEST ops APPEND PROPERTY FIXTURES_SETUP op_records)
 set_property(TEST ops_pytorch APPEND PROPERTY FIXTURES_REQUIRED op_records)
+
+weft_on_device(ops)
+
+# On lavapipe these two are what runs the kernels that are meant for GPUs.
+add_test(NAME ops_baseline COMMAND test_ops fixed)
+weft_on_device(ops_baseline ENVIRONMENT WEFT_BASELINE=1)
+add_test(NAME ops_split COMMAND test_ops split)
+weft_on_device(ops_split ENVIRONMENT WEFT_TEST_AS=discrete)

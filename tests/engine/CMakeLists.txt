@@ -1,0 +1,13 @@
+foreach(name errors plans)
+    weft_test(${name} SOURCES test_${name}.c LINK test_support)
+endforeach()
+
+foreach(name device interop programs custom fusion random sizes tiles training)
+    weft_test(${name} SOURCES test_${name}.c LINK test_support)
+    weft_on_device(${name})
+endforeach()
+
+foreach(name fusion sizes)
+    add_test(NAME ${name}_baseline COMMAND test_${name})
+    weft_on_device(${name}_baseline ENVIRONMENT WEFT_BASELINE=1)
+endforeach()

@@ -1,0 +1,163 @@
+/* The trainer. tests/command compares a whole GPT with PyTorch. */
+#include <math.h>
+#include <string.h>
+
+#include "device/device.h"
+#include "support/support.h"
+
+enum {
+    BATCH = 32,
+    HIDDEN = 24
+};
+
+typedef struct fit {
+    fixture test;
+    weft_trainer *trainer;
+} fit;
+
+/* A small network for a sine, which takes `rows` points at a time. */
+static fit begin_fit(weft_device *device, int64_t rows, weft_train_options options) {
+    fit self = {begin_fixture(device)};
+    weft_tensor x = weft_input(self.test.graph, "x", WEFT_F32, WEFT_SHAPE(rows, 1));
+    weft_tensor y = weft_input(self.test.graph, "y", WEFT_F32, WEFT_SHAPE(rows, 1));
+    weft_tensor hidden = weft_tanh(weft_linear(x, "hidden", HIDDEN, NULL));
+    weft_parameter(self.test.graph, "unused", WEFT_SHAPE(2), NULL);
+    assert_ok(weft_trainer_create(weft_mse(weft_linear(hidden, "out", 1, NULL), y), &options,
+                                  &self.trainer));
+    return self;
+}
+
+static void set_points(const fit *self, int first, int count) {
+    float x[BATCH];
+    float y[BATCH];
+    for (int i = 0; i < count; i++) {
+        x[i] = 6 * (float)(first + i) / BATCH - 3;
+        y[i] = sinf(x[i]);
+    }
+    weft_program *program = weft_trainer_program(self->trainer);
+    assert_ok(weft_program_set(program, "x", x, (size_t)count * sizeof(float)));
+    assert_ok(weft_program_set(program, "y", y, (size_t)count * sizeof(float)));
+}
+
+static weft_train_report train(const fit *self, int steps) {
+    set_points(self, 0, BATCH);
+    for (int i = 0; i < steps; i++)
+        assert_ok(weft_trainer_step(self->trainer));
+    weft_train_report report;
+    assert_ok(weft_trainer_report(self->trainer, &report));
+    return report;
+}
+
+static void end_fit(fit *self) {
+    weft_trainer_destroy(self->trainer);
+    end_fixture(&self->test);
+}
+
+static void a_network_learns_a_sine_and_a_step_allocates_nothing(void **state) {
+    fit self = begin_fit(*state, BATCH, (weft_train_options){.learning_rate = 0.03});
+    weft_device_usage before = weft_device_get_usage(*state);
+    assert_true(train(&self, 1).loss > 0.1);
+    assert_true(train(&self, 300).loss < 0.002);
+    assert_int_equal(weft_device_get_usage(*state).bytes, before.bytes);
+    assert_int_equal(weft_device_get_usage(*state).pipelines, before.pipelines);
+    assert_null(weft_model_find(self.test.model, "gradient.unused"));
+    end_fit(&self);
+}
+
+static void two_half_batches_train_as_one_whole(void **state) {
+    const weft_train_options options = {
+        .learning_rate = 0.01, .clip_norm = 0.5, .weight_decay = 0.1};
+    fit whole = begin_fit(*state, BATCH, options);
+    fit halves = begin_fit(*state, BATCH / 2, options);
+    assert_fails(weft_trainer_update(halves.trainer), WEFT_ERROR_ARGUMENT, "no batch");
+    for (int step = 0; step < 5; step++) {
+        for (int half = 0; half < 2; half++) {
+            set_points(&halves, half * BATCH / 2, BATCH / 2);
+            assert_ok(weft_trainer_accumulate(halves.trainer));
+        }
+        assert_ok(weft_trainer_update(halves.trainer));
+        weft_train_report found;
+        assert_ok(weft_trainer_report(halves.trainer, &found));
+        weft_train_report expected = train(&whole, 1);
+        assert_double_equal(found.loss, expected.loss, 1e-5);
+        assert_double_equal(found.gradient_norm, expected.gradient_norm, 1e-5);
+    }
+    end_fit(&whole);
+    end_fit(&halves);
+}
+
+static void parameters_in_pieces_train_alike(void **state) {
+    weft_device *device = *state;
+    const weft_train_options options = {.learning_rate = 0.01, .clip_norm = 0.5};
+    const wf_target target = device->target;
+    double norms[2];
+    for (int cut = 0; cut < 2; cut++) {
+        if (cut)
+            device->target.max_binding_bytes = sizeof(float) * HIDDEN * 2 / 3;
+        fit self = begin_fit(device, 1, options);
+        device->target = target;
+        set_points(&self, 5, 1);
+        weft_train_report report;
+        for (int step = 0; step < 5; step++)
+            assert_ok(weft_trainer_step(self.trainer));
+        assert_ok(weft_trainer_report(self.trainer, &report));
+        norms[cut] = report.gradient_norm;
+        end_fit(&self);
+    }
+    assert_double_equal(norms[1], norms[0], 1e-5);
+}
+
+static void only_decay_the_output_bias(const weft_variable *parameter, weft_parameter_rule *rule,
+                                       void *user) {
+    (void)user;
+    rule->frozen = strcmp(parameter->name, "out.bias") != 0;
+    rule->weight_decay = 0.5;
+    rule->rate_scale = 2;
+}
+
+static void each_parameter_follows_its_own_rule(void **state) {
+    fit self =
+        begin_fit(*state, BATCH,
+                  (weft_train_options){.learning_rate = 0.1, .adjust = only_decay_the_output_bias});
+    float before[HIDDEN];
+    float after[HIDDEN];
+    float bias = 10;
+    assert_ok(weft_model_read(self.test.model, "out.weight", before, sizeof before));
+    assert_ok(weft_model_write(self.test.model, "out.bias", &bias, sizeof bias));
+    train(&self, 1);
+    assert_ok(weft_model_read(self.test.model, "out.weight", after, sizeof after));
+    assert_memory_equal(before, after, sizeof after);
+    /* Adam's first step is the sign of the gradient. */
+    assert_ok(weft_model_read(self.test.model, "out.bias", &bias, sizeof bias));
+    assert_double_equal(bias, 10 - 0.2 * (1 + 0.5 * 10), 1e-5);
+    end_fit(&self);
+}
+
+static void the_rate_warms_up_and_falls_by_a_cosine(void **state) {
+    weft_train_options options = {.learning_rate = 0.01,
+                                  .schedule = {WEFT_SCHEDULE_COSINE, 3, 7, 0.002}};
+    fit self = begin_fit(*state, BATCH, options);
+    const double rates[] = {0.0025, 0.005,      0.0075, 0.01, 0.00882843,
+                            0.006,  0.00317157, 0.002,  0.002};
+    for (size_t i = 0; i < sizeof rates / sizeof *rates; i++)
+        assert_double_equal(train(&self, 1).learning_rate, rates[i], 1e-8);
+
+    weft_trainer *trainer;
+    weft_tensor constant = weft_scalar(self.test.graph, 1);
+    assert_fails(weft_trainer_create(constant, &(weft_train_options){.beta2 = 1}, &trainer),
+                 WEFT_ERROR_ARGUMENT, "beta2 cannot be 1");
+    assert_fails(weft_trainer_create(constant, NULL, &trainer), WEFT_ERROR_ARGUMENT,
+                 "no parameter");
+    end_fit(&self);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_network_learns_a_sine_and_a_step_allocates_nothing),
+        cmocka_unit_test(two_half_batches_train_as_one_whole),
+        cmocka_unit_test(parameters_in_pieces_train_alike),
+        cmocka_unit_test(each_parameter_follows_its_own_rule),
+        cmocka_unit_test(the_rate_warms_up_and_falls_by_a_cosine),
+    };
+    return cmocka_run_group_tests(tests, set_up_device, tear_down_device);
+}
