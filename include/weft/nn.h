@@ -29,9 +29,30 @@ typedef struct weft_norm_options {
 WEFT_API weft_tensor weft_layer_norm(weft_tensor x, const char *name,
                                      const weft_norm_options *options);
 
+/* x / sqrt(mean(x^2) + epsilon) * weight over the last axis. It never has a bias. */
+WEFT_API weft_tensor weft_rms_norm(weft_tensor x, const char *name,
+                                   const weft_norm_options *options);
+
+/* ---- Attention ---- */
+
 /* [..., positions, heads * width] to [..., heads, positions, width], and back. */
 WEFT_API weft_tensor weft_split_heads(weft_tensor x, int64_t heads);
 WEFT_API weft_tensor weft_merge_heads(weft_tensor x);
+
+typedef struct weft_rope_options {
+    /* i32 or f32, broadcast to the shape of x without its last axis. The default is 0, 1, 2 ... */
+    weft_tensor positions;
+    double base;             /* pair i turns base^(-2 i / width) a position; the default is 10000 */
+    weft_tensor frequencies; /* f32 [width / 2], in place of those powers */
+    int64_t width;           /* how many of the first features turn; the default is all */
+    bool interleaved; /* pair 2 i with 2 i + 1, as GPT-J; the default is i with i + width / 2 */
+} weft_rope_options;
+
+/* Rotary position embedding of x [..., positions, features]. The defaults are those of Llama in
+ * Hugging Face's Transformers. */
+WEFT_API weft_tensor weft_rope(weft_tensor x, const weft_rope_options *options);
+
+/* ---- Losses ---- */
 
 typedef enum weft_reduction {
     WEFT_REDUCE_MEAN,

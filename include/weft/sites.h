@@ -27,8 +27,10 @@
 #define weft_linear(...) WEFT_HERE(weft_linear(__VA_ARGS__))
 #define weft_embedding(...) WEFT_HERE(weft_embedding(__VA_ARGS__))
 #define weft_layer_norm(...) WEFT_HERE(weft_layer_norm(__VA_ARGS__))
+#define weft_rms_norm(...) WEFT_HERE(weft_rms_norm(__VA_ARGS__))
 #define weft_split_heads(...) WEFT_HERE(weft_split_heads(__VA_ARGS__))
 #define weft_merge_heads(...) WEFT_HERE(weft_merge_heads(__VA_ARGS__))
+#define weft_rope(...) WEFT_HERE(weft_rope(__VA_ARGS__))
 #define weft_cross_entropy(...) WEFT_HERE(weft_cross_entropy(__VA_ARGS__))
 #define weft_mse(...) WEFT_HERE(weft_mse(__VA_ARGS__))
 #endif

@@ -234,7 +234,8 @@ RULE(softmax) {
 
 RULE(standardize) {
     return wf_add(node->graph, &(wf_node){.op = WF_STANDARDIZE_GRADIENT,
-                                          .inputs = {upstream, node, wf_result(node, 1)}});
+                                          .inputs = {upstream, node, wf_result(node, 1)},
+                                          .attributes.mode = node->attributes.mode});
 }
 
 RULE(cross_entropy) {

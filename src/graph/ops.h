@@ -83,8 +83,8 @@ typedef enum wf_op {
 
     /* Over the rows of x [rows, n]. A second result is [rows, 1]. */
     WF_SOFTMAX,              /* (x); also the log-sum-exp */
-    WF_STANDARDIZE,          /* (x) value: epsilon; also 1 / deviation */
-    WF_STANDARDIZE_GRADIENT, /* (upstream, result, 1 / deviation) */
+    WF_STANDARDIZE,          /* (x) value: epsilon; mode: a wf_centring; also 1 / deviation */
+    WF_STANDARDIZE_GRADIENT, /* (upstream, result, 1 / deviation) mode: as above */
     WF_CROSS_ENTROPY,        /* (x, targets [rows, 1]) gives [rows, 1]; also the log-sum-exp */
 
     WF_CUSTOM, /* data: a weft_custom_kernel */
@@ -102,6 +102,11 @@ typedef enum wf_random_mode {
     WF_RANDOM_UNIFORM,
     WF_RANDOM_DROPOUT /* 0, or 1 / (1 - rate) */
 } wf_random_mode;
+
+typedef enum wf_centring {
+    WF_ABOUT_MEAN,
+    WF_ABOUT_ZERO /* as RMSNorm */
+} wf_centring;
 
 typedef enum wf_combiner {
     WF_COMBINE_SUM,

@@ -53,9 +53,28 @@ static const row_op row_ops[WF_OP_COUNT] = {
          "(upstream(row, column) - mean - y(row, column) * slope) * scale(row)"},
 };
 
+/* The two above for WF_ABOUT_ZERO, which need one total fewer. */
+static const row_op standardize_about_zero = {
+    {"x"},
+    {{"squares", WF_COMBINE_SUM, "x(row, column) * x(row, column)",
+      "let scale = inverseSqrt(squares / f32(sizes.length) + sizes.epsilon);"}},
+    "x(row, column) * scale",
+    "scale"};
+static const row_op gradient_about_zero = {
+    {"upstream", "y", "scale"},
+    {{"products", WF_COMBINE_SUM, "upstream(row, column) * y(row, column)",
+      "let slope = products / f32(sizes.length);"}},
+    "(upstream(row, column) - y(row, column) * slope) * scale(row)"};
+
+static const row_op *row_op_of(const wf_node *node) {
+    if (node->attributes.mode != WF_ABOUT_ZERO)
+        return &row_ops[node->op];
+    return node->op == WF_STANDARDIZE ? &standardize_about_zero : &gradient_about_zero;
+}
+
 static void emit_accessors(wf_kernel *kernel, const wf_group *group, int width) {
     const wf_node *node = group->anchor;
-    const row_op *op = &row_ops[node->op];
+    const row_op *op = row_op_of(node);
     const weft_shape *shape = &node->inputs[0]->shape;
     const wf_position element = {*shape, {"row", "column"}, width, 1};
     const wf_position row = {WEFT_SHAPE(shape->dims[0]), {"row"}, 1};
@@ -71,7 +90,7 @@ static void emit_accessors(wf_kernel *kernel, const wf_group *group, int width) 
 }
 
 static void emit_results(wf_kernel *kernel, const wf_node *node, wf_team team, int width) {
-    const row_op *op = &row_ops[node->op];
+    const row_op *op = row_op_of(node);
     wf_line(kernel, "if own_row != row { return; }");
     if (op->second_result) {
         wf_operand second = wf_node_operand(kernel, node->graph->nodes.items[node->id + 1]);
@@ -92,15 +111,16 @@ static void emit_results(wf_kernel *kernel, const wf_node *node, wf_team team, i
 
 void wf_generate_rows(wf_kernel *kernel, const wf_group *group) {
     const wf_node *node = group->anchor;
-    const row_total *totals = row_ops[node->op].totals;
+    const row_total *totals = row_op_of(node)->totals;
+    int total_count = totals[1].name ? MOST_TOTALS : 1;
     int64_t rows = node->shape.dims[0];
     int64_t length = node->inputs[0]->shape.dims[1];
     int width = wf_width_for(length);
     wf_team team = wf_row_team(kernel->target, rows, length / width);
-    kernel->operations += (MOST_TOTALS + 1) * (double)node->inputs[0]->count;
+    kernel->operations += (total_count + 1) * (double)node->inputs[0]->count;
 
     emit_accessors(kernel, group, width);
-    for (int i = 0; i < MOST_TOTALS; i++)
+    for (int i = 0; i < total_count; i++)
         if (i == 0 || totals[i].combiner != totals[0].combiner)
             wf_declare_team(kernel, team, (wf_reduction){totals[i].combiner, WEFT_F32, 1});
 
@@ -110,7 +130,7 @@ void wf_generate_rows(wf_kernel *kernel, const wf_group *group) {
     wf_line(kernel, "let lane = thread %% %d;", team.lanes);
     wf_line(kernel, "let own_row = group * %d + thread / %d;", teams, team.lanes);
     wf_line(kernel, "let row = min(own_row, %s - 1);", wf_size_u32(kernel, "rows", rows));
-    for (int i = 0; i < MOST_TOTALS; i++) {
+    for (int i = 0; i < total_count; i++) {
         wf_emit_row_total(kernel, team, (wf_reduction){totals[i].combiner, WEFT_F32, width},
                           totals[i].name, totals[i].term, NULL, "sizes.length");
         wf_line(kernel, "%s", totals[i].then);

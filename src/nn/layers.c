@@ -1,13 +1,11 @@
 #include <math.h>
 
-#include "graph/graph.h"
+#include "graph/compose.h"
+#include "nn/layers.h"
 #include "weft/nn.h"
 
-#define DEFAULT_NORM_EPSILON 1e-5
-
-/* The parameter "<layer>.<name>". */
-static weft_tensor parameter(weft_graph *graph, const char *layer, const char *name,
-                             weft_shape shape, weft_init given, weft_init standard) {
+weft_tensor wf_layer_parameter(weft_graph *graph, const char *layer, const char *name,
+                               weft_shape shape, weft_init given, weft_init standard) {
     if (!layer || !layer[0])
         return wf_mistake(graph, WEFT_ERROR_ARGUMENT, "a layer's name is empty");
     weft_scope_begin(graph, layer, -1);
@@ -24,14 +22,16 @@ weft_tensor weft_linear(weft_tensor x, const char *name, int64_t width,
     int last = -1;
     if (!wf_check_dtype("linear", "x", x, WEFT_F32) || !wf_check_axis("linear", x, &last))
         return &x->graph->failed;
+    WF_CHECK(x, wf_check_count(x->graph, "linear", "width", width));
     int64_t from = weft_dim(x, last);
     weft_init standard = {WEFT_INIT_UNIFORM, 1 / sqrt((double)wf_max(from, 1))};
-    weft_tensor weight =
-        parameter(x->graph, name, "weight", WEFT_SHAPE(width, from), given.weight, standard);
+    weft_tensor weight = wf_layer_parameter(x->graph, name, "weight", WEFT_SHAPE(width, from),
+                                            given.weight, standard);
     weft_tensor y = weft_matmul(x, weft_transpose(weight, 0, 1));
     if (given.no_bias)
         return y;
-    return weft_add(y, parameter(x->graph, name, "bias", WEFT_SHAPE(width), given.bias, standard));
+    return weft_add(
+        y, wf_layer_parameter(x->graph, name, "bias", WEFT_SHAPE(width), given.bias, standard));
 }
 
 weft_tensor weft_embedding(weft_tensor indices, const char *name, int64_t count, int64_t width,
@@ -39,38 +39,41 @@ weft_tensor weft_embedding(weft_tensor indices, const char *name, int64_t count,
     WF_OPERANDS("embedding", indices);
     if (!wf_check_dtype("embedding", "indices", indices, WEFT_I32))
         return &indices->graph->failed;
-    weft_tensor table = parameter(indices->graph, name, "weight", WEFT_SHAPE(count, width),
-                                  init ? *init : (weft_init){0}, (weft_init){WEFT_INIT_NORMAL, 1});
+    WF_CHECK(indices, wf_check_count(indices->graph, "embedding", "count", count) &&
+                          wf_check_count(indices->graph, "embedding", "width", width));
+    weft_tensor table =
+        wf_layer_parameter(indices->graph, name, "weight", WEFT_SHAPE(count, width),
+                           init ? *init : (weft_init){0}, (weft_init){WEFT_INIT_NORMAL, 1});
     return weft_gather(table, 0, indices);
+}
+
+/* x over the deviation of its last axis, times the layer's weight. */
+static weft_tensor scaled_norm(const char *op, weft_tensor x, const char *name, double epsilon,
+                               wf_centring centring) {
+    WF_OPERAND(op, x, WF_FLOATS);
+    int last = -1;
+    WF_AXIS(op, x, last);
+    if (!(epsilon >= 0))
+        return wf_mistake(x->graph, WEFT_ERROR_ARGUMENT, "%s: epsilon cannot be %g", op, epsilon);
+    wf_node node = {.op = WF_STANDARDIZE,
+                    .inputs = {wf_as_rows(x)},
+                    .attributes = {.mode = centring,
+                                   .value = epsilon != 0 ? epsilon : WF_DEFAULT_NORM_EPSILON}};
+    weft_tensor y = weft_reshape(wf_add(x->graph, &node), x->shape);
+    return weft_mul(y, wf_layer_parameter(x->graph, name, "weight", WEFT_SHAPE(weft_dim(x, last)),
+                                          (weft_init){0}, (weft_init){WEFT_INIT_CONSTANT, 1}));
 }
 
 weft_tensor weft_layer_norm(weft_tensor x, const char *name, const weft_norm_options *options) {
     WF_OPERANDS("layer_norm", x);
     const weft_norm_options given = options ? *options : (weft_norm_options){0};
-    const weft_init zeros = {0};
-    const weft_init ones = {WEFT_INIT_CONSTANT, 1};
-    weft_shape row = WEFT_SHAPE(weft_dim(x, -1));
-    weft_tensor y = weft_standardize(x, given.epsilon != 0 ? given.epsilon : DEFAULT_NORM_EPSILON);
-    y = weft_mul(y, parameter(x->graph, name, "weight", row, zeros, ones));
-    return given.no_bias ? y : weft_add(y, parameter(x->graph, name, "bias", row, zeros, zeros));
+    weft_tensor y = scaled_norm("layer_norm", x, name, given.epsilon, WF_ABOUT_MEAN);
+    if (given.no_bias)
+        return y;
+    return weft_add(y, wf_layer_parameter(x->graph, name, "bias", WEFT_SHAPE(weft_dim(x, -1)),
+                                          (weft_init){0}, (weft_init){0}));
 }
 
-weft_tensor weft_split_heads(weft_tensor x, int64_t heads) {
-    WF_OPERANDS("split_heads", x);
-    if (x->shape.rank < 2 || heads < 1 || weft_dim(x, -1) % heads != 0)
-        return wf_mistake(x->graph, WEFT_ERROR_SHAPE,
-                          "split_heads: the shape %s does not split into %lld heads",
-                          wf_shape_text(&x->shape).text, (long long)heads);
-    weft_shape shape = wf_shape_append(wf_shape_front(&x->shape, x->shape.rank - 1), heads);
-    return weft_transpose(weft_reshape(x, wf_shape_append(shape, weft_dim(x, -1) / heads)), -3, -2);
-}
-
-weft_tensor weft_merge_heads(weft_tensor x) {
-    WF_OPERANDS("merge_heads", x);
-    int heads = -3;
-    if (!wf_check_axis("merge_heads", x, &heads))
-        return &x->graph->failed;
-    weft_shape shape = wf_shape_append(wf_shape_front(&x->shape, heads), weft_dim(x, -2));
-    return weft_reshape(weft_transpose(x, -3, -2),
-                        wf_shape_append(shape, weft_dim(x, heads) * weft_dim(x, -1)));
+weft_tensor weft_rms_norm(weft_tensor x, const char *name, const weft_norm_options *options) {
+    return scaled_norm("rms_norm", x, name, options ? options->epsilon : 0, WF_ABOUT_ZERO);
 }

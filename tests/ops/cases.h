@@ -47,6 +47,7 @@ struct op_case {
 /* The table is kept in a file for each family. Each part ends with a zeroed case. */
 extern const op_case elementwise_cases[], movement_cases[], reduction_cases[], product_cases[];
 extern const op_case function_cases[], indexing_cases[];
+extern const op_case layer_cases[];
 
 /* Initialisers, since a static table cannot hold WEFT_SHAPE. */
 #define LIST(...)                                                                                  \

@@ -43,6 +43,20 @@ def attention(query, key, value, mask, causal, scale):
     return F.scaled_dot_product_attention(query, key, value, mask, scale=scale or None)
 
 
+def rope(x, positions, base, frequencies, width, interleaved):
+    """Each pair is a complex number, which its position turns."""
+    pairs = (width or x.shape[-1]) // 2
+    if positions is None:
+        positions = torch.arange(x.shape[-2])
+    if frequencies is None:
+        frequencies = base ** (-torch.arange(pairs, dtype=torch.double) / pairs)
+    axis, shape = (-1, (pairs, 2)) if interleaved else (-2, (2, pairs))
+    points = torch.complex(*x[..., : 2 * pairs].unflatten(-1, shape).unbind(axis))
+    turned = points * torch.exp(1j * positions[..., None] * frequencies.cdouble())
+    joined = torch.stack([turned.real, turned.imag], axis).flatten(-2)
+    return torch.cat([joined, x[..., 2 * pairs :]], -1)
+
+
 def tensor(entry):
     values = torch.tensor(entry["data"], dtype=torch.double)
     return values.reshape(entry["shape"]).to(DTYPES[entry["dtype"]])

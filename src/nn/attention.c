@@ -1,0 +1,114 @@
+/* Heads, rotary position embeddings and the attention layer. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "graph/compose.h"
+#include "nn/layers.h"
+#include "weft/nn.h"
+
+#define DEFAULT_ROPE_BASE 10000
+
+weft_tensor weft_split_heads(weft_tensor x, int64_t heads) {
+    WF_OPERANDS("split_heads", x);
+    if (x->shape.rank < 2 || heads < 1 || weft_dim(x, -1) % heads != 0)
+        return wf_mistake(x->graph, WEFT_ERROR_SHAPE,
+                          "split_heads: the shape %s does not split into %lld heads",
+                          wf_shape_text(&x->shape).text, (long long)heads);
+    weft_shape shape = wf_shape_append(wf_shape_front(&x->shape, x->shape.rank - 1), heads);
+    return weft_transpose(weft_reshape(x, wf_shape_append(shape, weft_dim(x, -1) / heads)), -3, -2);
+}
+
+weft_tensor weft_merge_heads(weft_tensor x) {
+    WF_OPERANDS("merge_heads", x);
+    int heads = -3;
+    if (!wf_check_axis("merge_heads", x, &heads))
+        return &x->graph->failed;
+    weft_shape shape = wf_shape_append(wf_shape_front(&x->shape, heads), weft_dim(x, -2));
+    return weft_reshape(weft_transpose(x, -3, -2),
+                        wf_shape_append(shape, weft_dim(x, heads) * weft_dim(x, -1)));
+}
+
+/* ---- Rotary position embeddings ---- */
+
+/* The angle of each pair, as [positions' shape..., pairs]. */
+static weft_tensor angles_of(weft_tensor positions, int64_t pairs, const weft_rope_options *rope) {
+    weft_graph *graph = positions->graph;
+    weft_tensor frequencies = rope->frequencies;
+    if (!frequencies) {
+        float *values = WF_NEW(&graph->arena, float, pairs);
+        if (!values)
+            return wf_out_of_memory(graph);
+        double base = rope->base != 0 ? rope->base : DEFAULT_ROPE_BASE;
+        for (int64_t i = 0; i < pairs; i++)
+            values[i] = (float)pow(base, -(double)i / (double)pairs);
+        frequencies = weft_constant(graph, WEFT_F32, WEFT_SHAPE(pairs), values);
+    }
+    weft_tensor column = weft_reshape(positions, wf_shape_append(positions->shape, 1));
+    return weft_mul(weft_cast(column, WEFT_F32), frequencies);
+}
+
+/* With a last axis of `pairs` split in two: one axis for the pair, and one of `members` within it.
+ */
+static weft_tensor as_pairs(weft_tensor x, int64_t pairs, int64_t members, bool interleaved) {
+    weft_shape shape = wf_shape_front(&x->shape, x->shape.rank - 1);
+    shape = wf_shape_append(shape, interleaved ? pairs : members);
+    return weft_reshape(x, wf_shape_append(shape, interleaved ? members : pairs));
+}
+
+/* (a, b) becomes (a, b) cos + (-b, a) sin, which is views and elementwise ops alone. */
+static weft_tensor rotate(weft_tensor x, weft_tensor angles, bool interleaved) {
+    int64_t pairs = weft_dim(angles, -1);
+    int members = interleaved ? -1 : -2;
+    weft_tensor both = as_pairs(x, pairs, 2, interleaved);
+    angles = as_pairs(angles, pairs, 1, interleaved);
+    weft_tensor is_first = wf_is(as_pairs(weft_arange(x->graph, 2), 1, 2, interleaved), 0);
+    weft_tensor sines = weft_sin(angles);
+    weft_tensor across =
+        weft_mul(weft_flip(both, members), weft_where(is_first, weft_neg(sines), sines));
+    return weft_reshape(weft_add(weft_mul(both, weft_cos(angles)), across), x->shape);
+}
+
+static bool check_rope(weft_tensor x, int64_t width, const weft_rope_options *rope) {
+    weft_graph *graph = x->graph;
+    weft_tensor frequencies = rope->frequencies;
+    if (x->shape.rank < 2 || x->shape.rank == WEFT_MAX_RANK)
+        wf_mistake(graph, WEFT_ERROR_SHAPE,
+                   "rope: x must be [..., positions, width] with at most %d axes, not %s",
+                   WEFT_MAX_RANK - 1, wf_shape_text(&x->shape).text);
+    else if (width < 2 || width % 2 != 0 || width > weft_dim(x, -1))
+        wf_mistake(graph, WEFT_ERROR_SHAPE,
+                   "rope: a width of %" PRId64 " is not whole pairs of the last axis of x %s",
+                   width, wf_shape_text(&x->shape).text);
+    else if (!(rope->base >= 0))
+        wf_mistake(graph, WEFT_ERROR_ARGUMENT, "rope: base cannot be %g", rope->base);
+    else if (frequencies && (frequencies->dtype != WEFT_F32 ||
+                             !wf_shape_equal(&frequencies->shape, &WEFT_SHAPE(width / 2))))
+        wf_mistake(graph, WEFT_ERROR_SHAPE,
+                   "rope: frequencies must be f32 [%" PRId64 "], not %s %s", width / 2,
+                   weft_dtype_name(frequencies->dtype), wf_shape_text(&frequencies->shape).text);
+    return graph->status == WEFT_OK;
+}
+
+weft_tensor weft_rope(weft_tensor x, const weft_rope_options *options) {
+    const weft_rope_options rope = options ? *options : (weft_rope_options){0};
+    WF_OPERANDS("rope", x, rope.positions ? rope.positions : x,
+                rope.frequencies ? rope.frequencies : x);
+    WF_TYPES("rope", x, WF_FLOATS);
+    int64_t whole = weft_dim(x, -1);
+    int64_t width = rope.width != 0 ? rope.width : whole;
+    WF_CHECK(x, check_rope(x, width, &rope));
+    int last = x->shape.rank - 1;
+    weft_tensor positions =
+        rope.positions ? rope.positions : weft_arange(x->graph, weft_dim(x, -2));
+    WF_TYPES("rope", positions, WF_NUMBERS);
+    WF_CHECK(x,
+             wf_check_broadcast("rope", "positions", positions, wf_shape_front(&x->shape, last)));
+
+    weft_tensor angles = angles_of(positions, width / 2, &rope);
+    WF_OPERANDS("rope", angles);
+    if (width == whole)
+        return rotate(x, angles, rope.interleaved);
+    const weft_tensor parts[] = {rotate(wf_slice(x, last, 0, width), angles, rope.interleaved),
+                                 wf_slice(x, last, width, whole - width)};
+    return weft_concat(parts, 2, last);
+}

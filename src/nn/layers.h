@@ -1,0 +1,13 @@
+/* What the files of layers share. */
+#ifndef WF_NN_LAYERS_H
+#define WF_NN_LAYERS_H
+
+#include "graph/graph.h"
+
+#define WF_DEFAULT_NORM_EPSILON 1e-5
+
+/* The parameter "<layer>.<name>". It starts as `standard` unless `given` says otherwise. */
+weft_tensor wf_layer_parameter(weft_graph *graph, const char *layer, const char *name,
+                               weft_shape shape, weft_init given, weft_init standard);
+
+#endif
