@@ -28,9 +28,9 @@ typedef struct loop {
     const wf_tile *tile;
     int threads;
     side sides[2];
+    const wf_product *product;
+    const char *vector; /* the type of four elements */
 } loop;
-
-static const char components[] = "xyzw";
 
 int wf_tile_bytes(const wf_tile *tile) {
     return tile->staging ? STAGES * tile->k * (tile->m + tile->n) * (int)sizeof(float) : 0;
@@ -49,13 +49,14 @@ static int loads_of(const loop *self, const side *operand) {
 static void emit_stages(const loop *self) {
     const wf_tile *tile = self->tile;
     int padding_bytes = 2 * STAGES * tile->k * WF_VECTOR * (int)sizeof(float);
+    int words = wf_element_bytes(self->product) / (int)sizeof(float);
     bool has_room =
-        wf_tile_bytes(tile) + padding_bytes <= self->kernel->target->max_workgroup_bytes;
+        (wf_tile_bytes(tile) + padding_bytes) * words <= self->kernel->target->max_workgroup_bytes;
     for (int i = 0; i < 2; i++) {
         const side *operand = &self->sides[i];
-        wf_line(self->kernel, "var<workgroup> %c_tile: array<array<array<vec4f, %d>, %d>, %d>;",
-                operand->name, operand->extent / WF_VECTOR + (has_room && operand->along_k),
-                tile->k, STAGES);
+        wf_line(self->kernel, "var<workgroup> %c_tile: array<array<array<%s, %d>, %d>, %d>;",
+                operand->name, self->vector,
+                operand->extent / WF_VECTOR + (has_room && operand->along_k), tile->k, STAGES);
     }
     wf_emit(self->kernel, "\n");
 }
@@ -63,14 +64,10 @@ static void emit_stages(const loop *self) {
 static void emit_origin(wf_kernel *kernel, const wf_product *product, const wf_tile *tile) {
     wf_define(kernel, "m", "%d", tile->m);
     wf_define(kernel, "n", "%d", tile->n);
-    wf_size_u32(kernel, "tiles_down", wf_ceil_div(product->m, tile->m));
-    wf_size_u32(kernel, "tiles_across", wf_ceil_div(product->n, tile->n));
     wf_emit(kernel, "let first_column = group % sizes.tiles_across * $n;\n"
                     "let first_row = group / sizes.tiles_across % sizes.tiles_down * $m;\n"
                     "let slot = group / sizes.tiles_across / sizes.tiles_down;\n");
     if (product->parts > 1) {
-        wf_size_u32(kernel, "batches", product->batches);
-        wf_size_u32(kernel, "share", wf_round_up(wf_ceil_div(product->k, product->parts), tile->k));
         wf_emit(kernel, "let batch = slot % sizes.batches;\n"
                         "var begin = slot / sizes.batches * sizes.share;\n"
                         "var end = min(begin + sizes.share, sizes.k);\n");
@@ -86,6 +83,8 @@ static void emit_origin(wf_kernel *kernel, const wf_product *product, const wf_t
         [WF_UPPER_A] = "begin = max(begin, first_row);\n",
     };
     wf_emit(kernel, skips[product->triangle]);
+    if (product->narrowing)
+        wf_emit(kernel, product->narrowing);
 }
 
 /* In 32 threads, pairs that share a row alternate with pairs that share a column. Then workgroup
@@ -116,7 +115,7 @@ static void emit_loader(const loop *self, const side *operand) {
     wf_line(kernel, "let %c_%s = thread / %d %% %d;", operand->name, operand->along_k ? "at" : "k",
             row, self->threads / row);
     for (int i = 0; i < loads_of(self, operand); i++)
-        wf_line(kernel, "var %c_next%d: vec4f;", operand->name, i);
+        wf_line(kernel, "var %c_next%d: %s;", operand->name, i, self->vector);
 }
 
 /* How many rows of vectors below the thread's first one its load `index` is. */
@@ -182,23 +181,26 @@ static const char *element_of(const loop *self, const side *operand, int block, 
                               int k) {
     int slot = operand->along_k ? k - k % WF_VECTOR + element : k;
     int component = operand->along_k ? k % WF_VECTOR : element;
-    return wf_string(self->kernel, "%c%d_%d.%c", operand->name, block, slot, components[component]);
+    return wf_string(self->kernel, "%c%d_%d[%d]", operand->name, block, slot, component);
 }
 
 static void emit_step(const loop *self, int k) {
     const side *a = &self->sides[0];
     const side *b = &self->sides[1];
+    const wf_matmul_numbers *numbers = self->product->numbers;
     emit_slots(self, a, k);
     emit_slots(self, b, k);
     for (int block = 0; block < b->blocks && b->along_k; block++)
-        wf_line(self->kernel, "let b%d_at%d = vec4f(%s, %s, %s, %s);", block, k,
+        wf_line(self->kernel, "let b%d_at%d = %s(%s, %s, %s, %s);", block, k, self->vector,
                 element_of(self, b, block, 0, k), element_of(self, b, block, 1, k),
                 element_of(self, b, block, 2, k), element_of(self, b, block, 3, k));
     for (int row = 0; row < self->tile->thread_m; row++) {
         const char *scalar = element_of(self, a, row / WF_VECTOR, row % WF_VECTOR, k);
+        const char *factor = numbers ? scalar : wf_string(self->kernel, "vec4f(%s)", scalar);
         for (int block = 0; block < b->blocks; block++)
-            wf_line(self->kernel, "c%d_%d = fma(vec4f(%s), b%d_%s%d, c%d_%d);", row, block, scalar,
-                    block, b->along_k ? "at" : "", k, row, block);
+            wf_line(self->kernel, "c%d_%d = %s(%s, b%d_%s%d, c%d_%d);", row, block,
+                    numbers ? numbers->multiply_add : "fma", factor, block, b->along_k ? "at" : "",
+                    k, row, block);
     }
 }
 
@@ -230,6 +232,21 @@ static void emit_loop(const loop *self) {
     wf_line(kernel, "}");
 }
 
+int64_t wf_size_matmul(wf_kernel *kernel, const wf_product *product, const wf_tile *tile) {
+    int64_t down = wf_ceil_div(product->m, tile->m);
+    int64_t across = wf_ceil_div(product->n, tile->n);
+    wf_size_u32(kernel, "m", product->m);
+    wf_size_u32(kernel, "n", product->n);
+    wf_size_u32(kernel, "k", product->k);
+    wf_size_u32(kernel, "tiles_down", down);
+    wf_size_u32(kernel, "tiles_across", across);
+    if (product->parts > 1) {
+        wf_size_u32(kernel, "batches", product->batches);
+        wf_size_u32(kernel, "share", wf_round_up(wf_ceil_div(product->k, product->parts), tile->k));
+    }
+    return down * across * product->batches * product->parts;
+}
+
 void wf_emit_matmul(wf_kernel *kernel, const wf_product *product, const wf_tile *tile) {
     loop self = {
         kernel,
@@ -237,22 +254,20 @@ void wf_emit_matmul(wf_kernel *kernel, const wf_product *product, const wf_tile 
         tile->m / tile->thread_m * (tile->n / tile->thread_n),
         {{'a', "first_row", "down", tile->m, tile->thread_m / WF_VECTOR, product->a_along_k},
          {'b', "first_column", "across", tile->n, tile->thread_n / WF_VECTOR, product->b_along_k}},
+        product,
+        product->numbers ? product->numbers->vector : "vec4f",
     };
-    wf_size_u32(kernel, "m", product->m);
-    wf_size_u32(kernel, "n", product->n);
-    wf_size_u32(kernel, "k", product->k);
-    kernel->operations +=
-        2 * (double)product->batches * (double)product->m * (double)product->n * (double)product->k;
+    int64_t groups = wf_size_matmul(kernel, product, tile);
+    kernel->operations += wf_matmul_operations(product);
 
     if (tile->staging)
         emit_stages(&self);
-    int64_t tiles = wf_ceil_div(product->m, tile->m) * wf_ceil_div(product->n, tile->n);
-    wf_begin_main(kernel, tiles * product->batches * product->parts, self.threads);
+    wf_begin_main(kernel, groups, self.threads);
     emit_origin(kernel, product, tile);
     emit_places(&self);
     for (int row = 0; row < tile->thread_m; row++)
         for (int block = 0; block < self.sides[1].blocks; block++)
-            wf_line(kernel, "var c%d_%d = vec4f();", row, block);
+            wf_line(kernel, "var c%d_%d = %s();", row, block, self.vector);
     emit_loop(&self);
     wf_line(kernel, "let row = first_row + down * 4;");
     wf_line(kernel, "let column = first_column + across * 4;");

@@ -31,12 +31,32 @@ typedef struct wf_tile {
     double speed; /* beside the best tile of its class, on large products */
 } wf_tile;
 
+/* Elements other than f32. The caller declares what the names stand for. */
+typedef struct wf_matmul_numbers {
+    const char *vector;       /* the type in place of vec4f, whose elements [i] gives */
+    const char *multiply_add; /* fn (element, vector, vector) -> vector */
+    int bytes;                /* of an element */
+} wf_matmul_numbers;
+
 typedef struct wf_product {
     int64_t batches, m, n, k;
     int64_t parts; /* shares of k whose results stay apart */
     wf_triangle triangle;
     bool a_along_k, b_along_k;
+    const wf_matmul_numbers *numbers; /* NULL for f32 */
+    /* NULL, or lines that may raise `begin` by whole steps, lower `end` or return, for the tile of
+     * $m by $n at first_row and first_column. */
+    const char *narrowing;
 } wf_product;
+
+static inline int wf_element_bytes(const wf_product *product) {
+    return product->numbers ? product->numbers->bytes : (int)sizeof(float);
+}
+
+static inline double wf_matmul_operations(const wf_product *product) {
+    return 2 * (double)product->batches * (double)product->m * (double)product->n *
+           (double)product->k;
+}
 
 /* The product of a WF_MATMUL node, but for the directions of its operands. */
 wf_product wf_product_of(const wf_node *matmul);
@@ -44,7 +64,7 @@ wf_product wf_product_of(const wf_node *matmul);
 /* The tiles of a class of devices. */
 const wf_tile *wf_tiles(wf_device_class device_class, int *count);
 
-/* The workgroup memory that a tile needs at the least. */
+/* The workgroup memory that a tile of f32 needs at the least. */
 int wf_tile_bytes(const wf_tile *tile);
 
 /* The tile that should be fastest, and the number of parts that should. */
@@ -58,6 +78,9 @@ void wf_emit_matmul_loads(wf_kernel *kernel, wf_product *product, const wf_tile 
 /* Emits `store`. It checks the bounds and calls store_inside, which has the same parameters but a
  * value of the given width. */
 void wf_emit_matmul_store(wf_kernel *kernel, int width);
+
+/* Declares the sizes that wf_emit_matmul does, with no code, and gives the number of workgroups. */
+int64_t wf_size_matmul(wf_kernel *kernel, const wf_product *product, const wf_tile *tile);
 
 /* Emits main(). It declares sizes.m, sizes.n and sizes.k. */
 void wf_emit_matmul(wf_kernel *kernel, const wf_product *product, const wf_tile *tile);

@@ -67,8 +67,9 @@ static double estimate(const device_model *model, const wf_product *product, con
 const wf_tile *wf_choose_tile(const wf_target *target, const wf_product *product) {
     const device_model *model = &models[target->device_class];
     const wf_tile *best = &model->tiles[model->tile_count - 1];
+    int words = wf_element_bytes(product) / (int)sizeof(float);
     for (const wf_tile *tile = model->tiles; tile < model->tiles + model->tile_count; tile++)
-        if (wf_tile_bytes(tile) <= target->max_workgroup_bytes &&
+        if (wf_tile_bytes(tile) * words <= target->max_workgroup_bytes &&
             estimate(model, product, tile) < estimate(model, product, best))
             best = tile;
     return best;
@@ -76,7 +77,7 @@ const wf_tile *wf_choose_tile(const wf_target *target, const wf_product *product
 
 int64_t wf_choose_parts(const wf_target *target, const wf_product *product) {
     const device_model *model = &models[target->device_class];
-    int64_t result_bytes = product->batches * product->m * product->n * (int64_t)sizeof(float);
+    int64_t result_bytes = product->batches * product->m * product->n * wf_element_bytes(product);
     int64_t most = wf_min(wf_min(product->k / LEAST_K_IN_A_PART, MOST_PARTS),
                           target->max_binding_bytes / result_bytes);
     wf_product trial = *product;
