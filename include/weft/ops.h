@@ -6,6 +6,7 @@
 #include "weft/ops/activations.h"
 #include "weft/ops/constants.h"
 #include "weft/ops/elementwise.h"
+#include "weft/ops/fourier.h"
 #include "weft/ops/indexing.h"
 #include "weft/ops/movement.h"
 #include "weft/ops/products.h"

@@ -58,7 +58,11 @@
 #define weft_full_like(...) WEFT_HERE(weft_full_like(__VA_ARGS__))
 #define weft_constant(...) WEFT_HERE(weft_constant(__VA_ARGS__))
 #define weft_arange(...) WEFT_HERE(weft_arange(__VA_ARGS__))
+#define weft_range(...) WEFT_HERE(weft_range(__VA_ARGS__))
+#define weft_linspace(...) WEFT_HERE(weft_linspace(__VA_ARGS__))
 #define weft_random_uniform(...) WEFT_HERE(weft_random_uniform(__VA_ARGS__))
+#define weft_random_normal(...) WEFT_HERE(weft_random_normal(__VA_ARGS__))
+#define weft_random_categorical(...) WEFT_HERE(weft_random_categorical(__VA_ARGS__))
 #define weft_dropout(...) WEFT_HERE(weft_dropout(__VA_ARGS__))
 #endif
 
@@ -132,6 +136,19 @@
 #define weft_stop_gradient(...) WEFT_HERE(weft_stop_gradient(__VA_ARGS__))
 #endif
 
+#ifdef WEFT_FOURIER_DECLARED
+#define weft_complex(...) WEFT_HERE(weft_complex(__VA_ARGS__))
+#define weft_real(...) WEFT_HERE(weft_real(__VA_ARGS__))
+#define weft_imaginary(...) WEFT_HERE(weft_imaginary(__VA_ARGS__))
+#define weft_complex_abs(...) WEFT_HERE(weft_complex_abs(__VA_ARGS__))
+#define weft_conjugate(...) WEFT_HERE(weft_conjugate(__VA_ARGS__))
+#define weft_complex_mul(...) WEFT_HERE(weft_complex_mul(__VA_ARGS__))
+#define weft_fft(...) WEFT_HERE(weft_fft(__VA_ARGS__))
+#define weft_inverse_fft(...) WEFT_HERE(weft_inverse_fft(__VA_ARGS__))
+#define weft_real_fft(...) WEFT_HERE(weft_real_fft(__VA_ARGS__))
+#define weft_inverse_real_fft(...) WEFT_HERE(weft_inverse_real_fft(__VA_ARGS__))
+#endif
+
 #ifdef WEFT_INDEXING_DECLARED
 #define weft_gather(...) WEFT_HERE(weft_gather(__VA_ARGS__))
 #define weft_gather_elements(...) WEFT_HERE(weft_gather_elements(__VA_ARGS__))
@@ -155,12 +172,20 @@
 #define weft_broadcast(...) WEFT_HERE(weft_broadcast(__VA_ARGS__))
 #define weft_slice(...) WEFT_HERE(weft_slice(__VA_ARGS__))
 #define weft_flip(...) WEFT_HERE(weft_flip(__VA_ARGS__))
+#define weft_split(...) WEFT_HERE(weft_split(__VA_ARGS__))
+#define weft_tile(...) WEFT_HERE(weft_tile(__VA_ARGS__))
+#define weft_diagonal(...) WEFT_HERE(weft_diagonal(__VA_ARGS__))
+#define weft_diagonal_matrix(...) WEFT_HERE(weft_diagonal_matrix(__VA_ARGS__))
+#define weft_lower_triangle(...) WEFT_HERE(weft_lower_triangle(__VA_ARGS__))
+#define weft_upper_triangle(...) WEFT_HERE(weft_upper_triangle(__VA_ARGS__))
 #define weft_concat(...) WEFT_HERE(weft_concat(__VA_ARGS__))
+#define weft_stack(...) WEFT_HERE(weft_stack(__VA_ARGS__))
 #define weft_pad(...) WEFT_HERE(weft_pad(__VA_ARGS__))
 #endif
 
 #ifdef WEFT_PRODUCTS_DECLARED
 #define weft_matmul(...) WEFT_HERE(weft_matmul(__VA_ARGS__))
+#define weft_einsum(...) WEFT_HERE(weft_einsum(__VA_ARGS__))
 #define weft_attention(...) WEFT_HERE(weft_attention(__VA_ARGS__))
 #endif
 
@@ -169,9 +194,17 @@
 #define weft_mean(...) WEFT_HERE(weft_mean(__VA_ARGS__))
 #define weft_max(...) WEFT_HERE(weft_max(__VA_ARGS__))
 #define weft_min(...) WEFT_HERE(weft_min(__VA_ARGS__))
+#define weft_product(...) WEFT_HERE(weft_product(__VA_ARGS__))
+#define weft_any(...) WEFT_HERE(weft_any(__VA_ARGS__))
+#define weft_all(...) WEFT_HERE(weft_all(__VA_ARGS__))
+#define weft_variance(...) WEFT_HERE(weft_variance(__VA_ARGS__))
+#define weft_log_sum_exp(...) WEFT_HERE(weft_log_sum_exp(__VA_ARGS__))
 #define weft_argmax(...) WEFT_HERE(weft_argmax(__VA_ARGS__))
 #define weft_argmin(...) WEFT_HERE(weft_argmin(__VA_ARGS__))
+#define weft_cumulative_sum(...) WEFT_HERE(weft_cumulative_sum(__VA_ARGS__))
+#define weft_cumulative_product(...) WEFT_HERE(weft_cumulative_product(__VA_ARGS__))
 #define weft_softmax(...) WEFT_HERE(weft_softmax(__VA_ARGS__))
+#define weft_log_softmax(...) WEFT_HERE(weft_log_softmax(__VA_ARGS__))
 #define weft_standardize(...) WEFT_HERE(weft_standardize(__VA_ARGS__))
 #endif
 

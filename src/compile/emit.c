@@ -10,10 +10,15 @@ enum {
 };
 
 static wf_generator *const generators[WF_OP_COUNT] = {
-    [WF_REDUCE] = wf_generate_reduce,           [WF_MATMUL] = wf_generate_matmul,
-    [WF_SEGMENT_SUM] = wf_generate_segment_sum, [WF_MERGE] = wf_generate_merge,
-    [WF_SEARCH] = wf_generate_search,           [WF_SOFTMAX] = wf_generate_rows,
-    [WF_STANDARDIZE] = wf_generate_rows,        [WF_STANDARDIZE_GRADIENT] = wf_generate_rows,
+    [WF_REDUCE] = wf_generate_reduce,
+    [WF_MATMUL] = wf_generate_matmul,
+    [WF_SEGMENT_SUM] = wf_generate_segment_sum,
+    [WF_MERGE] = wf_generate_merge,
+    [WF_SCAN] = wf_generate_scan,
+    [WF_SEARCH] = wf_generate_search,
+    [WF_SOFTMAX] = wf_generate_rows,
+    [WF_STANDARDIZE] = wf_generate_rows,
+    [WF_STANDARDIZE_GRADIENT] = wf_generate_rows,
     [WF_CROSS_ENTROPY] = wf_generate_rows,
 };
 

@@ -28,6 +28,7 @@ static const struct {
     [WF_STANDARDIZE_GRADIENT] = {true, {{0, WHOLE}, {0, WHOLE}, {0, WHOLE}}},
     [WF_CROSS_ENTROPY] = {true, {{0, WHOLE}, {0, WHOLE}}},
     [WF_SORT] = {true, {{0, WHOLE}}},
+    [WF_SCAN] = {true, {{0, WHOLE, 2}}},
     [WF_SEARCH] = {true, {{0, 1}, {0, WHOLE}}},
 };
 
@@ -208,6 +209,8 @@ static void apply(splitter *self, const wf_node *node, const wf_box *box, weft_t
 }
 
 static weft_tensor combine(const wf_node *node, weft_tensor first, weft_tensor second) {
+    if (node->op == WF_REDUCE && node->attributes.mode == WF_COMBINE_PRODUCT)
+        return weft_mul(first, second);
     if (node->op == WF_REDUCE && node->attributes.mode != WF_COMBINE_SUM)
         return (node->attributes.mode == WF_COMBINE_MAX ? weft_maximum : weft_minimum)(first,
                                                                                        second);

@@ -42,6 +42,15 @@ bool wf_check_number(const char *op, const char *argument, weft_tensor x, double
         WF_CHECK(a, wf_broadcast_pair(op, #a, &(a), #b, &(b)));                                    \
     } while (0)
 
+/* The first line of a builder that takes a list. An empty one has no graph to record a mistake in,
+ * so it gives NULL, which the next op reports. */
+#define WF_LIST_OF_OPERANDS(op, tensors, count)                                                    \
+    do {                                                                                           \
+        weft_tensor wf_failed = NULL;                                                              \
+        if (!(tensors) || !wf_check_operands(op, tensors, count, &wf_failed))                      \
+            return wf_failed;                                                                      \
+    } while (0)
+
 /* Broadcasts both to one shape. */
 bool wf_broadcast_pair(const char *op, const char *first_name, weft_tensor *first,
                        const char *second_name, weft_tensor *second);
@@ -52,6 +61,9 @@ weft_tensor wf_blame(const char *op, weft_tensor result);
 
 /* `value`, which was computed from `x`, with the given derivative in place of that of its steps. */
 weft_tensor wf_with_slope(weft_tensor value, weft_tensor x, weft_tensor slope);
+
+/* Running totals along an axis of any length. A running maximum must have no gradient. */
+weft_tensor wf_scan(weft_tensor x, int axis, wf_combiner combiner, weft_scan_options options);
 
 /* `size` with the sign bit of `x`. It has no gradient. */
 weft_tensor wf_with_sign_of(weft_tensor x, weft_tensor size);

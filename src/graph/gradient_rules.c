@@ -191,6 +191,9 @@ RULE(place) {
     weft_tensor part = node->inputs[1];
     int64_t start = node->attributes.start;
     int64_t step = node->attributes.step;
+    /* What goes back to a constant is dropped, so it need not be zeroed first. */
+    if (index == 0 && node->attributes.mode)
+        return upstream;
     if (index == 0)
         return wf_place(upstream, weft_full_like(part, 0), 1, start, step);
     return wf_add(node->graph, &(wf_node){.op = WF_SLICE,
@@ -204,8 +207,33 @@ RULE(reduce) {
     weft_tensor x = node->inputs[0];
     if (node->attributes.mode == WF_COMBINE_SUM)
         return weft_broadcast(upstream, x->shape);
+    if (node->attributes.mode == WF_COMBINE_PRODUCT) {
+        weft_tensor before = weft_cumulative_product(x, 1, &(weft_scan_options){.exclusive = true});
+        weft_tensor after =
+            weft_cumulative_product(x, 1, &(weft_scan_options){.exclusive = true, .reverse = true});
+        return weft_mul(upstream, weft_mul(before, after));
+    }
     weft_tensor ties = weft_cast(weft_equal(x, node), WEFT_F32);
     return weft_mul(ties, weft_div(upstream, wf_reduce(ties, WF_COMBINE_SUM, 1)));
+}
+
+static weft_tensor sums_from_the_end(weft_tensor x) {
+    return weft_cumulative_sum(x, 1, &(weft_scan_options){.reverse = true});
+}
+
+/* A factor is divided out of the products that it is in. The first zero of a row is replaced by 1
+ * instead, and the later ones make no difference. */
+RULE(scan) {
+    weft_tensor x = node->inputs[0];
+    if (node->attributes.mode == WF_COMBINE_SUM)
+        return sums_from_the_end(upstream);
+    weft_tensor is_zero = wf_is(x, 0);
+    weft_tensor zeros = weft_cumulative_sum(weft_cast(is_zero, WEFT_I32), 1, NULL);
+    weft_tensor is_first = weft_logical_and(is_zero, wf_is(zeros, 1));
+    weft_tensor without = weft_cumulative_product(wf_fill(x, is_first, 1), 1, NULL);
+    weft_tensor shares = sums_from_the_end(weft_mul(upstream, node));
+    return weft_where(is_first, sums_from_the_end(weft_mul(upstream, without)),
+                      weft_div(shares, wf_fill(x, is_zero, 1)));
 }
 
 /* Whether the tensor is the transpose of one in memory, as a linear layer's weight is. */

@@ -58,22 +58,35 @@ weft_tensor weft_called_from(weft_tensor x, const char *file, int line) {
     return x;
 }
 
-bool wf_check_operands(const char *op, const weft_tensor *operands, int count,
-                       weft_tensor *failed) {
+/* Entry `index` of a list of names, in brackets; nothing if that is more than a name. */
+static const char *name_in(wf_arena *arena, const char *names, int index) {
+    for (; index > 0 && *names; index--) {
+        names += strcspn(names, ",");
+        names += strspn(names, ", ");
+    }
+    int length = (int)strcspn(names, ", ");
+    return length == 0 || names[length] == ' ' ? "" : wf_format(arena, " (%.*s)", length, names);
+}
+
+bool wf_check_named(const char *op, const char *names, const weft_tensor *operands, int count,
+                    weft_tensor *failed) {
     weft_graph *graph = NULL;
     for (int i = 0; i < count && !graph; i++)
         graph = weft_graph_of(operands[i]);
     *failed = graph ? &graph->failed : NULL;
     if (!graph)
         return false;
-    for (int i = 0; i < count; i++) {
-        if (!operands[i])
-            wf_mistake(graph, WEFT_ERROR_ARGUMENT, "%s: operand %d is NULL", op, i + 1);
-        else if (operands[i]->graph != graph)
-            wf_mistake(graph, WEFT_ERROR_ARGUMENT, "%s: operand %d is from another graph", op,
-                       i + 1);
-    }
+    for (int i = 0; i < count && graph->status == WEFT_OK; i++)
+        if (!operands[i] || operands[i]->graph != graph)
+            wf_mistake(graph, WEFT_ERROR_ARGUMENT, "%s: operand %d is %s%s", op, i + 1,
+                       operands[i] ? "from another graph" : "NULL",
+                       name_in(&graph->arena, names, i));
     return graph->status == WEFT_OK;
+}
+
+bool wf_check_operands(const char *op, const weft_tensor *operands, int count,
+                       weft_tensor *failed) {
+    return wf_check_named(op, "", operands, count, failed);
 }
 
 bool wf_check_axis(const char *op, weft_tensor x, int *axis) {

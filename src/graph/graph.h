@@ -72,13 +72,17 @@ weft_tensor wf_out_of_memory(weft_graph *graph);
  * not, `failed` is what it gives. */
 bool wf_check_operands(const char *op, const weft_tensor *operands, int count, weft_tensor *failed);
 
+/* The same, with the operands' names as a list such as "a, b". */
+bool wf_check_named(const char *op, const char *names, const weft_tensor *operands, int count,
+                    weft_tensor *failed);
+
 /* The first line of an op's builder. */
 #define WF_OPERANDS(op, ...)                                                                       \
     do {                                                                                           \
         const weft_tensor wf_operands[] = {__VA_ARGS__};                                           \
         weft_tensor wf_failed;                                                                     \
-        if (!wf_check_operands(op, wf_operands, (int)(sizeof wf_operands / sizeof(weft_tensor)),   \
-                               &wf_failed))                                                        \
+        if (!wf_check_named(op, #__VA_ARGS__, wf_operands,                                         \
+                            (int)(sizeof wf_operands / sizeof(weft_tensor)), &wf_failed))          \
             return wf_failed;                                                                      \
     } while (0)
 

@@ -1,5 +1,5 @@
-/* Builders of the ops that rearrange elements: views and joins. */
-#include "graph/graph.h"
+/* Builders of the ops that rearrange elements: views, diagonals and triangles. */
+#include "graph/compose.h"
 
 static weft_tensor add_view(wf_op op, weft_tensor x, weft_shape shape, wf_attributes attributes) {
     return wf_add(
@@ -119,39 +119,77 @@ weft_tensor weft_flip(weft_tensor x, int axis) {
     return weft_slice(x, axis, -1, INT64_MIN, -1);
 }
 
-weft_tensor wf_place(weft_tensor base, weft_tensor part, int axis, int64_t start, int64_t step) {
-    WF_OPERANDS("place", base, part);
-    wf_node node = {.op = WF_PLACE,
-                    .inputs = {weft_reshape(base, wf_shape_around(&base->shape, axis)),
-                               weft_reshape(part, wf_shape_around(&part->shape, axis))},
-                    .attributes = {.start = start, .step = step}};
-    return weft_reshape(wf_add(base->graph, &node), base->shape);
+weft_tensor weft_tile(weft_tensor x, weft_shape repeats) {
+    WF_OPERANDS("tile", x);
+    if (weft_shape_count(repeats) < 0)
+        return wf_mistake(x->graph, WEFT_ERROR_ARGUMENT, "tile: repeats %s are not a shape",
+                          wf_shape_text(&repeats).text);
+    weft_shape shape = {(int)wf_max(x->shape.rank, repeats.rank)};
+    for (int back = 1; back <= shape.rank; back++)
+        shape.dims[shape.rank - back] = weft_dim(x, -back);
+    for (int back = 1; back <= repeats.rank && x->op != WF_FAILED; back++) {
+        int axis = shape.rank - back;
+        int64_t times = repeats.dims[repeats.rank - back];
+        weft_shape copies =
+            WEFT_SHAPE(wf_shape_span(&shape, 0, axis), 1, wf_shape_span(&shape, axis, shape.rank));
+        x = weft_reshape(x, copies);
+        copies.dims[1] = times;
+        shape.dims[axis] *= times;
+        x = weft_reshape(weft_broadcast(x, copies), shape);
+    }
+    return wf_blame("tile", x);
 }
 
-weft_tensor weft_concat(const weft_tensor *tensors, int count, int axis) {
-    weft_tensor failed = NULL;
-    if (!tensors || !wf_check_operands("concat", tensors, count, &failed))
-        return failed;
-    weft_tensor first = tensors[0];
-    if (!wf_check_axis("concat", first, &axis))
-        return failed;
-    weft_shape shape = first->shape;
-    int64_t total = 0;
-    for (int i = 0; i < count; i++) {
-        shape.dims[axis] = weft_dim(tensors[i], axis);
-        total += shape.dims[axis];
-        if (tensors[i]->dtype != first->dtype || !wf_shape_equal(&shape, &tensors[i]->shape))
-            return wf_mistake(
-                first->graph, WEFT_ERROR_SHAPE, "concat: %s %s and %s %s do not join on axis %d",
-                weft_dtype_name(first->dtype), wf_shape_text(&first->shape).text,
-                weft_dtype_name(tensors[i]->dtype), wf_shape_text(&tensors[i]->shape).text, axis);
-    }
-    shape.dims[axis] = total;
-    weft_tensor joined = weft_full(first->graph, first->dtype, shape, 0);
-    int64_t start = 0;
-    for (int i = 0; i < count; i++) {
-        joined = wf_place(joined, tensors[i], axis, start, 1);
-        start += tensors[i]->shape.dims[axis];
-    }
-    return joined;
+/* Also brings a diagonal that is past a corner back to just outside it. */
+static bool check_matrices(const char *op, weft_tensor x, int64_t *diagonal) {
+    if (x->shape.rank < 2)
+        wf_mistake(x->graph, WEFT_ERROR_SHAPE, "%s: x %s has fewer than two axes", op,
+                   wf_shape_text(&x->shape).text);
+    *diagonal = wf_min(wf_max(*diagonal, -weft_dim(x, -2)), weft_dim(x, -1));
+    return x->shape.rank >= 2;
+}
+
+weft_tensor weft_diagonal(weft_tensor x, int64_t diagonal) {
+    WF_OPERANDS("diagonal", x);
+    WF_CHECK(x, check_matrices("diagonal", x, &diagonal));
+    int64_t rows = weft_dim(x, -2);
+    int64_t columns = weft_dim(x, -1);
+    int64_t row = wf_max(-diagonal, 0);
+    int64_t column = wf_max(diagonal, 0);
+    int64_t length = wf_min(rows - row, columns - column);
+    int axis = x->shape.rank - 2;
+    weft_tensor flat =
+        weft_reshape(x, wf_shape_append(wf_shape_front(&x->shape, axis), rows * columns));
+    return add_slice(flat, axis, row * columns + column, length > 1 ? columns + 1 : 1, length);
+}
+
+/* The diagonal that each element is on. */
+static weft_tensor diagonals_of(weft_tensor x) {
+    return weft_sub(wf_axis_index(x->graph, x->shape, x->shape.rank - 1),
+                    wf_axis_index(x->graph, x->shape, x->shape.rank - 2));
+}
+
+weft_tensor weft_diagonal_matrix(weft_tensor x) {
+    WF_OPERANDS("diagonal_matrix", x);
+    if (x->shape.rank == 0)
+        return wf_mistake(x->graph, WEFT_ERROR_SHAPE, "diagonal_matrix: x has no axis");
+    weft_shape shape = wf_shape_append(x->shape, weft_dim(x, -1));
+    WF_CHECK(x, wf_check_type_and_shape(x->graph, "diagonal_matrix", x->dtype, &shape));
+    weft_tensor rows = weft_broadcast(weft_reshape(x, wf_shape_append(x->shape, 1)), shape);
+    return weft_where(wf_is(diagonals_of(rows), 0), rows, weft_full_like(rows, 0));
+}
+
+static weft_tensor triangle(const char *op, weft_tensor x, int64_t diagonal,
+                            weft_tensor (*is_cleared)(weft_tensor, double)) {
+    WF_OPERANDS(op, x);
+    WF_CHECK(x, check_matrices(op, x, &diagonal));
+    return wf_fill(x, is_cleared(diagonals_of(x), (double)diagonal), 0);
+}
+
+weft_tensor weft_lower_triangle(weft_tensor x, int64_t diagonal) {
+    return triangle("lower_triangle", x, diagonal, wf_above);
+}
+
+weft_tensor weft_upper_triangle(weft_tensor x, int64_t diagonal) {
+    return triangle("upper_triangle", x, diagonal, wf_below);
 }

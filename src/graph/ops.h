@@ -70,7 +70,8 @@ typedef enum wf_op {
     WF_SHIFT_RIGHT,
     WF_WHERE,
     WF_GATHER, /* (table [outer, rows, inner], indices [n]) gives [outer, n, inner] */
-    WF_PLACE,  /* (base [outer, rows, inner], part [outer, n, inner]) start, step: where in base */
+    WF_PLACE,  /* (base [outer, rows, inner], part [outer, n, inner]) start, step: where in base;
+                * mode: 1 if all that it covers of base is a constant */
 
     /* `parts` above 1 cuts the summed axis into that many shares, and keeps their results apart. */
     WF_REDUCE, /* (x [outer, n, inner]) gives [outer, parts, inner]; mode: a wf_combiner */
@@ -79,6 +80,7 @@ typedef enum wf_op {
     WF_SEGMENT_SUM, /* (x [outer, n, inner], sorted indices [n], their order [n]) length: the rows;
                      * gives [parts * outer, rows, inner] */
     WF_MERGE,       /* (keys [rows, n], order?) merges `step` sorted runs of `length` at a time */
+    WF_SCAN,        /* (x [outer, n, inner]) running totals along a short n; mode: a wf_combiner */
     WF_SEARCH, /* (values [rows, m], sorted [rows, n]) mode: whether equal elements count too */
 
     /* Over the rows of x [rows, n]. A second result is [rows, 1]. */
@@ -111,7 +113,8 @@ typedef enum wf_centring {
 typedef enum wf_combiner {
     WF_COMBINE_SUM,
     WF_COMBINE_MAX,
-    WF_COMBINE_MIN
+    WF_COMBINE_MIN,
+    WF_COMBINE_PRODUCT
 } wf_combiner;
 
 /* What a matmul may leave out. It is a promise about the operands, so it only saves work. */

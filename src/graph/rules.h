@@ -20,6 +20,6 @@ wf_gradient_rule wf_no_gradient, wf_pass_gradient, wf_grad_reshape, wf_grad_perm
     wf_grad_place, wf_grad_reduce, wf_grad_matmul, wf_grad_softmax, wf_grad_standardize,
     wf_grad_cross_entropy, wf_grad_attention, wf_grad_custom;
 wf_gradient_rule wf_grad_with_slope, wf_grad_expm1, wf_grad_log1p, wf_grad_erf, wf_grad_sin,
-    wf_grad_cos, wf_grad_fmod, wf_grad_pow, wf_grad_atan2;
+    wf_grad_cos, wf_grad_fmod, wf_grad_pow, wf_grad_atan2, wf_grad_scan;
 
 #endif

@@ -1,8 +1,8 @@
-/* Where values enter and leave a graph: inputs, outputs, variables, constants and random numbers.
- */
+/* Where values enter and leave a graph: inputs, outputs, variables and constants. */
+#include <math.h>
 #include <string.h>
 
-#include "graph/graph.h"
+#include "graph/compose.h"
 #include "graph/model.h"
 
 static weft_tensor add_port(weft_graph *graph, wf_node port, const char *name) {
@@ -130,6 +130,9 @@ weft_tensor weft_constant(weft_graph *graph, weft_dtype dtype, weft_shape shape,
 }
 
 weft_tensor weft_arange(weft_graph *graph, int64_t count) {
+    WF_GOOD_GRAPH(graph);
+    if (!wf_check_count(graph, "arange", "count", count))
+        return &graph->failed;
     return wf_add(graph, &(wf_node){.op = WF_IOTA, .dtype = WEFT_I32, .shape = WEFT_SHAPE(count)});
 }
 
@@ -140,34 +143,39 @@ weft_tensor wf_axis_index(weft_graph *graph, weft_shape shape, int axis) {
     return weft_broadcast(weft_reshape(weft_arange(graph, shape.dims[axis]), column), shape);
 }
 
-static weft_tensor add_random(weft_graph *graph, weft_shape shape, wf_random_mode mode,
-                              double rate) {
+static weft_tensor steps_from(double start, double step, weft_tensor steps, weft_dtype dtype) {
+    return weft_add_scalar(weft_mul_scalar(weft_cast(steps, dtype), step), start);
+}
+
+weft_tensor weft_range(weft_graph *graph, weft_dtype dtype, double start, double stop,
+                       double step) {
     WF_GOOD_GRAPH(graph);
-    if (!graph->random_key)
-        graph->random_key = weft_input(graph, WF_RANDOM_KEY, WEFT_I32, WEFT_SHAPE(2));
-    wf_attributes attributes = {.start = graph->random_streams++, .mode = mode, .value = rate};
-    return wf_add(graph, &(wf_node){.op = WF_RANDOM,
-                                    .shape = shape,
-                                    .inputs = {graph->random_key},
-                                    .attributes = attributes});
+    if (dtype != WEFT_F32 && dtype != WEFT_I32)
+        return wf_mistake(graph, WEFT_ERROR_ARGUMENT, "range: dtype must be f32 or i32, not %s",
+                          weft_dtype_name(dtype));
+    double count = ceil((stop - start) / step);
+    if (step == 0 || !isfinite(step) || !isfinite(start) || !(count <= WF_MAX_ELEMENTS))
+        return wf_mistake(graph, WEFT_ERROR_ARGUMENT,
+                          "range: start %g does not reach stop %g in 2^31 - 1 times step %g", start,
+                          stop, step);
+    weft_tensor steps = weft_arange(graph, (int64_t)fmax(count, 0));
+    if (dtype == WEFT_I32) {
+        WF_NUMBER("range", steps, start);
+        WF_NUMBER("range", steps, step);
+        double last = start + (fmax(count, 1) - 1) * step;
+        WF_CHECK(steps, wf_check_number("range", "the last value", steps, last));
+    }
+    return steps_from(start, step, steps, dtype);
 }
 
-weft_tensor weft_random_uniform(weft_graph *graph, weft_shape shape) {
-    return add_random(graph, shape, WF_RANDOM_UNIFORM, 0);
-}
-
-weft_tensor wf_dropout_factors(weft_graph *graph, const char *op, weft_shape shape, double rate) {
-    if (!(rate >= 0 && rate <= 1))
-        return wf_mistake(graph, WEFT_ERROR_ARGUMENT, "%s: the dropout rate %g is not from 0 to 1",
-                          op, rate);
-    if (rate == 0 || rate == 1)
-        return weft_full(graph, WEFT_F32, shape, 1 - rate);
-    return add_random(graph, shape, WF_RANDOM_DROPOUT, rate);
-}
-
-weft_tensor weft_dropout(weft_tensor x, double rate) {
-    WF_OPERANDS("dropout", x);
-    if (!wf_check_dtype("dropout", "x", x, WEFT_F32))
-        return &x->graph->failed;
-    return weft_mul(x, wf_dropout_factors(x->graph, "dropout", x->shape, rate));
+/* Each half counts from its own end, so that both ends are exact. */
+weft_tensor weft_linspace(weft_graph *graph, double start, double stop, int64_t count) {
+    WF_GOOD_GRAPH(graph);
+    if (!wf_check_count(graph, "linspace", "count", count))
+        return &graph->failed;
+    double step = (stop - start) / (double)wf_max(count - 1, 1);
+    weft_tensor steps = weft_arange(graph, count);
+    weft_tensor steps_left = weft_flip(steps, 0);
+    return weft_where(weft_less_equal(steps, steps_left), steps_from(start, step, steps, WEFT_F32),
+                      steps_from(stop, -step, steps_left, WEFT_F32));
 }

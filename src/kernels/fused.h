@@ -38,6 +38,6 @@ void wf_emit_store(wf_kernel *kernel, const wf_group *group, const char *name,
 typedef void wf_generator(wf_kernel *kernel, const wf_group *group);
 wf_generator wf_generate_map, wf_generate_reduce, wf_generate_rows, wf_generate_matmul,
     wf_generate_merge, wf_generate_segment_sum;
-wf_generator wf_generate_search;
+wf_generator wf_generate_scan, wf_generate_search;
 
 #endif

@@ -12,8 +12,10 @@ enum {
     CPU_THREADS = 32
 };
 
-static const char *const combiner_names[] = {
-    [WF_COMBINE_SUM] = "sum", [WF_COMBINE_MAX] = "max", [WF_COMBINE_MIN] = "min"};
+static const char *const combiner_names[] = {[WF_COMBINE_SUM] = "sum",
+                                             [WF_COMBINE_MAX] = "max",
+                                             [WF_COMBINE_MIN] = "min",
+                                             [WF_COMBINE_PRODUCT] = "product"};
 
 int64_t wf_busy_threads(const wf_target *target) {
     static const int64_t threads[] = {
@@ -44,6 +46,8 @@ const char *wf_identity(wf_kernel *kernel, wf_reduction reduction) {
     bool greatest = reduction.combiner == WF_COMBINE_MAX;
     if (reduction.combiner == WF_COMBINE_SUM)
         return wf_string(kernel, "%s()", type);
+    if (reduction.combiner == WF_COMBINE_PRODUCT)
+        return wf_string(kernel, "%s(1)", type);
     if (reduction.dtype == WEFT_I32)
         return wf_string(kernel, "%s(%ld)", type, greatest ? (long)INT32_MIN : (long)INT32_MAX);
     return wf_string(kernel, "%s(%s%s)", type, greatest ? "-" : "",
@@ -51,8 +55,10 @@ const char *wf_identity(wf_kernel *kernel, wf_reduction reduction) {
 }
 
 const char *wf_combine(wf_kernel *kernel, wf_reduction reduction, const char *a, const char *b) {
-    static const wf_op ops[] = {
-        [WF_COMBINE_SUM] = WF_ADD, [WF_COMBINE_MAX] = WF_MAXIMUM, [WF_COMBINE_MIN] = WF_MINIMUM};
+    static const wf_op ops[] = {[WF_COMBINE_SUM] = WF_ADD,
+                                [WF_COMBINE_MAX] = WF_MAXIMUM,
+                                [WF_COMBINE_MIN] = WF_MINIMUM,
+                                [WF_COMBINE_PRODUCT] = WF_MUL};
     return wf_elementwise(kernel, ops[reduction.combiner], reduction.dtype, reduction.width,
                           (const char *[]){a, b}, 2);
 }

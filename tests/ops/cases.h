@@ -16,6 +16,7 @@ typedef struct case_input {
     weft_dtype dtype;
     weft_shape shape;
     double low, high;
+    bool is_whole; /* even if it is f32 */
 } case_input;
 
 typedef struct op_case op_case;
@@ -35,6 +36,7 @@ struct op_case {
     weft_axes list;
     double number;
     bool flag;
+    const char *text;
 
     /* The same in PyTorch, as an expression of x0 ... x3, list, number, flag, torch and F. A row
      * with none takes that of the last row of its kind. */
@@ -47,6 +49,7 @@ struct op_case {
 /* The table is kept in a file for each family. Each part ends with a zeroed case. */
 extern const op_case elementwise_cases[], movement_cases[], reduction_cases[], product_cases[];
 extern const op_case function_cases[], indexing_cases[];
+extern const op_case einsum_cases[], fourier_cases[], source_cases[];
 extern const op_case layer_cases[];
 
 /* Initialisers, since a static table cannot hold WEFT_SHAPE. */

@@ -102,6 +102,94 @@ REFERENCE(border) {
     return ref_concat(border, x[0], 0);
 }
 
+TRACE(stack) {
+    return weft_stack(x, 2, (int)self->number);
+}
+REFERENCE(stack) {
+    return ref_concat(ref_reshape(x[0], self->list), ref_reshape(x[1], self->list), 1);
+}
+
+enum {
+    MANY_PARTS = 60
+};
+
+/* Cut into many equal parts, which are joined again the other way round. */
+TRACE(reversed_parts) {
+    weft_tensor parts[MANY_PARTS];
+    weft_tensor reversed[MANY_PARTS];
+    weft_split(x[0], 0, NULL, MANY_PARTS, parts);
+    for (int i = 0; i < MANY_PARTS; i++)
+        reversed[i] = parts[MANY_PARTS - 1 - i];
+    return weft_concat(reversed, MANY_PARTS, 0);
+}
+REFERENCE(reversed_parts) {
+    array parts = ref_reshape(x[0], WEFT_SHAPE(MANY_PARTS, x[0].count / MANY_PARTS));
+    return ref_reshape(ref_slice(parts, 0, MANY_PARTS - 1, -1, MANY_PARTS), x[0].shape);
+}
+
+/* The first of three parts times the last. */
+TRACE(split) {
+    weft_tensor parts[3];
+    weft_tensor first = weft_split(x[0], -1, self->list.dims, 3, parts);
+    return weft_mul(first, parts[2]);
+}
+REFERENCE(split) {
+    const int64_t *sizes = self->list.dims;
+    return ref_zip(ref_slice(x[0], 1, 0, 1, sizes[0]),
+                   ref_slice(x[0], 1, sizes[0] + sizes[1], 1, sizes[2]), ref_mul);
+}
+
+/* Of a matrix, by three repeats. */
+TRACE(tile) {
+    return weft_tile(x[0], self->list);
+}
+REFERENCE(tile) {
+    const int64_t *times = self->list.dims;
+    const int64_t *sizes = x[0].shape.dims;
+    array copies = ref_broadcast(ref_reshape(x[0], WEFT_SHAPE(sizes[0], 1, sizes[1])),
+                                 WEFT_SHAPE(times[0], times[1], sizes[0], times[2], sizes[1]));
+    return ref_reshape(copies, WEFT_SHAPE(times[0], times[1] * sizes[0], times[2] * sizes[1]));
+}
+
+/* The next kinds take [batch, rows, columns], and the number is the diagonal. */
+static int64_t diagonal_of(array x, int64_t i) {
+    return i % x.shape.dims[2] - i / x.shape.dims[2] % x.shape.dims[1];
+}
+
+TRACE(diagonal) {
+    return weft_diagonal(x[0], (int64_t)self->number);
+}
+REFERENCE(diagonal) {
+    array result = new_array(self->list);
+    for (int64_t i = 0, found = 0; i < x[0].count; i++)
+        if (diagonal_of(x[0], i) == (int64_t)self->number)
+            result.data[found++] = x[0].data[i];
+    return result;
+}
+
+TRACE(diagonal_matrix) {
+    return weft_diagonal_matrix(x[0]);
+}
+REFERENCE(diagonal_matrix) {
+    array result = new_array(self->list);
+    for (int64_t i = 0, used = 0; i < result.count; i++)
+        if (diagonal_of(result, i) == 0)
+            result.data[i] = x[0].data[used++];
+    return result;
+}
+
+TRACE(triangle) {
+    return (self->flag ? weft_upper_triangle : weft_lower_triangle)(x[0], (int64_t)self->number);
+}
+REFERENCE(triangle) {
+    array result = new_array(x[0].shape);
+    for (int64_t i = 0; i < result.count; i++) {
+        double past = (double)diagonal_of(result, i) - self->number;
+        result.data[i] = (self->flag ? past >= 0 : past <= 0) ? x[0].data[i] : 0;
+    }
+    return result;
+}
+
 const op_case movement_cases[] = {
     {CASE("permute", permute),
      {FLOATS(3, 5, 7)},
@@ -161,6 +249,44 @@ const op_case movement_cases[] = {
      {FLOATS(3, 3), FLOATS(3, 4), FLOATS(3, 5)},
      .number = 1},
     {CASE("concat of rows", concat), {BOOLS(3, 8), BOOLS(141, 8), BOOLS(2, 8)}},
+
+    {CASE("stack", stack),
+     {FLOATS(3, 5), FLOATS(3, 5)},
+     .list = LIST(3, 1, 5),
+     .number = -2,
+     .torch = "torch.stack([x0, x1], number)"},
+    {CASE("split", split),
+     {FLOATS(5, 11)},
+     .list = LIST(4, 3, 4),
+     .torch = "torch.mul(*x0.split(list, -1)[::2])"},
+    {CASE("split and concat of many", reversed_parts),
+     {FLOATS(120, 4)},
+     .torch = "torch.cat(x0.chunk(60)[::-1])"},
+    {CASE("tile", tile), {FLOATS(3, 5)}, .list = LIST(2, 3, 4), .torch = "x0.tile(list)"},
+    {CASE("tile no times", tile), {FLOATS(3, 5)}, .list = LIST(2, 0, 1)},
+    {CASE("diagonal", diagonal),
+     {FLOATS(2, 5, 7)},
+     .list = LIST(2, 4),
+     .number = 3,
+     .torch = "x0.diagonal(number, 1, 2)"},
+    {CASE("diagonal below", diagonal),
+     {INTEGERS(0, 99, 2, 5, 3)},
+     .list = LIST(2, 3),
+     .number = -1},
+    {CASE("diagonal past the corner", diagonal),
+     {FLOATS(2, 5, 3)},
+     .list = LIST(2, 0),
+     .number = -9},
+    {CASE("diagonal_matrix", diagonal_matrix),
+     {FLOATS(2, 5)},
+     .list = LIST(2, 5, 5),
+     .torch = "x0.diag_embed()"},
+    {CASE("lower_triangle", triangle), {FLOATS(2, 5, 8)}, .number = 1, .torch = "x0.tril(number)"},
+    {CASE("upper_triangle", triangle),
+     {BOOLS(3, 7, 5)},
+     .number = -2,
+     .flag = true,
+     .torch = "x0.triu(number)"},
 
     {CASE("flip", flip), {FLOATS(3, 70, 8)}, .number = 1, .torch = "x0.flip(number)"},
     {CASE("pad", pad), {FLOATS(2, 5, 7)}, .list = LIST(1, 2, 3, 0), .torch = "F.pad(x0, list)"},

@@ -75,6 +75,57 @@ REFERENCE(cross_entropy) {
                      self->number == WEFT_REDUCE_SUM ? 1 : 1 / counted);
 }
 
+TRACE(variance) {
+    return weft_variance(x[0], self->list, self->flag, (int)self->number);
+}
+REFERENCE(variance) {
+    array centred = ref_zip(x[0], mean_of(x[0], self->list, true), ref_sub);
+    array sum = ref_reduce(ref_zip(centred, centred, ref_mul), self->list, self->flag, ref_add, 0);
+    return ref_scale(sum, 1 / ((double)x[0].count / (double)sum.count - self->number));
+}
+
+PLAIN_2(log_add_exp, fmax(a, b) + log1p(exp(-fabs(a - b))))
+
+TRACE(log_softmax) {
+    return weft_log_softmax(x[0], (int)self->number);
+}
+REFERENCE(log_softmax) {
+    return ref_map(ref_softmax(x[0], (int)self->number), log);
+}
+
+/* The list holds the axis, then the two options. The flag makes it a product. */
+TRACE(scan) {
+    const int64_t *given = self->list.dims;
+    return (self->flag ? weft_cumulative_product : weft_cumulative_sum)(
+        x[0], (int)given[0], &(weft_scan_options){given[1], given[2]});
+}
+REFERENCE(scan) {
+    const int64_t *given = self->list.dims;
+    int64_t length = x[0].shape.dims[given[0]];
+    int64_t stride = 1;
+    for (int64_t axis = given[0] + 1; axis < x[0].shape.rank; axis++)
+        stride *= x[0].shape.dims[axis];
+    array result = new_array(x[0].shape);
+    for (int64_t start = 0; start < result.count; start++) {
+        double total = self->flag;
+        for (int64_t step = 0; step < length && start / stride % length == 0; step++) {
+            int64_t i = start + (given[2] ? length - 1 - step : step) * stride;
+            double next = self->flag ? total * x[0].data[i] : total + x[0].data[i];
+            result.data[i] = given[1] ? total : next;
+            total = next;
+        }
+    }
+    return result;
+}
+
+#define PRODUCT                                                                                    \
+    .reduction = weft_product, .plain_binary = ref_mul, .number = 1,                               \
+    .torch = "x0.prod(list[0], flag)"
+#define ANY .reduction = weft_any, .plain_binary = fmax, .torch = "x0.any(list, flag)"
+#define ALL .reduction = weft_all, .plain_binary = fmin, .number = 1, .torch = "x0.all(list, flag)"
+#define NEAR_ONE(...) BETWEEN(0.8, 1.2, __VA_ARGS__)
+/* Whole numbers as f32, so that some are exactly 0. */
+#define WITH_ZEROS(...) {WEFT_F32, LIST(__VA_ARGS__), -2, 3, .is_whole = true}
 #define SUM .reduction = weft_sum, .plain_binary = ref_add, .torch = "x0.sum(list, flag)"
 #define MAX                                                                                        \
     .reduction = weft_max, .plain_binary = fmax, .number = -INFINITY, .torch = "x0.amax(list, flag)"
@@ -106,6 +157,56 @@ const op_case reduction_cases[] = {
     {CASE("max of integers", reduce), {INTEGERS(-99, -1, 5, 3)}, MAX, .list = LIST(0)},
     {CASE("min of all", reduce), {POSITIVE(12, 133)}, MIN},
     {CASE("min of integers", reduce), {INTEGERS(1, 99, 3, 20)}, MIN, .list = LIST(1)},
+    {CASE("product", reduce), {NEAR_ONE(3, 404)}, PRODUCT, .list = LIST(1)},
+    {CASE("product with zeros", reduce),
+     {WITH_ZEROS(5, 24)},
+     PRODUCT,
+     .list = LIST(0),
+     .flag = true},
+    {CASE("product of integers", reduce), {INTEGERS(1, 5, 7, 9)}, PRODUCT, .list = LIST(1)},
+    {CASE("product of nothing", reduce), {FLOATS(3, 0)}, PRODUCT, .list = LIST(1)},
+    {CASE("any", reduce), {BOOLS(2, 31, 1)}, ANY, .list = LIST(0, 2)},
+    {CASE("all", reduce), {BOOLS(31, 2)}, ALL, .list = LIST(1), .flag = true},
+    {CASE("all of nothing", reduce), {BOOLS(3, 0)}, ALL, .list = LIST(1)},
+    {CASE("log_sum_exp", reduce),
+     {BETWEEN(85, 95, 5, 3, 9)},
+     .reduction = weft_log_sum_exp,
+     .plain_binary = plain_log_add_exp,
+     .number = -INFINITY,
+     .list = LIST(0, 2),
+     .torch = "x0.logsumexp(list, flag)"},
+    {CASE("variance", variance),
+     {FLOATS(5, 3, 7)},
+     .list = LIST(0, 2),
+     .number = 1,
+     .torch = "x0.var(list, correction=number, keepdim=flag)"},
+    {CASE("variance about a far mean", variance),
+     {BETWEEN(10, 12, 3, 40)},
+     .list = LIST(1),
+     .flag = true},
+    {CASE("log_softmax", log_softmax),
+     {FLOATS(3, 11, 4)},
+     .number = 1,
+     .torch = "x0.log_softmax(number)"},
+
+    {CASE("cumulative_sum", scan),
+     {FLOATS(3, 17, 5)},
+     .list = LIST(1, 0, 0),
+     .torch = "scan(x0, *list, flag)"},
+    {CASE("cumulative_sum in three levels", scan), {FLOATS(2, 2501)}, .list = LIST(1, 0, 0)},
+    {CASE("cumulative_sum, exclusive and reversed", scan),
+     {INTEGERS(-9, 9, 70, 8)},
+     .list = LIST(0, 1, 1)},
+    {CASE("cumulative_sum of nothing", scan), {FLOATS(3, 0)}, .list = LIST(1, 1, 0)},
+    {CASE("cumulative_product in blocks", scan),
+     {NEAR_ONE(2, 96)},
+     .list = LIST(1, 0, 1),
+     .flag = true},
+    {CASE("cumulative_product with zeros", scan),
+     {WITH_ZEROS(7, 12)},
+     .list = LIST(0, 1, 0),
+     .flag = true},
+
     {CASE("fused around rows", fused),
      {FLOATS(9, 36), FLOATS(36)},
      .list = LIST(1),

@@ -36,7 +36,7 @@ static array draw(const case_input *input, wf_random *random) {
     array result = new_array(input->shape);
     for (int64_t i = 0; i < result.count; i++) {
         double value = input->low + (input->high - input->low) * wf_random_uniform(random);
-        result.data[i] = input->dtype == WEFT_F32 ? (float)value : floor(value);
+        result.data[i] = input->dtype == WEFT_F32 && !input->is_whole ? (float)value : floor(value);
     }
     return result;
 }
@@ -204,8 +204,8 @@ int main(int argc, char **argv) {
     static struct CMUnitTest tests[MOST_CASES];
     static op_case cases[MOST_CASES];
     const op_case *const parts[] = {
-        elementwise_cases, function_cases, movement_cases, indexing_cases,
-        reduction_cases,   product_cases,  layer_cases,
+        elementwise_cases, function_cases, movement_cases, indexing_cases, reduction_cases,
+        product_cases,     layer_cases,    einsum_cases,   fourier_cases,  source_cases,
     };
     size_t count = 0;
     for (size_t i = 0; i < WF_COUNT(parts); i++) {

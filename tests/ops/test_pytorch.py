@@ -57,6 +57,21 @@ def rope(x, positions, base, frequencies, width, interleaved):
     return torch.cat([joined, x[..., 2 * pairs :]], -1)
 
 
+def scan(x, axis, exclusive, reverse, multiplies):
+    """PyTorch's cumulative ops have neither option."""
+    if reverse:
+        return scan(x.flip(axis), axis, exclusive, False, multiplies).flip(axis)
+    if exclusive and x.numel():
+        x = x.roll(1, axis).index_fill(axis, torch.tensor(0), int(multiplies))
+    return x.cumprod(axis) if multiplies else x.cumsum(axis)
+
+
+def complex_op(function, *inputs, **options):
+    """On tensors with a last axis of two."""
+    result = function(*map(torch.view_as_complex, inputs), **options)
+    return torch.view_as_real(result.resolve_conj()) if result.is_complex() else result
+
+
 def tensor(entry):
     values = torch.tensor(entry["data"], dtype=torch.double)
     return values.reshape(entry["shape"]).to(DTYPES[entry["dtype"]])

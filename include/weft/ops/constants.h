@@ -1,4 +1,4 @@
-/* Tensors that are made from nothing: constants, sequences and random numbers. */
+/* Tensors of constants, sequences and random numbers. */
 #ifndef WEFT_OPS_CONSTANTS_H
 #define WEFT_OPS_CONSTANTS_H
 
@@ -17,9 +17,23 @@ WEFT_API weft_tensor weft_constant(weft_graph *graph, weft_dtype dtype, weft_sha
 /* 0, 1 ... count - 1, as i32. */
 WEFT_API weft_tensor weft_arange(weft_graph *graph, int64_t count);
 
+/* start, start + step ... while short of `stop`, as f32 or i32. */
+WEFT_API weft_tensor weft_range(weft_graph *graph, weft_dtype dtype, double start, double stop,
+                                double step);
+
+/* `count` evenly spaced f32, of which the first is `start` and the last is `stop`. */
+WEFT_API weft_tensor weft_linspace(weft_graph *graph, double start, double stop, int64_t count);
+
 /* f32 in [0, 1), new for each run. A number depends on the model's seed, the program's run count,
  * the op's turn among the graph's random ops and the element's index, and on nothing else. */
 WEFT_API weft_tensor weft_random_uniform(weft_graph *graph, weft_shape shape);
+
+/* f32 with mean 0 and variance 1, keyed in the same way. */
+WEFT_API weft_tensor weft_random_normal(weft_graph *graph, weft_shape shape);
+
+/* For logits [..., classes], i32 [..., count]: classes drawn with replacement, by the chances
+ * softmax(logits). One at -infinity is never drawn, and a row of nothing else gives `classes`. */
+WEFT_API weft_tensor weft_random_categorical(weft_tensor logits, int64_t count);
 
 /* Zeroes each element with chance `rate`, and divides the others by 1 - rate. */
 WEFT_API weft_tensor weft_dropout(weft_tensor x, double rate);

@@ -23,9 +23,32 @@ WEFT_API weft_tensor weft_slice(weft_tensor x, int axis, int64_t start, int64_t 
 /* Reverses one axis. */
 WEFT_API weft_tensor weft_flip(weft_tensor x, int axis);
 
+/* Cuts an axis into `count` parts of the given sizes or, if `sizes` is NULL, of equal ones. It
+ * fills `parts` and gives the first. */
+WEFT_API weft_tensor weft_split(weft_tensor x, int axis, const int64_t *sizes, int count,
+                                weft_tensor *parts);
+
+/* Repeats the whole of each of the last axes. More repeats than axes add axes in front. */
+WEFT_API weft_tensor weft_tile(weft_tensor x, weft_shape repeats);
+
+/* ---- On the last two axes. Diagonal 0 is the main one, and those above it are positive. ---- */
+
+/* The elements of one diagonal, as the last axis. */
+WEFT_API weft_tensor weft_diagonal(weft_tensor x, int64_t diagonal);
+
+/* For x [..., n], matrices [..., n, n] with `x` on the main diagonal and zeros elsewhere. */
+WEFT_API weft_tensor weft_diagonal_matrix(weft_tensor x);
+
+/* Zeroes all above a diagonal, or all below it. For a mask, pass a bool tensor that is all true. */
+WEFT_API weft_tensor weft_lower_triangle(weft_tensor x, int64_t diagonal);
+WEFT_API weft_tensor weft_upper_triangle(weft_tensor x, int64_t diagonal);
+
 /* ---- Joining and padding ---- */
 
 WEFT_API weft_tensor weft_concat(const weft_tensor *tensors, int count, int axis);
+
+/* Joins tensors of one shape along a new axis, which is `axis` of the result. */
+WEFT_API weft_tensor weft_stack(const weft_tensor *tensors, int count, int axis);
 
 /* What two elements before a b c d are in each mode. */
 typedef enum weft_pad_mode {

@@ -9,6 +9,11 @@ WEFT_BEGIN_DECLS
 /* NumPy's matmul: leading axes are batches and broadcast, and either side may be a vector. */
 WEFT_API weft_tensor weft_matmul(weft_tensor a, weft_tensor b);
 
+/* NumPy's einsum of 1 to 16 tensors, such as "bij,bjk->bik". "..." stands for further axes, and an
+ * axis of size 1 broadcasts. With no "->", the result has the letters that appear once, in order.
+ * It is worked out as matmuls of two tensors at a time, the smallest result first. */
+WEFT_API weft_tensor weft_einsum(const char *equation, const weft_tensor *tensors, int count);
+
 typedef struct weft_attention_options {
     bool causal;      /* the last query sees every key, and each before it sees one fewer */
     double scale;     /* of the scores; the default is 1 / sqrt(width) */
