@@ -7,6 +7,7 @@ dependencies:
   - libvulkan-loader=1.4.357
   - mesa-lavapipe=26.2.3
   - jansson=2.15.0
+  - pcre2=10.47
   - cmocka=2.0.1
   - cmake=4.4.4
   - ninja=1.13.2

@@ -29,11 +29,21 @@ typedef struct weft_json_value {
 
 typedef weft_status (*weft_json_visitor)(const weft_json_value *value, void *state);
 
+/* A match of a regular expression: the bytes from `start` up to `end`. */
+typedef weft_status (*weft_match_visitor)(size_t start, size_t end, void *state);
+
 typedef struct weft_host {
     /* Parses a document and visits each value, an array or an object before what it holds. Stops
      * at a visit that fails. Bad JSON is WEFT_ERROR_FORMAT, with weft_set_last_error. */
     weft_status (*parse_json)(const char *text, size_t size, weft_json_visitor visit, void *state,
                               void *user);
+    /* Regular expressions over Unicode, with classes such as \p{L}. Only BPE tokenizers use them.
+     * `match_regex` visits, in order, each match that is not empty, and stops at a visit that
+     * fails. Its text is well-formed UTF-8. A visit may match another expression. */
+    weft_status (*compile_regex)(const char *pattern, void **regex, void *user);
+    weft_status (*match_regex)(void *regex, const char *text, size_t size, weft_match_visitor visit,
+                               void *state, void *user);
+    void (*free_regex)(void *regex, void *user);
     void *user;
 } weft_host;
 

@@ -1,7 +1,9 @@
-/* Tokenizers: UTF-8 text to token ids, and back. */
+/* Tokenizers: UTF-8 text to token ids, and back. A tokenizer never changes once it is made, so
+ * threads may share one. */
 #ifndef WEFT_TOKENIZER_H
 #define WEFT_TOKENIZER_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "weft/host.h"
@@ -10,12 +12,23 @@ WEFT_BEGIN_DECLS
 
 typedef struct weft_tokenizer weft_tokenizer;
 
+enum {
+    WEFT_NO_TOKEN = -1
+};
+
+/* ---- Learning a vocabulary ---- */
+
 typedef enum weft_tokenizer_kind {
-    WEFT_TOKENIZER_CHARACTERS /* a token for each code point of the text, in Unicode's order */
+    WEFT_TOKENIZER_CHARACTERS, /* a token for each code point of the text, in Unicode's order */
+    WEFT_TOKENIZER_BPE         /* byte-level BPE, as GPT-2's; it can spell any text */
 } weft_tokenizer_kind;
 
 typedef struct weft_tokenizer_options {
     weft_tokenizer_kind kind;
+    /* For BPE: the most tokens, with the 256 bytes and the special ones; the default is 4096. There
+     * are fewer if the text runs out of pairs that occur twice. */
+    int32_t vocabulary;
+    const weft_host *host; /* for BPE, which needs its regular expressions */
 } weft_tokenizer_options;
 
 /* Learns a vocabulary from `size` bytes of text. */
@@ -24,28 +37,117 @@ WEFT_API weft_status weft_tokenizer_train(const char *text, size_t size,
                                           weft_tokenizer **tokenizer);
 WEFT_API void weft_tokenizer_destroy(weft_tokenizer *tokenizer);
 
-/* Read and write Hugging Face's tokenizer.json. */
+/* The same for many texts. A learner keeps only their distinct words. */
+typedef struct weft_tokenizer_learner weft_tokenizer_learner;
+
+WEFT_API weft_status weft_tokenizer_learner_create(const weft_tokenizer_options *options,
+                                                   weft_tokenizer_learner **learner);
+WEFT_API void weft_tokenizer_learner_destroy(weft_tokenizer_learner *learner);
+
+WEFT_API weft_status weft_tokenizer_learner_add(weft_tokenizer_learner *learner, const char *text,
+                                                size_t size);
+
+/* Asks for a special token, of two characters or more. These get the last ids, in order. */
+WEFT_API weft_status weft_tokenizer_learner_reserve(weft_tokenizer_learner *learner,
+                                                    const char *spelling);
+
+/* Makes a tokenizer of all that was added. The same texts always give the same one. */
+WEFT_API weft_status weft_tokenizer_learner_finish(const weft_tokenizer_learner *learner,
+                                                   weft_tokenizer **tokenizer);
+
+/* ---- Files ---- */
+
+/* Read and write Hugging Face's tokenizer.json, of characters or of byte-level BPE. One with a part
+ * that Weft lacks is WEFT_ERROR_UNSUPPORTED. One that was read is written as it was. The host's
+ * `user` must outlive the tokenizer. */
 WEFT_API weft_status weft_tokenizer_read(const weft_host *host, const char *json, size_t size,
                                          weft_tokenizer **tokenizer);
 WEFT_API weft_status weft_tokenizer_write(const weft_tokenizer *tokenizer, weft_writer writer);
 
+/* ---- The vocabulary ---- */
+
 /* The ids run from 0 to one less than this. */
 WEFT_API int32_t weft_tokenizer_size(const weft_tokenizer *tokenizer);
+
+/* The `size` bytes that an id stands for; NULL if there is no such id. With BPE they may be part of
+ * a character; a weft_detokenizer gives whole ones. */
+WEFT_API const char *weft_tokenizer_spell(const weft_tokenizer *tokenizer, int32_t id,
+                                          size_t *size);
+
+/* Special tokens, such as "<|endoftext|>", mark the structure around texts. The first function
+ * gives the id of one, or WEFT_NO_TOKEN. */
+WEFT_API int32_t weft_tokenizer_special(const weft_tokenizer *tokenizer, const char *spelling);
+WEFT_API bool weft_tokenizer_is_special(const weft_tokenizer *tokenizer, int32_t id);
+
+/* The token that the file puts before each sequence, as Llama 3's does, or WEFT_NO_TOKEN. Encoding
+ * a text does not add it. */
+WEFT_API int32_t weft_tokenizer_start_token(const weft_tokenizer *tokenizer);
+
+/* ---- Encoding ---- */
 
 typedef struct weft_tokens {
     int32_t *ids;
     size_t count;
+    size_t capacity; /* of `ids`; the library keeps it */
 } weft_tokens;
 
-/* Adds the ids of a text to `tokens`, which starts zeroed. A character that the vocabulary cannot
- * spell is an error that names it. */
+/* Adds the ids of a text to `tokens`, which starts zeroed; a failure adds none. The spelling of a
+ * special token stays text. A character that the vocabulary cannot spell is an error that names
+ * it. */
 WEFT_API weft_status weft_tokenizer_encode(const weft_tokenizer *tokenizer, const char *text,
                                            size_t size, weft_tokens *tokens);
+
+/* The same, but the spelling of a special token gives that token, as Hugging Face's does by
+ * default. It is for text that the program wrote, never for a user's. */
+WEFT_API weft_status weft_tokenizer_encode_markup(const weft_tokenizer *tokenizer, const char *text,
+                                                  size_t size, weft_tokens *tokens);
+
+WEFT_API weft_status weft_tokens_append(weft_tokens *tokens, int32_t id);
 WEFT_API void weft_tokens_free(weft_tokens *tokens);
 
-/* The `size` bytes that an id stands for; NULL if there is no such id. */
-WEFT_API const char *weft_tokenizer_spell(const weft_tokenizer *tokenizer, int32_t id,
-                                          size_t *size);
+/* ---- Conversations ---- */
+
+typedef enum weft_chat_role {
+    WEFT_CHAT_USER,
+    WEFT_CHAT_ASSISTANT,
+    WEFT_CHAT_SYSTEM
+} weft_chat_role;
+
+typedef struct weft_chat_message {
+    weft_chat_role role;
+    const char *text;
+    size_t size;
+} weft_chat_message;
+
+/* Adds a message to `tokens`, in the first of these forms that the tokenizer has the tokens for:
+ *
+ *     <|user|>TEXT<|end|>                    with <|assistant|> and <|system|>
+ *     <|im_start|>user\nTEXT<|im_end|>\n     ChatML
+ *
+ * With neither it is WEFT_ERROR_UNSUPPORTED. No text can open or close a message, so the ids alone
+ * tell which tokens are replies. */
+WEFT_API weft_status weft_tokenizer_encode_message(const weft_tokenizer *tokenizer,
+                                                   const weft_chat_message *message,
+                                                   weft_tokens *tokens);
+
+/* Adds the opening of the assistant's message, for a model to go on from. `end` receives the token
+ * that closes it. */
+WEFT_API weft_status weft_tokenizer_open_reply(const weft_tokenizer *tokenizer, weft_tokens *tokens,
+                                               int32_t *end);
+
+/* ---- Decoding ---- */
+
+/* Turns a stream of ids into well-formed UTF-8. Destroy it before its tokenizer. */
+typedef struct weft_detokenizer weft_detokenizer;
+
+WEFT_API weft_status weft_detokenizer_create(const weft_tokenizer *tokenizer,
+                                             weft_detokenizer **detokenizer);
+WEFT_API void weft_detokenizer_destroy(weft_detokenizer *detokenizer);
+
+/* The `size` bytes of the characters that `id` completes, which last until the next call. The start
+ * of a character is held back for its rest, and bytes that can be no character become U+FFFD.
+ * WEFT_NO_TOKEN ends the text and gives up what is held; any other unknown id gives nothing. */
+WEFT_API const char *weft_detokenizer_next(weft_detokenizer *detokenizer, int32_t id, size_t *size);
 
 WEFT_END_DECLS
 

@@ -1,6 +1,7 @@
 #include <jansson.h>
 
 #include "base/error.h"
+#include "io/regex.h"
 #include "weft/io.h"
 
 static weft_json_value describe(json_t *json, const char *key) {
@@ -50,6 +51,9 @@ static weft_status parse_json(const char *text, size_t size, weft_json_visitor v
 }
 
 const weft_host *weft_native_host(void) {
-    static const weft_host host = {.parse_json = parse_json};
+    static const weft_host host = {.parse_json = parse_json,
+                                   .compile_regex = wf_regex_compile,
+                                   .match_regex = wf_regex_match,
+                                   .free_regex = wf_regex_free};
     return &host;
 }

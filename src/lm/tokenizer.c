@@ -1,85 +1,39 @@
+/* A tokenizer's vocabulary. */
 #include "lm/tokenizer.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "base/size.h"
 #include "base/utf8.h"
 
-weft_status wf_tokenizer_create(int32_t count, weft_tokenizer **tokenizer) {
+enum {
+    INVERTED_EXCLAMATION_MARK = 0xa1,
+    SOFT_HYPHEN = 0xad
+};
+
+weft_status wf_tokenizer_create(weft_tokenizer_kind kind, weft_tokenizer **tokenizer) {
     weft_tokenizer *made = calloc(1, sizeof *made);
     if (!made)
         return wf_fail_memory();
-    made->count = count;
-    made->pieces = WF_NEW(&made->arena, wf_piece, count);
-    made->numbers = WF_NEW(&made->arena, int32_t, WF_CODE_POINTS);
-    if (made->arena.failed) {
-        weft_tokenizer_destroy(made);
-        return wf_fail_memory();
-    }
+    made->kind = kind;
+    made->start_token = WEFT_NO_TOKEN;
+    made->numbers =
+        WF_NEW(&made->arena, int32_t, kind == WEFT_TOKENIZER_BPE ? WF_BYTE_VALUES : WF_CODE_POINTS);
     *tokenizer = made;
-    return WEFT_OK;
-}
-
-weft_status wf_tokenizer_define(weft_tokenizer *tokenizer, int32_t id, uint32_t code_point) {
-    char bytes[WF_UTF8_MOST_BYTES];
-    size_t size = wf_utf8_encode(code_point, bytes);
-    tokenizer->pieces[id] = (wf_piece){wf_arena_copy(&tokenizer->arena, bytes, size), size};
-    tokenizer->numbers[code_point] = id + 1;
-    return tokenizer->arena.failed ? wf_fail_memory() : WEFT_OK;
+    return wf_tokenizer_keep_if(made->numbers ? WEFT_OK : wf_fail_memory(), tokenizer);
 }
 
 void weft_tokenizer_destroy(weft_tokenizer *tokenizer) {
     if (!tokenizer)
         return;
+    wf_splitter_free(&tokenizer->splitter);
+    wf_number_map_free(&tokenizer->ranks);
+    wf_words_free(&tokenizer->spellings);
     wf_arena_free(&tokenizer->arena);
     free(tokenizer);
 }
 
-/* Reads the character at `*offset`, and moves past it. */
-static weft_status next_character(const char *text, size_t size, size_t *offset,
-                                  uint32_t *code_point) {
-    size_t length = wf_utf8_decode(text + *offset, size - *offset, code_point);
-    if (length == 0)
-        return wf_fail(WEFT_ERROR_FORMAT, "the text is not UTF-8 at byte %zu", *offset);
-    *offset += length;
-    return WEFT_OK;
-}
-
-static weft_status learn_characters(const char *text, size_t size, bool *seen,
-                                    weft_tokenizer **tokenizer) {
-    int32_t count = 0;
-    for (size_t offset = 0; offset < size;) {
-        uint32_t code_point;
-        WF_TRY(next_character(text, size, &offset, &code_point));
-        if (code_point == 0)
-            return wf_fail(WEFT_ERROR_FORMAT, "the text has a NUL at byte %zu", offset - 1);
-        count += !seen[code_point];
-        seen[code_point] = true;
-    }
-    WF_TRY(wf_tokenizer_create(count, tokenizer));
-    int32_t id = 0;
-    for (uint32_t code_point = 0; code_point < WF_CODE_POINTS; code_point++)
-        if (seen[code_point])
-            WF_TRY(wf_tokenizer_define(*tokenizer, id++, code_point));
-    return WEFT_OK;
-}
-
-weft_status weft_tokenizer_train(const char *text, size_t size,
-                                 const weft_tokenizer_options *options,
-                                 weft_tokenizer **tokenizer) {
-    WF_REQUIRE(tokenizer);
-    *tokenizer = NULL;
-    WF_REQUIRE(text);
-    if (options && options->kind != WEFT_TOKENIZER_CHARACTERS)
-        return wf_fail(WEFT_ERROR_ARGUMENT, "there is no tokenizer of kind %d", options->kind);
-    if (size == 0)
-        return wf_fail(WEFT_ERROR_ARGUMENT, "the text is empty");
-    bool *seen = calloc(WF_CODE_POINTS, sizeof *seen);
-    if (!seen)
-        return wf_fail_memory();
-    weft_status status = learn_characters(text, size, seen, tokenizer);
-    free(seen);
+weft_status wf_tokenizer_keep_if(weft_status status, weft_tokenizer **tokenizer) {
     if (status != WEFT_OK) {
         weft_tokenizer_destroy(*tokenizer);
         *tokenizer = NULL;
@@ -87,53 +41,85 @@ weft_status weft_tokenizer_train(const char *text, size_t size,
     return status;
 }
 
-int32_t weft_tokenizer_size(const weft_tokenizer *tokenizer) {
-    return tokenizer->count;
-}
-
-static weft_status fail_unknown(const char *bytes, size_t size, uint32_t code_point) {
-    if (code_point < ' ')
-        return wf_fail(WEFT_ERROR_ARGUMENT, "the vocabulary has no U+%04" PRIX32, code_point);
-    return wf_fail(WEFT_ERROR_ARGUMENT, "the vocabulary has no \"%.*s\" (U+%04" PRIX32 ")",
-                   (int)size, bytes, code_point);
-}
-
-weft_status weft_tokenizer_encode(const weft_tokenizer *tokenizer, const char *text, size_t size,
-                                  weft_tokens *tokens) {
-    WF_REQUIRE(tokenizer);
-    WF_REQUIRE(text);
-    WF_REQUIRE(tokens);
-    if (size == 0)
-        return WEFT_OK;
-    size_t room; /* a token takes at least one byte of the text */
-    int32_t *ids = NULL;
-    if (wf_size_add(tokens->count, size, &room) && wf_size_mul(room, sizeof *ids, &room))
-        ids = realloc(tokens->ids, room);
-    if (!ids)
-        return wf_fail_memory();
-    tokens->ids = ids;
-    size_t count = tokens->count;
-    for (size_t offset = 0; offset < size;) {
-        size_t start = offset;
-        uint32_t code_point;
-        WF_TRY(next_character(text, size, &offset, &code_point));
-        if (tokenizer->numbers[code_point] == 0)
-            return fail_unknown(text + start, offset - start, code_point);
-        ids[count++] = tokenizer->numbers[code_point] - 1;
-    }
-    tokens->count = count;
+static weft_status set_piece(weft_tokenizer *tokenizer, int32_t id, wf_piece piece) {
+    while (tokenizer->pieces.count <= id)
+        if (!WF_PUSH(&tokenizer->arena, &tokenizer->pieces, (wf_piece){0}))
+            return wf_fail_memory();
+    tokenizer->pieces.items[id] = piece;
     return WEFT_OK;
 }
 
-void weft_tokens_free(weft_tokens *tokens) {
-    if (!tokens)
-        return;
-    free(tokens->ids);
-    *tokens = (weft_tokens){0};
+weft_status wf_tokenizer_define(weft_tokenizer *tokenizer, int32_t id, const char *bytes,
+                                size_t size) {
+    wf_word *spelling;
+    WF_TRY(wf_words_add(&tokenizer->spellings, bytes, size, &spelling));
+    spelling->value = id;
+    uint32_t unit = (unsigned char)bytes[0];
+    size_t unit_size =
+        tokenizer->kind == WEFT_TOKENIZER_BPE ? 1 : wf_utf8_decode(bytes, size, &unit);
+    if (unit_size == size)
+        tokenizer->numbers[unit] = id + 1;
+    return set_piece(tokenizer, id, (wf_piece){spelling->bytes, size});
+}
+
+weft_status wf_tokenizer_define_added(weft_tokenizer *tokenizer, int32_t id, const char *bytes,
+                                      size_t size, bool special) {
+    const char *copy = wf_arena_copy(&tokenizer->arena, bytes, size);
+    if (!copy || !WF_PUSH(&tokenizer->arena, &tokenizer->added, id))
+        return wf_fail_memory();
+    tokenizer->starts_added[(unsigned char)bytes[0]] = true;
+    return set_piece(tokenizer, id, (wf_piece){copy, size, .added = true, .special = special});
+}
+
+int32_t weft_tokenizer_size(const weft_tokenizer *tokenizer) {
+    return tokenizer->pieces.count;
+}
+
+static const wf_piece *piece_of(const weft_tokenizer *tokenizer, int32_t id) {
+    static const wf_piece none = {0};
+    return id >= 0 && id < tokenizer->pieces.count ? &tokenizer->pieces.items[id] : &none;
 }
 
 const char *weft_tokenizer_spell(const weft_tokenizer *tokenizer, int32_t id, size_t *size) {
-    bool known = id >= 0 && id < tokenizer->count;
-    *size = known ? tokenizer->pieces[id].size : 0;
-    return known ? tokenizer->pieces[id].bytes : NULL;
+    const wf_piece *piece = piece_of(tokenizer, id);
+    *size = piece->size;
+    return piece->bytes;
+}
+
+bool weft_tokenizer_is_special(const weft_tokenizer *tokenizer, int32_t id) {
+    return piece_of(tokenizer, id)->special;
+}
+
+int32_t weft_tokenizer_special(const weft_tokenizer *tokenizer, const char *spelling) {
+    size_t size = strlen(spelling);
+    for (int i = 0; i < tokenizer->added.count; i++) {
+        const wf_piece *piece = piece_of(tokenizer, tokenizer->added.items[i]);
+        if (piece->special && piece->size == size && memcmp(piece->bytes, spelling, size) == 0)
+            return tokenizer->added.items[i];
+    }
+    return WEFT_NO_TOKEN;
+}
+
+int32_t weft_tokenizer_start_token(const weft_tokenizer *tokenizer) {
+    return tokenizer->start_token;
+}
+
+weft_status wf_check_utf8(const char *text, size_t size) {
+    for (size_t at = 0, length; at < size; at += length) {
+        uint32_t code_point;
+        length = wf_utf8_decode(text + at, size - at, &code_point);
+        if (length == 0)
+            return wf_fail(WEFT_ERROR_FORMAT, "the text is not UTF-8 at byte %zu", at);
+    }
+    return WEFT_OK;
+}
+
+/* A byte that is a visible character in Latin-1 stands for itself. The others follow U+00FF. */
+void wf_byte_alphabet(uint32_t code_points[WF_BYTE_VALUES]) {
+    uint32_t next = WF_BYTE_VALUES;
+    for (uint32_t byte = 0; byte < WF_BYTE_VALUES; byte++) {
+        bool visible = (byte >= '!' && byte <= '~') ||
+                       (byte >= INVERTED_EXCLAMATION_MARK && byte != SOFT_HYPHEN);
+        code_points[byte] = visible ? byte : next++;
+    }
 }
