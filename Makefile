@@ -35,13 +35,15 @@ test: export LSAN_OPTIONS = suppressions="$(CURDIR)/tests/leaks.supp":print_supp
 test: build $(PEERS_READY) $(DAWN_READY)
 	"$(TOOLS)/bin/ctest" --test-dir $(BUILD) --output-on-failure -j $(JOBS) $(TESTS:%=-R '%')
 
-lint: $(BUILD)/build.ninja $(PEERS_READY)
+lint: $(BUILD)/build.ninja $(PEERS_READY) $(DAWN_READY)
 	@"$(PEERS)/bin/clang-format" --dry-run --Werror $(C_FILES)
 	"$(PEERS)/bin/python" scripts/check_includes.py
 	"$(PEERS)/bin/python" scripts/write_sites.py --check
 	"$(PEERS)/bin/ruff" check --quiet
 	"$(PEERS)/bin/ruff" format --check --quiet
 	"$(PEERS)/bin/mypy" $(wildcard scripts/*.py bench/*.py)
+	"$(PEERS)/bin/node" tests/dawn/node_modules/eslint/bin/eslint.js \
+	    -c tests/dawn/eslint.config.mjs tests
 	PATH="$(PEERS)/bin:$$PATH" run-clang-tidy -quiet -j $(JOBS) -p $(BUILD)
 
 format: $(PEERS_READY)

@@ -56,7 +56,7 @@ WEFT_API void weft_trainer_destroy(weft_trainer *trainer);
 /* The gradient phase, which has the graph's inputs and outputs: set and read them there. */
 WEFT_API weft_program *weft_trainer_program(weft_trainer *trainer);
 
-/* The update phase, for its plan and its profile. */
+/* The update phase, for its plan and its profile. Profiling it applies the latest update again. */
 WEFT_API weft_program *weft_trainer_update_program(weft_trainer *trainer);
 
 /* Queues both phases as one submit. */

@@ -6,6 +6,10 @@
 #include "base/random.h"
 #include "compile/passes.h"
 
+enum {
+    NONE = -1
+};
+
 /* The nodes so far, by hash, with open addressing. */
 typedef struct node_set {
     weft_tensor *slots;
@@ -68,18 +72,18 @@ static bool fold(const wf_node *node, double *value) {
     return node->dtype != WEFT_I32 || *value == trunc(exact);
 }
 
-static weft_tensor other_than(const wf_node *node, double neutral, bool commutes) {
+static int other_than(const wf_node *node, double neutral, bool commutes) {
     if (wf_is_constant(node->inputs[1], neutral))
-        return node->inputs[0];
-    return commutes && wf_is_constant(node->inputs[0], neutral) ? node->inputs[1] : NULL;
+        return 0;
+    return commutes && wf_is_constant(node->inputs[0], neutral) ? 1 : NONE;
 }
 
-/* The input that the node merely passes on, if any. */
-static weft_tensor passed_on(const wf_node *node) {
+/* Which input the node merely passes on, if any. */
+static int passed_on(const wf_node *node) {
     switch (node->op) {
     case WF_STOP_GRADIENT:
     case WF_WITH_SLOPE:
-        return node->inputs[0];
+        return 0;
     case WF_ADD:
     case WF_OR:
     case WF_SUB:
@@ -91,12 +95,12 @@ static weft_tensor passed_on(const wf_node *node) {
         return other_than(node, node->dtype == WEFT_BOOL ? 1 : -1, true);
     case WF_WHERE:
         if (node->inputs[0]->op != WF_CONSTANT)
-            return NULL;
-        return node->inputs[wf_is_constant(node->inputs[0], 0) ? 2 : 1];
+            return NONE;
+        return wf_is_constant(node->inputs[0], 0) ? 2 : 1;
     case WF_PLACE:
-        return node->inputs[1]->count == 0 ? node->inputs[0] : NULL;
+        return node->inputs[1]->count == 0 ? 0 : NONE;
     default:
-        return NULL;
+        return NONE;
     }
 }
 
@@ -111,10 +115,10 @@ static bool involves_nothing(const wf_node *node) {
 static void simplify_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *results) {
     const wf_node *original = rewriter->original;
     double value;
-    results[0] = passed_on(node);
-    if (results[0])
-        return;
-    if (involves_nothing(node)) {
+    int passed = passed_on(node);
+    if (passed != NONE) {
+        results[0] = node->inputs[passed];
+    } else if (involves_nothing(node)) {
         for (int i = 0; i < node->result_count; i++)
             results[i] = constant_like(rewriter, original->graph->nodes.items[original->id + i], 0);
     } else if (fold(node, &value)) {

@@ -3,10 +3,6 @@
 
 #include "graph/graph.h"
 
-_Static_assert((int)WEFT_MAX_CUSTOM_INPUTS <= (int)WF_MAX_INPUTS &&
-                   (int)WEFT_MAX_CUSTOM_OUTPUTS <= (int)WF_MAX_RESULTS,
-               "a node must have room for a custom kernel");
-
 static const char *fault_of(const weft_custom_kernel *kernel) {
     if (!kernel->wgsl)
         return "wgsl is NULL";

@@ -147,7 +147,7 @@ weft_tensor wf_add(weft_graph *graph, const wf_node *prototype) {
     node.input_count = 0;
     while (node.input_count < WF_MAX_INPUTS && node.inputs[node.input_count])
         node.input_count++;
-    if (info->dtypes && !(info->dtypes & WF_BIT(node.inputs[0]->dtype)))
+    if (node.input_count > 0 && info->dtypes && !(info->dtypes & WF_BIT(node.inputs[0]->dtype)))
         return wf_mistake(graph, WEFT_ERROR_SHAPE, "%s: is not defined for %s; use weft_cast",
                           info->name, weft_dtype_name(node.inputs[0]->dtype));
     if (info->infer && !info->infer(&node))

@@ -6,11 +6,12 @@
 #include "base/size.h"
 #include "graph/ops.h"
 #include "graph/shape.h"
+#include "weft/custom.h"
 #include "weft/ops.h"
 
 enum {
-    WF_MAX_INPUTS = 12,
-    WF_MAX_RESULTS = 8,
+    WF_MAX_INPUTS = WEFT_MAX_CUSTOM_INPUTS,
+    WF_MAX_RESULTS = WEFT_MAX_CUSTOM_OUTPUTS,
     WF_ATTRIBUTE_LIST = 16
 };
 

@@ -162,7 +162,8 @@ weft_tensor weft_softmax(weft_tensor x, int axis) {
 }
 
 weft_tensor weft_standardize(weft_tensor x, double epsilon) {
-    if (x && !(epsilon >= 0))
+    WF_OPERANDS("standardize", x);
+    if (!(epsilon >= 0))
         return wf_mistake(x->graph, WEFT_ERROR_ARGUMENT, "standardize: epsilon is %g", epsilon);
     return along((wf_node){.op = WF_STANDARDIZE, .attributes.value = epsilon}, x, -1);
 }

@@ -10,7 +10,8 @@ static bool *find_live(const weft_graph *graph, const wf_node *also, wf_arena *a
     bool *live = WF_NEW(arena, bool, graph->nodes.count);
     for (int id = graph->nodes.count - 1; id >= 0 && live; id--) {
         const wf_node *node = graph->nodes.items[id];
-        if (node == also || node->op == WF_INPUT || node->op == WF_OUTPUT || node->op == WF_ASSIGN)
+        if ((also && id == also->id) || node->op == WF_INPUT || node->op == WF_OUTPUT ||
+            node->op == WF_ASSIGN)
             live[id] = true;
         for (int i = 0; i < node->input_count && live[id]; i++)
             live[node->inputs[i]->id] = true;

@@ -78,7 +78,7 @@ static void emit_accessors(wf_kernel *kernel, const wf_group *group, int width) 
     const weft_shape *shape = &node->inputs[0]->shape;
     const wf_position element = {*shape, {"row", "column"}, width, 1};
     const wf_position row = {WEFT_SHAPE(shape->dims[0]), {"row"}, 1};
-    for (int i = 0; i < node->input_count; i++)
+    for (int i = 0; i < MOST_INPUTS && op->inputs[i]; i++)
         wf_emit_input(kernel, group, i, op->inputs[i],
                       i > 0 && i == node->input_count - 1 ? &row : &element);
     wf_emit_store(kernel, group, "store", node->op == WF_CROSS_ENTROPY ? &row : &element);

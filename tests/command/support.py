@@ -2,6 +2,7 @@ import json
 import os
 import random
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -18,7 +19,17 @@ def make_text(lines=300, seed=0):
     return "".join(" ".join(chance.choices(words, k=5)) + "\n" for _ in range(lines))
 
 
+def keep_kernels(arguments):
+    """Under CTest, a command that runs kernels leaves them for Dawn to compile."""
+    folder = os.environ.get("WEFT_TEST_KERNELS")
+    if not folder or not arguments or arguments[0] not in ("train", "generate", "bench"):
+        return arguments
+    return (arguments[0], f"--dump-wgsl={tempfile.mkdtemp(dir=folder)}", *arguments[1:])
+
+
 def weft(*arguments, status=0, **options):
+    if status == 0:
+        arguments = keep_kernels(arguments)
     done = subprocess.run(
         [WEFT, *map(str, arguments)], capture_output=True, timeout=TIMEOUT, check=False, **options
     )

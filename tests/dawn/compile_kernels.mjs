@@ -1,6 +1,6 @@
 // Makes a pipeline on Dawn, which is stricter than wgpu-native, from each kernel in a folder.
 // With --clear it empties the folder instead.
-import { mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { globSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { create } from "webgpu";
@@ -21,6 +21,12 @@ async function faultOf(device, code) {
   return (await device.popErrorScope())?.message;
 }
 
+// Each distinct source, with a path that holds it.
+function readKernels(folder) {
+  const paths = globSync(join(folder, "**", "*.wgsl"));
+  return new Map(paths.map((path) => [readFileSync(path, "utf8"), path]));
+}
+
 async function compileAll(folder) {
   // The null backend checks everything and generates no machine code.
   const gpu = create(["backend=null", "enable-dawn-features=allow_unsafe_apis"]);
@@ -28,17 +34,17 @@ async function compileAll(folder) {
   if (!(await faultOf(device, "@compute @workgroup_size(1) fn main() { _ = 1 * 2 << 3; }"))) {
     throw new Error("Dawn accepted a shader that it should refuse");
   }
-  const files = readdirSync(folder);
+  const kernels = readKernels(folder);
   let failed = 0;
-  for (const file of files) {
-    const fault = await faultOf(device, readFileSync(join(folder, file), "utf8"));
+  for (const [code, path] of kernels) {
+    const fault = await faultOf(device, code);
     if (fault) {
-      console.error(`${join(folder, file)}: ${fault}`);
+      console.error(`${path}: ${fault}`);
       failed++;
     }
   }
-  console.log(`${files.length - failed} passed, ${failed} failed`);
-  return { gpu, good: files.length > 0 && failed === 0 };
+  console.log(`${kernels.size - failed} passed, ${failed} failed`);
+  return { gpu, good: kernels.size > 0 && failed === 0 };
 }
 
 const { values, positionals } = parseArgs({

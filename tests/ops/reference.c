@@ -49,7 +49,7 @@ static weft_shape coordinates_of(const weft_shape *shape, int64_t index) {
 /* The coordinates may be those of a shape that `x` broadcasts to. */
 static double *element(array x, const weft_shape *at) {
     int64_t index = 0;
-    for (int i = 0; i < x.shape.rank; i++) {
+    for (int i = 0; i < x.shape.rank && i < WEFT_MAX_RANK; i++) {
         int64_t coordinate = at->dims[at->rank - x.shape.rank + i];
         index = index * x.shape.dims[i] + (x.shape.dims[i] == 1 ? 0 : coordinate);
     }
@@ -111,6 +111,8 @@ array ref_permute(array x, weft_axes order) {
 
 array ref_transpose(array x) {
     int rank = x.shape.rank;
+    if (rank < 2)
+        fail_with("only a matrix has a transpose");
     weft_axes order = {rank};
     for (int i = 0; i < rank; i++)
         order.dims[i] = i < rank - 2 ? i : 2 * rank - 3 - i;
@@ -218,7 +220,10 @@ array ref_softmax(array x, int axis) {
 }
 
 array ref_scale(array x, double factor) {
-    return ref_zip(x, (array){WEFT_SCALAR, 1, &factor}, ref_mul);
+    array result = new_array(x.shape);
+    for (int64_t i = 0; i < x.count; i++)
+        result.data[i] = x.data[i] * factor;
+    return result;
 }
 
 double ref_add(double a, double b) {
