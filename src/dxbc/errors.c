@@ -1,0 +1,37 @@
+/* Messages that name a cause, an instruction and its place in the file. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "dxbc/program.h"
+
+enum {
+    DETAIL_SIZE = 256,
+    MOST_QUOTED = 160 /* characters of an instruction */
+};
+
+void wf_dx_report_offset(uint64_t offset, const char *format, ...) {
+    char detail[DETAIL_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(detail, sizeof detail, format, arguments);
+    va_end(arguments);
+    wf_set_error("malformed bytecode: %s, at byte %" PRIu64, detail, offset);
+}
+
+void wf_dx_report(const wf_dx_instruction *instruction, const char *cause, const char *format,
+                  ...) {
+    char detail[DETAIL_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(detail, sizeof detail, format, arguments);
+    va_end(arguments);
+
+    wf_text quoted = {0};
+    if (instruction->opcode == OP_CUSTOMDATA) /* its listing takes many lines */
+        wf_text_printf(&quoted, "dcl_immediateConstantBuffer");
+    else
+        wf_dx_print_instruction(&quoted, instruction);
+    wf_set_error("%s: %s, in \"%.*s\" at byte %" PRIu32, cause, detail, MOST_QUOTED,
+                 wf_text_string(&quoted), instruction->offset);
+    wf_text_free(&quoted);
+}
