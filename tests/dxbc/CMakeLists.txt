@@ -1,0 +1,48 @@
+# The translator needs base alone, so its tests do not link the engine.
+add_library(dxbc_harness STATIC gpu_bindings.c gpu_device.c gpu_passes.c)
+target_link_libraries(dxbc_harness PUBLIC weft_dxbc weft_base weft_status weft_file weft_webgpu)
+
+add_library(dxbc_support STATIC assembler.c container_writer.c reference.c support.c)
+target_include_directories(dxbc_support SYSTEM PRIVATE ${CMOCKA_INCLUDE})
+target_link_libraries(dxbc_support PUBLIC dxbc_harness PRIVATE weft_settings)
+
+# These run their translations on wgpu-native and keep them. Then Dawn makes a pipeline of each.
+set(kept ${CMAKE_CURRENT_BINARY_DIR}/kept)
+add_test(NAME dxbc_clear COMMAND ${CMAKE_COMMAND} -E rm -rf ${kept})
+set_tests_properties(dxbc_clear PROPERTIES FIXTURES_SETUP dxbc_empty)
+foreach(name arithmetic flow memory output stages textures)
+    weft_test(dxbc_${name} SOURCES test_${name}.c LINK dxbc_support)
+    set_tests_properties(dxbc_${name} PROPERTIES ENVIRONMENT WEFT_DXBC_KEEP=${kept}
+        FIXTURES_REQUIRED dxbc_empty FIXTURES_SETUP dxbc_kept)
+endforeach()
+
+cmake_path(GET WGPU_LIBRARY PARENT_PATH libraries)
+file(GLOB lavapipe ${libraries}/../share/vulkan/icd.d/lvp_*.json)
+add_test(NAME dxbc_dawn COMMAND ${PROJECT_SOURCE_DIR}/.deps/test/bin/node
+    ${CMAKE_CURRENT_SOURCE_DIR}/pipelines.mjs ${kept})
+set_tests_properties(dxbc_dawn PROPERTIES FIXTURES_REQUIRED dxbc_kept
+    ENVIRONMENT "LD_LIBRARY_PATH=${libraries};VK_ICD_FILENAMES=${lavapipe}")
+
+weft_test(dxbc_decoder SOURCES test_decoder.c LINK dxbc_support)
+
+add_executable(dxbc_assemble assemble.c)
+target_link_libraries(dxbc_assemble PRIVATE dxbc_support)
+add_test(NAME dxbc_command
+    COMMAND ${WEFT_TEST_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/test_command.py)
+set_tests_properties(dxbc_command PROPERTIES
+    ENVIRONMENT "WEFT=$<TARGET_FILE:weft_command>;ASSEMBLE=$<TARGET_FILE:dxbc_assemble>")
+
+# Compiled here so that it keeps compiling; docs/dxbc-testing.md links it with libFuzzer.
+add_library(dxbc_fuzz OBJECT fuzz.c)
+target_link_libraries(dxbc_fuzz PRIVATE weft_settings)
+
+# For check_corpus.py. The comparison is built where Vulkan's headers, 1.4 or later, are given.
+set(WEFT_VULKAN_INCLUDE "" CACHE PATH "The folder that holds vulkan/vulkan.h")
+add_executable(dxbc_pipelines corpus_pipelines.c)
+target_link_libraries(dxbc_pipelines PRIVATE dxbc_harness)
+if(WEFT_VULKAN_INCLUDE)
+    find_library(VULKAN_LIBRARY NAMES vulkan libvulkan.so.1 REQUIRED)
+    add_executable(dxbc_compare corpus_compare.c spirv_tools.c vulkan_run.c)
+    target_include_directories(dxbc_compare SYSTEM PRIVATE ${WEFT_VULKAN_INCLUDE})
+    target_link_libraries(dxbc_compare PRIVATE dxbc_harness ${VULKAN_LIBRARY})
+endif()
