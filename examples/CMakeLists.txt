@@ -10,4 +10,8 @@ if(WEFT_TESTS)
     add_test(NAME example_fit_curve COMMAND fit_curve)
     set_tests_properties(example_fit_curve PROPERTIES
         PASS_REGULAR_EXPRESSION "step 500: loss 0[.]00" FAIL_REGULAR_EXPRESSION "Sanitizer")
+    add_test(NAME example_run_dxbc COMMAND run_dxbc)
+    set_tests_properties(example_run_dxbc PROPERTIES
+        PASS_REGULAR_EXPRESSION "20. = 0[.]00.*40. = 0[.]30.*60. = 0[.]70.*80. = 1[.]00"
+        FAIL_REGULAR_EXPRESSION "Sanitizer")
 endif()
