@@ -6,12 +6,11 @@ void wf_keep(wf_rewriter *rewriter, wf_node *node, weft_tensor *results) {
         results[i] = wf_result(added, i);
 }
 
-static bool *find_live(const weft_graph *graph, const wf_node *also, wf_arena *arena) {
+static bool *find_live(const weft_graph *graph, int wanted, wf_arena *arena) {
     bool *live = WF_NEW(arena, bool, graph->nodes.count);
     for (int id = graph->nodes.count - 1; id >= 0 && live; id--) {
         const wf_node *node = graph->nodes.items[id];
-        if ((also && id == also->id) || node->op == WF_INPUT || node->op == WF_OUTPUT ||
-            node->op == WF_ASSIGN)
+        if (id == wanted || node->op == WF_INPUT || node->op == WF_OUTPUT || node->op == WF_ASSIGN)
             live[id] = true;
         for (int i = 0; i < node->input_count && live[id]; i++)
             live[node->inputs[i]->id] = true;
@@ -35,7 +34,8 @@ weft_graph *wf_rewrite(const weft_graph *graph, wf_rule *rule, void *context, we
     weft_graph *result = rewriter.graph;
     if (!result)
         return NULL;
-    const bool *live = find_live(graph, also ? *also : NULL, &result->arena);
+    int wanted = also ? (*also)->id : -1;
+    const bool *live = find_live(graph, wanted, &result->arena);
     weft_tensor *replacements = WF_NEW(&result->arena, weft_tensor, graph->nodes.count);
     rewriter.replacements = replacements;
     if (!live || !replacements) {
@@ -53,6 +53,6 @@ weft_graph *wf_rewrite(const weft_graph *graph, wf_rule *rule, void *context, we
     }
     carry_over(graph, result, replacements);
     if (also)
-        *also = result->status == WEFT_OK ? replacements[(*also)->id] : &result->failed;
+        *also = result->status == WEFT_OK ? replacements[wanted] : &result->failed;
     return result;
 }

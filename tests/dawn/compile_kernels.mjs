@@ -5,7 +5,12 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { create } from "webgpu";
 
-async function openDevice(gpu) {
+// Dawn stops working if these are collected.
+const instances = [];
+
+async function openDevice(backend) {
+  const gpu = create([`backend=${backend}`, "enable-dawn-features=allow_unsafe_apis"]);
+  instances.push(gpu);
   const adapter = await gpu.requestAdapter();
   const limits = ["maxComputeWorkgroupStorageSize", "maxStorageBuffersPerShaderStage"];
   return adapter.requestDevice({
@@ -28,23 +33,24 @@ function readKernels(folder) {
 }
 
 async function compileAll(folder) {
-  // The null backend checks everything and generates no machine code.
-  const gpu = create(["backend=null", "enable-dawn-features=allow_unsafe_apis"]);
-  const device = await openDevice(gpu);
+  // The null backend checks everything and is quick, since it generates no machine code. It has
+  // only the default limits, so what it refuses gets a second try on a real adapter.
+  const device = await openDevice("null");
+  const larger = await openDevice("vulkan");
   if (!(await faultOf(device, "@compute @workgroup_size(1) fn main() { _ = 1 * 2 << 3; }"))) {
     throw new Error("Dawn accepted a shader that it should refuse");
   }
   const kernels = readKernels(folder);
   let failed = 0;
   for (const [code, path] of kernels) {
-    const fault = await faultOf(device, code);
+    const fault = (await faultOf(device, code)) && (await faultOf(larger, code));
     if (fault) {
       console.error(`${path}: ${fault}`);
       failed++;
     }
   }
   console.log(`${kernels.size - failed} passed, ${failed} failed`);
-  return { gpu, good: kernels.size > 0 && failed === 0 };
+  return kernels.size > 0 && failed === 0;
 }
 
 const { values, positionals } = parseArgs({
@@ -56,5 +62,5 @@ if (values.clear) {
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
 } else {
-  process.exit((await compileAll(folder)).good ? 0 : 1);
+  process.exit((await compileAll(folder)) ? 0 : 1);
 }

@@ -38,6 +38,8 @@ void free_arrays(int mark) {
 
 /* Coordinates are kept in a weft_shape. */
 static weft_shape coordinates_of(const weft_shape *shape, int64_t index) {
+    if (shape->rank < 0 || shape->rank > WEFT_MAX_RANK)
+        fail_with("a shape has %d axes", shape->rank);
     weft_shape at = {shape->rank};
     for (int i = shape->rank - 1; i >= 0; i--) {
         at.dims[i] = index % shape->dims[i];
@@ -49,7 +51,7 @@ static weft_shape coordinates_of(const weft_shape *shape, int64_t index) {
 /* The coordinates may be those of a shape that `x` broadcasts to. */
 static double *element(array x, const weft_shape *at) {
     int64_t index = 0;
-    for (int i = 0; i < x.shape.rank && i < WEFT_MAX_RANK; i++) {
+    for (int i = 0; i < x.shape.rank; i++) {
         int64_t coordinate = at->dims[at->rank - x.shape.rank + i];
         index = index * x.shape.dims[i] + (x.shape.dims[i] == 1 ? 0 : coordinate);
     }
