@@ -48,7 +48,7 @@ static subscripts read_subscripts(const char **text) {
     subscripts found = {.ellipsis_at = -1};
     for (;; ++*text) {
         const char *letter = **text ? strchr(letters, **text) : NULL;
-        if (letter && found.labels.rank <= WEFT_MAX_RANK) {
+        if (letter) {
             found.labels = wf_shape_append(found.labels, WEFT_MAX_RANK + (letter - letters));
         } else if (starts_with(*text, ellipsis) && found.ellipsis_at < 0) {
             found.ellipsis_at = found.labels.rank;

@@ -84,8 +84,6 @@ weft_tensor weft_complex_mul(weft_tensor a, weft_tensor b) {
 static weft_tensor roots(weft_graph *graph, int64_t rows, int64_t columns, int64_t order,
                          int sign) {
     weft_shape shape = WEFT_SHAPE(wf_max(rows, 1), columns, PARTS);
-    if (!wf_check_type_and_shape(graph, "fft", WEFT_F32, &shape))
-        return &graph->failed;
     int64_t count = shape.dims[0] * columns;
     float *table = calloc((size_t)count, PARTS * sizeof *table);
     if (!table)
@@ -157,6 +155,8 @@ static weft_tensor pad_signals(weft_tensor x, int64_t length) {
 static weft_tensor by_convolution(weft_tensor x, int sign) {
     int64_t length = weft_dim(x, 1);
     int64_t padded = wf_next_power_of_two(2 * length - 1);
+    weft_shape shape = WEFT_SHAPE(weft_dim(x, 0), padded, PARTS);
+    WF_CHECK(x, wf_check_type_and_shape(x->graph, "fft", WEFT_F32, &shape));
     weft_tensor chirp = roots(x->graph, 0, length, 2 * length, sign);
     const weft_tensor halves[] = {pad_signals(chirp, padded - length + 1),
                                   weft_flip(wf_slice(chirp, 1, 1, length - 1), 1)};

@@ -150,13 +150,16 @@ static const function functions[] = {
      "    let value = select(reduced.y * odd, even, turns % 2 == 1);\n"
      "    return select(value, -value, turns % 4 >= 2);\n"
      "}\n"},
+    /* A GPU divides by way of the reciprocal, so the largest sizes are first shrunk by 2^8. */
     {"angle_of(",
      "fn angle_of(y: f32, x: f32) -> f32 {\n"
      "    let large = max(size_bits(y), size_bits(x));\n"
      "    let small = min(size_bits(y), size_bits(x));\n"
      "    if large > 0x7f800000 { return nan_value(); }\n"
-     "    var ratio = select(bitcast<f32>(small) / bitcast<f32>(large), 1, small == large);\n"
-     "    if small < 0x800000 { ratio = 0; }\n"
+     "    let shrink = select(0u, 0x4000000u, large > 0x7e000000 && large < 0x7f800000);\n"
+     "    var ratio = bitcast<f32>(small - shrink) / bitcast<f32>(large - shrink);\n"
+     "    if small == large { ratio = 1; }\n"
+     "    if small < 0x800000 + shrink { ratio = 0; }\n"
      "    let is_steep = ratio > 0.414213562;\n"
      "    let t = select(ratio, (ratio - 1) / (ratio + 1), is_steep);\n"
      "    let s = t * t;\n"

@@ -1,0 +1,8 @@
+foreach(name op_messages op_growth)
+    weft_test(${name} SOURCES test_${name}.c LINK test_support)
+endforeach()
+
+foreach(name accuracy hard_values op_sizes)
+    weft_test(${name} SOURCES test_${name}.c LINK test_support)
+    weft_on_device(${name})
+endforeach()
