@@ -1,9 +1,9 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 weft_test(ops SOURCES ${sources} LINK test_support)
 
-# PyTorch checks what that run recorded.
+# PyTorch checks what that run recorded, and the headers are checked against the cases and the docs.
 add_test(NAME ops_pytorch
-    COMMAND ${WEFT_TEST_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/test_pytorch.py)
+    COMMAND ${WEFT_TEST_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR})
 set_property(TEST ops ops_pytorch APPEND PROPERTY ENVIRONMENT_MODIFICATION
     WEFT_TEST_RECORDS=set:${CMAKE_CURRENT_BINARY_DIR}/records.jsonl)
 set_property(TEST ops APPEND PROPERTY FIXTURES_SETUP op_records)
