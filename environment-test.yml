@@ -7,6 +7,7 @@ dependencies:
   - pytorch-cpu=2.14.1
   - numpy=2.5.4
   - safetensors=0.7.0
+  - tokenizers=0.22.2
   - pytest=9.1.1
   - nodejs=26.10.0
   - clang-format=21.1.8

@@ -6,6 +6,7 @@
 #include "adapter.h"
 #include "base/size.h"
 #include "commands.h"
+#include "data.h"
 #include "profile.h"
 #include "progress.h"
 #include "weft/io.h"
@@ -29,6 +30,7 @@ typedef struct request {
     int argc;
     char **argv;
     cli_operands files;
+    cli_data data;
     cli_adapter adapter;
     const char *folder, *preset;
     bool resume, overwrite, profile;
@@ -90,6 +92,7 @@ static int read_flags(request *job) {
         {"val-every", "N", "steps between validations (250)", WHOLE(recipe->validate_every, 0)},
         {"save-every", "N", "steps between checkpoints (250)", WHOLE(recipe->save_every, 0)},
         {"profile", NULL, "at the end, show one step's time by kernel", .on = &job->profile},
+        CLI_DATA_FLAGS(&job->data),
         CLI_ADAPTER_FLAGS(&job->adapter),
         {0}};
     return cli_parse(job->command, flags, job->argc, job->argv, &job->files);
@@ -130,10 +133,12 @@ static weft_status open_run(request *job, weft_run **run) {
                                 .files = (const char *const *)job->files.items,
                                 .file_count = job->files.count,
                                 .config = &job->config,
-                                .recipe = &job->recipe};
+                                .recipe = &job->recipe,
+                                .corpus = job->data.options};
     if (job->resume || job->overwrite)
         options.mode = job->resume ? WEFT_RUN_RESUME : WEFT_RUN_OVERWRITE;
-    weft_status status = weft_run_open(job->adapter.device, &options, run);
+    weft_status status =
+        cli_data_end(&job->data, weft_run_open(job->adapter.device, &options, run));
     if (status == WEFT_ERROR_EXISTS)
         return wf_fail(status, "%s; %s, or replace it with --overwrite", weft_last_error(),
                        job->resume ? "there is no checkpoint to resume, so choose another folder"
@@ -144,6 +149,7 @@ static weft_status open_run(request *job, weft_run **run) {
 static void announce(const request *job, weft_run *run) {
     const weft_lm_config *config = weft_lm_get_config(weft_run_lm(run));
     cli_adapter_announce(&job->adapter);
+    cli_data_announce(weft_run_corpus(run));
     fprintf(stderr, "Preset: %s%s\n", job->recipe.preset,
             job->preset || job->found ? "" : ", chosen to finish in minutes here (see --preset)");
     fprintf(stderr,
@@ -216,10 +222,12 @@ static weft_status carry_out(request *job) {
 static int run(const cli_command *command, int argc, char **argv) {
     request job = {command, argc, argv, .until = UNSET, .warmup_steps = UNSET};
     int parsed = read_flags(&job);
+    if (parsed == CLI_GO_ON)
+        parsed = cli_data_settle(command, &job.data);
     if (parsed != CLI_GO_ON)
         return parsed;
     if (job.files.count == 0)
-        return cli_wrong_call(command, "name a text file to train on");
+        return cli_wrong_call(command, "name a file or a folder to train on");
     if (!job.folder)
         return cli_wrong_call(command, "name the run's folder with --out");
     if (job.resume && job.overwrite)
@@ -234,7 +242,7 @@ static int run(const cli_command *command, int argc, char **argv) {
 const cli_command cli_train = {
     .name = "train",
     .operands = "FILE... --out DIR",
-    .summary = "Train a GPT on text files",
+    .summary = "Train a GPT on text, tables or conversations",
     .example = "weft train plays.txt --out runs/plays --preset char-small",
     .run = run,
 };

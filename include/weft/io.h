@@ -36,6 +36,67 @@ WEFT_API weft_status weft_lm_load(weft_device *device, const char *folder,
                                   const weft_lm_load_options *options, weft_lm **lm,
                                   weft_tokenizer **tokenizer);
 
+/* ---- Corpora: files of data as tokens. docs/data.md describes the formats. ---- */
+
+typedef struct weft_corpus weft_corpus;
+
+typedef enum weft_data_format {
+    WEFT_DATA_BY_NAME, /* .csv, .tsv, .json, .jsonl and .ndjson; any other file is text */
+    WEFT_DATA_TEXT,
+    WEFT_DATA_CSV,
+    WEFT_DATA_TSV,
+    WEFT_DATA_JSON /* or JSON Lines */
+} weft_data_format;
+
+typedef enum weft_corpus_stage {
+    WEFT_CORPUS_LEARNING,
+    WEFT_CORPUS_ENCODING
+} weft_corpus_stage;
+
+typedef struct weft_corpus_progress {
+    weft_corpus_stage stage;
+    uint64_t done, total; /* bytes */
+} weft_corpus_progress;
+
+typedef struct weft_corpus_options {
+    weft_data_format format;
+    /* A table's column or a JSON object's key; the default is "text", and in JSON also "messages".
+     * A number, from 1, picks a column of a table that has no header. */
+    const char *column;
+    char separator; /* of a table; the default is the one that its header shows */
+    /* A tokenizer.json to use, or how to learn one. With neither, it learns characters. */
+    const char *tokenizer_file;
+    const weft_tokenizer_options *learn;
+    /* Tokens are kept in `weft-tokens` under this folder, and mapped. The default is
+     * $XDG_CACHE_HOME or ~/.cache for 16 MiB of data or more, and memory for less. */
+    const char *cache;
+    void (*on_progress)(const weft_corpus_progress *progress, void *user);
+    /* Gets each entry of a folder that is not data, with a reason such as "is empty". */
+    void (*on_left_out)(const char *path, const char *reason, void *user);
+    void *user;
+} weft_corpus_options;
+
+/* Reads UTF-8 files, and folders of them, in order. The data may be larger than memory. A failure
+ * names the file and, in a table or in JSON, the line. */
+WEFT_API weft_status weft_corpus_open(const char *const *paths, int count,
+                                      const weft_corpus_options *options, weft_corpus **corpus);
+WEFT_API void weft_corpus_close(weft_corpus *corpus);
+
+/* All of it lasts until the corpus is closed. */
+typedef struct weft_corpus_info {
+    weft_lm_data data;
+    const weft_tokenizer *tokenizer;
+    int files;
+    uint64_t bytes;
+    const char *cache_file; /* NULL if the tokens are in memory */
+    bool reused;            /* the cache had them already */
+} weft_corpus_info;
+
+WEFT_API const weft_corpus_info *weft_corpus_describe(const weft_corpus *corpus);
+
+/* Saves a tokenizer.json, in one step as weft_checkpoint_store does. */
+WEFT_API weft_status weft_tokenizer_store(const weft_tokenizer *tokenizer, const char *path);
+
 /* ---- Runs: training that keeps its model, checkpoint and log in a folder ---- */
 
 typedef struct weft_run weft_run;
@@ -49,11 +110,12 @@ typedef enum weft_run_mode {
 typedef struct weft_run_options {
     const char *folder;
     weft_run_mode mode;
-    /* UTF-8 text, 1 GiB at most in all. A BOM is dropped, and CRLF and CR become LF. */
-    const char *const *files;
+    const char *const *files; /* or folders */
     int file_count;
     const weft_lm_config *config; /* its vocabulary is unused: the tokenizer decides */
     const weft_lm_recipe *recipe;
+    /* On resuming, the tokenizer is the folder's unless this asks for one. */
+    weft_corpus_options corpus;
 } weft_run_options;
 
 /* The settings of the run in `folder`, to resume it with. If it has no checkpoint they are left as
@@ -68,6 +130,7 @@ WEFT_API weft_status weft_run_open(weft_device *device, const weft_run_options *
 /* Does not save. */
 WEFT_API void weft_run_close(weft_run *run);
 
+WEFT_API const weft_corpus *weft_run_corpus(const weft_run *run);
 WEFT_API weft_lm *weft_run_lm(weft_run *run);
 WEFT_API weft_lm_trainer *weft_run_trainer(weft_run *run);
 

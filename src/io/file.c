@@ -126,6 +126,16 @@ weft_status wf_file_replace(const char *path, const void *bytes, size_t size) {
     return wf_file_produce(path, produce_bytes, &(weft_bytes){bytes, size});
 }
 
+static weft_status append_piece(const void *bytes, size_t size, void *user) {
+    wf_text *text = user;
+    wf_text_append(text, bytes, size);
+    return text->failed ? wf_fail_memory() : WEFT_OK;
+}
+
+weft_writer wf_text_writer(wf_text *text) {
+    return (weft_writer){append_piece, text};
+}
+
 weft_status wf_file_remove(const char *path) {
     return unlink(path) == 0 || errno == ENOENT ? WEFT_OK : wf_fail_errno("remove", path);
 }

@@ -19,6 +19,9 @@ weft_status wf_file_replace(const char *path, const void *bytes, size_t size);
 typedef weft_status (*wf_producer)(weft_writer writer, void *user);
 weft_status wf_file_produce(const char *path, wf_producer produce, void *user);
 
+/* A writer that appends to a text. */
+weft_writer wf_text_writer(wf_text *text);
+
 /* Maps a file for reading, until the `release` of `bytes` is called. */
 weft_status wf_file_map(const char *path, weft_bytes *bytes);
 

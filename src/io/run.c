@@ -11,6 +11,10 @@
 /* The most work that is queued between two waits, so that the caller can stop soon. */
 #define STRETCH_SECONDS 0.5
 
+const weft_corpus *weft_run_corpus(const weft_run *run) {
+    return run->corpus;
+}
+
 weft_lm *weft_run_lm(weft_run *run) {
     return run->lm;
 }

@@ -11,8 +11,7 @@ struct weft_run {
     wf_lm_paths paths;
     int lock; /* the folder's descriptor, or -1 */
     wf_run_log log;
-    weft_tokenizer *tokenizer;
-    weft_tokens tokens;
+    weft_corpus *corpus;
     weft_lm *lm;
     weft_lm_recipe recipe;
     weft_lm_trainer *trainer;

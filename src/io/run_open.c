@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/size.h"
-#include "io/corpus.h"
 #include "io/file.h"
 #include "io/run.h"
 
@@ -38,35 +37,25 @@ static weft_status lock_folder(weft_run *run, const char *folder) {
     return WEFT_OK;
 }
 
-static weft_status tokenize(weft_run *run, const wf_text *text, bool resuming) {
-    if (resuming)
-        WF_TRY(wf_tokenizer_load(run->paths.tokenizer, &run->tokenizer));
-    else
-        WF_TRY(weft_tokenizer_train(text->data, text->length, NULL, &run->tokenizer));
-    weft_status status =
-        weft_tokenizer_encode(run->tokenizer, text->data, text->length, &run->tokens);
-    if (status == WEFT_ERROR_ARGUMENT)
+static weft_status read_tokens(weft_run *run, const weft_run_options *options, bool resuming) {
+    weft_corpus_options how = options->corpus;
+    bool own_tokenizer = resuming && !how.tokenizer_file && !how.learn;
+    if (own_tokenizer)
+        how.tokenizer_file = run->paths.tokenizer;
+    weft_status status = weft_corpus_open(options->files, options->file_count, &how, &run->corpus);
+    if (status == WEFT_ERROR_ARGUMENT && own_tokenizer)
         return wf_fail(status, "%s was trained on another text: %s", run->paths.checkpoint,
                        weft_last_error());
     return status;
 }
 
-static weft_status read_tokens(weft_run *run, const weft_run_options *options, bool resuming) {
-    wf_text text = {0};
-    weft_status status = wf_corpus_read(options->files, options->file_count, &text);
-    if (status == WEFT_OK)
-        status = tokenize(run, &text, resuming);
-    wf_text_free(&text);
-    return status;
-}
-
 static weft_status compile(weft_run *run, weft_device *device, const weft_run_options *options) {
     weft_lm_config config = *options->config;
-    config.vocabulary = weft_tokenizer_size(run->tokenizer);
+    const weft_corpus_info *corpus = weft_corpus_describe(run->corpus);
+    config.vocabulary = weft_tokenizer_size(corpus->tokenizer);
     weft_model_options model_options = {.seed = (uint64_t)run->recipe.seed};
     WF_TRY(weft_lm_create(device, &config, &model_options, &run->lm));
-    weft_lm_data data = {run->tokens.ids, run->tokens.count};
-    return weft_lm_trainer_create(run->lm, &run->recipe, &data, &run->trainer);
+    return weft_lm_trainer_create(run->lm, &run->recipe, &corpus->data, &run->trainer);
 }
 
 static weft_status resume(weft_run *run) {
@@ -98,12 +87,6 @@ static weft_status remove_earlier_run(const wf_lm_paths *paths) {
     return WEFT_OK;
 }
 
-static weft_status collect(const void *bytes, size_t size, void *user) {
-    wf_text *text = user;
-    wf_text_append(text, bytes, size);
-    return text->failed ? wf_fail_memory() : WEFT_OK;
-}
-
 /* The same file may be there from a start that was killed. Any other is not ours to replace. */
 static weft_status refuse_other_file(const char *path, const wf_text *text) {
     if (!wf_path_exists(path))
@@ -116,8 +99,9 @@ static weft_status refuse_other_file(const char *path, const wf_text *text) {
 }
 
 static weft_status write_descriptions(weft_run *run, wf_text *config, wf_text *tokenizer) {
-    WF_TRY(weft_lm_config_write(weft_lm_get_config(run->lm), (weft_writer){collect, config}));
-    WF_TRY(weft_tokenizer_write(run->tokenizer, (weft_writer){collect, tokenizer}));
+    WF_TRY(weft_lm_config_write(weft_lm_get_config(run->lm), wf_text_writer(config)));
+    WF_TRY(weft_tokenizer_write(weft_corpus_describe(run->corpus)->tokenizer,
+                                wf_text_writer(tokenizer)));
     WF_TRY(refuse_other_file(run->paths.config, config));
     WF_TRY(refuse_other_file(run->paths.tokenizer, tokenizer));
     WF_TRY(wf_file_replace(run->paths.config, config->data, config->length));
@@ -175,8 +159,7 @@ void weft_run_close(weft_run *run) {
         return;
     weft_lm_trainer_destroy(run->trainer);
     weft_lm_destroy(run->lm);
-    weft_tokens_free(&run->tokens);
-    weft_tokenizer_destroy(run->tokenizer);
+    weft_corpus_close(run->corpus);
     wf_run_log_close(&run->log);
     if (run->lock >= 0)
         close(run->lock);

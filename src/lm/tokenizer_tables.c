@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/checksum.h"
+#include "base/checksum.h"
 
 #define SCATTER UINT64_C(0x9e3779b97f4a7c15)
 

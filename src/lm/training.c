@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/checksum.h"
 #include "base/size.h"
-#include "formats/checksum.h"
 #include "lm/batches.h"
 #include "lm/lm.h"
 #include "lm/settings.h"

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "formats/checksum.h"
+#include "base/checksum.h"
 
 #define VERSION_KEY "weft.format_version"
 #define CHECKSUM_KEY "weft.checksum"

@@ -28,14 +28,6 @@ def test_bad_text(kind, halfway, tmp_path):
     assert contents(halfway) == before
 
 
-def test_text_past_the_limit(tmp_path):
-    with (tmp_path / "huge.txt").open("wb") as sparse:
-        sparse.truncate(2**30 + 1)
-    done = train(tmp_path / "huge.txt", tmp_path / "run", *SMALL, status=1)
-    assert_one_line(done, "huge.txt", "limit of 1 GiB")
-    assert not (tmp_path / "run").exists()
-
-
 DAMAGE = {
     "emptied": (lambda data: b"", "no header"),
     "cut in the header": (lambda data: data[:100], "cut short"),

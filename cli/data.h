@@ -1,0 +1,44 @@
+/* The flags that say how data is read and tokenized, and the messages about it. */
+#ifndef CLI_DATA_H
+#define CLI_DATA_H
+
+#include "command.h"
+#include "progress.h"
+#include "weft/io.h"
+
+typedef struct cli_data {
+    const char *format, *separator, *tokenizer;
+    int64_t vocabulary;
+    weft_tokenizer_options learn;
+    weft_corpus_options options; /* whole after cli_data_settle */
+    weft_corpus_stage stage;     /* that the bar shows */
+    cli_progress bar;
+    int64_t left_out;
+} cli_data;
+
+/* clang-format off */
+#define CLI_DATA_FLAGS(data)                                                                       \
+    {"tokenizer", "KIND", "characters, bpe, or the path of a tokenizer.json (characters)",         \
+     .text = &(data)->tokenizer},                                                                  \
+    {"vocabulary", "N", "the most tokens that bpe learns (4096)",                                  \
+     .integer = &(data)->vocabulary, .least = 1, .most = INT32_MAX},                               \
+    {"format", "NAME", "text, csv, tsv, json or jsonl (by each file's extension)",                 \
+     .text = &(data)->format},                                                                     \
+    {"column", "NAME", "a table's column or JSON's key (text, or messages)",                       \
+     .text = &(data)->options.column},                                                             \
+    {"separator", "CHAR", "between a table's cells, or the word tab (as its header shows)",        \
+     .text = &(data)->separator},                                                                  \
+    {"cache", "DIR", "where tokens are cached (~/.cache, for 16 MiB of data or more)",             \
+     .text = &(data)->options.cache}
+/* clang-format on */
+
+/* Turns the flags into `options`. Gives CLI_GO_ON or the status to exit with. */
+int cli_data_settle(const cli_command *command, cli_data *data);
+
+/* Call it once the corpus is open, or has failed to open. It passes `status` on. */
+weft_status cli_data_end(cli_data *data, weft_status status);
+
+/* Prints one line on standard error. */
+void cli_data_announce(const weft_corpus *corpus);
+
+#endif

@@ -1,0 +1,217 @@
+"""Files as people have them, seen through `weft tokenize`, which needs no device."""
+
+import codecs
+import csv
+import io
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support import SMALL, assert_one_line, make_text, read_log, train, weft
+
+END = "<|endoftext|>"
+TEXTS = ["plain", 'a "knot", café; 布|🧵', "two\nlines", "tab\there"]
+DOCUMENTS = "".join(text + END for text in TEXTS)
+MESSAGES = [
+    {"role": "system", "content": "Be brief."},
+    {"role": "user", "content": "Hi"},
+    {"role": "assistant", "content": "Hello"},
+]
+CONVERSATION = f"<|system|>Be brief.<|end|><|user|>Hi<|end|><|assistant|>Hello<|end|>{END}"
+
+
+def save(folder, name, contents):
+    path = folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
+    return path
+
+
+def shown(*arguments, **options):
+    return weft("tokenize", *arguments, "--text", **options).stdout
+
+
+def table(header=("id", "text"), **dialect):
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n", **dialect).writerows([header, *enumerate(TEXTS)])
+    return out.getvalue()
+
+
+def lines(values):
+    return "".join(json.dumps(value) + "\n" for value in values)
+
+
+RECORDS = [{"id": index, "text": text} for index, text in enumerate(TEXTS)]
+SAME_DOCUMENTS = {
+    "clean.csv": table(),
+    "windows.CSV": "\ufeff" + table().replace("\n", "\r\n"),
+    "old mac.csv": table().replace("\n", "\r"),
+    "semicolons.csv": table(delimiter=";"),
+    "bars.csv": table(delimiter="|"),
+    "tabs.csv": table(delimiter="\t"),
+    "clean.tsv": table(delimiter="\t"),
+    "all quoted.csv": table(quoting=csv.QUOTE_ALL),
+    "hint.csv": "sep=:\n" + table(delimiter=":"),
+    "title.csv": '"Best" sayings, 2026\n,\n\n' + table(delimiter=";"),
+    "preamble.csv": "Exported,today\n\n" + table(),
+    "title like the column.csv": "Text\n" + table(),
+    "header case.csv": table(header=("ID", " Text ")),
+    "empty rows.csv": table().replace("\n1,", "\n\n,\n9,\n1,") + "\n\n",
+    "padded.csv": table().replace("0,plain", "0 , plain ").replace('\n2,"', '\n2, "'),
+    "header again.csv": table().replace("\n1,", "\nid,text\n1,"),
+    "no last newline.csv": table().rstrip(),
+    "one column.csv": 'text\nplain\na "knot", café; 布|🧵\n"two\nlines"\ntab\there\n',
+    "clean.jsonl": lines(RECORDS),
+    "windows.ndjson": "\ufeff\r\n" + lines(RECORDS).replace("\n", "\r\n\r\n"),
+    "escaped line endings.jsonl": lines(RECORDS).replace("\\n", "\\r\\n"),
+    "strings.jsonl": lines(TEXTS),
+    "empty records.jsonl": lines([{"text": None}, *RECORDS, {"Text": " "}, {}]),
+    "lines.json": lines(RECORDS),
+    "list.json": json.dumps(RECORDS, indent=2, ensure_ascii=False),
+    "strings.json": json.dumps(TEXTS),
+    "wrapped.json": json.dumps({"version": 1, "tags": ["a"], "data": RECORDS}),
+}
+
+
+@pytest.mark.parametrize("name", SAME_DOCUMENTS)
+def test_each_form_gives_the_same_documents(name, tmp_path):
+    assert shown(save(tmp_path, name, SAME_DOCUMENTS[name])) == DOCUMENTS
+
+
+@pytest.mark.parametrize(
+    "name, contents, flags",
+    [
+        ("a.csv", table(header=("text", "saying")), ["--column=Saying"]),
+        ("a.csv", table().split("\n", 1)[1], ["--column=2"]),
+        ("a.csv", table(delimiter="~"), ["--separator=~"]),
+        ("a.txt", table(delimiter="\t"), ["--format=csv", "--separator=tab"]),
+        ("a.jsonl", lines({"text": "no", "body": text} for text in TEXTS), ["--column=body"]),
+    ],
+)
+def test_flags_settle_what_the_file_does_not(name, contents, flags, tmp_path):
+    assert shown(save(tmp_path, name, contents), *flags) == DOCUMENTS
+
+
+def test_a_tsv_with_no_quoting_keeps_its_quotes(tmp_path):
+    path = save(tmp_path, "a.tsv", 'text\tid\n"Go," she said\t1\n')
+    assert shown(path) == f'"Go," she said{END}'
+
+
+def test_a_pipe_is_read_once():
+    assert shown("/dev/stdin", "--format=jsonl", input=lines(RECORDS).encode()) == DOCUMENTS
+
+
+SHAREGPT = zip(["system", "human", "gpt"], MESSAGES, strict=True)
+CONVERSATIONS = [
+    {"messages": MESSAGES},
+    MESSAGES,
+    {"conversations": [{"from": role, "value": m["content"]} for role, m in SHAREGPT]},
+    {"messages": [{**m, "content": [{"type": "text", "text": m["content"]}]} for m in MESSAGES]},
+]
+
+
+@pytest.mark.parametrize("record", CONVERSATIONS)
+def test_conversations_get_role_tokens(record, tmp_path):
+    assert shown(save(tmp_path, "a.jsonl", lines([record] * 2))) == CONVERSATION * 2
+    assert shown(save(tmp_path, "a.json", json.dumps([record] * 2))) == CONVERSATION * 2
+    assert shown(save(tmp_path, "one.json", json.dumps(record, indent=1))) == CONVERSATION
+
+
+REFUSED = {
+    "no column.csv": ("Title\nid;body\n1;a\n", "line 2", '"id", "body"'),
+    "named in a row.csv": ("kind,body\r\ntext,a\r\nlink,b\r\n", "line 1", '"kind", "body"'),
+    "twice.csv": ("text,Text\na,b\n", "line 1", "two columns"),
+    "long row.csv": ('id,text\n1,"a\nb"\n2,c, d\n', "line 4", "2 columns and this row has 3"),
+    "short row.csv": ("text,id\r\na,1\r\nb\r\n", "line 3", "this row has 1"),
+    "open quote.csv": ('id,text\n1,a\n2,"b\n3,c\n', "line 3", "does not close"),
+    "only a header.csv": ("id,text\n", "holds no text"),
+    "latin.csv": (b"text\na\ncaf\xe9\n", "line 3 has the byte 0xe9"),
+    "cut.jsonl": ('{"text": "a"}\n\n{"text": "b\n', "line 3", "bad JSON"),
+    "cut.json": ('[\n"a",\n"b"', "line 3", "bad JSON"),
+    "no key.jsonl": ('{"text": "a"}\n{"prompt": "b", "reply": "c"}', "line 2", '"prompt", "reply"'),
+    "both.jsonl": (lines([{"text": "a", "messages": MESSAGES}]), "line 1", "both"),
+    "number.json": ('[\n{"text": "a"},\n{"text": 5}]', "line 3", "neither a text"),
+    "wrapped.json": ('{"data": [{"text": "a"}, {"text": 5}]}', "item 2"),
+    "nul.jsonl": (lines(["a\0"]), "line 1", "NUL"),
+    "role.jsonl": (lines([[*MESSAGES, {"role": "tool", "content": ""}]]), "message 4", '"tool"'),
+    "content.jsonl": (lines([[{"role": "user", "content": None}]]), "message 1 is not text"),
+    "a.pdf": (b"%PDF-1.7\n", "pdftotext"),
+    "a.docx": (b"PK\x03\x04\0", "pandoc"),
+    "a.zip": (b"PK\x03\x04\0", "unzip"),
+    "wide.txt": (codecs.BOM_UTF16_LE + "text".encode("utf-16-le"), "iconv"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_refusal_names_the_file_the_line_and_the_cause(name, tmp_path):
+    contents, *words = REFUSED[name]
+    assert_one_line(weft("tokenize", save(tmp_path, name, contents), status=1), name, *words)
+
+
+def test_a_folder_gives_its_data_in_order_and_names_the_rest(tmp_path):
+    data = {"a.md": "one", "b/c.csv": "text\ntwo", "d.txt": "three\n", ".hidden": "no"}
+    rest = {"e.png": b"\x89PNG\0", "f.pdf": "%PDF-1", "g.txt": "", "run/model.safetensors": "no"}
+    for name, contents in {**rest, **data}.items():
+        save(tmp_path, name, contents)
+    (tmp_path / "loop").symlink_to(tmp_path)
+    for _ in range(2):  # the second time, the cache is in the folder too
+        done = weft("tokenize", tmp_path, "--text", "--cache", tmp_path)
+        assert done.stdout == f"one\n{END}two{END}three\n{END}"
+        left_out = [line.split()[2] for line in done.stderr.splitlines() if "Left out" in line]
+        assert left_out == [str(tmp_path / n) for n in ["e.png", "f.pdf", "g.txt", "loop", "run"]]
+
+
+@pytest.mark.parametrize("line", ["warp weft\r\n", "布🧵\r\n"])
+def test_a_long_text_is_read_in_parts_that_join_up(line, tmp_path):
+    text = "abc" + line * 100_000  # a part of the second ends between CR and LF
+    assert shown(save(tmp_path, "a.txt", text)) == text.replace("\r", "")
+
+
+def test_the_cache_is_reused_until_anything_changes(tmp_path):
+    path = save(tmp_path, "a.jsonl", lines([{"text": make_text(4000), "other": "b"}]))
+
+    def ids(reused, *flags):
+        done = weft("tokenize", path, "--ids", "--cache", tmp_path, *flags)
+        assert ("found in" if reused else "cached in") in done.stderr
+        assert done.stdout == weft("tokenize", path, "--ids", *flags).stdout
+
+    ids(False)
+    ids(True)
+    for cached in (tmp_path / "weft-tokens").iterdir():
+        cached.write_bytes(b"\x01" + cached.read_bytes()[1:])
+    ids(False)
+    ids(False, "--column=other")
+    ids(False, "--tokenizer=bpe")
+    ids(True, "--tokenizer=bpe")
+    ids(False, "--tokenizer=bpe", "--vocabulary=270")
+    before = path.stat()
+    path.write_bytes(path.read_bytes().replace(b"warp", b"wrap", 1))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    ids(False)
+
+
+def test_processes_that_start_together_encode_once(tmp_path):
+    path = save(tmp_path, "a.txt", make_text(10_000))
+    with ThreadPoolExecutor() as pool:
+        runs = list(pool.map(lambda _: weft("tokenize", path, "--cache", tmp_path), range(3)))
+    assert sorted("found in" in done.stderr for done in runs) == [False, True, True]
+
+
+def test_a_run_on_bpe_resumes_from_the_cache(tmp_path):
+    data = save(tmp_path, "a.jsonl", lines([MESSAGES, *make_text(50).splitlines()]))
+    whole, halved = tmp_path / "whole", tmp_path / "halved"
+    flags = [*SMALL, "--steps=4", "--tokenizer=bpe", "--vocabulary=280"]
+    assert "a vocabulary of 280" in train(data, whole, *flags).stderr
+    train(data, halved, *flags, "--until=2", "--cache", tmp_path)
+    refused = train(data, halved, "--resume", "--tokenizer=characters", status=1)
+    assert_one_line(refused, "vocabulary")
+    assert "found in" in train(data, halved, "--resume", "--cache", tmp_path).stderr
+    assert read_log(halved) == read_log(whole)
+
+
+@pytest.mark.parametrize(
+    "flags", [["--format=xml"], ["--separator=::"], ["--vocabulary=300"], ["--ids", "--text"]]
+)
+def test_a_wrong_call_exits_2(flags):
+    assert_one_line(weft("tokenize", "a.txt", *flags, status=2), "--help")
