@@ -155,6 +155,8 @@ static weft_status read_override(list_reader *reader, char *line) {
 weft_status dxbc_read_overrides(wf_arena *arena, const char *path, weft_dxbc_options *options) {
     list_reader reader = {arena, path};
     WF_TRY(read_lines(&reader, read_override));
+    if (reader.overrides.count == 0)
+        return wf_fail(WEFT_ERROR_FORMAT, "%s names no register", path);
     options->overrides = reader.overrides.items;
     options->override_count = (size_t)reader.overrides.count;
     return WEFT_OK;

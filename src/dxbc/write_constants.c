@@ -143,6 +143,7 @@ static layout *plan_layout(wf_dx_writer *w, const wf_dx_resource *buffer) {
 static const char *declare_struct(wf_dx_writer *w, layout *l, const char *wanted) {
     const char *name = wf_dx_name_global(w->arena, &w->globals, FORMAT(w, "%s_type", wanted));
     const field *fields = l->fields.items;
+    wf_dx_start_part(w);
     wf_dx_line(w, "struct %s {", name);
     if (fields[0].offset > 0)
         wf_dx_line(w, "@size(%u) %s: u32,", fields[0].offset,
@@ -156,6 +157,7 @@ static const char *declare_struct(wf_dx_writer *w, layout *l, const char *wanted
                    f->name, f->rows ? FORMAT(w, "array<%s, %u>", type, f->rows) : type);
     }
     wf_dx_line(w, "}");
+    wf_dx_start_part(w);
     return name;
 }
 

@@ -21,8 +21,7 @@ void wf_dx_line(wf_dx_writer *w, const char *format, ...) {
     }
 }
 
-/* Parts are set apart by one blank line. */
-static void start_part(wf_dx_writer *w) {
+void wf_dx_start_part(wf_dx_writer *w) {
     const wf_text *code = &w->code;
     if (code->length < 2 || code->data[code->length - 2] == '\n')
         return;
@@ -65,7 +64,7 @@ static const char *declare_ports(wf_dx_writer *w, const wf_dx_side *side, const 
     const char *name = wf_dx_name_global(w->arena, &w->globals,
                                          FORMAT(w, "%s%s", is_pixel ? "Pixel" : "Vertex", suffix));
     wf_dx_names members = {0};
-    start_part(w);
+    wf_dx_start_part(w);
     wf_dx_line(w, "struct %s {", name);
     for (int i = 0; i < side->ports.count; i++) {
         wf_dx_port *port = side->ports.items[i];
@@ -203,7 +202,7 @@ static bool seems_to_run_on(const wf_dx_shader *shader, const wf_dx_function *fu
 static void write_entry_point(wf_dx_writer *w) {
     const wf_dx_shader *shader = w->shader;
     const wf_dx_function *function = &shader->functions.items[0];
-    start_part(w);
+    wf_dx_start_part(w);
     open_entry_point(w);
     if (shader->functions.count == 1)
         declare_arrays(w, "");
@@ -222,23 +221,23 @@ static void write_shader(wf_dx_writer *w, wf_dx_shader *shader) {
     w->function_names = WF_NEW(w->arena, const char *, shader->functions.count);
     if (!w->versions || !w->function_names)
         return;
-    start_part(w);
+    wf_dx_start_part(w);
     wf_dx_line(w, "// Translated from %s_%u_%u.", wf_dx_stage_prefixes[shader->program.stage],
                shader->program.major, shader->program.minor);
-    start_part(w);
+    wf_dx_start_part(w);
     wf_dx_declare_resources(w);
     declare_interface(w);
     for (int i = 1; i < shader->functions.count; i++)
         w->function_names[i] = wf_dx_name_global(
             w->arena, &w->globals, FORMAT(w, "label%u", shader->functions.items[i].label));
     if (shader->functions.count > 1) {
-        start_part(w);
+        wf_dx_start_part(w);
         wf_dx_declare_variables(w, shader->globals);
         declare_arrays(w, "<private>");
     }
     write_entry_point(w);
     for (int i = 1; i < shader->functions.count; i++) {
-        start_part(w);
+        wf_dx_start_part(w);
         wf_dx_line(w, "fn %s(%s) {", w->function_names[i], w->parameters);
         wf_dx_write_steps(w, &shader->functions.items[i]);
         wf_dx_line(w, "}");

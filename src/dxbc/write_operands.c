@@ -263,6 +263,10 @@ static bool can_inline(const wf_dx_writer *w, const wf_dx_variable *variable, wf
         return false;
     if (w->reads_changing && (reader != w->step + 1 || w->result_count > 1))
         return false;
+    unsigned groups[LANE_COUNT]; /* each of the reader's groups would repeat the expression */
+    if (wf_dx_is_lanewise(reader->instruction) && value.width > 1 &&
+        wf_dx_lane_groups(&reader->instruction->operands[0], groups) > 1)
+        return false;
     int own_lanes = 0;
     FOR_EACH_LANE (lane, variable->reader->lanes)
         own_lanes += variable->reader->webs[lane]->variable == variable;

@@ -106,6 +106,7 @@ typedef struct wf_dx_writer {
 /* write_module.c */
 weft_status wf_dx_write_module(wf_arena *arena, wf_dx_shader *shaders, int count, wf_text *wgsl);
 void wf_dx_line(wf_dx_writer *w, const char *format, ...) WF_PRINTF(2, 3);
+void wf_dx_start_part(wf_dx_writer *w); /* after one blank line */
 void wf_dx_write_return(wf_dx_writer *w);
 bool wf_dx_is_full(const wf_dx_writer *w); /* it has run out of memory or passed the limit */
 

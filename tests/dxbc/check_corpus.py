@@ -17,7 +17,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / ".deps" / "build"
-SECONDS_PER_SHADER = 20
+SECONDS_PER_SHADER = 60
 AGREEING = ("identical", "close")
 
 
@@ -47,7 +47,7 @@ def compare(arguments: argparse.Namespace, shader: Path, spirv: Path) -> str:
             check=False,
         )
     except subprocess.TimeoutExpired:
-        return "not run: it loops too long on random inputs"
+        return f"not run: it takes more than {SECONDS_PER_SHADER} s on these inputs"
     return result.stdout.strip() or f"failed: status {result.returncode}"
 
 

@@ -117,6 +117,7 @@ def test_overrides(game, text):
     ("text", "message"),
     [
         (b"\nx0 group=1 binding=1", 'line 2: expected a register such as t0, not "x0"'),
+        (b"", "names no register"),
         (b"t0 group=1", "group and binding go together"),
         (b"t0 group=-1 binding=0", 'group takes a whole number, not "-1"'),
         (b"t0 colour=red", '"colour" is not space, group'),

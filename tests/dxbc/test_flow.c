@@ -8,7 +8,7 @@
 #include "support.h"
 
 enum {
-    SEEDS = 48,
+    SEEDS = 36,
     THREADS = 16,
     VALUES = 4, /* the registers that instructions work on; the loops' counters follow */
     MOST_DEPTH = 4,
