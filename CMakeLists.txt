@@ -30,6 +30,11 @@ find_path(WGPU_INCLUDE wgpu.h REQUIRED)
 add_library(weft_webgpu INTERFACE)
 target_include_directories(weft_webgpu SYSTEM INTERFACE ${WGPU_INCLUDE})
 target_link_libraries(weft_webgpu INTERFACE ${WGPU_LIBRARY} Threads::Threads)
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+    # A linker with a sysroot, such as conda's, does not follow a library's own RPATH.
+    cmake_path(GET WGPU_LIBRARY PARENT_PATH dependencies)
+    target_link_options(weft_settings INTERFACE LINKER:-rpath-link,${dependencies})
+endif()
 if(WEFT_SANITIZE)
     # ASan makes each dlopen itself, so only a program's own RPATH leads to the Vulkan loader.
     cmake_path(GET WGPU_LIBRARY PARENT_PATH CMAKE_BUILD_RPATH)
@@ -59,9 +64,7 @@ foreach(folder base dxbc device graph kernels compile run formats nn train blas 
         list(APPEND core_parts weft_${folder})
     endif()
 endforeach()
-if(TARGET weft_device)
-    target_link_libraries(weft_device PUBLIC weft_webgpu)
-endif()
+target_link_libraries(weft_device PUBLIC weft_webgpu)
 
 add_library(weft SHARED)
 target_link_libraries(weft PRIVATE ${core_parts})
