@@ -42,6 +42,10 @@ struct op_case {
      * with none takes that of the last row of its kind. */
     const char *torch;
 
+    /* It is many matmuls or sums, which other cases check in each form. A CPU adapter takes seconds
+     * to compile their forms for a GPU, so it runs this case with its own in every variant. */
+    bool is_composed;
+
     /* An op in it cannot be cut into pieces of this size, so that "split" must name the limit. */
     bool is_too_large_to_split;
 };

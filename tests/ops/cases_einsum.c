@@ -60,6 +60,7 @@ REFERENCE(einsum) {
     {CASE("einsum " equation, einsum),                                                             \
      {__VA_ARGS__},                                                                                \
      .text = equation spelled,                                                                     \
+     .is_composed = true,                                                                          \
      .torch = "torch.einsum('" equation "', " operands ")"}
 
 const op_case einsum_cases[] = {

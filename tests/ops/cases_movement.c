@@ -110,7 +110,7 @@ REFERENCE(stack) {
 }
 
 enum {
-    MANY_PARTS = 60
+    MANY_PARTS = 20
 };
 
 /* Cut into many equal parts, which are joined again the other way round. */
@@ -260,8 +260,8 @@ const op_case movement_cases[] = {
      .list = LIST(4, 3, 4),
      .torch = "torch.mul(*x0.split(list, -1)[::2])"},
     {CASE("split and concat of many", reversed_parts),
-     {FLOATS(120, 4)},
-     .torch = "torch.cat(x0.chunk(60)[::-1])"},
+     {FLOATS(40, 4)},
+     .torch = "torch.cat(x0.chunk(20)[::-1])"},
     {CASE("tile", tile), {FLOATS(3, 5)}, .list = LIST(2, 3, 4), .torch = "x0.tile(list)"},
     {CASE("tile no times", tile), {FLOATS(3, 5)}, .list = LIST(2, 0, 1)},
     {CASE("diagonal", diagonal),

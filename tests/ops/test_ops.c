@@ -28,6 +28,7 @@ enum {
 static weft_device *device;
 static weft_compile_options options;
 static FILE *records;
+static wf_target variant_target;
 
 static const char *const input_names[MOST_CASE_INPUTS] = {"x0", "x1", "x2", "x3"};
 static const char *const gradient_names[MOST_CASE_INPUTS] = {"dx0", "dx1", "dx2", "dx3"};
@@ -147,6 +148,9 @@ static void run_case(void **state) {
     const op_case *self = *state;
     if (!self->torch)
         fail_with("the case has no .torch, which says the same in PyTorch; see cases.h");
+    device->target = variant_target;
+    if (self->is_composed && weft_device_describe(device)->kind == WEFT_DEVICE_CPU)
+        device->target.device_class = WF_CLASS_CPU;
     free_arrays(0);
     wf_random random = {wf_hash(WF_HASH_START, self->name, strlen(self->name))};
     fixture test = begin_fixture(device);
@@ -222,6 +226,7 @@ int main(int argc, char **argv) {
     options.fixed_sizes = strcmp(variant, "fixed") == 0;
     if (strcmp(variant, "split") == 0)
         device->target.max_binding_bytes = SPLIT_BYTES;
+    variant_target = device->target;
     records = open_records();
     int failures = _cmocka_run_group_tests("ops", tests, count, NULL, NULL);
     if (records && fclose(records) != 0)
