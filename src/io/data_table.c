@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/utf8.h"
 #include "io/data_reader.h"
 
 #define SEPARATORS ",;\t|"
@@ -194,10 +195,15 @@ static weft_status fail_no_header(table *state) {
     candidate likeliest = find_row(state, false);
     rewind_with(state, likeliest.separator, likeliest.at);
     WF_TRY(wf_data_blame(state->reader, likeliest.at, read_row(state)));
+    if (state->row.count == 0)
+        return wf_fail(WEFT_ERROR_FORMAT, "%s holds no text", state->reader->file->path);
     wf_text names = {0};
     for (int i = 0; i < state->row.count && i < MOST_NAMES_SHOWN; i++) {
         const cell *name = &state->row.items[i];
         size_t size = name->size < LONGEST_NAME_SHOWN ? name->size : LONGEST_NAME_SHOWN;
+        while (size < name->size &&
+               !wf_utf8_decode(name->text + size, name->size - size, &(uint32_t){0}))
+            size--;
         wf_text_printf(&names, "%s", i > 0 ? ", " : "");
         wf_text_json_string(&names, name->text, size);
     }
