@@ -5,10 +5,11 @@ import csv
 import io
 import json
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import SMALL, assert_one_line, make_text, read_log, train, weft
+from support import ROOT, SMALL, assert_one_line, make_text, read_log, train, weft
 
 END = "<|endoftext|>"
 TEXTS = ["plain", 'a "knot", café; 布|🧵', "two\nlines", "tab\there"]
@@ -126,6 +127,8 @@ REFUSED = {
     "short row.csv": ("text,id\r\na,1\r\nb\r\n", "line 3", "this row has 1"),
     "open quote.csv": ('id,text\n1,a\n2,"b\n3,c\n', "line 3", "does not close"),
     "only a header.csv": ("id,text\n", "holds no text"),
+    "only empty rows.csv": ("\n \n", "holds no text"),
+    "long name.csv": ("布" * 20, '"' + "布" * 13 + '"'),
     "latin.csv": (b"text\na\ncaf\xe9\n", "line 3 has the byte 0xe9"),
     "cut.jsonl": ('{"text": "a"}\n\n{"text": "b\n', "line 3", "bad JSON"),
     "cut.json": ('[\n"a",\n"b"', "line 3", "bad JSON"),
@@ -191,6 +194,15 @@ def test_the_cache_is_reused_until_anything_changes(tmp_path):
     ids(False)
 
 
+def test_large_data_is_cached_unasked(tmp_path):
+    environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path)}
+    weft("tokenize", save(tmp_path, "small.txt", "weft"), env=environment)
+    assert not (tmp_path / "weft-tokens").exists()
+    done = weft("tokenize", save(tmp_path, "large.txt", "🧵" * 2**22), env=environment)
+    assert done.stdout.startswith(f"{2**22} tokens")
+    assert f"cached in {tmp_path}/weft-tokens/" in done.stderr
+
+
 def test_processes_that_start_together_encode_once(tmp_path):
     path = save(tmp_path, "a.txt", make_text(10_000))
     with ThreadPoolExecutor() as pool:
@@ -208,6 +220,12 @@ def test_a_run_on_bpe_resumes_from_the_cache(tmp_path):
     assert_one_line(refused, "vocabulary")
     assert "found in" in train(data, halved, "--resume", "--cache", tmp_path).stderr
     assert read_log(halved) == read_log(whole)
+
+
+def test_a_stored_run_on_bpe_still_gets_the_same_tokens(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/command/stored_runs/bpe", tmp_path / "run")
+    train(folder / "data.jsonl", folder, "--resume")
+    assert read_log(folder)[-1]["val_loss"] == pytest.approx(4.484207, abs=1e-4)
 
 
 @pytest.mark.parametrize(
