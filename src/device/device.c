@@ -129,7 +129,8 @@ weft_status weft_device_open(const weft_device_options *options, weft_device **d
 void weft_device_close(weft_device *device) {
     if (!device)
         return;
-    weft_buffer_destroy(device->uniforms);
+    weft_buffer_destroy(device->uniforms.buffer);
+    free(device->uniforms.copy);
     wf_device_release_pipelines(device);
     wf_backend_close(device->backend);
     free(device);

@@ -29,6 +29,13 @@ enum {
     WF_PIPELINE_BUCKETS = 1024
 };
 
+/* The uniforms of kernels that ran with no program. */
+typedef struct wf_uniforms {
+    weft_buffer *buffer;
+    char *copy; /* of its first `used` bytes */
+    size_t used;
+} wf_uniforms;
+
 struct weft_device {
     wf_backend *backend;
     weft_device_info info;
@@ -37,7 +44,7 @@ struct weft_device {
     void (*on_kernel)(const char *name, const char *wgsl, void *user);
     void *user;
 
-    weft_buffer *uniforms; /* of kernels that run with no program */
+    wf_uniforms uniforms;
 
     wf_arena arena; /* of the cache */
     struct wf_cached_pipeline *pipelines[WF_PIPELINE_BUCKETS];

@@ -1,10 +1,42 @@
 #include "run/launch.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-/* Writes are ordered with submits, so one buffer can hold the uniforms of each call in turn. */
+enum {
+    LEAST_UNIFORM_ROOM = 64 * 1024
+};
+
+static weft_status grow_uniforms(weft_device *device, size_t size) {
+    wf_uniforms *store = &device->uniforms;
+    weft_buffer_destroy(store->buffer);
+    free(store->copy);
+    *store = (wf_uniforms){.copy = malloc(size)};
+    return store->copy ? weft_buffer_create(device, size, &store->buffer) : wf_fail_memory();
+}
+
+/* A write between two submits idles a GPU for tens of microseconds, and loops repeat their calls.
+ * So uniforms stay in their buffer until it is full, and those that are there are not written
+ * again. Writes are ordered with submits, so starting over disturbs no earlier call. */
+static weft_status store_uniforms(weft_device *device, const char *bytes, size_t size,
+                                  uint64_t *offset) {
+    wf_uniforms *store = &device->uniforms;
+    for (*offset = 0; *offset + size <= store->used; *offset += WF_BINDING_ALIGNMENT)
+        if (size == 0 || memcmp(store->copy + *offset, bytes, size) == 0)
+            return WEFT_OK;
+    if (weft_buffer_size(store->buffer) < size)
+        WF_TRY(grow_uniforms(device, (size_t)wf_max((int64_t)size, LEAST_UNIFORM_ROOM)));
+    if (store->used + size > weft_buffer_size(store->buffer))
+        store->used = 0;
+    *offset = store->used;
+    WF_TRY(weft_buffer_write(store->buffer, *offset, bytes, size));
+    memcpy(store->copy + *offset, bytes, size);
+    store->used += size;
+    return WEFT_OK;
+}
+
 static weft_status upload_uniforms(weft_device *device, const wf_launch *launches, int count,
-                                   wf_arena *scratch) {
+                                   wf_arena *scratch, uint64_t *offset) {
     size_t size = 0;
     for (int i = 0; i < count; i++)
         size += wf_uniform_stride(&launches[i]);
@@ -15,24 +47,21 @@ static weft_status upload_uniforms(weft_device *device, const wf_launch *launche
     for (int i = 0; i < count; next += wf_uniform_stride(&launches[i++]))
         if (launches[i].uniform_bytes > 0)
             memcpy(next, launches[i].uniforms, launches[i].uniform_bytes);
-    if (!device->uniforms || device->uniforms->size < size) {
-        weft_buffer_destroy(device->uniforms);
-        WF_TRY(weft_buffer_create(device, size, &device->uniforms));
-    }
-    return weft_buffer_write(device->uniforms, 0, bytes, size);
+    return store_uniforms(device, bytes, size, offset);
 }
 
 static weft_status prepare(weft_device *device, const wf_launch *launches,
                            wf_pipeline *const *pipelines, int count, const wf_range *ranges,
                            wf_arena *scratch, wf_dispatch *dispatches) {
-    WF_TRY(upload_uniforms(device, launches, count, scratch));
-    uint64_t offset = 0;
+    uint64_t offset;
+    WF_TRY(upload_uniforms(device, launches, count, scratch, &offset));
     for (int i = 0; i < count; offset += wf_uniform_stride(&launches[i++])) {
         const wf_launch *launch = &launches[i];
         wf_range bound[WF_MAX_BINDINGS];
         for (int b = 0; b < launch->buffer_count; b++)
             bound[b] = ranges[launch->buffers[b]];
-        bound[launch->buffer_count] = (wf_range){device->uniforms, offset, launch->uniform_bytes};
+        bound[launch->buffer_count] =
+            (wf_range){device->uniforms.buffer, offset, launch->uniform_bytes};
         dispatches[i] = (wf_dispatch){pipelines[i], .work = launch->operations};
         memcpy(dispatches[i].workgroups, launch->workgroups, sizeof launch->workgroups);
         WF_TRY(wf_device_bind(device, &launch->shader, pipelines[i], bound,
