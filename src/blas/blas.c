@@ -1,0 +1,147 @@
+/* Handles, and the beginning and end of a call. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "blas/numbers.h"
+#include "blas/step.h"
+
+wf_call wf_begin_call(weft_blas *blas, const char *routine) {
+    wf_call call = {blas, routine};
+    if (!blas)
+        call.status = wf_fail(WEFT_ERROR_ARGUMENT, "%s: blas is NULL", routine);
+    else
+        call.element_bytes = blas->precision == WEFT_BLAS_SINGLE ? sizeof(float) : sizeof(double);
+    return call;
+}
+
+bool wf_note_status(wf_call *call, weft_status status) {
+    if (call->status == WEFT_OK)
+        call->status = status;
+    return call->status == WEFT_OK;
+}
+
+weft_status wf_end_call(wf_call *call) {
+    if (call->status == WEFT_OK && call->launches.count > 0)
+        call->status = wf_queue_steps(call);
+    for (int i = 0; i < call->outgrown.count; i++)
+        weft_buffer_destroy(call->outgrown.items[i]);
+    wf_arena_free(&call->arena);
+    return call->status;
+}
+
+static weft_status grow_scratch(wf_call *call, weft_buffer **buffer, uint64_t size) {
+    if (*buffer && !WF_PUSH(&call->arena, &call->outgrown, *buffer))
+        return wf_fail_memory();
+    return weft_buffer_create(call->blas->device, size, buffer);
+}
+
+wf_array wf_in_scratch(wf_call *call, wf_scratch purpose, wf_array array) {
+    weft_buffer **buffer = &call->blas->scratch[purpose];
+    if (!array.name)
+        array.name = "a partial result";
+    if (array.element_bytes == 0)
+        array.element_bytes = call->element_bytes;
+    uint64_t size = (uint64_t)(wf_extent_of(&array).end * array.element_bytes);
+    if (call->status == WEFT_OK && weft_buffer_size(*buffer) < size)
+        wf_note_status(call, grow_scratch(call, buffer, size));
+    array.buffer = *buffer;
+    return array;
+}
+
+/* Gives whether a sum, a product and a quotient come out with twice a float's bits. */
+static weft_status try_arithmetic(weft_blas *blas, bool *right) {
+    const double a = 1.2345678901234567;
+    const double b = 3.0987654321098765e-3;
+    const double tolerance = 0x1p-44;
+    const double expected[] = {a + b, a * b, a / b};
+    double found[WF_COUNT(expected)];
+
+    wf_call call = wf_begin_call(blas, "weft_blas_create");
+    wf_array results = wf_in_scratch(&call, WF_SCRATCH_PARTS, wf_vector_array(WF_COUNT(found), 1));
+    wf_step step = wf_begin_step(&call, blas->fused ? "blas_trial_fused" : "blas_trial_split");
+    wf_step_operand(&step, "results", &results, (wf_view_as){.written = true});
+    wf_step_scalar(&step, "a", a);
+    wf_step_scalar(&step, "b", b);
+    if (wf_step_is_new(&step, 1)) {
+        wf_begin_main(&step.kernel, 1, 1);
+        wf_emit(&step.kernel, "$results[0] = pack(add($a, $b));\n"
+                              "$results[1] = pack(mul($a, $b));\n"
+                              "$results[2] = pack(div($a, $b));\n"
+                              "}\n");
+    }
+    wf_end_step(&step);
+    WF_TRY(wf_end_call(&call));
+    WF_TRY(weft_buffer_read(results.buffer, 0, found, sizeof found));
+    *right = true;
+    for (size_t i = 0; i < WF_COUNT(found); i++)
+        *right = *right && fabs(found[i] / expected[i] - 1) < tolerance;
+    return WEFT_OK;
+}
+
+/* WGSL does not promise that fma is fused; without it, products are split into exact pieces. */
+static weft_status prepare_double_double(weft_blas *blas) {
+    WF_TRY(weft_buffer_create(blas->device, sizeof(uint32_t), &blas->outside));
+    bool right;
+    blas->fused = true;
+    WF_TRY(try_arithmetic(blas, &right));
+    if (!right) {
+        blas->fused = false;
+        WF_TRY(try_arithmetic(blas, &right));
+    }
+    if (!right)
+        return wf_fail(
+            WEFT_ERROR_UNSUPPORTED,
+            "weft_blas_create: the driver of %s rounds so that double-double cannot work",
+            blas->device->info.name);
+    return WEFT_OK;
+}
+
+weft_status weft_blas_create(weft_device *device, const weft_blas_options *options,
+                             weft_blas **blas) {
+    WF_REQUIRE(device);
+    WF_REQUIRE(blas);
+    *blas = NULL;
+    weft_blas_precision precision = options ? options->precision : WEFT_BLAS_SINGLE;
+    if ((unsigned)precision > WEFT_BLAS_DOUBLE_DOUBLE)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "weft_blas_create: there is no precision %d",
+                       (int)precision);
+    if (precision == WEFT_BLAS_DOUBLE && !(device->info.features & WEFT_FEATURE_F64))
+        precision = WEFT_BLAS_DOUBLE_DOUBLE;
+    weft_blas *self = malloc(sizeof *self);
+    if (!self)
+        return wf_fail_memory();
+    *self = (weft_blas){device, precision};
+    weft_status status =
+        precision == WEFT_BLAS_DOUBLE_DOUBLE ? prepare_double_double(self) : WEFT_OK;
+    if (status == WEFT_OK)
+        *blas = self;
+    else
+        weft_blas_destroy(self);
+    return status;
+}
+
+void weft_blas_destroy(weft_blas *blas) {
+    if (!blas)
+        return;
+    weft_buffer_destroy(blas->outside);
+    for (int i = 0; i < WF_SCRATCH_COUNT; i++)
+        weft_buffer_destroy(blas->scratch[i]);
+    wf_arena_free(&blas->arena);
+    free(blas);
+}
+
+weft_blas_precision weft_blas_get_precision(const weft_blas *blas) {
+    return blas ? blas->precision : WEFT_BLAS_SINGLE;
+}
+
+weft_status weft_blas_wait(weft_blas *blas) {
+    WF_REQUIRE(blas);
+    if (!blas->outside)
+        return weft_device_wait(blas->device);
+    uint32_t outside;
+    WF_TRY(weft_buffer_read(blas->outside, 0, &outside, sizeof outside));
+    if (!outside)
+        return WEFT_OK;
+    WF_TRY(weft_buffer_write(blas->outside, 0, &(uint32_t){0}, sizeof outside));
+    return wf_fail(WEFT_ERROR_LIMIT, "an element or a result is outside " WF_DOUBLE_DOUBLE_RANGE);
+}

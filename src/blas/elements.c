@@ -1,0 +1,109 @@
+/* Kernels that give each element of a matrix a thread. */
+#include "blas/kernels.h"
+#include "blas/step.h"
+
+/* Neighbouring threads get neighbouring elements if the matrix is by rows. `body` has `batch`,
+ * `row`, `column` and `at`, the index into $c. */
+static void finish_step(wf_step *step, const wf_array *c, const char *body) {
+    wf_kernel *kernel = &step->kernel;
+    int threads = wf_step_threads(step->call);
+    int64_t count = c->batches * c->size[WF_ROWS] * c->size[WF_COLUMNS];
+    int64_t groups = wf_ceil_div(count, threads);
+    wf_size_u32(kernel, "rows", c->size[WF_ROWS]);
+    wf_size_u32(kernel, "columns", c->size[WF_COLUMNS]);
+    wf_size_u32(kernel, "batches", c->batches);
+    if (wf_step_is_new(step, groups)) {
+        wf_begin_main(kernel, groups, threads);
+        wf_line(kernel, "let index = group * %d + thread;", threads);
+        wf_emit(kernel, "let column = index % sizes.columns;\n"
+                        "let row = index / sizes.columns % sizes.rows;\n"
+                        "let batch = index / sizes.columns / sizes.rows;\n"
+                        "if batch >= sizes.batches || !c_holds(row, column) { return; }\n"
+                        "let at = c_at(batch, row, column);\n");
+        wf_emit(kernel, body);
+        wf_line(kernel, "}");
+    }
+    wf_end_step(step);
+}
+
+static wf_array by_rows_of(const wf_array *array, const wf_array *guide) {
+    return guide->major == WF_ROWS ? *array : wf_transposed(*array);
+}
+
+void wf_add_sum_of_parts(wf_call *call, double alpha, const wf_array *parts, int64_t count,
+                         double beta, const wf_array *c) {
+    wf_array to = by_rows_of(c, c);
+    wf_array from = by_rows_of(parts, c);
+    wf_step step = wf_begin_step(call, "blas_sum_of_parts");
+    wf_step_operand(&step, "c", &to, (wf_view_as){.written = true, .matrix = true, .plain = true});
+    wf_step_operand(&step, "parts", &from, (wf_view_as){.matrix = true, .plain = true});
+    wf_step_scalar(&step, "alpha", alpha);
+    wf_step_scalar(&step, "beta", beta);
+    wf_size_u32(&step.kernel, "count", count);
+    wf_size_u32(&step.kernel, "width", from.size[WF_COLUMNS]);
+    finish_step(
+        &step, &to,
+        "var sum = real();\n"
+        "for (var part = 0u; part < sizes.count && column < sizes.width; part++) {\n"
+        "    sum = add(sum, unpack($parts[parts_at(part * sizes.batches + batch, row, column)]));\n"
+        "}\n"
+        "sum = mul($alpha, sum);\n"
+        "if !is_zero($beta) { sum = mad($beta, unpack($c[at]), sum); }\n"
+        "$c[at] = pack(sum);\n");
+}
+
+void wf_add_scaling(wf_call *call, double beta, const wf_array *c) {
+    if (beta == 1 || wf_is_empty(c))
+        return;
+    if (!wf_fits_binding(call, c) && c->batches == 1 && c->size[c->major] > 1) {
+        wf_span halves[2];
+        wf_halve(c->size[c->major], halves);
+        for (int i = 0; i < 2; i++) {
+            wf_array half = wf_slice_of(*c, c->major, halves[i]);
+            wf_add_scaling(call, beta, &half);
+        }
+        return;
+    }
+    wf_array to = by_rows_of(c, c);
+    wf_step step = wf_begin_step(call, "blas_scale");
+    wf_step_operand(&step, "c", &to, (wf_view_as){.written = true, .matrix = true, .plain = true});
+    wf_step_scalar(&step, "beta", beta);
+    finish_step(&step, &to,
+                "var value = real();\n"
+                "if !is_zero($beta) { value = mul($beta, unpack($c[at])); }\n"
+                "$c[at] = pack(value);\n");
+}
+
+wf_array wf_add_scratch_copy(wf_call *call, wf_scratch purpose, const wf_array *array,
+                             bool padded) {
+    wf_array from = by_rows_of(array, array);
+    int64_t rows = from.size[WF_ROWS];
+    int64_t columns = wf_round_up(from.size[WF_COLUMNS], padded ? WF_VECTOR : 1);
+    wf_array copy = wf_dense_array(rows, columns, columns);
+    copy.name = array->name;
+    if (array->batch_stride != 0) {
+        copy.batches = array->batches;
+        copy.batch_stride = rows * columns;
+    }
+    copy = wf_in_scratch(call, purpose, copy);
+    wf_add_sum_of_parts(call, 1, &from, 1, 0, &copy);
+    return by_rows_of(&copy, array);
+}
+
+void wf_add_outer_product(wf_call *call, double alpha, const wf_array *x, const wf_array *y,
+                          bool mirrored, const wf_array *a) {
+    wf_array to = by_rows_of(a, a);
+    wf_step step = wf_begin_step(call, "blas_outer_product");
+    wf_step_operand(&step, "c", &to, (wf_view_as){.written = true, .matrix = true});
+    wf_step_operand(&step, "x", a->major == WF_ROWS ? x : y, (wf_view_as){0});
+    wf_step_operand(&step, "y", a->major == WF_ROWS ? y : x, (wf_view_as){0});
+    wf_step_scalar(&step, "alpha", alpha);
+    wf_size_u32(&step.kernel, "mirrored", mirrored);
+    finish_step(
+        &step, &to,
+        "var sum = mad(mul($alpha, unpack($x[x_at(row)])), unpack($y[y_at(column)]), unpack($c[at]));\n"
+        "if sizes.mirrored != 0 {\n"
+        "    sum = mad(mul($alpha, unpack($y[y_at(row)])), unpack($x[x_at(column)]), sum);\n"
+        "}\n"
+        "$c[at] = pack(sum);\n");
+}

@@ -1,0 +1,69 @@
+/* What the routines are made of. Each function adds steps to a call; operands have been checked. */
+#ifndef WF_BLAS_KERNELS_H
+#define WF_BLAS_KERNELS_H
+
+#include "blas/call.h"
+
+/* map.c: the elements of one or two vectors, each on its own. */
+
+typedef struct wf_factor {
+    double value;
+    wf_array times, over; /* single elements, where they have a buffer */
+} wf_factor;
+
+void wf_add_axpby(wf_call *call, const wf_factor *alpha, const wf_array *x, const wf_factor *beta,
+                  const wf_array *y);
+void wf_add_scal(wf_call *call, double alpha, const wf_array *x);
+void wf_add_copy(wf_call *call, const wf_array *x, const wf_array *y);
+void wf_add_swap(wf_call *call, const wf_array *x, const wf_array *y);
+
+/* (x, y) = h (x, y), with h by rows. */
+void wf_add_rotation(wf_call *call, const wf_array *x, const wf_array *y, const double h[4]);
+
+/* The next piece of two vectors for one kernel to take, from `begin`: as much as can be bound, and
+ * as vec4s if `wide` is then set. `y` may be NULL. */
+wf_span wf_next_piece(const wf_call *call, const wf_array *x, const wf_array *y, int64_t begin,
+                      bool *wide);
+
+/* totals.c: one number from one or two vectors. */
+
+typedef enum wf_total {
+    WF_TOTAL_DOT,
+    WF_TOTAL_FLOAT_DOT, /* of floats; the result is a float or a double, by its element_bytes */
+    WF_TOTAL_MAGNITUDES,
+    WF_TOTAL_NORM,
+    WF_TOTAL_GREATEST
+} wf_total;
+
+/* Only products have `y`, and only a float dot adds `addend`. */
+void wf_add_total(wf_call *call, wf_total total, const wf_array *x, const wf_array *y,
+                  double addend, const wf_array *result);
+
+/* elements.c: the elements of a matrix, each on its own. */
+
+/* c = alpha (the sum of `count` parts) + beta c. The parts are the batches of `parts`, with those
+ * of c within each. Where c is larger than they are, they count as zeros. */
+void wf_add_sum_of_parts(wf_call *call, double alpha, const wf_array *parts, int64_t count,
+                         double beta, const wf_array *c);
+
+/* c *= beta, where zero does not read and one does nothing. */
+void wf_add_scaling(wf_call *call, double beta, const wf_array *c);
+
+/* A copy of a dense array in scratch. With `padded`, zeros make its lines whole vec4s. */
+wf_array wf_add_scratch_copy(wf_call *call, wf_scratch purpose, const wf_array *array, bool padded);
+
+/* a += alpha x y', and with `mirrored` also alpha y x'. */
+void wf_add_outer_product(wf_call *call, double alpha, const wf_array *x, const wf_array *y,
+                          bool mirrored, const wf_array *a);
+
+/* matvec.c and product.c: c = alpha a b + beta c, for a vector b and for a matrix. */
+
+void wf_add_matvec(wf_call *call, double alpha, wf_array a, wf_array x, double beta, wf_array y);
+void wf_add_product(wf_call *call, double alpha, wf_array a, wf_array b, double beta, wf_array c);
+
+/* solve.c: b = a^-1 b for a triangular a, which for more than one column is not banded or packed.
+ */
+
+void wf_add_solve(wf_call *call, wf_array a, wf_array b);
+
+#endif

@@ -1,0 +1,223 @@
+/* Level 2: a matrix and vectors. Dense, banded and packed forms differ only in how `a` is taken. */
+#include "blas/kernels.h"
+
+typedef enum storage {
+    DENSE,
+    BANDED,
+    PACKED
+} storage;
+
+/* One triangle of a square matrix, as the arguments give it. */
+typedef struct square {
+    storage form;
+    weft_layout layout;
+    weft_uplo uplo;
+    int64_t n;
+    weft_matrix a;
+    int64_t k; /* the diagonals of a band, besides the main one */
+} square;
+
+static void take_shape(wf_call *call, const square *self) {
+    wf_take_layout(call, self->layout);
+    wf_take_upper(call, self->uplo);
+}
+
+static void take_sizes(wf_call *call, const square *self) {
+    wf_take_size(call, "n", self->n);
+    wf_take_size(call, "k", self->k);
+}
+
+static wf_array take_triangle(wf_call *call, const square *self) {
+    bool upper = self->uplo == WEFT_UPPER;
+    if (self->form == PACKED)
+        return wf_take_packed(call, "a", self->a, self->n, upper);
+    if (self->form == BANDED)
+        return wf_take_band(call, "a", self->a, self->n, self->n, upper ? 0 : self->k,
+                            upper ? self->k : 0);
+    return wf_triangle_of(wf_take_matrix(call, "a", self->a, self->n, self->n, false), upper);
+}
+
+static weft_status multiply(wf_call *call, double alpha, wf_array a, weft_vector x, double beta,
+                            weft_vector y) {
+    alpha = wf_take_scalar(call, "alpha", alpha);
+    wf_array from = wf_take_vector(call, "x", x, a.size[WF_COLUMNS]);
+    beta = wf_take_scalar(call, "beta", beta);
+    wf_array to = wf_take_vector(call, "y", y, a.size[WF_ROWS]);
+    /* As in the reference, a matrix with no columns leaves y unscaled. */
+    if (wf_is_empty(&a) || (alpha == 0 && beta == 1))
+        return wf_end_call(call);
+    wf_use_array(call, &a, wf_read_unless_zero(alpha));
+    wf_use_array(call, &from, wf_read_unless_zero(alpha));
+    if (wf_use_array(call, &to, wf_read_unless_zero(beta) | WF_OUT)) {
+        wf_add_matvec(call, alpha, a, from, beta, to);
+        if (a.structure == WF_SYMMETRIC)
+            wf_add_matvec(call, alpha, wf_transposed(wf_off_diagonal(a)), from, 1, to);
+    }
+    return wf_end_call(call);
+}
+
+weft_status weft_blas_gemv(weft_blas *blas, weft_layout layout, weft_trans trans, int64_t m,
+                           int64_t n, double alpha, weft_matrix a, weft_vector x, double beta,
+                           weft_vector y) {
+    wf_call call = wf_begin_call(blas, __func__);
+    wf_take_layout(&call, layout);
+    bool transposed = wf_take_trans(&call, "trans", trans);
+    wf_take_size(&call, "m", m);
+    wf_take_size(&call, "n", n);
+    wf_array matrix = wf_take_matrix(&call, "a", a, m, n, false);
+    return multiply(&call, alpha, transposed ? wf_transposed(matrix) : matrix, x, beta, y);
+}
+
+weft_status weft_blas_gbmv(weft_blas *blas, weft_layout layout, weft_trans trans, int64_t m,
+                           int64_t n, int64_t kl, int64_t ku, double alpha, weft_matrix a,
+                           weft_vector x, double beta, weft_vector y) {
+    wf_call call = wf_begin_call(blas, __func__);
+    wf_take_layout(&call, layout);
+    bool transposed = wf_take_trans(&call, "trans", trans);
+    wf_take_size(&call, "m", m);
+    wf_take_size(&call, "n", n);
+    wf_take_size(&call, "kl", kl);
+    wf_take_size(&call, "ku", ku);
+    wf_array matrix = wf_take_band(&call, "a", a, m, n, kl, ku);
+    return multiply(&call, alpha, transposed ? wf_transposed(matrix) : matrix, x, beta, y);
+}
+
+static weft_status multiply_symmetric(wf_call call, square given, double alpha, weft_vector x,
+                                      double beta, weft_vector y) {
+    take_shape(&call, &given);
+    take_sizes(&call, &given);
+    wf_array a = take_triangle(&call, &given);
+    a.structure = WF_SYMMETRIC;
+    return multiply(&call, alpha, a, x, beta, y);
+}
+
+weft_status weft_blas_symv(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
+                           double alpha, weft_matrix a, weft_vector x, double beta, weft_vector y) {
+    return multiply_symmetric(wf_begin_call(blas, __func__), (square){DENSE, layout, uplo, n, a},
+                              alpha, x, beta, y);
+}
+
+weft_status weft_blas_sbmv(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
+                           int64_t k, double alpha, weft_matrix a, weft_vector x, double beta,
+                           weft_vector y) {
+    return multiply_symmetric(wf_begin_call(blas, __func__),
+                              (square){BANDED, layout, uplo, n, a, k}, alpha, x, beta, y);
+}
+
+weft_status weft_blas_spmv(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
+                           double alpha, weft_matrix a, weft_vector x, double beta, weft_vector y) {
+    return multiply_symmetric(wf_begin_call(blas, __func__), (square){PACKED, layout, uplo, n, a},
+                              alpha, x, beta, y);
+}
+
+/* With a unit diagonal, x itself is the diagonal's share. */
+static void multiply_in_place(wf_call *call, wf_array a, wf_array x) {
+    bool unit = a.structure == WF_UNIT_TRIANGULAR;
+    wf_array old = wf_add_scratch_copy(call, WF_SCRATCH_OLD, &x, false);
+    wf_add_matvec(call, 1, unit ? wf_off_diagonal(a) : a, old, unit ? 1 : 0, x);
+}
+
+static weft_status apply_triangle(wf_call call, void (*apply)(wf_call *, wf_array a, wf_array x),
+                                  square given, weft_trans trans, weft_diag diag, weft_vector x) {
+    take_shape(&call, &given);
+    bool transposed = wf_take_trans(&call, "trans", trans);
+    wf_structure structure = wf_take_diag(&call, diag);
+    take_sizes(&call, &given);
+    wf_array a = take_triangle(&call, &given);
+    a.structure = structure;
+    wf_array vector = wf_take_vector(&call, "x", x, given.n);
+    if (given.n > 0 && wf_use_array(&call, &a, WF_IN) &&
+        wf_use_array(&call, &vector, WF_IN | WF_OUT))
+        apply(&call, transposed ? wf_transposed(a) : a, vector);
+    return wf_end_call(&call);
+}
+
+weft_status weft_blas_trmv(weft_blas *blas, weft_layout layout, weft_uplo uplo, weft_trans trans,
+                           weft_diag diag, int64_t n, weft_matrix a, weft_vector x) {
+    return apply_triangle(wf_begin_call(blas, __func__), multiply_in_place,
+                          (square){DENSE, layout, uplo, n, a}, trans, diag, x);
+}
+
+weft_status weft_blas_tbmv(weft_blas *blas, weft_layout layout, weft_uplo uplo, weft_trans trans,
+                           weft_diag diag, int64_t n, int64_t k, weft_matrix a, weft_vector x) {
+    return apply_triangle(wf_begin_call(blas, __func__), multiply_in_place,
+                          (square){BANDED, layout, uplo, n, a, k}, trans, diag, x);
+}
+
+weft_status weft_blas_tpmv(weft_blas *blas, weft_layout layout, weft_uplo uplo, weft_trans trans,
+                           weft_diag diag, int64_t n, weft_matrix a, weft_vector x) {
+    return apply_triangle(wf_begin_call(blas, __func__), multiply_in_place,
+                          (square){PACKED, layout, uplo, n, a}, trans, diag, x);
+}
+
+weft_status weft_blas_trsv(weft_blas *blas, weft_layout layout, weft_uplo uplo, weft_trans trans,
+                           weft_diag diag, int64_t n, weft_matrix a, weft_vector x) {
+    return apply_triangle(wf_begin_call(blas, __func__), wf_add_solve,
+                          (square){DENSE, layout, uplo, n, a}, trans, diag, x);
+}
+
+weft_status weft_blas_tbsv(weft_blas *blas, weft_layout layout, weft_uplo uplo, weft_trans trans,
+                           weft_diag diag, int64_t n, int64_t k, weft_matrix a, weft_vector x) {
+    return apply_triangle(wf_begin_call(blas, __func__), wf_add_solve,
+                          (square){BANDED, layout, uplo, n, a, k}, trans, diag, x);
+}
+
+weft_status weft_blas_tpsv(weft_blas *blas, weft_layout layout, weft_uplo uplo, weft_trans trans,
+                           weft_diag diag, int64_t n, weft_matrix a, weft_vector x) {
+    return apply_triangle(wf_begin_call(blas, __func__), wf_add_solve,
+                          (square){PACKED, layout, uplo, n, a}, trans, diag, x);
+}
+
+/* With no y, it is x. */
+static weft_status update(wf_call *call, double alpha, wf_array *x, wf_array *y, bool mirrored,
+                          wf_array a) {
+    alpha = wf_take_scalar(call, "alpha", alpha);
+    if (alpha != 0 && !wf_is_empty(&a) && wf_use_array(call, x, WF_IN) &&
+        (!y || wf_use_array(call, y, WF_IN)) && wf_use_array(call, &a, WF_IN | WF_OUT))
+        wf_add_outer_product(call, alpha, x, y ? y : x, mirrored, &a);
+    return wf_end_call(call);
+}
+
+weft_status weft_blas_ger(weft_blas *blas, weft_layout layout, int64_t m, int64_t n, double alpha,
+                          weft_vector x, weft_vector y, weft_matrix a) {
+    wf_call call = wf_begin_call(blas, __func__);
+    wf_take_layout(&call, layout);
+    wf_take_size(&call, "m", m);
+    wf_take_size(&call, "n", n);
+    wf_array left = wf_take_vector(&call, "x", x, m);
+    wf_array right = wf_take_vector(&call, "y", y, n);
+    return update(&call, alpha, &left, &right, false, wf_take_matrix(&call, "a", a, m, n, false));
+}
+
+static weft_status update_symmetric(wf_call call, square given, double alpha, weft_vector x,
+                                    const weft_vector *y) {
+    take_shape(&call, &given);
+    take_sizes(&call, &given);
+    wf_array left = wf_take_vector(&call, "x", x, given.n);
+    wf_array right = y ? wf_take_vector(&call, "y", *y, given.n) : left;
+    return update(&call, alpha, &left, y ? &right : NULL, y != NULL, take_triangle(&call, &given));
+}
+
+weft_status weft_blas_syr(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
+                          double alpha, weft_vector x, weft_matrix a) {
+    return update_symmetric(wf_begin_call(blas, __func__), (square){DENSE, layout, uplo, n, a},
+                            alpha, x, NULL);
+}
+
+weft_status weft_blas_spr(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
+                          double alpha, weft_vector x, weft_matrix a) {
+    return update_symmetric(wf_begin_call(blas, __func__), (square){PACKED, layout, uplo, n, a},
+                            alpha, x, NULL);
+}
+
+weft_status weft_blas_syr2(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
+                           double alpha, weft_vector x, weft_vector y, weft_matrix a) {
+    return update_symmetric(wf_begin_call(blas, __func__), (square){DENSE, layout, uplo, n, a},
+                            alpha, x, &y);
+}
+
+weft_status weft_blas_spr2(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
+                           double alpha, weft_vector x, weft_vector y, weft_matrix a) {
+    return update_symmetric(wf_begin_call(blas, __func__), (square){PACKED, layout, uplo, n, a},
+                            alpha, x, &y);
+}
