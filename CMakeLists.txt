@@ -87,6 +87,8 @@ target_link_libraries(weft_io_shared PUBLIC weft PRIVATE weft_io weft_base weft_
 add_library(weft_static STATIC)
 target_link_libraries(weft_static PUBLIC ${core_parts})
 
+add_subdirectory(src/blas/cblas)
+
 # The command reaches the engine through the public API alone.
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(weft_command ${command_sources})
