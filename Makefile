@@ -9,6 +9,8 @@ stamp = $(1)/.ready-$(firstword $(shell cksum < $(2)))
 TOOLS_READY := $(call stamp,.deps/build,environment.yml)
 PEERS_READY := $(call stamp,.deps/test,environment-test.yml)
 DAWN_READY := $(call stamp,tests/dawn/node_modules,tests/dawn/package.json)
+BLAS_READY := $(call stamp,.deps/blas,tests/blas/environment.yml)
+NETLIB := .deps/netlib/xscblat1
 
 C_FILES = $(shell find $(wildcard include src cli tests examples) -name '*.[ch]' \
     -not -path '*/node_modules/*')
@@ -32,7 +34,7 @@ test: export VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING = 1
 test: export LSAN_OPTIONS = suppressions="$(CURDIR)/tests/leaks.supp":print_suppressions=0
 
 # TESTS is a regular expression that picks tests by name.
-test: build $(PEERS_READY) $(DAWN_READY)
+test: build $(PEERS_READY) $(DAWN_READY) $(BLAS_READY) $(NETLIB)
 	"$(TOOLS)/bin/ctest" --test-dir $(BUILD) --output-on-failure -j $(JOBS) $(TESTS:%=-R '%')
 
 lint: $(BUILD)/build.ninja $(PEERS_READY) $(DAWN_READY)
@@ -64,6 +66,14 @@ $(TOOLS_READY):
 $(PEERS_READY):
 	scripts/setup.sh environment-test.yml "$(PEERS)"
 	touch $@
+
+$(BLAS_READY):
+	scripts/setup.sh tests/blas/environment.yml "$(CURDIR)/$(@D)"
+	touch $@
+
+# If they cannot be had, their tests say so.
+$(NETLIB):
+	-scripts/get_netlib_testers.sh "$(CURDIR)/$(@D)"
 
 $(DAWN_READY): | $(PEERS_READY)
 	cd tests/dawn && PATH="$(PEERS)/bin:$$PATH" npm install --no-audit --no-fund

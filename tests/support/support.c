@@ -27,8 +27,8 @@ void check_failure(weft_status found, weft_status expected, const char *part, co
 }
 
 static void save_kernel(const char *name, const char *wgsl, void *folder) {
-    /* Tests of errors compile broken shaders on purpose. */
-    if (strncmp(name, "broken", strlen("broken")) == 0)
+    /* Tests of errors compile broken shaders on purpose, and f64 is wgpu's own. */
+    if (strncmp(name, "broken", strlen("broken")) == 0 || strstr(wgsl, "= f64;"))
         return;
     char path[4096];
     snprintf(path, sizeof path, "%s/%016" PRIx64 ".wgsl", (const char *)folder,
