@@ -7,8 +7,6 @@
 
 WEFT_BEGIN_DECLS
 
-typedef struct weft_safetensors weft_safetensors;
-
 typedef struct weft_stored_tensor {
     const char *name;
     const char *dtype; /* as safetensors spells it: "F32", "BF16", "I64", "BOOL" ... */
@@ -16,6 +14,17 @@ typedef struct weft_stored_tensor {
     const void *data; /* little-endian and row-major; it may be unaligned */
     size_t size;      /* in bytes */
 } weft_stored_tensor;
+
+/* Fills `data`, which has `size` bytes, with the elements as another type. "F32", "I32" and "BOOL"
+ * are what programs and models take. The types that convert are those, "F16", "BF16", "F64", and
+ * all integers. Floats round to the nearest. A finite number that would become infinite, and any
+ * that an integer type cannot hold or that is past 2^53, is WEFT_ERROR_LIMIT. */
+WEFT_API weft_status weft_stored_convert(const weft_stored_tensor *tensor, const char *dtype,
+                                         void *data, size_t size);
+
+/* ---- safetensors ---- */
+
+typedef struct weft_safetensors weft_safetensors;
 
 typedef struct weft_metadata {
     const char *key;
@@ -46,6 +55,27 @@ WEFT_API const char *weft_safetensors_metadata(const weft_safetensors *file, con
 /* Writes the tensors in their order. Nothing is written if one of them is not well formed. */
 WEFT_API weft_status weft_safetensors_write(const weft_safetensors_contents *contents,
                                             weft_writer writer);
+
+/* ---- NumPy's .npy ---- */
+
+typedef struct weft_npy weft_npy;
+
+/* Opens an array of bool, integers or floats, in either order and either byte order. */
+WEFT_API weft_status weft_npy_open(weft_bytes bytes, weft_npy **file);
+WEFT_API void weft_npy_close(weft_npy *file);
+
+/* The array, named "array". It is row-major and little-endian, whatever the file is. */
+WEFT_API const weft_stored_tensor *weft_npy_tensor(const weft_npy *file);
+
+/* How the file is laid out; the tensor is always row-major and little-endian. */
+typedef struct weft_npy_options {
+    bool fortran_order;
+    bool big_endian;
+} weft_npy_options;
+
+/* The tensor needs no name. NumPy has no BF16. */
+WEFT_API weft_status weft_npy_write(const weft_stored_tensor *tensor,
+                                    const weft_npy_options *options, weft_writer writer);
 
 WEFT_END_DECLS
 

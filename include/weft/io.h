@@ -9,11 +9,16 @@ WEFT_BEGIN_DECLS
 /* The host for native programs. */
 WEFT_API const weft_host *weft_native_host(void);
 
-/* Maps a safetensors file into memory and opens it. */
+/* Each maps a file into memory and opens it. */
 WEFT_API weft_status weft_safetensors_load(const char *path, weft_safetensors **file);
+WEFT_API weft_status weft_npy_load(const char *path, weft_npy **file);
 
-/* Saves a checkpoint under a temporary name and then renames it, so that after a failure or a
- * crash `path` holds what it held before. */
+/* Each writes under a temporary name and then renames the file, so that after a failure or a crash
+ * `path` holds what it held before. */
+WEFT_API weft_status weft_safetensors_store(const weft_safetensors_contents *contents,
+                                            const char *path);
+WEFT_API weft_status weft_npy_store(const weft_stored_tensor *tensor,
+                                    const weft_npy_options *options, const char *path);
 WEFT_API weft_status weft_checkpoint_store(weft_model *model,
                                            const weft_checkpoint_options *options,
                                            const char *path);

@@ -1,12 +1,10 @@
 /* A safetensors file is the length of its header in 8 bytes, that header in JSON, and the data. */
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/size.h"
 #include "formats/json.h"
-#include "weft/formats.h"
+#include "formats/stored.h"
 
 #define METADATA_KEY "__metadata__"
 
@@ -21,35 +19,6 @@ struct weft_safetensors {
     weft_bytes bytes;
     weft_safetensors_contents contents;
 };
-
-static const struct {
-    const char *name;
-    size_t bits;
-} dtypes[] = {{"BOOL", 8},    {"F4", 4},   {"F6_E2M3", 6}, {"F6_E3M2", 6}, {"U8", 8},
-              {"I8", 8},      {"I16", 16}, {"F8_E5M2", 8}, {"F8_E4M3", 8}, {"U16", 16},
-              {"F8_E8M0", 8}, {"F16", 16}, {"BF16", 16},   {"I32", 32},    {"U32", 32},
-              {"F32", 32},    {"C64", 64}, {"F64", 64},    {"I64", 64},    {"U64", 64}};
-
-/* Checks that a tensor's type and shape take exactly its bytes. */
-static weft_status check_size(const weft_stored_tensor *tensor, weft_status failure) {
-    size_t bits = 0;
-    for (size_t i = 0; i < WF_COUNT(dtypes); i++)
-        if (strcmp(dtypes[i].name, tensor->dtype) == 0)
-            bits = dtypes[i].bits;
-    if (bits == 0)
-        return wf_fail(failure, "tensor \"%s\" has the unknown type \"%s\"", tensor->name,
-                       tensor->dtype);
-    const weft_shape *shape = &tensor->shape;
-    bool fits = shape->rank >= 0 && shape->rank <= WEFT_MAX_RANK;
-    for (int axis = 0; fits && axis < shape->rank; axis++)
-        fits = (uint64_t)shape->dims[axis] <= (uint64_t)INT64_MAX &&
-               (uint64_t)shape->dims[axis] <= SIZE_MAX &&
-               wf_size_mul(bits, (size_t)shape->dims[axis], &bits);
-    if (!fits || bits % CHAR_BIT != 0 || bits / CHAR_BIT != tensor->size)
-        return wf_fail(failure, "the shape and type of tensor \"%s\" do not take its %zu bytes",
-                       tensor->name, tensor->size);
-    return WEFT_OK;
-}
 
 static int by_name(const void *first, const void *second) {
     const weft_stored_tensor *a = first, *b = second;
@@ -97,7 +66,7 @@ static weft_status read_tensor(const wf_json *entry, const char *data, size_t si
     for (size_t axis = 0; axis < shape->size; axis++)
         if (!wf_json_count(&shape->items[axis], &tensor->shape.dims[axis]))
             return wf_fail(WEFT_ERROR_FORMAT, "tensor \"%s\" has a bad shape", entry->key);
-    return check_size(tensor, WEFT_ERROR_FORMAT);
+    return wf_check_stored(tensor, WEFT_ERROR_FORMAT);
 }
 
 static weft_status read_metadata(weft_safetensors *file, const wf_json *object) {
@@ -136,11 +105,15 @@ static weft_status check_cover(weft_stored_tensor *tensors, int count, const cha
 
 static weft_status read_file(const weft_host *host, weft_safetensors *file) {
     const char *bytes = file->bytes.data;
-    if (file->bytes.size <= LENGTH_BYTES || bytes[LENGTH_BYTES] != '{')
+    if (!bytes && file->bytes.size > 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "weft_safetensors_open: bytes.data is NULL");
+    bool has_header = file->bytes.size > LENGTH_BYTES && bytes[LENGTH_BYTES] == '{';
+    if (!has_header && wf_is_zip(file->bytes))
+        return wf_fail(WEFT_ERROR_FORMAT, "not a safetensors file, but a zip archive such as "
+                                          "torch.save writes; use safetensors.torch.save_file");
+    if (!has_header)
         return wf_fail(WEFT_ERROR_FORMAT, "not a safetensors file: it has no header");
-    uint64_t length = 0;
-    for (int i = LENGTH_BYTES - 1; i >= 0; i--)
-        length = length << CHAR_BIT | (unsigned char)bytes[i];
+    uint64_t length = wf_load_little(bytes, LENGTH_BYTES);
     if (length > MOST_HEADER_BYTES || length > file->bytes.size - LENGTH_BYTES)
         return wf_fail(
             WEFT_ERROR_FORMAT,
@@ -197,17 +170,19 @@ void weft_safetensors_close(weft_safetensors *file) {
 }
 
 const weft_safetensors_contents *weft_safetensors_list(const weft_safetensors *file) {
-    return &file->contents;
+    return file ? &file->contents : NULL;
 }
 
 const weft_stored_tensor *weft_safetensors_find(const weft_safetensors *file, const char *name) {
+    if (!file || !name)
+        return NULL;
     weft_stored_tensor wanted = {.name = name};
     return bsearch(&wanted, file->contents.tensors, (size_t)file->contents.tensor_count,
                    sizeof wanted, by_name);
 }
 
 const char *weft_safetensors_metadata(const weft_safetensors *file, const char *key) {
-    for (int i = 0; i < file->contents.metadata_count; i++)
+    for (int i = 0; file && key && i < file->contents.metadata_count; i++)
         if (strcmp(file->contents.metadata[i].key, key) == 0)
             return file->contents.metadata[i].value;
     return NULL;
@@ -216,6 +191,10 @@ const char *weft_safetensors_metadata(const weft_safetensors *file, const char *
 /* ---- Writing ---- */
 
 static weft_status check_contents(const weft_safetensors_contents *contents) {
+    if (contents->tensor_count < 0 || (contents->tensor_count > 0 && !contents->tensors))
+        return wf_fail(WEFT_ERROR_ARGUMENT, "tensors does not match tensor_count");
+    if (contents->metadata_count < 0 || (contents->metadata_count > 0 && !contents->metadata))
+        return wf_fail(WEFT_ERROR_ARGUMENT, "metadata does not match metadata_count");
     for (int i = 0; i < contents->metadata_count; i++) {
         const weft_metadata *item = &contents->metadata[i];
         if (!item->key || !item->value)
@@ -230,7 +209,7 @@ static weft_status check_contents(const weft_safetensors_contents *contents) {
             return wf_fail(WEFT_ERROR_ARGUMENT, "tensor %d lacks its name, type or data", i);
         if (strcmp(tensor->name, METADATA_KEY) == 0)
             return wf_fail(WEFT_ERROR_ARGUMENT, "a tensor cannot be named " METADATA_KEY);
-        WF_TRY(check_size(tensor, WEFT_ERROR_ARGUMENT));
+        WF_TRY(wf_check_stored(tensor, WEFT_ERROR_ARGUMENT));
     }
     if (contents->tensor_count <= 0)
         return WEFT_OK;
@@ -281,9 +260,8 @@ weft_status weft_safetensors_write(const weft_safetensors_contents *contents, we
     wf_text text = {0};
     wf_text_append(&text, (char[LENGTH_BYTES]){0}, LENGTH_BYTES);
     write_header(&text, contents);
-    uint64_t length = text.length - LENGTH_BYTES;
-    for (int i = 0; i < LENGTH_BYTES && !text.failed; i++)
-        text.data[i] = (char)(length >> (i * CHAR_BIT));
+    if (!text.failed)
+        wf_store_little(text.data, LENGTH_BYTES, text.length - LENGTH_BYTES);
     WF_TRY(wf_json_deliver(&text, writer));
     for (int i = 0; i < contents->tensor_count; i++)
         if (contents->tensors[i].size > 0)

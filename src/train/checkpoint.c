@@ -6,6 +6,8 @@
 
 #include "base/arena.h"
 #include "base/checksum.h"
+#include "formats/stored.h"
+#include "train/state_dict.h"
 
 #define VERSION_KEY "weft.format_version"
 #define CHECKSUM_KEY "weft.checksum"
@@ -18,14 +20,6 @@ enum {
     DECIMAL = 10,
     HEXADECIMAL = 16
 };
-
-static const char *const stored_dtypes[] = {
-    [WEFT_F32] = "F32", [WEFT_I32] = "I32", [WEFT_BOOL] = "BOOL"};
-
-static bool is_stored(const weft_variable *variable, bool with_trainer) {
-    return variable->role == WEFT_ROLE_PARAMETER || variable->role == WEFT_ROLE_STATE ||
-           (variable->role == WEFT_ROLE_OPTIMIZER && with_trainer);
-}
 
 static uint64_t checksum_entry(const char *name, const void *bytes, size_t size) {
     return wf_checksum(wf_checksum(0, name, strlen(name)), bytes, size);
@@ -48,8 +42,36 @@ static uint64_t checksum_contents(const weft_safetensors_contents *contents) {
 
 /* ---- Saving ---- */
 
-static weft_status gather_tensors(weft_model *model, bool with_trainer, wf_arena *arena,
-                                  weft_safetensors_contents *contents) {
+static weft_status gather_tensor(weft_model *model, const weft_variable *variable,
+                                 const char *float_dtype, wf_arena *arena,
+                                 weft_stored_tensor *tensor) {
+    const wf_stored_type *own = wf_stored_type_for(variable->dtype);
+    const wf_stored_type *stored =
+        float_dtype && own->kind == WF_STORED_FLOAT ? wf_stored_type_named(float_dtype) : own;
+    size_t own_size = wf_host_bytes(variable);
+    size_t size;
+    void *data =
+        wf_stored_size(stored, &variable->shape, &size) ? WF_NEW(arena, char, size + 1) : NULL;
+    if (!data)
+        return wf_fail_memory();
+    *tensor = (weft_stored_tensor){variable->name, stored->name, variable->shape, data, size};
+    if (stored == own)
+        return weft_model_read(model, variable->name, data, size);
+
+    void *values = malloc(own_size + 1);
+    if (!values)
+        return wf_fail_memory();
+    const weft_stored_tensor as_read = {variable->name, own->name, variable->shape, values,
+                                        own_size};
+    weft_status status = weft_model_read(model, variable->name, values, own_size);
+    if (status == WEFT_OK)
+        status = weft_stored_convert(&as_read, stored->name, data, size);
+    free(values);
+    return status;
+}
+
+static weft_status gather_tensors(weft_model *model, const weft_checkpoint_options *options,
+                                  wf_arena *arena, weft_safetensors_contents *contents) {
     int count = weft_model_variable_count(model);
     weft_stored_tensor *tensors = WF_NEW(arena, weft_stored_tensor, count + 1);
     if (!tensors)
@@ -57,15 +79,9 @@ static weft_status gather_tensors(weft_model *model, bool with_trainer, wf_arena
     contents->tensors = tensors;
     for (int i = 0; i < count; i++) {
         const weft_variable *variable = weft_model_variable(model, i);
-        if (!is_stored(variable, with_trainer))
-            continue;
-        size_t size = (size_t)weft_shape_count(variable->shape) * weft_dtype_size(variable->dtype);
-        void *data = WF_NEW(arena, char, size + 1);
-        if (!data)
-            return wf_fail_memory();
-        WF_TRY(weft_model_read(model, variable->name, data, size));
-        tensors[contents->tensor_count++] = (weft_stored_tensor){
-            variable->name, stored_dtypes[variable->dtype], variable->shape, data, size};
+        if (wf_is_stored(variable, options->trainer != NULL))
+            WF_TRY(gather_tensor(model, variable, options->float_dtype, arena,
+                                 &tensors[contents->tensor_count++]));
     }
     return WEFT_OK;
 }
@@ -101,9 +117,18 @@ weft_status weft_checkpoint_save(weft_model *model, const weft_checkpoint_option
     weft_checkpoint_options chosen = options ? *options : (weft_checkpoint_options){0};
     if (chosen.metadata_count < 0 || (chosen.metadata_count > 0 && !chosen.metadata))
         return wf_fail(WEFT_ERROR_ARGUMENT, "the metadata does not match its count");
+    if (chosen.float_dtype) {
+        const wf_stored_type *type = wf_stored_type_named(chosen.float_dtype);
+        if (!type || type->kind != WF_STORED_FLOAT)
+            return wf_fail(WEFT_ERROR_ARGUMENT, "float_dtype is \"%s\", not F16, BF16, F32 or F64",
+                           chosen.float_dtype);
+        if (chosen.trainer)
+            return wf_fail(WEFT_ERROR_ARGUMENT,
+                           "float_dtype cannot go with a trainer, which must resume exactly");
+    }
     wf_arena arena = {0};
     weft_safetensors_contents contents = {0};
-    weft_status status = gather_tensors(model, chosen.trainer != NULL, &arena, &contents);
+    weft_status status = gather_tensors(model, &chosen, &arena, &contents);
     if (status == WEFT_OK)
         status = gather_metadata(model, &chosen, &arena, &contents);
     if (status == WEFT_OK)
@@ -143,24 +168,6 @@ weft_status weft_checkpoint_verify(const weft_safetensors *file) {
     return WEFT_OK;
 }
 
-static weft_status check_fit(const weft_variable *variable, const weft_stored_tensor *tensor) {
-    if (!tensor)
-        return wf_fail(WEFT_ERROR_FORMAT, "the checkpoint has no tensor \"%s\"", variable->name);
-    if (strcmp(tensor->dtype, stored_dtypes[variable->dtype]) != 0)
-        return wf_fail(WEFT_ERROR_SHAPE, "\"%s\" is %s in the checkpoint and %s in the model",
-                       variable->name, tensor->dtype, stored_dtypes[variable->dtype]);
-    if (tensor->shape.rank != variable->shape.rank)
-        return wf_fail(WEFT_ERROR_SHAPE, "\"%s\" has %d axes in the checkpoint and %d in the model",
-                       variable->name, tensor->shape.rank, variable->shape.rank);
-    for (int axis = 0; axis < tensor->shape.rank; axis++)
-        if (tensor->shape.dims[axis] != variable->shape.dims[axis])
-            return wf_fail(
-                WEFT_ERROR_SHAPE,
-                "axis %d of \"%s\" is %" PRId64 " in the checkpoint and %" PRId64 " in the model",
-                axis, variable->name, tensor->shape.dims[axis], variable->shape.dims[axis]);
-    return WEFT_OK;
-}
-
 static weft_status read_step(const weft_model *model, const weft_safetensors *file,
                              uint64_t *step) {
     if (!weft_safetensors_metadata(file, STEP_KEY))
@@ -183,17 +190,7 @@ weft_status weft_checkpoint_load(weft_model *model, weft_trainer *trainer,
     uint64_t step = 0;
     if (trainer)
         WF_TRY(read_step(model, file, &step));
-    int count = weft_model_variable_count(model);
-    for (int i = 0; i < count; i++) {
-        const weft_variable *variable = weft_model_variable(model, i);
-        if (is_stored(variable, trainer != NULL))
-            WF_TRY(check_fit(variable, weft_safetensors_find(file, variable->name)));
-    }
-    for (int i = 0; i < count; i++) {
-        const weft_variable *variable = weft_model_variable(model, i);
-        const weft_stored_tensor *tensor = weft_safetensors_find(file, variable->name);
-        if (is_stored(variable, trainer != NULL))
-            WF_TRY(weft_model_write(model, variable->name, tensor->data, tensor->size));
-    }
+    WF_TRY(wf_load_variables(model, file, &(weft_state_dict_options){.allow_extra = true},
+                             trainer != NULL));
     return trainer ? weft_trainer_set_step_count(trainer, (int64_t)step) : WEFT_OK;
 }

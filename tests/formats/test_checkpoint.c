@@ -50,7 +50,7 @@ static void a_checkpoint_that_does_not_fit_changes_nothing(void **state) {
     weft_safetensors *file = store_sample(*state);
     fixture target = declare(*state, 4);
     assert_fails(weft_checkpoint_load(target.model, NULL, file), WEFT_ERROR_SHAPE,
-                 "\"flags\" is 3 in the checkpoint and 4 in the model");
+                 "\"flags\" (BOOL [3] in the file, BOOL [4] in the model)");
     float found[3];
     assert_ok(weft_model_read(target.model, "weights", found, sizeof found));
     assert_memory_equal(found, (float[3]){0}, sizeof found);

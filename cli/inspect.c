@@ -1,0 +1,147 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/size.h"
+#include "base/text.h"
+#include "commands.h"
+#include "io/file.h"
+#include "weft/io.h"
+
+#define NPY_MAGIC "\x93NUMPY"
+
+enum {
+    WIDEST_NAME = 72 /* that the other rows are padded to */
+};
+
+static uint64_t count_of(const weft_stored_tensor *tensor) {
+    uint64_t count = 1;
+    for (int axis = 0; axis < tensor->shape.rank; axis++)
+        count *= (uint64_t)tensor->shape.dims[axis];
+    return count;
+}
+
+static void write_shape(wf_text *text, const weft_shape *shape) {
+    wf_text_printf(text, "[");
+    for (int axis = 0; axis < shape->rank; axis++)
+        wf_text_printf(text, "%s%" PRId64, axis > 0 ? ", " : "", shape->dims[axis]);
+    wf_text_printf(text, "]");
+}
+
+/* A file's text must not move a terminal's cursor, so any with a control character is quoted. */
+static void write_word(wf_text *text, const char *word, int width) {
+    const char *plain = word;
+    while ((unsigned char)*plain >= ' ')
+        plain++;
+    if (*plain)
+        wf_text_json_string(text, word, strlen(word));
+    else
+        wf_text_printf(text, "%-*s", width, word);
+}
+
+static void write_plain(wf_text *text, const char *format,
+                        const weft_safetensors_contents *contents) {
+    uint64_t elements = 0, bytes = 0;
+    int64_t width = 0;
+    for (int i = 0; i < contents->tensor_count; i++) {
+        elements += count_of(&contents->tensors[i]);
+        bytes += contents->tensors[i].size;
+        width = wf_max(width, (int64_t)strlen(contents->tensors[i].name));
+    }
+    wf_text_printf(text, "%s: %d tensor%s, %" PRIu64 " elements, %" PRIu64 " bytes\n", format,
+                   contents->tensor_count, contents->tensor_count == 1 ? "" : "s", elements, bytes);
+    for (int i = 0; i < contents->tensor_count; i++) {
+        wf_text_printf(text, "  ");
+        write_word(text, contents->tensors[i].name, (int)wf_min(width, WIDEST_NAME));
+        wf_text_printf(text, "  %-4s  ", contents->tensors[i].dtype);
+        write_shape(text, &contents->tensors[i].shape);
+        wf_text_printf(text, "\n");
+    }
+    for (int i = 0; i < contents->metadata_count; i++) {
+        wf_text_printf(text, "%s  ", i == 0 ? "metadata:\n" : "");
+        write_word(text, contents->metadata[i].key, 0);
+        wf_text_printf(text, " = ");
+        write_word(text, contents->metadata[i].value, 0);
+        wf_text_printf(text, "\n");
+    }
+}
+
+static void write_string(wf_text *text, const char *before, const char *string) {
+    wf_text_printf(text, "%s", before);
+    wf_text_json_string(text, string, strlen(string));
+}
+
+static void write_json(wf_text *text, const char *format,
+                       const weft_safetensors_contents *contents) {
+    wf_text_printf(text, "{\"format\": \"%s\", \"tensors\": [", format);
+    for (int i = 0; i < contents->tensor_count; i++) {
+        const weft_stored_tensor *tensor = &contents->tensors[i];
+        write_string(text, i > 0 ? ",\n  {\"name\": " : "\n  {\"name\": ", tensor->name);
+        wf_text_printf(text, ", \"dtype\": \"%s\", \"shape\": ", tensor->dtype);
+        write_shape(text, &tensor->shape);
+        wf_text_printf(text, ", \"bytes\": %zu}", tensor->size);
+    }
+    wf_text_printf(text, "\n], \"metadata\": {");
+    for (int i = 0; i < contents->metadata_count; i++) {
+        write_string(text, i > 0 ? ", " : "", contents->metadata[i].key);
+        write_string(text, ": ", contents->metadata[i].value);
+    }
+    wf_text_printf(text, "}}\n");
+}
+
+typedef void (*describer)(wf_text *text, const char *format,
+                          const weft_safetensors_contents *contents);
+
+static weft_status inspect_npy(weft_bytes bytes, describer describe, wf_text *text) {
+    weft_npy *file;
+    WF_TRY(weft_npy_open(bytes, &file));
+    describe(text, "npy", &(weft_safetensors_contents){weft_npy_tensor(file), 1});
+    weft_npy_close(file);
+    return WEFT_OK;
+}
+
+static weft_status inspect_safetensors(weft_bytes bytes, describer describe, wf_text *text) {
+    weft_safetensors *file;
+    WF_TRY(weft_safetensors_open(weft_native_host(), bytes, &file));
+    describe(text, "safetensors", weft_safetensors_list(file));
+    weft_safetensors_close(file);
+    return WEFT_OK;
+}
+
+/* The contents tell the format. The name only chooses which reader says what is wrong. */
+static weft_status inspect(const char *path, describer describe, wf_text *text) {
+    weft_bytes bytes;
+    WF_TRY(wf_file_map(path, &bytes));
+    const char *ending = strrchr(path, '.');
+    bool is_npy = (bytes.size >= strlen(NPY_MAGIC) &&
+                   memcmp(bytes.data, NPY_MAGIC, strlen(NPY_MAGIC)) == 0) ||
+                  (ending && (strcmp(ending, ".npy") == 0 || strcmp(ending, ".npz") == 0));
+    return wf_blame_file(path, (is_npy ? inspect_npy : inspect_safetensors)(bytes, describe, text));
+}
+
+static int run(const cli_command *command, int argc, char **argv) {
+    bool json = false;
+    const cli_flag flags[] = {{"json", NULL, "print a JSON object", .on = &json}, {0}};
+    cli_operands operands;
+    int parsed = cli_parse(command, flags, argc, argv, &operands);
+    if (parsed != CLI_GO_ON)
+        return parsed;
+    if (operands.count != 1)
+        return cli_wrong_call(command, "name one file");
+    wf_text text = {0};
+    weft_status status = inspect(operands.items[0], json ? write_json : write_plain, &text);
+    if (status == WEFT_OK && text.failed)
+        status = wf_fail_memory();
+    if (status == WEFT_OK)
+        fputs(wf_text_string(&text), stdout);
+    wf_text_free(&text);
+    return cli_finish(status);
+}
+
+const cli_command cli_inspect = {
+    .name = "inspect",
+    .operands = "FILE",
+    .summary = "List the tensors of a safetensors or .npy file",
+    .example = "weft inspect runs/book/model.safetensors",
+    .run = run,
+};

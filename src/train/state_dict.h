@@ -1,0 +1,21 @@
+/* Matching a model's variables with a file's tensors, by name. */
+#ifndef WF_TRAIN_STATE_DICT_H
+#define WF_TRAIN_STATE_DICT_H
+
+#include "weft/checkpoint.h"
+
+/* Whether a file holds this variable. */
+static inline bool wf_is_stored(const weft_variable *variable, bool with_optimizer) {
+    return variable->role == WEFT_ROLE_PARAMETER || variable->role == WEFT_ROLE_STATE ||
+           (variable->role == WEFT_ROLE_OPTIMIZER && with_optimizer);
+}
+
+static inline size_t wf_host_bytes(const weft_variable *variable) {
+    return (size_t)weft_shape_count(variable->shape) * weft_dtype_size(variable->dtype);
+}
+
+/* As weft_state_dict_load, with no checksum. */
+weft_status wf_load_variables(weft_model *model, const weft_safetensors *file,
+                              const weft_state_dict_options *options, bool with_optimizer);
+
+#endif
