@@ -94,6 +94,11 @@ WEFT_API weft_status weft_device_wait(weft_device *device);
 /* The same without blocking: `idle` tells whether all is done. */
 WEFT_API weft_status weft_device_poll(weft_device *device, bool *idle);
 
+/* Polls, and tells whether every fetch into these bytes has arrived, whatever else is queued. With
+ * frames in flight a device is never idle, so this is what a frame loop asks. */
+WEFT_API weft_status weft_device_poll_fetch(weft_device *device, const void *data, size_t size,
+                                            bool *arrived);
+
 /* Buffers start as zeros. Offsets and sizes are in bytes, and multiples of 4. */
 WEFT_API weft_status weft_buffer_create(weft_device *device, uint64_t size, weft_buffer **buffer);
 WEFT_API void weft_buffer_destroy(weft_buffer *buffer);
@@ -107,7 +112,7 @@ WEFT_API weft_status weft_buffer_write(weft_buffer *buffer, uint64_t offset, con
 WEFT_API weft_status weft_buffer_read(weft_buffer *buffer, uint64_t offset, void *data,
                                       size_t size);
 
-/* Queues a read. `data` must stay valid until a wait returns or a poll says idle. */
+/* Queues a read. `data` must stay valid until a wait returns or a poll says that it is there. */
 WEFT_API weft_status weft_buffer_fetch(weft_buffer *buffer, uint64_t offset, void *data,
                                        size_t size);
 

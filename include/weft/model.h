@@ -27,7 +27,14 @@ typedef enum weft_init_kind {
     WEFT_INIT_CONSTANT, /* `value` everywhere */
     WEFT_INIT_NORMAL,   /* mean 0, deviation `value` */
     WEFT_INIT_UNIFORM,  /* between -`value` and `value` */
-    WEFT_INIT_VALUES    /* a copy of `data` */
+    WEFT_INIT_VALUES,   /* a copy of `data` */
+    /* For weights [outputs, inputs, kernel...], as in torch.nn.init; `value` is the gain. Kaiming's
+     * deviation is gain / sqrt(fan in), with a default gain of sqrt(2), which suits ReLU. Xavier's
+     * is gain / sqrt(the mean of fan in and fan out), with a default gain of 1. */
+    WEFT_INIT_KAIMING_NORMAL,
+    WEFT_INIT_KAIMING_UNIFORM,
+    WEFT_INIT_XAVIER_NORMAL,
+    WEFT_INIT_XAVIER_UNIFORM
 } weft_init_kind;
 
 /* First values. Random ones depend on the model's seed and the tensor's name alone. */
@@ -60,6 +67,9 @@ WEFT_API const weft_variable *weft_model_find(const weft_model *model, const cha
 WEFT_API weft_status weft_model_write(weft_model *model, const char *name, const void *data,
                                       size_t size);
 WEFT_API weft_status weft_model_read(weft_model *model, const char *name, void *data, size_t size);
+
+/* Gives every parameter and state its first values again. A trainer has its own reset. */
+WEFT_API weft_status weft_model_reset(weft_model *model);
 
 WEFT_END_DECLS
 

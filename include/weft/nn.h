@@ -52,6 +52,31 @@ typedef struct weft_rope_options {
  * Hugging Face's Transformers. */
 WEFT_API weft_tensor weft_rope(weft_tensor x, const weft_rope_options *options);
 
+typedef struct weft_multi_head_options {
+    /* As in weft_attention_options. The mask broadcasts to [..., heads, queries, keys]. */
+    bool causal;
+    double scale, dropout;
+    weft_tensor mask;
+
+    weft_tensor source; /* [..., keys, any width], which gives keys and values; the default is x */
+    int64_t key_heads;  /* fewer than `heads` for grouped queries */
+    const weft_rope_options *rope; /* turns the queries and the keys, if it is set */
+    bool no_bias;
+    struct {
+        const char *query, *key, *value, *out;
+    } names; /* of the four linear layers; the default is "q", "k", "v" and "out" */
+    /* The parameters of PyTorch's MultiheadAttention: "in_proj_weight", "in_proj_bias" and the
+     * linear layer "out_proj". */
+    bool packed;
+    /* Makes the weights [..., heads, queries, keys], before dropout, an output of this name. */
+    const char *capture;
+} weft_multi_head_options;
+
+/* Attention between linear layers, such as "<name>.q", for x [..., positions, width]. The result
+ * has the shape of x. */
+WEFT_API weft_tensor weft_multi_head_attention(weft_tensor x, const char *name, int64_t heads,
+                                               const weft_multi_head_options *options);
+
 /* ---- Losses ---- */
 
 typedef enum weft_reduction {
@@ -62,12 +87,29 @@ typedef enum weft_reduction {
 
 typedef struct weft_cross_entropy_options {
     weft_reduction reduction;
+    weft_tensor mask; /* bool, broadcast to the targets; a position where it is false is ignored */
+    bool has_ignore_index;
+    int32_t ignore_index;   /* a class whose positions are ignored, such as padding */
+    double label_smoothing; /* the share of each target that is spread over all classes */
 } weft_cross_entropy_options;
 
 /* -log softmax(logits)[target], for logits [..., classes] and i32 targets [...]. A target that is
- * no class, such as -1, is ignored: its loss is 0 and the mean does not count it. */
+ * no class, such as -1, is ignored: its loss is 0 and the mean does not count it. A mean
+ * of no position is 0. */
 WEFT_API weft_tensor weft_cross_entropy(weft_tensor logits, weft_tensor targets,
                                         const weft_cross_entropy_options *options);
+
+typedef struct weft_binary_loss_options {
+    weft_reduction reduction;
+    weft_tensor positive_weight; /* f32, broadcast to the target; multiplies the first term */
+} weft_binary_loss_options;
+
+/* -target log(chance) - (1 - target) log(1 - chance), for f32 tensors of one shape. As in PyTorch,
+ * log(0) counts as -100. The second form takes chance = sigmoid(logit), and never saturates. */
+WEFT_API weft_tensor weft_binary_cross_entropy(weft_tensor chance, weft_tensor target,
+                                               const weft_binary_loss_options *options);
+WEFT_API weft_tensor weft_binary_cross_entropy_with_logits(weft_tensor logit, weft_tensor target,
+                                                           const weft_binary_loss_options *options);
 
 /* The mean of (prediction - target)^2. The shapes must be equal. */
 WEFT_API weft_tensor weft_mse(weft_tensor prediction, weft_tensor target);

@@ -33,8 +33,8 @@ WEFT_API weft_status weft_program_run(weft_program *program);
 WEFT_API weft_status weft_program_read(weft_program *program, const char *output, void *data,
                                        size_t size);
 
-/* Queues that read. `data` must stay valid until weft_device_wait returns or a poll says idle.
- * Not for bool outputs. */
+/* Queues that read. `data` must stay valid until weft_device_wait returns or a poll says that it
+ * is there. Not for bool outputs. */
 WEFT_API weft_status weft_program_fetch(weft_program *program, const char *output, void *data,
                                         size_t size);
 

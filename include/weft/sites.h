@@ -31,7 +31,10 @@
 #define weft_split_heads(...) WEFT_HERE(weft_split_heads(__VA_ARGS__))
 #define weft_merge_heads(...) WEFT_HERE(weft_merge_heads(__VA_ARGS__))
 #define weft_rope(...) WEFT_HERE(weft_rope(__VA_ARGS__))
+#define weft_multi_head_attention(...) WEFT_HERE(weft_multi_head_attention(__VA_ARGS__))
 #define weft_cross_entropy(...) WEFT_HERE(weft_cross_entropy(__VA_ARGS__))
+#define weft_binary_cross_entropy(...) WEFT_HERE(weft_binary_cross_entropy(__VA_ARGS__))
+#define weft_binary_cross_entropy_with_logits(...) WEFT_HERE(weft_binary_cross_entropy_with_logits(__VA_ARGS__))
 #define weft_mse(...) WEFT_HERE(weft_mse(__VA_ARGS__))
 #endif
 

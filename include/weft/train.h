@@ -10,13 +10,18 @@ WEFT_BEGIN_DECLS
 
 typedef struct weft_trainer weft_trainer;
 
+/* Each is PyTorch's of the same name. */
 typedef enum weft_optimizer {
-    WEFT_ADAMW
+    WEFT_ADAMW, /* weight decay shrinks the parameter */
+    WEFT_ADAM,  /* weight decay is added to the gradient, as it is in SGD */
+    WEFT_SGD
 } weft_optimizer;
 
 typedef enum weft_schedule_kind {
     WEFT_SCHEDULE_CONSTANT,
-    WEFT_SCHEDULE_COSINE /* half a cosine, from the learning rate to final_rate */
+    WEFT_SCHEDULE_COSINE, /* half a cosine, from the learning rate to final_rate */
+    WEFT_SCHEDULE_LINEAR, /* a straight line between the same two */
+    WEFT_SCHEDULE_STEP    /* times drop_factor after each drop_steps updates past the warm-up */
 } weft_schedule_kind;
 
 typedef struct weft_schedule {
@@ -25,6 +30,8 @@ typedef struct weft_schedule {
     int64_t warmup_steps;
     int64_t total_steps; /* where the decay ends, warm-up included */
     double final_rate;
+    int64_t drop_steps;
+    double drop_factor; /* the default is 0.1 */
 } weft_schedule;
 
 /* How one parameter is trained. */
@@ -37,8 +44,8 @@ typedef struct weft_parameter_rule {
 typedef struct weft_train_options {
     weft_optimizer optimizer;
     double learning_rate; /* the default is 1e-3 */
-    double beta1, beta2;  /* 0.9 and 0.999 */
-    double epsilon;       /* 1e-8 */
+    double beta1, beta2;  /* of Adam and AdamW: 0.9 and 0.999 */
+    double epsilon;       /* of those too: 1e-8 */
     double weight_decay;  /* of parameters with two or more axes; none by default */
     double clip_norm;     /* the most that all gradients' joint norm may be; no bound by default */
     weft_schedule schedule;
@@ -46,6 +53,8 @@ typedef struct weft_train_options {
     void (*adjust)(const weft_variable *parameter, weft_parameter_rule *rule, void *user);
     void *user;
     weft_compile_options compile;
+    double momentum; /* of SGD; none by default */
+    bool nesterov;   /* needs a momentum */
 } weft_train_options;
 
 /* Trains the parameters on which the scalar `loss` depends. The graph is left as it is. */
@@ -81,6 +90,10 @@ WEFT_API weft_status weft_trainer_report(weft_trainer *trainer, weft_train_repor
  * random op, so setting it and the variables resumes a run exactly. */
 WEFT_API int64_t weft_trainer_step_count(const weft_trainer *trainer);
 WEFT_API weft_status weft_trainer_set_step_count(weft_trainer *trainer, int64_t count);
+
+/* Starts the optimizer and the schedule afresh: the moments become zeros, the step count 0, and
+ * accumulated batches are dropped. The parameters stay; weft_model_reset is for those. */
+WEFT_API weft_status weft_trainer_reset(weft_trainer *trainer);
 
 WEFT_END_DECLS
 

@@ -82,4 +82,7 @@ weft_status wf_backend_time(wf_backend *backend, const wf_dispatch *dispatches, 
 /* Delivers finished reads. With `block` it first waits for all work. */
 weft_status wf_backend_wait(wf_backend *backend, bool block, bool *idle);
 
+/* Whether a read into any of these bytes has yet to be delivered. */
+bool wf_backend_is_reading(const wf_backend *backend, const void *data, size_t size);
+
 #endif

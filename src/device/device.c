@@ -156,6 +156,17 @@ weft_status weft_device_poll(weft_device *device, bool *idle) {
     return wf_backend_wait(device->backend, false, idle);
 }
 
+weft_status weft_device_poll_fetch(weft_device *device, const void *data, size_t size,
+                                   bool *arrived) {
+    WF_REQUIRE(device);
+    WF_REQUIRE(arrived);
+    *arrived = false;
+    bool idle;
+    WF_TRY(weft_device_poll(device, &idle));
+    *arrived = !wf_backend_is_reading(device->backend, data, size);
+    return WEFT_OK;
+}
+
 weft_status wf_device_submit(weft_device *device, const wf_dispatch *dispatches, int count) {
     const double bound = most_work_in_a_submit[device->target.device_class];
     for (int first = 0; first < count;) {

@@ -154,6 +154,15 @@ weft_status wf_backend_wait(wf_backend *backend, bool block, bool *idle) {
     return wf_wgpu_end(backend, WEFT_ERROR_DEVICE, "the device failed");
 }
 
+bool wf_backend_is_reading(const wf_backend *backend, const void *data, size_t size) {
+    for (const wf_read *read = backend->reads; read; read = read->next) {
+        uintptr_t start = (uintptr_t)read->destination;
+        if (start < (uintptr_t)data + size && (uintptr_t)data < start + read->size)
+            return true;
+    }
+    return false;
+}
+
 void wf_wgpu_release_reads(wf_backend *backend) {
     /* The callbacks of unanswered reads point to them, so let those run first. */
     if (backend->reads)

@@ -1,5 +1,6 @@
 #include "graph/model.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -84,14 +85,33 @@ static wf_variable *add_variable(weft_model *model, const weft_variable *info, w
 }
 
 static const char *fault_of(const weft_variable *info, const weft_init *init) {
-    if ((unsigned)init->kind > WEFT_INIT_VALUES)
+    if ((unsigned)init->kind > WEFT_INIT_XAVIER_UNIFORM)
         return "init.kind is not a weft_init_kind";
     if (init->kind == WEFT_INIT_VALUES && !init->data)
         return "init.data is NULL";
-    if ((init->kind == WEFT_INIT_NORMAL || init->kind == WEFT_INIT_UNIFORM) &&
-        info->dtype != WEFT_F32)
-        return "random first values need f32";
-    return NULL;
+    bool has_fans = init->kind >= WEFT_INIT_KAIMING_NORMAL;
+    if (has_fans && info->shape.rank < 2)
+        return "Kaiming's and Xavier's init need two or more axes";
+    if (!has_fans && init->kind != WEFT_INIT_NORMAL && init->kind != WEFT_INIT_UNIFORM)
+        return NULL;
+    if (!(init->value >= 0 && isfinite(init->value)))
+        return "init.value must be finite and not negative";
+    return info->dtype == WEFT_F32 ? NULL : "random first values need f32";
+}
+
+/* Kaiming's and Xavier's as the plain distribution that they are for this shape. */
+static weft_init without_fans(weft_init init, const weft_shape *shape) {
+    if (init.kind < WEFT_INIT_KAIMING_NORMAL)
+        return init;
+    bool is_kaiming = init.kind <= WEFT_INIT_KAIMING_UNIFORM;
+    double inputs = (double)shape->dims[1];
+    double fan = (is_kaiming ? inputs : (inputs + (double)shape->dims[0]) / 2) *
+                 (double)wf_shape_span(shape, 2, shape->rank);
+    double gain = init.value != 0 ? init.value : sqrt(is_kaiming ? 2 : 1);
+    double deviation = gain / sqrt(fan);
+    if (init.kind == WEFT_INIT_KAIMING_NORMAL || init.kind == WEFT_INIT_XAVIER_NORMAL)
+        return (weft_init){WEFT_INIT_NORMAL, deviation};
+    return (weft_init){WEFT_INIT_UNIFORM, sqrt(3) * deviation};
 }
 
 weft_tensor wf_declare(weft_graph *graph, const weft_variable *info, const weft_init *init) {
@@ -105,7 +125,7 @@ weft_tensor wf_declare(weft_graph *graph, const weft_variable *info, const weft_
 
     wf_variable *variable = wf_model_find(graph->model, info->name);
     if (!variable)
-        variable = add_variable(graph->model, info, given);
+        variable = add_variable(graph->model, info, without_fans(given, &info->shape));
     if (!variable)
         return wf_out_of_memory(graph);
     const weft_variable *known = &variable->info;

@@ -21,4 +21,7 @@ weft_status wf_storage_read(const wf_storage *storage, void *data, size_t size);
 /* Gives a variable its buffers and its first values, unless it has them. */
 weft_status wf_variable_realize(weft_model *model, wf_variable *variable);
 
+/* Gives each variable of this role its first values again. */
+weft_status wf_variables_reset(weft_model *model, weft_role role);
+
 #endif

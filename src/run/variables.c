@@ -37,8 +37,7 @@ static weft_status allocate(weft_model *model, wf_variable *variable) {
 static weft_status write_first_values(const weft_model *model, const wf_variable *variable) {
     size_t size =
         (size_t)weft_shape_count(variable->info.shape) * weft_dtype_size(variable->info.dtype);
-    /* A new buffer holds zeros. */
-    if (variable->init.kind == WEFT_INIT_DEFAULT || size == 0)
+    if (size == 0)
         return WEFT_OK;
     void *values = malloc(size);
     if (!values)
@@ -54,11 +53,27 @@ weft_status wf_variable_realize(weft_model *model, wf_variable *variable) {
     if (variable->piece_count > 0)
         return WEFT_OK;
     weft_status status = allocate(model, variable);
-    if (status == WEFT_OK)
+    /* A new buffer holds zeros. */
+    if (status == WEFT_OK && variable->init.kind != WEFT_INIT_DEFAULT)
         status = write_first_values(model, variable);
     if (status != WEFT_OK)
         release(variable);
     return status;
+}
+
+weft_status wf_variables_reset(weft_model *model, weft_role role) {
+    for (int i = 0; i < model->variables.count; i++) {
+        const wf_variable *variable = model->variables.items[i];
+        if (variable->info.role == role && variable->piece_count > 0)
+            WF_TRY(write_first_values(model, variable));
+    }
+    return WEFT_OK;
+}
+
+weft_status weft_model_reset(weft_model *model) {
+    WF_REQUIRE(model);
+    WF_TRY(wf_variables_reset(model, WEFT_ROLE_PARAMETER));
+    return wf_variables_reset(model, WEFT_ROLE_STATE);
 }
 
 static weft_status find(const weft_model *model, const char *name, wf_variable **variable) {

@@ -1,4 +1,4 @@
-/* Clipping and AdamW, traced as ordinary ops. Each parameter's update fuses into one kernel. */
+/* Clipping and the optimizers, as ordinary ops. Each parameter's update fuses into one kernel. */
 #include "train/optimizer.h"
 
 #include <math.h>
@@ -58,20 +58,42 @@ static weft_tensor follow(weft_tensor moment, weft_tensor value, double beta) {
                        weft_add(weft_mul_scalar(moment, beta), weft_mul_scalar(value, 1 - beta)));
 }
 
-static void adamw(const update *self, const wf_trained *trained, weft_tensor gradient) {
+static weft_tensor adam_direction(const update *self, const weft_variable *info,
+                                  weft_tensor gradient) {
     const weft_train_options *options = self->options;
-    const weft_variable *info = trained->parameter;
     weft_tensor first = follow(beside(self->graph, info, "optimizer.first", WEFT_ROLE_OPTIMIZER),
                                gradient, options->beta1);
     weft_tensor second = follow(beside(self->graph, info, "optimizer.second", WEFT_ROLE_OPTIMIZER),
                                 weft_square(gradient), options->beta2);
     weft_tensor spread = weft_add_scalar(
         weft_mul(weft_sqrt(second), NUMBER(self, second_correction)), options->epsilon);
-    weft_tensor direction = weft_div(weft_mul(first, NUMBER(self, first_correction)), spread);
+    return weft_div(weft_mul(first, NUMBER(self, first_correction)), spread);
+}
 
-    weft_tensor parameter = wf_declare(self->graph, info, NULL);
-    if (trained->rule.weight_decay != 0)
-        direction = weft_add(direction, weft_mul_scalar(parameter, trained->rule.weight_decay));
+static weft_tensor sgd_direction(const update *self, const weft_variable *info,
+                                 weft_tensor gradient) {
+    double momentum = self->options->momentum;
+    if (momentum == 0)
+        return gradient;
+    weft_tensor velocity = beside(self->graph, info, "optimizer.velocity", WEFT_ROLE_OPTIMIZER);
+    velocity = weft_assign(velocity, weft_add(weft_mul_scalar(velocity, momentum), gradient));
+    return self->options->nesterov ? weft_add(gradient, weft_mul_scalar(velocity, momentum))
+                                   : velocity;
+}
+
+static weft_tensor with_decay(weft_tensor x, weft_tensor parameter, double decay) {
+    return decay != 0 ? weft_add(x, weft_mul_scalar(parameter, decay)) : x;
+}
+
+static void descend(const update *self, const wf_trained *trained, weft_tensor gradient) {
+    weft_optimizer optimizer = self->options->optimizer;
+    weft_tensor parameter = wf_declare(self->graph, trained->parameter, NULL);
+    if (optimizer != WEFT_ADAMW)
+        gradient = with_decay(gradient, parameter, trained->rule.weight_decay);
+    weft_tensor direction = (optimizer == WEFT_SGD ? sgd_direction : adam_direction)(
+        self, trained->parameter, gradient);
+    if (optimizer == WEFT_ADAMW)
+        direction = with_decay(direction, parameter, trained->rule.weight_decay);
     weft_tensor change =
         weft_mul_scalar(weft_mul(direction, NUMBER(self, rate)), trained->rule.rate_scale);
     weft_assign(parameter, weft_sub(parameter, change));
@@ -90,6 +112,6 @@ void wf_trace_update(weft_graph *graph, const weft_train_options *options,
         scale = weft_mul(scale, weft_minimum(allowed, weft_scalar(graph, 1)));
     }
     for (int i = 0; i < count; i++)
-        adamw(&self, &trained[i],
-              weft_mul(wf_gradient_variable(graph, trained[i].parameter), scale));
+        descend(&self, &trained[i],
+                weft_mul(wf_gradient_variable(graph, trained[i].parameter), scale));
 }

@@ -5,8 +5,11 @@
 
 #define PI 3.141592653589793
 
-static const weft_train_options defaults = {
-    .learning_rate = 1e-3, .beta1 = 0.9, .beta2 = 0.999, .epsilon = 1e-8};
+static const weft_train_options defaults = {.learning_rate = 1e-3,
+                                            .beta1 = 0.9,
+                                            .beta2 = 0.999,
+                                            .epsilon = 1e-8,
+                                            .schedule.drop_factor = 0.1};
 
 /* Zero becomes `standard`. The value must be at least 0 and below `bound`. */
 static weft_status complete(const char *name, double *value, double standard, double bound) {
@@ -17,6 +20,22 @@ static weft_status complete(const char *name, double *value, double standard, do
     return wf_fail(WEFT_ERROR_ARGUMENT, "the training option %s cannot be %g", name, *value);
 }
 
+static weft_status complete_schedule(weft_schedule *schedule) {
+    WF_TRY(complete("schedule.final_rate", &schedule->final_rate, 0, INFINITY));
+    WF_TRY(
+        complete("schedule.drop_factor", &schedule->drop_factor, defaults.schedule.drop_factor, 1));
+    if ((unsigned)schedule->kind > WEFT_SCHEDULE_STEP)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "schedule.kind is no weft_schedule_kind");
+    if (schedule->warmup_steps < 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "schedule.warmup_steps is negative");
+    if (schedule->kind == WEFT_SCHEDULE_STEP && schedule->drop_steps <= 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "a step schedule needs schedule.drop_steps");
+    if ((schedule->kind == WEFT_SCHEDULE_COSINE || schedule->kind == WEFT_SCHEDULE_LINEAR) &&
+        schedule->total_steps <= 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "a schedule that decays needs schedule.total_steps");
+    return WEFT_OK;
+}
+
 weft_status wf_complete_train_options(weft_train_options *options) {
     WF_TRY(complete("learning_rate", &options->learning_rate, defaults.learning_rate, INFINITY));
     WF_TRY(complete("beta1", &options->beta1, defaults.beta1, 1));
@@ -24,17 +43,15 @@ weft_status wf_complete_train_options(weft_train_options *options) {
     WF_TRY(complete("epsilon", &options->epsilon, defaults.epsilon, INFINITY));
     WF_TRY(complete("weight_decay", &options->weight_decay, 0, INFINITY));
     WF_TRY(complete("clip_norm", &options->clip_norm, 0, INFINITY));
-    weft_schedule *schedule = &options->schedule;
-    WF_TRY(complete("schedule.final_rate", &schedule->final_rate, 0, INFINITY));
-    if (options->optimizer != WEFT_ADAMW)
+    WF_TRY(complete("momentum", &options->momentum, 0, 1));
+    if ((unsigned)options->optimizer > WEFT_SGD)
         return wf_fail(WEFT_ERROR_ARGUMENT, "the training option optimizer is no weft_optimizer");
-    if ((unsigned)schedule->kind > WEFT_SCHEDULE_COSINE)
-        return wf_fail(WEFT_ERROR_ARGUMENT, "schedule.kind is no weft_schedule_kind");
-    if (schedule->warmup_steps < 0)
-        return wf_fail(WEFT_ERROR_ARGUMENT, "schedule.warmup_steps is negative");
-    if (schedule->kind != WEFT_SCHEDULE_CONSTANT && schedule->total_steps <= 0)
-        return wf_fail(WEFT_ERROR_ARGUMENT, "a schedule that decays needs schedule.total_steps");
-    return WEFT_OK;
+    if (options->momentum != 0 && options->optimizer != WEFT_SGD)
+        return wf_fail(WEFT_ERROR_ARGUMENT,
+                       "the training option momentum is for WEFT_SGD; Adam has beta1");
+    if (options->nesterov && options->momentum == 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "the training option nesterov needs a momentum");
+    return complete_schedule(&options->schedule);
 }
 
 double wf_learning_rate(const weft_train_options *options, int64_t step) {
@@ -43,10 +60,15 @@ double wf_learning_rate(const weft_train_options *options, int64_t step) {
         return options->learning_rate * (double)(step + 1) / ((double)schedule->warmup_steps + 1);
     if (schedule->kind == WEFT_SCHEDULE_CONSTANT)
         return options->learning_rate;
+    if (schedule->kind == WEFT_SCHEDULE_STEP) {
+        int64_t drops = (step - schedule->warmup_steps) / schedule->drop_steps;
+        return options->learning_rate * pow(schedule->drop_factor, (double)drops);
+    }
     if (step >= schedule->total_steps)
         return schedule->final_rate;
     double progress = (double)(step - schedule->warmup_steps) /
                       (double)(schedule->total_steps - schedule->warmup_steps);
-    return schedule->final_rate +
-           (options->learning_rate - schedule->final_rate) * (1 + cos(PI * progress)) / 2;
+    double left =
+        schedule->kind == WEFT_SCHEDULE_LINEAR ? 1 - progress : (1 + cos(PI * progress)) / 2;
+    return schedule->final_rate + (options->learning_rate - schedule->final_rate) * left;
 }

@@ -3,6 +3,7 @@
 
 #include "graph/rewrite.h"
 #include "run/program.h"
+#include "run/storage.h"
 #include "train/optimizer.h"
 
 /* The gradient phase's own input: whether its batch is the first since an update. */
@@ -234,4 +235,10 @@ weft_status weft_trainer_set_step_count(weft_trainer *trainer, int64_t count) {
     trainer->batches = 0;
     trainer->last_batches = 0;
     return WEFT_OK;
+}
+
+weft_status weft_trainer_reset(weft_trainer *trainer) {
+    WF_REQUIRE(trainer);
+    WF_TRY(wf_variables_reset(trainer->model, WEFT_ROLE_OPTIMIZER));
+    return weft_trainer_set_step_count(trainer, 0);
 }
