@@ -39,6 +39,11 @@ def test_every_op_has_a_row_on_the_page():
     assert OPS - names_in(TABLES) == set()
 
 
+def test_every_layer_and_loss_has_a_row_on_the_page():
+    layers = re.findall(r"WEFT_API weft_tensor\s+(weft_\w+)\(", text_of([INCLUDE / "nn.h"]))
+    assert set(layers) - names_in(TABLES) == set()
+
+
 def test_the_page_names_only_what_weft_has():
     assert names_in(PAGE) - names_in(text_of(INCLUDE.rglob("*.h"))) == set()
 
