@@ -129,6 +129,7 @@ def compare(folder, kind, recipe, stored_as):
     torch.manual_seed(0)
     model = kind().to(stored_as)
     x, y = torch.randint(CLASSES, (2, 3, 6))
+    x[0, -2:] = PADDING
     np.save(folder / "x.npy", x.numpy())
     np.save(folder / "y.npy", y.numpy())
     save_file(model.state_dict(), folder / "weights.safetensors")
