@@ -5,13 +5,22 @@ foreach(source ${examples})
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE weft_io_shared weft_settings)
 endforeach()
+target_link_libraries(frame_loop PRIVATE weft_webgpu)
+
+# A test that runs an example, whose output must match.
+function(example_prints name pattern)
+    add_test(NAME example_${name} COMMAND ${name})
+    set_tests_properties(example_${name} PROPERTIES
+        PASS_REGULAR_EXPRESSION "${pattern}" FAIL_REGULAR_EXPRESSION "Sanitizer")
+endfunction()
 
 if(WEFT_TESTS)
-    add_test(NAME example_fit_curve COMMAND fit_curve)
-    set_tests_properties(example_fit_curve PROPERTIES
-        PASS_REGULAR_EXPRESSION "step 500: loss 0[.]00" FAIL_REGULAR_EXPRESSION "Sanitizer")
+    example_prints(fit_curve "step 500: loss 0[.]00")
     add_test(NAME example_run_dxbc COMMAND run_dxbc)
     set_tests_properties(example_run_dxbc PROPERTIES
         PASS_REGULAR_EXPRESSION "20. = 0[.]00.*40. = 0[.]30.*60. = 0[.]70.*80. = 1[.]00"
         FAIL_REGULAR_EXPRESSION "Sanitizer")
+    example_prints(addition "right: (99[0-9]|1000) of 1000 unseen sums.*ones [|] +[0-9]")
+    example_prints(custom_kernel "cubes: 1 8 27 64.*slopes: 3 12 27 48")
+    example_prints(frame_loop "reading 3: brightness 0[.][3-6]")
 endif()
