@@ -47,6 +47,12 @@ static void on_device(WGPURequestDeviceStatus status, WGPUDevice device, WGPUStr
     ((app *)self)->device = device;
 }
 
+/* With no callback wgpu-native would abort. Weft's next call reports the loss. */
+static void on_lost(const WGPUDevice *device, WGPUDeviceLostReason reason, WGPUStringView message,
+                    void *self, void *unused) {
+    (void)device, (void)reason, (void)message, (void)self, (void)unused;
+}
+
 static WGPUBuffer create_buffer(const app *self, WGPUBufferUsage usage, uint64_t size) {
     WGPUBufferDescriptor descriptor = {.usage = WGPUBufferUsage_Storage | usage, .size = size};
     return wgpuDeviceCreateBuffer(self->device, &descriptor);
@@ -61,7 +67,7 @@ static void open_app(app *self) {
         self->instance, NULL,
         (WGPURequestAdapterCallbackInfo){.callback = on_adapter, .userdata1 = self});
     wgpuAdapterRequestDevice(
-        self->adapter, NULL,
+        self->adapter, &(WGPUDeviceDescriptor){.deviceLostCallbackInfo.callback = on_lost},
         (WGPURequestDeviceCallbackInfo){.callback = on_device, .userdata1 = self});
     self->queue = wgpuDeviceGetQueue(self->device);
     self->places = create_buffer(self, WGPUBufferUsage_CopyDst, sizeof(float[PARTICLES][2]));

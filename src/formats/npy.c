@@ -66,8 +66,11 @@ static bool take(const char **text, const char *token) {
 static bool take_string(const char **text, char word[MOST_WORD_BYTES]) {
     if (!take(text, "'") && !take(text, "\""))
         return false;
-    const char *end = strchr(*text, (*text)[-1]);
-    if (!end || end == *text || end - *text >= MOST_WORD_BYTES)
+    const char quote = (*text)[-1];
+    const char *end = *text;
+    while (*end >= ' ' && *end != quote)
+        end++;
+    if (*end != quote || end == *text || end - *text >= MOST_WORD_BYTES)
         return false;
     memcpy(word, *text, (size_t)(end - *text));
     word[end - *text] = '\0';
@@ -78,14 +81,13 @@ static bool take_string(const char **text, char word[MOST_WORD_BYTES]) {
 static bool take_shape(const char **text, weft_shape *shape) {
     if (!take(text, "("))
         return false;
-    while (!take(text, ")")) {
+    for (shape->rank = 0; !take(text, ")"); shape->rank++) {
         char *end;
         if (**text < '0' || **text > '9')
             return false;
         long long size = strtoll(*text, &end, DECIMAL);
         if (shape->rank < WEFT_MAX_RANK)
             shape->dims[shape->rank] = size;
-        shape->rank++;
         *text = end;
         take(text, "L"); /* as Python 2 wrote a long */
         if (size == LLONG_MAX || (!take(text, ",") && **text != ')'))

@@ -50,6 +50,7 @@ static weft_tensor angles_of(weft_tensor positions, int64_t pairs, const weft_ro
 /* With a last axis of `pairs` split in two: one axis for the pair, and one of `members` within it.
  */
 static weft_tensor as_pairs(weft_tensor x, int64_t pairs, int64_t members, bool interleaved) {
+    WF_OPERANDS("rope", x);
     weft_shape shape = wf_shape_front(&x->shape, x->shape.rank - 1);
     shape = wf_shape_append(shape, interleaved ? pairs : members);
     return weft_reshape(x, wf_shape_append(shape, interleaved ? members : pairs));
