@@ -101,7 +101,8 @@ void wf_add_outer_product(wf_call *call, double alpha, const wf_array *x, const 
     wf_size_u32(&step.kernel, "mirrored", mirrored);
     finish_step(
         &step, &to,
-        "var sum = mad(mul($alpha, unpack($x[x_at(row)])), unpack($y[y_at(column)]), unpack($c[at]));\n"
+        "var sum = mad(mul($alpha, unpack($x[x_at(row)])), "
+        "unpack($y[y_at(column)]), unpack($c[at]));\n"
         "if sizes.mirrored != 0 {\n"
         "    sum = mad(mul($alpha, unpack($y[y_at(row)])), unpack($x[x_at(column)]), sum);\n"
         "}\n"

@@ -88,7 +88,8 @@ static const char pair_arithmetic[] =
     "    return quad(mul(a, b[0]), mul(a, b[1]), mul(a, b[2]), mul(a, b[3]));\n"
     "}\n\n"
     "fn mad4(a: real, b: quad, c: quad) -> quad {\n"
-    "    return quad(mad(a, b[0], c[0]), mad(a, b[1], c[1]), mad(a, b[2], c[2]), mad(a, b[3], c[3]));\n"
+    "    return quad(mad(a, b[0], c[0]), mad(a, b[1], c[1]), "
+    "mad(a, b[2], c[2]), mad(a, b[3], c[3]));\n"
     "}\n";
 
 /* An element outside the range becomes NaN, which reaches each result that depends on it, as an
@@ -103,9 +104,11 @@ static const char pair_storage[] =
     "    let scale = sign | (exponent << 23);\n"
     "    let rest = i32(bits.x << 3) >> 3; // the last 29 bits, negative if the float rounds up\n"
     "    let high = (scale | ((bits.y & 0xfffff) << 3) | (bits.x >> 29)) + u32(rest < 0);\n"
-    "    let pair = real(bitcast<f32>(high), keep(keep(f32(rest) * 0x1p-52f) * bitcast<f32>(scale)));\n"
+    "    let pair = real(bitcast<f32>(high), "
+    "keep(keep(f32(rest) * 0x1p-52f) * bitcast<f32>(scale)));\n"
     "    let other = select(0x7fc00000u, sign, (bits.x | (bits.y << 1)) == 0);\n"
-    "    return select(real(bitcast<f32>(other ^ sizes.zero)), pair, exponent - 1 < MOST_EXPONENT);\n"
+    "    return select(real(bitcast<f32>(other ^ sizes.zero)), pair, "
+    "exponent - 1 < MOST_EXPONENT);\n"
     "}\n\n"
     "fn pack(x: real) -> vec2u {\n"
     "    let high = bitcast<u32>(x.x);\n"

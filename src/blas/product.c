@@ -41,8 +41,7 @@ typedef struct job {
     const wf_tile *tile;
 } job;
 
-/* Loads are behind branches and not selects, so that nothing waits for them before they are used.
- */
+/* Loads are behind branches, not selects, so that nothing waits for them until they are used. */
 static void write_element(wf_kernel *kernel, const side *from) {
     const char *name = from->name;
     wf_line(kernel, "fn %s_element(batch: u32, outer: u32, k: u32) -> real {", name);

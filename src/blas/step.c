@@ -131,13 +131,12 @@ static void declare_operand(wf_kernel *kernel, const operand *self) {
                                           name, name, name));
         return;
     }
-    const char *bends =
-        self->as.plain
-            ? ""
-            : wf_string(
-                  kernel,
-                  " +\n row * (row + 1) / 2 * sizes.%s_row_bend + column * (column + 1) / 2 * sizes.%s_column_bend",
-                  name, name);
+    const char *bends = self->as.plain
+                            ? ""
+                            : wf_string(kernel,
+                                        " +\n row * (row + 1) / 2 * sizes.%s_row_bend + "
+                                        "column * (column + 1) / 2 * sizes.%s_column_bend",
+                                        name, name);
     wf_declare_once(
         kernel, wf_string(kernel,
                           "fn %s_at(batch: u32, row: u32, column: u32) -> u32 {\n"

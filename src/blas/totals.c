@@ -32,7 +32,8 @@ static const char double_bits[] =
 
 /* As in the reference, a NaN is the greatest only if it comes first. */
 static const char greatest[] =
-    "struct Total { bits: vec2u, rank: u32 } // rank is ~index, so that the first is the greatest\n\n"
+    "struct Total { bits: vec2u, rank: u32 } "
+    "// rank is ~index, so that the first is the greatest\n\n"
     "fn combine(a: Total, b: Total) -> Total {\n"
     "    let later = select(b.bits.x > a.bits.x, b.rank > a.rank, b.bits.x == a.bits.x);\n"
     "    if select(b.bits.y > a.bits.y, later, b.bits.y == a.bits.y) { return b; }\n"
@@ -119,18 +120,17 @@ static void declare_kind(const wf_step *step, wf_kernel *kernel, const kind *sel
         wf_declare_once(kernel,
                         step->call->blas->precision == WEFT_BLAS_SINGLE ? float_bits : double_bits);
     wf_declare_once(kernel, self->definition);
-    wf_declare_once(
-        kernel,
-        "var<workgroup> shares: array<Total, $threads>;\n\n"
-        "fn over_group(own: Total, thread: u32) -> Total {\n"
-        "    shares[thread] = own;\n"
-        "    workgroupBarrier();\n"
-        "    for (var gap = u32($threads) / 2; gap > 0; gap /= 2) {\n"
-        "        if thread < gap { shares[thread] = combine(shares[thread], shares[thread + gap]); }\n"
-        "        workgroupBarrier();\n"
-        "    }\n"
-        "    return shares[0];\n"
-        "}\n");
+    wf_declare_once(kernel, "var<workgroup> shares: array<Total, $threads>;\n\n"
+                            "fn over_group(own: Total, thread: u32) -> Total {\n"
+                            "    shares[thread] = own;\n"
+                            "    workgroupBarrier();\n"
+                            "    for (var gap = u32($threads) / 2; gap > 0; gap /= 2) {\n"
+                            "        if thread < gap { "
+                            "shares[thread] = combine(shares[thread], shares[thread + gap]); }\n"
+                            "        workgroupBarrier();\n"
+                            "    }\n"
+                            "    return shares[0];\n"
+                            "}\n");
 }
 
 static int64_t groups_for(const wf_call *call, wf_span piece, bool wide) {

@@ -8,6 +8,11 @@ add_test(NAME blas_openblas_double_baseline COMMAND test_blas_openblas double)
 weft_on_device(blas_openblas blas_openblas_double ENVIRONMENT OPENBLAS_NUM_THREADS=1)
 weft_on_device(blas_openblas_double_baseline ENVIRONMENT OPENBLAS_NUM_THREADS=1 WEFT_BASELINE=1)
 
+# A GPU's teams of threads, which a CPU adapter does not use by itself.
+add_test(NAME blas_openblas_teams COMMAND test_blas_openblas)
+weft_on_device(blas_openblas_teams
+    ENVIRONMENT OPENBLAS_NUM_THREADS=1 WEFT_TEST_AS=discrete CMOCKA_TEST_FILTER=gemv)
+
 weft_test(blas_fine_print SOURCES test_fine_print.c arrays.c LINK test_support)
 weft_on_device(blas_fine_print)
 
@@ -17,7 +22,8 @@ set_tests_properties(cblas_baseline PROPERTIES ENVIRONMENT WEFT_BASELINE=1)
 
 add_test(NAME example_conjugate_gradients COMMAND conjugate_gradients)
 set_tests_properties(example_conjugate_gradients PROPERTIES
-    PASS_REGULAR_EXPRESSION "greatest error in x: [0-9.]+e-1[0-9]" FAIL_REGULAR_EXPRESSION "Sanitizer")
+    PASS_REGULAR_EXPRESSION "greatest error in x: [0-9.]+e-1[0-9]"
+    FAIL_REGULAR_EXPRESSION "Sanitizer")
 
 # The testers are not built with the sanitizers, whose runtime must be loaded first.
 if(NOT WEFT_SANITIZE)

@@ -226,7 +226,8 @@ void CBLAS(gemm_batch_strided)(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE trans_a,
                                const REAL *a, int lda, int stridea, const REAL *b, int ldb,
                                int strideb, REAL beta, REAL *c, int ldc, int stridec, int batches) {
     RUN(gemm_batched,
-        "layout trans_a trans_b m n k alpha a lda stridea b ldb strideb beta c ldc stridec batches ",
+        "layout trans_a trans_b m n k alpha a lda stridea b ldb strideb "
+        "beta c ldc stridec batches ",
         (weft_layout)layout, (weft_trans)trans_a, (weft_trans)trans_b, m, n, k, alpha, BATCH(a),
         BATCH(b), beta, BATCH(c), batches);
 }
