@@ -90,8 +90,27 @@ wf_array wf_add_scratch_copy(wf_call *call, wf_scratch purpose, const wf_array *
     return by_rows_of(&copy, array);
 }
 
+/* For a matrix that is too large to bind. */
+static void add_halves(wf_call *call, double alpha, const wf_array *x, const wf_array *y,
+                       const wf_array *a) {
+    wf_span halves[2];
+    wf_halve(a->size[a->major], halves);
+    for (int i = 0; i < 2; i++) {
+        wf_array half = wf_slice_of(*a, a->major, halves[i]);
+        wf_array vectors[] = {*x, *y};
+        vectors[a->major] = wf_slice_of(vectors[a->major], WF_ROWS, halves[i]);
+        wf_add_outer_product(call, alpha, &vectors[0], &vectors[1], false, &half);
+    }
+}
+
 void wf_add_outer_product(wf_call *call, double alpha, const wf_array *x, const wf_array *y,
                           bool mirrored, const wf_array *a) {
+    if (!wf_fits_binding(call, a) && a->size[a->major] > 1) {
+        add_halves(call, alpha, x, y, a);
+        if (mirrored)
+            add_halves(call, alpha, y, x, a);
+        return;
+    }
     wf_array to = by_rows_of(a, a);
     wf_step step = wf_begin_step(call, "blas_outer_product");
     wf_step_operand(&step, "c", &to, (wf_view_as){.written = true, .matrix = true});

@@ -279,15 +279,19 @@ static void operands_may_pass_the_binding_limit(void **state) {
     array *sum = ARRAY(self, 0);
     int64_t limit = self->device->target.max_binding_bytes;
     self->device->target.max_binding_bytes = 2 * WF_KIB;
-    weft_status statuses[] = {weft_blas_gemm(self->blas, ROWS, WEFT_TRANS, PLAIN, N, N, N, 1,
-                                             matrix_of(a), matrix_of(a), 2, matrix_of(c)),
-                              WEFT_OK, WEFT_OK, WEFT_OK};
-    statuses[1] = weft_blas_axpy(self->blas, COUNT, 3, vector_of(a), vector_of(c));
-    statuses[2] = weft_blas_gemv(self->blas, ROWS, WEFT_TRANS, N, N, 1, matrix_of(a), vector_of(a),
-                                 0, vector_of(y));
-    statuses[3] = weft_blas_asum(self->blas, COUNT, vector_of(a), vector_of(sum));
+    weft_blas *blas = self->blas;
+    weft_matrix square = matrix_of(a);
+    weft_status statuses[5];
+    statuses[0] =
+        weft_blas_gemm(blas, ROWS, WEFT_TRANS, PLAIN, N, N, N, 1, square, square, 2, matrix_of(c));
+    statuses[1] = weft_blas_axpy(blas, COUNT, 3, vector_of(a), vector_of(c));
+    statuses[2] =
+        weft_blas_gemv(blas, ROWS, WEFT_TRANS, N, N, 1, square, vector_of(a), 0, vector_of(y));
+    statuses[3] = weft_blas_asum(blas, COUNT, vector_of(a), vector_of(sum));
+    statuses[4] = weft_blas_syr2(blas, WEFT_COLUMN_MAJOR, WEFT_UPPER, N, 1, vector_of(a),
+                                 (weft_vector){a->buffer, N}, matrix_of(c));
     weft_status whole =
-        weft_blas_syr(self->blas, ROWS, WEFT_UPPER, N, 1, vector_of(y), matrix_of(c));
+        weft_blas_symm(blas, ROWS, WEFT_LEFT, WEFT_UPPER, N, N, 1, square, square, 0, matrix_of(c));
     self->device->target.max_binding_bytes = limit;
     assert_fails(whole, WEFT_ERROR_LIMIT, "past the device's limit maxStorageBufferBindingSize");
     for (size_t i = 0; i < WF_COUNT(statuses); i++)
@@ -296,6 +300,9 @@ static void operands_may_pass_the_binding_limit(void **state) {
         c->expected[i] = 2 * c->expected[i] + 3 * a->expected[i];
         for (int k = 0; k < N; k++)
             c->expected[i] += a->expected[k * N + i / N] * a->expected[k * N + i % N];
+        if (i % N <= i / N)
+            c->expected[i] += a->expected[i / N] * a->expected[N + i % N] +
+                              a->expected[N + i / N] * a->expected[i % N];
         y->expected[i % N] += a->expected[i] * a->expected[i / N];
         sum->expected[0] += fabs(a->expected[i]);
     }
