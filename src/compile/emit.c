@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "compile/passes.h"
+#include "kernels/matvec.h"
 #include "weft/custom.h"
 
 enum {
@@ -20,7 +21,16 @@ static wf_generator *const generators[WF_OP_COUNT] = {
     [WF_STANDARDIZE] = wf_generate_rows,
     [WF_STANDARDIZE_GRADIENT] = wf_generate_rows,
     [WF_CROSS_ENTROPY] = wf_generate_rows,
+[WF_ASSIGN_ROWS] = wf_generate_assign_rows,
 };
+
+static wf_generator *generator_of(const wf_node *anchor) {
+    if (!anchor)
+        return wf_generate_map;
+    if (anchor->op == WF_MATMUL && wf_suits_matvec(anchor))
+        return wf_generate_matvec;
+    return generators[anchor->op];
+}
 
 /* Such as "matmul [1, 64, 32] x [1, 32, 16] + add + gelu". */
 static const char *name_of(const wf_group *group, wf_arena *arena) {
@@ -84,7 +94,7 @@ static weft_status launch_group(const wf_group *group, const wf_target *target, 
     if (group->anchor && group->anchor->op == WF_CUSTOM)
         return launch_custom(group->anchor, target, arena, launch);
     wf_kernel kernel = {.target = target, .fixed_sizes = fixed_sizes};
-    (group->anchor ? generators[group->anchor->op] : wf_generate_map)(&kernel, group);
+    generator_of(group->anchor)(&kernel, group);
     return wf_kernel_finish(&kernel, name_of(group, arena), arena, launch);
 }
 

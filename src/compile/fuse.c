@@ -86,12 +86,12 @@ static bindings with_node(bindings used, const wf_node *node, reading side, bool
             used.reads[i--] = used.reads[--used.read_count];
     for (int i = 0; i < node->input_count; i++)
         add_read(&used, wf_source_of(node->inputs[i]), way_of(node, i, side));
-    used.write_count += (stored && node->op != WF_ASSIGN) + node->result_count - 1;
+    used.write_count += (stored && !wf_overwrites(node)) + node->result_count - 1;
     return used;
 }
 
 static bool must_be_stored(const wf_node *node, const uses *seen) {
-    return seen->elsewhere || node->op == WF_OUTPUT || node->op == WF_ASSIGN;
+    return seen->elsewhere || node->op == WF_OUTPUT || wf_overwrites(node);
 }
 
 /* A variable is read before the kernel that overwrites it, or in it at the very same element. */
@@ -156,7 +156,7 @@ static kernel *place(fuser *self, const wf_node *node) {
     host->used = with_node(host->used, node, side, member.stored);
     for (int i = 0; i < node->input_count; i++)
         note_use(self, wf_source_of(node->inputs[i]), host, way_of(node, i, side));
-    if (node->op == WF_ASSIGN)
+    if (wf_overwrites(node))
         self->uses[node->inputs[0]->id].writer = host;
     return host;
 }

@@ -8,7 +8,7 @@ static void find_late_reads(const weft_graph *graph, bool *overwritten, bool *co
         const wf_node *node = graph->nodes.items[id];
         if (node->op == WF_VIEW)
             continue;
-        bool writes = node->op == WF_ASSIGN;
+        bool writes = wf_overwrites(node);
         if (writes)
             overwritten[node->inputs[0]->id] = true;
         for (int i = writes ? 1 : 0; i < node->input_count; i++) {
@@ -20,7 +20,7 @@ static void find_late_reads(const weft_graph *graph, bool *overwritten, bool *co
 
 static void protect_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *results) {
     const bool *copied = rewriter->context;
-    if (node->op == WF_ASSIGN && node->inputs[0]->op == WF_COPY)
+    if (wf_overwrites(node) && node->inputs[0]->op == WF_COPY)
         node->inputs[0] = node->inputs[0]->inputs[0];
     wf_keep(rewriter, node, results);
     if (copied[rewriter->original->id])

@@ -2,6 +2,7 @@
  * then their results, always in the same order. */
 #include "compile/passes.h"
 #include "kernels/matmul.h"
+#include "kernels/matvec.h"
 #include "kernels/team.h"
 
 enum {
@@ -58,7 +59,7 @@ static weft_tensor scatter_add(const wf_target *target, wf_node *node) {
 
 static void parallelize_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *results) {
     const wf_target *target = rewriter->context;
-    if (node->op == WF_MATMUL) {
+    if (node->op == WF_MATMUL && !wf_suits_matvec(node)) {
         wf_product product = wf_product_of(node);
         results[0] = sum_in_parts(rewriter->graph, node, wf_choose_parts(target, &product));
     } else if (node->op == WF_REDUCE) {

@@ -28,7 +28,7 @@ static int time_of(const wf_group *group, const times *known) {
         const wf_node *node = group->members.items[m].node;
         for (int i = 0; i < node->input_count; i++)
             time = wf_max(time, known[wf_source_of(node->inputs[i])->id].written);
-        if (node->op == WF_ASSIGN)
+        if (wf_overwrites(node))
             time = wf_max(time, known[node->inputs[0]->id].last_read);
     }
     return (int)time;

@@ -109,6 +109,11 @@ static inline bool wf_is_constant(const wf_node *node, double value) {
     return node->op == WF_CONSTANT && node->attributes.value == value;
 }
 
+/* Whether the node is a variable's next value, written over its first input. */
+static inline bool wf_overwrites(const wf_node *node) {
+    return node->op == WF_ASSIGN || node->op == WF_ASSIGN_ROWS;
+}
+
 static inline int64_t wf_bytes_of(const wf_node *node) {
     return node->count * wf_dtype_device_size(node->dtype);
 }
@@ -120,6 +125,10 @@ weft_tensor wf_place(weft_tensor base, weft_tensor part, int axis, int64_t start
 weft_tensor wf_reduce(weft_tensor x, wf_combiner combiner, int64_t parts);
 weft_tensor wf_matmul(weft_tensor a, weft_tensor b, wf_triangle triangle);
 weft_tensor wf_dropout_factors(weft_graph *graph, const char *op, weft_shape shape, double rate);
+
+/* As weft_assign, for the rows of a variable [rows, n] from `first`, an i32 of one element, on. It
+ * costs only as much as `part` [count, n]. Rows outside the variable are dropped. */
+weft_tensor wf_assign_rows(weft_tensor variable, weft_tensor first, weft_tensor part);
 
 /* As weft_gradients, but one that the loss does not depend on is NULL. */
 weft_status wf_gradients(weft_tensor loss, const weft_tensor *tensors, int count,

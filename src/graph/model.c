@@ -18,10 +18,23 @@ weft_status weft_model_create(weft_device *device, const weft_model_options *opt
     return WEFT_OK;
 }
 
+weft_status wf_model_borrow(const weft_model *owner, weft_model **model) {
+    WF_TRY(weft_model_create(owner->device, NULL, model));
+    weft_model *made = *model;
+    for (; made->borrowed < owner->variables.count; made->borrowed++) {
+        if (!WF_PUSH(&made->arena, &made->variables, owner->variables.items[made->borrowed])) {
+            weft_model_destroy(made);
+            *model = NULL;
+            return wf_fail_memory();
+        }
+    }
+    return WEFT_OK;
+}
+
 void weft_model_destroy(weft_model *model) {
     if (!model)
         return;
-    for (int i = 0; i < model->variables.count; i++) {
+    for (int i = model->borrowed; i < model->variables.count; i++) {
         const wf_variable *variable = model->variables.items[i];
         for (int piece = 0; piece < variable->piece_count; piece++)
             weft_buffer_destroy(variable->pieces[piece].buffer);

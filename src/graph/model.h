@@ -21,7 +21,12 @@ struct weft_model {
     uint64_t seed;
     wf_arena arena;
     WF_LIST(wf_variable *) variables;
+    int borrowed; /* how many of the first variables belong to another model */
 };
+
+/* A model that shares the variables of `owner`, which must outlive it. Those that it uses must be
+ * on the device already. What it declares anew is its own, and stays out of the owner's checkpoints. */
+weft_status wf_model_borrow(const weft_model *owner, weft_model **model);
 
 wf_variable *wf_model_find(const weft_model *model, const char *name);
 

@@ -137,6 +137,9 @@ const wf_op_info wf_ops[WF_OP_COUNT] = {
     [WF_CROSS_ENTROPY] = {"cross_entropy", ANCHOR, wf_infer_per_row, wf_grad_cross_entropy, FLOATS,
                           .extra_result = wf_also_per_row},
 
+    [WF_ASSIGN_ROWS] = {"assign_rows", OPAQUE, wf_like_first, wf_no_gradient,
+ .special_inputs = SECOND},
+
     [WF_CUSTOM] = {"custom", OPAQUE, NULL, wf_grad_custom, .extra_result = wf_also_custom},
 
     [WF_ATTENTION] = {"attention", COMPOSITE, wf_infer_attention, wf_grad_attention, FLOATS,

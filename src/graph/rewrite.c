@@ -10,7 +10,7 @@ static bool *find_live(const weft_graph *graph, int wanted, wf_arena *arena) {
     bool *live = WF_NEW(arena, bool, graph->nodes.count);
     for (int id = graph->nodes.count - 1; id >= 0 && live; id--) {
         const wf_node *node = graph->nodes.items[id];
-        if (id == wanted || node->op == WF_INPUT || node->op == WF_OUTPUT || node->op == WF_ASSIGN)
+        if (id == wanted || node->op == WF_INPUT || node->op == WF_OUTPUT || wf_overwrites(node))
             live[id] = true;
         for (int i = 0; i < node->input_count && live[id]; i++)
             live[node->inputs[i]->id] = true;

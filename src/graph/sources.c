@@ -76,10 +76,10 @@ weft_tensor weft_state(weft_graph *graph, const char *name, weft_dtype dtype, we
     return declare_in_scope(graph, (weft_variable){name, WEFT_ROLE_STATE, dtype, shape}, init);
 }
 
-weft_tensor weft_assign(weft_tensor variable, weft_tensor value) {
-    WF_OPERANDS("assign", variable, value);
+static weft_tensor add_write(wf_node write) {
+    weft_tensor variable = write.inputs[0];
     weft_graph *graph = variable->graph;
-    if (variable->op != WF_VARIABLE && variable->op != WF_ASSIGN)
+    if (variable->op != WF_VARIABLE && !wf_overwrites(variable))
         return wf_mistake(graph, WEFT_ERROR_ARGUMENT,
                           "assign: the target is a result of %s, not a parameter or state",
                           wf_ops[variable->op].name);
@@ -90,10 +90,30 @@ weft_tensor weft_assign(weft_tensor variable, weft_tensor value) {
                           "assign: this value of %s is already overwritten; pass the result of the "
                           "last weft_assign",
                           declared->info.name);
-    *latest = wf_add(graph, &(wf_node){.op = WF_ASSIGN,
-                                       .inputs = {variable, value},
-                                       .attributes = variable->attributes});
+    write.attributes = variable->attributes;
+    *latest = wf_add(graph, &write);
     return *latest;
+}
+
+weft_tensor weft_assign(weft_tensor variable, weft_tensor value) {
+    WF_OPERANDS("assign", variable, value);
+    return add_write((wf_node){.op = WF_ASSIGN, .inputs = {variable, value}});
+}
+
+weft_tensor wf_assign_rows(weft_tensor variable, weft_tensor first, weft_tensor part) {
+    WF_OPERANDS("assign_rows", variable, first, part);
+    if (!wf_check_dtype("assign_rows", "first", first, WEFT_I32) ||
+        !wf_check_dtype("assign_rows", "part", part, variable->dtype))
+        return &variable->graph->failed;
+    if (variable->shape.rank != 2 || part->shape.rank != 2 || first->count != 1 ||
+        weft_dim(part, 1) != weft_dim(variable, 1))
+        return wf_mistake(variable->graph, WEFT_ERROR_SHAPE,
+                          "assign_rows: %s at a place %s are not rows of %s",
+                          wf_shape_text(&part->shape).text, wf_shape_text(&first->shape).text,
+                          wf_shape_text(&variable->shape).text);
+    if (part->count == 0 || variable->count == 0)
+        return variable;
+    return add_write((wf_node){.op = WF_ASSIGN_ROWS, .inputs = {variable, part, first}});
 }
 
 weft_tensor weft_full(weft_graph *graph, weft_dtype dtype, weft_shape shape, double value) {

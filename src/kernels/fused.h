@@ -39,5 +39,6 @@ typedef void wf_generator(wf_kernel *kernel, const wf_group *group);
 wf_generator wf_generate_map, wf_generate_reduce, wf_generate_rows, wf_generate_matmul,
     wf_generate_merge, wf_generate_segment_sum;
 wf_generator wf_generate_scan, wf_generate_search;
+wf_generator wf_generate_assign_rows;
 
 #endif

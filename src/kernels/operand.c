@@ -28,7 +28,7 @@ wf_operand wf_buffer_operand(wf_kernel *kernel, int buffer, weft_dtype dtype, wf
 }
 
 const wf_node *wf_storage_of(const wf_node *node) {
-    while (node->op == WF_VIEW || node->op == WF_ASSIGN)
+    while (node->op == WF_VIEW || wf_overwrites(node))
         node = node->inputs[0];
     return node;
 }
