@@ -10,15 +10,42 @@ WEFT_BEGIN_DECLS
 
 /* ---- Settings ---- */
 
-/* The decoder: pre-norm blocks with LayerNorm, learned positions, an MLP of four times the width
- * with the exact GELU, and a head tied to the token embedding. */
+typedef enum weft_lm_positions {
+    WEFT_LM_LEARNED_POSITIONS,
+    WEFT_LM_ROPE
+} weft_lm_positions;
+
+typedef enum weft_lm_norm {
+    WEFT_LM_LAYER_NORM,
+    WEFT_LM_RMS_NORM
+} weft_lm_norm;
+
+typedef enum weft_lm_activation {
+    WEFT_LM_GELU,
+    WEFT_LM_GELU_TANH, /* GPT-2's approximation */
+    WEFT_LM_SQUARED_RELU,
+    WEFT_LM_SWIGLU
+} weft_lm_activation;
+
+/* The decoder: pre-norm blocks of causal attention and an MLP. The first five must be set. */
 typedef struct weft_lm_config {
     int64_t vocabulary;
     int64_t context; /* the most tokens that it sees at once */
     int64_t layers;
     int64_t heads;
     int64_t width;
-    bool bias; /* in linear layers and norms */
+    bool bias; /* in the blocks' linear layers and in LayerNorm */
+    weft_lm_positions positions;
+    weft_lm_norm norm;
+    weft_lm_activation activation;
+    int64_t key_value_heads; /* fewer than `heads` is grouped-query attention */
+    int64_t head_width;      /* the default is width / heads */
+    int64_t mlp_width;       /* the default is 4 * width */
+    int64_t window;          /* a token sees this many, itself included; the default is all */
+    bool qk_norm;            /* norms each head's queries and keys */
+    bool untied_head;        /* the default head is the token embedding */
+    double norm_epsilon;     /* the default is 1e-5 */
+    double rope_base;        /* the default is 10000 */
 } weft_lm_config;
 
 enum {
@@ -80,6 +107,28 @@ typedef struct weft_lm_trace_options {
  * logits, [batch, positions, vocabulary]. */
 WEFT_API weft_tensor weft_lm_logits(const weft_lm *lm, weft_tensor tokens,
                                     const weft_lm_trace_options *options);
+
+/* Runs the decoder once on at most a context of tokens, and fills in those that are not NULL. */
+typedef struct weft_lm_inspection {
+    float *logits;    /* [count, vocabulary] */
+    float *hidden;    /* [layers + 1, count, width]: each block's input, and the last norm's output */
+    float *attention; /* [layers, heads, count, count]: each query's weights over the keys */
+} weft_lm_inspection;
+
+WEFT_API weft_status weft_lm_inspect(weft_lm *lm, const int32_t *tokens, size_t count,
+                                     const weft_lm_inspection *results);
+
+/* ---- Hugging Face's Transformers: the model types gpt2, llama, mistral and qwen3 ---- */
+
+/* Makes a decoder from a config.json and the files that hold its F32, F16 or BF16 weights. */
+WEFT_API weft_status weft_lm_import(weft_device *device, const weft_host *host, const char *json,
+                                    size_t size, const weft_safetensors *const *files,
+                                    int file_count, weft_lm **lm);
+
+/* Write its config.json and its model.safetensors, in F32. For a decoder that is of none of those
+ * types both are WEFT_ERROR_UNSUPPORTED, and write nothing. */
+WEFT_API weft_status weft_lm_export_config(const weft_lm *lm, weft_writer writer);
+WEFT_API weft_status weft_lm_export_weights(weft_lm *lm, weft_writer writer);
 
 /* ---- Training ---- */
 
@@ -144,23 +193,42 @@ WEFT_API weft_status weft_lm_describe_checkpoint(const weft_host *host,
 
 typedef struct weft_lm_token {
     int32_t id;
-    const char *text; /* whole UTF-8 characters, with no NUL after them */
+    /* Whole UTF-8 characters, with no NUL after them. The start of a character, or of what may be a
+     * stop string, is held back for a later token. Bytes that are not UTF-8 become U+FFFD. */
+    const char *text;
     size_t size;
+    double log_probability; /* under the model, before temperature, top_k and top_p */
 } weft_lm_token;
 
 typedef struct weft_generate_options {
-    /* UTF-8. Once the text is longer than the context, the model sees its end. With no prompt the
-     * model starts after a line break. */
-    const char *prompt;
-    int64_t tokens;     /* the default is 256 */
+    const char *prompt; /* UTF-8. With none the model starts after a line break. */
+    const int32_t *prompt_ids; /* in place of `prompt` */
+    size_t prompt_id_count;
+    int64_t tokens;     /* the most to add; the default is 256 */
     double temperature; /* the default is 1 */
     int64_t top_k;      /* draw among this many of the likeliest tokens; 1 is greedy */
+    double top_p;       /* and among the fewest of those whose probabilities reach this sum */
     uint64_t seed;
-    /* Gets each new token. Return false to stop. */
+    /* Above 1, searches for the likeliest text and draws nothing. Its tokens come at the end. */
+    int64_t beams;
+    /* The text ends before the first of these that it comes to. */
+    const char *const *stops;
+    int stop_count;
+    bool ignore_end; /* go on after an imported model's end token */
+    /* When the context is full, this many of its oldest tokens are dropped and the rest are read
+     * again. The default is an eighth of it. A longer prompt loses its start. */
+    int64_t slide;
+    /* The most tokens to draw between two waits for the device, up to 32. That is the default, but
+     * on a CPU it is 1. */
+    int64_t burst;
+    bool no_cache; /* reads the whole text again for each token, to check the cache */
+    /* Gets each new token. Return false to stop. It must not generate with this decoder. */
     bool (*on_token)(const weft_lm_token *token, void *user);
     void *user;
 } weft_generate_options;
 
+/* With `prompt_ids` and no stops, `tokenizer` may be NULL; tokens then have no text. The decoder
+ * keeps the programs and the cache for the next call. */
 WEFT_API weft_status weft_lm_generate(weft_lm *lm, const weft_tokenizer *tokenizer,
                                       const weft_generate_options *options);
 

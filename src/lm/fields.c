@@ -9,6 +9,23 @@ static const void *place_of(const wf_field *field, const void *values) {
     return (const char *)values + field->offset;
 }
 
+/* A name counts as zero. */
+static double number_of(const wf_field *field, const void *values) {
+    const void *place = place_of(field, values);
+    switch (field->kind) {
+    case WF_FIELD_INTEGER:
+        return (double)*(const int64_t *)place;
+    case WF_FIELD_NUMBER:
+        return *(const double *)place;
+    case WF_FIELD_BOOL:
+        return *(const bool *)place;
+    case WF_FIELD_CHOICE:
+        return *(const int *)place;
+    default:
+        return 0;
+    }
+}
+
 static void write_value(const wf_field *field, const void *values, wf_text *text) {
     const void *place = place_of(field, values);
     switch (field->kind) {
@@ -20,6 +37,9 @@ static void write_value(const wf_field *field, const void *values, wf_text *text
         break;
     case WF_FIELD_BOOL:
         wf_text_printf(text, *(const bool *)place ? "true" : "false");
+        break;
+    case WF_FIELD_CHOICE:
+        wf_text_printf(text, "\"%s\"", field->choices[*(const int *)place]);
         break;
     case WF_FIELD_NAME:
         wf_text_json_string(text, place, strlen(place));
@@ -38,6 +58,13 @@ static bool read_value(const wf_field *field, const wf_json *value, void *values
     case WF_FIELD_BOOL:
         *(bool *)place = value->number != 0;
         return value->kind == WEFT_JSON_BOOL;
+    case WF_FIELD_CHOICE:
+        for (int choice = 0; choice <= (int)field->most; choice++) {
+            *(int *)place = choice;
+            if (wf_json_equals(value, field->choices[choice]))
+                return true;
+        }
+        return false;
     case WF_FIELD_NAME:
         if (value->kind != WEFT_JSON_STRING || value->size >= WEFT_LM_NAME_SIZE)
             return false;
@@ -53,10 +80,9 @@ weft_status wf_record_check(const wf_record *record, const void *values) {
         const void *place = place_of(field, values);
         if (field->kind == WF_FIELD_NAME && !memchr(place, '\0', WEFT_LM_NAME_SIZE))
             return wf_fail(WEFT_ERROR_ARGUMENT, "%s does not end with a NUL", field->name);
-        if (field->kind != WF_FIELD_INTEGER && field->kind != WF_FIELD_NUMBER)
+        if (field->kind == WF_FIELD_BOOL)
             continue;
-        double value = field->kind == WF_FIELD_INTEGER ? (double)*(const int64_t *)place
-                                                       : *(const double *)place;
+        double value = number_of(field, values);
         if (!(value >= field->least && value <= field->most))
             return wf_fail(WEFT_ERROR_ARGUMENT, "%s must be from %.16g to %.16g, not %.16g",
                            field->name, field->least, field->most, value);
@@ -86,6 +112,8 @@ void wf_record_write(const wf_record *record, const void *values, wf_text *text)
     wf_text_printf(text, "{\n  \"format\": \"%s\",\n  \"format_version\": %d", record->format,
                    record->version);
     for (size_t i = 0; i < record->field_count; i++) {
+        if (record->fields[i].optional && number_of(&record->fields[i], values) == 0)
+            continue;
         wf_text_printf(text, ",\n  \"%s\": ", record->fields[i].name);
         write_value(&record->fields[i], values, text);
     }

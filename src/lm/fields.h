@@ -10,6 +10,7 @@ typedef enum wf_field_kind {
     WF_FIELD_INTEGER, /* int64_t */
     WF_FIELD_NUMBER,  /* double */
     WF_FIELD_BOOL,
+    WF_FIELD_CHOICE, /* an enum */
     WF_FIELD_NAME /* char[WEFT_LM_NAME_SIZE] */
 } wf_field_kind;
 
@@ -19,6 +20,8 @@ typedef struct wf_field {
     wf_field_kind kind;
     double least, most;
     bool may_change; /* when a run resumes */
+    bool optional;   /* left out of a file when it is zero */
+    const char *const *choices; /* the names of an enum's values, from 0 to `most` */
 } wf_field;
 
 typedef struct wf_record {

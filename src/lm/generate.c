@@ -1,133 +1,156 @@
-/* Each token comes from one run over the whole window. Attention is causal, so the unused end of
- * the window changes nothing, and one program serves every length. */
+/* The prompt is read in batches, and then each token is one run that the device feeds from the run
+ * before. Tokens come back in bursts, which start small so that the first arrives early. */
+#include "lm/generate.h"
+
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/arena.h"
 #include "base/size.h"
-#include "lm/decoder.h"
-#include "lm/lm.h"
-#include "lm/sampling.h"
-#include "weft/ops.h"
 
 enum {
-    DEFAULT_TOKENS = 256
+    DEFAULT_TOKENS = 256,
+    SLIDES_IN_A_CONTEXT = 8,
+    MOST_BEAMS = 64
 };
 
-typedef struct generation {
-    weft_lm *lm;
-    const weft_tokenizer *tokenizer;
-    weft_generate_options options;
-    wf_random random;
-    int32_t *window; /* [context], of which `length` are in use */
-    int32_t length;
-    float *logits;            /* [vocabulary] */
-    wf_candidate *candidates; /* one for each token that can be spelled */
-} generation;
-
-static weft_status compile_next_logits(weft_lm *lm) {
-    weft_graph *graph = weft_graph_create(lm->model);
-    weft_tensor tokens = weft_input(graph, "tokens", WEFT_I32, WEFT_SHAPE(1, lm->config.context));
-    weft_tensor last = weft_input(graph, "last", WEFT_I32, WEFT_SHAPE(1));
-    weft_tensor hidden = weft_gather(wf_decoder_body(&lm->config, tokens, 0), 1, last);
-    weft_output(wf_decoder_head(&lm->config, hidden), "logits");
-    weft_status status =
-        weft_program_create(graph, &(weft_compile_options){.fixed_sizes = true}, &lm->next_logits);
-    weft_graph_destroy(graph);
-    return status;
+/* Keeps the last `count` of `length` tokens, or all if they are fewer. */
+static void keep_end(wf_generation *state, const int32_t *tokens, int64_t length, int64_t count) {
+    state->length = wf_min(length, count);
+    if (state->length > 0)
+        memmove(state->window, tokens + length - state->length,
+                (size_t)state->length * sizeof *tokens);
 }
 
-static void append(generation *state, int32_t id) {
-    if (state->length == state->lm->config.context) {
-        state->length--;
-        memmove(state->window, state->window + 1, (size_t)state->length * sizeof id);
+static weft_status take_prompt(wf_generation *state) {
+    const weft_generate_options *options = &state->options;
+    int64_t context = state->lm->config.context;
+    if (options->prompt_ids) {
+        keep_end(state, options->prompt_ids, (int64_t)options->prompt_id_count, context);
+        return wf_lm_check_ids(state->lm, options->prompt_ids, options->prompt_id_count);
     }
-    state->window[state->length++] = id;
-}
-
-static weft_status take_prompt(generation *state) {
-    const char *prompt = state->options.prompt;
-    bool given = prompt && prompt[0] != '\0';
-    if (!given)
-        prompt = "\n";
+    bool given = options->prompt && options->prompt[0] != '\0';
+    const char *prompt = given ? options->prompt : "\n";
     weft_tokens tokens = {0};
     weft_status status = weft_tokenizer_encode(state->tokenizer, prompt, strlen(prompt), &tokens);
-    size_t seen = (size_t)wf_min((int64_t)tokens.count, state->lm->config.context);
-    for (size_t i = tokens.count - seen; i < tokens.count; i++)
-        append(state, tokens.ids[i]);
+    keep_end(state, tokens.ids, (int64_t)tokens.count, context);
     weft_tokens_free(&tokens);
     if (status != WEFT_OK && given)
         return wf_fail(status, "in the prompt: %s", weft_last_error());
     if (state->length == 0) /* a vocabulary with no line break */
-        append(state, 0);
+        state->window[state->length++] = 0;
     return WEFT_OK;
 }
 
-static weft_status draw_token(generation *state, int32_t *id) {
-    const weft_lm_config *config = &state->lm->config;
-    weft_program *program = state->lm->next_logits;
-    int32_t last = state->length - 1;
-    WF_TRY(weft_program_set(program, "tokens", state->window,
-                            (size_t)config->context * sizeof *state->window));
-    WF_TRY(weft_program_set(program, "last", &last, sizeof last));
-    WF_TRY(weft_program_run(program));
-    WF_TRY(weft_program_read(program, "logits", state->logits,
-                             (size_t)config->vocabulary * sizeof *state->logits));
-    int32_t count = weft_tokenizer_size(state->tokenizer);
-    for (int32_t i = 0; i < count; i++) {
-        if (!isfinite(state->logits[i]))
-            return wf_fail(WEFT_ERROR_LIMIT, "the model's logits are not finite");
-        state->candidates[i] = (wf_candidate){state->logits[i], i};
-    }
-    *id = wf_sample(state->candidates, count, state->options.temperature, state->options.top_k,
-                    &state->random);
-    return WEFT_OK;
+bool wf_generation_ends_at(const wf_generation *state, int32_t id) {
+    return !state->options.ignore_end && wf_lm_is_end(state->lm, id);
 }
 
-static weft_status generate(generation *state) {
+weft_status wf_generation_deliver(wf_generation *state, int32_t id, double log_probability) {
+    weft_lm_token token = {.id = id, .log_probability = log_probability};
+    bool is_end = wf_generation_ends_at(state, id);
+    if (state->tokenizer && !is_end)
+        token.text = weft_tokenizer_spell(state->tokenizer, id, &token.size);
+    state->drawn++;
+    return wf_stream_push(&state->stream, token, is_end || state->drawn == state->options.tokens);
+}
+
+static weft_status draw_burst(wf_generation *state, wf_session *session) {
     const weft_generate_options *options = &state->options;
-    WF_TRY(take_prompt(state));
-    if (!state->lm->next_logits)
-        WF_TRY(compile_next_logits(state->lm));
-    for (int64_t made = 0; made < options->tokens; made++) {
-        weft_lm_token token = {0};
-        WF_TRY(draw_token(state, &token.id));
-        append(state, token.id);
-        token.text = weft_tokenizer_spell(state->tokenizer, token.id, &token.size);
-        if (!options->on_token(&token, options->user))
-            break;
+    int64_t room = state->lm->config.context + 1 - state->length;
+    wf_burst burst = {state->window, state->length, .drawn = state->drawn, .options = options};
+    burst.count = wf_min(wf_min(options->burst, state->drawn + 1),
+                         wf_min(room, options->tokens - state->drawn));
+    wf_draw draws[WF_MOST_BURST];
+    WF_TRY(wf_session_draw(session, &burst, draws));
+    for (const wf_draw *draw = draws; draw < draws + burst.count && !state->stream.ended; draw++) {
+        if (!isfinite(draw->highest_logit) || !(draw->id >= 0 && draw->id < (float)state->choices))
+            return wf_fail_logits();
+        state->window[state->length++] = (int32_t)draw->id;
+        WF_TRY(wf_generation_deliver(state, (int32_t)draw->id, draw->log_probability));
     }
     return WEFT_OK;
+}
+
+static weft_status draw_text(wf_generation *state) {
+    const weft_generate_options *options = &state->options;
+    int64_t context = state->lm->config.context;
+    int64_t slots = wf_min(state->length - 1 + wf_min(options->tokens, context), context);
+    wf_session *session;
+    WF_TRY(wf_session_open(state->lm, slots, state->choices, &session));
+    while (!state->stream.ended) {
+        if (!options->no_cache)
+            WF_TRY(wf_session_prefill(session, state->window, state->length - 1));
+        while (!state->stream.ended && state->length <= context)
+            WF_TRY(draw_burst(state, session));
+        keep_end(state, state->window, state->length, context + 1 - options->slide);
+    }
+    return WEFT_OK;
+}
+
+static weft_status check_options(const weft_generate_options *options, bool has_tokenizer) {
+    if (options->tokens < 0 || options->top_k < 0 || !(options->temperature >= 0) ||
+        options->slide < 0 || options->burst < 0 || options->stop_count < 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "tokens, top_k, temperature, slide, burst and "
+                                            "stop_count cannot be negative");
+    if (!(options->top_p >= 0 && options->top_p <= 1))
+        return wf_fail(WEFT_ERROR_ARGUMENT, "top_p must be from 0 to 1, not %g", options->top_p);
+    if (options->beams < 0 || options->beams > MOST_BEAMS)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "beams must be from 0 to %d", MOST_BEAMS);
+    if (options->beams > 1 && options->no_cache)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "beam search needs the cache");
+    if (options->prompt_ids && (options->prompt_id_count == 0 || options->prompt))
+        return wf_fail(WEFT_ERROR_ARGUMENT, "prompt_ids needs at least one id, and no prompt");
+    if (!has_tokenizer && (!options->prompt_ids || options->stop_count > 0))
+        return wf_fail(WEFT_ERROR_ARGUMENT, "a prompt of text and stop strings need a tokenizer");
+    for (int i = 0; i < options->stop_count; i++)
+        if (!options->stops || !options->stops[i] || options->stops[i][0] == '\0')
+            return wf_fail(WEFT_ERROR_ARGUMENT, "a stop string is empty");
+    return WEFT_OK;
+}
+
+static weft_generate_options with_defaults(const weft_lm *lm, weft_generate_options options) {
+    const weft_device *device = weft_model_device(lm->model);
+    bool on_cpu = device && weft_device_describe(device)->kind == WEFT_DEVICE_CPU;
+    if (options.tokens == 0)
+        options.tokens = DEFAULT_TOKENS;
+    if (options.slide == 0)
+        options.slide = wf_ceil_div(lm->config.context, SLIDES_IN_A_CONTEXT);
+    if (options.burst == 0)
+        options.burst = on_cpu ? 1 : WF_MOST_BURST;
+    options.slide = wf_min(options.slide, lm->config.context);
+    options.burst = wf_min(options.burst, options.no_cache ? 1 : WF_MOST_BURST);
+    return options;
+}
+
+static weft_status generate(wf_generation *state) {
+    state->window = WF_NEW(&state->arena, int32_t, state->lm->config.context + 1);
+    if (!state->window)
+        return wf_fail_memory();
+    WF_TRY(take_prompt(state));
+    weft_status status = state->options.beams > 1 ? wf_search_beams(state) : draw_text(state);
+    if (status != WEFT_OK) { /* a NaN left in the cache would spoil the next text */
+        wf_session_destroy(state->lm->session);
+        state->lm->session = NULL;
+    }
+    return status;
 }
 
 weft_status weft_lm_generate(weft_lm *lm, const weft_tokenizer *tokenizer,
                              const weft_generate_options *options) {
     WF_REQUIRE(lm);
-    WF_REQUIRE(tokenizer);
     WF_REQUIRE(options);
     WF_REQUIRE(options->on_token);
-    if (options->tokens < 0 || options->top_k < 0 || !(options->temperature >= 0))
-        return wf_fail(WEFT_ERROR_ARGUMENT, "tokens, top_k and temperature cannot be negative");
-    int32_t spelled = weft_tokenizer_size(tokenizer);
-    if (spelled > lm->config.vocabulary)
+    WF_TRY(check_options(options, tokenizer != NULL));
+    wf_generation state = {lm, tokenizer, with_defaults(lm, *options),
+                           tokenizer ? weft_tokenizer_size(tokenizer) : lm->config.vocabulary};
+    if (state.choices > lm->config.vocabulary)
         return wf_fail(WEFT_ERROR_ARGUMENT,
-                       "the tokenizer has %" PRId32 " tokens, and the model only %" PRId64, spelled,
-                       lm->config.vocabulary);
-    wf_arena arena = {0};
-    generation state = {.lm = lm,
-                        .tokenizer = tokenizer,
-                        .options = *options,
-                        .random = wf_random_stream(options->seed, 0)};
-    state.window = WF_NEW(&arena, int32_t, lm->config.context);
-    state.logits = WF_NEW(&arena, float, lm->config.vocabulary);
-    state.candidates = WF_NEW(&arena, wf_candidate, spelled);
-    if (options->tokens == 0)
-        state.options.tokens = DEFAULT_TOKENS;
-    if (options->temperature == 0)
-        state.options.temperature = 1;
-    weft_status status = arena.failed ? wf_fail_memory() : generate(&state);
-    wf_arena_free(&arena);
+                       "the tokenizer has %" PRId64 " tokens, and the model only %" PRId64,
+                       state.choices, lm->config.vocabulary);
+    state.stream.options = &state.options;
+    weft_status status = generate(&state);
+    wf_stream_free(&state.stream);
+    wf_arena_free(&state.arena);
     return status;
 }

@@ -4,14 +4,23 @@
 #include <stdlib.h>
 
 #include "lm/decoder.h"
+#include "lm/session.h"
 #include "lm/settings.h"
 
 static weft_status check_config(const weft_lm_config *config) {
     WF_TRY(wf_record_check(&wf_config_record, config));
-    if (config->width % config->heads != 0)
+    if (config->head_width == 0 && config->width % config->heads != 0)
         return wf_fail(WEFT_ERROR_ARGUMENT,
                        "a width of %" PRId64 " cannot be shared among %" PRId64 " heads",
                        config->width, config->heads);
+    weft_lm_config whole = wf_config_with_defaults(config);
+    if (whole.heads % whole.key_value_heads != 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT,
+                       "%" PRId64 " heads cannot be shared among %" PRId64 " key and value heads",
+                       whole.heads, whole.key_value_heads);
+    if (whole.positions == WEFT_LM_ROPE && whole.head_width % 2 != 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "RoPE needs heads of an even width, not %" PRId64,
+                       whole.head_width);
     return WEFT_OK;
 }
 
@@ -47,7 +56,7 @@ weft_status weft_lm_create(weft_device *device, const weft_lm_config *config,
 void weft_lm_destroy(weft_lm *lm) {
     if (!lm)
         return;
-    weft_program_destroy(lm->next_logits);
+    wf_session_destroy(lm->session);
     weft_model_destroy(lm->model);
     free(lm);
 }
@@ -70,6 +79,22 @@ int64_t weft_lm_parameter_count(const weft_lm *lm) {
     return count;
 }
 
+bool wf_lm_is_end(const weft_lm *lm, int32_t id) {
+    for (int i = 0; i < lm->end_token_count; i++)
+        if (lm->end_tokens[i] == id)
+            return true;
+    return false;
+}
+
+weft_status wf_lm_check_ids(const weft_lm *lm, const int32_t *ids, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (ids[i] < 0 || ids[i] >= lm->config.vocabulary)
+            return wf_fail(WEFT_ERROR_ARGUMENT,
+                           "the token %" PRId32 " is outside the vocabulary of %" PRId64, ids[i],
+                           lm->config.vocabulary);
+    return WEFT_OK;
+}
+
 weft_status weft_lm_set_weights(weft_lm *lm, const weft_host *host, const weft_safetensors *file) {
     WF_REQUIRE(lm);
     WF_REQUIRE(file);
@@ -84,6 +109,7 @@ weft_status weft_lm_set_weights(weft_lm *lm, const weft_host *host, const weft_s
 
 weft_tensor weft_lm_logits(const weft_lm *lm, weft_tensor tokens,
                            const weft_lm_trace_options *options) {
-    weft_tensor hidden = wf_decoder_body(&lm->config, tokens, options ? options->dropout : 0);
+    wf_decoder_options how = {.dropout = options ? options->dropout : 0};
+    weft_tensor hidden = wf_decoder_body(&lm->config, tokens, &how);
     return wf_decoder_head(&lm->config, hidden);
 }

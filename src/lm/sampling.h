@@ -1,16 +1,35 @@
+/* Drawing the next token on the device. */
 #ifndef WF_LM_SAMPLING_H
 #define WF_LM_SAMPLING_H
 
-#include "base/random.h"
+#include "weft/lm.h"
 
-typedef struct wf_candidate {
-    float logit;
-    int32_t id;
-} wf_candidate;
+/* Each needs more kernels than the one before. */
+typedef enum wf_sampler {
+    WF_SAMPLE_GREEDY,
+    WF_SAMPLE_ALL,
+    WF_SAMPLE_LIKELIEST /* top-k and top-p */
+} wf_sampler;
 
-/* Draws from softmax(logits / temperature) over the `top_k` likeliest candidates, or over all if
- * that is 0. The logits are finite. It may reorder the candidates. */
-int32_t wf_sample(wf_candidate *candidates, int32_t count, double temperature, int64_t top_k,
-                  wf_random *random);
+/* These are inputs, so that changing them compiles nothing. */
+typedef struct wf_sampling {
+    float inverse_temperature, top_k, top_p;
+} wf_sampling;
+
+/* What a draw leaves for the host. An f32 holds any id exactly. */
+typedef struct wf_draw {
+    float id, log_probability, highest_logit;
+} wf_draw;
+
+enum {
+    WF_SAMPLING_FLOATS = sizeof(wf_sampling) / sizeof(float),
+    WF_DRAW_FLOATS = sizeof(wf_draw) / sizeof(float)
+};
+
+wf_sampler wf_choose_sampler(const weft_generate_options *options, wf_sampling *sampling);
+
+/* Draws an i32 [1] from logits [tokens]. `sampling` is a wf_sampling, and `draw` gets a wf_draw. */
+weft_tensor wf_sample(weft_tensor logits, wf_sampler sampler, weft_tensor sampling,
+                      weft_tensor *draw);
 
 #endif

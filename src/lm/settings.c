@@ -11,6 +11,11 @@
 #define MOST_COUNT ((double)WF_JSON_MOST_INTEGER)
 #define BELOW_ONE 0.999999
 
+static const char *const positions[] = {"learned", "rope"};
+static const char *const norms[] = {"layer", "rms"};
+static const char *const activations[] = {"gelu", "gelu-tanh", "squared-relu", "swiglu"};
+#define ONE_OF(names) WF_FIELD_CHOICE, 0, WF_COUNT(names) - 1, .choices = (names)
+
 #define CONFIG(name) #name, offsetof(weft_lm_config, name)
 static const wf_field config_fields[] = {
     {CONFIG(vocabulary), WF_FIELD_INTEGER, 1, MOST_SIZE},
@@ -19,6 +24,17 @@ static const wf_field config_fields[] = {
     {CONFIG(heads), WF_FIELD_INTEGER, 1, MOST_SIZE},
     {CONFIG(width), WF_FIELD_INTEGER, 1, MOST_SIZE},
     {CONFIG(bias), WF_FIELD_BOOL},
+    {CONFIG(positions), ONE_OF(positions), .optional = true},
+    {CONFIG(norm), ONE_OF(norms), .optional = true},
+    {CONFIG(activation), ONE_OF(activations), .optional = true},
+    {CONFIG(key_value_heads), WF_FIELD_INTEGER, 0, MOST_SIZE, .optional = true},
+    {CONFIG(head_width), WF_FIELD_INTEGER, 0, MOST_SIZE, .optional = true},
+    {CONFIG(mlp_width), WF_FIELD_INTEGER, 0, MOST_SIZE, .optional = true},
+    {CONFIG(window), WF_FIELD_INTEGER, 0, MOST_SIZE, .optional = true},
+    {CONFIG(qk_norm), WF_FIELD_BOOL, .optional = true},
+    {CONFIG(untied_head), WF_FIELD_BOOL, .optional = true},
+    {CONFIG(norm_epsilon), WF_FIELD_NUMBER, 0, 1, .optional = true},
+    {CONFIG(rope_base), WF_FIELD_NUMBER, 0, FLT_MAX, .optional = true},
 };
 
 #define RECIPE(name) #name, offsetof(weft_lm_recipe, name)
@@ -69,6 +85,7 @@ weft_status weft_lm_config_read(const weft_host *host, const char *json, size_t 
 weft_status weft_lm_config_write(const weft_lm_config *config, weft_writer writer) {
     WF_REQUIRE(config);
     WF_REQUIRE(writer.write);
+    WF_TRY(wf_record_check(&wf_config_record, config));
     wf_text text = {0};
     wf_record_write(&wf_config_record, config, &text);
     return wf_json_deliver(&text, writer);

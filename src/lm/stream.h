@@ -1,0 +1,20 @@
+/* Generated tokens on their way to the caller: whole characters, up to the first stop string. */
+#ifndef WF_LM_STREAM_H
+#define WF_LM_STREAM_H
+
+#include "base/text.h"
+#include "weft/lm.h"
+
+/* Start from {.options}. */
+typedef struct wf_stream {
+    const weft_generate_options *options;
+    wf_text bytes; /* the start of a character */
+    wf_text held;  /* whole characters, which may start a stop string */
+    bool ended;    /* by the last token, a stop string or the caller */
+} wf_stream;
+
+/* Hands a token, whose text is any bytes, to on_token. The last one brings all that was held. */
+weft_status wf_stream_push(wf_stream *stream, weft_lm_token token, bool last);
+void wf_stream_free(wf_stream *stream);
+
+#endif
