@@ -8,6 +8,7 @@ dependencies:
   - numpy=2.5.4
   - safetensors=0.7.0
   - tokenizers=0.22.2
+  - transformers=5.9.0
   - pytest=9.1.1
   - nodejs=26.10.0
   - clang-format=21.1.8

@@ -8,6 +8,8 @@ dependencies:
   - mesa-lavapipe=26.2.3
   - jansson=2.15.0
   - pcre2=10.47
+  - libcurl=8.23.0
+  - openssl=3.6.5
   - cmocka=2.0.1
   - cmake=4.4.4
   - ninja=1.13.2

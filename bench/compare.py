@@ -1,10 +1,11 @@
 """Runs `weft bench` and the same workloads in eager PyTorch, in f32, and prints the ratios.
 
-It needs only torch and a built weft. PyTorch uses the GPU that Weft chose, found by its name, or
-the CPU if Weft is on the CPU.
+It needs torch, a built weft and, for generate-gpt2, transformers. PyTorch uses the GPU that Weft
+chose, found by its name, or the CPU if Weft is on the CPU.
 """
 
 import argparse
+import importlib
 import json
 import math
 import statistics
@@ -39,11 +40,22 @@ def training(config: Config, batch: int, device: torch.device, _size: int) -> Ru
     return lambda: train_step(model, optimizer, *pair.to(device, non_blocking=True))
 
 
+def generation(device: torch.device, _size: int) -> Run:
+    """256 greedy tokens after 32, by Transformers' `generate` with its cache."""
+    transformers = importlib.import_module("transformers")
+    config = transformers.GPT2Config(eos_token_id=None)
+    model = transformers.GPT2LMHeadModel(config).to(device).eval()
+    prompt = torch.arange(32, device=device)[None]
+    return lambda: model.generate(prompt, max_new_tokens=256, do_sample=False).cpu()
+
+
 WORKLOADS: dict[str, Callable[[torch.device, int], Run]] = {
     "sgemm": partial(binary_op, torch.matmul),
     "add": partial(binary_op, torch.add),
     "train-tiny": partial(training, Config(12, context=8, layers=3, heads=4, width=64), 128),
     "train-char": partial(training, Config(65, context=256, layers=6, heads=6, width=384), 64),
+    "train-gpt2": partial(training, Config(50257, context=1024, layers=12, heads=12, width=768), 8),
+    "generate-gpt2": generation,
 }
 
 

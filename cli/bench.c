@@ -33,6 +33,8 @@ static const workload workloads[] = {
     {"add", cli_bench_add, NULL, "GB/s", 1e9},
     {"train-tiny", cli_bench_train, "tiny", "tokens/s", 1},
     {"train-char", cli_bench_train, "char", "tokens/s", 1, .slow_on_cpu = true},
+    {"train-gpt2", cli_bench_train, "gpt2", "tokens/s", 1, .slow_on_cpu = true},
+    {"generate-gpt2", cli_bench_generate, "gpt2", "tokens/s", 1, .slow_on_cpu = true},
 };
 
 typedef struct request {

@@ -4,7 +4,8 @@
 
 #include "command.h"
 
-#define CLI_COMMANDS(X) X(devices) X(tokenize) X(train) X(generate) X(inspect) X(dxbc) X(bench)
+#define CLI_COMMANDS(X)                                                                            \
+    X(devices) X(tokenize) X(train) X(generate) X(chat) X(export) X(inspect) X(dxbc) X(bench)
 
 #define CLI_DECLARE(name) extern const cli_command cli_##name;
 CLI_COMMANDS(CLI_DECLARE)

@@ -1,105 +1,130 @@
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
-#include "adapter.h"
+#include "base/arena.h"
+#include "base/size.h"
 #include "commands.h"
-#include "weft/io.h"
+#include "io/file.h"
+#include "model.h"
 
 enum {
-    DEFAULT_TOKENS = 500,
-    MOST_TEMPERATURE = 100
+    MOST_BEAMS = 64
 };
 
 typedef struct request {
-    cli_adapter adapter;
-    const char *folder;
-    weft_lm_weights weights;
+    cli_model model;
     weft_generate_options options;
-    weft_lm_progress progress;
-    bool started;
+    const char *stop, *inspection_path;
+    bool json, started;
 } request;
 
-static void announce(const request *job) {
-    cli_adapter_announce(&job->adapter);
-    const weft_lm_progress *progress = &job->progress;
-    if (progress->step == 0)
-        return;
-    fprintf(stderr, "Weights: step %" PRId64, progress->step);
-    if (progress->validated_step == progress->step)
-        fprintf(stderr, ", validation loss %.4f%s", progress->validation_loss,
-                progress->best_step == progress->step ? " (the run's best)" : "");
-    fprintf(stderr, "\n\n");
+static bool print_json(const weft_lm_token *token) {
+    wf_text line = {0};
+    wf_text_printf(&line, "{\"id\": %" PRId32 ", \"text\": ", token->id);
+    wf_text_json_string(&line, token->text, token->size);
+    wf_text_printf(&line, ", \"log_probability\": ");
+    wf_text_json_number(&line, token->log_probability);
+    wf_text_printf(&line, "}");
+    bool printed = !line.failed && puts(line.data) >= 0;
+    wf_text_free(&line);
+    return printed;
 }
 
 /* Nothing is printed before the first token, so a failure to start is one line. */
 static bool print_token(const weft_lm_token *token, void *user) {
     request *job = user;
     if (!job->started) {
-        announce(job);
-        fputs(job->options.prompt, stdout);
+        cli_model_announce(&job->model);
+        fputs(job->json ? "" : job->options.prompt, stdout);
     }
     job->started = true;
-    return fwrite(token->text, 1, token->size, stdout) == token->size && fflush(stdout) == 0;
+    bool printed =
+        job->json ? print_json(token) : fwrite(token->text, 1, token->size, stdout) == token->size;
+    return printed && fflush(stdout) == 0;
+}
+
+static weft_status produce_tensors(weft_writer writer, void *contents) {
+    return weft_safetensors_write(contents, writer);
+}
+
+static float *make_room(weft_stored_tensor *tensor, const char *name, weft_shape shape,
+                        wf_arena *arena) {
+    size_t count = (size_t)weft_shape_count(shape); /* too many elements are too much memory */
+    float *values = WF_NEW(arena, float, count);
+    *tensor = (weft_stored_tensor){name, "F32", shape, values, count * sizeof *values};
+    return values;
+}
+
+static weft_status save_inspection(const request *job, weft_tokens *prompt, wf_arena *arena) {
+    const weft_lm_config *config = weft_lm_get_config(job->model.lm);
+    WF_TRY(weft_lm_encode_prompt(job->model.tokenizer, job->options.prompt, prompt));
+    int64_t count = wf_min((int64_t)prompt->count, config->context);
+    const int32_t *ids = prompt->ids + prompt->count - count;
+    weft_stored_tensor tensors[4] = {
+        {"tokens", "I32", WEFT_SHAPE(count), ids, (size_t)count * sizeof *ids}};
+    weft_lm_inspection results = {
+        make_room(&tensors[1], "logits", WEFT_SHAPE(count, config->vocabulary), arena),
+        make_room(&tensors[2], "hidden", WEFT_SHAPE(config->layers + 1, count, config->width),
+                  arena),
+        make_room(&tensors[3], "attention", WEFT_SHAPE(config->layers, config->heads, count, count),
+                  arena)};
+    if (arena->failed)
+        return wf_fail_memory();
+    WF_TRY(weft_lm_inspect(job->model.lm, ids, (size_t)count, &results));
+    return wf_file_produce(job->inspection_path, produce_tensors,
+                           &(weft_safetensors_contents){tensors, WF_COUNT(tensors)});
 }
 
 static weft_status generate(request *job) {
-    WF_TRY(cli_adapter_open(&job->adapter));
-    weft_lm *lm;
-    weft_tokenizer *tokenizer;
-    weft_lm_load_options options = {.weights = job->weights, .progress = &job->progress};
-    WF_TRY(weft_lm_load(job->adapter.device, job->folder, &options, &lm, &tokenizer));
-    job->options.on_token = print_token;
-    job->options.user = job;
-    weft_status status = weft_lm_generate(lm, tokenizer, &job->options);
-    if (job->started)
+    WF_TRY(cli_model_open(&job->model));
+    wf_arena arena = {0};
+    weft_tokens prompt = {0};
+    weft_status status = job->inspection_path ? save_inspection(job, &prompt, &arena) : WEFT_OK;
+    weft_tokens_free(&prompt);
+    wf_arena_free(&arena);
+    if (status == WEFT_OK)
+        status = weft_lm_generate(job->model.lm, job->model.tokenizer, &job->options);
+    if (job->started && !job->json)
         putchar('\n');
-    weft_tokenizer_destroy(tokenizer);
-    weft_lm_destroy(lm);
     return status;
 }
 
 static int run(const cli_command *command, int argc, char **argv) {
-    request job = {.options = {.prompt = "", .tokens = DEFAULT_TOKENS, .temperature = 1}};
+    request job = {.options = cli_sampling_defaults()};
     weft_generate_options *options = &job.options;
-    int64_t seed = 0;
-    const char *weights = NULL;
+    options->prompt = "";
     const cli_flag flags[] = {
         {"prompt", "TEXT", "the text to go on from", 'p', .text = &options->prompt},
-        {"tokens", "N", "how many to add (500)", 'n', .integer = &options->tokens, .least = 1,
-         .most = INT32_MAX},
-        {"temperature", "T", "lower is tamer, and 0 takes the likeliest token (1)", 't',
-         .number = &options->temperature, .most = MOST_TEMPERATURE},
-        {"top-k", "K", "draw among the K likeliest tokens (all)", .integer = &options->top_k,
-         .most = INT32_MAX},
-        {"seed", "N", "another seed gives another text (0)", .integer = &seed, .most = UINT32_MAX},
-        {"weights", "WHICH", "latest or best (the best if validation has become worse)",
-         .text = &weights},
-        CLI_ADAPTER_FLAGS(&job.adapter),
+        CLI_SAMPLING_FLAGS(&job.model, options),
+        {"beams", "N", "search N texts side by side for the likeliest", .integer = &options->beams,
+         .least = 1, .most = MOST_BEAMS},
+        {"stop", "TEXT", "end before this text", .text = &job.stop},
+        {"ignore-end", NULL, "go on after the model's end token", .on = &options->ignore_end},
+        {"slide", "N", "tokens to drop when the context is full (an eighth of it)",
+         .integer = &options->slide, .least = 1, .most = INT32_MAX},
+        {"no-cache", NULL, "read the whole text again for each token", .on = &options->no_cache},
+        {"json", NULL, "print one JSON object a token, with its probability", .on = &job.json},
+        {"inspect", "FILE", "save the prompt's logits, hidden states and attention maps",
+         .text = &job.inspection_path},
+        CLI_MODEL_FLAGS(&job.model),
         {0}};
-    cli_operands operands;
-    int parsed = cli_parse(command, flags, argc, argv, &operands);
+    int parsed = cli_model_parse(&job.model, command, flags, argc, argv);
     if (parsed != CLI_GO_ON)
         return parsed;
-    if (operands.count != 1)
-        return cli_wrong_call(command, "name one model's folder");
-    if (weights && strcmp(weights, "latest") == 0)
-        job.weights = WEFT_LM_WEIGHTS_LATEST;
-    else if (weights && strcmp(weights, "best") == 0)
-        job.weights = WEFT_LM_WEIGHTS_BEST;
-    else if (weights)
-        return cli_wrong_call(command, "--weights takes latest or best, not \"%s\"", weights);
-    job.folder = operands.items[0];
-    options->seed = (uint64_t)seed;
-    if (options->temperature == 0)
-        options->top_k = 1;
-    return cli_finish(cli_adapter_close(&job.adapter, generate(&job)));
+    if (job.inspection_path && options->prompt[0] == '\0')
+        return cli_wrong_call(command, "--inspect needs a --prompt");
+    cli_settle_sampling(&job.model, options);
+    options->stops = &job.stop;
+    options->stop_count = job.stop ? 1 : 0;
+    options->on_token = print_token;
+    options->user = &job;
+    return cli_model_finish(&job.model, generate(&job));
 }
 
 const cli_command cli_generate = {
     .name = "generate",
     .operands = "MODEL",
-    .summary = "Write text with a trained model",
-    .example = "weft generate runs/plays --prompt \"ROMEO:\" --temperature 0.8",
+    .summary = "Write text with a model from a folder or from Hugging Face",
+    .example = "weft generate openai-community/gpt2 --prompt \"A loom is\" --temperature 0.8",
     .run = run,
 };

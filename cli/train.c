@@ -61,6 +61,7 @@ static void catch_signals(void) {
 static int read_flags(request *job) {
     weft_lm_config *config = &job->config;
     weft_lm_recipe *recipe = &job->recipe;
+    bool llama = false;
     const cli_flag flags[] = {
         {"out", "DIR", "the run's folder (required)", 'o', .text = &job->folder},
         {"preset", "NAME", "tiny, char-mini, char-small, char or gpt2 (one that suits the device)",
@@ -77,6 +78,12 @@ static int read_flags(request *job) {
         {"heads", "N", "attention heads a block", WHOLE(config->heads, 1)},
         {"width", "N", "of the embeddings; a multiple of the heads", WHOLE(config->width, 1)},
         {"bias", NULL, "give linear layers and norms a bias", .on = &config->bias},
+        {"llama", NULL, "use RoPE, RMSNorm and SwiGLU", .on = &llama},
+        {"kv-heads", "N", "heads of keys and values; a divisor of the heads",
+         WHOLE(config->key_value_heads, 1)},
+        {"window", "N", "how many tokens each one sees (all)", WHOLE(config->window, 1)},
+        {"qk-norm", NULL, "norm each head's queries and keys", .on = &config->qk_norm},
+        {"untied", NULL, "give the head a matrix of its own", .on = &config->untied_head},
         {"lr", "RATE", "the peak learning rate",
          REAL(recipe->learning_rate, LEAST_RATE, MOST_RATE)},
         {"warmup", "N", "steps to reach it (100, or a tenth of the run if that is less)",
@@ -95,7 +102,13 @@ static int read_flags(request *job) {
         CLI_DATA_FLAGS(&job->data),
         CLI_ADAPTER_FLAGS(&job->adapter),
         {0}};
-    return cli_parse(job->command, flags, job->argc, job->argv, &job->files);
+    int parsed = cli_parse(job->command, flags, job->argc, job->argv, &job->files);
+    if (llama) {
+        config->positions = WEFT_LM_ROPE;
+        config->norm = WEFT_LM_RMS_NORM;
+        config->activation = WEFT_LM_SWIGLU;
+    }
+    return parsed;
 }
 
 static weft_status pick_preset(weft_device *device, const char **name) {

@@ -52,6 +52,8 @@ weft_status cli_bench_train(cli_trial *trial) {
     weft_lm_recipe recipe;
     WF_TRY(weft_lm_preset(trial->variant, &config, &recipe));
     config.vocabulary = strcmp(trial->variant, "tiny") == 0 ? TINY_VOCABULARY : CHAR_VOCABULARY;
+    if (strcmp(trial->variant, "gpt2") == 0)
+        config.vocabulary = CLI_GPT2_VOCABULARY;
     recipe.dropout = 0;
     recipe.validation_fraction = 0;
     weft_lm_data data = {make_tokens(&trial->arena, config.vocabulary), TOKEN_COUNT};

@@ -5,6 +5,10 @@
 #include "base/arena.h"
 #include "weft/device.h"
 
+enum {
+    CLI_GPT2_VOCABULARY = 50257
+};
+
 /* One measurement, on a device of its own. */
 typedef struct cli_trial {
     /* Given to the workload. */
@@ -28,6 +32,7 @@ weft_status cli_time(cli_trial *trial, weft_status (*queue)(void *user), void *u
 weft_status cli_bench_sgemm(cli_trial *trial);
 weft_status cli_bench_add(cli_trial *trial);
 weft_status cli_bench_train(cli_trial *trial);
+weft_status cli_bench_generate(cli_trial *trial);
 
 /* A quick measure of a device's f32 matmul. */
 weft_status cli_estimate_flops(weft_device *device, double *flops);

@@ -34,12 +34,21 @@ typedef enum weft_lm_weights {
 typedef struct weft_lm_load_options {
     weft_lm_weights weights;
     weft_lm_progress *progress; /* optional; receives how far the loaded weights were trained */
+    /* Optional. Called while a file arrives; `total` is 0 until its bytes are known. */
+    void (*on_download)(const char *file, int64_t done, int64_t total, void *user);
+    void *user;
 } weft_lm_load_options;
 
-/* Loads the model and the tokenizer of a run's folder. */
-WEFT_API weft_status weft_lm_load(weft_device *device, const char *folder,
+/* Loads a decoder and its tokenizer. `model` is the folder of a run, one that Transformers saved,
+ * or else a name on the Hugging Face hub, "owner/name", whose files are downloaded once. */
+WEFT_API weft_status weft_lm_load(weft_device *device, const char *model,
                                   const weft_lm_load_options *options, weft_lm **lm,
                                   weft_tokenizer **tokenizer);
+
+/* Saves both in a folder that Transformers loads. It replaces no file: that is WEFT_ERROR_EXISTS.
+ */
+WEFT_API weft_status weft_lm_export(weft_lm *lm, const weft_tokenizer *tokenizer,
+                                    const char *folder);
 
 /* ---- Corpora: files of data as tokens. docs/data.md describes the formats. ---- */
 

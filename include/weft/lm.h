@@ -110,8 +110,8 @@ WEFT_API weft_tensor weft_lm_logits(const weft_lm *lm, weft_tensor tokens,
 
 /* Runs the decoder once on at most a context of tokens, and fills in those that are not NULL. */
 typedef struct weft_lm_inspection {
-    float *logits;    /* [count, vocabulary] */
-    float *hidden;    /* [layers + 1, count, width]: each block's input, and the last norm's output */
+    float *logits; /* [count, vocabulary] */
+    float *hidden; /* [layers + 1, count, width]: each block's input, and the last norm's output */
     float *attention; /* [layers, heads, count, count]: each query's weights over the keys */
 } weft_lm_inspection;
 
@@ -122,7 +122,7 @@ WEFT_API weft_status weft_lm_inspect(weft_lm *lm, const int32_t *tokens, size_t 
 
 /* Makes a decoder from a config.json and the files that hold its F32, F16 or BF16 weights. */
 WEFT_API weft_status weft_lm_import(weft_device *device, const weft_host *host, const char *json,
-                                    size_t size, const weft_safetensors *const *files,
+                                    size_t size, const weft_safetensors *const *weights,
                                     int file_count, weft_lm **lm);
 
 /* Write its config.json and its model.safetensors, in F32. For a decoder that is of none of those
@@ -201,7 +201,7 @@ typedef struct weft_lm_token {
 } weft_lm_token;
 
 typedef struct weft_generate_options {
-    const char *prompt; /* UTF-8. With none the model starts after a line break. */
+    const char *prompt;        /* UTF-8. With none the model starts after a line break. */
     const int32_t *prompt_ids; /* in place of `prompt` */
     size_t prompt_id_count;
     int64_t tokens;     /* the most to add; the default is 256 */
@@ -214,7 +214,8 @@ typedef struct weft_generate_options {
     /* The text ends before the first of these that it comes to. */
     const char *const *stops;
     int stop_count;
-    bool ignore_end; /* go on after an imported model's end token */
+    const int32_t *end_token; /* optional; the text also ends with this one, which has no text */
+    bool ignore_end;          /* go on after an imported model's end token */
     /* When the context is full, this many of its oldest tokens are dropped and the rest are read
      * again. The default is an eighth of it. A longer prompt loses its start. */
     int64_t slide;
@@ -226,6 +227,10 @@ typedef struct weft_generate_options {
     bool (*on_token)(const weft_lm_token *token, void *user);
     void *user;
 } weft_generate_options;
+
+/* Adds the ids that `prompt` stands for: the tokenizer's start token, if any, and the text's. */
+WEFT_API weft_status weft_lm_encode_prompt(const weft_tokenizer *tokenizer, const char *prompt,
+                                           weft_tokens *tokens);
 
 /* With `prompt_ids` and no stops, `tokenizer` may be NULL; tokens then have no text. The decoder
  * keeps the programs and the cache for the next call. */

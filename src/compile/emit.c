@@ -21,7 +21,7 @@ static wf_generator *const generators[WF_OP_COUNT] = {
     [WF_STANDARDIZE] = wf_generate_rows,
     [WF_STANDARDIZE_GRADIENT] = wf_generate_rows,
     [WF_CROSS_ENTROPY] = wf_generate_rows,
-[WF_ASSIGN_ROWS] = wf_generate_assign_rows,
+    [WF_ASSIGN_ROWS] = wf_generate_assign_rows,
 };
 
 static wf_generator *generator_of(const wf_node *anchor) {

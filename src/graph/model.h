@@ -25,7 +25,8 @@ struct weft_model {
 };
 
 /* A model that shares the variables of `owner`, which must outlive it. Those that it uses must be
- * on the device already. What it declares anew is its own, and stays out of the owner's checkpoints. */
+ * on the device already. What it declares anew is its own, and stays out of the owner's
+ * checkpoints. */
 weft_status wf_model_borrow(const weft_model *owner, weft_model **model);
 
 wf_variable *wf_model_find(const weft_model *model, const char *name);

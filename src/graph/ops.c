@@ -138,7 +138,7 @@ const wf_op_info wf_ops[WF_OP_COUNT] = {
                           .extra_result = wf_also_per_row},
 
     [WF_ASSIGN_ROWS] = {"assign_rows", OPAQUE, wf_like_first, wf_no_gradient,
- .special_inputs = SECOND},
+                        .special_inputs = SECOND},
 
     [WF_CUSTOM] = {"custom", OPAQUE, NULL, wf_grad_custom, .extra_result = wf_also_custom},
 

@@ -162,8 +162,8 @@ typedef struct wf_op_info {
     unsigned dtypes; /* the types that its first input may have, as bits; 0 for any */
     /* Works out an elementwise op on constants. */
     double (*fold)(const double *x);
-    /* For an elementwise op, the inputs that it reads at other places than its own, as bits. For any
-     * other, the inputs whose elementwise producers may fuse in before it. */
+    /* For an elementwise op, the inputs that it reads at other places than its own, as bits. For
+     * any other, the inputs whose elementwise producers may fuse in before it. */
     unsigned special_inputs;
     /* Sets the type and shape of result `index`, from 1 on; false if there is no such result. */
     bool (*extra_result)(const struct weft_node *node, int index, struct weft_node *result);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "io/download.h"
 #include "io/file.h"
 
 #define MOST_JSON_BYTES ((size_t)(256 * WF_MIB))
@@ -89,25 +90,30 @@ static weft_status load_parts(weft_device *device, const wf_lm_paths *paths,
                          weft_lm_set_weights(*lm, weft_native_host(), weights->file));
 }
 
-weft_status weft_lm_load(weft_device *device, const char *folder,
+weft_status weft_lm_load(weft_device *device, const char *model,
                          const weft_lm_load_options *options, weft_lm **lm,
                          weft_tokenizer **tokenizer) {
     WF_REQUIRE(lm);
     WF_REQUIRE(tokenizer);
     *lm = NULL;
     *tokenizer = NULL;
-    WF_REQUIRE(folder);
-    if (!wf_path_is_folder(folder))
-        return wf_fail(WEFT_ERROR_IO, "%s is not a folder", folder);
+    WF_REQUIRE(model);
+    bool is_folder = wf_path_is_folder(model);
+    if (!is_folder && !wf_is_hub_name(model))
+        return wf_fail(WEFT_ERROR_IO, "%s is not a folder, nor a hub's name such as owner/model",
+                       model);
     weft_lm_load_options chosen = options ? *options : (weft_lm_load_options){0};
     wf_arena arena = {0};
     wf_lm_paths paths;
     chosen_weights weights = {0};
-    weft_status status = wf_lm_paths_in(folder, &arena, &paths);
-    if (status == WEFT_OK)
+    weft_status status = wf_lm_paths_in(model, &arena, &paths);
+    if (status == WEFT_OK && (!is_folder || wf_is_transformers_config(paths.config))) {
+        status = wf_lm_load_transformers(device, model, &chosen, lm, tokenizer);
+    } else if (status == WEFT_OK) {
         status = choose_weights(&paths, chosen.weights, &weights);
-    if (status == WEFT_OK)
-        status = load_parts(device, &paths, &weights, lm, tokenizer);
+        if (status == WEFT_OK)
+            status = load_parts(device, &paths, &weights, lm, tokenizer);
+    }
     if (status == WEFT_OK && chosen.progress)
         *chosen.progress = weights.progress;
     weft_safetensors_close(weights.file);

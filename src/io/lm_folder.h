@@ -15,6 +15,13 @@ weft_status wf_lm_paths_in(const char *folder, wf_arena *arena, wf_lm_paths *pat
 
 weft_status wf_tokenizer_load(const char *path, weft_tokenizer **tokenizer);
 
+bool wf_is_transformers_config(const char *path);
+
+/* From a folder or the hub. After a failure the caller destroys what was made. */
+weft_status wf_lm_load_transformers(weft_device *device, const char *model,
+                                    const weft_lm_load_options *options, weft_lm **lm,
+                                    weft_tokenizer **tokenizer);
+
 /* weft_lm_describe_checkpoint for a path. */
 weft_status wf_lm_describe_file(const char *path, weft_lm_config *config, weft_lm_recipe *recipe,
                                 weft_lm_progress *progress);

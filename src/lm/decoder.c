@@ -84,8 +84,8 @@ static weft_tensor prepare(const decoder *self, weft_tensor x, const char *norm_
     const weft_lm_config *config = &self->config;
     int64_t positions = weft_dim(x, 1);
     weft_tensor heads =
-        weft_reshape(x, WEFT_SHAPE(weft_dim(x, 0), positions,
-                                   weft_dim(x, 2) / config->head_width, config->head_width));
+        weft_reshape(x, WEFT_SHAPE(weft_dim(x, 0), positions, weft_dim(x, 2) / config->head_width,
+                                   config->head_width));
     if (config->qk_norm)
         heads = norm(self, heads, norm_name);
     if (config->positions == WEFT_LM_ROPE) {
@@ -195,7 +195,8 @@ static weft_tensor token_table(const weft_lm_config *config, weft_graph *graph, 
 static weft_tensor embed(const decoder *self, weft_tensor tokens) {
     const weft_lm_config *config = &self->config;
     const wf_cache_view *cache = self->options.cache;
-    weft_tensor meanings = weft_gather(token_table(config, self->graph, "tokens.weight"), 0, tokens);
+    weft_tensor meanings =
+        weft_gather(token_table(config, self->graph, "tokens.weight"), 0, tokens);
     if (config->positions == WEFT_LM_ROPE)
         return meanings;
     weft_shape shape = WEFT_SHAPE(config->context, config->width);

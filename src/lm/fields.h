@@ -11,7 +11,7 @@ typedef enum wf_field_kind {
     WF_FIELD_NUMBER,  /* double */
     WF_FIELD_BOOL,
     WF_FIELD_CHOICE, /* an enum */
-    WF_FIELD_NAME /* char[WEFT_LM_NAME_SIZE] */
+    WF_FIELD_NAME    /* char[WEFT_LM_NAME_SIZE] */
 } wf_field_kind;
 
 typedef struct wf_field {
@@ -19,8 +19,8 @@ typedef struct wf_field {
     size_t offset;
     wf_field_kind kind;
     double least, most;
-    bool may_change; /* when a run resumes */
-    bool optional;   /* left out of a file when it is zero */
+    bool may_change;            /* when a run resumes */
+    bool optional;              /* left out of a file when it is zero */
     const char *const *choices; /* the names of an enum's values, from 0 to `most` */
 } wf_field;
 

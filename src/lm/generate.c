@@ -22,6 +22,16 @@ static void keep_end(wf_generation *state, const int32_t *tokens, int64_t length
                 (size_t)state->length * sizeof *tokens);
 }
 
+weft_status weft_lm_encode_prompt(const weft_tokenizer *tokenizer, const char *prompt,
+                                  weft_tokens *tokens) {
+    WF_REQUIRE(tokenizer);
+    WF_REQUIRE(prompt);
+    int32_t start = weft_tokenizer_start_token(tokenizer);
+    if (start != WEFT_NO_TOKEN)
+        WF_TRY(weft_tokens_append(tokens, start));
+    return weft_tokenizer_encode(tokenizer, prompt, strlen(prompt), tokens);
+}
+
 static weft_status take_prompt(wf_generation *state) {
     const weft_generate_options *options = &state->options;
     int64_t context = state->lm->config.context;
@@ -32,7 +42,7 @@ static weft_status take_prompt(wf_generation *state) {
     bool given = options->prompt && options->prompt[0] != '\0';
     const char *prompt = given ? options->prompt : "\n";
     weft_tokens tokens = {0};
-    weft_status status = weft_tokenizer_encode(state->tokenizer, prompt, strlen(prompt), &tokens);
+    weft_status status = weft_lm_encode_prompt(state->tokenizer, prompt, &tokens);
     keep_end(state, tokens.ids, (int64_t)tokens.count, context);
     weft_tokens_free(&tokens);
     if (status != WEFT_OK && given)
@@ -43,16 +53,17 @@ static weft_status take_prompt(wf_generation *state) {
 }
 
 bool wf_generation_ends_at(const wf_generation *state, int32_t id) {
+    if (state->options.end_token && *state->options.end_token == id)
+        return true;
     return !state->options.ignore_end && wf_lm_is_end(state->lm, id);
 }
 
 weft_status wf_generation_deliver(wf_generation *state, int32_t id, double log_probability) {
     weft_lm_token token = {.id = id, .log_probability = log_probability};
     bool is_end = wf_generation_ends_at(state, id);
-    if (state->tokenizer && !is_end)
-        token.text = weft_tokenizer_spell(state->tokenizer, id, &token.size);
     state->drawn++;
-    return wf_stream_push(&state->stream, token, is_end || state->drawn == state->options.tokens);
+    return wf_stream_push(&state->stream, token, !is_end,
+                          is_end || state->drawn == state->options.tokens);
 }
 
 static weft_status draw_burst(wf_generation *state, wf_session *session) {
@@ -128,6 +139,8 @@ static weft_status generate(wf_generation *state) {
     if (!state->window)
         return wf_fail_memory();
     WF_TRY(take_prompt(state));
+    if (state->tokenizer)
+        WF_TRY(weft_detokenizer_create(state->tokenizer, &state->stream.detokenizer));
     weft_status status = state->options.beams > 1 ? wf_search_beams(state) : draw_text(state);
     if (status != WEFT_OK) { /* a NaN left in the cache would spoil the next text */
         wf_session_destroy(state->lm->session);

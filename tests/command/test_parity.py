@@ -123,7 +123,7 @@ def test_greedy_text_is_the_same_past_the_context(both):
     for _ in range(30):
         window = torch.tensor([[vocabulary[c] for c in expected[-both.context :]]])
         expected += spelling[model(window)[0, -1].argmax()]
-    flags = ["--prompt=café 布", "--tokens=30", "--temperature=0"]
+    flags = ["--prompt=café 布", "--tokens=30", "--temperature=0", "--slide=1"]
     assert weft("generate", both.last, *flags).stdout == expected + "\n"
 
 

@@ -1,2 +1,8 @@
 weft_test(lm SOURCES test_lm.c LINK weft_static weft_io weft_file)
 weft_test(tokenizer SOURCES test_tokenizer.c LINK weft_static weft_io weft_file)
+
+weft_test(generation SOURCES test_generation.c LINK test_support)
+weft_on_device(generation)
+add_test(NAME generation_discrete COMMAND test_generation)
+set_tests_properties(generation_discrete PROPERTIES ENVIRONMENT CMOCKA_TEST_FILTER=bursts*)
+weft_on_device(generation_discrete ENVIRONMENT WEFT_TEST_AS=discrete)

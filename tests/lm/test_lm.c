@@ -1,13 +1,11 @@
 /* The parts of a language model that need no device. tests/command trains and generates. */
 #include <cmocka.h>
-#include <math.h>
 #include <string.h>
 
 #include "base/size.h"
 #include "base/utf8.h"
 #include "collect.h"
 #include "lm/batches.h"
-#include "lm/sampling.h"
 #include "weft/io.h"
 
 static void utf8_takes_every_character_and_nothing_else(void **state) {
@@ -54,30 +52,6 @@ static void a_saved_tokenizer_gives_the_same_ids_and_text(void **state) {
     wf_text_free(&spelled);
 }
 
-static void sampling_follows_temperature_and_top_k(void **state) {
-    (void)state;
-    static const struct {
-        double temperature;
-        int top_k;
-        double shares[3];
-    } cases[] = {{1, 0, {1 / 7., 4 / 7., 2 / 7.}},
-                 {0.5, 0, {1 / 21., 16 / 21., 4 / 21.}},
-                 {1, 2, {0, 2 / 3., 1 / 3.}},
-                 {1, 1, {0, 1, 0}}};
-    const int draws = 20000;
-    wf_random random = {0};
-    for (size_t i = 0; i < WF_COUNT(cases); i++) {
-        double shares[3] = {0};
-        for (int draw = 0; draw < draws; draw++) {
-            wf_candidate candidates[] = {{900, 0}, {900 + logf(4), 1}, {900 + logf(2), 2}};
-            int32_t id = wf_sample(candidates, 3, cases[i].temperature, cases[i].top_k, &random);
-            shares[id] += 1.0 / draws;
-        }
-        for (int id = 0; id < 3; id++)
-            assert_true(fabs(shares[id] - cases[i].shares[id]) < 0.01);
-    }
-}
-
 static void batches_reach_every_training_token_and_no_held_out_one(void **state) {
     (void)state;
     int32_t tokens[40];
@@ -103,7 +77,6 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(utf8_takes_every_character_and_nothing_else),
         cmocka_unit_test(a_saved_tokenizer_gives_the_same_ids_and_text),
-        cmocka_unit_test(sampling_follows_temperature_and_top_k),
         cmocka_unit_test(batches_reach_every_training_token_and_no_held_out_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,79 @@
+#include "model.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/size.h"
+
+enum {
+    DEFAULT_TOKENS = 500
+};
+
+weft_generate_options cli_sampling_defaults(void) {
+    return (weft_generate_options){.tokens = DEFAULT_TOKENS, .temperature = 1, .top_p = 1};
+}
+
+void cli_settle_sampling(const cli_model *model, weft_generate_options *options) {
+    options->seed = (uint64_t)model->seed;
+    if (options->temperature == 0 || options->top_p == 0)
+        options->top_k = 1;
+}
+
+int cli_model_parse(cli_model *model, const cli_command *command, const cli_flag *flags, int argc,
+                    char **argv) {
+    cli_operands operands;
+    int parsed = cli_parse(command, flags, argc, argv, &operands);
+    if (parsed != CLI_GO_ON)
+        return parsed;
+    if (operands.count != 1)
+        return cli_wrong_call(command, "name one model: a folder, or owner/name on Hugging Face");
+    model->name = operands.items[0];
+    const char *weights = model->weights;
+    if (weights && strcmp(weights, "latest") == 0)
+        model->options.weights = WEFT_LM_WEIGHTS_LATEST;
+    else if (weights && strcmp(weights, "best") == 0)
+        model->options.weights = WEFT_LM_WEIGHTS_BEST;
+    else if (weights)
+        return cli_wrong_call(command, "--weights takes latest or best, not \"%s\"", weights);
+    return CLI_GO_ON;
+}
+
+static void show_download(const char *file, int64_t done, int64_t total, void *user) {
+    cli_progress *bar = user;
+    if (total < WF_MIB)
+        return;
+    if (bar->total != total / WF_MIB)
+        *bar = cli_progress_start("MiB", total / WF_MIB);
+    cli_progress_show(bar, done / WF_MIB, file, false);
+}
+
+weft_status cli_model_open(cli_model *model) {
+    WF_TRY(cli_adapter_open(&model->adapter));
+    model->options.progress = &model->progress;
+    model->options.on_download = show_download;
+    model->options.user = &model->download;
+    weft_status status = weft_lm_load(model->adapter.device, model->name, &model->options,
+                                      &model->lm, &model->tokenizer);
+    if (model->download.total > 0)
+        cli_progress_clear(&model->download);
+    return status;
+}
+
+void cli_model_announce(const cli_model *model) {
+    cli_adapter_announce(&model->adapter);
+    const weft_lm_progress *progress = &model->progress;
+    if (progress->step == 0)
+        return;
+    fprintf(stderr, "Weights: step %" PRId64, progress->step);
+    if (progress->validated_step == progress->step)
+        fprintf(stderr, ", validation loss %.4f%s", progress->validation_loss,
+                progress->best_step == progress->step ? " (the run's best)" : "");
+    fprintf(stderr, "\n\n");
+}
+
+int cli_model_finish(cli_model *model, weft_status status) {
+    weft_tokenizer_destroy(model->tokenizer);
+    weft_lm_destroy(model->lm);
+    return cli_finish(cli_adapter_close(&model->adapter, status));
+}
