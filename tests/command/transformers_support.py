@@ -6,6 +6,8 @@ import torch
 from safetensors.torch import load_file
 from support import weft
 
+torch.set_num_threads(1)  # lavapipe needs the cores
+
 
 def generate(model, prompt, *flags, **options):
     done = weft("generate", model, "--json", f"--prompt={prompt}", *flags, **options)

@@ -25,7 +25,7 @@ static void draw_shares(weft_device *device, const weft_generate_options *option
         wf_draw drawn;
         run_fixture(&self);
         assert_ok(weft_program_read(self.program, "draw", &drawn, sizeof drawn));
-        assert_in_range((int)drawn.id, 0, 2);
+        assert_int_in_range((int)drawn.id, 0, 2);
         assert_true(fabsf(drawn.log_probability - (logits[(int)drawn.id] - 900 - logf(7))) < 1e-3);
         shares[(int)drawn.id] += 1.0 / DRAWS;
     }
