@@ -45,14 +45,15 @@ static int64_t squares(int64_t i) {
 }
 
 /* Every generator lays out its grid through one function. A matmul reaches it at the least cost,
- * with a workgroup for each batch. */
+ * with a workgroup for each batch if it has five rows or more. */
 static void workgroups_past_one_dimension(void **state) {
     /* A CPU adapter takes seconds for so many tiles, so it runs only the count that is past it. */
     bool is_cpu = weft_device_describe(*state)->kind == WEFT_DEVICE_CPU;
     for (size_t i = is_cpu; i < (is_cpu ? 2 : WF_COUNT(workgroup_counts)); i++) {
         fixture test = begin_fixture(*state);
         weft_tensor x = pattern(test.graph, WEFT_SHAPE(workgroup_counts[i], 1, 1));
-        weft_output(weft_matmul(x, x), "y");
+        weft_tensor tall = weft_broadcast(x, WEFT_SHAPE(workgroup_counts[i], 5, 1));
+        weft_output(weft_slice(weft_matmul(tall, x), 1, 4, 5, 1), "y");
         run_fixture(&test);
         assert_int_equal(most_workgroups(test.program), workgroup_counts[i]);
         expect_each(&test, workgroup_counts[i], squares);

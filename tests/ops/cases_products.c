@@ -97,6 +97,7 @@ const op_case product_cases[] = {
      {FLOATS(3, 8, 5), FLOATS(8, 4)},
      .list = LIST(1, 0)},
     {CASE("matmul of ones", matmul), {FLOATS(1, 1), FLOATS(1, 1)}},
+    {CASE("matmul of a few long rows", matmul), {SMALL(2, 3, 70), SMALL(2, 70, 12)}},
     {CASE("matmul over nothing", matmul), {FLOATS(3, 0), FLOATS(0, 5)}},
     {CASE("matmul with a vector on each side", vectors),
      {FLOATS(7), FLOATS(7, 9), FLOATS(9)},
@@ -104,6 +105,8 @@ const op_case product_cases[] = {
     {CASE("matmul with an epilogue", epilogue),
      {SMALL(3, 7, 17), SMALL(13, 17), SMALL(13), FLOATS(3, 7, 13)},
      .torch = "F.linear(x0, x1, x2).tanh() + x3"},
+    {CASE("matmul of one long row with an epilogue", epilogue),
+     {SMALL(1, 136), SMALL(7, 136), SMALL(7), FLOATS(1, 7)}},
     {CASE("matmul with an epilogue of vectors", epilogue),
      {SMALL(2, 35, 16), SMALL(24, 16), SMALL(24), FLOATS(35, 1)}},
 
