@@ -15,8 +15,6 @@ typedef struct chat {
     const char *system;
     weft_tokens history, prompt;
     wf_text reply;
-    char *line;
-    size_t line_room;
 } chat;
 
 static bool print_token(const weft_lm_token *token, void *user) {
@@ -30,7 +28,8 @@ static weft_status remember(chat *self, weft_chat_role role, const char *text, s
                                          &(weft_chat_message){role, text, size}, &self->history);
 }
 
-static weft_status reply(chat *self) {
+static weft_status reply(chat *self, const char *message, size_t size) {
+    WF_TRY(remember(self, WEFT_CHAT_USER, message, size));
     self->prompt.count = 0;
     self->reply.length = 0;
     for (size_t i = 0; i < self->history.count; i++)
@@ -58,16 +57,19 @@ static weft_status converse(chat *self) {
     if (self->system)
         WF_TRY(remember(self, WEFT_CHAT_SYSTEM, self->system, strlen(self->system)));
     cli_model_announce(&self->model);
-    for (;;) {
+    char *line = NULL;
+    size_t room = 0;
+    weft_status status = WEFT_OK;
+    while (status == WEFT_OK) {
         fputs(isatty(STDIN_FILENO) ? "> " : "", stderr);
-        if (getline(&self->line, &self->line_room, stdin) < 0)
-            return WEFT_OK;
-        size_t size = strcspn(self->line, "\r\n");
-        if (size == 0)
-            continue;
-        WF_TRY(remember(self, WEFT_CHAT_USER, self->line, size));
-        WF_TRY(reply(self));
+        if (getline(&line, &room, stdin) < 0)
+            break;
+        size_t size = strcspn(line, "\r\n");
+        if (size > 0)
+            status = reply(self, line, size);
     }
+    free(line);
+    return status;
 }
 
 static int run(const cli_command *command, int argc, char **argv) {
@@ -87,7 +89,6 @@ static int run(const cli_command *command, int argc, char **argv) {
     weft_tokens_free(&self.history);
     weft_tokens_free(&self.prompt);
     wf_text_free(&self.reply);
-    free(self.line);
     return cli_model_finish(&self.model, status);
 }
 
