@@ -1,4 +1,5 @@
 #define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
+#define CURL_DISABLE_TYPECHECK  /* its macros make hundreds of statements of each call */
 #include "io/download.h"
 
 #include <curl/curl.h>
