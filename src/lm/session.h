@@ -48,6 +48,6 @@ typedef struct wf_beam_step {
     float *best_scores;
 } wf_beam_step;
 
-weft_status wf_session_extend_beams(wf_session *session, const wf_beam_step *step);
+weft_status wf_session_extend_beams(wf_session *session, const wf_beam_step *beams);
 
 #endif

@@ -14,7 +14,7 @@
 static const char *const positions[] = {"learned", "rope"};
 static const char *const norms[] = {"layer", "rms"};
 static const char *const activations[] = {"gelu", "gelu-tanh", "squared-relu", "swiglu"};
-#define ONE_OF(names) WF_FIELD_CHOICE, 0, WF_COUNT(names) - 1, .choices = (names)
+#define ONE_OF(names, last) WF_FIELD_CHOICE, 0, last, .choices = (names)
 
 #define CONFIG(name) #name, offsetof(weft_lm_config, name)
 static const wf_field config_fields[] = {
@@ -24,9 +24,9 @@ static const wf_field config_fields[] = {
     {CONFIG(heads), WF_FIELD_INTEGER, 1, MOST_SIZE},
     {CONFIG(width), WF_FIELD_INTEGER, 1, MOST_SIZE},
     {CONFIG(bias), WF_FIELD_BOOL},
-    {CONFIG(positions), ONE_OF(positions), .optional = true},
-    {CONFIG(norm), ONE_OF(norms), .optional = true},
-    {CONFIG(activation), ONE_OF(activations), .optional = true},
+    {CONFIG(positions), ONE_OF(positions, WEFT_LM_ROPE), .optional = true},
+    {CONFIG(norm), ONE_OF(norms, WEFT_LM_RMS_NORM), .optional = true},
+    {CONFIG(activation), ONE_OF(activations, WEFT_LM_SWIGLU), .optional = true},
     {CONFIG(key_value_heads), WF_FIELD_INTEGER, 0, MOST_SIZE, .optional = true},
     {CONFIG(head_width), WF_FIELD_INTEGER, 0, MOST_SIZE, .optional = true},
     {CONFIG(mlp_width), WF_FIELD_INTEGER, 0, MOST_SIZE, .optional = true},
