@@ -19,6 +19,22 @@
 #define weft_assign(...) WEFT_HERE(weft_assign(__VA_ARGS__))
 #endif
 
+#ifdef WEFT_IMAGE_DECLARED
+#define weft_convolve(...) WEFT_HERE(weft_convolve(__VA_ARGS__))
+#define weft_convolve_transposed(...) WEFT_HERE(weft_convolve_transposed(__VA_ARGS__))
+#define weft_max_pool(...) WEFT_HERE(weft_max_pool(__VA_ARGS__))
+#define weft_average_pool(...) WEFT_HERE(weft_average_pool(__VA_ARGS__))
+#define weft_grey_dilation(...) WEFT_HERE(weft_grey_dilation(__VA_ARGS__))
+#endif
+
+#ifdef WEFT_IMAGE_NN_DECLARED
+#define weft_conv(...) WEFT_HERE(weft_conv(__VA_ARGS__))
+#define weft_conv_transposed(...) WEFT_HERE(weft_conv_transposed(__VA_ARGS__))
+#define weft_batch_norm(...) WEFT_HERE(weft_batch_norm(__VA_ARGS__))
+#define weft_group_norm(...) WEFT_HERE(weft_group_norm(__VA_ARGS__))
+#define weft_local_response_norm(...) WEFT_HERE(weft_local_response_norm(__VA_ARGS__))
+#endif
+
 #ifdef WEFT_LM_DECLARED
 #define weft_lm_logits(...) WEFT_HERE(weft_lm_logits(__VA_ARGS__))
 #endif

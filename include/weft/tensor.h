@@ -4,6 +4,7 @@
 
 #include "weft/custom.h"
 #include "weft/graph.h"
+#include "weft/image.h"
 #include "weft/model.h"
 #include "weft/ops.h"
 #include "weft/plan.h"

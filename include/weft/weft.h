@@ -9,6 +9,7 @@
 #define WEFT_H
 
 #include "weft/device.h"
+#include "weft/image_nn.h"
 #include "weft/nn.h"
 #include "weft/status.h"
 #include "weft/tensor.h"

@@ -4,6 +4,7 @@
 
 #include "compile/passes.h"
 #include "kernels/matvec.h"
+#include "kernels/window.h"
 #include "weft/custom.h"
 
 enum {
@@ -22,6 +23,11 @@ static wf_generator *const generators[WF_OP_COUNT] = {
     [WF_STANDARDIZE_GRADIENT] = wf_generate_rows,
     [WF_CROSS_ENTROPY] = wf_generate_rows,
     [WF_ASSIGN_ROWS] = wf_generate_assign_rows,
+    [WF_CONV] = wf_generate_conv,
+    [WF_CONV_TRANSPOSED] = wf_generate_conv,
+    [WF_CONV_WEIGHTS] = wf_generate_conv,
+    [WF_DILATE] = wf_generate_direct,
+    [WF_DILATE_GRADIENT] = wf_generate_direct,
 };
 
 static wf_generator *generator_of(const wf_node *anchor) {
@@ -40,7 +46,7 @@ static const char *name_of(const wf_group *group, wf_arena *arena) {
     const char *name =
         wf_format(arena, "%s %s", wf_ops[first->op].name,
                   wf_shape_text(&(group->anchor ? first->inputs[0] : first)->shape).text);
-    if (first->op == WF_MATMUL)
+    if (first->op == WF_MATMUL || generators[first->op] == wf_generate_conv)
         name = wf_format(arena, "%s x %s", name, wf_shape_text(&first->inputs[1]->shape).text);
     if (first->attributes.parts > 1)
         name = wf_format(arena, "%s in %" PRId64 " parts", name, first->attributes.parts);

@@ -23,6 +23,11 @@ static const struct {
     [WF_SCATTER_ADD] = {true, {{0, SUMMED, 2}, {SUMMED}}},
     [WF_REDUCE] = {true, {{0, SUMMED, 2}}},
     [WF_MATMUL] = {true, {{0, 1, SUMMED}, {0, SUMMED, 2}}},
+    [WF_CONV] = {true, {{0, WHOLE, WHOLE}, {WHOLE, WHOLE, WHOLE}}},
+    [WF_CONV_TRANSPOSED] = {true, {{0, WHOLE, WHOLE}, {WHOLE, WHOLE, WHOLE}}},
+    [WF_CONV_WEIGHTS] = {true, {{SUMMED, WHOLE, WHOLE}, {SUMMED, WHOLE, WHOLE}}},
+    [WF_DILATE] = {true, {{0, WHOLE, WHOLE}, {WHOLE, WHOLE, WHOLE}}},
+    [WF_DILATE_GRADIENT] = {true, {{0, WHOLE, WHOLE}, {0, WHOLE, WHOLE}}},
     [WF_SOFTMAX] = {true, {{0, WHOLE}}},
     [WF_STANDARDIZE] = {true, {{0, WHOLE}}},
     [WF_STANDARDIZE_GRADIENT] = {true, {{0, WHOLE}, {0, WHOLE}, {0, WHOLE}}},
@@ -135,9 +140,10 @@ static bool fits(const splitter *self, const wf_node *node, const wf_box *box) {
 static bool find_cut(const splitter *self, const wf_node *node, const wf_box *box, int *axis,
                      int64_t *length) {
     bool by_rows = loops[node->op].axes[0][1] == WHOLE;
+    int rows = by_rows ? loop_axis(node, 0, 0) : 0;
     for (int pass = 0; pass < 2; pass++) {
         wf_box trial = *box;
-        for (*axis = 0; *axis <= (by_rows ? 0 : SUMMED); ++*axis) {
+        for (*axis = rows; *axis <= (by_rows ? rows : SUMMED); ++*axis) {
             if (box->size[*axis] <= 1)
                 continue;
             trial.size[*axis] = 1;
@@ -153,9 +159,9 @@ static bool find_cut(const splitter *self, const wf_node *node, const wf_box *bo
             return true;
         }
     }
-    *axis = 0;
+    *axis = rows;
     *length = 1;
-    return by_rows && box->size[0] > 1;
+    return by_rows && box->size[rows] > 1;
 }
 
 /* A box of an input as one tensor, copied together if it lies in several pieces. */
@@ -273,6 +279,8 @@ static void add_piece(splitter *self, const wf_node *node, const wf_cut *cut, in
 }
 
 static bool can_split(const wf_node *node, const wf_cut *cut) {
+    if (node->op == WF_CONV_WEIGHTS)
+        return cut->count == 1;
     if (loops[node->op].listed)
         return loops[node->op].axes[0][1] != WHOLE || cut->axis == 0;
     if (node->op == WF_PLACE)

@@ -139,6 +139,12 @@ const wf_op_info wf_ops[WF_OP_COUNT] = {
 
     [WF_ASSIGN_ROWS] = {"assign_rows", OPAQUE, wf_like_first, wf_no_gradient,
                         .special_inputs = SECOND},
+    [WF_CONV] = {"conv", ANCHOR, wf_infer_window, wf_grad_conv, FLOATS},
+    [WF_CONV_TRANSPOSED] = {"conv_transposed", ANCHOR, wf_infer_window, wf_grad_conv, FLOATS},
+    [WF_CONV_WEIGHTS] = {"conv_weights", ANCHOR, wf_infer_window, wf_grad_conv, FLOATS},
+    [WF_DILATE] = {"dilate", ANCHOR, wf_infer_window, wf_grad_dilate, FLOATS,
+                   .extra_result = wf_also_order},
+    [WF_DILATE_GRADIENT] = {"dilate_gradient", ANCHOR, wf_infer_window, NULL, FLOATS},
 
     [WF_CUSTOM] = {"custom", OPAQUE, NULL, wf_grad_custom, .extra_result = wf_also_custom},
 

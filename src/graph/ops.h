@@ -91,6 +91,13 @@ typedef enum wf_op {
 
     /* (old value [rows, n], part [count, n], first row [1]) data: as the variable's */
     WF_ASSIGN_ROWS,
+    /* data: a wf_window, which also gives the shapes. y is on the side of its output. The sums of
+     * the first three may be in `parts`, which then lead the result's first axis. */
+    WF_CONV,            /* (x, weight) gives y */
+    WF_CONV_TRANSPOSED, /* (y, weight) gives x */
+    WF_CONV_WEIGHTS,    /* (y, x) gives weight */
+    WF_DILATE,          /* (x, weight?) gives y, the greatest x + weight; also the tap of each */
+    WF_DILATE_GRADIENT, /* (y, those taps) gives x */
 
     WF_CUSTOM, /* data: a weft_custom_kernel */
 

@@ -36,6 +36,7 @@ struct op_case {
     weft_axes list;
     double number;
     bool flag;
+    const void *options;
     const char *text;
 
     /* The same in PyTorch, as an expression of x0 ... x3, list, number, flag, torch and F. A row
@@ -55,6 +56,7 @@ extern const op_case elementwise_cases[], movement_cases[], reduction_cases[], p
 extern const op_case function_cases[], indexing_cases[];
 extern const op_case einsum_cases[], fourier_cases[], source_cases[];
 extern const op_case layer_cases[];
+extern const op_case window_cases[];
 
 /* Initialisers, since a static table cannot hold WEFT_SHAPE. */
 #define LIST(...)                                                                                  \

@@ -208,8 +208,9 @@ int main(int argc, char **argv) {
     static struct CMUnitTest tests[MOST_CASES];
     static op_case cases[MOST_CASES];
     const op_case *const parts[] = {
-        elementwise_cases, function_cases, movement_cases, indexing_cases, reduction_cases,
-        product_cases,     layer_cases,    einsum_cases,   fourier_cases,  source_cases,
+        elementwise_cases, function_cases, movement_cases, indexing_cases,
+        reduction_cases,   product_cases,  layer_cases,    einsum_cases,
+        fourier_cases,     source_cases,   window_cases,
     };
     size_t count = 0;
     for (size_t i = 0; i < WF_COUNT(parts); i++) {
