@@ -19,6 +19,7 @@ from typing import Any
 
 import torch
 from torch_gpt import Config, Gpt, make_optimizer, train_step
+from torch_resnet import CLASSES, ResNet18
 
 ROUNDS = 5
 MIB = 2**20
@@ -47,6 +48,19 @@ def generation(device: torch.device, _size: int) -> Run:
     model = transformers.GPT2LMHeadModel(config).to(device).eval()
     prompt = torch.arange(32, device=device)[None]
     return lambda: model.generate(prompt, max_new_tokens=256, do_sample=False).cpu()
+def resnet_training(device: torch.device, _size: int) -> Run:
+    """The batch stays on the device, as Weft's does."""
+    model = ResNet18().to(device)
+    optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0, fused=device.type == "cuda")
+    images = torch.rand(64, 3, 224, 224, device=device) * 2 - 1
+    labels = torch.randint(CLASSES, (64,), device=device)
+
+    def step() -> None:
+        optimizer.zero_grad(set_to_none=True)
+        torch.autograd.backward(torch.nn.functional.cross_entropy(model(images), labels))
+        optimizer.step()
+
+    return step
 
 
 WORKLOADS: dict[str, Callable[[torch.device, int], Run]] = {
@@ -56,6 +70,7 @@ WORKLOADS: dict[str, Callable[[torch.device, int], Run]] = {
     "train-char": partial(training, Config(65, context=256, layers=6, heads=6, width=384), 64),
     "train-gpt2": partial(training, Config(50257, context=1024, layers=12, heads=12, width=768), 8),
     "generate-gpt2": generation,
+    "train-resnet": resnet_training,
 }
 
 
@@ -141,6 +156,8 @@ def main() -> None:
     if unknown := set(options.names) - set(WORKLOADS):
         parser.error(f"there is no workload {', '.join(sorted(unknown))}")
     torch.set_float32_matmul_precision("highest")  # no TF32
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cudnn.benchmark = True  # cuDNN tries its algorithms, and keeps the fastest
     rows = [compare(name, options) for name in options.names or WORKLOADS]
     if options.json:
         print("\n".join(map(json.dumps, rows)))

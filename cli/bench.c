@@ -35,6 +35,7 @@ static const workload workloads[] = {
     {"train-char", cli_bench_train, "char", "tokens/s", 1, .slow_on_cpu = true},
     {"train-gpt2", cli_bench_train, "gpt2", "tokens/s", 1, .slow_on_cpu = true},
     {"generate-gpt2", cli_bench_generate, "gpt2", "tokens/s", 1, .slow_on_cpu = true},
+    {"train-resnet", cli_bench_resnet, NULL, "images/s", 1, .slow_on_cpu = true},
 };
 
 typedef struct request {

@@ -33,6 +33,7 @@ weft_status cli_bench_sgemm(cli_trial *trial);
 weft_status cli_bench_add(cli_trial *trial);
 weft_status cli_bench_train(cli_trial *trial);
 weft_status cli_bench_generate(cli_trial *trial);
+weft_status cli_bench_resnet(cli_trial *trial);
 
 /* A quick measure of a device's f32 matmul. */
 weft_status cli_estimate_flops(weft_device *device, double *flops);
