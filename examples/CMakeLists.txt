@@ -21,6 +21,7 @@ if(WEFT_TESTS)
         PASS_REGULAR_EXPRESSION "20. = 0[.]00.*40. = 0[.]30.*60. = 0[.]70.*80. = 1[.]00"
         FAIL_REGULAR_EXPRESSION "Sanitizer")
     example_prints(addition "right: (99[0-9]|1000) of 1000 unseen sums.*ones [|] +[0-9]")
+    example_prints(classify_images "3[0-2] of 32 new")
     example_prints(custom_kernel "cubes: 1 8 27 64.*slopes: 3 12 27 48")
     example_prints(frame_loop "reading 3: brightness 0[.][3-6]")
 endif()

@@ -62,6 +62,75 @@ WEFT_API weft_tensor weft_average_pool(weft_tensor x, weft_shape window,
 WEFT_API weft_tensor weft_grey_dilation(weft_tensor x, weft_tensor weight,
                                         const weft_pool_options *options);
 
+/* ---- Resampling ---- */
+
+typedef enum weft_interpolation {
+    WEFT_LINEAR, /* along each axis: bilinear in two */
+    WEFT_NEAREST
+} weft_interpolation;
+
+/* What the input and the result of a resize have in common. */
+typedef enum weft_alignment {
+    WEFT_ALIGN_EDGES,   /* their outer edges: PyTorch's "bilinear" and "nearest-exact" */
+    WEFT_ALIGN_CORNERS, /* the centres of their first and last elements */
+    WEFT_ALIGN_ORIGINS  /* the centres of their first elements: PyTorch's "nearest" */
+} weft_alignment;
+
+typedef struct weft_resize_options {
+    weft_interpolation interpolation;
+    weft_alignment alignment;
+} weft_resize_options;
+
+/* To `size` on the spatial axes, with no smoothing. */
+WEFT_API weft_tensor weft_resize(weft_tensor x, weft_shape size,
+                                 const weft_resize_options *options);
+
+typedef struct weft_sample_options {
+    weft_interpolation interpolation;
+    bool align_corners; /* -1 and 1 are the centres of the end elements, not their outer edges */
+    bool repeat_border; /* outside x is its nearest element, not zeros */
+} weft_sample_options;
+
+/* Samples x [batch, channels, height, width] at grid [batch, rows, columns, 2], whose points are
+ * (x, y) from -1 to 1. Gives [batch, channels, rows, columns]. */
+WEFT_API weft_tensor weft_grid_sample(weft_tensor x, weft_tensor grid,
+                                      const weft_sample_options *options);
+
+/* The grid of an affine warp: transform [batch, 2, 3] times each (x, y, 1) of the result. */
+WEFT_API weft_tensor weft_affine_grid(weft_tensor transform, int64_t rows, int64_t columns,
+                                      bool align_corners);
+
+/* Resizes each of boxes [n, 4] out of the image of x that the i32 images [n] names, to [n,
+ * channels, rows, columns]. A box is (top, left, bottom, right), where 0 and 1 are the centres of
+ * the end elements. Outside x are zeros. */
+WEFT_API weft_tensor weft_crop_and_resize(weft_tensor x, weft_tensor boxes, weft_tensor images,
+                                          int64_t rows, int64_t columns,
+                                          weft_interpolation interpolation);
+
+/* ---- Square blocks, as views of [batch, channels, height, width] of any type ---- */
+
+typedef enum weft_block_order {
+    WEFT_CHANNELS_THEN_BLOCK, /* PyTorch's pixel_shuffle, and ONNX's CRD */
+    WEFT_BLOCK_THEN_CHANNELS  /* TensorFlow's, and ONNX's DCR */
+} weft_block_order;
+
+/* To [batch, channels / block^2, height * block, width * block], and back. */
+WEFT_API weft_tensor weft_depth_to_space(weft_tensor x, int64_t block, weft_block_order order);
+WEFT_API weft_tensor weft_space_to_depth(weft_tensor x, int64_t block, weft_block_order order);
+
+/* To [block^2 * batch, channels, height / block, width / block], and back. */
+WEFT_API weft_tensor weft_space_to_batch(weft_tensor x, int64_t block);
+WEFT_API weft_tensor weft_batch_to_space(weft_tensor x, int64_t block);
+
+/* ---- Detection ---- */
+
+/* Keeps the box with the best score, drops those whose intersection over union with it is above
+ * `overlap`, and repeats. For boxes [n, 4], each two opposite corners, and scores [n], it gives the
+ * i32 [most] indices of those kept, the best first, and then -1. Equal scores go in order, and a
+ * box whose score is -infinity or NaN is never kept. */
+WEFT_API weft_tensor weft_non_max_suppression(weft_tensor boxes, weft_tensor scores, int64_t most,
+                                              double overlap);
+
 WEFT_END_DECLS
 
 #define WEFT_IMAGE_DECLARED

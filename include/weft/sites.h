@@ -25,6 +25,15 @@
 #define weft_max_pool(...) WEFT_HERE(weft_max_pool(__VA_ARGS__))
 #define weft_average_pool(...) WEFT_HERE(weft_average_pool(__VA_ARGS__))
 #define weft_grey_dilation(...) WEFT_HERE(weft_grey_dilation(__VA_ARGS__))
+#define weft_resize(...) WEFT_HERE(weft_resize(__VA_ARGS__))
+#define weft_grid_sample(...) WEFT_HERE(weft_grid_sample(__VA_ARGS__))
+#define weft_affine_grid(...) WEFT_HERE(weft_affine_grid(__VA_ARGS__))
+#define weft_crop_and_resize(...) WEFT_HERE(weft_crop_and_resize(__VA_ARGS__))
+#define weft_depth_to_space(...) WEFT_HERE(weft_depth_to_space(__VA_ARGS__))
+#define weft_space_to_depth(...) WEFT_HERE(weft_space_to_depth(__VA_ARGS__))
+#define weft_space_to_batch(...) WEFT_HERE(weft_space_to_batch(__VA_ARGS__))
+#define weft_batch_to_space(...) WEFT_HERE(weft_batch_to_space(__VA_ARGS__))
+#define weft_non_max_suppression(...) WEFT_HERE(weft_non_max_suppression(__VA_ARGS__))
 #endif
 
 #ifdef WEFT_IMAGE_NN_DECLARED

@@ -56,7 +56,7 @@ extern const op_case elementwise_cases[], movement_cases[], reduction_cases[], p
 extern const op_case function_cases[], indexing_cases[];
 extern const op_case einsum_cases[], fourier_cases[], source_cases[];
 extern const op_case layer_cases[];
-extern const op_case window_cases[];
+extern const op_case window_cases[], image_cases[];
 
 /* Initialisers, since a static table cannot hold WEFT_SHAPE. */
 #define LIST(...)                                                                                  \

@@ -210,7 +210,7 @@ int main(int argc, char **argv) {
     const op_case *const parts[] = {
         elementwise_cases, function_cases, movement_cases, indexing_cases,
         reduction_cases,   product_cases,  layer_cases,    einsum_cases,
-        fourier_cases,     source_cases,   window_cases,
+        fourier_cases,     source_cases,   window_cases,   image_cases,
     };
     size_t count = 0;
     for (size_t i = 0; i < WF_COUNT(parts); i++) {

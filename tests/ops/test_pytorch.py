@@ -72,6 +72,18 @@ def complex_op(function, *inputs, **options):
     return torch.view_as_real(result.resolve_conj()) if result.is_complex() else result
 
 
+def suppress(boxes, scores, most, overlap):
+    """PyTorch leaves non-maximum suppression to torchvision."""
+    low, high = boxes.view(-1, 2, 2).aminmax(dim=1)
+    both = (high[:, None].minimum(high) - low[:, None].maximum(low)).clamp(min=0).prod(-1)
+    clashes = both / (both.diag()[:, None] + both.diag() - both) > overlap
+    kept = []
+    for box in scores.argsort(descending=True, stable=True).tolist():
+        if not clashes[box, kept].any():
+            kept.append(box)
+    return torch.tensor((kept + [-1] * most)[:most])
+
+
 def tensor(entry):
     values = torch.tensor(entry["data"], dtype=torch.double)
     return values.reshape(entry["shape"]).to(DTYPES[entry["dtype"]])
