@@ -48,6 +48,8 @@ def generation(device: torch.device, _size: int) -> Run:
     model = transformers.GPT2LMHeadModel(config).to(device).eval()
     prompt = torch.arange(32, device=device)[None]
     return lambda: model.generate(prompt, max_new_tokens=256, do_sample=False).cpu()
+
+
 def resnet_training(device: torch.device, _size: int) -> Run:
     """The batch stays on the device, as Weft's does."""
     model = ResNet18().to(device)
