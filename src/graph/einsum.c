@@ -207,10 +207,11 @@ static term tidied(const einsum *self, term given) {
         if (given.tensor->shape.dims[axis] != 1)
             x.labels = wf_shape_append(x.labels, given.labels.dims[axis]);
     x.tensor = weft_reshape(given.tensor, shape_of(self, x.labels));
-    for (int axis = 0; axis < x.labels.rank; axis++) {
+    for (int axis = 1; axis < x.labels.rank; axis++) {
         int first = axis_of(x.labels, x.labels.dims[axis]);
         if (first < axis) {
-            x = swapped(swapped(x, axis, x.labels.rank - 1), first, x.labels.rank - 2);
+            int last = x.labels.rank - 1;
+            x = swapped(swapped(x, axis, last), first, last - 1);
             x.tensor = weft_diagonal(x.tensor, 0);
             x.labels.rank--;
             axis = 0;

@@ -60,12 +60,14 @@ weft_tensor weft_called_from(weft_tensor x, const char *file, int line) {
 
 /* Entry `index` of a list of names, in brackets; nothing if that is more than a name. */
 static const char *name_in(wf_arena *arena, const char *names, int index) {
-    for (; index > 0 && *names; index--) {
-        names += strcspn(names, ",");
-        names += strspn(names, ", ");
-    }
-    int length = (int)strcspn(names, ", ");
-    return length == 0 || names[length] == ' ' ? "" : wf_format(arena, " (%.*s)", length, names);
+    const char *comma = strchr(names, ',');
+    if (index > 0)
+        return comma ? name_in(arena, comma + 1, index - 1) : "";
+    names += strspn(names, " ");
+    int length = (int)strcspn(names, ",");
+    return length == 0 || memchr(names, ' ', (size_t)length)
+               ? ""
+               : wf_format(arena, " (%.*s)", length, names);
 }
 
 bool wf_check_named(const char *op, const char *names, const weft_tensor *operands, int count,

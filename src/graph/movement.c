@@ -105,7 +105,7 @@ weft_tensor weft_slice(weft_tensor x, int axis, int64_t start, int64_t stop, int
     if (step == 0)
         return wf_mistake(x->graph, WEFT_ERROR_ARGUMENT, "slice: the step is 0");
     int64_t size = x->shape.dims[axis];
-    step = wf_min(wf_max(step, -size - 1), size + 1);
+    step = wf_min(wf_max(step, -WF_MAX_ELEMENTS), WF_MAX_ELEMENTS);
     start = clip_end(start, size, step < 0);
     stop = clip_end(stop, size, step < 0);
     int64_t length = step > 0 ? wf_ceil_div(stop - start, step) : wf_ceil_div(start - stop, -step);
@@ -116,7 +116,8 @@ weft_tensor weft_flip(weft_tensor x, int axis) {
     WF_OPERANDS("flip", x);
     if (!wf_check_axis("flip", x, &axis))
         return &x->graph->failed;
-    return weft_slice(x, axis, -1, INT64_MIN, -1);
+    int64_t size = x->shape.dims[axis];
+    return size > 1 ? add_slice(x, axis, size - 1, -1, size) : x;
 }
 
 weft_tensor weft_tile(weft_tensor x, weft_shape repeats) {
@@ -125,11 +126,11 @@ weft_tensor weft_tile(weft_tensor x, weft_shape repeats) {
         return wf_mistake(x->graph, WEFT_ERROR_ARGUMENT, "tile: repeats %s are not a shape",
                           wf_shape_text(&repeats).text);
     weft_shape shape = {(int)wf_max(x->shape.rank, repeats.rank)};
-    for (int back = 1; back <= shape.rank; back++)
-        shape.dims[shape.rank - back] = weft_dim(x, -back);
-    for (int back = 1; back <= repeats.rank && x->op != WF_FAILED; back++) {
-        int axis = shape.rank - back;
-        int64_t times = repeats.dims[repeats.rank - back];
+    for (int axis = 0; axis < shape.rank; axis++)
+        shape.dims[axis] = weft_dim(x, axis - shape.rank);
+    for (int axis = shape.rank - repeats.rank, i = 0; i < repeats.rank && x->op != WF_FAILED;
+         axis++, i++) {
+        int64_t times = repeats.dims[i];
         weft_shape copies =
             WEFT_SHAPE(wf_shape_span(&shape, 0, axis), 1, wf_shape_span(&shape, axis, shape.rank));
         x = weft_reshape(x, copies);

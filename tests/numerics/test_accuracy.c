@@ -165,7 +165,7 @@ static void check_function(void **state) {
     for (size_t i = self->unary ? listed * (listed - 1) : 0; i < COUNT; i++) {
         double expected = self->unary ? self->plain_unary(a[i]) : self->plain_binary(a[i], b[i]);
         double units = units_off(found[i], expected);
-        double size = fmin(fabsf(self->unary ? a[i] : b[i]), log(FLT_MAX));
+        double size = fminf(fabsf(self->unary ? a[i] : b[i]), logf(FLT_MAX));
         if (units > self->units + self->growth * size && faults++ < 10)
             print_error("%s(%.9g, %.9g) is %.9g, not %.9g\n", self->name, a[i], b[i], found[i],
                         expected);
