@@ -30,9 +30,12 @@ bool wf_check_image(const char *op, weft_tensor x) {
 bool wf_check_per_axis(weft_graph *graph, const char *op, const char *argument,
                        const weft_shape *list, int rank, int64_t least, int64_t *values) {
     bool good = list->rank == 0 || list->rank == 1 || list->rank == rank;
-    for (int i = 0; i < rank && good && list->rank > 0; i++) {
+    for (int axis = 0; axis < WF_WINDOW_RANK && good && list->rank > 0; axis++) {
+        int i = axis - (WF_WINDOW_RANK - rank);
+        if (i < 0)
+            continue;
         int64_t value = list->dims[list->rank > 1 ? i : 0];
-        values[WF_WINDOW_RANK - rank + i] = value;
+        values[axis] = value;
         good = value >= least && value <= MOST_EXTENT;
     }
     if (!good)

@@ -75,9 +75,9 @@ weft_tensor weft_resize(weft_tensor x, weft_shape size, const weft_resize_option
     for (int axis = 2; axis < rank; axis++)
         shape.dims[axis] = extents[WF_WINDOW_RANK - rank + axis];
     WF_CHECK(x, wf_check_type_and_shape(x->graph, "resize", WEFT_F32, &shape));
-    for (int axis = rank - 1; axis >= 2; axis--)
-        if (shape.dims[axis] != weft_dim(x, axis))
-            x = resize_axis(x, axis, shape.dims[axis], given);
+    for (int axis = rank - 1, last = WF_ROW_AXIS; axis >= 2 && last >= 0; axis--, last--)
+        if (extents[last] != weft_dim(x, axis))
+            x = resize_axis(x, axis, extents[last], given);
     return x;
 }
 
