@@ -12,6 +12,8 @@ static void a_message_can_wrap_the_last_one(void **state) {
     assert_int_equal(wf_fail(WEFT_ERROR_IO, "disk %s", "full"), WEFT_ERROR_IO);
     wf_set_error("saving: %s", weft_last_error());
     assert_string_equal(weft_last_error(), "saving: disk full");
+    wf_set_error("no tensor %s", "a\nb");
+    assert_string_equal(weft_last_error(), "no tensor a?b");
     assert_string_equal(weft_status_text(WEFT_ERROR_DEVICE_LOST), "the device was lost");
 }
 
