@@ -106,10 +106,14 @@ static void end_survey(survey *all) {
 }
 
 static weft_status begin_survey(survey *all) {
+    /* Past this share of a GPU's memory a new buffer is an error. Otherwise it would land in host
+     * memory, and everything would be slow with no word of why. */
+    static const uint8_t most_percent_of_memory = 99;
     /* OpenGL adapters repeat the others, with fewer features. */
     WGPUInstanceExtras extras = {.chain.sType = (WGPUSType)WGPUSType_InstanceExtras,
                                  .backends = WGPUInstanceBackend_Primary,
-                                 .flags = WGPUInstanceFlag_DiscardHalLabels};
+                                 .flags = WGPUInstanceFlag_DiscardHalLabels,
+                                 .budgetForDeviceCreation = &most_percent_of_memory};
     *all = (survey){wgpuCreateInstance(&(WGPUInstanceDescriptor){.nextInChain = &extras.chain})};
     if (!all->instance)
         return wf_fail(WEFT_ERROR_NO_DEVICE, "WebGPU did not start");
