@@ -127,6 +127,14 @@ static const helper helpers[HELPER_COUNT] = {
                  "    bits = select(bits, bitcast<$U>($F(size) / 16777216.0), size < $U(0x400u));\n"
                  "    return bitcast<$F>(bits | ((x & $U(0x8000u)) << $U(16u)));\n"
                  "}\n"},
+    [HELPER_FRACTION] =
+        {"fraction", TYPE_F32,
+         .text =
+             "// A GPU's division can be off in its last bit, and the largest value must give 1.\n"
+             "fn d3d_fraction(value: f32, largest: f32) -> f32 {\n"
+             "    let rough = value / largest;\n"
+             "    return rough + fma(-rough, largest, value) / largest;\n"
+             "}\n"},
     [HELPER_AGREE] = {"agree", TYPE_U32,
                       .text =
                           "var<workgroup> d3d_agreed: u32;\n"

@@ -54,6 +54,7 @@ typedef enum wf_dx_helper {
     HELPER_MSAD,
     HELPER_TO_HALF,
     HELPER_FROM_HALF,
+    HELPER_FRACTION,
     HELPER_AGREE,
     HELPER_COUNT
 } wf_dx_helper;

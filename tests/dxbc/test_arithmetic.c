@@ -92,6 +92,14 @@ static void choose_sources(subject s, size_t number, wf_random *random, uint32_t
     }
 }
 
+/* A device may divide as a * (1 / b), and flush that reciprocal where it is subnormal. */
+static bool is_two_step_quotient(subject s, double a, double b, double actual) {
+    float product = (float)a * copysignf(0, (float)b);
+    uint32_t bits = s.saturates ? reference_saturate(bits_of(product)) : bits_of(product);
+    return fabs(1 / b) < FLT_MIN &&
+           (bits_of((float)actual) == bits || (isnan(actual) && isnan(wf_dx_float_of(bits))));
+}
+
 /* The specification leaves the last bits of these results to the device. Sines are only defined
  * for moderate angles, and a mad may or may not round its product. */
 static bool is_near(subject s, const uint32_t *sources, double actual, double expected) {
@@ -110,6 +118,8 @@ static bool is_near(subject s, const uint32_t *sources, double actual, double ex
     case OP_LOG:
         return fabs(actual - expected) <= precision * fmax(1, fabs(expected));
     case OP_DIV:
+        return is_two_step_quotient(s, a, b, actual) ||
+               (isfinite(expected) && fabs(actual - expected) <= precision * fabs(expected));
     case OP_RCP:
     case OP_RSQ:
     case OP_SQRT:
