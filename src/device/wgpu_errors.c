@@ -104,7 +104,7 @@ weft_status wf_wgpu_end(wf_backend *backend, weft_status invalid, const char *ac
                             (WGPUStringView){0});
     if (invalid == WEFT_ERROR_DEVICE)
         return wf_wgpu_fail(backend, invalid, action, wf_string_view(error.message));
-    if (error.type == WGPUErrorType_OutOfMemory)
+    if (error.type == WGPUErrorType_OutOfMemory || strstr(error.message, "Not enough memory"))
         return wf_fail(WEFT_ERROR_MEMORY, "%s: the device is out of memory", action);
     return wf_fail(invalid, "%s: %s", action, error.message);
 }
