@@ -89,6 +89,10 @@ static inline weft_tensor wf_fill(weft_tensor x, weft_tensor condition, double v
     return weft_where(condition, weft_full_like(x, value), x);
 }
 
+/* `bounded`, but NaN where `x` is. NVIDIA's driver turns the choice between a value and its
+ * bound into a minimum or a maximum, which drops NaN. */
+weft_tensor wf_keep_nan(weft_tensor x, weft_tensor bounded);
+
 static inline weft_tensor wf_flatten(weft_tensor x) {
     return weft_reshape(x, WEFT_SHAPE(x->count));
 }

@@ -101,6 +101,10 @@ weft_tensor weft_trunc(weft_tensor x) {
     return weft_where(wf_below(x, 0), weft_ceil(x), weft_floor(x));
 }
 
+weft_tensor wf_keep_nan(weft_tensor x, weft_tensor bounded) {
+    return x->dtype == WEFT_F32 ? weft_where(weft_is_nan(x), x, bounded) : bounded;
+}
+
 weft_tensor weft_clamp(weft_tensor x, double low, double high) {
     WF_OPERAND("clamp", x, WF_NUMBERS);
     if (!(low <= high))
@@ -115,7 +119,7 @@ weft_tensor weft_clamp(weft_tensor x, double low, double high) {
         WF_NUMBER("clamp", x, high);
         result = wf_fill(result, wf_above(x, high), high);
     }
-    return result;
+    return wf_keep_nan(x, result);
 }
 
 /* Whether C's remainder is one `divisor` away from Python's. */

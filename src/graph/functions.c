@@ -104,7 +104,8 @@ weft_tensor weft_atanh(weft_tensor x) {
 weft_tensor weft_relu6(weft_tensor x) {
     const double top = 6;
     WF_OPERAND("relu6", x, WF_NUMBERS);
-    return wf_fill(weft_relu(x), weft_greater_equal(x, weft_full_like(x, top)), top);
+    return wf_keep_nan(x,
+                       wf_fill(weft_relu(x), weft_greater_equal(x, weft_full_like(x, top)), top));
 }
 
 weft_tensor weft_leaky_relu(weft_tensor x, double slope) {

@@ -108,7 +108,8 @@ weft_tensor weft_slice(weft_tensor x, int axis, int64_t start, int64_t stop, int
     step = wf_min(wf_max(step, -WF_MAX_ELEMENTS), WF_MAX_ELEMENTS);
     start = clip_end(start, size, step < 0);
     stop = clip_end(stop, size, step < 0);
-    int64_t length = step > 0 ? wf_ceil_div(stop - start, step) : wf_ceil_div(start - stop, -step);
+    int64_t length =
+        wf_ceil_div(step > 0 ? stop - start : start - stop, wf_max(wf_max(step, -step), 1));
     return add_slice(x, axis, start, length > 1 ? step : 1, wf_max(length, 0));
 }
 
@@ -128,9 +129,9 @@ weft_tensor weft_tile(weft_tensor x, weft_shape repeats) {
     weft_shape shape = {(int)wf_max(x->shape.rank, repeats.rank)};
     for (int axis = 0; axis < shape.rank; axis++)
         shape.dims[axis] = weft_dim(x, axis - shape.rank);
-    for (int axis = shape.rank - repeats.rank, i = 0; i < repeats.rank && x->op != WF_FAILED;
-         axis++, i++) {
-        int64_t times = repeats.dims[i];
+    int added = shape.rank - repeats.rank;
+    for (int axis = 0; axis < shape.rank && x->op != WF_FAILED; axis++) {
+        int64_t times = axis < added ? 1 : repeats.dims[axis - added];
         weft_shape copies =
             WEFT_SHAPE(wf_shape_span(&shape, 0, axis), 1, wf_shape_span(&shape, axis, shape.rank));
         x = weft_reshape(x, copies);

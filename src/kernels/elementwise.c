@@ -31,7 +31,7 @@ static const struct {
     [WF_COS] = {"turned_sine($0, 1)", .by_lane = true},
     [WF_TANH] = {"tanh_of$width($0)"},
     [WF_SIGMOID] = {"sigmoid$width($0)"},
-    [WF_RELU] = {"select($0, $T(), $0 < $T())"},
+    [WF_RELU] = {"max($0, $T())", "select(max($0, $T()), $0, is_nan$width($0))"},
     [WF_GELU] = {"$0 * normal_cdf$width($0)"},
     [WF_GELU_SLOPE] = {"normal_cdf$width($0) + 0.39894228 * $0 * exp(-0.5 * $0 * $0)"},
     [WF_GELU_TANH] = {"$0 * gelu_gate$width($0)"},

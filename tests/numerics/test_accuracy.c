@@ -43,6 +43,7 @@ PLAIN_1(is_infinite, isinf(x) != 0)
 PLAIN_1(sigmoid, 1 / (1 + exp(-x)))
 PLAIN_1(softplus, x > 40 ? x : log1p(exp(x)))
 PLAIN_1(selu, 1.0507009873554805 * (x > 0 ? x : 1.6732632423543772 * expm1(x)))
+PLAIN_1(relu, x < 0 ? 0 : x)
 PLAIN_1(relu6, x < 0 ? 0 : x > 6 ? 6 : x)
 PLAIN_1(clamp, x < -1 ? -1 : x > 1 ? 1 : x)
 PLAIN_2(mod, fmod(a, b) * b < 0 ? fmod(a, b) + b : fmod(a, b))
@@ -76,6 +77,7 @@ static const function functions[] = {
     UNARY(is_nan, 0),
     UNARY(is_infinite, 0),
     UNARY(is_not_itself, 0),
+    UNARY(relu, 0),
     UNARY(relu6, 0),
     {"clamp", weft_clamp_to_one, clamp},
     UNARY(sqrt, CLOSE),
