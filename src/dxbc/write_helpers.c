@@ -130,10 +130,15 @@ static const helper helpers[HELPER_COUNT] = {
     [HELPER_FRACTION] =
         {"fraction", TYPE_F32,
          .text =
-             "// A GPU's division can be off in its last bit, and the largest value must give 1.\n"
-             "fn d3d_fraction(value: f32, largest: f32) -> f32 {\n"
-             "    let rough = value / largest;\n"
-             "    return rough + fma(-rough, largest, value) / largest;\n"
+             "// value / largest, and no less than -1. A GPU's own division can be off in its last\n"
+             "// bit, so this one is long division, 16 bits at a time.\n"
+             "fn d3d_fraction(value: i32, largest: u32) -> f32 {\n"
+             "    let size = min(u32(abs(value)), largest);\n"
+             "    let shift = countLeadingZeros(size | 1u) - countLeadingZeros(largest);\n"
+             "    let top = size << (shift + 16u);\n"
+             "    let bits = ((top / largest) << 16u) | (((top % largest) << 16u) / largest);\n"
+             "    let fraction = ldexp(f32(bits | 1u), -32 - i32(shift));\n"
+             "    return f32(sign(value)) * select(fraction, 1.0, size == largest);\n"
              "}\n"},
     [HELPER_AGREE] = {"agree", TYPE_U32,
                       .text =

@@ -71,11 +71,9 @@ static const char *unpack(const typed_buffer *b, const channel *c) {
                start_of(b, c->start), c->bits);
     switch (b->encoding) {
     case RETURN_UNORM:
-        return FORMAT(w, "%s(f32(%s), %u.0)", wf_dx_helper_name(w, HELPER_FRACTION, 1), field,
-                      c->largest);
     case RETURN_SNORM:
-        return FORMAT(w, "max(%s(f32(%s), %u.0), -1.0)", wf_dx_helper_name(w, HELPER_FRACTION, 1),
-                      field, c->largest);
+        return FORMAT(w, "%s(i32(%s), %uu)", wf_dx_helper_name(w, HELPER_FRACTION, 1), field,
+                      c->largest);
     case RETURN_FLOAT:
         if (c->bits < HALF_BITS)
             field = FORMAT(w, "%s << %du", field, HALF_SIZE_BITS - c->bits);
