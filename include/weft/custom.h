@@ -18,7 +18,8 @@ typedef struct weft_custom_output {
 
 /* The kernel's buffers are in @group(0), dense and row-major: the inputs from @binding(0) on, as
  * var<storage, read>, and after them the outputs, as var<storage, read_write>. An output holds
- * stale data at first, so write all of it. */
+ * stale data at first, so write all of it. Clear workgroup memory yourself too: wgpu-native does
+ * not always. */
 typedef struct weft_custom_kernel {
     const char *name; /* for messages and profiles */
     const char *wgsl;

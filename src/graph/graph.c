@@ -76,8 +76,11 @@ bool wf_check_named(const char *op, const char *names, const weft_tensor *operan
     for (int i = 0; i < count && !graph; i++)
         graph = weft_graph_of(operands[i]);
     *failed = graph ? &graph->failed : NULL;
-    if (!graph)
+    if (!graph) {
+        /* There is no graph to hold the mistake. */
+        wf_set_error("%s: %s", op, count > 0 ? "its operands are NULL" : "the list is empty");
         return false;
+    }
     for (int i = 0; i < count && graph->status == WEFT_OK; i++)
         if (!operands[i] || operands[i]->graph != graph)
             wf_mistake(graph, WEFT_ERROR_ARGUMENT, "%s: operand %d is %s%s", op, i + 1,

@@ -87,6 +87,7 @@ static void a_graph_that_was_never_made_passes_through(void **state) {
     (void)state;
     weft_tensor x = weft_input(NULL, "x", WEFT_F32, WEFT_SHAPE(2, 2));
     assert_null(weft_mse(weft_linear(weft_softmax(x, 0), "fc", 2, NULL), x));
+    assert_string_equal(weft_last_error(), "mse: its operands are NULL");
     weft_program *program;
     assert_fails(weft_program_create(NULL, NULL, &program), WEFT_ERROR_MEMORY, "the graph is NULL");
 }
