@@ -9,6 +9,8 @@ dependencies:
   - safetensors=0.7.0
   - tokenizers=0.22.2
   - transformers=5.9.0
+  - peft=0.18.1
+  - pillow=12.3.0
   - pytest=9.1.1
   - nodejs=26.10.0
   - clang-format=21.1.8

@@ -8,6 +8,9 @@ dependencies:
   - mesa-lavapipe=26.2.3
   - jansson=2.15.0
   - pcre2=10.47
+  - yaml=0.2.5
+  - leptonica=1.87.0
+  - libexif=0.6.26
   - libcurl=8.23.0
   - openssl=3.6.5
   - cmocka=2.0.1
