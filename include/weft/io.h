@@ -3,6 +3,7 @@
 #define WEFT_IO_H
 
 #include "weft/lm.h"
+#include "weft/onnx.h"
 
 WEFT_BEGIN_DECLS
 
@@ -12,6 +13,9 @@ WEFT_API const weft_host *weft_native_host(void);
 /* Each maps a file into memory and opens it. */
 WEFT_API weft_status weft_safetensors_load(const char *path, weft_safetensors **file);
 WEFT_API weft_status weft_npy_load(const char *path, weft_npy **file);
+
+/* The same for a model, whose external data must be in its folder or below it. */
+WEFT_API weft_status weft_onnx_load(const char *path, weft_onnx **onnx);
 
 /* Each writes under a temporary name and then renames the file, so that after a failure or a crash
  * `path` holds what it held before. */
