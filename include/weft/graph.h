@@ -44,6 +44,12 @@ WEFT_API weft_tensor weft_parameter(weft_graph *graph, const char *name, weft_sh
 WEFT_API weft_tensor weft_state(weft_graph *graph, const char *name, weft_dtype dtype,
                                 weft_shape shape, const weft_init *init);
 
+/* A variable that keeps a copy of `data` for good: it is not trained, saved or written. So the
+ * compiler works out what follows from such weights alone, once for all programs of the model, and
+ * uploads only what kernels still read. `data` is read only when the name is new to the model. */
+WEFT_API weft_tensor weft_frozen(weft_graph *graph, const char *name, weft_dtype dtype,
+                                 weft_shape shape, const void *data);
+
 /* Between these, the names of variables start with "<name>.". Scopes nest. With an index of 0 or
  * more the prefix is "<name>.<index>.". */
 WEFT_API void weft_scope_begin(weft_graph *graph, const char *name, int index);

@@ -48,7 +48,8 @@ typedef enum weft_role {
     WEFT_ROLE_PARAMETER, /* trained */
     WEFT_ROLE_STATE,     /* changed by weft_assign */
     WEFT_ROLE_OPTIMIZER, /* a trainer's, named "optimizer.<moment>.<parameter>" */
-    WEFT_ROLE_GRADIENT   /* a trainer's, named "gradient.<parameter>" */
+    WEFT_ROLE_GRADIENT,  /* a trainer's, named "gradient.<parameter>" */
+    WEFT_ROLE_FROZEN     /* never changes; see weft_frozen */
 } weft_role;
 
 typedef struct weft_variable {

@@ -16,6 +16,7 @@
 #define weft_output(...) WEFT_HERE(weft_output(__VA_ARGS__))
 #define weft_parameter(...) WEFT_HERE(weft_parameter(__VA_ARGS__))
 #define weft_state(...) WEFT_HERE(weft_state(__VA_ARGS__))
+#define weft_frozen(...) WEFT_HERE(weft_frozen(__VA_ARGS__))
 #define weft_assign(...) WEFT_HERE(weft_assign(__VA_ARGS__))
 #endif
 

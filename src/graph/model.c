@@ -147,6 +147,9 @@ weft_tensor wf_declare(weft_graph *graph, const weft_variable *info, const weft_
                           info->name, weft_dtype_name(known->dtype),
                           wf_shape_text(&known->shape).text, weft_dtype_name(info->dtype),
                           wf_shape_text(&info->shape).text);
+    if ((known->role == WEFT_ROLE_FROZEN) != (info->role == WEFT_ROLE_FROZEN))
+        return wf_mistake(graph, WEFT_ERROR_ARGUMENT, "%s: is %s in the model", info->name,
+                          known->role == WEFT_ROLE_FROZEN ? "frozen" : "not frozen");
 
     while (graph->variables.count <= variable->index)
         if (!WF_PUSH(&graph->arena, &graph->variables, NULL))

@@ -76,6 +76,12 @@ weft_tensor weft_state(weft_graph *graph, const char *name, weft_dtype dtype, we
     return declare_in_scope(graph, (weft_variable){name, WEFT_ROLE_STATE, dtype, shape}, init);
 }
 
+weft_tensor weft_frozen(weft_graph *graph, const char *name, weft_dtype dtype, weft_shape shape,
+                        const void *data) {
+    return declare_in_scope(graph, (weft_variable){name, WEFT_ROLE_FROZEN, dtype, shape},
+                            &(weft_init){WEFT_INIT_VALUES, .data = data});
+}
+
 static weft_tensor add_write(wf_node write) {
     weft_tensor variable = write.inputs[0];
     weft_graph *graph = variable->graph;
@@ -84,6 +90,8 @@ static weft_tensor add_write(wf_node write) {
                           "assign: the target is a result of %s, not a parameter or state",
                           wf_ops[variable->op].name);
     const wf_variable *declared = variable->attributes.data;
+    if (declared->info.role == WEFT_ROLE_FROZEN)
+        return wf_mistake(graph, WEFT_ERROR_ARGUMENT, "assign: %s is frozen", declared->info.name);
     weft_tensor *latest = &graph->variables.items[declared->index];
     if (*latest != variable)
         return wf_mistake(graph, WEFT_ERROR_ARGUMENT,

@@ -88,6 +88,8 @@ weft_status weft_model_write(weft_model *model, const char *name, const void *da
     WF_REQUIRE(name);
     wf_variable *variable;
     WF_TRY(find(model, name, &variable));
+    if (variable->info.role == WEFT_ROLE_FROZEN)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "%s: is frozen, so it cannot be written", name);
     /* First values that would be overwritten at once are not worked out. */
     bool is_new = variable->piece_count == 0;
     weft_status status = is_new ? allocate(model, variable) : WEFT_OK;
