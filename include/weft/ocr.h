@@ -1,0 +1,92 @@
+/* Reading the text in images with PP-OCR models. docs/ocr.md describes the steps and the limits.
+ *
+ * All here works on memory. weft/io.h loads models by path or by name, and decodes image files. */
+#ifndef WEFT_OCR_H
+#define WEFT_OCR_H
+
+#include "weft/onnx.h"
+
+WEFT_BEGIN_DECLS
+
+/* The bytes of one pixel, in order. Alpha is not premultiplied. */
+typedef enum weft_pixel_format {
+    WEFT_PIXELS_RGB,
+    WEFT_PIXELS_RGBA,
+    WEFT_PIXELS_BGR,
+    WEFT_PIXELS_BGRA,
+    WEFT_PIXELS_BGRX, /* the fourth byte is unused, as in most screen captures */
+    WEFT_PIXELS_GREY
+} weft_pixel_format;
+
+enum {
+    WEFT_MAX_IMAGE_SIDE = 100000,
+    WEFT_MAX_IMAGE_PIXELS = 200000000
+};
+
+/* An image in host memory, with its top row first. */
+typedef struct weft_pixels {
+    const void *data;
+    int width, height;
+    size_t stride; /* the bytes from one row to the next; the default is rows with no gap */
+    weft_pixel_format format;
+} weft_pixels;
+
+typedef struct weft_ocr weft_ocr;
+
+typedef struct weft_ocr_models {
+    const weft_onnx *detector; /* may be NULL if every image is read as a single line */
+    const weft_onnx *recognizer;
+    const weft_onnx *classifier; /* optional; tells which lines are upside down */
+    /* The recognizer's characters as UTF-8, one entry a line. In an inference.yml they are the list
+     * PostProcess.character_dict. The default is the recognizer's metadata "character". */
+    const char *dictionary;
+} weft_ocr_models;
+
+typedef struct weft_ocr_options {
+    weft_compile_options compile;
+} weft_ocr_options;
+
+/* The ONNX models must outlive the reader; the dictionary is copied. Kernels compile when the first
+ * images need them. */
+WEFT_API weft_status weft_ocr_create(weft_device *device, const weft_ocr_models *models,
+                                     const weft_ocr_options *options, weft_ocr **ocr);
+WEFT_API void weft_ocr_destroy(weft_ocr *ocr);
+
+/* The defaults are RapidOCR's. */
+typedef struct weft_ocr_read_options {
+    bool single_line; /* the whole image is one line, so nothing is detected */
+    /* A line that reads badly is read again upside down, and the better reading is kept. This
+     * turns that off. */
+    bool no_retry;
+    int min_side;           /* the detector sees the short side enlarged to this; 736 */
+    int max_side;           /* a page is first reduced to this long side; 2000 */
+    double pixel_threshold; /* the probability above which a pixel is text; 0.3 */
+    double box_threshold;   /* the least mean probability in a box; 0.5 */
+    double unclip;          /* a box grows by this times its area over its perimeter; 1.6 */
+    double min_score;       /* lines below it are dropped; 0.5. A negative one keeps all. */
+} weft_ocr_read_options;
+
+typedef struct weft_ocr_point {
+    int x, y;
+} weft_ocr_point;
+
+typedef struct weft_ocr_line {
+    const char *text;      /* UTF-8, never blank */
+    float score;           /* the mean probability of its characters */
+    weft_ocr_point box[4]; /* in the image's pixels, clockwise from the top left */
+    int angle;             /* by which the text is turned clockwise: 0, 90, 180 or 270 */
+} weft_ocr_line;
+
+typedef struct weft_ocr_result {
+    const weft_ocr_line *lines; /* in reading order */
+    int line_count;
+} weft_ocr_result;
+
+/* Reads an image, and waits. The lines last until the reader's next image. What a line reads as
+ * depends neither on the other lines nor on earlier images. */
+WEFT_API weft_status weft_ocr_read(weft_ocr *ocr, const weft_pixels *image,
+                                   const weft_ocr_read_options *options, weft_ocr_result *result);
+
+WEFT_END_DECLS
+
+#endif
