@@ -18,7 +18,8 @@ static const struct {
 } features[] = {{WEFT_FEATURE_SUBGROUPS, "subgroups"},
                 {WEFT_FEATURE_F16, "f16"},
                 {WEFT_FEATURE_F64, "f64"},
-                {WEFT_FEATURE_TIMESTAMPS, "timestamps"}};
+                {WEFT_FEATURE_TIMESTAMPS, "timestamps"},
+                {WEFT_FEATURE_MATRIX_UNITS, "matrix-units"}};
 
 static void write_features(wf_text *text, const weft_device_info *info, const char *quote) {
     const char *separator = "";

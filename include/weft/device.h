@@ -29,7 +29,9 @@ typedef enum weft_feature {
     WEFT_FEATURE_SUBGROUPS = 1 << 0,
     WEFT_FEATURE_F16 = 1 << 1,
     WEFT_FEATURE_F64 = 1 << 2,
-    WEFT_FEATURE_TIMESTAMPS = 1 << 3
+    WEFT_FEATURE_TIMESTAMPS = 1 << 3,
+    /* Subgroup matrices that multiply f16 and sum in f32, with subgroups of one known size. */
+    WEFT_FEATURE_MATRIX_UNITS = 1 << 4
 } weft_feature;
 
 /* What a device offers. In a description that you write, a zero limit is WebGPU's default. */
@@ -45,6 +47,9 @@ typedef struct weft_device_info {
     uint32_t max_workgroup_bytes;
     uint32_t max_workgroup_threads;
     const char *unusable; /* why Weft refuses this adapter, or NULL */
+    /* With WEFT_FEATURE_MATRIX_UNITS: the threads of a subgroup, and the side of its matrices. */
+    uint32_t subgroup_size;
+    uint32_t matrix_size;
 } weft_device_info;
 
 /* Calls `visit` for each adapter, in order of preference. `info` lasts for that call. */

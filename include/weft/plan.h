@@ -8,6 +8,14 @@ WEFT_BEGIN_DECLS
 
 typedef struct weft_plan weft_plan;
 
+/* Inputs, outputs and variables are f32 at every precision, and so is every sum. */
+typedef enum weft_precision {
+    WEFT_PRECISION_F32,
+    /* The operands of products, convolutions and attention are stored as f16, which ends at 65,504,
+     * and go through matrix units where the device has them. A trainer scales its loss. */
+    WEFT_PRECISION_MIXED
+} weft_precision;
+
 typedef struct weft_compile_options {
     /* By default sizes and scalars reach kernels as uniforms, so the same graph at another size
      * reuses the device's pipelines. This writes them into the WGSL, which runs a little faster
@@ -15,6 +23,7 @@ typedef struct weft_compile_options {
     bool fixed_sizes;
     /* One kernel for each op, to find a fault. */
     bool no_fusion;
+    weft_precision precision;
 } weft_compile_options;
 
 /* Plans a graph's outputs and writes for `target`; NULL is a device with WebGPU's default limits.

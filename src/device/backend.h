@@ -32,6 +32,9 @@ typedef struct wf_shader {
     const char *entry_point;
     int binding_count;
     wf_access access[WF_MAX_BINDINGS];
+    /* Weft generated it. It stays inside its arrays, ends its loops and writes workgroup memory
+     * before it reads it, so it needs no checks at run time. */
+    bool trusted;
 } wf_shader;
 
 typedef struct wf_backend_range {

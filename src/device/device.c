@@ -41,6 +41,10 @@ wf_target wf_target_of(const weft_device_info *info) {
         .max_workgroup_bytes = (int)limit_or_default(info->max_workgroup_bytes,
                                                      default_limits.max_workgroup_bytes, INT32_MAX),
     };
+    if (info->features & WEFT_FEATURE_MATRIX_UNITS) {
+        target.subgroup_size = (int)info->subgroup_size;
+        target.matrix_size = (int)info->matrix_size;
+    }
     if (info->kind == WEFT_DEVICE_DISCRETE)
         target.device_class = WF_CLASS_DISCRETE;
     else if (info->kind == WEFT_DEVICE_CPU)

@@ -20,6 +20,7 @@ typedef struct wf_target {
     int64_t max_binding_bytes;
     int max_storage_buffers;
     int max_workgroup_bytes;
+    int subgroup_size, matrix_size; /* 0 without matrix units */
 } wf_target;
 
 /* Zero limits, and NULL, stand for WebGPU's defaults. */

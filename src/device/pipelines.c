@@ -13,7 +13,7 @@ typedef struct wf_cached_pipeline {
 } cached;
 
 static bool same_shader(const wf_shader *a, const wf_shader *b) {
-    return a->binding_count == b->binding_count &&
+    return a->binding_count == b->binding_count && a->trusted == b->trusted &&
            memcmp(a->access, b->access, (size_t)a->binding_count * sizeof *a->access) == 0 &&
            strcmp(a->entry_point, b->entry_point) == 0 && strcmp(a->wgsl, b->wgsl) == 0;
 }

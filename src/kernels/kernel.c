@@ -278,7 +278,7 @@ static weft_status assemble(wf_kernel *kernel, const char *name, wf_arena *arena
         write_source(kernel, words > 0, &source);
     *launch = (wf_launch){
         .shader = {name, wf_arena_copy(arena, source.data, source.data ? source.length + 1 : 0),
-                   "main"},
+                   "main", .trusted = true},
         .buffer_count = kernel->bindings.count,
         .uniforms = uniforms,
         .uniform_bytes = (size_t)wf_round_up(words * (int64_t)sizeof *uniforms, UNIFORM_GRANULE),
