@@ -120,6 +120,8 @@ static wf_product product_of(const wf_node *node) {
 }
 
 int64_t wf_conv_parts(const wf_target *target, const wf_node *node) {
+    if (wf_choose_block(target, node).channels)
+        return 1;
     if (is_direct(node))
         return node->op == WF_CONV_WEIGHTS ? wf_direct_weights_parts(target, node) : 1;
     wf_product product = product_of(node);
@@ -286,6 +288,10 @@ static void emit_transposed(conv *self, const wf_group *group, const wf_tile *ti
 
 void wf_generate_conv(wf_kernel *kernel, const wf_group *group) {
     const wf_node *node = group->anchor;
+    if (node->attributes.parts == 1 && wf_choose_block(kernel->target, node).channels) {
+        wf_generate_blocked(kernel, group);
+        return;
+    }
     if (is_direct(node)) {
         (node->op == WF_CONV_WEIGHTS ? wf_generate_direct_weights : wf_generate_direct)(kernel,
                                                                                         group);

@@ -26,7 +26,7 @@ static const char deep_source[] =
     "    return vec3u(distance, 0, 0);\n"
     "}\n";
 
-static bool has_depth(const wf_window *window) {
+bool wf_has_depth(const wf_window *window) {
     return window->input[0] > 1 || window->kernel[0] > 1 || window->output[0] > 1 ||
            window->stride[0] > 1 || window->padding[0] != 0;
 }
@@ -35,7 +35,7 @@ void wf_define_extents(wf_kernel *kernel, const wf_window *window, const char *n
                        const int64_t *values) {
     const char *x = wf_size_u32(kernel, wf_string(kernel, "%s_x", name), values[2]);
     const char *y = wf_size_u32(kernel, wf_string(kernel, "%s_y", name), values[1]);
-    if (has_depth(window))
+    if (wf_has_depth(window))
         wf_define(kernel, name, "vec3u(%s, %s, %s)", x, y,
                   wf_size_u32(kernel, wf_string(kernel, "%s_z", name), values[0]));
     else
@@ -43,8 +43,8 @@ void wf_define_extents(wf_kernel *kernel, const wf_window *window, const char *n
 }
 
 void wf_declare_window(wf_kernel *kernel, const wf_window *window) {
-    wf_define(kernel, "V", "vec%du", has_depth(window) ? 3 : 2);
-    wf_declare_once(kernel, has_depth(window) ? deep_source : flat_source);
+    wf_define(kernel, "V", "vec%du", wf_has_depth(window) ? 3 : 2);
+    wf_declare_once(kernel, wf_has_depth(window) ? deep_source : flat_source);
     wf_define_extents(kernel, window, "input", window->input);
     wf_define_extents(kernel, window, "kernel", window->kernel);
     wf_define_extents(kernel, window, "output", window->output);

@@ -15,6 +15,9 @@
  *   fn along_row(distance: u32) -> $V */
 void wf_declare_window(wf_kernel *kernel, const wf_window *window);
 
+/* Whether the window has a third axis. */
+bool wf_has_depth(const wf_window *window);
+
 /* Defines one more vector. */
 void wf_define_extents(wf_kernel *kernel, const wf_window *window, const char *name,
                        const int64_t *values);
@@ -34,6 +37,16 @@ void wf_emit_image_read(wf_kernel *kernel, const char *name, const wf_node *x, w
  * matmul's tiles, to the direct ones. The first of those also makes the pools. */
 wf_generator wf_generate_conv, wf_generate_direct, wf_generate_direct_weights;
 int64_t wf_direct_weights_parts(const wf_target *target, const wf_node *node);
+
+/* The results that one thread of wf_generate_blocked has in each of its four columns. */
+typedef struct wf_block {
+    int channels; /* 1 if depthwise, or else whole vectors; 0 if another generator suits better */
+    int rows;
+    int layers; /* the input channels in a round of its loop */
+} wf_block;
+
+wf_block wf_choose_block(const wf_target *target, const wf_node *node);
+wf_generator wf_generate_blocked;
 
 /* Into how many parts to cut the sums of any of the three convolutions. */
 int64_t wf_conv_parts(const wf_target *target, const wf_node *node);
