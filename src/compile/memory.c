@@ -48,10 +48,9 @@ static void add_lasting_buffer(planner *self, const wf_node *node) {
             self, node,
             (wf_plan_buffer){WF_BUFFER_DATA, .data = wf_arena_copy(arena, given->data, size)});
     } else if (node->op == WF_VARIABLE) {
-        int index = ((const wf_variable *)given->data)->index;
         add_buffer(self, node,
                    (wf_plan_buffer){WF_BUFFER_VARIABLE,
-                                    .variable = node->graph->model->variables.items[index]});
+                                    .variable = (wf_variable *)given->data});
     }
 }
 

@@ -15,11 +15,23 @@ wf_pass wf_simplify;
 /* The same with no merging, which would undo what wf_expand recomputes on purpose. */
 wf_pass wf_fold;
 
+/* Puts GELU, hard swish, the norms and attention in the place of the ops that spell them out. */
+wf_pass wf_recognize;
+
 /* Spells out attention and its gradient as products and row ops. */
 wf_pass wf_expand_attention;
 
 /* Turns each chain of views into one WF_VIEW of what is stored or generated. */
 wf_pass wf_resolve_views;
+
+/* Moves known factors and terms that follow a convolution into its frozen weights and one bias. */
+wf_pass wf_fold_scales;
+
+/* Turns some convolutions into faster equals, and orders weights as their kernels read them. */
+wf_pass wf_choose_conv_forms;
+
+/* Replaces what follows from frozen variables alone by variables that the model keeps. */
+wf_pass wf_precompute;
 
 /* Cuts tensors that are larger than one binding into pieces, and their ops with them. */
 wf_pass wf_split;

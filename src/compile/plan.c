@@ -3,9 +3,24 @@
 
 #include "compile/passes.h"
 
-static wf_pass *const passes[] = {
-    wf_simplify, wf_expand_attention, wf_fold,          wf_resolve_views,
-    wf_split,    wf_parallelize,      wf_resolve_views, wf_protect_old_values,
+static const struct {
+    wf_pass *run;
+    bool merges_ops; /* so no_fusion leaves it out */
+} passes[] = {
+    {wf_simplify},
+    {wf_recognize, true},
+    {wf_expand_attention},
+    {wf_fold},
+    {wf_resolve_views},
+    {wf_fold_scales, true},
+    {wf_choose_conv_forms, true},
+    {wf_fold, true},
+    {wf_resolve_views},
+    {wf_precompute, true},
+    {wf_split},
+    {wf_parallelize},
+    {wf_resolve_views},
+    {wf_protect_old_values},
 };
 
 static weft_status plan_kernels(const weft_graph *graph, const wf_target *target,
@@ -33,7 +48,9 @@ weft_status wf_plan_create(const weft_graph *graph, const wf_target *target,
     weft_graph *stages[WF_COUNT(passes)] = {0};
     weft_status status = WEFT_OK;
     for (size_t i = 0; i < WF_COUNT(passes) && status == WEFT_OK; i++) {
-        graph = stages[i] = passes[i](graph, target);
+        if (passes[i].merges_ops && options && options->no_fusion)
+            continue;
+        graph = stages[i] = passes[i].run(graph, target);
         status = weft_graph_status(graph);
     }
     if (status == WEFT_OK)

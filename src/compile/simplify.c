@@ -52,8 +52,18 @@ static weft_tensor constant_like(wf_rewriter *rewriter, const wf_node *node, dou
                                          .attributes.value = value});
 }
 
+static bool is_frozen_number(const wf_node *node, double *value) {
+    const wf_variable *variable = node->attributes.data;
+    if (variable->info.role != WEFT_ROLE_FROZEN || node->dtype != WEFT_F32 || node->count != 1)
+        return false;
+    *value = *(const float *)variable->init.data;
+    return true;
+}
+
 /* The value of a node whose inputs are all constants. */
 static bool fold(const wf_node *node, double *value) {
+    if (node->op == WF_VARIABLE)
+        return is_frozen_number(node, value);
     double inputs[WF_MAX_INPUTS] = {0};
     for (int i = 0; i < node->input_count; i++) {
         if (node->inputs[i]->op != WF_CONSTANT)

@@ -31,14 +31,18 @@ weft_status wf_model_borrow(const weft_model *owner, weft_model **model) {
     return WEFT_OK;
 }
 
+static void destroy_pieces(const wf_variable *variable) {
+    for (int piece = 0; piece < variable->piece_count; piece++)
+        weft_buffer_destroy(variable->pieces[piece].buffer);
+}
+
 void weft_model_destroy(weft_model *model) {
     if (!model)
         return;
-    for (int i = model->borrowed; i < model->variables.count; i++) {
-        const wf_variable *variable = model->variables.items[i];
-        for (int piece = 0; piece < variable->piece_count; piece++)
-            weft_buffer_destroy(variable->pieces[piece].buffer);
-    }
+    for (int i = model->borrowed; i < model->variables.count; i++)
+        destroy_pieces(model->variables.items[i]);
+    for (int i = 0; i < model->derived.count; i++)
+        destroy_pieces(model->derived.items[i]);
     wf_arena_free(&model->arena);
     free(model);
 }
@@ -95,6 +99,23 @@ static wf_variable *add_variable(weft_model *model, const weft_variable *info, w
     *variable = (wf_variable){*info, model->variables.count, hash_name(name), init};
     variable->info.name = name;
     return WF_PUSH(arena, &model->variables, variable) ? variable : NULL;
+}
+
+wf_variable *wf_model_find_derived(const weft_model *model, uint64_t recipe) {
+    for (int i = 0; i < model->derived.count; i++)
+        if (model->derived.items[i]->name_hash == recipe)
+            return model->derived.items[i];
+    return NULL;
+}
+
+wf_variable *wf_model_add_derived(weft_model *model, uint64_t recipe, weft_shape shape,
+                                  const float *values) {
+    wf_variable made = {{"a folded weight", WEFT_ROLE_FROZEN, WEFT_F32, shape}, -1, recipe};
+    made.init.kind = WEFT_INIT_VALUES;
+    made.init.data = wf_arena_copy(&model->arena, values, host_bytes(&made.info));
+    wf_variable *variable = wf_arena_copy(&model->arena, &made, sizeof made);
+    bool added = made.init.data && variable && WF_PUSH(&model->arena, &model->derived, variable);
+    return added ? variable : NULL;
 }
 
 static const char *fault_of(const weft_variable *info, const weft_init *init) {

@@ -22,6 +22,8 @@ struct weft_model {
     wf_arena arena;
     WF_LIST(wf_variable *) variables;
     int borrowed; /* how many of the first variables belong to another model */
+    /* What the compiler worked out from frozen variables. Each has its recipe as its name_hash. */
+    WF_LIST(wf_variable *) derived;
 };
 
 /* A model that shares the variables of `owner`, which must outlive it. Those that it uses must be
@@ -30,6 +32,11 @@ struct weft_model {
 weft_status wf_model_borrow(const weft_model *owner, weft_model **model);
 
 wf_variable *wf_model_find(const weft_model *model, const char *name);
+
+/* Each gives NULL: if there is no such one; if there is no memory. The values are copied. */
+wf_variable *wf_model_find_derived(const weft_model *model, uint64_t recipe);
+wf_variable *wf_model_add_derived(weft_model *model, uint64_t recipe, weft_shape shape,
+                                  const float *values);
 
 /* Declares a variable under its whole name, and gives its latest value in this graph. */
 weft_tensor wf_declare(weft_graph *graph, const weft_variable *info, const weft_init *init);

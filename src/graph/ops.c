@@ -96,6 +96,7 @@ const wf_op_info wf_ops[WF_OP_COUNT] = {
     [WF_GELU_SLOPE] = {"gelu_slope", EACH, wf_like_all, NULL, FLOATS},
     [WF_GELU_TANH] = {"gelu_tanh", EACH, wf_like_all, wf_grad_gelu, FLOATS},
     [WF_GELU_TANH_SLOPE] = {"gelu_tanh_slope", EACH, wf_like_all, NULL, FLOATS},
+    [WF_HARD_SWISH] = {"hard_swish", EACH, wf_like_all, NULL, FLOATS},
     [WF_ADD] = {"add", EACH, wf_like_all, wf_pass_gradient, NUMBERS, fold_add},
     [WF_SUB] = {"sub", EACH, wf_like_all, wf_grad_sub, NUMBERS, fold_sub},
     [WF_MUL] = {"mul", EACH, wf_like_all, wf_grad_mul, NUMBERS, fold_mul},

@@ -50,6 +50,7 @@ typedef enum wf_op {
     WF_GELU_SLOPE,
     WF_GELU_TANH,
     WF_GELU_TANH_SLOPE,
+    WF_HARD_SWISH, /* made by the compiler alone, so it has no gradient */
     WF_ADD,
     WF_SUB,
     WF_MUL,

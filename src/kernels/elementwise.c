@@ -36,6 +36,7 @@ static const struct {
     [WF_GELU_SLOPE] = {"normal_cdf$width($0) + 0.39894228 * $0 * exp(-0.5 * $0 * $0)"},
     [WF_GELU_TANH] = {"$0 * gelu_gate$width($0)"},
     [WF_GELU_TANH_SLOPE] = {"gelu_tanh_slope$width($0)"},
+    [WF_HARD_SWISH] = {"$0 * saturate($0 * (1 / 6.) + 0.5)"},
     [WF_ADD] = {"$0 + $1"},
     [WF_SUB] = {"$0 - $1"},
     [WF_MUL] = {"$0 * $1"},

@@ -1,0 +1,135 @@
+/* Works out on the host what follows from frozen variables alone. Each result that a kernel reads
+ * becomes a variable that the model keeps under a hash of its recipe, so the plan for another input
+ * size finds it there, already on the device. */
+#include "base/random.h"
+#include "compile/patterns.h"
+
+typedef struct entry {
+    uint64_t recipe;
+    bool is_read; /* by an op that runs on the device */
+    bool is_needed;
+    const float *values; /* if it is needed */
+} entry;
+
+typedef struct evaluator {
+    wf_arena arena;
+    const wf_facts *facts;
+    entry *entries; /* by the ids of the old graph */
+} evaluator;
+
+static uint64_t recipe_of(const evaluator *self, const wf_node *node) {
+    const wf_attributes *given = &node->attributes;
+    uint64_t hash = wf_hash(WF_HASH_START, &node->op, sizeof node->op);
+    hash = wf_hash(hash, node->shape.dims, (size_t)node->shape.rank * sizeof(int64_t));
+    for (int i = 0; i < node->input_count; i++)
+        hash = wf_hash(hash, &self->entries[node->inputs[i]->id].recipe, sizeof(uint64_t));
+    if (node->op == WF_DATA)
+        return wf_hash(hash, given->data, (size_t)node->count * sizeof(float));
+    if (node->op == WF_VARIABLE)
+        return wf_hash(hash, &((const wf_variable *)given->data)->index, sizeof(int));
+    if (node->op != WF_VIEW)
+        return wf_hash(hash, &given->value, sizeof given->value);
+    const wf_view *view = given->data;
+    hash = wf_hash(hash, &view->offset, sizeof view->offset);
+    hash = wf_hash(hash, view->sizes, (size_t)view->rank * sizeof(int64_t));
+    return wf_hash(hash, view->strides, (size_t)view->rank * sizeof(int64_t));
+}
+
+static bool is_folded(const evaluator *self, const wf_node *node) {
+    return self->entries[node->id].is_read && self->facts[node->id].knowledge == WF_FROZEN &&
+           wf_class_of(node) == WF_CLASS_ELEMENTWISE;
+}
+
+static void find_needs(const evaluator *self, const weft_graph *graph) {
+    for (int id = 0; id < graph->nodes.count; id++)
+        if (self->facts[id].knowledge != WF_VARIES)
+            self->entries[id].recipe = recipe_of(self, graph->nodes.items[id]);
+    for (int id = graph->nodes.count - 1; id >= 0; id--) {
+        const wf_node *node = graph->nodes.items[id];
+        entry *own = &self->entries[id];
+        own->is_read |= node->op == WF_OUTPUT || wf_overwrites(node);
+        bool folded = is_folded(self, node);
+        own->is_needed |= folded && !wf_model_find_derived(graph->model, own->recipe);
+        for (int i = 0; i < node->input_count; i++) {
+            self->entries[node->inputs[i]->id].is_read |= own->is_read && !folded;
+            self->entries[node->inputs[i]->id].is_needed |= own->is_needed;
+        }
+    }
+}
+
+/* Copies the elements that the view's dimensions from `first` on list, and gives their end. */
+static float *copy_view(const wf_view *view, int first, const float *from, float *to) {
+    if (first == view->rank) {
+        *to = *from;
+        return to + 1;
+    }
+    for (int64_t i = 0; i < view->sizes[first]; i++)
+        to = copy_view(view, first + 1, from + i * view->strides[first], to);
+    return to;
+}
+
+/* NULL if there is no memory. */
+static const float *evaluate(evaluator *self, const wf_node *node) {
+    const float *inputs[WF_MAX_INPUTS] = {0};
+    for (int i = 0; i < node->input_count; i++)
+        inputs[i] = self->entries[node->inputs[i]->id].values;
+    if (node->op == WF_DATA)
+        return node->attributes.data;
+    if (node->op == WF_VARIABLE)
+        return ((const wf_variable *)node->attributes.data)->init.data;
+    if (node->op == WF_COPY || (node->op == WF_VIEW && wf_unshaped(node)))
+        return inputs[0];
+    float *values = WF_NEW(&self->arena, float, node->count);
+    if (values && node->op == WF_VIEW) {
+        const wf_view *view = node->attributes.data;
+        copy_view(view, 0, inputs[0] + view->offset, values);
+        return values;
+    }
+    double operands[WF_MAX_INPUTS] = {0};
+    for (int64_t at = 0; at < node->count && values; at++) {
+        for (int i = 0; i < node->input_count; i++)
+            operands[i] = inputs[i][at];
+        values[at] = (float)(node->op == WF_CONSTANT ? node->attributes.value
+                                                     : wf_ops[node->op].fold(operands));
+    }
+    return values;
+}
+
+static weft_tensor add_derived(weft_graph *graph, const wf_node *node, const entry *own) {
+    const wf_variable *variable = wf_model_find_derived(graph->model, own->recipe);
+    if (!variable)
+        variable = wf_model_add_derived(graph->model, own->recipe, node->shape, own->values);
+    if (!variable)
+        return wf_out_of_memory(graph);
+    return wf_add(graph, &(wf_node){.op = WF_VARIABLE,
+                                    .dtype = WEFT_F32,
+                                    .shape = node->shape,
+                                    .attributes.data = variable});
+}
+
+static void precompute_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *results) {
+    evaluator *self = rewriter->context;
+    entry *own = &self->entries[node->id];
+    if (own->is_needed)
+        own->values = evaluate(self, rewriter->original);
+    if (own->is_needed && !own->values)
+        results[0] = wf_out_of_memory(rewriter->graph);
+    else if (is_folded(self, node))
+        results[0] = add_derived(rewriter->graph, node, own);
+    else
+        wf_keep(rewriter, node, results);
+}
+
+weft_graph *wf_precompute(const weft_graph *graph, const wf_target *target) {
+    (void)target;
+    evaluator self = {0};
+    self.facts = wf_gather_facts(graph, &self.arena);
+    self.entries = WF_NEW(&self.arena, entry, graph->nodes.count);
+    weft_graph *result = NULL;
+    if (!self.arena.failed) {
+        find_needs(&self, graph);
+        result = wf_rewrite(graph, precompute_node, &self, NULL);
+    }
+    wf_arena_free(&self.arena);
+    return result;
+}
