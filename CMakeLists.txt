@@ -24,28 +24,13 @@ if(WEFT_SANITIZE)
     target_link_options(weft_settings INTERFACE ${sanitizers})
 endif()
 
-find_package(Threads REQUIRED)
-find_library(WGPU_LIBRARY wgpu_native REQUIRED)
-find_path(WGPU_INCLUDE wgpu.h REQUIRED)
-add_library(weft_webgpu INTERFACE)
-target_include_directories(weft_webgpu SYSTEM INTERFACE ${WGPU_INCLUDE})
-target_link_libraries(weft_webgpu INTERFACE ${WGPU_LIBRARY} Threads::Threads)
-if(CMAKE_SYSTEM_NAME STREQUAL Linux)
-    # A linker with a sysroot, such as conda's, does not follow a library's own RPATH.
-    cmake_path(GET WGPU_LIBRARY PARENT_PATH dependencies)
-    target_link_options(weft_settings INTERFACE LINKER:-rpath-link,${dependencies})
-endif()
-if(WEFT_SANITIZE)
-    # ASan makes each dlopen itself, so only a program's own RPATH leads to the Vulkan loader.
-    cmake_path(GET WGPU_LIBRARY PARENT_PATH CMAKE_BUILD_RPATH)
-    target_link_options(weft_settings INTERFACE LINKER:--disable-new-dtags)
-endif()
+include(cmake/WebGPU.cmake)
 
 # Each folder of src/ is the object library weft_<folder>. A few files stand apart, because several
 # binaries hold a copy of the rest of their folder or of them alone.
 function(weft_part name)
     file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.c)
-    list(FILTER sources EXCLUDE REGEX "src/(base/status|io/file|io/clock)[.]c$")
+    list(FILTER sources EXCLUDE REGEX "src/(base/status|io/file|io/clock|device/${webgpu_left_out})[.]c$")
     add_library(weft_${name} OBJECT ${sources})
     target_link_libraries(weft_${name} PUBLIC weft_settings ${ARGN})
     target_compile_definitions(weft_${name} PRIVATE WEFT_NO_CALL_SITES)
@@ -71,7 +56,6 @@ target_link_libraries(weft PRIVATE ${core_parts})
 target_include_directories(weft PUBLIC include)
 
 # libweft_io has its own copy of the private helpers, and reaches the rest through the public API.
-find_library(JANSSON_LIBRARY jansson REQUIRED)
 find_path(JANSSON_INCLUDE jansson.h REQUIRED)
 find_package(CURL 7.85 REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)

@@ -10,6 +10,7 @@ TOOLS_READY := $(call stamp,.deps/build,environment.yml)
 PEERS_READY := $(call stamp,.deps/test,environment-test.yml)
 DAWN_READY := $(call stamp,tests/dawn/node_modules,tests/dawn/package.json)
 BLAS_READY := $(call stamp,.deps/blas,tests/blas/environment.yml)
+WEBGPU_READY := $(call stamp,.deps/webgpu,tests/webgpu/requirements.txt)
 NETLIB := .deps/netlib/xscblat1
 
 C_FILES = $(shell find $(wildcard include src cli tests examples) -name '*.[ch]' \
@@ -18,10 +19,15 @@ C_FILES = $(shell find $(wildcard include src cli tests examples) -name '*.[ch]'
 # What the demo learns from: Weft's own pages and source, unless TEXT names a file.
 DEMO_TEXT = $(if $(TEXT),"$(TEXT)",README.md docs/*.md src/*/*.c include/weft/*.h)
 
-.PHONY: build demo test lint format clean
+.PHONY: build build-dawn build-wgpu-29 demo test lint format clean
 
 build: $(BUILD)/build.ninja | $(TOOLS_READY)
 	"$(TOOLS)/bin/cmake" --build $(BUILD) $(TARGET:%=--target %)
+
+# The same on Dawn and on wgpu-native 29, as two wheels hold them, into folders of these names.
+build-dawn build-wgpu-29: build-%: $(WEBGPU_READY)
+	@$(MAKE) --no-print-directory build BUILD=$@ \
+	    CMAKE_FLAGS="-DWEFT_WEBGPU='$(CURDIR)/.deps/webgpu/$*' $(CMAKE_FLAGS)"
 
 demo:
 	@$(MAKE) --no-print-directory build TARGET=weft_command
@@ -69,6 +75,12 @@ $(PEERS_READY):
 
 $(BLAS_READY):
 	scripts/setup.sh tests/blas/environment.yml "$(CURDIR)/$(@D)"
+	touch $@
+
+$(WEBGPU_READY): | $(PEERS_READY)
+	"$(PEERS)/bin/python" -m pip install --quiet --no-deps --only-binary=:all: --upgrade \
+	    --target $(@D)/wheels -r tests/webgpu/requirements.txt
+	"$(PEERS)/bin/python" tests/webgpu/unpack.py $(@D)
 	touch $@
 
 # If they cannot be had, their tests say so.

@@ -8,6 +8,7 @@
 typedef struct cli_adapter {
     const char *name;
     int64_t memory_mib;
+    bool unchecked;
     const char *dump_folder;
     weft_device *device;
     int kernels_dumped;
@@ -21,6 +22,8 @@ typedef struct cli_adapter {
      .text = &(adapter)->name},                                                                    \
     {"memory", "MIB", "the most device memory to use",                                             \
      .integer = &(adapter)->memory_mib, .least = 1, .most = INT32_MAX},                            \
+    {"unchecked", NULL, "on Dawn, run the kernels without its checks at run time",                 \
+     .on = &(adapter)->unchecked},                                                                 \
     {"dump-wgsl", "DIR", "write each kernel's WGSL into this folder",                              \
      .text = &(adapter)->dump_folder}
 /* clang-format on */

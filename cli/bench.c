@@ -61,16 +61,23 @@ static weft_status report(const request *job, const workload *row, const cli_tri
                peak);
         return WEFT_OK;
     }
-    const char *device = weft_device_describe(trial->device)->name;
+    const weft_device_info *info = weft_device_describe(trial->device);
     wf_text quoted = {0};
-    wf_text_json_string(&quoted, device, strlen(device));
+    wf_text_json_string(&quoted, info->name, strlen(info->name));
     if (quoted.failed)
         return wf_fail_memory();
     printf("{\"name\": \"%s\", \"ms\": %.6g, \"rate\": %.6g, \"unit\": \"%s\", \"peak_mib\": %.1f, "
-           "\"runs\": %" PRId64 ", \"device\": %s}\n",
-           row->name, milliseconds, rate, row->unit, peak, trial->runs, quoted.data);
+           "\"runs\": %" PRId64 ", \"device\": %s, \"library\": \"%s\", \"unchecked\": %s}\n",
+           row->name, milliseconds, rate, row->unit, peak, trial->runs, quoted.data, info->library,
+           info->unchecked ? "true" : "false");
     wf_text_free(&quoted);
     return WEFT_OK;
+}
+
+static void announce(const cli_adapter *adapter) {
+    const weft_device_info *info = weft_device_describe(adapter->device);
+    cli_adapter_announce(adapter);
+    fprintf(stderr, "WebGPU: %s, %s\n", info->library, info->unchecked ? "unchecked" : "checked");
 }
 
 static weft_status run_on_device(request *job, const workload *row, bool named) {
@@ -80,7 +87,7 @@ static weft_status run_on_device(request *job, const workload *row, bool named) 
     if (trial.profile)
         WF_TRY(cli_profile_check(trial.device));
     if (!job->announced)
-        cli_adapter_announce(&job->adapter);
+        announce(&job->adapter);
     job->announced = true;
     if (!named && row->slow_on_cpu && weft_device_describe(trial.device)->kind == WEFT_DEVICE_CPU) {
         fprintf(stderr, "%s is left out, as it takes minutes on a CPU; name it to run it.\n",

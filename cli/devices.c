@@ -33,8 +33,8 @@ static void write_features(wf_text *text, const weft_device_info *info, const ch
 
 static void write_plain(const weft_device_info *info, void *user) {
     wf_text *text = user;
-    wf_text_printf(text, "%s%s\n  %s, %s, %s\n", text->length > 0 ? "\n" : "", info->name,
-                   kinds[info->kind], info->backend, info->driver);
+    wf_text_printf(text, "%s%s\n  %s, %s through %s, %s\n", text->length > 0 ? "\n" : "",
+                   info->name, kinds[info->kind], info->backend, info->library, info->driver);
     if (info->unusable) {
         wf_text_printf(text, "  not usable: %s\n", info->unusable);
         return;
@@ -63,6 +63,7 @@ static void write_json(const weft_device_info *info, void *user) {
     write_string(text, "name", info->name);
     write_string(text, "kind", kinds[info->kind]);
     write_string(text, "backend", info->backend);
+    write_string(text, "library", info->library);
     write_string(text, "driver", info->driver);
     write_string(text, "unusable", info->unusable);
     wf_text_printf(text, "\"features\": [");

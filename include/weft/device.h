@@ -50,6 +50,8 @@ typedef struct weft_device_info {
     /* With WEFT_FEATURE_MATRIX_UNITS: the threads of a subgroup, and the side of its matrices. */
     uint32_t subgroup_size;
     uint32_t matrix_size;
+    const char *library; /* of WebGPU: "wgpu-native 27", "Dawn" ...; NULL if it is not known */
+    bool unchecked;      /* Weft's own kernels run without WebGPU's checks at run time */
 } weft_device_info;
 
 /* Calls `visit` for each adapter, in order of preference. `info` lasts for that call. */
@@ -76,6 +78,11 @@ typedef struct weft_device_options {
     /* Sees the WGSL of each kernel before it is first compiled. */
     void (*on_kernel)(const char *name, const char *wgsl, void *user);
     void *user;
+    /* On Dawn, drop the checks of array bounds and the clearing of workgroup memory; so does
+     * WEFT_UNCHECKED=1. They hold for a whole device, so it then refuses custom kernels. On
+     * wgpu-native it changes nothing: version 29 always drops the checks for Weft's kernels alone,
+     * and version 27 cannot. */
+    bool unchecked;
 } weft_device_options;
 
 WEFT_API weft_status weft_device_open(const weft_device_options *options, weft_device **device);

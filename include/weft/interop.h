@@ -13,9 +13,10 @@ struct WGPUDeviceImpl;
 struct WGPUBufferImpl;
 
 /* Runs Weft on your device, with the features and limits that you gave it, and on its queue. The
- * adapter chooses the tiles; with NULL they are the portable ones. `name` and `power` of the
- * options are unused. Weft holds a reference to the device. Its errors never reach your callbacks,
- * but a loss does: give the device a callback for that, since wgpu-native's own aborts. */
+ * adapter chooses the tiles; with NULL they are the portable ones. `name`, `power` and
+ * `unchecked` of the options are unused. Weft holds a reference to the device. Its errors never
+ * reach your callbacks, but a loss does: give the device a callback for that, since wgpu-native's
+ * own aborts. */
 WEFT_API weft_status weft_device_wrap(struct WGPUAdapterImpl *adapter,
                                       struct WGPUDeviceImpl *handle,
                                       const weft_device_options *options, weft_device **device);

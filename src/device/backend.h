@@ -1,4 +1,4 @@
-/* The narrow interface to a WebGPU implementation. wgpu_*.c implement it on wgpu-native.
+/* The narrow interface to a WebGPU implementation. wgpu_*.c implement it on webgpu.h.
  *
  * Callers have checked sizes, offsets and limits. Only wf_backend_wait, wf_backend_compile and
  * wf_backend_time block. */
@@ -49,8 +49,9 @@ typedef struct wf_dispatch {
     double work; /* about how many arithmetic operations it takes as long as */
 } wf_dispatch;
 
-/* `name` may be NULL. With `baseline` the device gets no features and the default limits. */
-weft_status wf_backend_open(const char *name, weft_power power, bool baseline, wf_backend **result);
+/* Uses `name`, which may be NULL, `power`, `baseline` and `unchecked` as they stand: the caller has
+ * read the environment. */
+weft_status wf_backend_open(const weft_device_options *options, wf_backend **result);
 void wf_backend_close(wf_backend *backend);
 const weft_device_info *wf_backend_info(const wf_backend *backend);
 

@@ -57,9 +57,13 @@ static const char *setting(const char *name) {
     return value && value[0] ? value : NULL;
 }
 
+static bool is_set(const char *name) {
+    const char *value = setting(name);
+    return value && strcmp(value, "0") != 0;
+}
+
 static bool wants_baseline(const weft_device_options *options) {
-    const char *value = setting("WEFT_BASELINE");
-    return options->baseline || (value && strcmp(value, "0") != 0);
+    return options->baseline || is_set("WEFT_BASELINE");
 }
 
 static weft_status choose_budget(const weft_device *device, uint64_t wanted, uint64_t *budget) {
@@ -118,15 +122,17 @@ weft_status wf_device_create(wf_backend *backend, const weft_device_options *opt
 weft_status weft_device_open(const weft_device_options *options, weft_device **device) {
     WF_REQUIRE(device);
     *device = NULL;
-    const weft_device_options given = options ? *options : (weft_device_options){0};
+    weft_device_options given = options ? *options : (weft_device_options){0};
     const char *name = given.name && given.name[0] ? given.name : setting("WEFT_DEVICE");
-    weft_power power = given.power;
     if (name && (strcmp(name, "low-power") == 0 || strcmp(name, "high-performance") == 0)) {
-        power = strcmp(name, "low-power") == 0 ? WEFT_LOW_POWER : WEFT_HIGH_PERFORMANCE;
+        given.power = strcmp(name, "low-power") == 0 ? WEFT_LOW_POWER : WEFT_HIGH_PERFORMANCE;
         name = NULL;
     }
+    given.name = name;
+    given.baseline = wants_baseline(&given);
+    given.unchecked = given.unchecked || is_set("WEFT_UNCHECKED");
     wf_backend *backend;
-    WF_TRY(wf_backend_open(name, power, wants_baseline(&given), &backend));
+    WF_TRY(wf_backend_open(&given, &backend));
     return wf_device_create(backend, &given, device);
 }
 

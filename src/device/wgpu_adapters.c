@@ -13,13 +13,6 @@ enum {
     FIRST_GOOD_LAVAPIPE = 26
 };
 
-const wf_feature_name wf_feature_names[WF_FEATURE_COUNT] = {
-    {WEFT_FEATURE_SUBGROUPS, (WGPUFeatureName)WGPUNativeFeature_Subgroup},
-    {WEFT_FEATURE_F16, WGPUFeatureName_ShaderF16},
-    {WEFT_FEATURE_F64, (WGPUFeatureName)WGPUNativeFeature_ShaderF64},
-    {WEFT_FEATURE_TIMESTAMPS, WGPUFeatureName_TimestampQuery},
-};
-
 typedef struct candidate {
     WGPUAdapter adapter;
     wf_description description;
@@ -73,6 +66,14 @@ void wf_wgpu_describe_limits(const WGPULimits *limits, weft_device_info *info) {
     info->max_workgroup_threads = limits->maxComputeInvocationsPerWorkgroup;
 }
 
+void wf_wgpu_settle_matrix_units(weft_device_info *info) {
+    const uint32_t needed = WEFT_FEATURE_MATRIX_UNITS | WEFT_FEATURE_F16 | WEFT_FEATURE_SUBGROUPS;
+    if ((info->features & needed) == needed && info->subgroup_size > 0 && info->matrix_size > 0)
+        return;
+    info->features &= ~(uint32_t)WEFT_FEATURE_MATRIX_UNITS;
+    info->subgroup_size = info->matrix_size = 0;
+}
+
 void wf_wgpu_describe_adapter(WGPUAdapter adapter, wf_description *description) {
     WGPUAdapterInfo found = {0};
     wgpuAdapterGetInfo(adapter, &found);
@@ -93,6 +94,8 @@ void wf_wgpu_describe_adapter(WGPUAdapter adapter, wf_description *description) 
     for (int i = 0; i < WF_FEATURE_COUNT; i++)
         if (wgpuAdapterHasFeature(adapter, wf_feature_names[i].name))
             info->features |= wf_feature_names[i].feature;
+    wf_wgpu_describe_extras(adapter, info);
+    wf_wgpu_settle_matrix_units(info);
     if (cuts_loops_short(info))
         info->unusable = "lavapipe before Mesa 26 may end long loops early";
 }
@@ -106,26 +109,20 @@ static void end_survey(survey *all) {
 }
 
 static weft_status begin_survey(survey *all) {
-    /* Past this share of a GPU's memory a new buffer is an error. Otherwise it would land in host
-     * memory, and everything would be slow with no word of why. */
-    static const uint8_t most_percent_of_memory = 99;
-    /* OpenGL adapters repeat the others, with fewer features. */
-    WGPUInstanceExtras extras = {.chain.sType = (WGPUSType)WGPUSType_InstanceExtras,
-                                 .backends = WGPUInstanceBackend_Primary,
-                                 .flags = WGPUInstanceFlag_DiscardHalLabels,
-                                 .budgetForDeviceCreation = &most_percent_of_memory};
-    *all = (survey){wgpuCreateInstance(&(WGPUInstanceDescriptor){.nextInChain = &extras.chain})};
+    *all = (survey){wf_wgpu_create_instance()};
     if (!all->instance)
         return wf_fail(WEFT_ERROR_NO_DEVICE, "WebGPU did not start");
-    size_t count = wgpuInstanceEnumerateAdapters(all->instance, NULL, NULL);
-    WGPUAdapter *adapters = calloc(count + 1, sizeof(WGPUAdapter));
-    all->candidates = calloc(count + 1, sizeof *all->candidates);
-    if (!adapters || !all->candidates) {
+    size_t count;
+    WGPUAdapter *adapters = wf_wgpu_find_adapters(all->instance, &count);
+    all->candidates = adapters ? calloc(count + 1, sizeof *all->candidates) : NULL;
+    if (!all->candidates) {
+        for (size_t i = 0; i < count; i++)
+            wgpuAdapterRelease(adapters[i]);
         free(adapters);
         end_survey(all);
         return wf_fail_memory();
     }
-    all->count = wgpuInstanceEnumerateAdapters(all->instance, NULL, adapters);
+    all->count = count;
     for (size_t i = 0; i < all->count; i++) {
         all->candidates[i].adapter = adapters[i];
         wf_wgpu_describe_adapter(adapters[i], &all->candidates[i].description);

@@ -1,11 +1,10 @@
-/* What the files of the wgpu-native backend share. */
+/* What the files of the webgpu.h backend share. */
 #ifndef WF_DEVICE_WGPU_BACKEND_H
 #define WF_DEVICE_WGPU_BACKEND_H
 
-#include <wgpu.h>
-
 #include "base/error.h"
 #include "device/backend.h"
+#include "device/webgpu.h"
 
 enum {
     WF_LABEL_SIZE = 256
@@ -19,8 +18,9 @@ typedef struct wf_description {
 } wf_description;
 
 struct wf_backend {
-    WGPUInstance instance; /* NULL for the caller's own device */
+    WGPUInstance instance; /* NULL for a borrowed device of wgpu-native */
     WGPUDevice device;
+    bool borrowed; /* it is the caller's own */
     WGPUQueue queue;
     wf_description description;
 
@@ -32,6 +32,7 @@ struct wf_backend {
     struct wf_read *reads;      /* under way */
     struct wf_read *spare;      /* finished small reads, whose staging buffers serve again */
     uint64_t unsubmitted_bytes; /* written since the last submit */
+    WGPUFuture work_done;       /* what a poll of Dawn asks after; each submit clears it */
 };
 
 struct wf_pipeline {
@@ -52,9 +53,8 @@ weft_status wf_wgpu_fail(wf_backend *backend, weft_status status, const char *ac
 /* Makes `backend` hear of a loss, and of errors outside any scope. */
 void wf_wgpu_listen(wf_backend *backend, WGPUDeviceDescriptor *descriptor);
 
-/* Makes the open scopes notice a loss. wgpu-native otherwise tells only the device's own callback,
- * which is not ours on the caller's device, and may tell it late. */
-void wf_wgpu_touch(wf_backend *backend);
+/* Copies the cause from a library's message, which runs over many lines, as one line. */
+void wf_wgpu_copy_cause(WGPUStringView message, char line[WF_MESSAGE_SIZE]);
 
 /* Finishes the encoder, ends the open scopes, and submits if all went well. */
 weft_status wf_wgpu_submit(wf_backend *backend, WGPUCommandEncoder encoder);
@@ -63,9 +63,21 @@ weft_status wf_wgpu_submit(wf_backend *backend, WGPUCommandEncoder encoder);
 void wf_wgpu_release_reads(wf_backend *backend);
 
 void wf_wgpu_describe_adapter(WGPUAdapter adapter, wf_description *description);
+/* Keeps WEFT_FEATURE_MATRIX_UNITS only if `info` has all that it promises. */
+void wf_wgpu_settle_matrix_units(weft_device_info *info);
 void wf_wgpu_describe_limits(const WGPULimits *limits, weft_device_info *info);
 
-/* The weft_feature bits as WebGPU names them. */
+/* The best usable adapter whose name contains `name`, or of all if that is NULL. */
+weft_status wf_wgpu_choose_adapter(const char *name, weft_power power, WGPUInstance *instance,
+                                   WGPUAdapter *adapter);
+
+static inline WGPUStringView wf_string_view(const char *text) {
+    return (WGPUStringView){text, WGPU_STRLEN};
+}
+
+/* The rest differs between the libraries: wgpu_native.c and wgpu_dawn.c each define it. */
+
+/* The weft_feature bits as the library names them. */
 typedef struct wf_feature_name {
     weft_feature feature;
     WGPUFeatureName name;
@@ -76,12 +88,39 @@ enum {
 };
 extern const wf_feature_name wf_feature_names[WF_FEATURE_COUNT];
 
-/* The best usable adapter whose name contains `name`, or of all if that is NULL. */
-weft_status wf_wgpu_choose_adapter(const char *name, weft_power power, WGPUInstance *instance,
-                                   WGPUAdapter *adapter);
+WGPUInstance wf_wgpu_create_instance(void);
 
-static inline WGPUStringView wf_string_view(const char *text) {
-    return (WGPUStringView){text, WGPU_STRLEN};
-}
+/* An array to free, or NULL if there is no memory for it. */
+WGPUAdapter *wf_wgpu_find_adapters(WGPUInstance instance, size_t *count);
+
+/* Adds what only this library tells. `adapter` may be NULL if `info` has no features. */
+void wf_wgpu_describe_extras(WGPUAdapter adapter, weft_device_info *info);
+
+/* The callback runs before this returns. */
+void wf_wgpu_request_device(wf_backend *backend, WGPUAdapter adapter,
+                            WGPUDeviceDescriptor descriptor, bool unchecked,
+                            WGPURequestDeviceCallbackInfo callback);
+
+/* The first and the last thing that is done with backend->device. */
+void wf_wgpu_attach(wf_backend *backend);
+void wf_wgpu_detach(wf_backend *backend);
+
+void wf_wgpu_await(wf_backend *backend, WGPUFuture future);
+
+/* Runs the callbacks that are due, with `block` after all work, and tells whether all is done. */
+bool wf_wgpu_poll(wf_backend *backend, bool block);
+
+/* Makes the next wf_wgpu_end notice a loss. Otherwise only the device's own callback hears of it,
+ * which is not ours on a borrowed device, and may hear late. */
+void wf_wgpu_touch(wf_backend *backend);
+
+double wf_wgpu_nanoseconds_per_tick(const wf_backend *backend);
+
+/* These two run inside open scopes, which catch the errors that they do not return. */
+weft_status wf_wgpu_create_module(wf_backend *backend, const wf_shader *shader,
+                                  WGPUShaderModule *module);
+weft_status wf_wgpu_create_pipelines(wf_backend *backend,
+                                     const WGPUComputePipelineDescriptor *descriptors, int count,
+                                     wf_pipeline **pipelines);
 
 #endif

@@ -144,7 +144,7 @@ static void deliver_reads(wf_backend *backend) {
 
 weft_status wf_backend_wait(wf_backend *backend, bool block, bool *idle) {
     WF_TRY(wf_wgpu_begin(backend));
-    bool drained = wgpuDevicePoll(backend->device, block, NULL);
+    bool drained = wf_wgpu_poll(backend, block);
     /* A loss destroys even the buffers that did map, and reading one would abort. */
     wf_wgpu_touch(backend);
     WF_TRY(wf_wgpu_end(backend, WEFT_ERROR_DEVICE, "the device failed"));
@@ -166,7 +166,7 @@ bool wf_backend_is_reading(const wf_backend *backend, const void *data, size_t s
 void wf_wgpu_release_reads(wf_backend *backend) {
     /* The callbacks of unanswered reads point to them, so let those run first. */
     if (backend->reads)
-        wgpuDevicePoll(backend->device, true, NULL);
+        wf_wgpu_poll(backend, true);
     wf_read *lists[] = {backend->reads, backend->spare};
     for (size_t i = 0; i < WF_COUNT(lists); i++) {
         while (lists[i]) {

@@ -1,4 +1,4 @@
-/* Opening a wgpu-native device, or sharing the caller's. */
+/* Opening a device, or sharing the caller's. */
 #define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,18 +15,21 @@ static void on_device(WGPURequestDeviceStatus status, WGPUDevice device, WGPUStr
                       void *result, void *unused) {
     (void)unused;
     wf_backend *backend = result;
-    if (status == WGPURequestDeviceStatus_Success)
+    if (status == WGPURequestDeviceStatus_Success) {
         backend->device = device;
-    else
-        wf_wgpu_fail(backend, WEFT_ERROR_NO_DEVICE, "the adapter did not open", message);
+        return;
+    }
+    char cause[WF_MESSAGE_SIZE];
+    wf_wgpu_copy_cause(message, cause);
+    wf_set_error("the adapter did not open: %s", cause);
 }
 
-/* wgpu-native answers before it returns. */
-static void request_device(wf_backend *backend, WGPUAdapter adapter, bool baseline) {
+static void request_device(wf_backend *backend, WGPUAdapter adapter,
+                           const weft_device_options *options) {
     WGPUFeatureName features[WF_FEATURE_COUNT];
     WGPULimits limits = {0};
     WGPUDeviceDescriptor descriptor = {.requiredFeatures = features};
-    if (!baseline) {
+    if (!options->baseline) {
         for (int i = 0; i < WF_FEATURE_COUNT; i++)
             if (backend->description.info.features & wf_feature_names[i].feature)
                 features[descriptor.requiredFeatureCount++] = wf_feature_names[i].name;
@@ -34,12 +37,12 @@ static void request_device(wf_backend *backend, WGPUAdapter adapter, bool baseli
         descriptor.requiredLimits = &limits;
     }
     wf_wgpu_listen(backend, &descriptor);
-    wgpuAdapterRequestDevice(adapter, &descriptor,
-                             (WGPURequestDeviceCallbackInfo){
-                                 .mode = WGPUCallbackMode_AllowSpontaneous,
-                                 .callback = on_device,
-                                 .userdata1 = backend,
-                             });
+    wf_wgpu_request_device(backend, adapter, descriptor, options->unchecked,
+                           (WGPURequestDeviceCallbackInfo){
+                               .mode = WGPUCallbackMode_AllowSpontaneous,
+                               .callback = on_device,
+                               .userdata1 = backend,
+                           });
 }
 
 /* Takes the features and limits from the device itself, which may have less than its adapter. */
@@ -52,20 +55,22 @@ static weft_status finish_opening(wf_backend *backend) {
     for (int i = 0; i < WF_FEATURE_COUNT; i++)
         if (wgpuDeviceHasFeature(backend->device, wf_feature_names[i].name))
             info->features |= wf_feature_names[i].feature;
+    wf_wgpu_settle_matrix_units(info);
+    wf_wgpu_attach(backend);
     backend->queue = wgpuDeviceGetQueue(backend->device);
     return wf_backend_create_buffer(backend, sizeof(uint32_t), &backend->canary);
 }
 
-weft_status wf_backend_open(const char *name, weft_power power, bool baseline,
-                            wf_backend **result) {
+weft_status wf_backend_open(const weft_device_options *options, wf_backend **result) {
     wf_backend *backend = calloc(1, sizeof *backend);
     if (!backend)
         return wf_fail_memory();
     WGPUAdapter adapter;
-    weft_status status = wf_wgpu_choose_adapter(name, power, &backend->instance, &adapter);
+    weft_status status =
+        wf_wgpu_choose_adapter(options->name, options->power, &backend->instance, &adapter);
     if (status == WEFT_OK) {
         wf_wgpu_describe_adapter(adapter, &backend->description);
-        request_device(backend, adapter, baseline);
+        request_device(backend, adapter, options);
         wgpuAdapterRelease(adapter);
         status = backend->device ? finish_opening(backend) : WEFT_ERROR_NO_DEVICE;
     }
@@ -83,8 +88,10 @@ void wf_backend_close(wf_backend *backend) {
         wgpuBufferRelease(backend->canary);
     if (backend->queue)
         wgpuQueueRelease(backend->queue);
-    if (backend->device)
+    if (backend->device) {
+        wf_wgpu_detach(backend);
         wgpuDeviceRelease(backend->device);
+    }
     if (backend->instance)
         wgpuInstanceRelease(backend->instance);
     free(backend);
@@ -117,7 +124,10 @@ weft_status weft_device_wrap(WGPUAdapter adapter, WGPUDevice handle,
     *info = (weft_device_info){.name = "the caller's device", .driver = "", .backend = "WebGPU"};
     if (adapter)
         wf_wgpu_describe_adapter(adapter, &backend->description);
+    else
+        wf_wgpu_describe_extras(NULL, info);
     wgpuDeviceAddRef(handle);
+    backend->borrowed = true;
     backend->device = handle;
     weft_status status = info->unusable
                              ? wf_fail(WEFT_ERROR_NO_DEVICE, "%s: %s", info->name, info->unusable)

@@ -1,4 +1,4 @@
-/* Turning wgpu-native's errors, which would otherwise end the process, into statuses. */
+/* Turning WebGPU's errors, on which wgpu-native would end the process, into statuses. */
 #include <stdio.h>
 #include <string.h>
 
@@ -10,11 +10,11 @@ static const WGPUErrorFilter filters[] = {WGPUErrorFilter_OutOfMemory, WGPUError
 
 typedef struct caught_error {
     WGPUErrorType type;
+    bool answered;
     char message[WF_MESSAGE_SIZE];
 } caught_error;
 
-/* Copies the cause from one of wgpu's messages, which run over many lines, as one line. */
-static void copy_cause(WGPUStringView message, char line[WF_MESSAGE_SIZE]) {
+void wf_wgpu_copy_cause(WGPUStringView message, char line[WF_MESSAGE_SIZE]) {
     size_t length = 0;
     for (size_t i = 0; message.data && i < message.length && message.data[i]; i++) {
         char next = message.data[i];
@@ -32,15 +32,22 @@ static void copy_cause(WGPUStringView message, char line[WF_MESSAGE_SIZE]) {
         memmove(line, cause + strlen(preamble), strlen(cause + strlen(preamble)) + 1);
 }
 
+/* Leaves the thread's last error alone, which a callback must: one runs even as a device closes. */
+static void note_failure(wf_backend *backend, weft_status status, const char *action,
+                         WGPUStringView cause) {
+    if (backend->failure != WEFT_OK)
+        return;
+    char line[WF_MESSAGE_SIZE];
+    wf_wgpu_copy_cause(cause, line);
+    backend->failure = status;
+    int room = WF_MESSAGE_SIZE - (int)(strlen(action) + sizeof ": ");
+    snprintf(backend->failure_message, WF_MESSAGE_SIZE, "%s%s%.*s", action, line[0] ? ": " : "",
+             room, line);
+}
+
 weft_status wf_wgpu_fail(wf_backend *backend, weft_status status, const char *action,
                          WGPUStringView cause) {
-    if (backend->failure == WEFT_OK) {
-        char line[WF_MESSAGE_SIZE];
-        copy_cause(cause, line);
-        backend->failure = status;
-        wf_set_error("%s%s%s", action, line[0] ? ": " : "", line);
-        snprintf(backend->failure_message, WF_MESSAGE_SIZE, "%s", weft_last_error());
-    }
+    note_failure(backend, status, action, cause);
     return wf_fail(backend->failure, "%s", backend->failure_message);
 }
 
@@ -49,7 +56,7 @@ static void on_lost(const WGPUDevice *device, WGPUDeviceLostReason reason, WGPUS
     (void)device;
     (void)reason;
     (void)unused;
-    wf_wgpu_fail(backend, WEFT_ERROR_DEVICE_LOST, "the device was lost", message);
+    note_failure(backend, WEFT_ERROR_DEVICE_LOST, "the device was lost", message);
 }
 
 static void on_uncaptured(const WGPUDevice *device, WGPUErrorType type, WGPUStringView message,
@@ -57,7 +64,7 @@ static void on_uncaptured(const WGPUDevice *device, WGPUErrorType type, WGPUStri
     (void)device;
     (void)type;
     (void)unused;
-    wf_wgpu_fail(backend, WEFT_ERROR_DEVICE, "the device failed", message);
+    note_failure(backend, WEFT_ERROR_DEVICE, "the device failed", message);
 }
 
 void wf_wgpu_listen(wf_backend *backend, WGPUDeviceDescriptor *descriptor) {
@@ -72,10 +79,11 @@ static void on_scope_end(WGPUPopErrorScopeStatus status, WGPUErrorType type, WGP
     (void)status;
     (void)unused;
     caught_error *error = result;
+    error->answered = true;
     /* Running out of memory is the cause of whatever else went wrong in the same scope. */
     if (type != WGPUErrorType_NoError && error->type != WGPUErrorType_OutOfMemory) {
         error->type = type;
-        copy_cause(message, error->message);
+        wf_wgpu_copy_cause(message, error->message);
     }
 }
 
@@ -92,8 +100,13 @@ weft_status wf_wgpu_end(wf_backend *backend, weft_status invalid, const char *ac
     error.type = WGPUErrorType_NoError;
     WGPUPopErrorScopeCallbackInfo callback = {
         .mode = WGPUCallbackMode_AllowSpontaneous, .callback = on_scope_end, .userdata1 = &error};
-    for (size_t i = 0; i < WF_COUNT(filters); i++)
-        wgpuDevicePopErrorScope(backend->device, callback);
+    for (size_t i = 0; i < WF_COUNT(filters); i++) {
+        error.answered = false;
+        WGPUFuture answer = wgpuDevicePopErrorScope(backend->device, callback);
+        /* Only a scope with a compilation under way answers late, so a step never waits here. */
+        if (!error.answered)
+            wf_wgpu_await(backend, answer);
+    }
     if (backend->failure != WEFT_OK)
         return wf_fail(backend->failure, "%s", backend->failure_message);
     if (error.type == WGPUErrorType_NoError)

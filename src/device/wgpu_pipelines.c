@@ -1,52 +1,7 @@
-/* Compiling pipelines on several threads, and binding buffers to them. */
-#include <pthread.h>
-#include <stdatomic.h>
+/* Compiling pipelines, and binding buffers to them. */
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/size.h"
 #include "device/wgpu_backend.h"
-
-/* A tuned matmul takes a driver 100 to 200 ms. */
-enum {
-    MOST_THREADS = 8
-};
-
-typedef struct batch {
-    WGPUDevice device;
-    const wf_shader *shaders;
-    WGPUShaderModule *modules;
-    wf_pipeline **pipelines;
-    int count;
-    atomic_int next;
-} batch;
-
-static weft_status create_module(wf_backend *backend, const wf_shader *shader,
-                                 WGPUShaderModule *module) {
-    size_t size = strlen(shader->wgsl) + 1;
-    char *source = malloc(size);
-    if (!source)
-        return wf_fail_memory();
-    memcpy(source, shader->wgsl, size);
-    /* The standard requires this line and wgpu-native rejects it. Blanks keep the positions in
-     * error messages. */
-    static const char directive[] = "enable subgroups;";
-    char *found = strstr(source, directive);
-    if (found)
-        memset(found, ' ', strlen(directive));
-
-    weft_status status = wf_wgpu_begin(backend);
-    if (status == WEFT_OK) {
-        WGPUShaderSourceWGSL wgsl = {.chain.sType = WGPUSType_ShaderSourceWGSL,
-                                     .code = wf_string_view(source)};
-        *module = wgpuDeviceCreateShaderModule(
-            backend->device, &(WGPUShaderModuleDescriptor){.nextInChain = &wgsl.chain,
-                                                           .label = wf_string_view(shader->name)});
-        status = wf_wgpu_end(backend, WEFT_ERROR_SHADER, "a kernel did not compile");
-    }
-    free(source);
-    return status;
-}
 
 static WGPUBindGroupLayout create_layout(WGPUDevice device, const wf_shader *shader) {
     static const WGPUBufferBindingType types[] = {
@@ -64,64 +19,56 @@ static WGPUBindGroupLayout create_layout(WGPUDevice device, const wf_shader *sha
                                                  .entries = entries});
 }
 
-static void *compile_share(void *argument) {
-    batch *work = argument;
-    for (int i; (i = atomic_fetch_add(&work->next, 1)) < work->count;) {
-        const wf_shader *shader = &work->shaders[i];
-        wf_pipeline *result = work->pipelines[i];
-        result->layout = create_layout(work->device, shader);
-        WGPUPipelineLayout layout = wgpuDeviceCreatePipelineLayout(
-            work->device, &(WGPUPipelineLayoutDescriptor){.bindGroupLayoutCount = 1,
-                                                          .bindGroupLayouts = &result->layout});
-        WGPUComputePipelineDescriptor descriptor = {
-            .label = wf_string_view(shader->name),
-            .layout = layout,
-            .compute = {.module = work->modules[i],
-                        .entryPoint = wf_string_view(shader->entry_point)},
-        };
-        result->pipeline = wgpuDeviceCreateComputePipeline(work->device, &descriptor);
-        wgpuPipelineLayoutRelease(layout);
-    }
-    return NULL;
+/* Ends the scopes around a step of compiling, which itself gave `status`. */
+static weft_status end_compiling(wf_backend *backend, weft_status status) {
+    wf_wgpu_touch(backend);
+    weft_status caught = wf_wgpu_end(backend, WEFT_ERROR_SHADER, "a kernel did not compile");
+    return caught != WEFT_OK ? caught : status;
 }
 
-/* Error scopes belong to the device, so one around all threads catches the first error of any. */
-static weft_status compile_side_by_side(wf_backend *backend, batch *work) {
+/* Makes all that a pipeline is made from. */
+static weft_status prepare(wf_backend *backend, const wf_shader *shader, wf_pipeline *pipeline,
+                           WGPUComputePipelineDescriptor *descriptor) {
     WF_TRY(wf_wgpu_begin(backend));
-    pthread_t threads[MOST_THREADS];
-    int started = 0;
-    while (started < wf_min(work->count, MOST_THREADS) - 1 &&
-           pthread_create(&threads[started], NULL, compile_share, work) == 0)
-        started++;
-    compile_share(work);
-    for (int i = 0; i < started; i++)
-        pthread_join(threads[i], NULL);
-    wf_wgpu_touch(backend);
-    return wf_wgpu_end(backend, WEFT_ERROR_SHADER, "a kernel did not compile");
+    pipeline->layout = create_layout(backend->device, shader);
+    WGPUPipelineLayoutDescriptor layout = {.bindGroupLayoutCount = 1,
+                                           .bindGroupLayouts = &pipeline->layout};
+    *descriptor = (WGPUComputePipelineDescriptor){
+        .label = wf_string_view(shader->name),
+        .layout = wgpuDeviceCreatePipelineLayout(backend->device, &layout),
+        .compute.entryPoint = wf_string_view(shader->entry_point),
+    };
+    return end_compiling(backend,
+                         wf_wgpu_create_module(backend, shader, &descriptor->compute.module));
 }
 
 weft_status wf_backend_compile(wf_backend *backend, const wf_shader *shaders, int count,
                                wf_pipeline **pipelines) {
-    batch work = {backend->device, shaders, calloc((size_t)count, sizeof(WGPUShaderModule)),
-                  pipelines, count};
-    if (!work.modules)
+    WGPUComputePipelineDescriptor *descriptors = calloc((size_t)count, sizeof *descriptors);
+    if (!descriptors)
         return wf_fail_memory();
     weft_status status = WEFT_OK;
     int begun = 0;
     for (; begun < count && status == WEFT_OK; begun++) {
         pipelines[begun] = calloc(1, sizeof(wf_pipeline));
-        status = pipelines[begun] ? create_module(backend, &shaders[begun], &work.modules[begun])
-                                  : wf_fail_memory();
+        status = pipelines[begun]
+                     ? prepare(backend, &shaders[begun], pipelines[begun], &descriptors[begun])
+                     : wf_fail_memory();
     }
     if (status == WEFT_OK)
-        status = compile_side_by_side(backend, &work);
+        status = wf_wgpu_begin(backend);
+    if (status == WEFT_OK)
+        status = end_compiling(backend,
+                               wf_wgpu_create_pipelines(backend, descriptors, count, pipelines));
     for (int i = 0; i < begun; i++) {
-        if (work.modules[i])
-            wgpuShaderModuleRelease(work.modules[i]);
+        if (descriptors[i].compute.module)
+            wgpuShaderModuleRelease(descriptors[i].compute.module);
+        if (descriptors[i].layout)
+            wgpuPipelineLayoutRelease(descriptors[i].layout);
         if (status != WEFT_OK && pipelines[i])
             wf_backend_release_pipeline(pipelines[i]);
     }
-    free(work.modules);
+    free(descriptors);
     return status;
 }
 

@@ -9,27 +9,30 @@ enum {
     MOST_TIMED = 2048
 };
 
-void wf_wgpu_touch(wf_backend *backend) {
-    const uint32_t nothing = 0;
-    wgpuQueueWriteBuffer(backend->queue, backend->canary, 0, &nothing, 0);
-}
+static const char refused[] = "the device refused the work";
 
-/* wgpuQueueSubmit aborts on an invalid command buffer and on a lost device, so both are looked for
- * at the last moment. A loss between that check and the submit cannot be caught. */
+/* wgpu-native's submit aborts on an invalid command buffer and on a lost device, so both are looked
+ * for at the last moment. A loss between that check and the submit cannot be caught. Dawn finds
+ * only in the submit that the caller has destroyed or mapped a buffer. */
 weft_status wf_wgpu_submit(wf_backend *backend, WGPUCommandEncoder encoder) {
     WGPUCommandBuffer commands = wgpuCommandEncoderFinish(encoder, NULL);
     wgpuCommandEncoderRelease(encoder);
     wf_wgpu_touch(backend);
-    weft_status status = wf_wgpu_end(backend, WEFT_ERROR_DEVICE, "the device refused the work");
+    weft_status status = wf_wgpu_end(backend, WEFT_ERROR_DEVICE, refused);
     if (status == WEFT_OK)
+        status = wf_wgpu_begin(backend);
+    if (status == WEFT_OK) {
         wgpuQueueSubmit(backend->queue, 1, &commands);
+        status = wf_wgpu_end(backend, WEFT_ERROR_ARGUMENT, refused);
+    }
     wgpuCommandBufferRelease(commands);
     backend->unsubmitted_bytes = 0;
+    backend->work_done.id = 0;
     return status;
 }
 
 static void encode_pass(WGPUCommandEncoder encoder, const wf_dispatch *dispatches, int count,
-                        const WGPUComputePassTimestampWrites *timestamps) {
+                        const WGPUPassTimestampWrites *timestamps) {
     WGPUComputePassEncoder pass = wgpuCommandEncoderBeginComputePass(
         encoder, &(WGPUComputePassDescriptor){.timestampWrites = timestamps});
     for (int i = 0; i < count; i++) {
@@ -67,7 +70,9 @@ static weft_status read_ticks(wf_backend *backend, const wf_dispatch *dispatches
     WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(backend->device, NULL);
     for (uint32_t i = 0; i < (uint32_t)count; i++)
         encode_pass(encoder, &dispatches[i], 1,
-                    &(WGPUComputePassTimestampWrites){set, 2 * i, 2 * i + 1});
+                    &(WGPUPassTimestampWrites){.querySet = set,
+                                               .beginningOfPassWriteIndex = 2 * i,
+                                               .endOfPassWriteIndex = 2 * i + 1});
     wgpuCommandEncoderResolveQuerySet(encoder, set, 0, queries, range.buffer, 0);
     weft_status status = wf_wgpu_submit(backend, encoder);
     if (status == WEFT_OK)
@@ -83,7 +88,7 @@ static weft_status read_ticks(wf_backend *backend, const wf_dispatch *dispatches
 weft_status wf_backend_time(wf_backend *backend, const wf_dispatch *dispatches, int count,
                             double *seconds) {
     const double nanosecond = 1e-9;
-    double tick = wgpuQueueGetTimestampPeriod(backend->queue) * nanosecond;
+    double tick = wf_wgpu_nanoseconds_per_tick(backend) * nanosecond;
     uint64_t (*ticks)[2] = calloc(MOST_TIMED, sizeof *ticks);
     if (!ticks)
         return wf_fail_memory();

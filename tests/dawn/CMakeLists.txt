@@ -3,6 +3,5 @@ add_test(NAME dawn_start COMMAND ${WEFT_TEST_NODE} ${script} --clear ${WEFT_TEST
 add_test(NAME dawn COMMAND ${WEFT_TEST_NODE} ${script} ${WEFT_TEST_KERNELS})
 set_tests_properties(dawn_start PROPERTIES FIXTURES_SETUP kernels)
 
-# Dawn finds lavapipe through the Vulkan loader that lies beside wgpu-native.
-cmake_path(GET WGPU_LIBRARY PARENT_PATH libraries)
-set_tests_properties(dawn PROPERTIES FIXTURES_CLEANUP kernels ENVIRONMENT LD_LIBRARY_PATH=${libraries})
+# Dawn finds lavapipe through the Vulkan loader among the dependencies.
+set_tests_properties(dawn PROPERTIES FIXTURES_CLEANUP kernels ENVIRONMENT LD_LIBRARY_PATH=${dependencies})

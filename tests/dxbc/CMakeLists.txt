@@ -1,3 +1,8 @@
+if(webgpu_kind STREQUAL dawn)
+    message(STATUS "The DXBC tests are left out: their harness is written for wgpu-native")
+    return()
+endif()
+
 # The translator needs base alone, so its tests do not link the engine.
 add_library(dxbc_harness STATIC gpu_bindings.c gpu_device.c gpu_passes.c)
 target_link_libraries(dxbc_harness PUBLIC weft_dxbc weft_base weft_status weft_file weft_webgpu)
@@ -16,12 +21,11 @@ foreach(name arithmetic flow memory output stages textures)
         FIXTURES_REQUIRED dxbc_empty FIXTURES_SETUP dxbc_kept)
 endforeach()
 
-cmake_path(GET WGPU_LIBRARY PARENT_PATH libraries)
-file(GLOB lavapipe ${libraries}/../share/vulkan/icd.d/lvp_*.json)
+file(GLOB lavapipe ${dependencies}/../share/vulkan/icd.d/lvp_*.json)
 add_test(NAME dxbc_dawn COMMAND ${PROJECT_SOURCE_DIR}/.deps/test/bin/node
     ${CMAKE_CURRENT_SOURCE_DIR}/pipelines.mjs ${kept})
 set_tests_properties(dxbc_dawn PROPERTIES FIXTURES_REQUIRED dxbc_kept
-    ENVIRONMENT "LD_LIBRARY_PATH=${libraries};VK_ICD_FILENAMES=${lavapipe}")
+    ENVIRONMENT "LD_LIBRARY_PATH=${dependencies};VK_ICD_FILENAMES=${lavapipe}")
 
 weft_test(dxbc_decoder SOURCES test_decoder.c LINK dxbc_support)
 

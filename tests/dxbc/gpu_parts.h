@@ -2,7 +2,7 @@
 #ifndef TESTS_DXBC_GPU_PARTS_H
 #define TESTS_DXBC_GPU_PARTS_H
 
-#include <wgpu.h>
+#include "device/webgpu.h"
 
 #include "gpu.h"
 

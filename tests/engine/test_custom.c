@@ -65,10 +65,9 @@ static void expect_refusal(weft_device *device, weft_custom_kernel kernel, weft_
 
 static void a_bad_shader_is_an_error_with_its_line_and_the_device_goes_on(void **state) {
     const weft_status shader = WEFT_ERROR_SHADER;
-    expect_refusal(*state, (weft_custom_kernel){.wgsl = "\n\nfn main() { oops; }"}, shader,
-                   "wgsl:3:");
+    expect_refusal(*state, (weft_custom_kernel){.wgsl = "\n\nfn main() { oops; }"}, shader, ":3:");
     expect_refusal(*state, (weft_custom_kernel){.wgsl = "\nfn main() -> f32 { return true; }"},
-                   shader, ":2:1");
+                   shader, ":2:");
     expect_refusal(*state, (weft_custom_kernel){.wgsl = powers}, shader, "main");
     expect_refusal(*state,
                    (weft_custom_kernel){.wgsl = "@compute @workgroup_size(4096) fn main() {}"},

@@ -2,9 +2,9 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
-#include <webgpu.h>
 
 #include "base/size.h"
+#include "device/webgpu.h"
 #include "support/support.h"
 #include "weft/interop.h"
 

@@ -1,7 +1,6 @@
 /* A program that has its own WGPUDevice. It keeps wgpu-native's callback for errors, which aborts.
  */
-#include <wgpu.h>
-
+#include "device/wgpu_backend.h"
 #include "support/support.h"
 #include "weft/interop.h"
 
@@ -41,17 +40,16 @@ static void on_lost(const WGPUDevice *handle, WGPUDeviceLostReason reason, WGPUS
 
 static int set_up(void **state) {
     host *self = *state = test_calloc(1, sizeof *self);
-    WGPUInstanceExtras extras = {.chain.sType = (WGPUSType)WGPUSType_InstanceExtras,
-                                 .backends = WGPUInstanceBackend_Primary};
-    self->instance = wgpuCreateInstance(&(WGPUInstanceDescriptor){.nextInChain = &extras.chain});
-    wgpuInstanceRequestAdapter(
-        self->instance, NULL,
-        (WGPURequestAdapterCallbackInfo){.callback = on_adapter, .userdata1 = self});
+    const WGPUCallbackMode at_once = WGPUCallbackMode_AllowSpontaneous;
+    self->instance = wf_wgpu_create_instance();
+    wgpuInstanceRequestAdapter(self->instance, NULL,
+                               (WGPURequestAdapterCallbackInfo){
+                                   .mode = at_once, .callback = on_adapter, .userdata1 = self});
     WGPUDeviceDescriptor descriptor = {
-        .deviceLostCallbackInfo = {.callback = on_lost, .userdata1 = self}};
+        .deviceLostCallbackInfo = {.mode = at_once, .callback = on_lost, .userdata1 = self}};
     wgpuAdapterRequestDevice(
         self->adapter, &descriptor,
-        (WGPURequestDeviceCallbackInfo){.callback = on_device, .userdata1 = self});
+        (WGPURequestDeviceCallbackInfo){.mode = at_once, .callback = on_device, .userdata1 = self});
     assert_ok(weft_device_wrap(self->adapter, self->handle, NULL, &self->device));
     self->test = begin_fixture(self->device);
     weft_output(weft_mul_scalar(weft_input(self->test.graph, "x", WEFT_F32, WEFT_SHAPE(4)), 2),
