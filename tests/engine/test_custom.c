@@ -1,4 +1,6 @@
 /* A user's own kernels. */
+#include <string.h>
+
 #include "support/support.h"
 
 static const char powers[] = "@group(0) @binding(0) var<storage, read> x: array<f32>;\n"
@@ -63,6 +65,22 @@ static void expect_refusal(weft_device *device, weft_custom_kernel kernel, weft_
     end_fixture(&test);
 }
 
+static bool is_dawn(const weft_device *device) {
+    return strcmp(weft_device_describe(device)->library, "Dawn") == 0;
+}
+
+/* Only Dawn drops the checks for a whole device. */
+static void no_custom_kernel_runs_unchecked(void **state) {
+    (void)state;
+    void *device = open_device((weft_device_options){.unchecked = true});
+    if (is_dawn(device))
+        expect_refusal(device, (weft_custom_kernel){NULL, powers, "cube"}, WEFT_ERROR_SHADER,
+                       "broken: an unchecked device runs only Weft's own kernels");
+    else
+        a_kernel_is_a_node_with_a_gradient(&device);
+    weft_device_close(device);
+}
+
 static void a_bad_shader_is_an_error_with_its_line_and_the_device_goes_on(void **state) {
     const weft_status shader = WEFT_ERROR_SHADER;
     expect_refusal(*state, (weft_custom_kernel){.wgsl = "\n\nfn main() { oops; }"}, shader, ":3:");
@@ -76,7 +94,7 @@ static void a_bad_shader_is_an_error_with_its_line_and_the_device_goes_on(void *
                    (weft_custom_kernel){.wgsl =
                                             "@group(0) @binding(7) var<storage, read_write> y: f32;"
                                             "@compute @workgroup_size(1) fn main() { y = 1; }"},
-                   shader, "binding: 7");
+                   shader, is_dawn(*state) ? "@binding(7)" : "binding: 7");
     expect_refusal(*state, (weft_custom_kernel){NULL, powers, "cube", {1, 65536}}, WEFT_ERROR_LIMIT,
                    "maxComputeWorkgroupsPerDimension");
     expect_refusal(*state, (weft_custom_kernel){0}, WEFT_ERROR_ARGUMENT, "broken: wgsl is NULL");
@@ -110,6 +128,7 @@ static void a_missing_gradient_is_named(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_kernel_is_a_node_with_a_gradient),
+        cmocka_unit_test(no_custom_kernel_runs_unchecked),
         cmocka_unit_test(a_bad_shader_is_an_error_with_its_line_and_the_device_goes_on),
         cmocka_unit_test(a_buffer_smaller_than_the_shader_wants_is_an_error),
         cmocka_unit_test(a_missing_gradient_is_named),
