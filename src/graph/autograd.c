@@ -12,7 +12,38 @@ static void mark_dependents(const weft_graph *graph, int count, bool *marked) {
     }
 }
 
-static void pass_back(weft_tensor node, const bool *marked, weft_tensor *sums) {
+weft_tensor wf_recompute(weft_tensor from, weft_tensor to) {
+    WF_OPERANDS("recompute", from, to);
+    int64_t stretch = from->id + 1;
+    for (int id = from->id + 1; id < to->id; id++) {
+        wf_node *node = from->graph->nodes.items[id];
+        for (int i = 0; i < node->input_count; i++)
+            if (node->inputs[i] == from || node->inputs[i]->attributes.stretch == stretch)
+                node->attributes.stretch = stretch;
+    }
+    return to;
+}
+
+/* Traces a stretch again, up to its node `last`. `twins` receives the new nodes, by the old ids. */
+static void retrace(weft_tensor last, weft_tensor *twins) {
+    weft_graph *graph = last->graph;
+    int64_t stretch = last->attributes.stretch;
+    for (int id = 0; id <= last->id; id++) {
+        wf_node node = *graph->nodes.items[id];
+        if (node.attributes.stretch != stretch || node.op == WF_RESULT)
+            continue;
+        node.attributes.stretch = -stretch;
+        for (int i = 0; i < node.input_count; i++)
+            if (node.inputs[i]->attributes.stretch == stretch)
+                node.inputs[i] = twins[node.inputs[i]->id];
+        weft_tensor twin = wf_add(graph, &node);
+        for (int i = 0; i < node.result_count; i++)
+            twins[id + i] = wf_result(twin, i);
+    }
+}
+
+/* The rule reads the values of `twin`, which is the node or its second working. */
+static void pass_back(weft_tensor node, weft_tensor twin, const bool *marked, weft_tensor *sums) {
     const wf_op_info *info = &wf_ops[node->op];
     for (int i = 0; i < node->input_count; i++) {
         weft_tensor input = node->inputs[i];
@@ -23,7 +54,7 @@ static void pass_back(weft_tensor node, const bool *marked, weft_tensor *sums) {
                        "gradients: the loss depends on %s, which has no gradient", info->name);
             return;
         }
-        weft_tensor share = info->gradient(node, sums[node->id], i);
+        weft_tensor share = info->gradient(twin, sums[node->id], i);
         if (!share)
             continue;
         if (share->graph != node->graph || share->dtype != WEFT_F32 ||
@@ -55,16 +86,23 @@ weft_status wf_gradients(weft_tensor loss, const weft_tensor *tensors, int count
     int node_count = graph->nodes.count;
     bool *marked = WF_NEW(&graph->arena, bool, node_count);
     weft_tensor *sums = WF_NEW(&graph->arena, weft_tensor, node_count);
-    if (!marked || !sums)
+    weft_tensor *twins = WF_NEW(&graph->arena, weft_tensor, node_count);
+    if (!marked || !sums || !twins)
         return wf_fail_memory();
     for (int i = 0; i < count; i++)
         marked[tensors[i]->id] = true;
     mark_dependents(graph, node_count, marked);
 
     sums[loss->id] = weft_full_like(loss, 1);
-    for (int id = loss->id; id >= 0 && graph->status == WEFT_OK; id--)
-        if (sums[id] && marked[id])
-            pass_back(graph->nodes.items[id], marked, sums);
+    for (int id = loss->id; id >= 0 && graph->status == WEFT_OK; id--) {
+        weft_tensor node = graph->nodes.items[id];
+        if (!sums[id] || !marked[id])
+            continue;
+        if (node->attributes.stretch > 0 && !twins[id])
+            retrace(node, twins);
+        if (graph->status == WEFT_OK)
+            pass_back(node, twins[id] ? twins[id] : node, marked, sums);
+    }
     for (int i = 0; i < count; i++)
         gradients[i] = sums[tensors[i]->id];
     return weft_graph_status(graph);
