@@ -83,6 +83,9 @@ WEFT_API bool weft_tokenizer_is_special(const weft_tokenizer *tokenizer, int32_t
  * a text does not add it. */
 WEFT_API int32_t weft_tokenizer_start_token(const weft_tokenizer *tokenizer);
 
+/* The token that ends each document of training data, such as "<|endoftext|>", or WEFT_NO_TOKEN. */
+WEFT_API int32_t weft_tokenizer_end_token(const weft_tokenizer *tokenizer);
+
 /* ---- Encoding ---- */
 
 typedef struct weft_tokens {
@@ -123,12 +126,20 @@ typedef struct weft_chat_message {
  *
  *     <|user|>TEXT<|end|>                    with <|assistant|> and <|system|>
  *     <|im_start|>user\nTEXT<|im_end|>\n     ChatML
+ *     <|start_header_id|>user<|end_header_id|>\n\nTEXT<|eot_id|>      Llama 3
+ *     User:\nTEXT<|endoftext|>               for GPT-2 and others with no tokens for roles
  *
- * With neither it is WEFT_ERROR_UNSUPPORTED. No text can open or close a message, so the ids alone
+ * With none it is WEFT_ERROR_UNSUPPORTED. No text can open or close a message, so the ids alone
  * tell which tokens are replies. */
 WEFT_API weft_status weft_tokenizer_encode_message(const weft_tokenizer *tokenizer,
                                                    const weft_chat_message *message,
                                                    weft_tokens *tokens);
+
+/* Adds a whole conversation as training data has it: the start token, if there is one, the messages
+ * and the end token. */
+WEFT_API weft_status weft_tokenizer_encode_conversation(const weft_tokenizer *tokenizer,
+                                                        const weft_chat_message *messages,
+                                                        size_t count, weft_tokens *tokens);
 
 /* Adds the opening of the assistant's message, for a model to go on from. `end` receives the token
  * that closes it. */

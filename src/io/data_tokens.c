@@ -103,18 +103,10 @@ static weft_status encode_record(const wf_data_record *record, void *user) {
     return write_tokens(state, waiting->count - waiting->count % BLOCK_TOKENS);
 }
 
-static int32_t end_token_of(const weft_tokenizer *tokenizer) {
-    static const char *const spellings[] = {END_OF_TEXT, "<|end_of_text|>", "</s>"};
-    int32_t id = WEFT_NO_TOKEN;
-    for (size_t i = 0; i < WF_COUNT(spellings) && id == WEFT_NO_TOKEN; i++)
-        id = weft_tokenizer_special(tokenizer, spellings[i]);
-    return id;
-}
-
 weft_status wf_data_encode(const wf_data_files *files, const weft_corpus_options *options,
                            const weft_tokenizer *tokenizer, weft_writer writer) {
     encoding state = {tokenizer, writer, weft_tokenizer_start_token(tokenizer),
-                      end_token_of(tokenizer)};
+                      weft_tokenizer_end_token(tokenizer)};
     weft_status status =
         wf_data_read(files, options, WEFT_CORPUS_ENCODING, (wf_record_sink){encode_record, &state});
     if (status == WEFT_OK)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/size.h"
 #include "base/utf8.h"
 
 enum {
@@ -102,6 +103,14 @@ int32_t weft_tokenizer_special(const weft_tokenizer *tokenizer, const char *spel
 
 int32_t weft_tokenizer_start_token(const weft_tokenizer *tokenizer) {
     return tokenizer->start_token;
+}
+
+int32_t weft_tokenizer_end_token(const weft_tokenizer *tokenizer) {
+    static const char *const spellings[] = {"<|endoftext|>", "<|end_of_text|>", "</s>"};
+    int32_t id = WEFT_NO_TOKEN;
+    for (size_t i = 0; i < WF_COUNT(spellings) && id == WEFT_NO_TOKEN; i++)
+        id = weft_tokenizer_special(tokenizer, spellings[i]);
+    return id;
 }
 
 weft_status wf_check_utf8(const char *text, size_t size) {

@@ -50,6 +50,18 @@ weft_status wf_tokenizer_define_added(weft_tokenizer *tokenizer, int32_t id, con
 /* Gives `status`. If that is a failure, destroys the tokenizer and leaves NULL. */
 weft_status wf_tokenizer_keep_if(weft_status status, weft_tokenizer **tokenizer);
 
+/* The assistant's text and the token that closes it, as places in a list of tokens. */
+typedef struct wf_reply {
+    size_t conversation; /* where that starts */
+    size_t first, end;
+} wf_reply;
+
+typedef WF_LIST(wf_reply) wf_replies;
+
+/* Lists the replies, in order, among tokens that hold conversations. */
+weft_status wf_find_replies(const weft_tokenizer *tokenizer, const int32_t *ids, size_t count,
+                            wf_arena *arena, wf_replies *replies);
+
 /* Fails with the place of the first byte that is not UTF-8. */
 weft_status wf_check_utf8(const char *text, size_t size);
 

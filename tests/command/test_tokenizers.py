@@ -121,7 +121,11 @@ def test_conversations_follow_chatml_where_the_tokenizer_has_it(tmp_path):
     markup = "".join(f"<|im_start|>{role}\n{text}<|im_end|>\n" for role, text in turns) + END
     path = published(SMOLLM)
     assert ids_of(data, path) == Tokenizer.from_file(path).encode(markup).ids
-    refused = weft("tokenize", data, "--tokenizer", published(GPT2), status=1)
+    plain = "".join(f"{role.title()}:\n{text}{END}" for role, text in turns) + END
+    assert ids_of(data, published(GPT2)) == Tokenizer.from_file(published(GPT2)).encode(plain).ids
+    letters = tmp_path / "letters.json"
+    weft("tokenize", __file__, "--out", letters)
+    refused = weft("tokenize", data, "--tokenizer", letters, status=1)
     assert_one_line(refused, "line 1", "no tokens for conversations")
 
 
