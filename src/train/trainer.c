@@ -1,4 +1,6 @@
 /* The trainer: two programs that meet in the model's gradient variables. */
+#include "train/trainer.h"
+
 #include <stdlib.h>
 
 #include "graph/rewrite.h"
@@ -26,6 +28,10 @@ struct weft_trainer {
     int64_t batches;      /* since the last update */
     int64_t last_batches; /* in the last update; 0 before the first */
     bool first_batch;     /* as the device has it */
+    int64_t batch_offset; /* the number of a step's first batch */
+    /* Set if the phases are only planned: it receives their memory on `target`. */
+    uint64_t *planned_bytes;
+    const weft_device_info *target;
 };
 
 /* The losses are summed like a gradient. */
@@ -81,13 +87,24 @@ static weft_status trace_gradients(weft_trainer *trainer, weft_tensor loss) {
     return WEFT_OK;
 }
 
+static weft_status compile(const weft_trainer *trainer, const weft_graph *graph,
+                           const weft_compile_options *options, weft_program **program) {
+    if (!trainer->planned_bytes)
+        return weft_program_create(graph, options, program);
+    weft_plan *plan;
+    WF_TRY(weft_plan_create(graph, trainer->target, options, &plan));
+    *trainer->planned_bytes += weft_plan_memory(plan);
+    weft_plan_destroy(plan);
+    return WEFT_OK;
+}
+
 static weft_status create_gradient_phase(weft_trainer *trainer, weft_tensor loss) {
     weft_graph *graph = wf_rewrite(loss->graph, wf_keep, NULL, &loss);
     weft_status status = weft_graph_status(graph);
     if (status == WEFT_OK)
         status = trace_gradients(trainer, loss);
     if (status == WEFT_OK)
-        status = weft_program_create(graph, &trainer->options.compile, &trainer->gradient);
+        status = compile(trainer, graph, &trainer->options.compile, &trainer->gradient);
     weft_graph_destroy(graph);
     return status;
 }
@@ -101,15 +118,30 @@ static weft_status create_update_phase(weft_trainer *trainer) {
     /* These kernels wait for memory alone, so with late sizes a few pipelines serve them all. */
     weft_compile_options options = trainer->options.compile;
     options.fixed_sizes = false;
-    weft_status status = weft_program_create(graph, &options, &trainer->update);
+    weft_status status = compile(trainer, graph, &options, &trainer->update);
     weft_graph_destroy(graph);
     return status;
 }
 
-static weft_status build(weft_trainer *trainer, weft_tensor loss) {
+static weft_status create_phases(weft_trainer *trainer, weft_tensor loss) {
     WF_TRY(wf_complete_train_options(&trainer->options));
     WF_TRY(create_gradient_phase(trainer, loss));
-    WF_TRY(create_update_phase(trainer));
+    return create_update_phase(trainer);
+}
+
+weft_status wf_trainer_plan(weft_tensor loss, const weft_train_options *options,
+                            const weft_device_info *target, uint64_t *bytes) {
+    WF_REQUIRE(loss);
+    WF_TRY(weft_graph_status(loss->graph));
+    *bytes = 0;
+    weft_trainer trainer = {*options, loss->graph->model, .planned_bytes = bytes, .target = target};
+    weft_status status = create_phases(&trainer, loss);
+    wf_arena_free(&trainer.arena);
+    return status;
+}
+
+static weft_status build(weft_trainer *trainer, weft_tensor loss) {
+    WF_TRY(create_phases(trainer, loss));
     trainer->dispatches =
         WF_NEW(&trainer->arena, wf_dispatch,
                trainer->gradient->plan->steps.count + trainer->update->plan->steps.count);
@@ -160,9 +192,13 @@ weft_program *weft_trainer_update_program(weft_trainer *trainer) {
     return trainer ? trainer->update : NULL;
 }
 
+void wf_trainer_number_batches(weft_trainer *trainer, int64_t first) {
+    trainer->batch_offset = first;
+}
+
 static weft_status prepare_batch(weft_trainer *trainer) {
-    weft_program_set_run_count(trainer->gradient, (uint64_t)trainer->step +
-                                                      ((uint64_t)trainer->batches << BATCH_SHIFT));
+    uint64_t batch = (uint64_t)(trainer->batch_offset + trainer->batches);
+    weft_program_set_run_count(trainer->gradient, (uint64_t)trainer->step + (batch << BATCH_SHIFT));
     bool first = trainer->batches == 0;
     if (first != trainer->first_batch)
         WF_TRY(weft_program_set(trainer->gradient, FIRST_BATCH, &first, sizeof first));
