@@ -27,6 +27,17 @@ typedef enum weft_lm_activation {
     WEFT_LM_SWIGLU
 } weft_lm_activation;
 
+enum {
+    WEFT_LM_NAME_SIZE = 32,
+    WEFT_LM_LIST_SIZE = 256,
+    WEFT_LM_MOST_END_TOKENS = 8
+};
+
+typedef struct weft_lm_end_tokens {
+    int32_t ids[WEFT_LM_MOST_END_TOKENS];
+    int count;
+} weft_lm_end_tokens;
+
 /* The decoder: pre-norm blocks of causal attention and an MLP. The first five must be set. */
 typedef struct weft_lm_config {
     int64_t vocabulary;
@@ -46,18 +57,31 @@ typedef struct weft_lm_config {
     bool untied_head;        /* the default head is the token embedding */
     double norm_epsilon;     /* the default is 1e-5 */
     double rope_base;        /* the default is 10000 */
+    /* Llama 3's scaling, with all four set. Pairs that turn fewer than `rope_low_turns` times in
+     * `rope_context` positions turn `rope_factor` times slower, those that turn more than
+     * `rope_high_turns` times stay as they are, and those between are blended. */
+    double rope_factor, rope_low_turns, rope_high_turns;
+    int64_t rope_context;
+    weft_lm_end_tokens end_tokens; /* generation ends with any of these */
 } weft_lm_config;
 
-enum {
-    WEFT_LM_NAME_SIZE = 32
-};
+/* A LoRA adapter. Each weight that it targets acts as weight + alpha / rank * B A. */
+typedef struct weft_lm_adapter {
+    char name[WEFT_LM_NAME_SIZE]; /* the default is "default" */
+    int64_t rank;
+    double alpha;   /* the default is twice the rank */
+    double dropout; /* of A's input, in training */
+    /* Some of "query,key,value,out,gate,up,down", in every block; the default is all. With learned
+     * positions the first three are one matrix, as in GPT-2, and any of them targets all of it. */
+    char targets[WEFT_LM_LIST_SIZE];
+} weft_lm_adapter;
 
 /* How a decoder is trained with AdamW. Start from a preset: here a zero means zero, or never. */
 typedef struct weft_lm_recipe {
     char preset[WEFT_LM_NAME_SIZE]; /* the one that it started from */
     int64_t seed;                   /* of batches; give the model the same */
     int64_t steps;
-    int64_t batch; /* sequences a step */
+    int64_t batch; /* sequences that the device holds at once */
     double learning_rate;
     int64_t warmup_steps;
     double final_fraction; /* of the learning rate, reached by cosine at the last step */
@@ -68,11 +92,32 @@ typedef struct weft_lm_recipe {
     double validation_fraction; /* of the tokens, held out at their end */
     /* The steps between a run's log lines, validations and checkpoints. */
     int64_t log_every, validate_every, save_every;
+    int64_t sample_every; /* and between the texts that it writes into its log */
+    int64_t sequence;     /* tokens a sequence, if that is less than the context */
+    /* A step takes batch * accumulate * ranks sequences, with 1 for a zero. `ranks` is how many
+     * processes the run was sized for; any number of them can carry it out. */
+    int64_t accumulate, ranks;
+    bool recompute; /* activation checkpointing: keeps only the input of each block */
+    /* The tokens are conversations, each sequence is one, and the loss is on the assistant's words
+     * alone. The held-out share is then one of conversations. */
+    bool replies_only;
+    double label_smoothing;
+    double layer_drop; /* the chance that a sequence skips a block */
+    /* Trains only the parameters whose names start with one of these, such as "norm,blocks.8-11" or
+     * "blocks.*.mlp". A number or a range alone stands for those blocks. */
+    char only[WEFT_LM_LIST_SIZE];
+    /* With a rank, this adapter is attached, and added first if the decoder has none of its name.
+     * The attached adapter, if there is one, is all that is trained. */
+    weft_lm_adapter adapter;
 } weft_lm_recipe;
 
 /* Fills in both from a preset, all but the vocabulary. */
 WEFT_API weft_status weft_lm_preset(const char *name, weft_lm_config *config,
                                     weft_lm_recipe *recipe);
+
+/* A recipe for going on from trained weights: all of them, or with `lora` an adapter's. */
+WEFT_API weft_status weft_lm_tuning_recipe(const weft_lm_config *config, bool lora,
+                                           weft_lm_recipe *recipe);
 
 /* The presets' names, from 0 until NULL. */
 WEFT_API const char *weft_lm_preset_name(int index);
@@ -92,15 +137,20 @@ WEFT_API weft_status weft_lm_create(weft_device *device, const weft_lm_config *c
 WEFT_API void weft_lm_destroy(weft_lm *lm);
 
 WEFT_API const weft_lm_config *weft_lm_get_config(const weft_lm *lm);
-WEFT_API weft_model *weft_lm_model(weft_lm *lm);
-WEFT_API int64_t weft_lm_parameter_count(const weft_lm *lm);
+WEFT_API int64_t weft_lm_parameter_count(const weft_lm *lm); /* with no adapter's */
 
-/* Sets the weights from a checkpoint of the same decoder. */
+/* While an adapter is attached this is another model, with the decoder's parameters and its own. */
+WEFT_API weft_model *weft_lm_model(weft_lm *lm);
+
+/* Sets the weights from a checkpoint of the same decoder. One that was trained with an adapter also
+ * sets and attaches that. */
 WEFT_API weft_status weft_lm_set_weights(weft_lm *lm, const weft_host *host,
                                          const weft_safetensors *file);
 
 typedef struct weft_lm_trace_options {
-    double dropout; /* of the embeddings, the attention weights and both residual branches */
+    double dropout;    /* of the embeddings, the attention weights and both residual branches */
+    double layer_drop; /* these two are as in a recipe */
+    bool recompute;
 } weft_lm_trace_options;
 
 /* Traces the decoder in a graph of its model: i32 tokens [batch, positions] give the next token's
@@ -118,6 +168,64 @@ typedef struct weft_lm_inspection {
 WEFT_API weft_status weft_lm_inspect(weft_lm *lm, const int32_t *tokens, size_t count,
                                      const weft_lm_inspection *results);
 
+/* The tokens to learn from or to score. They are not copied, and must outlive a trainer. */
+typedef struct weft_lm_data {
+    const int32_t *tokens;
+    size_t count;
+} weft_lm_data;
+
+/* How well a decoder predicts tokens, with no dropout. */
+typedef struct weft_lm_score {
+    int64_t targets;   /* the tokens that were predicted */
+    double loss;       /* their mean cross-entropy, in nats */
+    double perplexity; /* e to that power */
+    double accuracy;   /* the share of them that the decoder found likeliest */
+} weft_lm_score;
+
+typedef struct weft_lm_evaluate_options {
+    int64_t sequence;                /* tokens a window; the default is the context, up to 1024 */
+    int64_t batch;                   /* windows at once; the default is 1024 tokens' worth */
+    bool replies_only;               /* as in a recipe */
+    const weft_tokenizer *tokenizer; /* which that needs */
+    void (*on_progress)(int64_t done, int64_t total, void *user); /* in batches; optional */
+    void *user;
+} weft_lm_evaluate_options;
+
+/* Scores each token but the first once, in windows that do not overlap. */
+WEFT_API weft_status weft_lm_evaluate(weft_lm *lm, const weft_lm_data *data,
+                                      const weft_lm_evaluate_options *options,
+                                      weft_lm_score *score);
+
+/* ---- LoRA ----
+ * A decoder holds any number of adapters by name, and at most one is attached. That one takes part
+ * in all that the decoder computes. One that has a trainer cannot be removed or merged. */
+
+/* Adds an adapter and attaches it. B starts as zeros, so it changes nothing yet. */
+WEFT_API weft_status weft_lm_adapter_add(weft_lm *lm, const weft_lm_adapter *adapter);
+WEFT_API weft_status weft_lm_adapter_remove(weft_lm *lm, const char *name);
+
+/* NULL attaches none. */
+WEFT_API weft_status weft_lm_adapter_attach(weft_lm *lm, const char *name);
+
+/* Adds the adapter's change to the decoder's own weights, and removes the adapter. */
+WEFT_API weft_status weft_lm_adapter_merge(weft_lm *lm, const char *name);
+
+/* The adapters from 0 until NULL, and the attached one or NULL. Their defaults are filled in. */
+WEFT_API const weft_lm_adapter *weft_lm_adapter_at(const weft_lm *lm, int index);
+WEFT_API const weft_lm_adapter *weft_lm_adapter_attached(const weft_lm *lm);
+
+/* Adds and attaches an adapter from PEFT's adapter_config.json and adapter_model.safetensors.
+ * `name` may be NULL. */
+WEFT_API weft_status weft_lm_adapter_import(weft_lm *lm, const char *name, const weft_host *host,
+                                            const char *json, size_t size,
+                                            const weft_safetensors *weights);
+
+/* Write those two files. `base_model` is where PEFT finds the decoder, or NULL. */
+WEFT_API weft_status weft_lm_adapter_export_config(const weft_lm *lm, const char *name,
+                                                   const char *base_model, weft_writer writer);
+WEFT_API weft_status weft_lm_adapter_export_weights(weft_lm *lm, const char *name,
+                                                    weft_writer writer);
+
 /* ---- Hugging Face's Transformers: the model types gpt2, llama, mistral and qwen3 ---- */
 
 /* Makes a decoder from a config.json and the files that hold its F32, F16 or BF16 weights. */
@@ -126,7 +234,7 @@ WEFT_API weft_status weft_lm_import(weft_device *device, const weft_host *host, 
                                     int file_count, weft_lm **lm);
 
 /* Write its config.json and its model.safetensors, in F32. For a decoder that is of none of those
- * types both are WEFT_ERROR_UNSUPPORTED, and write nothing. */
+ * types both are WEFT_ERROR_UNSUPPORTED, and write nothing. Merge or detach an adapter first. */
 WEFT_API weft_status weft_lm_export_config(const weft_lm *lm, weft_writer writer);
 WEFT_API weft_status weft_lm_export_weights(weft_lm *lm, weft_writer writer);
 
@@ -134,27 +242,69 @@ WEFT_API weft_status weft_lm_export_weights(weft_lm *lm, weft_writer writer);
 
 typedef struct weft_lm_trainer weft_lm_trainer;
 
-/* The tokens to learn from. They are not copied, and must outlive the trainer. */
-typedef struct weft_lm_data {
-    const int32_t *tokens;
-    size_t count;
-} weft_lm_data;
-
 /* Each sequence of a batch starts at a random place, which depends only on the seed and on how many
  * sequences came before it. */
 WEFT_API weft_status weft_lm_trainer_create(weft_lm *lm, const weft_lm_recipe *recipe,
                                             const weft_lm_data *data, weft_lm_trainer **trainer);
 WEFT_API void weft_lm_trainer_destroy(weft_lm_trainer *trainer);
 
+/* Processes that train one decoder together, each on its share of a step's sequences. All of them
+ * must start from the same weights, and step, validate and score together. */
+typedef struct weft_lm_team {
+    int rank, size;
+    /* Replaces each value by its sum over the team, with the same result in every process. */
+    weft_status (*sum)(float *values, size_t count, void *user);
+    void *user;
+} weft_lm_team;
+
+typedef struct weft_lm_trainer_options {
+    const weft_tokenizer *tokenizer; /* which `replies_only` needs; it is not kept */
+    weft_lm_team team;
+} weft_lm_trainer_options;
+
+WEFT_API weft_status weft_lm_trainer_create_with(weft_lm *lm, const weft_lm_recipe *recipe,
+                                                 const weft_lm_data *data,
+                                                 const weft_lm_trainer_options *options,
+                                                 weft_lm_trainer **trainer);
+
+/* Bytes on the device. */
+typedef struct weft_lm_memory {
+    uint64_t weights, gradients, optimizer;
+    uint64_t activations; /* of a step and of validation */
+    uint64_t total;
+} weft_lm_memory;
+
+/* What such a trainer would take. It plans the step, and allocates and compiles nothing. */
+WEFT_API weft_status weft_lm_estimate_memory(const weft_lm *lm, const weft_lm_recipe *recipe,
+                                             const weft_lm_data *data,
+                                             const weft_lm_trainer_options *options,
+                                             weft_lm_memory *memory);
+
+typedef struct weft_lm_trainer_info {
+    int64_t trained_parameters;
+    int64_t sequences; /* a step, over the whole team */
+    int64_t length;    /* of a sequence; conversations get no more than the longest needs */
+    int64_t passes;    /* that each process cuts its share of a step into */
+    int64_t tokens;    /* read by the whole team since the trainer was created, with no padding */
+    weft_lm_memory memory;
+    weft_lm_score validation; /* the latest since then */
+} weft_lm_trainer_info;
+
+/* It stays up to date for as long as the trainer lives. */
+WEFT_API const weft_lm_trainer_info *weft_lm_trainer_describe(const weft_lm_trainer *trainer);
+
 /* The trainer underneath, for its report and its programs. */
 WEFT_API weft_trainer *weft_lm_trainer_base(weft_lm_trainer *trainer);
 
-/* Uploads the next batch and queues a step. It does not wait. */
+/* Uploads the next batch and queues a step. It waits only in a team. */
 WEFT_API weft_status weft_lm_trainer_step(weft_lm_trainer *trainer);
 
 /* Measures the mean loss over all held-out tokens, with no dropout, and notes it in the progress.
  */
 WEFT_API weft_status weft_lm_trainer_validate(weft_lm_trainer *trainer);
+
+/* Scores the sequences that the next step will train on. The recipe must hold out some tokens. */
+WEFT_API weft_status weft_lm_trainer_score_next(weft_lm_trainer *trainer, weft_lm_score *score);
 
 typedef struct weft_lm_progress {
     int64_t step;
@@ -179,7 +329,8 @@ WEFT_API weft_status weft_lm_trainer_save(weft_lm_trainer *trainer, weft_lm_save
                                           weft_writer writer);
 
 /* Goes on from a checkpoint. The data, the config and the recipe must be those that it was made
- * with; only the number of steps and the three intervals may differ. */
+ * with. Only the number of steps, the intervals and `recompute` may differ, and how a step's
+ * sequences are divided among `batch`, `accumulate` and `ranks`. */
 WEFT_API weft_status weft_lm_trainer_resume(weft_lm_trainer *trainer, const weft_host *host,
                                             const weft_safetensors *file);
 
@@ -215,7 +366,7 @@ typedef struct weft_generate_options {
     const char *const *stops;
     int stop_count;
     const int32_t *end_token; /* optional; the text also ends with this one, which has no text */
-    bool ignore_end;          /* go on after an imported model's end token */
+    bool ignore_end;          /* go on after the config's end tokens */
     /* When the context is full, this many of its oldest tokens are dropped and the rest are read
      * again. The default is an eighth of it. A longer prompt loses its start. */
     int64_t slide;

@@ -2,27 +2,43 @@
 #ifndef WF_LM_BATCHES_H
 #define WF_LM_BATCHES_H
 
-#include "weft/lm.h"
+#include "lm/excerpts.h"
 
+/* The caller sets the first three, and zeroes the rest. */
 typedef struct wf_batches {
-    weft_lm_data training, validation;
-    size_t rows, context;
+    weft_lm_data data;
+    size_t length; /* of a row; splitting may shorten it */
     uint64_t seed;
-    int32_t *inputs, *targets; /* the latest batch, each [rows, context] */
+    wf_excerpts *excerpts; /* of conversations; NULL if every token is a target */
+    size_t kept; /* the tokens, or the excerpts, that are trained on; the rest are held out */
+    size_t rows;
+    int32_t *inputs, *targets; /* the latest batch, each [rows, length] */
 } wf_batches;
 
-/* Splits the data, and fails if a part is too short or a token is not of the vocabulary. */
-weft_status wf_batches_split(wf_batches *batches, const weft_lm_config *config,
-                             const weft_lm_recipe *recipe, const weft_lm_data *data);
-weft_status wf_batches_allocate(wf_batches *batches);
+typedef struct wf_tally {
+    int64_t tokens, targets;
+} wf_tally;
+
+/* Holds out a share of the data, which may be 1. Fails if a part is too short or a token is not of
+ * the vocabulary. With a tokenizer, only replies are targets. */
+weft_status wf_batches_split(wf_batches *batches, int64_t vocabulary, double held_share,
+                             const weft_tokenizer *tokenizer);
+weft_status wf_batches_allocate(wf_batches *batches, size_t rows);
 void wf_batches_free(wf_batches *batches);
 
-/* Fills in the training batch whose first row is sequence `first` of the run. */
-void wf_batches_draw(wf_batches *batches, int64_t first);
+/* Fills in the training batch whose first row is sequence `first` of the run. Rows from sequence
+ * `end` on have no targets. */
+void wf_batches_draw(wf_batches *batches, int64_t first, int64_t end);
 
-/* The validation batches have each held-out token but the first as a target, once. */
-size_t wf_batches_validation_count(const wf_batches *batches);
-void wf_batches_take_validation(wf_batches *batches, size_t index);
+/* What those sequences hold. */
+wf_tally wf_batches_tally(wf_batches *batches, int64_t first, int64_t end);
+
+/* The held-out rows have each target once. Of a text that is each token but the first. */
+size_t wf_batches_held_rows(const wf_batches *batches);
+void wf_batches_take_held(wf_batches *batches, size_t first_row);
+
+/* How many targets the latest batch has. */
+int64_t wf_batches_targets(const wf_batches *batches);
 
 /* Sets a program's inputs "tokens" and "targets" to the latest batch. */
 weft_status wf_batches_upload(const wf_batches *batches, weft_program *program);

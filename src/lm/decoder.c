@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "graph/compose.h"
+#include "lm/adapter.h"
 #include "weft/nn.h"
 
 #define WEIGHT_DEVIATION 0.02
@@ -18,6 +19,7 @@ typedef struct decoder {
     weft_lm_config config; /* with its defaults */
     wf_decoder_options options;
     weft_graph *graph;
+    weft_tensor frequencies; /* of scaled RoPE, or NULL */
     int layer;
 } decoder;
 
@@ -38,22 +40,35 @@ weft_lm_config wf_config_with_defaults(const weft_lm_config *config) {
     return whole;
 }
 
+static weft_tensor dropped(weft_tensor x, double rate) {
+    return rate > 0 ? weft_dropout(x, rate) : x;
+}
+
+/* `y`, which a layer made of `x`, with the adapter's change to that layer. */
+static weft_tensor adapt(const decoder *self, weft_tensor x, weft_tensor y, const char *name) {
+    const wf_adapter *adapter = self->options.adapter;
+    if (!adapter || !wf_adapter_changes(adapter, name))
+        return y;
+    wf_factors factors =
+        wf_adapter_factors(adapter, self->graph, name, weft_dim(x, -1), weft_dim(y, -1));
+    weft_tensor narrow =
+        weft_matmul(dropped(x, self->options.adapter_dropout), weft_transpose(factors.a, 0, 1));
+    return weft_add(y, weft_matmul(weft_mul_scalar(narrow, wf_adapter_scale(adapter)),
+                                   weft_transpose(factors.b, 0, 1)));
+}
+
 static weft_tensor linear(const decoder *self, weft_tensor x, const char *name, int64_t width,
                           weft_init init) {
     weft_linear_options options = {
         .no_bias = !self->config.bias, .weight = init, .bias = {WEFT_INIT_CONSTANT, 0}};
-    return weft_linear(x, name, width, &options);
-}
-
-static weft_tensor drop(const decoder *self, weft_tensor x) {
-    return self->options.dropout > 0 ? weft_dropout(x, self->options.dropout) : x;
+    return adapt(self, x, weft_linear(x, name, width, &options), name);
 }
 
 /* The last layer of a branch starts smaller, so that the sum of all branches keeps its size. */
 static weft_tensor branch_output(const decoder *self, weft_tensor x, const char *name) {
     double branches = (double)(BRANCHES_PER_BLOCK * self->config.layers);
     weft_init init = {WEFT_INIT_NORMAL, WEIGHT_DEVIATION / sqrt(branches)};
-    return drop(self, linear(self, x, name, self->config.width, init));
+    return dropped(linear(self, x, name, self->config.width, init), self->options.trace.dropout);
 }
 
 static weft_tensor norm(const decoder *self, weft_tensor x, const char *name) {
@@ -79,6 +94,22 @@ weft_tensor wf_visible_keys(const weft_lm_config *config, weft_tensor query_posi
     return weft_logical_and(earlier, wf_below(distance, (double)config->window));
 }
 
+static weft_tensor scaled_frequencies(const weft_lm_config *config, weft_graph *graph) {
+    int64_t pairs = config->head_width / 2;
+    float *frequencies = WF_NEW(&graph->arena, float, pairs);
+    if (!frequencies)
+        return wf_out_of_memory(graph);
+    for (int64_t i = 0; i < pairs; i++) {
+        double plain = pow(config->rope_base, -(double)i / (double)pairs);
+        double turns = plain * (double)config->rope_context / (2 * WF_PI);
+        double kept =
+            (turns - config->rope_low_turns) / (config->rope_high_turns - config->rope_low_turns);
+        kept = fmin(fmax(kept, 0), 1);
+        frequencies[i] = (float)(plain * (kept + (1 - kept) / config->rope_factor));
+    }
+    return weft_constant(graph, WEFT_F32, WEFT_SHAPE(pairs), frequencies);
+}
+
 /* Norms and turns the heads of queries or keys [batch, positions, heads * head width]. */
 static weft_tensor prepare(const decoder *self, weft_tensor x, const char *norm_name) {
     const weft_lm_config *config = &self->config;
@@ -92,7 +123,7 @@ static weft_tensor prepare(const decoder *self, weft_tensor x, const char *norm_
         const wf_cache_view *cache = self->options.cache;
         weft_tensor places = cache ? cache->positions : weft_arange(self->graph, positions);
         weft_rope_options options = {weft_reshape(places, WEFT_SHAPE(positions, 1)),
-                                     config->rope_base};
+                                     config->rope_base, self->frequencies};
         heads = weft_rope(heads, &options);
     }
     return weft_reshape(heads, weft_shape_of(x));
@@ -130,7 +161,7 @@ static weft_tensor mix(const decoder *self, weft_tensor query, weft_tensor key, 
     const weft_lm_config *config = &self->config;
     int64_t positions = weft_dim(query, 1);
     weft_attention_options options = {.causal = !self->options.cache,
-                                      .dropout = self->options.dropout};
+                                      .dropout = self->options.trace.dropout};
     if (self->options.cache)
         options.mask = self->options.cache->visible;
     else if (config->window > 0 && config->window < positions)
@@ -153,9 +184,11 @@ static weft_tensor attention(const decoder *self, weft_tensor x) {
     int64_t queries = config->heads * config->head_width;
     int64_t keys = config->key_value_heads * config->head_width;
     weft_tensor joined = linear(self, x, "attention.qkv", queries + 2 * keys, usual_init);
-    weft_tensor query = prepare(self, columns(joined, 0, queries), "attention.query_norm");
-    weft_tensor key = prepare(self, columns(joined, queries, keys), "attention.key_norm");
-    weft_tensor value = columns(joined, queries + keys, keys);
+    weft_tensor query = adapt(self, x, columns(joined, 0, queries), "attention.query");
+    query = prepare(self, query, "attention.query_norm");
+    weft_tensor key = adapt(self, x, columns(joined, queries, keys), "attention.key");
+    key = prepare(self, key, "attention.key_norm");
+    weft_tensor value = adapt(self, x, columns(joined, queries + keys, keys), "attention.value");
     if (self->options.cache) {
         bool changed = config->qk_norm || config->positions == WEFT_LM_ROPE;
         weft_tensor all = remember(self, changed ? weft_concat((weft_tensor[]){key, value}, 2, -1)
@@ -183,9 +216,19 @@ static weft_tensor widen(const decoder *self, weft_tensor x) {
     }
 }
 
-static weft_tensor block(const decoder *self, weft_tensor x) {
-    x = weft_add(x, attention(self, norm(self, x, "attention_norm")));
-    return weft_add(x, branch_output(self, widen(self, norm(self, x, "mlp_norm")), "mlp.down"));
+static weft_tensor join(weft_tensor x, weft_tensor branch, weft_tensor factors) {
+    return weft_add(x, factors ? weft_mul(branch, factors) : branch);
+}
+
+static weft_tensor block(const decoder *self, weft_tensor input) {
+    const weft_lm_trace_options *trace = &self->options.trace;
+    weft_tensor kept = NULL; /* a factor for each sequence, which both branches share */
+    if (trace->layer_drop > 0)
+        kept = wf_dropout_factors(self->graph, "layer_drop", WEFT_SHAPE(weft_dim(input, 0), 1, 1),
+                                  trace->layer_drop);
+    weft_tensor x = join(input, attention(self, norm(self, input, "attention_norm")), kept);
+    x = join(x, branch_output(self, widen(self, norm(self, x, "mlp_norm")), "mlp.down"), kept);
+    return trace->recompute ? wf_recompute(input, x) : x;
 }
 
 static weft_tensor token_table(const weft_lm_config *config, weft_graph *graph, const char *name) {
@@ -212,7 +255,9 @@ weft_tensor wf_decoder_body(const weft_lm_config *config, weft_tensor tokens,
         return weft_graph_fail(self.graph, "the decoder's tokens are not [batch, positions]");
     if (!options->cache && weft_dim(tokens, 1) > config->context)
         return weft_graph_fail(self.graph, "the decoder got more positions than its context");
-    weft_tensor x = drop(&self, embed(&self, tokens));
+    if (config->rope_factor > 0)
+        self.frequencies = scaled_frequencies(&self.config, self.graph);
+    weft_tensor x = dropped(embed(&self, tokens), options->trace.dropout);
     for (; self.layer < config->layers; self.layer++) {
         if (options->show_hidden)
             show(&self, x, "hidden");

@@ -13,7 +13,10 @@ typedef struct wf_cache_view {
 } wf_cache_view;
 
 typedef struct wf_decoder_options {
-    double dropout;
+    weft_lm_trace_options trace;
+    const struct wf_adapter
+        *adapter; /* the graph must be of its model, or of one that borrows it */
+    double adapter_dropout;
     const wf_cache_view *cache;
     bool show_hidden, show_attention; /* as the outputs "hidden.N" and "attention.N" */
 } wf_decoder_options;

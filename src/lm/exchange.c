@@ -60,11 +60,11 @@ static void convert(const struct stored_type *type, const void *from, size_t row
 
 /* ---- Import ---- */
 
-static weft_status read_source(files from, const wf_source *source, float *values) {
+weft_status wf_read_source(const weft_safetensors *const *from, int file_count,
+                           const wf_source *source, float *values) {
     const weft_stored_tensor *tensor = NULL;
-    for (int i = 0; i < 2 * from.count && !tensor; i++)
-        tensor =
-            weft_safetensors_find(from.items[i / 2], i % 2 ? source->short_name : source->name);
+    for (int i = 0; i < 2 * file_count && !tensor; i++)
+        tensor = weft_safetensors_find(from[i / 2], i % 2 ? source->short_name : source->name);
     if (!tensor)
         return wf_fail(WEFT_ERROR_FORMAT, "the weights have no tensor \"%s\"", source->name);
     if (!wf_shape_equal(&tensor->shape, &source->shape))
@@ -89,7 +89,7 @@ static weft_status import_parameter(weft_lm *lm, const weft_variable *parameter,
     weft_status status = arena.failed ? wf_fail_memory() : WEFT_OK;
     size_t filled = 0;
     for (int i = 0; i < count && status == WEFT_OK; i++) {
-        status = read_source(from, &sources[i], values + filled);
+        status = wf_read_source(from.items, from.count, &sources[i], values + filled);
         filled += (size_t)weft_shape_count(sources[i].shape);
     }
     if (status == WEFT_OK)
@@ -99,13 +99,13 @@ static weft_status import_parameter(weft_lm *lm, const weft_variable *parameter,
 }
 
 static weft_status import(weft_device *device, const wf_json *json, files from, weft_lm **lm) {
-    weft_lm described = {0};
-    WF_TRY(wf_family_read(json, &described));
-    WF_TRY(weft_lm_create(device, &described.config, NULL, lm));
-    described.model = (*lm)->model;
-    **lm = described;
-    for (int i = 0; i < weft_model_variable_count(described.model); i++)
-        WF_TRY(import_parameter(*lm, weft_model_variable(described.model, i), from));
+    weft_lm_config config = {0};
+    WF_TRY(wf_family_read(json, &config));
+    WF_TRY(weft_lm_create(device, &config, NULL, lm));
+    weft_model *model = (*lm)->model;
+    for (int i = 0; i < weft_model_variable_count(model); i++)
+        WF_TRY(import_parameter(*lm, weft_model_variable(model, i), from));
+    (*lm)->loaded = true;
     return WEFT_OK;
 }
 
@@ -174,6 +174,8 @@ static weft_status export_parameters(weft_lm *lm, wf_arena *arena, tensor_list *
 weft_status weft_lm_export_weights(weft_lm *lm, weft_writer writer) {
     WF_REQUIRE(lm);
     WF_TRY(wf_family_check(&lm->config));
+    if (lm->attached)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "merge or detach the adapter before the export");
     wf_arena arena = {0};
     tensor_list tensors = {0};
     weft_status status = export_parameters(lm, &arena, &tensors);

@@ -6,6 +6,7 @@
 
 #include "base/size.h"
 #include "lm/decoder.h"
+#include "lm/fields.h"
 
 #define LLAMA_NORM_EPSILON 1e-6
 #define BLOCKS "blocks."
@@ -111,27 +112,18 @@ static weft_status read_llama(const wf_json *json, weft_lm_config *config) {
         return refuse("use_sliding_window");
     const char *rope_key = setting(json, "rope_scaling") ? "rope_scaling" : "rope_parameters";
     const wf_json *rope = setting(json, rope_key);
-    if (rope && !wf_json_equals(setting(rope, "rope_type"), "default"))
-        return refuse(rope_key);
     config->rope_base = number(rope, "rope_theta", number(json, "rope_theta", 0));
-    return WEFT_OK;
+    if (!rope || wf_json_equals(setting(rope, "rope_type"), "default"))
+        return WEFT_OK;
+    if (!wf_json_equals(setting(rope, "rope_type"), "llama3"))
+        return refuse(rope_key);
+    config->rope_factor = number(rope, "factor", 0);
+    config->rope_low_turns = number(rope, "low_freq_factor", 0);
+    config->rope_high_turns = number(rope, "high_freq_factor", 0);
+    return read_size(rope, "original_max_position_embeddings", true, &config->rope_context);
 }
 
-static weft_status read_end_tokens(const wf_json *json, weft_lm *lm) {
-    const wf_json *ends = setting(json, "eos_token_id");
-    bool is_list = wf_json_is(ends, WEFT_JSON_ARRAY);
-    for (size_t i = 0; ends && i < (is_list ? ends->size : 1); i++) {
-        int64_t id;
-        if (i == WF_MOST_END_TOKENS || !wf_json_count(is_list ? &ends->items[i] : ends, &id) ||
-            id > INT32_MAX)
-            return refuse("eos_token_id");
-        lm->end_tokens[lm->end_token_count++] = (int32_t)id;
-    }
-    return WEFT_OK;
-}
-
-weft_status wf_family_read(const wf_json *json, weft_lm *lm) {
-    weft_lm_config *config = &lm->config;
+weft_status wf_family_read(const wf_json *json, weft_lm_config *config) {
     const wf_json *type = setting(json, "model_type");
     bool gpt2 = wf_json_equals(type, "gpt2"), mistral = wf_json_equals(type, "mistral");
     config->qk_norm = wf_json_equals(type, "qwen3");
@@ -144,7 +136,9 @@ weft_status wf_family_read(const wf_json *json, weft_lm *lm) {
                          (int64_t *)((char *)config + key->offset)));
     if (mistral)
         WF_TRY(read_size(json, "sliding_window", false, &config->window));
-    WF_TRY(read_end_tokens(json, lm));
+    const wf_json *ends = setting(json, "eos_token_id");
+    if (ends && !wf_read_end_tokens(ends, &config->end_tokens))
+        return refuse("eos_token_id");
     return gpt2 ? read_gpt2(json, config) : read_llama(json, config);
 }
 
@@ -171,7 +165,20 @@ static const char *truth(bool value) {
     return value ? "true" : "false";
 }
 
+static void write_rope_scaling(const weft_lm_config *config, wf_text *text) {
+    wf_text_printf(text, "  \"rope_scaling\": {\"rope_type\": \"llama3\", \"factor\": ");
+    wf_text_json_number(text, config->rope_factor);
+    wf_text_printf(text, ", \"low_freq_factor\": ");
+    wf_text_json_number(text, config->rope_low_turns);
+    wf_text_printf(text, ", \"high_freq_factor\": ");
+    wf_text_json_number(text, config->rope_high_turns);
+    wf_text_printf(text, ", \"original_max_position_embeddings\": %" PRId64 "},\n",
+                   config->rope_context);
+}
+
 static void write_llama(const weft_lm_config *config, wf_text *text) {
+    if (config->rope_factor > 0)
+        write_rope_scaling(config, text);
     const char *type = config->qk_norm ? "qwen3" : "llama";
     if (config->window > 0) {
         type = "mistral";
@@ -206,13 +213,14 @@ weft_status weft_lm_export_config(const weft_lm *lm, weft_writer writer) {
     else
         write_llama(&config, &text);
     wf_text_json_number(&text, config.norm_epsilon);
+    const weft_lm_end_tokens *ends = &config.end_tokens;
     wf_text_printf(&text,
                    ",\n  \"tie_word_embeddings\": %s,\n  \"bos_token_id\": null,\n"
                    "  \"eos_token_id\": %s",
-                   truth(!config.untied_head), lm->end_token_count == 0 ? "null" : "");
-    bool is_list = lm->end_token_count > 1;
-    for (int i = 0; i < lm->end_token_count; i++)
-        wf_text_printf(&text, "%s%" PRId32, i > 0 ? ", " : (is_list ? "[" : ""), lm->end_tokens[i]);
+                   truth(!config.untied_head), ends->count == 0 ? "null" : "");
+    bool is_list = ends->count > 1;
+    for (int i = 0; i < ends->count; i++)
+        wf_text_printf(&text, "%s%" PRId32, i > 0 ? ", " : (is_list ? "[" : ""), ends->ids[i]);
     wf_text_printf(&text, "%s\n}\n", is_list ? "]" : "");
     return wf_json_deliver(&text, writer);
 }

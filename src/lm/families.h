@@ -10,8 +10,7 @@ enum {
     WF_MOST_SOURCES = 3
 };
 
-/* Fills in the config and the end tokens. */
-weft_status wf_family_read(const wf_json *json, weft_lm *lm);
+weft_status wf_family_read(const wf_json *json, weft_lm_config *config);
 
 /* Fails unless a model type has this decoder. */
 weft_status wf_family_check(const weft_lm_config *config);
@@ -27,6 +26,10 @@ typedef struct wf_source {
 /* The tensors that make up a parameter, in the order of its rows. Gives their number. */
 int wf_family_sources(const weft_lm_config *config, const weft_variable *parameter, wf_arena *arena,
                       wf_source sources[WF_MOST_SOURCES]);
+
+/* Fills `values` with a tensor of these files, as f32 and laid out as Weft has it. */
+weft_status wf_read_source(const weft_safetensors *const *files, int file_count,
+                           const wf_source *source, float *values);
 
 static inline bool wf_is_gpt2(const weft_lm_config *config) {
     return config->positions == WEFT_LM_LEARNED_POSITIONS;

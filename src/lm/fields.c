@@ -3,13 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "weft/lm.h"
-
 static const void *place_of(const wf_field *field, const void *values) {
     return (const char *)values + field->offset;
 }
 
-/* A name counts as zero. */
+/* A text or a list counts as its length. */
 static double number_of(const wf_field *field, const void *values) {
     const void *place = place_of(field, values);
     switch (field->kind) {
@@ -21,9 +19,31 @@ static double number_of(const wf_field *field, const void *values) {
         return *(const bool *)place;
     case WF_FIELD_CHOICE:
         return *(const int *)place;
+    case WF_FIELD_TEXT:
+        return (double)strlen(place);
     default:
-        return 0;
+        return ((const weft_lm_end_tokens *)place)->count;
     }
+}
+
+static void write_tokens(const weft_lm_end_tokens *tokens, wf_text *text) {
+    wf_text_printf(text, "[");
+    for (int i = 0; i < tokens->count; i++)
+        wf_text_printf(text, "%s%" PRId32, i > 0 ? ", " : "", tokens->ids[i]);
+    wf_text_printf(text, "]");
+}
+
+bool wf_read_end_tokens(const wf_json *value, weft_lm_end_tokens *tokens) {
+    bool is_list = wf_json_is(value, WEFT_JSON_ARRAY);
+    for (size_t i = 0; i < (is_list ? value->size : 1); i++) {
+        int64_t id;
+        if (i == WEFT_LM_MOST_END_TOKENS ||
+            !wf_json_count(is_list ? &value->items[i] : value, &id) || id > INT32_MAX)
+            return false;
+        tokens->ids[i] = (int32_t)id;
+        tokens->count = (int)i + 1;
+    }
+    return true;
 }
 
 static void write_value(const wf_field *field, const void *values, wf_text *text) {
@@ -41,8 +61,11 @@ static void write_value(const wf_field *field, const void *values, wf_text *text
     case WF_FIELD_CHOICE:
         wf_text_printf(text, "\"%s\"", field->choices[*(const int *)place]);
         break;
-    case WF_FIELD_NAME:
+    case WF_FIELD_TEXT:
         wf_text_json_string(text, place, strlen(place));
+        break;
+    case WF_FIELD_TOKENS:
+        write_tokens(place, text);
         break;
     }
 }
@@ -65,11 +88,13 @@ static bool read_value(const wf_field *field, const wf_json *value, void *values
                 return true;
         }
         return false;
-    case WF_FIELD_NAME:
-        if (value->kind != WEFT_JSON_STRING || value->size >= WEFT_LM_NAME_SIZE)
+    case WF_FIELD_TEXT:
+        if (value->kind != WEFT_JSON_STRING || value->size > (size_t)field->most)
             return false;
         memcpy(place, value->string, value->size);
         return true;
+    case WF_FIELD_TOKENS:
+        return wf_read_end_tokens(value, place);
     }
     return false;
 }
@@ -78,7 +103,7 @@ weft_status wf_record_check(const wf_record *record, const void *values) {
     for (size_t i = 0; i < record->field_count; i++) {
         const wf_field *field = &record->fields[i];
         const void *place = place_of(field, values);
-        if (field->kind == WF_FIELD_NAME && !memchr(place, '\0', WEFT_LM_NAME_SIZE))
+        if (field->kind == WF_FIELD_TEXT && !memchr(place, '\0', (size_t)field->most + 1))
             return wf_fail(WEFT_ERROR_ARGUMENT, "%s does not end with a NUL", field->name);
         if (field->kind == WF_FIELD_BOOL)
             continue;

@@ -5,13 +5,15 @@
 #define WF_LM_FIELDS_H
 
 #include "formats/json.h"
+#include "weft/lm.h"
 
 typedef enum wf_field_kind {
     WF_FIELD_INTEGER, /* int64_t */
     WF_FIELD_NUMBER,  /* double */
     WF_FIELD_BOOL,
     WF_FIELD_CHOICE, /* an enum */
-    WF_FIELD_NAME    /* char[WEFT_LM_NAME_SIZE] */
+    WF_FIELD_TEXT,   /* char[most + 1] */
+    WF_FIELD_TOKENS  /* weft_lm_end_tokens */
 } wf_field_kind;
 
 typedef struct wf_field {
@@ -41,5 +43,8 @@ weft_status wf_record_compare(const wf_record *record, const void *stored, const
 void wf_record_write(const wf_record *record, const void *values, wf_text *text);
 weft_status wf_record_read(const wf_record *record, const weft_host *host, const char *json,
                            size_t size, void *values);
+
+/* Reads one id, or a list of them. */
+bool wf_read_end_tokens(const wf_json *value, weft_lm_end_tokens *tokens);
 
 #endif

@@ -39,9 +39,10 @@ weft_status weft_lm_inspect(weft_lm *lm, const int32_t *tokens, size_t count,
         return wf_fail(WEFT_ERROR_ARGUMENT, "an inspection takes 1 to %" PRId64 " tokens, not %zu",
                        lm->config.context, count);
     WF_TRY(wf_lm_check_ids(lm, tokens, count));
-    weft_graph *graph = weft_graph_create(lm->model);
+    weft_graph *graph = weft_graph_create(weft_lm_model(lm));
     weft_tensor input = weft_input(graph, "tokens", WEFT_I32, WEFT_SHAPE(1, (int64_t)count));
-    wf_decoder_options options = {.show_hidden = results->hidden != NULL,
+    wf_decoder_options options = {.adapter = lm->attached,
+                                  .show_hidden = results->hidden != NULL,
                                   .show_attention = results->attention != NULL};
     weft_tensor hidden = wf_decoder_body(&lm->config, input, &options);
     if (results->logits)

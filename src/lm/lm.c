@@ -3,9 +3,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "lm/adapter.h"
 #include "lm/decoder.h"
 #include "lm/session.h"
 #include "lm/settings.h"
+#include "run/storage.h"
 
 static weft_status check_config(const weft_lm_config *config) {
     WF_TRY(wf_record_check(&wf_config_record, config));
@@ -21,6 +23,11 @@ static weft_status check_config(const weft_lm_config *config) {
     if (whole.positions == WEFT_LM_ROPE && whole.head_width % 2 != 0)
         return wf_fail(WEFT_ERROR_ARGUMENT, "RoPE needs heads of an even width, not %" PRId64,
                        whole.head_width);
+    bool scaled = whole.rope_factor > 0 || whole.rope_context > 0;
+    if (scaled && !(whole.rope_factor > 0 && whole.rope_context > 0 &&
+                    whole.rope_low_turns < whole.rope_high_turns))
+        return wf_fail(WEFT_ERROR_ARGUMENT, "scaled RoPE needs a factor, a context, and a low "
+                                            "number of turns that is below the high one");
     return WEFT_OK;
 }
 
@@ -30,6 +37,7 @@ static weft_status declare_variables(weft_lm *lm) {
     weft_lm_logits(lm, weft_input(graph, "tokens", WEFT_I32, WEFT_SHAPE(1, 1)), NULL);
     weft_status status = weft_graph_status(graph);
     weft_graph_destroy(graph);
+    lm->parameters = weft_model_variable_count(lm->model);
     return status;
 }
 
@@ -57,6 +65,8 @@ void weft_lm_destroy(weft_lm *lm) {
     if (!lm)
         return;
     wf_session_destroy(lm->session);
+    while (lm->adapters)
+        wf_adapter_destroy(lm, lm->adapters);
     weft_model_destroy(lm->model);
     free(lm);
 }
@@ -66,7 +76,17 @@ const weft_lm_config *weft_lm_get_config(const weft_lm *lm) {
 }
 
 weft_model *weft_lm_model(weft_lm *lm) {
-    return lm->model;
+    return lm->attached ? lm->attached->model : lm->model;
+}
+
+weft_status wf_lm_borrow(const weft_lm *lm, const wf_adapter *adapter, weft_model **model) {
+    weft_model *owner = adapter ? adapter->model : lm->model;
+    int count = adapter ? adapter->parameters : lm->parameters;
+    for (int i = 0; i < count && owner->device; i++)
+        WF_TRY(wf_variable_realize(owner, owner->variables.items[i]));
+    WF_TRY(wf_model_borrow(owner, model));
+    (*model)->borrowed = (*model)->variables.count = count;
+    return WEFT_OK;
 }
 
 int64_t weft_lm_parameter_count(const weft_lm *lm) {
@@ -80,8 +100,8 @@ int64_t weft_lm_parameter_count(const weft_lm *lm) {
 }
 
 bool wf_lm_is_end(const weft_lm *lm, int32_t id) {
-    for (int i = 0; i < lm->end_token_count; i++)
-        if (lm->end_tokens[i] == id)
+    for (int i = 0; i < lm->config.end_tokens.count; i++)
+        if (lm->config.end_tokens.ids[i] == id)
             return true;
     return false;
 }
@@ -95,21 +115,43 @@ weft_status wf_lm_check_ids(const weft_lm *lm, const int32_t *ids, size_t count)
     return WEFT_OK;
 }
 
+weft_status wf_lm_check_sequences(const weft_lm *lm, int64_t length, bool replies_only,
+                                  const weft_tokenizer *tokenizer) {
+    if (length < 0 || length > lm->config.context)
+        return wf_fail(WEFT_ERROR_ARGUMENT,
+                       "a sequence of %" PRId64 " tokens does not fit the context of %" PRId64,
+                       length, lm->config.context);
+    if (replies_only && !tokenizer)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "replies_only needs the tokenizer among the options");
+    return WEFT_OK;
+}
+
 weft_status weft_lm_set_weights(weft_lm *lm, const weft_host *host, const weft_safetensors *file) {
     WF_REQUIRE(lm);
     WF_REQUIRE(file);
+    weft_lm_recipe recipe = {0};
     /* Shapes alone would not tell another number of heads, or more layers. */
     if (weft_safetensors_metadata(file, WF_CONFIG_KEY)) {
         weft_lm_config stored;
-        WF_TRY(weft_lm_describe_checkpoint(host, file, &stored, NULL, NULL));
+        bool has_recipe = weft_safetensors_metadata(file, WF_RECIPE_KEY) != NULL;
+        WF_TRY(weft_lm_describe_checkpoint(host, file, &stored, has_recipe ? &recipe : NULL, NULL));
         WF_TRY(wf_record_compare(&wf_config_record, &stored, &lm->config));
     }
-    return weft_checkpoint_load(lm->model, NULL, file);
+    if (recipe.adapter.rank == 0 && wf_holds_adapter(file))
+        return wf_fail(WEFT_ERROR_FORMAT, "it holds an adapter, but has lost the notes about that");
+    WF_TRY(weft_checkpoint_load(lm->model, NULL, file));
+    lm->loaded = true;
+    if (recipe.adapter.rank == 0)
+        return WEFT_OK;
+    WF_TRY(wf_adapter_ensure(lm, &recipe.adapter));
+    return wf_adapter_load(lm->attached, file);
 }
 
 weft_tensor weft_lm_logits(const weft_lm *lm, weft_tensor tokens,
                            const weft_lm_trace_options *options) {
-    wf_decoder_options how = {.dropout = options ? options->dropout : 0};
+    wf_decoder_options how = {.adapter = lm->attached};
+    if (options)
+        how.trace = *options;
     weft_tensor hidden = wf_decoder_body(&lm->config, tokens, &how);
     return wf_decoder_head(&lm->config, hidden);
 }

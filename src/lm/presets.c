@@ -30,6 +30,38 @@ static const weft_lm_recipe common = {
     .save_every = 250,
 };
 
+static const weft_lm_recipe tuning = {
+    .preset = "tune",
+    .steps = 500,
+    .batch = 8,
+    .learning_rate = 5e-5,
+    .warmup_steps = 20,
+    .final_fraction = 0.1,
+    .beta1 = 0.9,
+    .beta2 = 0.99,
+    .clip_norm = 1,
+    .validation_fraction = 0.1,
+    .log_every = 10,
+    .validate_every = 100,
+    .save_every = 100,
+    .sequence = 256,
+};
+
+#define LORA_LEARNING_RATE 5e-4
+#define LORA_RANK 8
+
+weft_status weft_lm_tuning_recipe(const weft_lm_config *config, bool lora, weft_lm_recipe *recipe) {
+    WF_REQUIRE(config);
+    WF_REQUIRE(recipe);
+    *recipe = tuning;
+    recipe->sequence = wf_min(tuning.sequence, config->context);
+    if (lora) {
+        recipe->learning_rate = LORA_LEARNING_RATE;
+        recipe->adapter.rank = LORA_RANK;
+    }
+    return WEFT_OK;
+}
+
 const char *weft_lm_preset_name(int index) {
     return index >= 0 && index < (int)WF_COUNT(presets) ? presets[index].name : NULL;
 }

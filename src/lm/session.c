@@ -6,7 +6,6 @@
 #include "graph/graph.h"
 #include "graph/model.h"
 #include "lm/decoder.h"
-#include "run/storage.h"
 #include "weft/nn.h"
 
 #define NEXT_TOKEN "generation.token"
@@ -43,6 +42,7 @@ typedef struct step {
 
 struct wf_session {
     const weft_lm_config *config;
+    const struct wf_adapter *adapter;
     weft_model *model;
     int64_t slots, choices;
     wf_arena arena;
@@ -82,13 +82,13 @@ static weft_tensor trace_cached(const wf_session *self, weft_tensor tokens, weft
         view.positions = weft_add(first, weft_arange(weft_graph_of(tokens), rows));
     view.visible = wf_visible_keys(self->config, view.positions, self->slots);
     return wf_decoder_body(self->config, weft_reshape(tokens, WEFT_SHAPE(1, rows)),
-                           &(wf_decoder_options){.cache = &view});
+                           &(wf_decoder_options){.adapter = self->adapter, .cache = &view});
 }
 
 /* Attention is causal, so the unused end of the tokens changes nothing. */
 static weft_tensor trace_uncached(const wf_session *self, weft_tensor tokens, weft_tensor cursor) {
     weft_tensor hidden = wf_decoder_body(self->config, weft_reshape(tokens, WEFT_SHAPE(1, -1)),
-                                         &(wf_decoder_options){0});
+                                         &(wf_decoder_options){.adapter = self->adapter});
     return weft_gather(hidden, 1, wf_slice(cursor, 0, POSITION, 1));
 }
 
@@ -99,8 +99,9 @@ static void trace_beams(const wf_session *self, const step *kind, weft_tensor to
         .positions = weft_broadcast(wf_slice(cursor, 0, POSITION, 1), WEFT_SHAPE(kind->rows)),
         .first_slot = wf_slice(cursor, 0, FIRST_SLOT, 1),
         .visible = weft_input(graph, "visible", WEFT_BOOL, WEFT_SHAPE(kind->rows, self->slots))};
-    weft_tensor hidden = wf_decoder_body(self->config, weft_reshape(tokens, WEFT_SHAPE(1, -1)),
-                                         &(wf_decoder_options){.cache = &view});
+    weft_tensor hidden =
+        wf_decoder_body(self->config, weft_reshape(tokens, WEFT_SHAPE(1, -1)),
+                        &(wf_decoder_options){.adapter = self->adapter, .cache = &view});
     weft_tensor scores = weft_add(weft_input(graph, "scores", WEFT_F32, WEFT_SHAPE(kind->rows, 1)),
                                   weft_log_softmax(logits_of(self, hidden), 1));
     weft_tensor best;
@@ -153,16 +154,9 @@ static weft_status program_for(wf_session *self, step kind, weft_program **progr
 
 /* ---- Sessions ---- */
 
-static weft_status borrow_weights(weft_model *owner, weft_model **model) {
-    if (!owner->device)
-        return wf_fail(WEFT_ERROR_ARGUMENT, "generation needs a decoder with a device");
-    for (int i = 0; i < owner->variables.count; i++)
-        if (owner->variables.items[i]->info.role == WEFT_ROLE_PARAMETER)
-            WF_TRY(wf_variable_realize(owner, owner->variables.items[i]));
-    return wf_model_borrow(owner, model);
-}
-
 weft_status wf_session_open(weft_lm *lm, int64_t slots, int64_t choices, wf_session **session) {
+    if (!lm->model->device)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "generation needs a decoder with a device");
     int64_t rounded = wf_round_up(slots, wf_max(wf_next_power_of_two(slots) / 4, SLOT_GRANULE));
     slots = slots <= lm->config.context ? wf_min(rounded, lm->config.context) : rounded;
     *session = lm->session;
@@ -173,9 +167,11 @@ weft_status wf_session_open(weft_lm *lm, int64_t slots, int64_t choices, wf_sess
     wf_session *made = calloc(1, sizeof *made);
     if (!made)
         return wf_fail_memory();
-    *made = (wf_session){.config = &lm->config, .slots = slots, .choices = choices};
+    *made = (wf_session){
+        .config = &lm->config, .adapter = lm->attached, .slots = slots, .choices = choices};
     made->padded = WF_NEW(&made->arena, int32_t, slots);
-    weft_status status = made->padded ? borrow_weights(lm->model, &made->model) : wf_fail_memory();
+    weft_status status =
+        made->padded ? wf_lm_borrow(lm, lm->attached, &made->model) : wf_fail_memory();
     if (status == WEFT_OK)
         *session = lm->session = made;
     else

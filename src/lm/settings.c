@@ -7,6 +7,8 @@
 
 #define MOST_SIZE (1 << 24)
 #define MOST_LAYERS 1024
+#define MOST_RANK 4096
+#define MOST_SHARES (1 << 15)
 #define MOST_STEPS INT32_MAX
 #define MOST_COUNT ((double)WF_JSON_MOST_INTEGER)
 #define BELOW_ONE 0.999999
@@ -15,6 +17,7 @@ static const char *const positions[] = {"learned", "rope"};
 static const char *const norms[] = {"layer", "rms"};
 static const char *const activations[] = {"gelu", "gelu-tanh", "squared-relu", "swiglu"};
 #define ONE_OF(names, last) WF_FIELD_CHOICE, 0, last, .choices = (names)
+#define TEXT_OF(size) WF_FIELD_TEXT, 0, (size) - 1
 
 #define CONFIG(name) #name, offsetof(weft_lm_config, name)
 static const wf_field config_fields[] = {
@@ -35,14 +38,20 @@ static const wf_field config_fields[] = {
     {CONFIG(untied_head), WF_FIELD_BOOL, .optional = true},
     {CONFIG(norm_epsilon), WF_FIELD_NUMBER, 0, 1, .optional = true},
     {CONFIG(rope_base), WF_FIELD_NUMBER, 0, FLT_MAX, .optional = true},
+    {CONFIG(rope_factor), WF_FIELD_NUMBER, 0, FLT_MAX, .optional = true},
+    {CONFIG(rope_low_turns), WF_FIELD_NUMBER, 0, FLT_MAX, .optional = true},
+    {CONFIG(rope_high_turns), WF_FIELD_NUMBER, 0, FLT_MAX, .optional = true},
+    {CONFIG(rope_context), WF_FIELD_INTEGER, 0, MOST_SIZE, .optional = true},
+    {CONFIG(end_tokens), WF_FIELD_TOKENS, 0, WEFT_LM_MOST_END_TOKENS, .may_change = true,
+     .optional = true},
 };
 
 #define RECIPE(name) #name, offsetof(weft_lm_recipe, name)
 static const wf_field recipe_fields[] = {
-    {RECIPE(preset), WF_FIELD_NAME},
+    {RECIPE(preset), TEXT_OF(WEFT_LM_NAME_SIZE)},
     {RECIPE(seed), WF_FIELD_INTEGER, 0, MOST_COUNT},
     {RECIPE(steps), WF_FIELD_INTEGER, 1, MOST_STEPS, .may_change = true},
-    {RECIPE(batch), WF_FIELD_INTEGER, 1, INT32_MAX},
+    {RECIPE(batch), WF_FIELD_INTEGER, 1, INT32_MAX, .may_change = true},
     {RECIPE(learning_rate), WF_FIELD_NUMBER, FLT_MIN, FLT_MAX},
     {RECIPE(warmup_steps), WF_FIELD_INTEGER, 0, MOST_STEPS},
     {RECIPE(final_fraction), WF_FIELD_NUMBER, 0, 1},
@@ -55,6 +64,20 @@ static const wf_field recipe_fields[] = {
     {RECIPE(log_every), WF_FIELD_INTEGER, 0, MOST_STEPS, .may_change = true},
     {RECIPE(validate_every), WF_FIELD_INTEGER, 0, MOST_STEPS, .may_change = true},
     {RECIPE(save_every), WF_FIELD_INTEGER, 0, MOST_STEPS, .may_change = true},
+    {RECIPE(sample_every), WF_FIELD_INTEGER, 0, MOST_STEPS, .may_change = true, .optional = true},
+    {RECIPE(sequence), WF_FIELD_INTEGER, 0, MOST_SIZE, .optional = true},
+    {RECIPE(accumulate), WF_FIELD_INTEGER, 0, MOST_SHARES, .may_change = true, .optional = true},
+    {RECIPE(ranks), WF_FIELD_INTEGER, 0, MOST_SHARES, .may_change = true, .optional = true},
+    {RECIPE(recompute), WF_FIELD_BOOL, .may_change = true, .optional = true},
+    {RECIPE(replies_only), WF_FIELD_BOOL, .optional = true},
+    {RECIPE(label_smoothing), WF_FIELD_NUMBER, 0, BELOW_ONE, .optional = true},
+    {RECIPE(layer_drop), WF_FIELD_NUMBER, 0, BELOW_ONE, .optional = true},
+    {RECIPE(only), TEXT_OF(WEFT_LM_LIST_SIZE), .optional = true},
+    {RECIPE(adapter.name), TEXT_OF(WEFT_LM_NAME_SIZE), .optional = true},
+    {RECIPE(adapter.rank), WF_FIELD_INTEGER, 0, MOST_RANK, .optional = true},
+    {RECIPE(adapter.alpha), WF_FIELD_NUMBER, 0, FLT_MAX, .optional = true},
+    {RECIPE(adapter.dropout), WF_FIELD_NUMBER, 0, BELOW_ONE, .optional = true},
+    {RECIPE(adapter.targets), TEXT_OF(WEFT_LM_LIST_SIZE), .optional = true},
 };
 
 #define PROGRESS(name) #name, offsetof(weft_lm_progress, name)
@@ -74,6 +97,15 @@ const wf_record wf_recipe_record = {"weft-recipe", 1, sizeof(weft_lm_recipe), re
                                     WF_COUNT(recipe_fields)};
 const wf_record wf_progress_record = {"weft-progress", 1, sizeof(weft_lm_progress), progress_fields,
                                       WF_COUNT(progress_fields)};
+
+weft_status wf_adapter_check(const weft_lm_adapter *adapter) {
+    weft_lm_recipe holder = {.adapter = *adapter};
+    for (size_t i = 0; i < WF_COUNT(recipe_fields); i++)
+        if (strncmp(recipe_fields[i].name, "adapter.", strlen("adapter.")) == 0)
+            WF_TRY(wf_record_check(&(wf_record){.fields = &recipe_fields[i], .field_count = 1},
+                                   &holder));
+    return adapter->rank > 0 ? WEFT_OK : wf_fail(WEFT_ERROR_ARGUMENT, "an adapter needs a rank");
+}
 
 weft_status weft_lm_config_read(const weft_host *host, const char *json, size_t size,
                                 weft_lm_config *config) {

@@ -24,9 +24,18 @@ LLAMA = COMMON | {
     "num_key_value_heads": 2,
     "max_position_embeddings": 48,
 }
+# Of the four pairs of a head, one stays, one is blended and two are slowed.
+SCALED_ROPE = {
+    "rope_type": "llama3",
+    "rope_theta": 500.0,
+    "factor": 8.0,
+    "low_freq_factor": 0.5,
+    "high_freq_factor": 3.0,
+    "original_max_position_embeddings": 24,
+}
 CONFIGS = {
     "gpt2": COMMON | {"n_embd": 18, "n_layer": 2, "n_head": 3, "n_positions": 48},
-    "llama": LLAMA | {"rope_theta": 500.0},
+    "llama": LLAMA | {"rope_parameters": SCALED_ROPE},
     "mistral": LLAMA | {"sliding_window": 5},
     "qwen3": LLAMA | {"head_dim": 8, "tie_word_embeddings": True},
 }
@@ -124,7 +133,7 @@ def test_chat_replies_in_the_form_of_the_tokenizer(models):
     ("settings", "words"),
     [
         ({"model_type": "bert"}, '"bert"'),
-        ({"rope_scaling": {"rope_type": "llama3"}}, "rope_scaling"),
+        ({"rope_scaling": {"rope_type": "yarn"}}, "rope_scaling"),
         ({"hidden_size": "wide"}, "hidden_size"),
         ({"intermediate_size": 44}, "up_proj.weight"),
         ({"num_hidden_layers": 3}, "model.layers.2."),

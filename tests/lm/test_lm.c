@@ -57,15 +57,12 @@ static void batches_reach_every_training_token_and_no_held_out_one(void **state)
     int32_t tokens[40];
     for (int32_t i = 0; i < 40; i++)
         tokens[i] = i;
-    weft_lm_config config = {.vocabulary = 40, .context = 4};
-    weft_lm_recipe recipe = {.batch = 500, .validation_fraction = 0.25};
-    wf_batches batches;
-    assert_int_equal(wf_batches_split(&batches, &config, &recipe, &(weft_lm_data){tokens, 40}),
-                     WEFT_OK);
-    assert_int_equal(wf_batches_allocate(&batches), WEFT_OK);
-    wf_batches_draw(&batches, 0);
+    wf_batches batches = {.data = {tokens, 40}, .length = 4};
+    assert_int_equal(wf_batches_split(&batches, 40, 0.25, NULL), WEFT_OK);
+    assert_int_equal(wf_batches_allocate(&batches, 500), WEFT_OK);
+    wf_batches_draw(&batches, 0, 500);
     uint64_t seen = 0;
-    for (size_t i = 0; i < batches.rows * batches.context; i++) {
+    for (size_t i = 0; i < batches.rows * batches.length; i++) {
         assert_int_equal(batches.targets[i], batches.inputs[i] + 1);
         seen |= UINT64_C(3) << batches.inputs[i];
     }
