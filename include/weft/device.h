@@ -1,6 +1,7 @@
 /* Devices and their buffers.
  *
  * Work is queued and runs in order. Only weft_device_wait and the functions that read block.
+ * Behind other work, a few short runs may be held back until the next read, fetch, wait or poll.
  * After WEFT_ERROR_DEVICE or WEFT_ERROR_DEVICE_LOST every later use of the device fails in the
  * same way; close it and open another. */
 #ifndef WEFT_DEVICE_H

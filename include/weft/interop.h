@@ -27,7 +27,8 @@ WEFT_API weft_status weft_device_wrap(struct WGPUAdapterImpl *adapter,
 WEFT_API weft_status weft_buffer_wrap(weft_device *device, struct WGPUBufferImpl *handle,
                                       weft_buffer **buffer);
 
-/* The handles behind Weft's objects. No reference is added. */
+/* The handles behind Weft's objects. No reference is added. Once you have the device's, Weft holds
+ * back no run, as on a device of yours. */
 WEFT_API struct WGPUDeviceImpl *weft_device_handle(const weft_device *device);
 WEFT_API struct WGPUBufferImpl *weft_buffer_handle(const weft_buffer *buffer);
 

@@ -7,7 +7,8 @@
 #include "device/webgpu.h"
 
 enum {
-    WF_LABEL_SIZE = 256
+    WF_LABEL_SIZE = 256,
+    WF_STAGING_BYTES = 64 * 1024
 };
 
 /* A weft_device_info with room for its text. It must not move. */
@@ -17,10 +18,20 @@ typedef struct wf_description {
     char driver[WF_LABEL_SIZE];
 } wf_description;
 
+/* Commands that are not submitted yet. */
+typedef struct wf_held {
+    WGPUCommandEncoder encoder;  /* NULL if there are none */
+    WGPUComputePassEncoder pass; /* NULL unless the last was a dispatch */
+    double work;
+    char bytes[WF_STAGING_BYTES]; /* what their copies expect in the staging buffer */
+    size_t byte_count;
+} wf_held;
+
 struct wf_backend {
     WGPUInstance instance; /* NULL for a borrowed device of wgpu-native */
     WGPUDevice device;
     bool borrowed; /* it is the caller's own */
+    bool shared;   /* the caller has its handle, and may put work between Weft's */
     WGPUQueue queue;
     wf_description description;
 
@@ -28,7 +39,9 @@ struct wf_backend {
     weft_status failure;
     char failure_message[WF_MESSAGE_SIZE];
 
-    WGPUBuffer canary;          /* see wf_wgpu_touch */
+    wf_held held;
+    double given_work; /* submitted since the device was last seen idle */
+    WGPUBuffer staging;
     struct wf_read *reads;      /* under way */
     struct wf_read *spare;      /* finished small reads, whose staging buffers serve again */
     uint64_t unsubmitted_bytes; /* written since the last submit */
@@ -38,6 +51,7 @@ struct wf_backend {
 struct wf_pipeline {
     WGPUComputePipeline pipeline;
     WGPUBindGroupLayout layout;
+    bool trusted;
 };
 
 /* wgpu-native aborts on an error that no scope catches, so every call to it stands between these
@@ -56,8 +70,16 @@ void wf_wgpu_listen(wf_backend *backend, WGPUDeviceDescriptor *descriptor);
 /* Copies the cause from a library's message, which runs over many lines, as one line. */
 void wf_wgpu_copy_cause(WGPUStringView message, char line[WF_MESSAGE_SIZE]);
 
-/* Finishes the encoder, ends the open scopes, and submits if all went well. */
-weft_status wf_wgpu_submit(wf_backend *backend, WGPUCommandEncoder encoder);
+/* The encoder of the held commands, with no pass open. */
+WGPUCommandEncoder wf_wgpu_encoder(wf_backend *backend);
+void wf_wgpu_encode(WGPUComputePassEncoder pass, const wf_dispatch *dispatches, int count);
+
+/* Finishes that encoder, ends the open scopes, and submits if all went well. */
+weft_status wf_wgpu_submit(wf_backend *backend);
+
+/* Submits the held commands, if there are any. */
+weft_status wf_wgpu_flush(wf_backend *backend);
+void wf_wgpu_drop_held(wf_backend *backend);
 
 /* Frees what the reads hold, and delivers none. */
 void wf_wgpu_release_reads(wf_backend *backend);

@@ -1,4 +1,4 @@
-/* Buffers, and moving bytes to and from them. */
+/* Buffers, and reading them. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,9 +7,7 @@
 
 enum {
     /* Reads up to this size share staging buffers, since making one costs more than the read. */
-    SMALL_READ = 16 * 1024,
-    /* Written bytes wait in host memory until the next submit; more than this bring one about. */
-    MOST_UNSUBMITTED = 64 * 1024 * 1024
+    SMALL_READ = 16 * 1024
 };
 
 typedef struct wf_read {
@@ -34,6 +32,8 @@ static weft_status create_buffer(wf_backend *backend, uint64_t size, WGPUBufferU
 }
 
 weft_status wf_backend_create_buffer(wf_backend *backend, uint64_t size, WGPUBuffer *buffer) {
+    /* Held commands keep released buffers alive. */
+    WF_TRY(wf_wgpu_flush(backend));
     return create_buffer(backend, size,
                          WGPUBufferUsage_Storage | WGPUBufferUsage_Uniform |
                              WGPUBufferUsage_CopySrc | WGPUBufferUsage_CopyDst,
@@ -42,23 +42,6 @@ weft_status wf_backend_create_buffer(wf_backend *backend, uint64_t size, WGPUBuf
 
 void wf_backend_release_buffer(WGPUBuffer buffer) {
     wgpuBufferRelease(buffer);
-}
-
-weft_status wf_backend_write(wf_backend *backend, wf_backend_range to, const void *data) {
-    WF_TRY(wf_wgpu_begin(backend));
-    wgpuQueueWriteBuffer(backend->queue, to.buffer, to.offset, data, (size_t)to.size);
-    backend->unsubmitted_bytes += to.size;
-    if (backend->unsubmitted_bytes > MOST_UNSUBMITTED)
-        return wf_wgpu_submit(backend, wgpuDeviceCreateCommandEncoder(backend->device, NULL));
-    return wf_wgpu_end(backend, WEFT_ERROR_DEVICE, "cannot write to a buffer");
-}
-
-weft_status wf_backend_copy(wf_backend *backend, wf_backend_range to, wf_backend_range from) {
-    WF_TRY(wf_wgpu_begin(backend));
-    WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(backend->device, NULL);
-    wgpuCommandEncoderCopyBufferToBuffer(encoder, from.buffer, from.offset, to.buffer, to.offset,
-                                         from.size);
-    return wf_wgpu_submit(backend, encoder);
 }
 
 static void free_read(wf_read *read) {
@@ -143,8 +126,11 @@ static void deliver_reads(wf_backend *backend) {
 }
 
 weft_status wf_backend_wait(wf_backend *backend, bool block, bool *idle) {
+    WF_TRY(wf_wgpu_flush(backend));
     WF_TRY(wf_wgpu_begin(backend));
     bool drained = wf_wgpu_poll(backend, block);
+    if (block || drained)
+        backend->given_work = 0;
     /* A loss destroys even the buffers that did map, and reading one would abort. */
     wf_wgpu_touch(backend);
     WF_TRY(wf_wgpu_end(backend, WEFT_ERROR_DEVICE, "the device failed"));

@@ -58,7 +58,7 @@ static weft_status finish_opening(wf_backend *backend) {
     wf_wgpu_settle_matrix_units(info);
     wf_wgpu_attach(backend);
     backend->queue = wgpuDeviceGetQueue(backend->device);
-    return wf_backend_create_buffer(backend, sizeof(uint32_t), &backend->canary);
+    return wf_backend_create_buffer(backend, WF_STAGING_BYTES, &backend->staging);
 }
 
 weft_status wf_backend_open(const weft_device_options *options, wf_backend **result) {
@@ -83,9 +83,10 @@ weft_status wf_backend_open(const weft_device_options *options, wf_backend **res
 }
 
 void wf_backend_close(wf_backend *backend) {
+    wf_wgpu_drop_held(backend);
     wf_wgpu_release_reads(backend);
-    if (backend->canary)
-        wgpuBufferRelease(backend->canary);
+    if (backend->staging)
+        wgpuBufferRelease(backend->staging);
     if (backend->queue)
         wgpuQueueRelease(backend->queue);
     if (backend->device) {
@@ -127,7 +128,7 @@ weft_status weft_device_wrap(WGPUAdapter adapter, WGPUDevice handle,
     else
         wf_wgpu_describe_extras(NULL, info);
     wgpuDeviceAddRef(handle);
-    backend->borrowed = true;
+    backend->borrowed = backend->shared = true;
     backend->device = handle;
     weft_status status = info->unusable
                              ? wf_fail(WEFT_ERROR_NO_DEVICE, "%s: %s", info->name, info->unusable)
@@ -160,7 +161,12 @@ weft_status weft_buffer_wrap(weft_device *device, WGPUBuffer handle, weft_buffer
 }
 
 WGPUDevice weft_device_handle(const weft_device *device) {
-    return device ? device->backend->device : NULL;
+    if (!device)
+        return NULL;
+    /* A failure of this sticks, so the next call reports it. */
+    (void)wf_wgpu_flush(device->backend);
+    device->backend->shared = true;
+    return device->backend->device;
 }
 
 WGPUBuffer weft_buffer_handle(const weft_buffer *buffer) {

@@ -77,7 +77,7 @@ bool wf_wgpu_poll(wf_backend *backend, bool block) {
 /* A write reports a loss to the open scopes, even one of no bytes. */
 void wf_wgpu_touch(wf_backend *backend) {
     const uint32_t nothing = 0;
-    wgpuQueueWriteBuffer(backend->queue, backend->canary, 0, &nothing, 0);
+    wgpuQueueWriteBuffer(backend->queue, backend->staging, 0, &nothing, 0);
 }
 
 double wf_wgpu_nanoseconds_per_tick(const wf_backend *backend) {

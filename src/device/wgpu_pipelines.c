@@ -30,6 +30,7 @@ static weft_status end_compiling(wf_backend *backend, weft_status status) {
 static weft_status prepare(wf_backend *backend, const wf_shader *shader, wf_pipeline *pipeline,
                            WGPUComputePipelineDescriptor *descriptor) {
     WF_TRY(wf_wgpu_begin(backend));
+    pipeline->trusted = shader->trusted;
     pipeline->layout = create_layout(backend->device, shader);
     WGPUPipelineLayoutDescriptor layout = {.bindGroupLayoutCount = 1,
                                            .bindGroupLayouts = &pipeline->layout};
@@ -44,6 +45,7 @@ static weft_status prepare(wf_backend *backend, const wf_shader *shader, wf_pipe
 
 weft_status wf_backend_compile(wf_backend *backend, const wf_shader *shaders, int count,
                                wf_pipeline **pipelines) {
+    WF_TRY(wf_wgpu_flush(backend));
     WGPUComputePipelineDescriptor *descriptors = calloc((size_t)count, sizeof *descriptors);
     if (!descriptors)
         return wf_fail_memory();

@@ -1,22 +1,63 @@
-/* Encoding, submitting and timing dispatches. */
-#include <stdlib.h>
+/* Gathering commands into submits.
+ *
+ * A GPU idles for some microseconds between two submits, so short runs share one. The first run
+ * after a wait goes at once. Later ones are held back while they are less work than the device has
+ * been given since, and less than MOST_HELD_WORK. Every read, wait and poll submits what is held.
+ */
+#include <string.h>
 
-#include "base/size.h"
 #include "device/wgpu_backend.h"
 
-/* A query set holds at most 4,096 timestamps. */
+/* In the unit of wf_dispatch.work. They take a large GPU about 2 ms and 2.5 us. */
+#define MOST_HELD_WORK 8e10
+#define LEAST_DISPATCH_WORK 1e8
+
 enum {
-    MOST_TIMED = 2048
+    /* Written bytes wait in host memory until the next submit; more than this bring one about. */
+    MOST_UNSUBMITTED = 64 * 1024 * 1024
 };
 
 static const char refused[] = "the device refused the work";
 
+static void end_pass(wf_held *held) {
+    if (!held->pass)
+        return;
+    wgpuComputePassEncoderEnd(held->pass);
+    wgpuComputePassEncoderRelease(held->pass);
+    held->pass = NULL;
+}
+
+WGPUCommandEncoder wf_wgpu_encoder(wf_backend *backend) {
+    end_pass(&backend->held);
+    if (!backend->held.encoder)
+        backend->held.encoder = wgpuDeviceCreateCommandEncoder(backend->device, NULL);
+    return backend->held.encoder;
+}
+
+void wf_wgpu_drop_held(wf_backend *backend) {
+    wf_held *held = &backend->held;
+    if (held->pass)
+        wgpuComputePassEncoderRelease(held->pass);
+    if (held->encoder)
+        wgpuCommandEncoderRelease(held->encoder);
+    held->pass = NULL;
+    held->encoder = NULL;
+    held->work = 0;
+    held->byte_count = 0;
+}
+
 /* wgpu-native's submit aborts on an invalid command buffer and on a lost device, so both are looked
  * for at the last moment. A loss between that check and the submit cannot be caught. Dawn finds
  * only in the submit that the caller has destroyed or mapped a buffer. */
-weft_status wf_wgpu_submit(wf_backend *backend, WGPUCommandEncoder encoder) {
-    WGPUCommandBuffer commands = wgpuCommandEncoderFinish(encoder, NULL);
-    wgpuCommandEncoderRelease(encoder);
+weft_status wf_wgpu_submit(wf_backend *backend) {
+    const wf_held *held = &backend->held;
+    WGPUCommandBuffer commands = wgpuCommandEncoderFinish(wf_wgpu_encoder(backend), NULL);
+    if (held->byte_count > 0)
+        wgpuQueueWriteBuffer(backend->queue, backend->staging, 0, held->bytes, held->byte_count);
+    backend->given_work += held->work;
+    backend->unsubmitted_bytes = 0;
+    backend->work_done.id = 0;
+    wf_wgpu_drop_held(backend);
     wf_wgpu_touch(backend);
     weft_status status = wf_wgpu_end(backend, WEFT_ERROR_DEVICE, refused);
     if (status == WEFT_OK)
@@ -26,15 +67,17 @@ weft_status wf_wgpu_submit(wf_backend *backend, WGPUCommandEncoder encoder) {
         status = wf_wgpu_end(backend, WEFT_ERROR_ARGUMENT, refused);
     }
     wgpuCommandBufferRelease(commands);
-    backend->unsubmitted_bytes = 0;
-    backend->work_done.id = 0;
     return status;
 }
 
-static void encode_pass(WGPUCommandEncoder encoder, const wf_dispatch *dispatches, int count,
-                        const WGPUPassTimestampWrites *timestamps) {
-    WGPUComputePassEncoder pass = wgpuCommandEncoderBeginComputePass(
-        encoder, &(WGPUComputePassDescriptor){.timestampWrites = timestamps});
+weft_status wf_wgpu_flush(wf_backend *backend) {
+    if (!backend->held.encoder)
+        return WEFT_OK;
+    WF_TRY(wf_wgpu_begin(backend));
+    return wf_wgpu_submit(backend);
+}
+
+void wf_wgpu_encode(WGPUComputePassEncoder pass, const wf_dispatch *dispatches, int count) {
     for (int i = 0; i < count; i++) {
         const wf_dispatch *next = &dispatches[i];
         if (i == 0 || next->pipeline != dispatches[i - 1].pipeline)
@@ -43,62 +86,49 @@ static void encode_pass(WGPUCommandEncoder encoder, const wf_dispatch *dispatche
         wgpuComputePassEncoderDispatchWorkgroups(pass, next->workgroups[0], next->workgroups[1],
                                                  next->workgroups[2]);
     }
-    wgpuComputePassEncoderEnd(pass);
-    wgpuComputePassEncoderRelease(pass);
 }
 
 weft_status wf_backend_submit(wf_backend *backend, const wf_dispatch *dispatches, int count) {
+    wf_held *held = &backend->held;
     WF_TRY(wf_wgpu_begin(backend));
-    WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(backend->device, NULL);
-    encode_pass(encoder, dispatches, count, NULL);
-    return wf_wgpu_submit(backend, encoder);
-}
-
-/* Gives each dispatch a pass of its own, since only a pass can carry timestamps. */
-static weft_status read_ticks(wf_backend *backend, const wf_dispatch *dispatches, int count,
-                              uint64_t *ticks) {
-    uint32_t queries = 2 * (uint32_t)count;
-    wf_backend_range range = {.size = queries * sizeof *ticks};
-    WF_TRY(wf_wgpu_begin(backend));
-    WGPUQuerySet set = wgpuDeviceCreateQuerySet(
-        backend->device,
-        &(WGPUQuerySetDescriptor){.type = WGPUQueryType_Timestamp, .count = queries});
-    range.buffer = wgpuDeviceCreateBuffer(
-        backend->device,
-        &(WGPUBufferDescriptor){.usage = WGPUBufferUsage_QueryResolve | WGPUBufferUsage_CopySrc,
-                                .size = range.size});
-    WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(backend->device, NULL);
-    for (uint32_t i = 0; i < (uint32_t)count; i++)
-        encode_pass(encoder, &dispatches[i], 1,
-                    &(WGPUPassTimestampWrites){.querySet = set,
-                                               .beginningOfPassWriteIndex = 2 * i,
-                                               .endOfPassWriteIndex = 2 * i + 1});
-    wgpuCommandEncoderResolveQuerySet(encoder, set, 0, queries, range.buffer, 0);
-    weft_status status = wf_wgpu_submit(backend, encoder);
-    if (status == WEFT_OK)
-        status = wf_backend_read(backend, range, ticks);
-    bool idle;
-    if (status == WEFT_OK)
-        status = wf_backend_wait(backend, true, &idle);
-    wgpuBufferRelease(range.buffer);
-    wgpuQuerySetRelease(set);
-    return status;
-}
-
-weft_status wf_backend_time(wf_backend *backend, const wf_dispatch *dispatches, int count,
-                            double *seconds) {
-    const double nanosecond = 1e-9;
-    double tick = wf_wgpu_nanoseconds_per_tick(backend) * nanosecond;
-    uint64_t (*ticks)[2] = calloc(MOST_TIMED, sizeof *ticks);
-    if (!ticks)
-        return wf_fail_memory();
-    weft_status status = WEFT_OK;
-    for (int first = 0; first < count && status == WEFT_OK; first += MOST_TIMED) {
-        int share = (int)wf_min(count - first, MOST_TIMED);
-        status = read_ticks(backend, dispatches + first, share, ticks[0]);
-        for (int i = 0; i < share; i++)
-            seconds[first + i] = (double)(ticks[i][1] - ticks[i][0]) * tick;
+    if (!held->pass)
+        held->pass = wgpuCommandEncoderBeginComputePass(wf_wgpu_encoder(backend), NULL);
+    wf_wgpu_encode(held->pass, dispatches, count);
+    /* A kernel of the user's may be refused, and this call must be the one that says so. */
+    bool may_hold = !backend->shared;
+    for (int i = 0; i < count; i++) {
+        held->work += LEAST_DISPATCH_WORK + dispatches[i].work;
+        may_hold = may_hold && dispatches[i].pipeline->trusted;
     }
-    free(ticks);
-    return status;
+    if (may_hold && held->work < backend->given_work && held->work < MOST_HELD_WORK)
+        return wf_wgpu_end(backend, WEFT_ERROR_DEVICE, refused);
+    return wf_wgpu_submit(backend);
+}
+
+weft_status wf_backend_copy(wf_backend *backend, wf_backend_range to, wf_backend_range from) {
+    WF_TRY(wf_wgpu_begin(backend));
+    wgpuCommandEncoderCopyBufferToBuffer(wf_wgpu_encoder(backend), from.buffer, from.offset,
+                                         to.buffer, to.offset, from.size);
+    return wf_wgpu_submit(backend);
+}
+
+/* The queue's own writes come before all of the next submit. One that must come after held commands
+ * is a copy among them, from the staging buffer. */
+weft_status wf_backend_write(wf_backend *backend, wf_backend_range to, const void *data) {
+    wf_held *held = &backend->held;
+    if (to.size > sizeof held->bytes - held->byte_count)
+        WF_TRY(wf_wgpu_flush(backend));
+    WF_TRY(wf_wgpu_begin(backend));
+    if (held->encoder) {
+        wgpuCommandEncoderCopyBufferToBuffer(wf_wgpu_encoder(backend), backend->staging,
+                                             held->byte_count, to.buffer, to.offset, to.size);
+        memcpy(held->bytes + held->byte_count, data, (size_t)to.size);
+        held->byte_count += (size_t)to.size;
+    } else {
+        wgpuQueueWriteBuffer(backend->queue, to.buffer, to.offset, data, (size_t)to.size);
+        backend->unsubmitted_bytes += to.size;
+    }
+    if (backend->unsubmitted_bytes > MOST_UNSUBMITTED)
+        return wf_wgpu_submit(backend);
+    return wf_wgpu_end(backend, WEFT_ERROR_DEVICE, "cannot write to a buffer");
 }

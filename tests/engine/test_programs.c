@@ -137,10 +137,36 @@ static void a_model_made_again_gives_the_same_bits(void **state) {
     }
 }
 
+/* Enough short runs that most are held back, and enough bytes to fill the staging buffer. */
+static void runs_that_share_a_submit_each_see_their_own_input(void **state) {
+    enum {
+        RUNS = 100,
+        LENGTH = 1000
+    };
+    fixture test = begin_fixture(*state);
+    weft_tensor sum = weft_state(test.graph, "sum", WEFT_F32, WEFT_SHAPE(LENGTH), NULL);
+    weft_tensor x = weft_input(test.graph, "x", WEFT_F32, WEFT_SHAPE(LENGTH));
+    weft_output(weft_assign(sum, weft_add(sum, x)), "y");
+    assert_ok(weft_program_create(test.graph, NULL, &test.program));
+    float values[LENGTH];
+    float expected[LENGTH] = {0};
+    for (int run = 0; run < RUNS; run++) {
+        for (int i = 0; i < LENGTH; i++) {
+            values[i] = (float)(run * run + i);
+            expected[i] += values[i];
+        }
+        assert_ok(weft_program_set(test.program, "x", values, sizeof values));
+        assert_ok(weft_program_run(test.program));
+    }
+    expect_floats(test.program, "y", expected, LENGTH, 0);
+    end_fixture(&test);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_and_sizes_are_checked),
         cmocka_unit_test(writes_are_ordered_and_old_values_stay_old),
+        cmocka_unit_test(runs_that_share_a_submit_each_see_their_own_input),
         cmocka_unit_test(programs_share_a_models_variables),
         cmocka_unit_test(a_hundred_lengths_compile_a_bounded_number_of_pipelines),
         cmocka_unit_test(a_profile_times_each_step),
