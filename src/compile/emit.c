@@ -71,6 +71,7 @@ static weft_status launch_custom(const wf_node *node, const wf_target *target, w
     shader->name = wf_format(arena, "%s", kernel->name);
     shader->wgsl = wf_format(arena, "%s", kernel->wgsl);
     shader->entry_point = wf_format(arena, "%s", kernel->entry_point);
+    shader->trusted = node->attributes.mode != 0;
     shader->binding_count = launch->buffer_count = node->input_count + node->result_count;
     int storage_count = 0;
     for (int i = 0; i < shader->binding_count; i++) {

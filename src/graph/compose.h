@@ -4,6 +4,7 @@
 #define WF_GRAPH_COMPOSE_H
 
 #include "graph/graph.h"
+#include "weft/custom.h"
 
 #define WF_PI 3.14159265358979323846
 
@@ -102,5 +103,8 @@ static inline weft_tensor wf_as_rows(weft_tensor x) {
     return weft_reshape(
         x, WEFT_SHAPE(wf_shape_span(&x->shape, 0, x->shape.rank - 1), weft_dim(x, -1)));
 }
+
+/* weft_custom, for a kernel of Weft's own if `trusted`; wf_shader says what that promises. */
+weft_tensor wf_custom(weft_graph *graph, const weft_custom_kernel *kernel, bool trusted);
 
 #endif

@@ -1,7 +1,7 @@
 /* The builder of a user's own kernel. */
 #include "weft/custom.h"
 
-#include "graph/graph.h"
+#include "graph/compose.h"
 
 static const char *fault_of(const weft_custom_kernel *kernel) {
     if (!kernel->wgsl)
@@ -22,7 +22,7 @@ static const char *fault_of(const weft_custom_kernel *kernel) {
     return NULL;
 }
 
-weft_tensor weft_custom(weft_graph *graph, const weft_custom_kernel *kernel) {
+weft_tensor wf_custom(weft_graph *graph, const weft_custom_kernel *kernel, bool trusted) {
     WF_GOOD_GRAPH(graph);
     if (!kernel)
         return wf_mistake(graph, WEFT_ERROR_ARGUMENT, "custom: kernel is NULL");
@@ -47,7 +47,7 @@ weft_tensor weft_custom(weft_graph *graph, const weft_custom_kernel *kernel) {
     wf_node node = {.op = WF_CUSTOM,
                     .dtype = kernel->outputs[0].dtype,
                     .shape = kernel->outputs[0].shape,
-                    .attributes.data = copy};
+                    .attributes = {.data = copy, .mode = trusted}};
     for (int i = 0; i < kernel->input_count; i++) {
         if (kernel->inputs[i]->graph != graph)
             return wf_mistake(graph, WEFT_ERROR_ARGUMENT, "%s: input %d is from another graph",
@@ -55,6 +55,10 @@ weft_tensor weft_custom(weft_graph *graph, const weft_custom_kernel *kernel) {
         node.inputs[i] = kernel->inputs[i];
     }
     return wf_add(graph, &node);
+}
+
+weft_tensor weft_custom(weft_graph *graph, const weft_custom_kernel *kernel) {
+    return wf_custom(graph, kernel, false);
 }
 
 weft_tensor weft_custom_result(weft_tensor first, int index) {

@@ -100,7 +100,7 @@ typedef enum wf_op {
     WF_DILATE,          /* (x, weight?) gives y, the greatest x + weight; also the tap of each */
     WF_DILATE_GRADIENT, /* (y, those taps) gives x */
 
-    WF_CUSTOM, /* data: a weft_custom_kernel */
+    WF_CUSTOM, /* data: a weft_custom_kernel; mode: whether it is trusted */
 
     WF_ATTENTION, /* (query, key, value, dropout factors, mask) mode: causal; value: the scale;
                    * also the log-sum-exp [..., queries, 1] */

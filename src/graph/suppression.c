@@ -78,5 +78,5 @@ weft_tensor weft_non_max_suppression(weft_tensor boxes, weft_tensor scores, int6
                                  .input_count = WF_COUNT(inputs),
                                  .outputs = &(weft_custom_output){WEFT_I32, WEFT_SHAPE(most)},
                                  .output_count = 1};
-    return weft_custom(graph, &kernel);
+    return wf_custom(graph, &kernel, true);
 }
