@@ -46,8 +46,11 @@ static void print_help(const cli_command *command, const cli_flag *flags) {
 static int store_value(const cli_command *command, const cli_flag *flag, const char *text) {
     if (flag->on)
         *flag->on = true;
+    if (flag->count && *flag->count >= flag->most)
+        return cli_wrong_call(command, "--%s is given more than %.0f times", flag->name,
+                              flag->most);
     if (flag->text)
-        *flag->text = text;
+        flag->text[flag->count ? (*flag->count)++ : 0] = text;
     if (!flag->integer && !flag->number)
         return CLI_GO_ON;
     char *end;

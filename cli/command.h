@@ -33,6 +33,7 @@ typedef struct cli_flag {
     int64_t *integer;
     double *number;
     double least, most; /* the range of an integer or a number */
+    int *count;         /* if set, the flag repeats, and `text` is a list with room for `most` */
 } cli_flag;
 
 typedef struct cli_operands {
