@@ -1,0 +1,129 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "adapter.h"
+#include "base/arena.h"
+#include "commands.h"
+#include "io/file.h"
+#include "profile.h"
+#include "weft/io.h"
+
+enum {
+    MOST_INPUTS = 1024
+};
+
+typedef struct job {
+    const char *path, *folder;
+    const char *arguments[MOST_INPUTS]; /* each NAME=FILE or FILE */
+    int input_count;
+    int64_t seed;
+    bool profile;
+    cli_adapter adapter;
+
+    wf_arena arena;
+    weft_onnx *onnx;
+    weft_npy *files[MOST_INPUTS];
+    weft_stored_tensor inputs[MOST_INPUTS];
+    weft_onnx_session *session;
+} job;
+
+/* Names and paths may both hold a '=', so the model's own names are tried first. */
+static const char *split_argument(job *self, const char *argument, const char **name) {
+    const weft_onnx_info *info = weft_onnx_describe(self->onnx);
+    const char *mark = wf_path_exists(argument) ? NULL : strchr(argument, '=');
+    for (int i = 0; i < info->input_count; i++) {
+        size_t length = strlen(info->inputs[i].name);
+        if (strncmp(argument, info->inputs[i].name, length) == 0 && argument[length] == '=')
+            mark = argument + length;
+    }
+    *name = mark ? wf_format(&self->arena, "%.*s", (int)(mark - argument), argument) : NULL;
+    return mark ? mark + 1 : argument;
+}
+
+static weft_status load_inputs(job *self) {
+    for (int i = 0; i < self->input_count; i++) {
+        const char *name;
+        WF_TRY(weft_npy_load(split_argument(self, self->arguments[i], &name), &self->files[i]));
+        self->inputs[i] = *weft_npy_tensor(self->files[i]);
+        self->inputs[i].name = name;
+    }
+    return WEFT_OK;
+}
+
+static weft_status store_output(job *self, int index, weft_stored_tensor output) {
+    if (strcmp(output.dtype, "BF16") == 0) { /* which NumPy lacks */
+        weft_stored_tensor wide = {output.name, "F32", output.shape, .size = 2 * output.size};
+        void *data = WF_NEW(&self->arena, char, wide.size);
+        WF_TRY(data ? weft_stored_convert(&output, wide.dtype, data, wide.size) : wf_fail_memory());
+        output = wide;
+        output.data = data;
+    }
+    const char *path = wf_format(&self->arena, "%s/output_%d.npy", self->folder, index);
+    WF_TRY(self->arena.failed ? wf_fail_memory() : weft_npy_store(&output, NULL, path));
+    printf("%s  %s  [", path, output.dtype);
+    for (int axis = 0; axis < output.shape.rank; axis++)
+        printf("%s%" PRId64, axis > 0 ? ", " : "", output.shape.dims[axis]);
+    printf("]\n");
+    return WEFT_OK;
+}
+
+static weft_status run_model(job *self) {
+    WF_TRY(weft_onnx_load(self->path, &self->onnx));
+    const weft_onnx_info *info = weft_onnx_describe(self->onnx);
+    if (info->unsupported)
+        return wf_fail(WEFT_ERROR_UNSUPPORTED, "%s: %s", self->path, info->unsupported);
+    WF_TRY(load_inputs(self));
+    WF_TRY(cli_adapter_open(&self->adapter));
+    if (self->profile)
+        WF_TRY(cli_profile_check(self->adapter.device));
+    weft_onnx_session_options options = {.seed = (uint64_t)self->seed};
+    WF_TRY(weft_onnx_session_create(self->onnx, self->adapter.device, &options, &self->session));
+    const weft_stored_tensor *outputs;
+    WF_TRY(wf_blame_file(self->path, weft_onnx_session_run(self->session, self->inputs,
+                                                           self->input_count, &outputs)));
+    WF_TRY(wf_folder_create(self->folder));
+    for (int i = 0; i < info->output_count; i++)
+        WF_TRY(store_output(self, i, outputs[i]));
+    cli_adapter_announce(&self->adapter);
+    weft_program *program = weft_onnx_session_program(self->session);
+    return self->profile ? cli_profile(&program, 1) : WEFT_OK;
+}
+
+static int run(const cli_command *command, int argc, char **argv) {
+    job self = {0};
+    const cli_flag flags[] = {
+        {"input", "NAME=FILE", "an input, from a .npy file; with no NAME=, the next in order", 'i',
+         .text = self.arguments, .count = &self.input_count, .most = MOST_INPUTS},
+        {"out", "DIR", "the folder for output_0.npy, output_1.npy ... (required)", 'o',
+         .text = &self.folder},
+        {"seed", "N", "allow random ops, and key them by this", .integer = &self.seed, .least = 1,
+         .most = UINT32_MAX},
+        {"profile", NULL, "print the time of each kernel", .on = &self.profile},
+        CLI_ADAPTER_FLAGS(&self.adapter),
+        {0}};
+    cli_operands operands;
+    int parsed = cli_parse(command, flags, argc, argv, &operands);
+    if (parsed != CLI_GO_ON)
+        return parsed;
+    if (operands.count != 1)
+        return cli_wrong_call(command, "name one model, and each input with --input");
+    if (!self.folder)
+        return cli_wrong_call(command, "name a folder with --out");
+    self.path = operands.items[0];
+    weft_status status = run_model(&self);
+    weft_onnx_session_destroy(self.session);
+    for (int i = 0; i < self.input_count; i++)
+        weft_npy_close(self.files[i]);
+    weft_onnx_close(self.onnx);
+    wf_arena_free(&self.arena);
+    return cli_finish(cli_adapter_close(&self.adapter, status));
+}
+
+const cli_command cli_run = {
+    .name = "run",
+    .operands = "MODEL.onnx --out DIR",
+    .summary = "Run an ONNX model on arrays in .npy files",
+    .example = "weft run resnet.onnx --input image=cat.npy --out results",
+    .run = run,
+};

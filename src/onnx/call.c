@@ -1,0 +1,265 @@
+/* A node's inputs, outputs and attributes. */
+#include "onnx/call.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#define GREATEST_INTEGER 0x1p31
+
+weft_tensor wf_call_input(const wf_call *call, int index) {
+    return index >= 0 && index < call->input_count ? call->inputs[index].tensor : NULL;
+}
+
+const wf_onnx_type *wf_call_type(const wf_call *call, int index) {
+    return index < call->input_count ? call->inputs[index].type : NULL;
+}
+
+weft_tensor *wf_call_tensors(const wf_call *call) {
+    weft_tensor *tensors = WF_ROOM(call->tracer, weft_tensor, call->input_count);
+    for (int i = 0; i < call->input_count && tensors; i++)
+        tensors[i] = call->inputs[i].tensor;
+    return tensors;
+}
+
+bool wf_call_wants(const wf_call *call, int output) {
+    return output < call->output_count && call->node->outputs.items[output].slot != WF_NO_SLOT;
+}
+
+weft_tensor wf_call_give(wf_call *call, int output, weft_tensor x, const wf_onnx_type *type) {
+    if (output < call->output_count)
+        call->outputs[output] = (wf_onnx_value){x, type};
+    return x;
+}
+
+weft_tensor wf_call_give_indices(wf_call *call, int output, weft_tensor x) {
+    return wf_call_give(call, output, x, wf_onnx_type_of(WF_ONNX_I64));
+}
+
+/* ---- Attributes ---- */
+
+static const wf_onnx_attribute *find(const wf_onnx_attributes *attributes, const char *name) {
+    for (int i = 0; i < attributes->count && name; i++)
+        if (strcmp(attributes->items[i]->name, name) == 0)
+            return attributes->items[i];
+    return NULL;
+}
+
+const wf_onnx_attribute *wf_call_attribute(const wf_call *call, const char *name) {
+    const wf_onnx_attribute *own = find(&call->node->attributes, name);
+    const wf_onnx_frame *frame = call->frame;
+    if (!own || !own->reference[0] || !frame->caller)
+        return own;
+    const wf_onnx_attribute *passed = wf_call_attribute(frame->caller, own->reference);
+    passed = passed ? passed : find(&frame->body->defaults, own->reference);
+    if (!passed || !passed->graph)
+        return passed;
+    wf_mistake(call->graph, WEFT_ERROR_UNSUPPORTED,
+               "Weft does not support a graph as an argument of a function");
+    return NULL;
+}
+
+static int64_t cut_off(double value) {
+    return (int64_t)fmin(fmax(value, -GREATEST_INTEGER), GREATEST_INTEGER);
+}
+
+/* A writer may leave out a number that is 0. */
+static double number_of(const wf_onnx_attribute *attribute) {
+    if (attribute->ints.count > 0)
+        return (double)attribute->ints.items[0];
+    return attribute->floats.count > 0 ? attribute->floats.items[0] : 0;
+}
+
+int64_t wf_call_int(const wf_call *call, const char *name, int64_t otherwise) {
+    return wf_call_integer(call, name, WF_NO_INPUT, otherwise);
+}
+
+double wf_call_float(const wf_call *call, const char *name, double otherwise) {
+    return wf_call_number(call, name, WF_NO_INPUT, otherwise);
+}
+
+const char *wf_call_text(const wf_call *call, const char *name, const char *otherwise) {
+    const wf_onnx_attribute *attribute = wf_call_attribute(call, name);
+    return attribute && attribute->texts.count > 0 ? attribute->texts.items[0] : otherwise;
+}
+
+int wf_call_choice(const wf_call *call, const char *name, const char *choices) {
+    const char *text = wf_call_text(call, name, "");
+    const char *choice = choices;
+    for (int index = 0; text[0] && *choice; index++) {
+        size_t length = strcspn(choice, " ");
+        if (strlen(text) == length && strncmp(text, choice, length) == 0)
+            return index;
+        choice += length + (choice[length] == ' ');
+    }
+    if (text[0])
+        wf_mistake(call->graph, WEFT_ERROR_UNSUPPORTED, "%s is \"%s\", and Weft supports only: %s",
+                   name, text, choices);
+    return 0;
+}
+
+const wf_onnx_type *wf_call_element_type(const wf_call *call, const char *name,
+                                         const wf_onnx_type *otherwise) {
+    int64_t code = wf_call_int(call, name, 0);
+    const wf_onnx_type *type = code == 0 ? otherwise : wf_onnx_type_of(code);
+    if (!type)
+        wf_call_fail(call, "%s is %" PRId64 ", which is no known type", name, code);
+    else if (type->kind == WF_STORED_OPAQUE)
+        wf_mistake(call->graph, WEFT_ERROR_UNSUPPORTED,
+                   "Weft does not support %s as the type of a tensor", type->name);
+    return type && wf_call_is_good(call) ? type : wf_onnx_type_of(WF_ONNX_F32);
+}
+
+/* ---- Attributes or inputs ---- */
+
+wf_list wf_call_list(const wf_call *call, const char *name, int input) {
+    const wf_onnx_attribute *attribute = wf_call_attribute(call, name);
+    weft_tensor x = wf_call_input(call, input);
+    if (!attribute && !x)
+        return (wf_list){0};
+    const double *values = attribute ? NULL : wf_onnx_values(call->tracer, x);
+    int count = attribute ? attribute->ints.count : values ? (int)x->count : 0;
+    int64_t *items = WF_ROOM(call->tracer, int64_t, count);
+    for (int i = 0; i < count && items; i++)
+        items[i] = cut_off(attribute ? (double)attribute->ints.items[i] : values[i]);
+    return (wf_list){items, items ? count : 0, true};
+}
+
+weft_shape wf_call_shape(const wf_call *call, const char *name, int input) {
+    wf_list list = wf_call_list(call, name, input);
+    if (list.count > WEFT_MAX_RANK)
+        wf_mistake(call->graph, WEFT_ERROR_LIMIT, "a list of %d is past the limit of %d axes",
+                   list.count, WEFT_MAX_RANK);
+    weft_shape shape = {0};
+    for (int i = 0; i < list.count && list.count <= WEFT_MAX_RANK; i++)
+        shape = wf_shape_append(shape, list.items[i]);
+    return shape;
+}
+
+double wf_call_number(const wf_call *call, const char *name, int input, double otherwise) {
+    const wf_onnx_attribute *attribute = wf_call_attribute(call, name);
+    weft_tensor x = wf_call_input(call, input);
+    if (attribute || !x)
+        return attribute ? number_of(attribute) : otherwise;
+    if (x->count != 1)
+        wf_call_fail(call, "input %d must be one number, not %s", input,
+                     wf_shape_text(&x->shape).text);
+    const double *values = wf_onnx_values(call->tracer, x);
+    return values ? values[0] : otherwise;
+}
+
+int64_t wf_call_integer(const wf_call *call, const char *name, int input, int64_t otherwise) {
+    return cut_off(wf_call_number(call, name, input, (double)otherwise));
+}
+
+weft_axes wf_call_axes(const wf_call *call, const char *name, int input, int rank) {
+    weft_axes axes = wf_call_shape(call, name, input);
+    unsigned seen = 0;
+    for (int i = 0; i < axes.rank; i++) {
+        axes.dims[i] = wf_call_axis(call, axes.dims[i], rank);
+        if (seen & WF_BIT(axes.dims[i]))
+            wf_call_fail(call, "axis %" PRId64 " is named twice", axes.dims[i]);
+        seen |= WF_BIT(axes.dims[i]);
+    }
+    return wf_call_is_good(call) ? axes : WEFT_SCALAR;
+}
+
+weft_axes wf_call_axes_or_all(const wf_call *call, const char *name, int input, int rank) {
+    weft_axes axes = wf_call_axes(call, name, input, rank);
+    return axes.rank > 0 ? axes : wf_onnx_axes_between(0, rank);
+}
+
+/* ---- Checks ---- */
+
+int wf_call_axis(const wf_call *call, int64_t axis, int rank) {
+    if (rank > WEFT_MAX_RANK)
+        wf_mistake(call->graph, WEFT_ERROR_LIMIT, "%d axes are past the limit of %d", rank,
+                   WEFT_MAX_RANK);
+    if (axis < -rank || axis >= rank)
+        wf_call_fail(call, "there is no axis %" PRId64 " among %d", axis, rank);
+    return wf_call_is_good(call) ? (int)(axis < 0 ? axis + rank : axis) : 0;
+}
+
+bool wf_call_check_rank(const wf_call *call, const char *name, weft_tensor x, int least, int most) {
+    if (x->shape.rank < least || x->shape.rank > most)
+        wf_call_fail(call, "%s is %s, but must have %s %d axes", name,
+                     wf_shape_text(&x->shape).text,
+                     least == most           ? "just"
+                     : x->shape.rank < least ? "at least"
+                                             : "at most",
+                     x->shape.rank < least ? least : most);
+    return wf_call_is_good(call);
+}
+
+weft_tensor wf_call_guard(const wf_call *call, weft_tensor x, weft_tensor is_bad,
+                          const char *what) {
+    wf_onnx_tracer *tracer = call->tracer;
+    const char *message = wf_format(&tracer->arena, "node \"%.200s\" (%s): %s", call->node->name,
+                                    call->node->op_name, what);
+    if (!WF_PUSH(&tracer->arena, &tracer->checks, (wf_onnx_check){x, is_bad, message}))
+        return wf_out_of_memory(call->graph);
+    return x;
+}
+
+weft_tensor wf_call_indices(const wf_call *call, weft_tensor indices, int64_t size) {
+    WF_OPERAND("indices", indices, WF_INTEGERS);
+    weft_tensor counted =
+        weft_where(wf_below(indices, 0), weft_add_scalar(indices, (double)size), indices);
+    const char *what = wf_format(
+        &call->tracer->arena, "an index is outside its axis, which has %" PRId64 " places", size);
+    const double *values =
+        wf_onnx_is_constant(indices) ? wf_onnx_evaluate(call->tracer, counted) : NULL;
+    if (!values)
+        return wf_call_guard(
+            call, counted,
+            weft_logical_or(wf_below(counted, 0), wf_above(counted, (double)size - 1)), what);
+    for (int64_t i = 0; i < indices->count; i++)
+        if (values[i] < 0 || values[i] >= (double)size)
+            return wf_call_fail(call, "%s", what);
+    return wf_onnx_constant(call->tracer, "indices", WEFT_I32, indices->shape, values);
+}
+
+/* ---- Shapes ---- */
+
+weft_tensor wf_call_constant(const wf_call *call, const int64_t *values, weft_shape shape) {
+    int64_t count = weft_shape_count(shape);
+    double *exact = WF_ROOM(call->tracer, double, count);
+    for (int64_t i = 0; i < count && exact; i++)
+        exact[i] = (double)values[i];
+    return wf_onnx_constant(call->tracer, call->node->name, WEFT_I32, shape, exact);
+}
+
+weft_axes wf_onnx_axes_between(int first, int end) {
+    weft_axes axes = {0};
+    for (int axis = first; axis < end; axis++)
+        axes = wf_shape_append(axes, axis);
+    return axes;
+}
+
+weft_shape wf_onnx_sizes_between(weft_shape front, weft_tensor x, int first, int end) {
+    for (int axis = first; axis < end; axis++)
+        front = wf_shape_append(front, weft_dim(x, axis));
+    return front;
+}
+
+weft_tensor wf_onnx_unsqueeze(weft_tensor x, int axis) {
+    weft_shape front = wf_shape_append(wf_onnx_sizes_between(WEFT_SCALAR, x, 0, axis), 1);
+    return weft_reshape(x, wf_onnx_sizes_between(front, x, axis, x->shape.rank));
+}
+
+weft_tensor wf_onnx_squeeze(weft_tensor x, int axis) {
+    weft_shape front = wf_onnx_sizes_between(WEFT_SCALAR, x, 0, axis);
+    return weft_reshape(x, wf_onnx_sizes_between(front, x, axis + 1, x->shape.rank));
+}
+
+weft_tensor wf_onnx_as_matrix(weft_tensor x, int axis) {
+    return weft_reshape(x, WEFT_SHAPE(wf_shape_span(&x->shape, 0, axis),
+                                      wf_shape_span(&x->shape, axis, x->shape.rank)));
+}
+
+weft_tensor wf_onnx_along(weft_tensor list, int axis, int rank) {
+    weft_shape shape = WEFT_SHAPE(list->count);
+    while (shape.rank < rank - axis)
+        shape = wf_shape_append(shape, 1);
+    return weft_reshape(list, shape);
+}

@@ -1,0 +1,121 @@
+/* Constants and weights. A small integer constant may be too wide for the device, as INT64_MAX at
+ * the end of a slice is; that is a mistake only if the device would have to read it. */
+#include <stdlib.h>
+
+#include "graph/model.h"
+#include "onnx/tracer.h"
+
+wf_onnx_note *wf_onnx_note_of(wf_onnx_tracer *tracer, weft_tensor x) {
+    while (tracer->notes.count <= x->id) {
+        if (!WF_PUSH(&tracer->arena, &tracer->notes, (wf_onnx_note){0})) {
+            wf_out_of_memory(tracer->graph);
+            return NULL;
+        }
+    }
+    return &tracer->notes.items[x->id];
+}
+
+static weft_tensor as_data(wf_onnx_tracer *tracer, weft_dtype dtype, weft_shape shape,
+                           const double *values) {
+    int64_t count = weft_shape_count(shape);
+    if (count == 1)
+        return weft_full(tracer->graph, dtype, shape, wf_dtype_round(dtype, values[0]));
+    void *data = wf_onnx_room(tracer, count, weft_dtype_size(dtype));
+    for (int64_t i = 0; i < count && data; i++) {
+        double value = wf_dtype_round(dtype, values[i]);
+        if (dtype == WEFT_F32)
+            ((float *)data)[i] = (float)value;
+        else if (dtype == WEFT_I32)
+            ((int32_t *)data)[i] = (int32_t)value;
+        else
+            ((uint8_t *)data)[i] = (uint8_t)value;
+    }
+    return weft_constant(tracer->graph, dtype, shape, data);
+}
+
+weft_tensor wf_onnx_constant(wf_onnx_tracer *tracer, const char *name, weft_dtype dtype,
+                             weft_shape shape, const double *values) {
+    WF_GOOD_GRAPH(tracer->graph);
+    weft_tensor x = as_data(tracer, dtype, shape, values);
+    wf_onnx_note *note =
+        x->op != WF_FAILED && dtype == WEFT_I32 ? wf_onnx_note_of(tracer, x) : NULL;
+    if (note)
+        note->values = values;
+    for (int64_t i = 0; i < x->count && note && !note->too_wide; i++)
+        if (wf_dtype_round(WEFT_I32, values[i]) != values[i])
+            note->too_wide = wf_format(
+                &tracer->arena, "\"%.200s\" holds %.0f, which does not fit the device's 32 bits",
+                name, values[i]);
+    return x;
+}
+
+static weft_tensor fail_with_last_error(weft_graph *graph, weft_status status) {
+    return wf_mistake(graph, status, "%s", weft_last_error());
+}
+
+static weft_tensor as_constant(wf_onnx_tracer *tracer, const wf_onnx_tensor *tensor) {
+    const weft_stored_tensor *stored = &tensor->stored;
+    double *values = WF_ROOM(tracer, double, weft_shape_count(stored->shape));
+    weft_status status = values ? wf_onnx_to_doubles(stored, values) : WEFT_OK;
+    if (status != WEFT_OK)
+        return fail_with_last_error(tracer->graph, status);
+    return wf_onnx_constant(tracer, stored->name, wf_onnx_device_type(tensor->type), stored->shape,
+                            values);
+}
+
+static bool is_declared(wf_onnx_tracer *tracer, const char *name) {
+    const weft_graph *graph = tracer->graph;
+    if (graph->scopes.count > 0)
+        name =
+            wf_format(&tracer->arena, "%s%s", graph->scopes.items[graph->scopes.count - 1], name);
+    return weft_model_find(graph->model, name);
+}
+
+static weft_tensor as_variable(wf_onnx_tracer *tracer, const wf_onnx_tensor *tensor,
+                               bool is_trained) {
+    const weft_stored_tensor *stored = &tensor->stored;
+    weft_dtype dtype = wf_onnx_device_type(tensor->type);
+    const void *data = stored->data;
+    void *converted = NULL;
+    /* The data of a variable that the model has already is not read. */
+    if (tensor->type != wf_onnx_type_of(WF_ONNX_F32) && !is_declared(tracer, stored->name)) {
+        data = converted = calloc((size_t)weft_shape_count(stored->shape), weft_dtype_size(dtype));
+        weft_status status = converted ? wf_onnx_to_device(stored, converted) : wf_fail_memory();
+        if (status != WEFT_OK)
+            fail_with_last_error(tracer->graph, status);
+    }
+    weft_tensor variable =
+        is_trained ? weft_parameter(tracer->graph, stored->name, stored->shape,
+                                    &(weft_init){WEFT_INIT_VALUES, .data = data})
+                   : weft_frozen(tracer->graph, stored->name, dtype, stored->shape, data);
+    free(converted);
+    return variable;
+}
+
+wf_onnx_value wf_onnx_weight(wf_onnx_tracer *tracer, const wf_onnx_tensor *tensor) {
+    int64_t count = weft_shape_count(tensor->stored.shape);
+    bool is_float = tensor->type->kind == WF_STORED_FLOAT;
+    /* A single number is an exponent or an epsilon, unless it looks like a layer's one bias. */
+    bool is_bias = count == 1 && tensor->stored.shape.rank > 0 && tensor->slot != WF_NO_SLOT;
+    bool is_trained = tracer->trainable && is_float && (count > 1 || is_bias);
+    if (is_trained || count > (is_float ? 1 : WF_ONNX_SMALL))
+        return (wf_onnx_value){as_variable(tracer, tensor, is_trained), tensor->type};
+    return (wf_onnx_value){as_constant(tracer, tensor), tensor->type};
+}
+
+const bool *wf_onnx_find_needed(wf_onnx_tracer *tracer, const weft_tensor *roots, int count) {
+    weft_graph *graph = tracer->graph;
+    bool *needed = graph->status == WEFT_OK ? WF_ROOM(tracer, bool, graph->nodes.count) : NULL;
+    if (!needed)
+        return NULL;
+    for (int i = 0; i < count; i++)
+        needed[roots[i]->id] = true;
+    for (int id = graph->nodes.count - 1; id >= 0; id--) {
+        const wf_node *node = graph->nodes.items[id];
+        for (int i = 0; i < node->input_count && needed[id]; i++)
+            needed[node->inputs[i]->id] = true;
+        if (needed[id] && id < tracer->notes.count && tracer->notes.items[id].too_wide)
+            wf_mistake(graph, WEFT_ERROR_LIMIT, "%s", tracer->notes.items[id].too_wide);
+    }
+    return graph->status == WEFT_OK ? needed : NULL;
+}

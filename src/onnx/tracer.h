@@ -1,0 +1,133 @@
+/* Tracing a model: each node becomes ops of the tensor graph, at the sizes of its inputs. Every
+ * failure is the graph's mistake. */
+#ifndef WF_ONNX_TRACER_H
+#define WF_ONNX_TRACER_H
+
+#include "graph/compose.h"
+#include "onnx/file.h"
+
+enum {
+    WF_ONNX_SMALL = 64 /* elements, up to which constants are folded at once, as shapes are */
+};
+
+/* A tensor, a sequence of tensors, or neither for what is left out. */
+typedef struct wf_onnx_value {
+    weft_tensor tensor;
+    const wf_onnx_type *type;
+    bool is_sequence;
+    int count;
+    const weft_tensor *items;
+} wf_onnx_value;
+
+/* What the host knows of a tensor. Its integers do not wrap. */
+typedef struct wf_onnx_note {
+    const double *values;
+    const char *too_wide; /* for a constant that i32 cannot hold, the message if it is used */
+} wf_onnx_note;
+
+/* A condition that a run must not meet, if it computes `guarded`. */
+typedef struct wf_onnx_check {
+    weft_tensor guarded;
+    weft_tensor is_bad;
+    const char *message;
+} wf_onnx_check;
+
+/* The run that a session traces for. Its inputs are the graph's first nodes. */
+typedef struct wf_onnx_run {
+    const weft_stored_tensor *inputs; /* with the model's types */
+    int input_count;
+    const weft_compile_options *options;
+    uint64_t number;
+    bool *decides;  /* for each input, whether the trace has depended on its values */
+    bool is_random; /* it has depended on random numbers */
+    int early_runs; /* of parts of the graph, for such values */
+} wf_onnx_run;
+
+typedef struct wf_onnx_tracer {
+    weft_graph *graph;
+    wf_onnx_run *run; /* NULL in the caller's graph */
+    bool trainable;
+    wf_arena arena;
+    uint64_t bytes;
+    int64_t steps;
+    WF_LIST(wf_onnx_note) notes; /* by node */
+    WF_LIST(wf_onnx_check) checks;
+    bool has_blamed; /* the mistake names its node */
+} wf_onnx_tracer;
+
+/* The values of one call of a body. */
+typedef struct wf_onnx_frame {
+    const wf_onnx_body *body;
+    wf_onnx_value *values;        /* by slot */
+    const struct wf_call *caller; /* of a function */
+} wf_onnx_frame;
+
+/* ---- trace.c ---- */
+
+/* Zeroed memory that lasts as long as the tracer, or NULL. */
+void *wf_onnx_room(wf_onnx_tracer *tracer, int64_t count, size_t item_size);
+#define WF_ROOM(tracer, type, count) ((type *)wf_onnx_room(tracer, count, sizeof(type)))
+
+/* Counts towards the limit on a trace's length; false once there is any mistake. */
+bool wf_onnx_step(wf_onnx_tracer *tracer);
+
+/* Traces a graph of the frame's body. The lists are as long as the graph's. */
+void wf_onnx_trace_graph(wf_onnx_tracer *tracer, const wf_onnx_frame *frame,
+                         const wf_onnx_graph *graph, const wf_onnx_value *inputs,
+                         wf_onnx_value *outputs);
+
+/* Traces a whole model. Gives its outputs, which are tensors, or NULL. */
+const wf_onnx_value *wf_onnx_trace_model(wf_onnx_tracer *tracer, const weft_onnx *onnx,
+                                         const weft_tensor *inputs);
+
+/* ---- constants.c ---- */
+
+/* A constant that keeps its exact `values`, which must last. */
+weft_tensor wf_onnx_constant(wf_onnx_tracer *tracer, const char *name, weft_dtype dtype,
+                             weft_shape shape, const double *values);
+
+/* A tensor of the file, as a constant or a variable. */
+wf_onnx_value wf_onnx_weight(wf_onnx_tracer *tracer, const wf_onnx_tensor *tensor);
+
+/* NULL with no memory. */
+wf_onnx_note *wf_onnx_note_of(wf_onnx_tracer *tracer, weft_tensor x);
+
+static inline bool wf_onnx_is_constant(weft_tensor x) {
+    return x->op == WF_CONSTANT || x->op == WF_DATA;
+}
+
+/* By node, whether `roots` need it; or NULL, as when they need a constant that is too wide. */
+const bool *wf_onnx_find_needed(wf_onnx_tracer *tracer, const weft_tensor *roots, int count);
+
+/* ---- evaluate.c ---- */
+
+/* Works a small tensor out on the host; NULL, and no mistake, if that cannot be done. */
+const double *wf_onnx_evaluate(wf_onnx_tracer *tracer, weft_tensor x);
+
+/* ---- program.c ---- */
+
+/* A program, with what it takes to run it as the model means it. */
+typedef struct wf_onnx_program {
+    weft_program *program;
+    bool *reads; /* for each input, whether its values are used */
+    const char **faults;
+    int fault_count;
+} wf_onnx_program;
+
+weft_tensor wf_onnx_add_input(weft_graph *graph, int index, const weft_stored_tensor *input);
+
+/* Compiles `outputs` with the checks on their way. The graph is left as it is. */
+weft_status wf_onnx_compile(wf_onnx_tracer *tracer, const weft_tensor *outputs, int count,
+                            wf_arena *arena, wf_onnx_program *compiled);
+
+/* Runs it, and fails with the message of the first check that is met. */
+weft_status wf_onnx_execute(const wf_onnx_program *compiled, const wf_onnx_run *run);
+
+/* Reads an output, as it is on the device, into `arena`. */
+weft_status wf_onnx_read(const wf_onnx_program *compiled, int index, weft_dtype dtype,
+                         int64_t count, wf_arena *arena, void **data);
+
+/* The values of a tensor that decides a shape, from the host or else from the device; or NULL. */
+const double *wf_onnx_values(wf_onnx_tracer *tracer, weft_tensor x);
+
+#endif
