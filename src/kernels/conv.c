@@ -7,6 +7,8 @@
  *
  * Under a stride, an input meets only some of the taps. Inputs that meet the same ones are a phase,
  * and a transposed convolution is one product for each phase, with just those taps in its k. */
+#include <inttypes.h>
+
 #include "kernels/matmul.h"
 #include "kernels/window.h"
 
@@ -171,6 +173,16 @@ static const char *then_gather(wf_kernel *kernel, const char *before, int width,
                      lanes);
 }
 
+/* Each load divides by these, which is far cheaper with literals. A model has few kinds. */
+static void define_taps(const conv *self) {
+    const int64_t *taps = self->window->kernel;
+    const char *depth =
+        wf_has_depth(self->window) ? wf_string(self->kernel, ", %" PRId64, taps[0]) : "";
+    wf_define(self->kernel, "taps", "%" PRId64, wf_volume(taps));
+    wf_define(self->kernel, "kernel", "%s(%" PRId64 ", %" PRId64 "%s)",
+              wf_expand(self->kernel, "$V"), taps[2], taps[1], depth);
+}
+
 /* load_b for the patches of x, whose vectors run over neighbouring outputs. */
 static void emit_patches(conv *self, const wf_node *x, bool outputs_along_k) {
     wf_kernel *kernel = self->kernel;
@@ -187,9 +199,10 @@ static void emit_patches(conv *self, const wf_node *x, bool outputs_along_k) {
                                (wf_position){x->shape, {"image", "channel", "position"}, width, 2});
     } else {
         wf_emit_image_read(kernel, "source", x, WF_READS_INPUT, "0.0");
+        define_taps(self);
         statements = wf_string(kernel, "%s%s", statements,
-                               "let channel = batch * sizes.depth + $element / sizes.taps;\n"
-                               "let tap = place_in($kernel, $element % sizes.taps);\n"
+                               "let channel = batch * sizes.depth + $element / $taps;\n"
+                               "let tap = place_in($kernel, $element % $taps);\n"
                                "let corner = place_in($output, position) * $stride - $padding;\n"
                                "let at = corner + tap * $dilation;\n");
         statements = then_gather(kernel, statements, width, "sizes.stride_x");
@@ -213,20 +226,45 @@ static void emit_store(const conv *self, const wf_group *group, weft_shape shape
     wf_emit_matmul_store(kernel, width);
 }
 
+/* Outside the check of the bounds, the divisions are shared by all rows of a thread. */
+static void emit_forward_store(const conv *self, const wf_group *group) {
+    wf_kernel *kernel = self->kernel;
+    const weft_shape *shape = &self->node->shape;
+    if (shape->dims[2] % WF_VECTOR != 0) {
+        emit_store(self, group, *shape, 1,
+                   "let image = slot / sizes.batches * sizes.images + column / sizes.outputs;\n"
+                   "let channel = slot % sizes.batches * sizes.m + row;\n"
+                   "store_result(image, channel, column % sizes.outputs, value);\n");
+        return;
+    }
+    wf_emit_store(kernel, group, "store_result",
+                  &(wf_position){*shape, {"outer", "middle", "inner"}, WF_VECTOR, 2});
+    wf_size_u32(kernel, "images", self->node->inputs[0]->shape.dims[0]);
+    wf_define(kernel, "groups", "%s",
+              self->product.batches > 1 ? wf_size_u32(kernel, "batches", self->product.batches)
+                                        : "1");
+    wf_emit(
+        kernel,
+        "fn store(slot: u32, row: u32, column: u32, value: vec4f) {\n"
+        "let image = slot / $groups * sizes.images + column / sizes.outputs;\n"
+        "let channel = slot % $groups * sizes.m + row;\n"
+        "let position = column % sizes.outputs;\n"
+        "if row < sizes.m && column < sizes.n { store_result(image, channel, position, value); }\n"
+        "}\n\n");
+}
+
 static void emit_forward(conv *self, const wf_group *group) {
     const wf_product *product = &self->product;
-    wf_position weight = {WEFT_SHAPE(product->batches, product->m, product->k),
-                          {"batch", "row", "k"},
-                          wf_width_for(product->k),
-                          2};
-    self->product.a_along_k = true;
-    emit_loader(self, (loader){'a', true, weight.width,
-                               then_read(self->kernel, "", self->node->inputs[1], weight)});
+    const wf_node *weight = self->node->inputs[1];
+    weft_shape shape = WEFT_SHAPE(product->batches, product->m, product->k);
+    bool along_k =
+        weight->op != WF_VIEW || wf_stride_along(weight->attributes.data, &shape, 1) != 1;
+    int axis = along_k ? 2 : 1;
+    wf_position at = {shape, {"batch", "row", "k"}, wf_width_for(shape.dims[axis]), axis};
+    self->product.a_along_k = along_k;
+    emit_loader(self, (loader){'a', along_k, at.width, then_read(self->kernel, "", weight, at)});
     emit_patches(self, self->node->inputs[0], false);
-    emit_store(self, group, self->node->shape, wf_width_for(self->node->shape.dims[2]),
-               "let image = slot / sizes.batches * sizes.images + column / sizes.outputs;\n"
-               "let channel = slot % sizes.batches * sizes.m + row;\n"
-               "store_result(image, channel, column % sizes.outputs, value);\n");
+    emit_forward_store(self, group);
 }
 
 static void emit_weights(conv *self, const wf_group *group) {

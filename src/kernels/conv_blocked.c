@@ -12,12 +12,16 @@ enum {
     LONGEST_SPAN = 11,
     LONGEST_STRIDE = 4,
     MOST_TAPS = 49,
+    ROWS_ON_A_GPU = 2,
+    ROWS_ON_A_CPU = 4,
+    BLOCK_CHANNELS = 2 * WF_VECTOR,
+    /* The next five say when a dense convolution is faster here than in a matmul's tiles. Threads
+     * wait for each weight, which only short sums and many threads hide. */
     MOST_DENSE_TAPS = 9,
-    MOST_ROWS = 4,
-    MOST_LAYERS = 4,
-    BLOCK_CHANNELS = 8,
+    MOST_TERMS = 96,
     MOST_CHANNELS = 48,
-    FEWEST_RESULTS = 2, /* for each thread that the device can run; with fewer, k must be cut */
+    MOST_POINTWISE_CHANNELS = 8,
+    FEWEST_RESULTS = 2, /* for each thread that the device can run */
     /* Of a row under the block, counted from the last whole vector before it. */
     MOST_COLUMNS = 2 * WF_VECTOR + (WF_VECTOR - 1) * LONGEST_STRIDE + LONGEST_SPAN
 };
@@ -45,9 +49,10 @@ static bool can_unroll(const wf_window *window) {
     return true;
 }
 
-static wf_block depthwise_block(const wf_window *window) {
-    int64_t blocks = wf_ceil_div(window->output[1], MOST_ROWS);
-    return (wf_block){1, (int)wf_ceil_div(window->output[1], blocks), 1};
+/* On a CPU each load is dear. A GPU does better with more threads and less code. */
+static wf_block depthwise_block(const wf_target *target, const wf_window *window) {
+    int64_t most = target->device_class == WF_CLASS_CPU ? ROWS_ON_A_CPU : ROWS_ON_A_GPU;
+    return (wf_block){1, (int)wf_min(window->output[1], most)};
 }
 
 wf_block wf_choose_block(const wf_target *target, const wf_node *node) {
@@ -58,16 +63,12 @@ wf_block wf_choose_block(const wf_target *target, const wf_node *node) {
     int64_t channels = node->shape.dims[1] / window->groups;
     int64_t taps = wf_volume(window->kernel);
     if (depth == 1 && channels == 1)
-        return depthwise_block(window);
-    if (channels % WF_VECTOR != 0 || channels > MOST_CHANNELS || taps > MOST_DENSE_TAPS ||
+        return depthwise_block(target, window);
+    if (channels % WF_VECTOR != 0 || taps > MOST_DENSE_TAPS || depth * taps > MOST_TERMS ||
+        channels > (taps > 1 ? MOST_CHANNELS : MOST_POINTWISE_CHANNELS) ||
         node->count < FEWEST_RESULTS * wf_busy_threads(target))
         return (wf_block){0};
-    wf_block block = {BLOCK_CHANNELS, 1, MOST_LAYERS};
-    while (channels % block.channels != 0)
-        block.channels -= WF_VECTOR;
-    while (depth % block.layers != 0 || block.layers * taps > MOST_DENSE_TAPS)
-        block.layers /= 2;
-    return block;
+    return (wf_block){channels % BLOCK_CHANNELS == 0 ? BLOCK_CHANNELS : WF_VECTOR, 1};
 }
 
 static void emit_reads(const blocked *self) {
@@ -175,13 +176,8 @@ static void emit_sums(const blocked *self) {
     wf_line(kernel, "let first_source = channel / %s * %s;",
             wf_size_u32(kernel, "group_channels", self->node->shape.dims[1] / self->window->groups),
             wf_size_u32(kernel, "depth", depth));
-    wf_line(kernel, "for (var step = 0u; step < sizes.depth; step += %d) {", self->block.layers);
-    for (int i = 0; i < self->block.layers; i++) {
-        wf_line(kernel, "{");
-        wf_line(kernel, "let layer = step + %d;", i);
-        emit_layer(self);
-        wf_line(kernel, "}");
-    }
+    wf_line(kernel, "for (var layer = 0u; layer < sizes.depth; layer++) {");
+    emit_layer(self);
     wf_line(kernel, "}");
 }
 

@@ -42,7 +42,6 @@ int64_t wf_direct_weights_parts(const wf_target *target, const wf_node *node);
 typedef struct wf_block {
     int channels; /* 1 if depthwise, or else whole vectors; 0 if another generator suits better */
     int rows;
-    int layers; /* the input channels in a round of its loop */
 } wf_block;
 
 wf_block wf_choose_block(const wf_target *target, const wf_node *node);
