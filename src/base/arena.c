@@ -9,7 +9,8 @@
 
 enum {
     BLOCK_SIZE = 16 * 1024,
-    FIRST_CAPACITY = 8
+    FIRST_CAPACITY = 8,
+    SHORT_TEXT = 512
 };
 
 struct wf_arena_block {
@@ -62,14 +63,18 @@ void *wf_arena_copy(wf_arena *arena, const void *bytes, size_t size) {
 }
 
 const char *wf_vformat(wf_arena *arena, const char *format, va_list arguments) {
+    char first_try[SHORT_TEXT];
     va_list again;
     va_copy(again, arguments);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, again) + 1;
+    size_t size = (size_t)vsnprintf(first_try, sizeof first_try, format, again) + 1;
     va_end(again);
     char *text = wf_arena_alloc(arena, size, 1);
     if (!text)
         return "";
-    vsnprintf(text, size, format, arguments);
+    if (size <= sizeof first_try)
+        memcpy(text, first_try, size);
+    else
+        vsnprintf(text, size, format, arguments);
     return text;
 }
 

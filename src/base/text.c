@@ -9,6 +9,7 @@
 #include "base/size.h"
 
 enum {
+    SHORT_TEXT = 512,
     INDENT = 4,
     FIRST_CAPACITY = 256
 };
@@ -45,8 +46,13 @@ void wf_text_append(wf_text *text, const void *bytes, size_t size) {
 void wf_text_vprintf(wf_text *text, const char *format, va_list arguments) {
     va_list again;
     va_copy(again, arguments);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, again);
+    char first_try[SHORT_TEXT];
+    size_t size = (size_t)vsnprintf(first_try, sizeof first_try, format, again);
     va_end(again);
+    if (size < sizeof first_try) {
+        wf_text_append(text, first_try, size);
+        return;
+    }
     if (!reserve(text, size))
         return;
     vsnprintf(text->data + text->length, size + 1, format, arguments);
