@@ -4,7 +4,7 @@
 
 enum {
     /* A second kernel pays only if each thread of the first would do more loads than this. */
-    LOADS_WORTH_CUTTING = 64,
+    LOADS_WORTH_CUTTING = 32,
     LOADS_WORTH_CUTTING_ON_A_CPU = 1024,
     FEWEST_LOADS_IN_A_PART = 8,
     /* Longer runs of additions lose precision. */
