@@ -1,4 +1,4 @@
-/* Programs: graphs compiled for their model's device. A run allocates nothing and is one submit. */
+/* Programs: graphs compiled for their model's device. A run allocates nothing and never waits. */
 #ifndef WEFT_PROGRAM_H
 #define WEFT_PROGRAM_H
 

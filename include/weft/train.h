@@ -68,7 +68,7 @@ WEFT_API weft_program *weft_trainer_program(weft_trainer *trainer);
 /* The update phase, for its plan and its profile. Profiling it applies the latest update again. */
 WEFT_API weft_program *weft_trainer_update_program(weft_trainer *trainer);
 
-/* Queues both phases as one submit. */
+/* Queues both phases together. */
 WEFT_API weft_status weft_trainer_step(weft_trainer *trainer);
 
 /* Queue one phase. Between them the gradients, summed over the batches since the last update, are

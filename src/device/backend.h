@@ -76,7 +76,7 @@ weft_status wf_backend_bind(wf_backend *backend, const wf_pipeline *pipeline,
                             const wf_backend_range *ranges, int count, wf_bind_group **group);
 void wf_backend_release_bind_group(wf_bind_group *group);
 
-/* Queues the dispatches, within one submit. Short ones may be held back until the next read, wait
+/* Queues the dispatches, in order. Short ones may be held back until the next read, wait
  * or poll, to share it with those that follow. */
 weft_status wf_backend_submit(wf_backend *backend, const wf_dispatch *dispatches, int count);
 

@@ -3,6 +3,7 @@
  * A GPU idles for some microseconds between two submits, so short runs share one. The first run
  * after a wait goes at once. Later ones are held back while they are less work than the device has
  * been given since, and less than MOST_HELD_WORK. Every read, wait and poll submits what is held.
+ * A long run on an idle device goes in shares that double, so that it starts while it is encoded.
  */
 #include <string.h>
 
@@ -11,10 +12,12 @@
 /* In the unit of wf_dispatch.work. They take a large GPU about 2 ms and 2.5 us. */
 #define MOST_HELD_WORK 8e10
 #define LEAST_DISPATCH_WORK 1e8
+#define LEAST_HEAD_START 3e9 /* longer than it takes to make the next submit */
 
 enum {
-    /* Written bytes wait in host memory until the next submit; more than this bring one about. */
-    MOST_UNSUBMITTED = 64 * 1024 * 1024
+    /* Written bytes wait in host memory until the next submit. More than this bring one about, and
+     * are on their way while the caller goes on. */
+    MOST_UNSUBMITTED = 4 * 1024 * 1024
 };
 
 static const char refused[] = "the device refused the work";
@@ -88,7 +91,7 @@ void wf_wgpu_encode(WGPUComputePassEncoder pass, const wf_dispatch *dispatches, 
     }
 }
 
-weft_status wf_backend_submit(wf_backend *backend, const wf_dispatch *dispatches, int count) {
+static weft_status queue(wf_backend *backend, const wf_dispatch *dispatches, int count) {
     wf_held *held = &backend->held;
     WF_TRY(wf_wgpu_begin(backend));
     if (!held->pass)
@@ -103,6 +106,30 @@ weft_status wf_backend_submit(wf_backend *backend, const wf_dispatch *dispatches
     if (may_hold && held->work < backend->given_work && held->work < MOST_HELD_WORK)
         return wf_wgpu_end(backend, WEFT_ERROR_DEVICE, refused);
     return wf_wgpu_submit(backend);
+}
+
+/* How many of the dispatches to submit before the rest are encoded; 0 if the device is busy. */
+static int head_start(const wf_backend *backend, const wf_dispatch *dispatches, int count) {
+    double wanted = LEAST_HEAD_START + backend->given_work;
+    if (backend->shared || wanted > MOST_HELD_WORK)
+        return 0;
+    int head = 0;
+    double work = 0;
+    for (int i = 0; i < count; i++) {
+        if (!dispatches[i].pipeline->trusted)
+            return 0;
+        head += work < wanted;
+        work += dispatches[i].work;
+    }
+    return head < count ? head : 0;
+}
+
+weft_status wf_backend_submit(wf_backend *backend, const wf_dispatch *dispatches, int count) {
+    for (int head; (head = head_start(backend, dispatches, count)) > 0; count -= head) {
+        WF_TRY(queue(backend, dispatches, head));
+        dispatches += head;
+    }
+    return queue(backend, dispatches, count);
 }
 
 weft_status wf_backend_copy(wf_backend *backend, wf_backend_range to, wf_backend_range from) {

@@ -4,7 +4,7 @@
 
 #include "kernels/kernel.h"
 
-/* Queues the kernels in order, as one submit. A launch's buffers are indices into `ranges`. */
+/* Queues the kernels in order. A launch's buffers are indices into `ranges`. */
 weft_status wf_launch_now(weft_device *device, const wf_launch *launches, int count,
                           const wf_range *ranges);
 

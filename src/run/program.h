@@ -34,7 +34,7 @@ void wf_program_unbind(weft_program *program, int buffer);
 /* Makes the bind groups that are missing. */
 weft_status wf_program_bind_steps(weft_program *program);
 
-/* Queues one run of each program, all in one submit. `room` holds all their dispatches. */
+/* Queues one run of each program, all together. `room` holds all their dispatches. */
 weft_status wf_programs_run(weft_program *const *programs, int count, wf_dispatch *room);
 
 #endif
