@@ -138,7 +138,8 @@ void wf_wgpu_touch(wf_backend *backend);
 
 double wf_wgpu_nanoseconds_per_tick(const wf_backend *backend);
 
-/* These two run inside open scopes, which catch the errors that they do not return. */
+/* These run inside open scopes, which catch the errors that they do not return. */
+void wf_wgpu_write(wf_backend *backend, wf_backend_range to, const void *data);
 weft_status wf_wgpu_create_module(wf_backend *backend, const wf_shader *shader,
                                   WGPUShaderModule *module);
 weft_status wf_wgpu_create_pipelines(wf_backend *backend,

@@ -172,6 +172,10 @@ double wf_wgpu_nanoseconds_per_tick(const wf_backend *backend) {
     return 1;
 }
 
+void wf_wgpu_write(wf_backend *backend, wf_backend_range to, const void *data) {
+    wgpuQueueWriteBuffer(backend->queue, to.buffer, to.offset, data, (size_t)to.size);
+}
+
 weft_status wf_wgpu_create_module(wf_backend *backend, const wf_shader *shader,
                                   WGPUShaderModule *module) {
     if (backend->description.info.unchecked && !shader->trusted)

@@ -7,9 +7,11 @@
 #include "base/size.h"
 #include "device/wgpu_backend.h"
 
-/* A tuned matmul takes a driver 100 to 200 ms. */
 enum {
-    MOST_THREADS = 8
+    MOST_THREADS = 8, /* a tuned matmul takes a driver 100 to 200 ms */
+    /* One thread copies about 6 GB/s into staging memory, and more than four gain nothing. */
+    MOST_WRITERS = 4,
+    LEAST_WRITER_BYTES = 2 * 1024 * 1024
 };
 
 const wf_feature_name wf_feature_names[WF_FEATURE_COUNT] = {
@@ -113,6 +115,42 @@ weft_status wf_wgpu_create_module(wf_backend *backend, const wf_shader *shader,
     return WEFT_OK;
 }
 
+/* Runs `work` on up to `count` threads, this one among them, and waits for all. Error scopes belong
+ * to the device, so the caller's catch the first error of any thread. */
+static void side_by_side(void *(*work)(void *), void *argument, int64_t count) {
+    pthread_t threads[MOST_THREADS];
+    int started = 0;
+    while (started < wf_min(count, MOST_THREADS) - 1 &&
+           pthread_create(&threads[started], NULL, work, argument) == 0)
+        started++;
+    work(argument);
+    for (int i = 0; i < started; i++)
+        pthread_join(threads[i], NULL);
+}
+
+typedef struct upload {
+    WGPUQueue queue;
+    wf_backend_range to;
+    const char *data;
+    int64_t share; /* in bytes */
+    atomic_int next;
+} upload;
+
+static void *write_share(void *argument) {
+    upload *work = argument;
+    int64_t size = (int64_t)work->to.size;
+    for (int64_t at; (at = atomic_fetch_add(&work->next, 1) * work->share) < size;)
+        wgpuQueueWriteBuffer(work->queue, work->to.buffer, work->to.offset + (uint64_t)at,
+                             work->data + at, (size_t)wf_min(work->share, size - at));
+    return NULL;
+}
+
+void wf_wgpu_write(wf_backend *backend, wf_backend_range to, const void *data) {
+    int64_t writers = wf_max(wf_min((int64_t)to.size / LEAST_WRITER_BYTES, MOST_WRITERS), 1);
+    int64_t share = wf_round_up(wf_ceil_div((int64_t)to.size, writers), WF_BINDING_ALIGNMENT);
+    side_by_side(write_share, &(upload){backend->queue, to, data, share}, writers);
+}
+
 typedef struct batch {
     WGPUDevice device;
     const WGPUComputePipelineDescriptor *descriptors;
@@ -129,18 +167,9 @@ static void *compile_share(void *argument) {
     return NULL;
 }
 
-/* Error scopes belong to the device, so the caller's catch the first error of any thread. */
 weft_status wf_wgpu_create_pipelines(wf_backend *backend,
                                      const WGPUComputePipelineDescriptor *descriptors, int count,
                                      wf_pipeline **pipelines) {
-    batch work = {backend->device, descriptors, pipelines, count};
-    pthread_t threads[MOST_THREADS];
-    int started = 0;
-    while (started < wf_min(count, MOST_THREADS) - 1 &&
-           pthread_create(&threads[started], NULL, compile_share, &work) == 0)
-        started++;
-    compile_share(&work);
-    for (int i = 0; i < started; i++)
-        pthread_join(threads[i], NULL);
+    side_by_side(compile_share, &(batch){backend->device, descriptors, pipelines, count}, count);
     return WEFT_OK;
 }

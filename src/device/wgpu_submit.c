@@ -152,7 +152,7 @@ weft_status wf_backend_write(wf_backend *backend, wf_backend_range to, const voi
         memcpy(held->bytes + held->byte_count, data, (size_t)to.size);
         held->byte_count += (size_t)to.size;
     } else {
-        wgpuQueueWriteBuffer(backend->queue, to.buffer, to.offset, data, (size_t)to.size);
+        wf_wgpu_write(backend, to, data);
         backend->unsubmitted_bytes += to.size;
     }
     if (backend->unsubmitted_bytes > MOST_UNSUBMITTED)
