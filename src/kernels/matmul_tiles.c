@@ -10,6 +10,7 @@ static const wf_tile portable_tiles[] = {
 static const wf_tile discrete_tiles[] = {
     {128, 128, 16, 8, 8, WF_STAGED_EARLY, 1.0}, {128, 64, 8, 8, 8, WF_STAGED, 0.96},
     {64, 128, 8, 8, 8, WF_STAGED, 0.955},       {64, 64, 16, 8, 4, WF_STAGED, 0.9},
+    {32, 64, 8, 8, 4, WF_STAGED, 0.88},         {32, 64, 16, 4, 4, WF_STAGED, 0.84},
     {32, 32, 16, 4, 4, WF_STAGED, 0.74},
 };
 
