@@ -45,7 +45,9 @@ typedef struct wf_onnx_op {
 /* ops_<family>.c has the table wf_onnx_<family>_ops, which ends with a zeroed row. */
 #define WF_ONNX_FAMILIES(X)                                                                        \
     X(elementwise)                                                                                 \
-    X(cast) X(shape) X(source) X(reduction) X(index) X(product) X(window) X(norm) X(resize)
+    X(cast)                                                                                        \
+    X(shape) X(source) X(reduction) X(index) X(product) X(window) X(norm) X(resize) X(sampling)    \
+        X(attention) X(recurrent) X(quantize) X(signal) X(control) X(sequence) X(selection)
 
 #define WF_DECLARE_FAMILY(family) extern const wf_onnx_op wf_onnx_##family##_ops[];
 WF_ONNX_FAMILIES(WF_DECLARE_FAMILY)
@@ -142,9 +144,6 @@ weft_tensor wf_onnx_cast(weft_tensor x, const wf_onnx_type *type, bool saturates
 weft_tensor wf_onnx_wrap(weft_tensor x, const wf_onnx_type *type);
 
 weft_tensor wf_onnx_softsign(weft_tensor x);
-
-/* Reverses the first `lengths` steps of each sequence. Axes 0 and 1 are the time and the batch. */
-weft_tensor wf_onnx_reverse_within(weft_tensor x, weft_tensor lengths, int time_axis);
 
 /* With one more axis of size 1, which is `axis` of the result; and without one. */
 weft_tensor wf_onnx_unsqueeze(weft_tensor x, int axis);

@@ -153,19 +153,15 @@ static weft_tensor top_k(wf_call *call) {
     return weft_gather_elements(x, axis, wf_call_give_indices(call, 1, places));
 }
 
-weft_tensor wf_onnx_reverse_within(weft_tensor x, weft_tensor lengths, int time_axis) {
-    WF_OPERANDS("reverse", x, lengths);
-    weft_tensor times = wf_axis_index(x->graph, x->shape, time_axis);
-    lengths = wf_onnx_along(lengths, 1 - time_axis, x->shape.rank);
-    weft_tensor mirrored = weft_sub(weft_add_scalar(lengths, -1), times);
-    return weft_gather_elements(x, time_axis, weft_where(wf_below(mirrored, 0), times, mirrored));
-}
-
 static weft_tensor reverse_sequence(wf_call *call) {
+    weft_tensor x = wf_call_input(call, 0);
     int axis = wf_call_axis(call, wf_call_int(call, "time_axis", 0), 2);
-    if (!wf_call_check_rank(call, "input", wf_call_input(call, 0), 2, WEFT_MAX_RANK))
+    if (!wf_call_check_rank(call, "input", x, 2, WEFT_MAX_RANK))
         return NULL;
-    return wf_onnx_reverse_within(wf_call_input(call, 0), wf_call_input(call, 1), axis);
+    weft_tensor times = wf_axis_index(call->graph, x->shape, axis);
+    weft_tensor lengths = wf_onnx_along(wf_call_input(call, 1), 1 - axis, x->shape.rank);
+    weft_tensor mirrored = weft_sub(weft_add_scalar(lengths, -1), times);
+    return weft_gather_elements(x, axis, weft_where(wf_below(mirrored, 0), times, mirrored));
 }
 
 const wf_onnx_op wf_onnx_index_ops[] = {

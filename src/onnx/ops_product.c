@@ -1,4 +1,4 @@
-/* Matrix products. */
+/* Matrix products and determinants. */
 #include "onnx/call.h"
 
 #define EXACT_INTEGERS 0x1p24 /* in f32 */
@@ -43,9 +43,35 @@ static weft_tensor einsum(wf_call *call) {
                          "an integer result is past 2^24, where f32 is not exact");
 }
 
+/* Gaussian elimination. Each round takes the row with the largest first element as the pivot, and
+ * leaves matrices that are one smaller. */
+static weft_tensor determinant(wf_call *call) {
+    weft_tensor given = wf_call_input(call, 0);
+    int64_t size = weft_dim(given, -1);
+    if (given->shape.rank < 2 || weft_dim(given, -2) != size)
+        return wf_call_fail(call, "X %s is not square", wf_shape_text(&given->shape).text);
+    weft_shape batch = wf_shape_front(&given->shape, given->shape.rank - 2);
+    int64_t count = weft_shape_count(batch);
+    weft_tensor x = weft_reshape(given, WEFT_SHAPE(count, size, size));
+    weft_tensor product = weft_full(call->graph, WEFT_F32, WEFT_SHAPE(count, 1, 1), 1);
+    for (; size > 0 && wf_onnx_step(call->tracer); size--) {
+        weft_tensor best = weft_argmax(weft_abs(wf_slice(x, 2, 0, 1)), 1, true);
+        weft_tensor row =
+            weft_gather_elements(x, 1, weft_broadcast(best, WEFT_SHAPE(count, 1, size)));
+        weft_tensor is_swapped = weft_equal(wf_axis_index(call->graph, x->shape, 1), best);
+        x = wf_slice(weft_where(is_swapped, wf_slice(x, 1, 0, 1), x), 1, 1, size - 1);
+        weft_tensor pivot = wf_slice(row, 2, 0, 1);
+        product = weft_mul(product, weft_where(wf_is(best, 0), pivot, weft_neg(pivot)));
+        weft_tensor factors = weft_div(wf_slice(x, 2, 0, 1), wf_fill(pivot, wf_is(pivot, 0), 1));
+        x = wf_slice(weft_sub(x, weft_mul(factors, row)), 2, 1, size - 1);
+    }
+    return weft_reshape(product, batch);
+}
+
 const wf_onnx_op wf_onnx_product_ops[] = {
     {"MatMul", 2, matmul, WF_ALL_OVERFLOW},
     {"Gemm", 2, gemm, WF_ALL_OVERFLOW},
     {"Einsum", 1, einsum},
+    {"Det", 1, determinant},
     {0},
 };

@@ -1,0 +1,293 @@
+/* RNN, GRU and LSTM, written out step by step. The products with the input are taken at once. */
+#include <ctype.h>
+#include <math.h>
+
+#include "onnx/call.h"
+
+enum {
+    X,
+    W,
+    R,
+    B,
+    LENGTHS,
+    FIRST_HIDDEN,
+    FIRST_CELL,
+    PEEPHOLES
+};
+
+/* Each number is how many gates it has. */
+typedef enum cell_kind {
+    RNN = 1,
+    GRU = 3,
+    LSTM = 4
+} cell_kind;
+
+enum {
+    MOST_ACTIVATIONS = 3 /* in one direction */
+};
+
+typedef enum function {
+    SIGMOID,
+    TANH,
+    RELU,
+    SOFTSIGN,
+    SOFTPLUS,
+    /* These take an alpha, */
+    LEAKY_RELU,
+    THRESHOLDED_RELU,
+    ELU,
+    /* and these a beta too. */
+    AFFINE,
+    SCALED_TANH,
+    HARD_SIGMOID,
+    FUNCTION_COUNT
+} function;
+
+typedef struct activation {
+    function function;
+    double alpha, beta;
+} activation;
+
+static const struct {
+    const char *name;
+    double alpha, beta;
+    weft_tensor (*plain)(weft_tensor x);
+} functions[FUNCTION_COUNT] = {
+    [SIGMOID] = {"sigmoid", .plain = weft_sigmoid},
+    [TANH] = {"tanh", .plain = weft_tanh},
+    [RELU] = {"relu", .plain = weft_relu},
+    [SOFTSIGN] = {"softsign", .plain = wf_onnx_softsign},
+    [SOFTPLUS] = {"softplus", .plain = weft_softplus},
+    [LEAKY_RELU] = {"leakyrelu", 0.01},
+    [THRESHOLDED_RELU] = {"thresholdedrelu", 1},
+    [ELU] = {"elu", 1},
+    [AFFINE] = {"affine", 1, 0},
+    [SCALED_TANH] = {"scaledtanh", 1, 1},
+    [HARD_SIGMOID] = {"hardsigmoid", 0.2, 0.5},
+};
+
+/* One direction of the node. */
+typedef struct layer {
+    const wf_call *call;
+    cell_kind kind;
+    int direction;
+    int64_t width;
+    activation activations[MOST_ACTIVATIONS];
+    weft_tensor weight, bias; /* of the state: [width, gates * width] and [gates * width] */
+} layer;
+
+/* Each is [batch, width]. */
+typedef struct state {
+    weft_tensor hidden, cell;
+} state;
+
+/* ---- Activations ---- */
+
+static function function_named(const wf_call *call, const char *name) {
+    for (int index = 0; index < FUNCTION_COUNT; index++) {
+        size_t at = 0;
+        while (name[at] && tolower((unsigned char)name[at]) == functions[index].name[at])
+            at++;
+        if (!name[at] && !functions[index].name[at])
+            return (function)index;
+    }
+    wf_mistake(call->graph, WEFT_ERROR_UNSUPPORTED, "Weft does not support the activation %s",
+               name);
+    return TANH;
+}
+
+/* The lists hold numbers only for the functions that take them. */
+static double next_number(const wf_call *call, const char *list, int *used, double otherwise) {
+    const wf_onnx_attribute *numbers = wf_call_attribute(call, list);
+    return numbers && *used < numbers->floats.count ? numbers->floats.items[(*used)++] : otherwise;
+}
+
+static void read_activations(layer *self) {
+    const wf_onnx_attribute *names = wf_call_attribute(self->call, "activations");
+    int count = self->kind == RNN ? 1 : (int)self->kind - 1, alphas = 0, betas = 0;
+    for (int i = 0; i < count * (self->direction + 1); i++) {
+        activation one = {i % count == 0 && self->kind != RNN ? SIGMOID : TANH};
+        if (names && i < names->texts.count)
+            one.function = function_named(self->call, names->texts.items[i]);
+        if (one.function >= LEAKY_RELU)
+            one.alpha =
+                next_number(self->call, "activation_alpha", &alphas, functions[one.function].alpha);
+        if (one.function >= AFFINE)
+            one.beta =
+                next_number(self->call, "activation_beta", &betas, functions[one.function].beta);
+        self->activations[i % count] = one;
+    }
+}
+
+static weft_tensor apply(const activation *how, weft_tensor x) {
+    switch (how->function) {
+    case LEAKY_RELU:
+        return weft_leaky_relu(x, how->alpha);
+    case THRESHOLDED_RELU:
+        return wf_fill(x, wf_below(x, how->alpha), 0);
+    case ELU:
+        return weft_elu(x, how->alpha);
+    case AFFINE:
+        return weft_add_scalar(weft_mul_scalar(x, how->alpha), how->beta);
+    case SCALED_TANH:
+        return weft_mul_scalar(weft_tanh(weft_mul_scalar(x, how->beta)), how->alpha);
+    case HARD_SIGMOID:
+        return weft_clamp(weft_add_scalar(weft_mul_scalar(x, how->alpha), how->beta), 0, 1);
+    default:
+        return functions[how->function].plain(x);
+    }
+}
+
+static weft_tensor activate(const layer *self, int index, weft_tensor x) {
+    double clip = wf_call_float(self->call, "clip", INFINITY);
+    return apply(&self->activations[index], isinf(clip) ? x : weft_clamp(x, -clip, clip));
+}
+
+/* ---- One step, given the input's share of each gate ---- */
+
+static weft_tensor gates(const layer *self, weft_tensor x, int first, int count) {
+    return weft_slice(x, -1, first * self->width, (first + count) * self->width, 1);
+}
+
+static weft_tensor recur(const layer *self, weft_tensor hidden, int first, int count) {
+    return weft_add(weft_matmul(hidden, gates(self, self->weight, first, count)),
+                    gates(self, self->bias, first, count));
+}
+
+/* This direction's part of an input, or NULL. */
+static weft_tensor own(const layer *self, int input, int axis) {
+    weft_tensor x = wf_call_input(self->call, input);
+    return x ? wf_onnx_squeeze(weft_slice(x, axis, self->direction, self->direction + 1, 1), axis)
+             : NULL;
+}
+
+static state step_gru(const layer *self, weft_tensor x, state old) {
+    enum {
+        UPDATE,
+        RESET,
+        NEW
+    };
+    bool resets_after = wf_call_int(self->call, "linear_before_reset", 0);
+    weft_tensor shares = recur(self, old.hidden, 0, resets_after ? GRU : NEW);
+    weft_tensor opened[NEW];
+    for (int gate = 0; gate < NEW; gate++)
+        opened[gate] =
+            activate(self, 0, weft_add(gates(self, x, gate, 1), gates(self, shares, gate, 1)));
+    weft_tensor kept = resets_after ? weft_mul(opened[RESET], gates(self, shares, NEW, 1))
+                                    : recur(self, weft_mul(opened[RESET], old.hidden), NEW, 1);
+    weft_tensor fresh = activate(self, 1, weft_add(gates(self, x, NEW, 1), kept));
+    return (state){weft_add(weft_mul(wf_one_minus(opened[UPDATE]), fresh),
+                            weft_mul(opened[UPDATE], old.hidden))};
+}
+
+static weft_tensor lstm_gate(const layer *self, weft_tensor sums, int gate, weft_tensor cell) {
+    weft_tensor peepholes = own(self, PEEPHOLES, 0), sum = gates(self, sums, gate, 1);
+    return activate(
+        self, 0, peepholes ? weft_add(sum, weft_mul(gates(self, peepholes, gate, 1), cell)) : sum);
+}
+
+static state step_lstm(const layer *self, weft_tensor x, state old) {
+    enum {
+        IN,
+        OUT,
+        FORGET,
+        NEW
+    };
+    weft_tensor sums = weft_add(x, recur(self, old.hidden, 0, LSTM));
+    weft_tensor in = lstm_gate(self, sums, IN, old.cell);
+    weft_tensor forget = wf_call_int(self->call, "input_forget", 0)
+                             ? wf_one_minus(in)
+                             : lstm_gate(self, sums, FORGET, old.cell);
+    weft_tensor cell = weft_add(weft_mul(forget, old.cell),
+                                weft_mul(in, activate(self, 1, gates(self, sums, NEW, 1))));
+    return (state){weft_mul(lstm_gate(self, sums, OUT, cell), apply(&self->activations[2], cell)),
+                   cell};
+}
+
+static state step(const layer *self, weft_tensor x, state old) {
+    if (self->kind == RNN)
+        return (state){activate(self, 0, weft_add(x, recur(self, old.hidden, 0, RNN)))};
+    return (self->kind == GRU ? step_gru : step_lstm)(self, x, old);
+}
+
+/* ---- The whole sequence ---- */
+
+static weft_tensor own_or_zeros(const layer *self, int input, int axis, weft_shape shape) {
+    weft_tensor x = own(self, input, axis);
+    return x ? weft_reshape(x, shape) : weft_full(self->call->graph, WEFT_F32, shape, 0);
+}
+
+/* For x [time, batch, features], gives [time, batch, width] and leaves the last state. Past the
+ * end of its sequence a state stays as it is, so a backward pass starts at that end. */
+static weft_tensor run_layer(layer *self, weft_tensor x, bool is_backward, state *now) {
+    const wf_call *call = self->call;
+    weft_tensor biases =
+        own_or_zeros(self, B, 0, WEFT_SHAPE(2 * (int64_t)self->kind * self->width));
+    self->weight = weft_transpose(own(self, R, 0), 0, 1);
+    self->bias = gates(self, biases, self->kind, self->kind);
+    x = weft_add(weft_matmul(x, weft_transpose(own(self, W, 0), 0, 1)),
+                 gates(self, biases, 0, self->kind));
+    weft_tensor lengths = wf_call_input(call, LENGTHS);
+    int64_t length = weft_dim(x, 0);
+    weft_tensor *results = WF_ROOM(call->tracer, weft_tensor, length);
+    for (int64_t turn = 0; turn < length && results && wf_onnx_step(call->tracer); turn++) {
+        int64_t time = is_backward ? length - 1 - turn : turn;
+        state next = step(self, wf_onnx_squeeze(wf_slice(x, 0, time, 1), 0), *now);
+        results[time] = next.hidden;
+        if (lengths) {
+            weft_tensor goes_on = wf_above(wf_onnx_along(lengths, 0, 2), (double)time);
+            results[time] = wf_fill(next.hidden, weft_logical_not(goes_on), 0);
+            next.hidden = weft_where(goes_on, next.hidden, now->hidden);
+            next.cell = next.cell ? weft_where(goes_on, next.cell, now->cell) : NULL;
+        }
+        *now = next;
+    }
+    WF_STOP_IF_FAILED(call);
+    if (length == 0)
+        return weft_full(call->graph, WEFT_F32, WEFT_SHAPE(0, weft_dim(x, 1), self->width), 0);
+    return weft_stack(results, (int)length, 0);
+}
+
+static weft_tensor recurrent(wf_call *call) {
+    enum {
+        FORWARD,
+        REVERSE,
+        BOTH
+    };
+    cell_kind kind = (cell_kind)call->node->op->variant;
+    int way = wf_call_choice(call, "direction", "forward reverse bidirectional");
+    int batch_first = wf_call_int(call, "layout", 0) != 0, directions = way == BOTH ? 2 : 1;
+    weft_tensor x = wf_call_input(call, X), weight = wf_call_input(call, W);
+    int64_t width = weft_dim(wf_call_input(call, R), 2);
+    if (x->shape.rank != 3 ||
+        !wf_shape_equal(&weight->shape, &WEFT_SHAPE(directions, kind * width, weft_dim(x, 2))) ||
+        !wf_shape_equal(&wf_call_input(call, R)->shape,
+                        &WEFT_SHAPE(directions, kind * width, width)))
+        return wf_call_fail(call, "X %s, W %s and R %s do not fit", wf_shape_text(&x->shape).text,
+                            wf_shape_text(&weight->shape).text,
+                            wf_shape_text(&wf_call_input(call, R)->shape).text);
+    x = batch_first ? weft_transpose(x, 0, 1) : x;
+    weft_tensor all[2], hidden[2], cells[2];
+    for (int direction = 0; direction < directions; direction++) {
+        layer self = {call, kind, direction, width};
+        read_activations(&self);
+        weft_shape shape = WEFT_SHAPE(weft_dim(x, 1), width);
+        state now = {own_or_zeros(&self, FIRST_HIDDEN, batch_first, shape),
+                     own_or_zeros(&self, FIRST_CELL, batch_first, shape)};
+        all[direction] = run_layer(&self, x, way == REVERSE || direction == 1, &now);
+        hidden[direction] = now.hidden;
+        cells[direction] = now.cell;
+    }
+    wf_call_give(call, 1, weft_stack(hidden, directions, batch_first), NULL);
+    if (kind == LSTM)
+        wf_call_give(call, 2, weft_stack(cells, directions, batch_first), NULL);
+    weft_tensor y = weft_stack(all, directions, 1);
+    return batch_first ? weft_permute(y, WEFT_AXES(2, 0, 1, 3)) : y;
+}
+
+const wf_onnx_op wf_onnx_recurrent_ops[] = {
+    {"RNN", 3, recurrent, .variant = RNN},
+    {"GRU", 3, recurrent, .variant = GRU},
+    {"LSTM", 3, recurrent, .variant = LSTM},
+    {0},
+};
