@@ -40,6 +40,9 @@ typedef struct weft_ocr_models {
     /* The recognizer's characters as UTF-8, one entry a line. In an inference.yml they are the list
      * PostProcess.character_dict. The default is the recognizer's metadata "character". */
     const char *dictionary;
+    /* Optional. Called when the reader is done with the models, and also if it cannot be made. */
+    void (*release)(const struct weft_ocr_models *models);
+    void *user;
 } weft_ocr_models;
 
 typedef struct weft_ocr_options {

@@ -1,0 +1,215 @@
+#include "ocr/page.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ocr/pixels.h"
+#include "ocr/spans.h"
+#include "ocr/stage.h"
+
+/* An image that is longer than this, for its width, is reduced only as far as one of this shape
+ * would be. Otherwise the text of a receipt or a scrolled screen would shrink to nothing. */
+#define LONG_ASPECT 2.5
+
+enum {
+    MOST_PAGE_PIXELS = 30000000, /* which fit one binding under the default limits */
+    LEAST_SIDE = 30,
+    THIN_ASPECT = 8, /* an image that is wider than this gets margins */
+    BAND_BYTES = 16 * 1024 * 1024,
+    MOST_TAPS = 8,
+    WORD = 4,
+    OPAQUE = 255
+};
+
+int wf_scale_side(int side, double scale) {
+    return WF_GRID * (int)fmax(1, rint(trunc(side * scale) / WF_GRID));
+}
+
+static void scale_page(wf_page *page, double scale) {
+    page->width = wf_scale_side(page->width, scale);
+    page->height = wf_scale_side(page->height, scale);
+}
+
+void wf_page_lay_out(wf_page *page, int width, int height, const weft_ocr_read_options *options) {
+    page->width = width;
+    page->height = height;
+    double longer = fmax(width, height), shorter = fmin(width, height);
+    double reduction = options->max_side / fmin(longer, LONG_ASPECT * shorter);
+    reduction = fmin(reduction, sqrt(MOST_PAGE_PIXELS / (longer * shorter)));
+    if (shorter < LEAST_SIDE)
+        scale_page(page, fmin(LEAST_SIDE / shorter, WEFT_MAX_IMAGE_SIDE / longer));
+    else if (reduction < 1)
+        scale_page(page, reduction);
+
+    /* The detector would enlarge a thin image until its letters were too large to find. */
+    bool thin = page->height <= LEAST_SIDE || page->width > THIN_ASPECT * page->height;
+    int64_t wanted = 2 * wf_max(wf_min(page->width, options->max_side) / THIN_ASPECT, LEAST_SIDE);
+    page->margin = thin && !options->single_line ? (int)wf_max(wanted - page->height, 0) / 2 : 0;
+    page->height += 2 * page->margin;
+}
+
+static bool is_opaque(const weft_pixels *image) {
+    wf_pixel_layout format = wf_layout_of(image);
+    unsigned common = OPAQUE;
+    for (int y = 0; y < image->height && format.alpha != WF_NO_ALPHA && common == OPAQUE; y++) {
+        const uint8_t *alphas = wf_row_of(image, y) + format.alpha;
+        for (size_t x = 0; x < (size_t)image->width; x++)
+            common &= alphas[x * WORD];
+    }
+    return common == OPAQUE;
+}
+
+/* What shows through: white under dark ink, and black under light. */
+static int choose_background(const weft_pixels *image) {
+    const int red_share = 299, green_share = 587, blue_share = 114, mid_grey = 128000;
+    if (is_opaque(image))
+        return 0;
+    wf_pixel_layout format = wf_layout_of(image);
+    int64_t lightness = 0, inked = 0;
+    for (int y = 0; y < image->height; y++) {
+        const uint8_t *pixel = wf_row_of(image, y);
+        for (int x = 0; x < image->width; x++, pixel += format.size) {
+            if (pixel[format.alpha] == 0)
+                continue;
+            lightness += red_share * pixel[format.red] + green_share * pixel[format.green] +
+                         blue_share * pixel[format.blue];
+            inked++;
+        }
+    }
+    return inked == 0 || lightness < mid_grey * inked ? UINT8_MAX : 0;
+}
+
+/* Some rows of the page, and the rows of the image that they are made from. */
+typedef struct band {
+    int first_row, rows;
+    int first_source, sources;
+} band;
+
+typedef struct loading {
+    wf_page *page;
+    weft_device *device;
+    const weft_pixels *image;
+    double step_x, step_y; /* the image's pixels in one of the page's */
+    int background;
+} loading;
+
+static const char image_functions[] =
+    "fn byte_at(index: u32) -> f32 {\n"
+    "    return f32(($bytes[index / 4] >> (index % 4 * 8)) & 0xff);\n"
+    "}\n"
+    "\n"
+    "fn image_at(at: vec2i) -> vec3f {\n"
+    "    let cell = vec2u(clamp(at, vec2i(), vec2i(vec2u(sizes.columns, sizes.rows)) - 1));\n"
+    "    let first = (cell.y * sizes.columns + cell.x) * sizes.pixel_size;\n"
+    "    let blue = byte_at(first + sizes.blue);\n"
+    "    let green = byte_at(first + sizes.green);\n"
+    "    let red = byte_at(first + sizes.red);\n"
+    "    let alpha = select(byte_at(first + sizes.alpha) / 255.0, 1.0, sizes.alpha == 0);\n"
+    "    return mix(vec3f(sizes.background), vec3f(blue, green, red), alpha);\n"
+    "}";
+
+/* One tap is a bilinear resize. A stronger reduction averages several, or thin strokes would fall
+ * between them. */
+static const char load_body[] =
+    "let pixel = vec2f(vec2u(item % sizes.width, item / sizes.width));\n"
+    "let step = vec2f(sizes.step_x, sizes.step_y);\n"
+    "let taps = vec2u(sizes.taps_x, sizes.taps_y);\n"
+    "var sum = vec3f();\n"
+    "for (var i = 0u; i < taps.x * taps.y; i++) {\n"
+    "    let within = (vec2f(vec2u(i % taps.x, i / taps.x)) + 0.5) / vec2f(taps);\n"
+    "    sum += bilinear((pixel + within) * step + vec2f(0.0, sizes.top));\n"
+    "}\n"
+    "$page[sizes.start + item] = pack4x8unorm(vec4f(sum / f32(255 * taps.x * taps.y), 0.0));";
+
+static int taps_for(double step) {
+    return (int)fmin(fmax(floor(step), 1), MOST_TAPS);
+}
+
+static weft_status resize_band(const loading *job, band part) {
+    wf_pixel_layout format = wf_layout_of(job->image);
+    const wf_page *page = job->page;
+    wf_kernel kernel = {.target = &job->device->target};
+    wf_stage_bind(&kernel, "bytes", 0, "u32", WF_READ);
+    wf_stage_bind(&kernel, "page", 1, "u32", WF_READ_WRITE);
+    wf_size_u32(&kernel, "columns", job->image->width);
+    wf_size_u32(&kernel, "rows", part.sources);
+    wf_size_u32(&kernel, "pixel_size", format.size);
+    wf_size_u32(&kernel, "red", format.red);
+    wf_size_u32(&kernel, "green", format.green);
+    wf_size_u32(&kernel, "blue", format.blue);
+    wf_size_u32(&kernel, "alpha", format.alpha);
+    wf_size_f32(&kernel, "background", job->background);
+    wf_size_u32(&kernel, "width", page->width);
+    wf_size_u32(&kernel, "start", (int64_t)part.first_row * page->width);
+    wf_size_f32(&kernel, "top", part.first_row * job->step_y - part.first_source);
+    wf_size_f32(&kernel, "step_x", job->step_x);
+    wf_size_f32(&kernel, "step_y", job->step_y);
+    wf_size_u32(&kernel, "taps_x", taps_for(job->step_x));
+    wf_size_u32(&kernel, "taps_y", taps_for(job->step_y));
+    wf_declare_once(&kernel, image_functions);
+    wf_stage_declare_bilinear(&kernel, "image_at");
+    return wf_stage_run(job->device, &kernel, "load_page", (int64_t)part.rows * page->width,
+                        load_body, (weft_buffer *[]){page->upload, page->pixels});
+}
+
+static weft_status upload_band(const loading *job, band part) {
+    size_t row = wf_row_size(job->image);
+    size_t size = (row * (size_t)part.sources / WORD + 1) * WORD;
+    WF_TRY(wf_stage_reserve(job->device, (int64_t)size, &job->page->upload));
+    uint8_t *bytes = calloc(size, 1);
+    if (!bytes)
+        return wf_fail_memory();
+    for (int y = 0; y < part.sources; y++)
+        memcpy(bytes + (size_t)y * row, wf_row_of(job->image, part.first_source + y), row);
+    weft_status status = weft_buffer_write(job->page->upload, 0, bytes, size);
+    free(bytes);
+    return status;
+}
+
+/* An image may be larger than a binding, so it goes to the device in bands. */
+weft_status wf_page_load(wf_page *page, weft_device *device, const weft_pixels *image,
+                         const weft_ocr_read_options *options) {
+    wf_page_lay_out(page, image->width, image->height, options);
+    int rows = page->height - 2 * page->margin;
+    WF_TRY(wf_stage_reserve(device, (int64_t)page->width * rows * WORD, &page->pixels));
+    loading job = {page,
+                   device,
+                   image,
+                   (double)image->width / page->width,
+                   (double)image->height / rows,
+                   choose_background(image)};
+    int band_rows = (int)fmin(fmax(BAND_BYTES / (double)wf_row_size(image) / job.step_y, 1), rows);
+    for (int first = 0; first < rows; first += band_rows) {
+        band part = {first, (int)wf_min(band_rows, rows - first),
+                     (int)fmax(floor(first * job.step_y) - 1, 0)};
+        double end = fmin(ceil((first + part.rows) * job.step_y) + 1, image->height);
+        part.sources = (int)end - part.first_source;
+        WF_TRY(upload_band(&job, part));
+        WF_TRY(resize_band(&job, part));
+    }
+    return WEFT_OK;
+}
+
+void wf_page_free(wf_page *page) {
+    weft_buffer_destroy(page->pixels);
+    weft_buffer_destroy(page->upload);
+    *page = (wf_page){0};
+}
+
+void wf_page_declare(const wf_page *page, wf_kernel *kernel) {
+    wf_stage_bind(kernel, "page", 0, "u32", WF_READ);
+    wf_size_u32(kernel, "page_width", page->width);
+    wf_size_u32(kernel, "page_height", page->height);
+    wf_size_u32(kernel, "margin", page->margin);
+    wf_declare_once(kernel,
+                    "fn page_at(at: vec2i) -> vec3f {\n"
+                    "    let last = vec2i(vec2u(sizes.page_width, sizes.page_height)) - 1;\n"
+                    "    let cell = vec2u(clamp(at, vec2i(), last));\n"
+                    "    if cell.y < sizes.margin || cell.y >= sizes.page_height - sizes.margin {\n"
+                    "        return vec3f();\n"
+                    "    }\n"
+                    "    let word = $page[(cell.y - sizes.margin) * sizes.page_width + cell.x];\n"
+                    "    return unpack4x8unorm(word).xyz * 255.0;\n"
+                    "}");
+}

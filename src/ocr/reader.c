@@ -1,0 +1,207 @@
+/* The steps from an image to its lines, in order. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "ocr/detect.h"
+#include "ocr/order.h"
+#include "ocr/pixels.h"
+#include "ocr/spans.h"
+
+#define UPRIGHT_ASPECT 1.5 /* a box that is this much taller than wide holds text on its side */
+#define GOOD_SCORE 0.9f    /* a line that reads worse is tried upside down */
+#define CLEAR_GAIN 0.1f    /* and stays so if it then reads this much better */
+#define MOST_UNCLIP 10.0
+
+enum {
+    MOST_MIN_SIDE = 2048,
+    MOST_MAX_SIDE = 8192,
+    QUARTER_TURN = 90
+};
+
+static const weft_ocr_read_options defaults = {.min_side = 736,
+                                               .max_side = 2000,
+                                               .pixel_threshold = 0.3,
+                                               .box_threshold = 0.5,
+                                               .unclip = 1.6,
+                                               .min_score = 0.5};
+
+struct weft_ocr {
+    weft_ocr_models models;
+    wf_networks networks;
+    wf_page page;
+    weft_buffer *scratch;
+    wf_arena arena; /* of the latest image */
+};
+
+typedef WF_LIST(wf_ocr_line) line_list;
+
+static weft_status set_up(weft_ocr *ocr, weft_device *device, const weft_ocr_options *options) {
+    if (!device || !ocr->models.recognizer)
+        return wf_fail(WEFT_ERROR_ARGUMENT,
+                       "weft_ocr_create: the device or the recognizer is NULL");
+    weft_ocr_options chosen = options ? *options : (weft_ocr_options){0};
+    return wf_networks_open(&ocr->networks, device, &ocr->models, &chosen.compile);
+}
+
+weft_status weft_ocr_create(weft_device *device, const weft_ocr_models *models,
+                            const weft_ocr_options *options, weft_ocr **result) {
+    WF_REQUIRE(result);
+    *result = NULL;
+    WF_REQUIRE(models);
+    weft_ocr *ocr = calloc(1, sizeof *ocr);
+    if (!ocr) {
+        if (models->release)
+            models->release(models);
+        return wf_fail_memory();
+    }
+    ocr->models = *models;
+    weft_status status = set_up(ocr, device, options);
+    ocr->models.dictionary = NULL;
+    if (status == WEFT_OK)
+        *result = ocr;
+    else
+        weft_ocr_destroy(ocr);
+    return status;
+}
+
+void weft_ocr_destroy(weft_ocr *ocr) {
+    if (!ocr)
+        return;
+    wf_networks_free(&ocr->networks);
+    wf_page_free(&ocr->page);
+    weft_buffer_destroy(ocr->scratch);
+    wf_arena_free(&ocr->arena);
+    if (ocr->models.release)
+        ocr->models.release(&ocr->models);
+    free(ocr);
+}
+
+static weft_status check_range(const char *name, double value, double least, double most) {
+    if (value >= least && value <= most)
+        return WEFT_OK;
+    return wf_fail(WEFT_ERROR_ARGUMENT, "weft_ocr_read: %s is %g, not from %g to %g", name, value,
+                   least, most);
+}
+
+/* Gives a field its default if it is zero, and checks it. */
+#define SETTLE(field, least, most)                                                                 \
+    check_range(#field, options->field = options->field != 0 ? options->field : defaults.field,    \
+                least, most)
+
+static weft_status settle_options(weft_ocr_read_options *options) {
+    WF_TRY(SETTLE(min_side, WF_GRID, MOST_MIN_SIDE));
+    WF_TRY(SETTLE(max_side, WF_GRID, MOST_MAX_SIDE));
+    WF_TRY(SETTLE(pixel_threshold, 0, 1));
+    WF_TRY(SETTLE(box_threshold, 0, 1));
+    WF_TRY(SETTLE(unclip, 0, MOST_UNCLIP));
+    return SETTLE(min_score, -INFINITY, 1);
+}
+
+static weft_status load_page(weft_ocr *ocr, const weft_pixels *image,
+                             const weft_ocr_read_options *options) {
+    weft_status status = wf_page_load(&ocr->page, ocr->networks.device, image, options);
+    if (status == WEFT_ERROR_MEMORY && wf_networks_make_room(&ocr->networks))
+        status = wf_page_load(&ocr->page, ocr->networks.device, image, options);
+    return status;
+}
+
+static bool stands_upright(const wf_quad *box) {
+    wf_crop crop = wf_crop_of(box, 0, 1);
+    return crop.size[1] >= UPRIGHT_ASPECT * crop.size[0];
+}
+
+static weft_status find_lines(weft_ocr *ocr, const weft_ocr_read_options *options,
+                              line_list *lines) {
+    const wf_page *page = &ocr->page;
+    if (options->single_line) {
+        wf_quad all = {{{0, 0}, {page->width, 0}, {page->width, page->height}, {0, page->height}}};
+        return WF_PUSH(&ocr->arena, lines, (wf_ocr_line){all}) ? WEFT_OK : wf_fail_memory();
+    }
+    wf_text_map map;
+    wf_quads boxes = {0};
+    WF_TRY(wf_detect(&ocr->networks, page, options, &ocr->scratch, &ocr->arena, &map));
+    WF_TRY(wf_find_boxes(&map, options, page->width, page->height, &ocr->arena, &boxes));
+    for (int i = 0; i < boxes.count; i++)
+        if (!WF_PUSH(&ocr->arena, lines,
+                     (wf_ocr_line){boxes.items[i], stands_upright(&boxes.items[i]) ? 1 : 0}))
+            return wf_fail_memory();
+    return WEFT_OK;
+}
+
+/* The recognizer is unsure of text that is upside down, which makes it a classifier too. */
+static weft_status retry_upside_down(const wf_line_context *context, line_list *lines) {
+    line_list flipped = {0};
+    for (int i = 0; i < lines->count; i++) {
+        wf_ocr_line line = lines->items[i];
+        wf_line_flip(&line);
+        if (line.reading.score < GOOD_SCORE && !WF_PUSH(context->arena, &flipped, line))
+            return wf_fail_memory();
+    }
+    WF_TRY(wf_lines_recognize(context, flipped.items, flipped.count));
+    for (int i = 0, tried = 0; tried < flipped.count; i++) {
+        wf_ocr_line *line = &lines->items[i];
+        if (!(line->reading.score < GOOD_SCORE))
+            continue;
+        const wf_ocr_line *other = &flipped.items[tried++];
+        if (other->reading.score >= fmaxf(GOOD_SCORE, line->reading.score + CLEAR_GAIN))
+            *line = *other;
+    }
+    return WEFT_OK;
+}
+
+static int to_image(double position, int page_side, int image_side) {
+    return (int)fmin(fmax(rint(position * image_side / page_side), 0), image_side);
+}
+
+static weft_ocr_line publish(const wf_ocr_line *line, const wf_page *page,
+                             const weft_pixels *image) {
+    weft_ocr_line result = {line->reading.text, line->reading.score,
+                            .angle = line->turns * QUARTER_TURN};
+    for (int i = 0; i < WF_CORNERS; i++) {
+        wf_point corner = line->box.corners[i];
+        result.box[i] = (weft_ocr_point){
+            to_image(corner.x, page->width, image->width),
+            to_image(corner.y - page->margin, page->height - 2 * page->margin, image->height)};
+    }
+    return result;
+}
+
+static weft_status read_lines(weft_ocr *ocr, const weft_ocr_read_options *options,
+                              line_list *lines) {
+    wf_line_context context = {&ocr->networks, &ocr->page, &ocr->scratch, &ocr->arena};
+    WF_TRY(find_lines(ocr, options, lines));
+    if (ocr->networks.files[WF_CLASSIFIER])
+        WF_TRY(wf_lines_classify(&context, lines->items, lines->count));
+    WF_TRY(wf_lines_recognize(&context, lines->items, lines->count));
+    if (!options->no_retry)
+        WF_TRY(retry_upside_down(&context, lines));
+    return wf_lines_sort(lines->items, lines->count, &ocr->arena);
+}
+
+weft_status weft_ocr_read(weft_ocr *ocr, const weft_pixels *image,
+                          const weft_ocr_read_options *given, weft_ocr_result *result) {
+    WF_REQUIRE(result);
+    *result = (weft_ocr_result){0};
+    WF_REQUIRE(ocr);
+    WF_TRY(wf_check_pixels(image));
+    weft_ocr_read_options options = given ? *given : (weft_ocr_read_options){0};
+    WF_TRY(settle_options(&options));
+    if (!options.single_line && !ocr->networks.files[WF_DETECTOR])
+        return wf_fail(WEFT_ERROR_ARGUMENT,
+                       "weft_ocr_read: a reader with no detector reads only single lines");
+    wf_arena_free(&ocr->arena);
+    line_list lines = {0};
+    WF_TRY(load_page(ocr, image, &options));
+    WF_TRY(read_lines(ocr, &options, &lines));
+
+    weft_ocr_line *kept = WF_NEW(&ocr->arena, weft_ocr_line, lines.count);
+    if (!kept)
+        return wf_fail_memory();
+    result->lines = kept;
+    for (int i = 0; i < lines.count; i++) {
+        const wf_reading *reading = &lines.items[i].reading;
+        if (reading->text[0] != '\0' && reading->score >= options.min_score)
+            kept[result->line_count++] = publish(&lines.items[i], &ocr->page, image);
+    }
+    return WEFT_OK;
+}
