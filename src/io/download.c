@@ -124,7 +124,8 @@ static const char *announced_sha256(CURL *curl) {
 }
 
 static weft_status verify(const transfer *job, const char *path) {
-    const char *expected = job->file->sha256 ? job->file->sha256 : announced_sha256(job->curl);
+    const char *announced = announced_sha256(job->curl);
+    const char *expected = announced ? announced : job->file->sha256;
     if (!expected)
         return WEFT_OK;
     weft_bytes bytes;
@@ -173,6 +174,8 @@ weft_status wf_hub_fetch(const wf_hub_file *file, wf_arena *arena, const char **
         return wf_fail_memory();
     if (wf_path_exists(*path))
         return WEFT_OK;
+    if (file->cache_only)
+        return wf_fail(WEFT_ERROR_IO, "%s is not there, and no download was asked for", *path);
     job.missing = is_offline();
     weft_status status =
         job.missing ? wf_fail(WEFT_ERROR_IO, "%s is not there, and HF_HUB_OFFLINE is set", *path)

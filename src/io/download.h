@@ -9,8 +9,9 @@
 typedef struct wf_hub_file {
     const char *repository; /* "owner/name" */
     const char *name;       /* its path there */
-    const char *sha256;     /* in hexadecimal; by default the one that the hub gives, if it does */
+    const char *sha256;     /* in hexadecimal, for a server that announces none; optional */
     bool optional;          /* if the repository lacks it, its path is NULL */
+    bool cache_only;        /* never download it */
     /* Optional. `total` is 0 while it is unknown. */
     void (*on_progress)(const char *name, int64_t done, int64_t total, void *user);
     void *user;
