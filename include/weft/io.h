@@ -3,6 +3,7 @@
 #define WEFT_IO_H
 
 #include "weft/lm.h"
+#include "weft/ocr.h"
 #include "weft/onnx.h"
 
 WEFT_BEGIN_DECLS
@@ -159,6 +160,47 @@ WEFT_API weft_status weft_run_advance(weft_run *run, int64_t until, weft_train_r
 
 /* Saves a checkpoint, unless this step has one. */
 WEFT_API weft_status weft_run_save(weft_run *run);
+
+/* ---- Images, and reading their text. docs/ocr.md describes the formats. ---- */
+
+typedef struct weft_image_file weft_image_file;
+
+/* Opens a PNG, JPEG, WebP, TIFF or BMP file, which may be a pipe. Its contents tell which it is. */
+WEFT_API weft_status weft_image_file_open(const char *path, weft_image_file **file);
+WEFT_API void weft_image_file_close(weft_image_file *file);
+
+/* Only a TIFF file has more than one. */
+WEFT_API int weft_image_file_pages(const weft_image_file *file);
+
+/* Decodes a page, from 0, as RGBA, and turns it as its EXIF orientation says. One that is past the
+ * limits of weft/ocr.h is refused first. The pixels last until the file's next read. */
+WEFT_API weft_status weft_image_file_read(weft_image_file *file, int page, weft_pixels *pixels);
+
+typedef struct weft_ocr_load_options {
+    /* The PP-OCRv6 models that stand in for those with no path: "tiny", "small", which is the
+     * default, or "medium". They are looked for in the cache of downloads. */
+    const char *model;
+    bool download;    /* fetch them from Hugging Face if they are not there */
+    bool no_detector; /* for a reader of single lines */
+    /* Each is an ONNX file, or a folder with an inference.onnx. */
+    const char *detector, *recognizer, *classifier;
+    /* A text file with one entry a line, or a .yml file. The default is in the recognizer's
+     * metadata, or else in the inference.yml beside it. */
+    const char *dictionary;
+    /* Optional. Called while a file arrives; `total` is 0 until its bytes are known. */
+    void (*on_download)(const char *file, int64_t done, int64_t total, void *user);
+    void *user;
+    const weft_ocr_options *reader; /* optional */
+} weft_ocr_load_options;
+
+/* Makes a reader that owns its models. It uses the network only with `download`. */
+WEFT_API weft_status weft_ocr_load(weft_device *device, const weft_ocr_load_options *options,
+                                   weft_ocr **ocr);
+
+/* Saves the image as a PNG, with each line's box and its number from 1, in one step as
+ * weft_checkpoint_store does. */
+WEFT_API weft_status weft_ocr_draw(const weft_pixels *image, const weft_ocr_result *result,
+                                   const char *path);
 
 WEFT_END_DECLS
 

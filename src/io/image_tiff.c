@@ -1,0 +1,152 @@
+/* TIFF files, through libtiff's reader of any kind of pixel. */
+#include <stdio.h>
+#include <string.h>
+#include <tiffio.h>
+
+#include "base/size.h"
+#include "io/image_decoders.h"
+
+enum {
+    LIBTIFF_MESSAGE_SIZE = 1024,
+    MOST_PAGES = 10000
+};
+
+typedef struct source {
+    wf_encoded file;
+    size_t position;
+    TIFF *tiff;
+    char error[LIBTIFF_MESSAGE_SIZE]; /* the first */
+} source;
+
+static tmsize_t read_bytes(thandle_t handle, void *to, tmsize_t wanted) {
+    source *self = handle;
+    tmsize_t size = wf_min(wanted, (tmsize_t)(self->file.size - self->position));
+    memcpy(to, self->file.bytes + self->position, (size_t)size);
+    self->position += (size_t)size;
+    return size;
+}
+
+static toff_t seek(thandle_t handle, toff_t offset, int from) {
+    source *self = handle;
+    offset += from == SEEK_CUR ? self->position : from == SEEK_END ? self->file.size : 0;
+    self->position = offset < self->file.size ? offset : self->file.size;
+    return offset;
+}
+
+static toff_t tell_size(thandle_t handle) {
+    return ((source *)handle)->file.size;
+}
+
+static int map_bytes(thandle_t handle, void **bytes, toff_t *size) {
+    *bytes = (void *)((source *)handle)->file.bytes;
+    *size = tell_size(handle);
+    return true;
+}
+
+static int close_nothing(thandle_t handle) {
+    (void)handle;
+    return 0;
+}
+
+/* With no `user`, it drops the message. Giving 1 keeps libtiff from printing it. */
+WF_PRINTF(4, 0)
+static int note(TIFF *tiff, void *user, const char *module, const char *format, va_list arguments) {
+    (void)tiff;
+    (void)module;
+    source *self = user;
+    if (self && self->error[0] == '\0')
+        vsnprintf(self->error, sizeof self->error, format, arguments);
+    return 1;
+}
+
+static weft_status fail(const source *self) {
+    return wf_fail_decoding("TIFF", self->error[0] ? self->error : "it is cut short or damaged");
+}
+
+static weft_status open_source(source *self) {
+    TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
+    if (!options)
+        return wf_fail_memory();
+    TIFFOpenOptionsSetErrorHandlerExtR(options, note, self);
+    TIFFOpenOptionsSetWarningHandlerExtR(options, note, NULL);
+    TIFFOpenOptionsSetMaxSingleMemAlloc(options, 2 * WF_GIB);
+    self->tiff = TIFFClientOpenExt("file", "r", self, read_bytes, read_bytes, seek, close_nothing,
+                                   tell_size, map_bytes, NULL, options);
+    TIFFOpenOptionsFree(options);
+    return self->tiff ? WEFT_OK : fail(self);
+}
+
+/* Goes to page `wanted`, or else to the last, and gives its number. A thumbnail or a mask after the
+ * first image is no page. A page whose directory is damaged counts, so that it is not lost unseen.
+ */
+static int find_page(source *self, int wanted, bool *readable) {
+    int page = 0;
+    *readable = true;
+    while (page < wanted && *readable && !TIFFLastDirectory(self->tiff)) {
+        uint32_t kind = 0;
+        *readable = TIFFReadDirectory(self->tiff);
+        if (*readable)
+            TIFFGetField(self->tiff, TIFFTAG_SUBFILETYPE, &kind);
+        page += !(kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK));
+    }
+    return page;
+}
+
+weft_status wf_count_tiff_pages(wf_encoded file, int *pages) {
+    source self = {file};
+    bool readable;
+    WF_TRY(open_source(&self));
+    *pages = find_page(&self, MOST_PAGES, &readable) + 1;
+    TIFFClose(self.tiff);
+    if (*pages > MOST_PAGES)
+        return wf_fail(WEFT_ERROR_LIMIT, "it has more pages than the limit of %d", MOST_PAGES);
+    return WEFT_OK;
+}
+
+/* libtiff multiplies colours by alpha, but leaves greys as they are stored. */
+static bool is_premultiplied(TIFF *tiff) {
+    uint16_t colors = PHOTOMETRIC_RGB, extras = 0, *kinds = NULL;
+    TIFFGetField(tiff, TIFFTAG_PHOTOMETRIC, &colors);
+    TIFFGetField(tiff, TIFFTAG_EXTRASAMPLES, &extras, &kinds);
+    return colors == PHOTOMETRIC_RGB || (extras > 0 && kinds[0] == EXTRASAMPLE_ASSOCALPHA);
+}
+
+static void words_to_bytes(uint32_t *words, size_t count, bool premultiplied) {
+    for (size_t i = 0; i < count; i++) {
+        uint8_t pixel[] = {TIFFGetR(words[i]), TIFFGetG(words[i]), TIFFGetB(words[i]),
+                           TIFFGetA(words[i])};
+        bool divides = premultiplied && pixel[3] > 0 && pixel[3] < UINT8_MAX;
+        for (int channel = 0; channel < 3 && divides; channel++)
+            pixel[channel] = (uint8_t)wf_min(pixel[channel] * UINT8_MAX / pixel[3], UINT8_MAX);
+        memcpy(&words[i], pixel, sizeof pixel);
+    }
+}
+
+static weft_status read_page(source *self, wf_decoded *image) {
+    bool readable;
+    find_page(self, self->file.page, &readable);
+    if (!readable)
+        return fail(self);
+    uint32_t width = 0, height = 0;
+    uint16_t orientation = ORIENTATION_TOPLEFT;
+    TIFFGetField(self->tiff, TIFFTAG_IMAGEWIDTH, &width);
+    TIFFGetField(self->tiff, TIFFTAG_IMAGELENGTH, &height);
+    TIFFGetField(self->tiff, TIFFTAG_ORIENTATION, &orientation);
+    WF_TRY(wf_decoded_allocate(image, width, height));
+    /* libtiff can mirror but not turn, so it is asked for the pixels as they are stored. */
+    uint32_t *words = pixGetData(image->pix);
+    self->error[0] = '\0';
+    if (!TIFFReadRGBAImageOriented(self->tiff, width, height, words, orientation, true))
+        return fail(self);
+    words_to_bytes(words, (size_t)width * height, is_premultiplied(self->tiff));
+    image->orientation = orientation;
+    return WEFT_OK;
+}
+
+weft_status wf_decode_tiff(wf_encoded file, wf_decoded *image) {
+    source self = {file};
+    WF_TRY(open_source(&self));
+    weft_status status = read_page(&self, image);
+    TIFFClose(self.tiff);
+    return status;
+}
