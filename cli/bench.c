@@ -36,6 +36,7 @@ static const workload workloads[] = {
     {"train-gpt2", cli_bench_train, "gpt2", "tokens/s", 1, .slow_on_cpu = true},
     {"generate-gpt2", cli_bench_generate, "gpt2", "tokens/s", 1, .slow_on_cpu = true},
     {"train-resnet", cli_bench_resnet, NULL, "images/s", 1, .slow_on_cpu = true},
+    {"ocr-page", cli_bench_ocr_page, NULL, "pages/s", 1, .slow_on_cpu = true},
 };
 
 typedef struct request {
@@ -119,6 +120,10 @@ static int run(const cli_command *command, int argc, char **argv) {
          .least = LEAST_SECONDS, .most = MOST_SECONDS},
         {"size", "N", "the side of the matrices of sgemm and add (4096)",
          .integer = &job.settings.size, .least = 1, .most = MOST_SIZE},
+        {"det", "FILE", "the detector of the OCR workloads (PP-OCRv6 small)",
+         .text = &job.settings.detector},
+        {"rec", "FILE", "their recognizer", .text = &job.settings.recognizer},
+        {"dict", "FILE", "its dictionary", .text = &job.settings.dictionary},
         {"profile", NULL, "show one run's time by kernel", .on = &job.settings.profile},
         CLI_ADAPTER_FLAGS(&job.adapter),
         {0}};

@@ -5,7 +5,8 @@
 #include "command.h"
 
 #define CLI_COMMANDS(X)                                                                            \
-    X(devices) X(tokenize) X(train) X(generate) X(chat) X(export) X(run) X(inspect) X(dxbc) X(bench)
+    X(devices)                                                                                     \
+    X(tokenize) X(train) X(generate) X(chat) X(export) X(run) X(inspect) X(ocr) X(dxbc) X(bench)
 
 #define CLI_DECLARE(name) extern const cli_command cli_##name;
 CLI_COMMANDS(CLI_DECLARE)

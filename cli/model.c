@@ -39,19 +39,10 @@ int cli_model_parse(cli_model *model, const cli_command *command, const cli_flag
     return CLI_GO_ON;
 }
 
-static void show_download(const char *file, int64_t done, int64_t total, void *user) {
-    cli_progress *bar = user;
-    if (total < WF_MIB)
-        return;
-    if (bar->total != total / WF_MIB)
-        *bar = cli_progress_start("MiB", total / WF_MIB);
-    cli_progress_show(bar, done / WF_MIB, file, false);
-}
-
 weft_status cli_model_open(cli_model *model) {
     WF_TRY(cli_adapter_open(&model->adapter));
     model->options.progress = &model->progress;
-    model->options.on_download = show_download;
+    model->options.on_download = cli_progress_download;
     model->options.user = &model->download;
     weft_status status = weft_lm_load(model->adapter.device, model->name, &model->options,
                                       &model->lm, &model->tokenizer);

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/size.h"
 #include "base/text.h"
 #include "io/clock.h"
 
@@ -71,4 +72,13 @@ void cli_progress_show(cli_progress *progress, int64_t done, const char *detail,
         fprintf(stderr, "%s\n", wf_text_string(&text));
     }
     wf_text_free(&text);
+}
+
+void cli_progress_download(const char *file, int64_t done, int64_t total, void *user) {
+    cli_progress *bar = user;
+    if (total < WF_MIB)
+        return;
+    if (bar->total != total / WF_MIB)
+        *bar = cli_progress_start("MiB", total / WF_MIB);
+    cli_progress_show(bar, done / WF_MIB, file, false);
 }

@@ -21,6 +21,9 @@ cli_progress cli_progress_start(const char *unit, int64_t total);
 /* Shows the state if it is time to. A `lasting` one is always shown, and stays on the screen. */
 void cli_progress_show(cli_progress *progress, int64_t done, const char *detail, bool lasting);
 
+/* An `on_download` callback. `user` is a cli_progress, zeroed at first. */
+void cli_progress_download(const char *file, int64_t done, int64_t total, void *user);
+
 /* Takes the bar away, before anything else is printed. */
 void cli_progress_clear(cli_progress *progress);
 

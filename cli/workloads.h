@@ -17,7 +17,8 @@ typedef struct cli_trial {
     int64_t size;        /* the side of a square matrix */
     double budget;       /* about how many seconds to time it for */
     bool profile;
-    wf_arena arena; /* freed after the trial */
+    const char *detector, *recognizer, *dictionary; /* files; the default is PP-OCRv6 small */
+    wf_arena arena;                                 /* freed after the trial */
     /* Found by it. */
     double seconds; /* of one run */
     int64_t runs;   /* that were timed */
@@ -34,6 +35,7 @@ weft_status cli_bench_add(cli_trial *trial);
 weft_status cli_bench_train(cli_trial *trial);
 weft_status cli_bench_generate(cli_trial *trial);
 weft_status cli_bench_resnet(cli_trial *trial);
+weft_status cli_bench_ocr_page(cli_trial *trial);
 
 /* A quick measure of a device's f32 matmul. */
 weft_status cli_estimate_flops(weft_device *device, double *flops);
