@@ -11,6 +11,8 @@ PEERS_READY := $(call stamp,.deps/test,environment-test.yml)
 DAWN_READY := $(call stamp,tests/dawn/node_modules,tests/dawn/package.json)
 BLAS_READY := $(call stamp,.deps/blas,tests/blas/environment.yml)
 WEBGPU_READY := $(call stamp,.deps/webgpu,tests/webgpu/requirements.txt)
+WEB_READY := $(call stamp,.deps/web,js/environment.yml)
+JS_READY := $(call stamp,js/node_modules,js/package.json)
 NETLIB := .deps/netlib/xscblat1
 
 C_FILES = $(shell find $(wildcard include src cli tests examples) -name '*.[ch]' \
@@ -19,7 +21,7 @@ C_FILES = $(shell find $(wildcard include src cli tests examples) -name '*.[ch]'
 # What the demo learns from: Weft's own pages and source, unless TEXT names a file.
 DEMO_TEXT = $(if $(TEXT),"$(TEXT)",README.md docs/*.md src/*/*.c include/weft/*.h)
 
-.PHONY: build build-dawn build-wgpu-29 demo test lint format clean
+.PHONY: build js build-dawn build-wgpu-29 demo test lint format clean
 
 build: $(BUILD)/build.ninja | $(TOOLS_READY)
 	"$(TOOLS)/bin/cmake" --build $(BUILD) $(TARGET:%=--target %)
@@ -28,6 +30,10 @@ build: $(BUILD)/build.ninja | $(TOOLS_READY)
 build-dawn build-wgpu-29: build-%: $(WEBGPU_READY)
 	@$(MAKE) --no-print-directory build BUILD=$@ \
 	    CMAKE_FLAGS="-DWEFT_WEBGPU='$(CURDIR)/.deps/webgpu/$*' $(CMAKE_FLAGS)"
+
+# The npm package, in js/dist.
+js: $(WEB_READY) $(JS_READY)
+	@$(MAKE) --no-print-directory -C js -j $(JOBS)
 
 demo:
 	@$(MAKE) --no-print-directory build TARGET=weft_command
@@ -81,6 +87,14 @@ $(WEBGPU_READY): | $(PEERS_READY)
 	"$(PEERS)/bin/python" -m pip install --quiet --no-deps --only-binary=:all: --upgrade \
 	    --target $(@D)/wheels -r tests/webgpu/requirements.txt
 	"$(PEERS)/bin/python" tests/webgpu/unpack.py $(@D)
+	touch $@
+
+$(WEB_READY):
+	scripts/setup.sh js/environment.yml "$(CURDIR)/$(@D)"
+	touch $@
+
+$(JS_READY): | $(WEB_READY)
+	cd js && PATH="$(CURDIR)/.deps/web/bin:$$PATH" npm install --no-audit --no-fund
 	touch $@
 
 # If they cannot be had, their tests say so.

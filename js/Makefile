@@ -1,0 +1,54 @@
+# Builds the package into dist/. The Makefile above sets up the tools and calls this one.
+export PATH := $(abspath ../.deps/web/bin):$(CURDIR)/node_modules/.bin:$(PATH)
+export ZIG_GLOBAL_CACHE_DIR := $(abspath ../.deps/web/zig-cache)
+SHELL := /bin/bash
+
+VERSION := $(shell awk '/^project.weft/ { print $$3 }' ../CMakeLists.txt)
+CC := zig cc -target wasm32-wasi
+CFLAGS := -std=c11 -Os -g0 -I../include -I../src -Ic -Ibuild -DWEFT_NO_CALL_SITES \
+    -DWEFT_VERSION='"$(VERSION)"'
+LDFLAGS := -Os -s -mexec-model=reactor -Wl,--import-symbols -Wl,--import-table \
+    -Wl,-z,stack-size=4194304 -Wl,--export=calloc -Wl,--export=free
+
+# The C code runs straight through; Asyncify suspends it in the imports that wait.
+WAITING := env.wf_backend_open,env.wf_backend_create_buffer,env.wf_backend_compile
+WAITING := $(WAITING),env.wf_backend_time,env.wf_backend_wait
+ASYNCIFY := wasm-opt --asyncify --pass-arg=asyncify-imports@$(WAITING) --enable-bulk-memory \
+    --enable-sign-ext --enable-nontrapping-float-to-int --enable-mutable-globals
+
+HEADERS := $(filter-out %/io.h %/cblas.h %/sites.h,$(wildcard ../include/weft/*.h))
+SOURCES := $(filter-out ../src/io/% ../src/device/wgpu_%,$(wildcard ../src/*/*.c))
+OBJECTS := $(SOURCES:../%.c=build/%.o)
+TYPESCRIPT := $(shell find src -name '*.ts' -not -path 'src/generated/*')
+
+.PHONY: package
+package: dist/weft.wasm build/package.done
+
+build/%.o: ../%.c
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) -MMD -MP -MF $(@:.o=.d) -c $< -o $@
+
+build/scripts/generate.js: $(wildcard scripts/*.ts) src/engine/c-types.ts
+	tsc -p scripts
+
+build/bindings.done: build/scripts/generate.js $(TYPESCRIPT) $(HEADERS) \
+    $(wildcard ../include/weft/*/*.h) ../src/device/backend.h c/glue.h
+	@printf '#include "%s"\n' $(HEADERS:../include/%=%) device/backend.h glue.h > build/headers.h
+	@$(CC) $(CFLAGS) -E -C -P build/headers.h > build/headers.i
+	node build/scripts/generate.js build/headers.i build
+	@touch $@
+
+build/exports.txt build/layouts.c: build/bindings.done ;
+
+build/linked.wasm: $(OBJECTS) build/js/c/glue.o build/layouts.c build/exports.txt
+	@$(CC) $(CFLAGS) $(LDFLAGS) $$(cat build/exports.txt) $(filter %.o %.c,$^) -o $@
+
+dist/weft.wasm: build/linked.wasm
+	@mkdir -p $(@D)
+	$(ASYNCIFY) -O1 $< -o $@
+
+build/package.done: build/bindings.done tsconfig.json
+	tsc
+	@touch $@
+
+-include $(shell find build -name '*.d' 2>/dev/null)

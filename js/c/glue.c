@@ -1,0 +1,36 @@
+#include "glue.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "run/program.h"
+
+weft_status wf_web_wrap_buffer(weft_device *device, uint32_t id, uint64_t size, bool readable,
+                               bool writable, weft_buffer **buffer) {
+    *buffer = malloc(sizeof **buffer);
+    if (!*buffer)
+        return wf_fail_memory();
+    **buffer = (weft_buffer){.device = device,
+                             .handle = (wf_backend_buffer *)(uintptr_t)id,
+                             .size = size,
+                             .readable = readable,
+                             .writable = writable};
+    return WEFT_OK;
+}
+
+wf_web_place wf_web_place_of(const weft_buffer *buffer) {
+    return (wf_web_place){.id = (uint32_t)(uintptr_t)buffer->handle};
+}
+
+weft_status wf_web_find_port(const weft_program *program, const char *name, wf_web_place *place) {
+    int index = wf_program_find(program, name);
+    if (index < 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "the program has nothing named \"%s\"", name);
+    const wf_plan_buffer *next = &program->plan->buffers.items[index + 1];
+    if (index + 1 < program->plan->buffers.count && next->name && strcmp(next->name, name) == 0)
+        return wf_fail(WEFT_ERROR_LIMIT,
+                       "%s: is past the device's limit maxStorageBufferBindingSize", name);
+    *place = wf_web_place_of(program->ranges[index].buffer);
+    place->offset = program->ranges[index].offset;
+    return WEFT_OK;
+}

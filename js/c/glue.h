@@ -1,0 +1,22 @@
+/* What the package needs of libweft beyond its public headers. The functions of device/backend.h
+ * are imports, which src/gpu/backend.ts implements. */
+#ifndef WF_WEB_GLUE_H
+#define WF_WEB_GLUE_H
+
+#include "weft/program.h"
+
+/* weft_buffer_wrap, for the buffer that the backend has given the number `id`. */
+weft_status wf_web_wrap_buffer(weft_device *device, uint32_t id, uint64_t size, bool readable,
+                               bool writable, weft_buffer **buffer);
+
+typedef struct wf_web_place {
+    uint32_t id; /* the backend's number for the buffer */
+    uint64_t offset;
+} wf_web_place;
+
+wf_web_place wf_web_place_of(const weft_buffer *buffer);
+
+/* Where an input or an output is, whoever owns its buffer. */
+weft_status wf_web_find_port(const weft_program *program, const char *name, wf_web_place *place);
+
+#endif

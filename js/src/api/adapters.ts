@@ -1,0 +1,84 @@
+import type { LmAdapter } from "../generated/types.js";
+import {
+  type DownloadOptions,
+  type Files,
+  type Folder,
+  FolderReader,
+  withSafetensors,
+} from "./files.js";
+import type { LanguageModel } from "./lm.js";
+
+const CONFIG = "adapter_config.json";
+const WEIGHTS = "adapter_model.safetensors";
+const DEFAULT_NAME = "default";
+
+/** The LoRA adapters of a language model, by name. At most one is attached, and that one takes part
+ * in all that the model computes. One that a run is training cannot be removed or merged. */
+export class Adapters {
+  readonly #lm: LanguageModel;
+
+  /** @internal */
+  constructor(lm: LanguageModel) {
+    this.#lm = lm;
+  }
+
+  /** Adds an adapter and attaches it. It changes nothing until it is trained. */
+  async add(adapter: Partial<LmAdapter> & Pick<LmAdapter, "rank">): Promise<void> {
+    const { device, parts } = this.#lm;
+    await device.session.call("weft_lm_adapter_add", parts.lm, adapter);
+  }
+
+  /** Adds and attaches one that PEFT or Weft saved, from a folder or from the hub. */
+  async load(source: Folder, options: DownloadOptions & { name?: string } = {}): Promise<void> {
+    const { session } = this.#lm.device;
+    const folder = await FolderReader.open(source, options);
+    const config = await folder.read(CONFIG);
+    const name = options.name ?? DEFAULT_NAME;
+    const weights = { ...(await folder.read(WEIGHTS)), name: folder.name };
+    await withSafetensors(session, weights, (file) =>
+      session.call("weft_lm_adapter_import", this.#lm.parts.lm, name, config.data, file),
+    );
+  }
+
+  /** The files of a folder that PEFT loads. `baseModel` is where PEFT finds the model. */
+  async save(name = DEFAULT_NAME, { baseModel }: { baseModel?: string } = {}): Promise<Files> {
+    const { device, parts } = this.#lm;
+    const [config, weights] = await Promise.all([
+      device.session.call("weft_lm_adapter_export_config", parts.lm, name, baseModel),
+      device.session.call("weft_lm_adapter_export_weights", parts.lm, name),
+    ]);
+    return { [CONFIG]: config, [WEIGHTS]: weights };
+  }
+
+  /** Null attaches none. */
+  async attach(name: string | null): Promise<void> {
+    const { device, parts } = this.#lm;
+    await device.session.call("weft_lm_adapter_attach", parts.lm, name ?? undefined);
+  }
+
+  /** Adds the adapter's change to the model's own weights, and removes the adapter. */
+  async merge(name = DEFAULT_NAME): Promise<void> {
+    const { device, parts } = this.#lm;
+    await device.session.call("weft_lm_adapter_merge", parts.lm, name);
+  }
+
+  async remove(name = DEFAULT_NAME): Promise<void> {
+    const { device, parts } = this.#lm;
+    await device.session.call("weft_lm_adapter_remove", parts.lm, name);
+  }
+
+  async attached(): Promise<LmAdapter | undefined> {
+    const { device, parts } = this.#lm;
+    return await device.session.call("weft_lm_adapter_attached", parts.lm);
+  }
+
+  async list(): Promise<LmAdapter[]> {
+    const { session } = this.#lm.device;
+    const all: LmAdapter[] = [];
+    for (;;) {
+      const next = await session.call("weft_lm_adapter_at", this.#lm.parts.lm, all.length);
+      if (!(next as LmAdapter | undefined)) return all;
+      all.push(next);
+    }
+  }
+}

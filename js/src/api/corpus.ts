@@ -1,0 +1,94 @@
+// What a run learns from. The tokens are those that the command makes of the same data, so that
+// each can resume the other's runs.
+import { joinBytes, bytesOf } from "../engine/encode.js";
+import { wrongValue } from "../engine/scalars.js";
+import { WeftError } from "../error.js";
+import { toText } from "./files.js";
+import type { ChatMessage, LanguageModel } from "./lm.js";
+import type { Session } from "./session.js";
+import { type TokenizerOptions, learnTokenizer } from "./tokenizer.js";
+
+/** One running text, as a string or a UTF-8 file; a list of documents and conversations, as the
+ * rows of a table or of JSON Lines are; or the tokenizer's ids. */
+export type RunData = string | Blob | readonly (string | readonly ChatMessage[])[] | Int32Array;
+
+type Entry =
+  | { kind: "prose" | "document"; text: string }
+  | { kind: "conversation"; messages: ChatMessage[] };
+
+const END_TOKEN = "<|endoftext|>";
+const ROLE_TOKENS = ["<|system|>", "<|user|>", "<|assistant|>", "<|end|>"];
+
+function tidy(text: string): string {
+  if (typeof text !== "string") throw wrongValue("a message's content", "a string", text);
+  if (text.includes("\0")) throw new WeftError("format", "the data is binary, not text");
+  return text.replace(/\r\n?/g, "\n");
+}
+
+function entryOf(item: string | readonly ChatMessage[]): Entry[] {
+  if (typeof item === "string")
+    return /[^ \t\r\n]/.test(item) ? [{ kind: "document", text: tidy(item) }] : [];
+  if (!Array.isArray(item))
+    throw wrongValue("each of the data", "a string or a list of messages", item);
+  const messages = (item as ChatMessage[]).map(({ role, content }) => ({
+    role,
+    content: tidy(content),
+  }));
+  return messages.length > 0 ? [{ kind: "conversation", messages }] : [];
+}
+
+/** @internal */
+export class Corpus {
+  private constructor(private readonly entries: Entry[] | Int32Array) {}
+
+  static async read(data: RunData): Promise<Corpus> {
+    if (data instanceof Int32Array) return new Corpus(data);
+    if (data instanceof Blob) {
+      data = await toText({ name: (data as Partial<File>).name ?? "the file", data });
+    }
+    if (typeof data !== "string" && !Array.isArray(data)) {
+      throw wrongValue("data", "a string, a Blob, an array or an Int32Array", data);
+    }
+    const text = typeof data === "string" ? tidy(data.replace(/^\ufeff/, "")) : "";
+    const entries: Entry[] = text ? [{ kind: "prose", text }] : [...data].flatMap(entryOf);
+    if (entries.length === 0) throw new WeftError("format", "the data holds no text");
+    return new Corpus(entries);
+  }
+
+  /** BPE can spell other data later, so it gets every special token. Characters get those that
+   * this data needs. */
+  async learn(session: Session, options: TokenizerOptions): Promise<Uint8Array> {
+    const { entries } = this;
+    if (entries instanceof Int32Array) throw new WeftError("argument", "ids need their Tokenizer");
+    const isBpe = options.kind === "bpe";
+    const needsEnd = isBpe || entries.some(({ kind }) => kind !== "prose");
+    const needsRoles = isBpe || entries.some(({ kind }) => kind === "conversation");
+    const needed = [...(needsEnd ? [END_TOKEN] : []), ...(needsRoles ? ROLE_TOKENS : [])];
+    const special = [...new Set([...needed, ...(options.special ?? [])])];
+    const texts = entries.flatMap((entry) =>
+      entry.kind === "conversation" ? entry.messages.map(({ content }) => content) : entry.text,
+    );
+    return await learnTokenizer(session, texts, { ...options, special });
+  }
+
+  async encode(session: Session, lm: LanguageModel): Promise<Int32Array> {
+    if (this.entries instanceof Int32Array) return this.entries;
+    const [start, end] = await Promise.all([
+      session.call("weft_lm_encode_prompt", lm.parts.tokenizer, ""),
+      session.call("weft_tokenizer_end_token", lm.parts.tokenizer),
+    ]);
+    const { tokenizer } = lm.parts;
+    const encode = (text: string): Promise<Int32Array> =>
+      session.call("weft_tokenizer_encode", tokenizer, text);
+    const pieces = this.entries.flatMap((entry) => {
+      if (entry.kind === "conversation") {
+        const messages = entry.messages.map(({ role, content }) => ({ role, text: content }));
+        return session.call("weft_tokenizer_encode_conversation", tokenizer, messages);
+      }
+      const ending = end >= 0 ? Int32Array.of(end) : entry.kind === "document" ? encode("\n") : [];
+      return [start, encode(entry.text), ending].flat();
+    });
+    const all = await Promise.all(pieces.map((piece) => Promise.resolve(piece)));
+    return new Int32Array(joinBytes(all.map(bytesOf)).buffer);
+  }
+}

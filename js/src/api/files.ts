@@ -1,0 +1,245 @@
+// Where files come from and go to: memory, URLs, paths under Node, and the Hugging Face hub.
+import type { Handle } from "../engine/c-types.js";
+import { bytesOf } from "../engine/encode.js";
+import { wrongValue } from "../engine/scalars.js";
+import { WeftError, blaming, messageOf } from "../error.js";
+import { type FileData, platform } from "../platform.js";
+import type { Session } from "./session.js";
+
+/** A file: its bytes, or its URL. Under Node, a string that is no http(s) URL is a path. */
+export type Source = string | URL | Blob | ArrayBuffer | ArrayBufferView;
+
+/** Files by name. */
+export type Files = Record<string, Uint8Array<ArrayBuffer>>;
+
+/** A folder: its URL or path, "owner/name" on the Hugging Face hub, or its files. */
+export type Folder =
+  | string
+  | URL
+  | Readonly<Record<string, Source>>
+  | Iterable<File>
+  | FileSystemDirectoryHandle;
+
+export interface DownloadProgress {
+  file: string;
+  /** In bytes. `total` is 0 if it is not known. */
+  done: number;
+  total: number;
+}
+
+export interface DownloadOptions {
+  signal?: AbortSignal;
+  onDownload?: (progress: DownloadProgress) => void;
+  /** The address of the hub or of a mirror. Under Node the default is $HF_ENDPOINT. */
+  hub?: string;
+}
+
+/** @internal */
+export interface OpenFile {
+  name: string;
+  data: FileData;
+}
+
+const DEFAULT_HUB = "https://huggingface.co";
+const HUB_NAME = /^\w[\w.-]*\/\w[\w.-]*$/;
+const NOT_FOUND = 404;
+
+async function receive(response: Response, file: string, options: DownloadOptions): Promise<Blob> {
+  const total = Number(response.headers.get("content-length"));
+  let done = 0;
+  const counter = new TransformStream<Uint8Array, Uint8Array>({
+    transform(chunk, controller) {
+      done += chunk.length;
+      options.onDownload?.({ file, done, total: done > total ? 0 : total });
+      controller.enqueue(chunk);
+    },
+  });
+  return await new Response(response.body?.pipeThrough(counter)).blob();
+}
+
+async function download(url: string, options: DownloadOptions): Promise<Blob | undefined> {
+  try {
+    const response = await fetch(url, { signal: options.signal });
+    // A development server answers with its page for whatever it lacks.
+    const isPage = response.ok && response.headers.get("content-type")?.startsWith("text/html");
+    if (response.ok && !isPage) return await receive(response, url.replace(/^.*\//, ""), options);
+    await response.body?.cancel();
+    if (isPage || response.status === NOT_FOUND) return undefined;
+    throw new Error(`HTTP status ${response.status}`);
+  } catch (error) {
+    options.signal?.throwIfAborted();
+    const cause = messageOf((error as Error).cause ?? error);
+    throw new WeftError("io", `cannot download ${url}: ${cause}`, { cause: error });
+  }
+}
+
+function nameOf(source: Source, otherwise: string): string {
+  if (typeof source === "string" || source instanceof URL) return String(source);
+  return (source as Partial<File>).name ?? otherwise;
+}
+
+async function find(source: Source, options: DownloadOptions): Promise<FileData | undefined> {
+  options.signal?.throwIfAborted();
+  if (source instanceof ArrayBuffer) return new Uint8Array(source);
+  if (ArrayBuffer.isView(source)) return bytesOf(source);
+  if (source instanceof Blob) {
+    // Node cannot post a Blob that is backed by a file.
+    return platform.files ? new Uint8Array(await source.arrayBuffer()) : source;
+  }
+  if (typeof source !== "string" && !(source instanceof URL)) {
+    throw wrongValue("a file", "bytes, a Blob, a URL or a path", source);
+  }
+  const isRemote = /^(https?|data|blob):/i.test(String(source));
+  return await (platform.files && !isRemote
+    ? platform.files.read(source)
+    : download(String(source), options));
+}
+
+/** @internal */
+export async function readSource(source: Source, options: DownloadOptions): Promise<OpenFile> {
+  const name = nameOf(source, "the file");
+  const data = await find(source, options);
+  if (!data) throw new WeftError("io", `cannot find ${name}`);
+  return { name, data };
+}
+
+/** @internal */
+export async function toBytes(data: FileData): Promise<Uint8Array> {
+  return data instanceof Blob ? new Uint8Array(await data.arrayBuffer()) : data;
+}
+
+/** @internal Without a byte order mark. */
+export async function toText({ name, data }: OpenFile): Promise<string> {
+  const bytes = await toBytes(data);
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new WeftError("format", `${name} is binary or not UTF-8 text`);
+  }
+}
+
+async function checkDigest(name: string, data: Blob, expected: string): Promise<void> {
+  const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", await data.arrayBuffer()));
+  if (Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("") === expected)
+    return;
+  throw new WeftError("io", `${name} arrived damaged: its checksum does not match`);
+}
+
+async function findOnHub(
+  repository: string,
+  name: string,
+  options: DownloadOptions,
+  sha256?: string,
+): Promise<FileData | undefined> {
+  const key = `${repository}/${name}`;
+  const { HF_ENDPOINT = DEFAULT_HUB, HF_HUB_OFFLINE = "0" } = platform.environment;
+  const cached = await platform.cache.get(key);
+  if (cached ?? !/^(0|false)$/i.test(HF_HUB_OFFLINE)) return cached;
+  const hub = (options.hub ?? HF_ENDPOINT).replace(/\/$/, "");
+  const data = await download(`${hub}/${repository}/resolve/main/${name}`, options);
+  if (data && sha256) await checkDigest(key, data, sha256);
+  if (data) await platform.cache.put(key, data);
+  return data;
+}
+
+/** @internal Reads the files of any kind of folder. */
+export class FolderReader {
+  private constructor(
+    readonly name: string,
+    private readonly lookUp: (name: string, sha256?: string) => Promise<FileData | undefined>,
+  ) {}
+
+  static async open(folder: Folder, options: DownloadOptions): Promise<FolderReader> {
+    if (
+      typeof folder === "string" &&
+      HUB_NAME.test(folder) &&
+      !(await platform.files?.isFolder(folder))
+    ) {
+      return new FolderReader(folder, (name, sha256) => findOnHub(folder, name, options, sha256));
+    }
+    if (typeof folder === "string" || folder instanceof URL) {
+      const base = String(folder).replace(/\/$/, "");
+      const at = (name: string): Source =>
+        folder instanceof URL ? new URL(`${base}/${name}`) : `${base}/${name}`;
+      return new FolderReader(base, (name) => find(at(name), options));
+    }
+    if ("getFileHandle" in folder && typeof folder.getFileHandle === "function") {
+      const handle = folder as FileSystemDirectoryHandle;
+      return new FolderReader(handle.name, (name) =>
+        handle.getFileHandle(name).then(
+          (file) => file.getFile(),
+          () => undefined,
+        ),
+      );
+    }
+    const files = new Map<string, Source>(
+      Symbol.iterator in folder
+        ? Array.from(folder as Iterable<File>, (file) => [file.name, file])
+        : Object.entries(folder as Record<string, Source>),
+    );
+    return new FolderReader("the files", async (name) => {
+      const source = files.get(name);
+      return source === undefined ? undefined : (await readSource(source, options)).data;
+    });
+  }
+
+  async find(name: string, sha256?: string): Promise<OpenFile | undefined> {
+    if (!name.split("/").every((part) => /^[\w-][\w. -]*$/.test(part))) {
+      throw new WeftError(
+        "format",
+        `${JSON.stringify(name)} is not the name of a file in ${this.name}`,
+      );
+    }
+    const data = await this.lookUp(name, sha256);
+    return data && { name, data };
+  }
+
+  async read(name: string, sha256?: string): Promise<OpenFile> {
+    const file = await this.find(name, sha256);
+    if (!file) throw new WeftError("io", `cannot find ${name} in ${this.name}`);
+    return file;
+  }
+}
+
+/** Writes files into a folder: a path under Node, or a browser's handle. Each replaces the one of
+ * its name in one step. */
+export async function writeFolder(
+  folder: string | URL | FileSystemDirectoryHandle,
+  files: Readonly<Files>,
+): Promise<void> {
+  for (const [name, data] of Object.entries(files)) {
+    if (/[/\\]|^\.*$/.test(name)) throw wrongValue("a file's name", "a plain name", name);
+    if (typeof folder === "string" || folder instanceof URL) {
+      if (!platform.files) throw new WeftError("unsupported", "a browser cannot write to a path");
+      await platform.files.write(folder, name, data);
+    } else {
+      const stream = await (await folder.getFileHandle(name, { create: true })).createWritable();
+      await stream.write(data);
+      await stream.close();
+    }
+  }
+}
+
+/** @internal Opens a file in the engine while `use` runs. A failure names the file. */
+export async function withSafetensors<T>(
+  session: Session,
+  { name, data }: OpenFile,
+  use: (file: Handle<"weft_safetensors">) => Promise<T>,
+): Promise<T> {
+  const file = await openSafetensors(session, { name, data });
+  try {
+    return await blaming(name, use(file));
+  } finally {
+    session.tell("weft_safetensors_close", file);
+  }
+}
+
+/** @internal */
+export async function openSafetensors(
+  session: Session,
+  { name, data }: OpenFile,
+): Promise<Handle<"weft_safetensors">> {
+  // The engine turns a Blob into bytes.
+  const bytes = { data: data as Uint8Array<ArrayBuffer> };
+  return await blaming(name, session.call("weft_safetensors_open", bytes));
+}

@@ -1,0 +1,68 @@
+// All that is public. What has been released here is kept working for good.
+export { type ErrorStatus, WeftError } from "../error.js";
+export type * from "../generated/op-types.js";
+export type {
+  BlasOptions,
+  BlasPrecision,
+  CompileOptions,
+  DeviceUsage,
+  Diag,
+  Layout,
+  LmAdapter,
+  LmConfig,
+  LmProgress,
+  LmRecipe,
+  LmScore,
+  LmToken,
+  LmTrainerInfo,
+  ModelOptions,
+  OcrLine,
+  OcrReadOptions,
+  OnnxSessionOptions,
+  ParameterRule,
+  PlanStep,
+  Side,
+  TrainReport,
+  Trans,
+  Uplo,
+  Variable,
+} from "../generated/types.js";
+export type { Adapters } from "./adapters.js";
+export type { Shape, Sizes, TensorData, Values } from "./arrays.js";
+export { Blas, type BlasArray, type BlasMatrix, type BlasRatio, type BlasVector } from "./blas.js";
+export { DeviceBuffer } from "./buffer.js";
+export { Device, type DeviceInfo, type DeviceOptions, listAdapters } from "./device.js";
+export type { RunData } from "./corpus.js";
+export * from "./dxbc.js";
+export {
+  type DownloadOptions,
+  type DownloadProgress,
+  type Files,
+  type Folder,
+  type Source,
+  writeFolder,
+} from "./files.js";
+export { type CustomKernel, Graph, type Operand, Tensor } from "./graph.js";
+export type { Canvas, ImageSource, RawImage } from "./images.js";
+export {
+  type ChatMessage,
+  type EvaluateOptions,
+  type GenerateOptions,
+  type Inspection,
+  LanguageModel,
+  type LmLoadOptions,
+} from "./lm.js";
+export { type LoadWeightsOptions, Model, type SaveOptions, type TrainOptions } from "./model.js";
+export { Ocr, type OcrLoadOptions } from "./ocr.js";
+export {
+  Onnx,
+  type OnnxArray,
+  type OnnxInput,
+  type OnnxOutput,
+  type OnnxPort,
+  OnnxSession,
+} from "./onnx.js";
+export { type Input, type Inputs, type Plan, type Port, Program } from "./program.js";
+export { type Preset, Run, type RunOptions, type RunReport, lmPresets } from "./run.js";
+export { Tokenizer, type TokenizerOptions } from "./tokenizer.js";
+export { Trainer } from "./trainer.js";

@@ -1,0 +1,255 @@
+import type { Handle } from "../engine/c-types.js";
+import { WeftError } from "../error.js";
+import type * as C from "../generated/types.js";
+import { type TensorData, type Values, byteSize, fromBytes, toArray } from "./arrays.js";
+import { Adapters } from "./adapters.js";
+import { Corpus, type RunData } from "./corpus.js";
+import type { Device } from "./device.js";
+import { type DownloadOptions, type Files, type Folder, FolderReader } from "./files.js";
+import { type LmParts, loadParts, releaseParts } from "./lm-files.js";
+import { Resource, abortable } from "./resource.js";
+import { localLibrary } from "./session.js";
+import { stream } from "./stream.js";
+import { Tokenizer } from "./tokenizer.js";
+import type { Library } from "../engine/library.js";
+
+export interface LmLoadOptions extends DownloadOptions {
+  /** Of a run. The default is the latest, unless validation has become worse: then the best. */
+  weights?: "latest" | "best";
+}
+
+export interface GenerateOptions
+  extends Omit<C.GenerateOptions, "prompt" | "promptIds" | "onToken"> {
+  /** The default is 1, and 0 always takes the likeliest token. */
+  temperature?: number;
+  signal?: AbortSignal;
+}
+
+export interface EvaluateOptions extends Omit<C.LmEvaluateOptions, "tokenizer" | "onProgress"> {
+  /** In batches. */
+  onProgress?: (done: number, total: number) => void;
+  signal?: AbortSignal;
+}
+
+export interface ChatMessage {
+  role: C.ChatRole;
+  content: string;
+}
+
+/** What the decoder computes for `count` tokens. */
+export interface Inspection {
+  /** [count, vocabulary] */
+  logits: Float32Array;
+  /** [layers + 1, count, width]: each block's input, and the last norm's output. */
+  hidden: Float32Array;
+  /** [layers, heads, count, count]: each query's weights over the keys. */
+  attention: Float32Array;
+}
+
+const TOKENIZER_CLASS = '{"tokenizer_class": "PreTrainedTokenizerFast"}\n';
+
+/** A GPT-style decoder with its tokenizer. Load one, or train one with a `Run`. */
+export class LanguageModel extends Resource {
+  readonly config: C.LmConfig;
+  readonly parameterCount: number;
+  /** It lasts as long as the model. */
+  readonly tokenizer: Tokenizer;
+  /** Its LoRA adapters. */
+  readonly adapters: Adapters = new Adapters(this);
+  readonly #parts: LmParts;
+  readonly #tokenizerJson: Uint8Array;
+
+  /** @internal */
+  constructor(
+    readonly device: Device,
+    library: Library,
+    parts: LmParts,
+  ) {
+    super("language model", device);
+    this.#parts = parts;
+    this.#tokenizerJson = parts.tokenizerJson;
+    this.config = parts.config;
+    this.parameterCount = parts.parameterCount;
+    this.tokenizer = new Tokenizer(library, parts.tokenizerJson, this);
+  }
+
+  /** Loads the folder of a run, one that Transformers saved, or "owner/name" from the Hugging Face
+   * hub, whose files are downloaded once. */
+  static async load(
+    device: Device,
+    model: Folder,
+    options: LmLoadOptions = {},
+  ): Promise<LanguageModel> {
+    const load = async (): Promise<LanguageModel> => {
+      const library = await localLibrary();
+      const folder = await FolderReader.open(model, options);
+      return new LanguageModel(device, library, await loadParts(device, folder, options.weights));
+    };
+    return await abortable(options.signal, load, (lm) => {
+      lm.dispose();
+    });
+  }
+
+  /** @internal */
+  get parts(): LmParts {
+    return this.alive(this.#parts);
+  }
+
+  /** Goes on from a text or from ids, a token at a time. With no prompt it starts after a line
+   * break. Leaving the loop stops it. The device does nothing else until it has ended. */
+  generate(
+    prompt: string | ArrayLike<number> = "",
+    options: GenerateOptions = {},
+  ): AsyncGenerator<C.LmToken, void, undefined> {
+    const { signal, ...rest } = options;
+    return stream(signal, (emit) => this.#generate(prompt, rest, emit));
+  }
+
+  /** The assistant's reply to a conversation. No message's text can open or close a message. */
+  chat(
+    messages: readonly ChatMessage[],
+    options: GenerateOptions = {},
+  ): AsyncGenerator<C.LmToken, void, undefined> {
+    const { signal, ...rest } = options;
+    const { session } = this.device;
+    return stream(signal, async (emit) => {
+      const { tokenizer } = this.parts;
+      const [{ tokens: opening, end }, ...pieces] = await Promise.all([
+        session.call("weft_tokenizer_open_reply", tokenizer),
+        session.call("weft_lm_encode_prompt", tokenizer, ""),
+        ...messages.map(({ role, content }) =>
+          session.call("weft_tokenizer_encode_message", tokenizer, { role, text: content }),
+        ),
+      ]);
+      const ids = [...pieces, opening].flatMap((piece) => [...piece]);
+      await this.#generate(ids, { endToken: end, ...rest }, emit);
+    });
+  }
+
+  async #generate(
+    prompt: string | ArrayLike<number>,
+    options: Omit<GenerateOptions, "signal">,
+    emit: (token: C.LmToken) => boolean,
+  ): Promise<void> {
+    // In C a zero asks for the default.
+    if (options.tokens === 0) return;
+    const isGreedy = options.temperature === 0 || options.topP === 0;
+    await this.device.session.call("weft_lm_generate", this.parts.lm, this.parts.tokenizer, {
+      ...options,
+      ...(isGreedy && { topK: 1 }),
+      ...(typeof prompt === "string" ? { prompt } : { promptIds: toIds(prompt) }),
+      onToken: (token) => emit(token) && !this.disposed,
+    });
+  }
+
+  /** Runs the decoder once on at most a context of ids, and gives the results that you name. */
+  async inspect<const Name extends keyof Inspection>(
+    ids: ArrayLike<number>,
+    names: readonly Name[],
+  ): Promise<Pick<Inspection, Name>> {
+    const { layers, heads, width, vocabulary, context } = this.config;
+    const count = ids.length <= context ? ids.length : 0; // the engine refuses more
+    const sizes = {
+      logits: count * vocabulary,
+      hidden: (layers + 1) * count * width,
+      attention: layers * heads * count * count,
+    };
+    const unknown = names.find((name) => !Object.hasOwn(sizes, name));
+    if (unknown) throw new WeftError("argument", `an inspection has no "${unknown}"`);
+    const wanted = Object.fromEntries(names.map((name) => [name, sizes[name]])) as typeof sizes;
+    const all = await this.device.session.call(
+      "weft_lm_inspect",
+      this.parts.lm,
+      toIds(ids),
+      wanted,
+    );
+    return Object.fromEntries(names.map((name) => [name, all[name]])) as Pick<Inspection, Name>;
+  }
+
+  /** Scores each token of the data but the first once, in windows that do not overlap. */
+  async evaluate(data: RunData, options: EvaluateOptions = {}): Promise<C.LmScore> {
+    const { session } = this.device;
+    const { signal, onProgress, ...rest } = options;
+    return await abortable(signal, async () => {
+      const tokens = await (await Corpus.read(data)).encode(session, this);
+      const { lm, tokenizer } = this.parts;
+      return await session.call(
+        "weft_lm_evaluate",
+        lm,
+        { tokens },
+        { ...rest, tokenizer, onProgress },
+      );
+    });
+  }
+
+  /** The weights and, in a run, the optimizer's variables. */
+  async variables(): Promise<C.Variable[]> {
+    return await this.device.session.call("listVariables", await this.#model());
+  }
+
+  /** It changes with the attached adapter. */
+  async #model(): Promise<Handle<"weft_model">> {
+    return this.alive(await this.device.session.call("weft_lm_model", this.parts.lm));
+  }
+
+  async #find(name: string): Promise<C.Variable> {
+    const variable = (await this.variables()).find((other) => other.name === name);
+    if (!variable) throw new WeftError("argument", `the model has no variable named "${name}"`);
+    return variable;
+  }
+
+  async read(name: string): Promise<TensorData> {
+    const variable = await this.#find(name);
+    const bytes = await this.device.session.call(
+      "weft_model_read",
+      await this.#model(),
+      name,
+      byteSize(variable),
+    );
+    return fromBytes(variable.dtype, bytes);
+  }
+
+  async write(name: string, values: Values): Promise<void> {
+    const { dtype, shape } = await this.#find(name);
+    await this.device.session.call(
+      "weft_model_write",
+      await this.#model(),
+      name,
+      toArray(name, dtype, shape, values),
+    );
+  }
+
+  /** The files of a folder that `load` and `weft generate` take. To go on training, save the run. */
+  async save(): Promise<Files> {
+    const { session } = this.device;
+    const adapter = await this.adapters.attached();
+    if (adapter)
+      throw new WeftError("argument", `merge or detach the adapter "${adapter.name}" first`);
+    const [config, weights] = await Promise.all([
+      session.call("weft_lm_config_write", this.config),
+      session.call("weft_checkpoint_save", await this.#model(), {}),
+    ]);
+    const tokenizer = new Uint8Array(this.#tokenizerJson);
+    return { "config.json": config, "tokenizer.json": tokenizer, "model.safetensors": weights };
+  }
+
+  /** The files of a folder that Hugging Face's Transformers loads. */
+  async export(): Promise<Files> {
+    const { session } = this.device;
+    return {
+      "config.json": await session.call("weft_lm_export_config", this.parts.lm),
+      "tokenizer.json": new Uint8Array(this.#tokenizerJson),
+      "tokenizer_config.json": new TextEncoder().encode(TOKENIZER_CLASS),
+      "model.safetensors": await session.call("weft_lm_export_weights", this.parts.lm),
+    };
+  }
+
+  /** @internal */
+  protected override release(): void {
+    releaseParts(this.device.session, this.#parts);
+  }
+}
+
+function toIds(ids: ArrayLike<number>): Int32Array {
+  return toArray("ids", "i32", ids.length, ids) as Int32Array;
+}

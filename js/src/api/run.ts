@@ -1,0 +1,379 @@
+// Training a language model, as `weft train` does. The files of a run are the command's too.
+import type { Handle } from "../engine/c-types.js";
+import { WeftError } from "../error.js";
+import type * as C from "../generated/types.js";
+import { Corpus, type RunData } from "./corpus.js";
+import type { Device } from "./device.js";
+import {
+  type DownloadOptions,
+  type Files,
+  type Folder,
+  FolderReader,
+  type OpenFile,
+  toBytes,
+  toText,
+  withSafetensors,
+} from "./files.js";
+import { BEST, CHECKPOINT, CONFIG, LOG, TOKENIZER, createParts } from "./lm-files.js";
+import { LanguageModel } from "./lm.js";
+import { Resource, abortable, completing } from "./resource.js";
+import { localLibrary } from "./session.js";
+import { Tokenizer, type TokenizerOptions } from "./tokenizer.js";
+
+export interface Preset {
+  config: C.LmConfig;
+  recipe: C.LmRecipe;
+}
+
+export interface RunOptions extends DownloadOptions {
+  data: RunData;
+  /** One of `lmPresets()`. The default is "char-small". */
+  preset?: string;
+  /** These two replace parts of the preset. The tokenizer decides the vocabulary. */
+  config?: Partial<Omit<C.LmConfig, "vocabulary">>;
+  recipe?: C.Given<Omit<C.LmRecipe, "preset" | "ranks">>;
+  /** A model to go on from, in place of a new one; it is trained in place, and outlives the run. The
+   * recipe then starts from one for tuning. Give it an `adapter` with a rank for LoRA, and
+   * `repliesOnly` for conversations. */
+  lm?: LanguageModel;
+  /** One to use, or how to learn one from the data. By default it learns characters. */
+  tokenizer?: Tokenizer | TokenizerOptions;
+  /** A saved run to go on from, with its settings and its tokenizer. The data must be the same, and
+   * of the recipe only `steps` and the intervals can change. */
+  resume?: Folder;
+}
+
+export interface RunReport extends C.TrainReport {
+  /** Where it was measured at this step. */
+  validationLoss?: number;
+  /** Over the steps since the last report. */
+  tokensPerSecond: number;
+}
+
+const DEFAULT_PRESET = "char-small";
+
+/** The most work that is queued between two waits, so that the GPU soon has time for the page. */
+const STRETCH_MILLISECONDS = 250;
+const MILLISECONDS_A_SECOND = 1000;
+
+/** The presets by name. Their vocabulary is 0. */
+export async function lmPresets(): Promise<Record<string, Preset>> {
+  const library = await localLibrary();
+  const presets: Record<string, Preset> = {};
+  for (let i = 0, name; (name = library.call("weft_lm_preset_name", i)); i++) {
+    presets[name] = library.call("weft_lm_preset", name);
+  }
+  return presets;
+}
+
+/** What a saved run has beside its checkpoint. */
+interface History {
+  log: string[];
+  best?: Uint8Array<ArrayBuffer>;
+}
+
+async function readHistory(folder: FolderReader, step: number): Promise<History> {
+  const [log, best] = [await folder.find(LOG), await folder.find(BEST)];
+  const lines = (log ? await toText(log) : "").match(/.*\n/g) ?? [];
+  return {
+    log: lines.filter((line) => Number(/"step": *(\d+)/.exec(line)?.[1]) <= step),
+    best: best && new Uint8Array(await toBytes(best.data)),
+  };
+}
+
+function withoutUndefined<T extends object>(options: T | undefined): Partial<T> {
+  return Object.fromEntries(
+    Object.entries(options ?? {}).filter(([, value]) => value !== undefined),
+  ) as Partial<T>;
+}
+
+interface Made {
+  trainer: Handle<"weft_lm_trainer">;
+  base: Handle<"weft_trainer">;
+  progress: C.LmProgress;
+  ownsModel: boolean;
+}
+
+async function startingPoint(device: Device, options: RunOptions): Promise<Preset> {
+  const { lm, preset, config, tokenizer, recipe } = options;
+  if (!lm) return await device.session.call("weft_lm_preset", preset ?? DEFAULT_PRESET);
+  if (lm.device !== device) throw new WeftError("argument", "`lm` belongs to another device");
+  if (preset ?? config ?? tokenizer) {
+    throw new WeftError("argument", "`lm` has its own config and tokenizer, and takes no preset");
+  }
+  const isLora = Boolean(recipe?.adapter?.rank ?? (await lm.adapters.attached()));
+  return {
+    config: lm.config,
+    recipe: await device.session.call("weft_lm_tuning_recipe", lm.config, isLora),
+  };
+}
+
+/** A published model may have more rows than its tokenizer has tokens, so the greater counts. */
+async function newModel(
+  device: Device,
+  config: C.LmConfig,
+  seed: number,
+  tokenizer: OpenFile,
+): Promise<LanguageModel> {
+  const library = await localLibrary();
+  const parts = await createParts(device, tokenizer, (size) => {
+    const vocabulary = Math.max(size, config.vocabulary);
+    return device.session.call(
+      "weft_lm_create",
+      device.handle,
+      { ...config, vocabulary },
+      { seed },
+    );
+  });
+  return new LanguageModel(device, library, parts);
+}
+
+/** A language model in training. */
+export class Run extends Resource {
+  readonly device: Device;
+  readonly #trainer: Handle<"weft_lm_trainer">;
+  readonly #base: Handle<"weft_trainer">;
+  readonly #ownsModel: boolean;
+  #history: History = { log: [] };
+  #progress: C.LmProgress;
+  #stepMilliseconds = Infinity;
+  #hasDiverged = false;
+
+  private constructor(
+    /** The model as it stands. Unless it was given to the run, it goes with the run. */
+    readonly lm: LanguageModel,
+    readonly recipe: C.LmRecipe,
+    /** The tokens in the data, the held-out ones included. */
+    readonly tokenCount: number,
+    made: Made,
+  ) {
+    super("run", lm);
+    this.device = lm.device;
+    this.#trainer = made.trainer;
+    this.#base = made.base;
+    this.#progress = made.progress;
+    this.#ownsModel = made.ownsModel;
+  }
+
+  /** Reads the data and compiles the step. */
+  static async open(device: Device, options: RunOptions): Promise<Run> {
+    return await abortable(
+      options.signal,
+      () => Run.#open(device, options),
+      (run) => {
+        run.dispose();
+      },
+    );
+  }
+
+  static async #open(device: Device, options: RunOptions): Promise<Run> {
+    const { session } = device;
+    if (options.resume === undefined)
+      return await Run.#create(device, options, await startingPoint(device, options));
+    if (options.lm)
+      throw new WeftError("argument", "a run that is resumed has its own model; leave out `lm`");
+    const folder = await FolderReader.open(options.resume, options);
+    const checkpoint = await folder.read(CHECKPOINT);
+    const saved = await withSafetensors(session, checkpoint, async (file) => {
+      await session.call("weft_checkpoint_verify", file);
+      return await session.call("weft_lm_describe_checkpoint", file);
+    });
+    if (options.preset !== undefined && options.preset !== saved.recipe.preset) {
+      throw new WeftError(
+        "argument",
+        `the run has the preset "${saved.recipe.preset}", not "${options.preset}"`,
+      );
+    }
+    const tokenizer = options.tokenizer ? undefined : await folder.read(TOKENIZER);
+    const run = await Run.#create(device, options, saved, tokenizer);
+    return await completing(run, async () => {
+      await withSafetensors(session, checkpoint, (file) =>
+        session.call("weft_lm_trainer_resume", run.#handle, file),
+      );
+      run.#progress = saved.progress;
+      run.#history = await readHistory(folder, saved.progress.step);
+      return run;
+    });
+  }
+
+  static async #create(
+    device: Device,
+    options: RunOptions,
+    start: Preset,
+    saved?: OpenFile,
+  ): Promise<Run> {
+    const { session } = device;
+    const config = { ...start.config, ...withoutUndefined(options.config) };
+    const adapter = { ...start.recipe.adapter, ...withoutUndefined(options.recipe?.adapter) };
+    const recipe = { ...start.recipe, ...withoutUndefined(options.recipe), adapter };
+    const corpus = await Corpus.read(options.data);
+    const tokenizerFile = async ({ tokenizer = {} }: RunOptions): Promise<OpenFile> => ({
+      name: TOKENIZER,
+      data:
+        tokenizer instanceof Tokenizer ? tokenizer.save() : await corpus.learn(session, tokenizer),
+    });
+    const lm =
+      options.lm ??
+      (await newModel(device, config, recipe.seed, saved ?? (await tokenizerFile(options))));
+    const create = async (): Promise<Run> => {
+      const tokens = await corpus.encode(session, lm);
+      const { lm: decoder, tokenizer } = lm.parts;
+      const trainer = await session.call(
+        "weft_lm_trainer_create_with",
+        decoder,
+        recipe,
+        { tokens },
+        { tokenizer },
+      );
+      const [base, progress] = await Promise.all([
+        session.call("weft_lm_trainer_base", lm.alive(trainer)),
+        session.call("weft_lm_trainer_progress", trainer),
+      ]);
+      return new Run(lm, recipe, tokens.length, {
+        trainer,
+        base,
+        progress,
+        ownsModel: !options.lm,
+      });
+    };
+    return await (options.lm ? create() : completing(lm, create));
+  }
+
+  get #handle(): Handle<"weft_lm_trainer"> {
+    if (this.#hasDiverged)
+      throw new WeftError("argument", "the run has failed; resume it from its checkpoint");
+    return this.alive(this.#trainer);
+  }
+
+  /** The steps that have been queued, and the latest and best validations. */
+  get progress(): Pick<
+    C.LmProgress,
+    "step" | "validatedStep" | "validationLoss" | "bestStep" | "bestLoss"
+  > {
+    const { step, validatedStep, validationLoss, bestStep, bestLoss } = this.#progress;
+    return { step, validatedStep, validationLoss, bestStep, bestLoss };
+  }
+
+  /** Trains up to step `until`, by default the recipe's last, and reports a few times a second. It
+   * logs and validates as the recipe asks. Leaving the loop pauses, and a new loop goes on. */
+  async *train(
+    options: { until?: number; signal?: AbortSignal } = {},
+  ): AsyncGenerator<RunReport, void, undefined> {
+    const until = Math.min(options.until ?? Infinity, this.recipe.steps);
+    while (this.#progress.step < until) {
+      options.signal?.throwIfAborted();
+      yield await this.#advance(until);
+    }
+  }
+
+  /** Queues one step, with no wait, log or validation. */
+  async step(): Promise<void> {
+    const queued = this.device.session.call("weft_lm_trainer_step", this.#handle);
+    this.#progress.step++;
+    await queued;
+  }
+
+  /** Waits, then describes the latest step. */
+  async report(): Promise<C.TrainReport> {
+    const report = await this.device.session.call("weft_trainer_report", this.alive(this.#base));
+    if (Number.isFinite(report.loss) && Number.isFinite(report.gradientNorm)) return report;
+    this.#hasDiverged = true;
+    const problem = `the loss or its gradient is not finite at step ${report.step}`;
+    throw new WeftError("limit", `${problem} (try a lower learning rate)`);
+  }
+
+  /** What is trained, the size of a step, and the memory that it takes. */
+  async describe(): Promise<C.LmTrainerInfo> {
+    return await this.device.session.call("weft_lm_trainer_describe", this.alive(this.#trainer));
+  }
+
+  /** Measures the mean loss over all held-out tokens. */
+  async validate(): Promise<number> {
+    const { session } = this.device;
+    const [, progress] = await Promise.all([
+      session.call("weft_lm_trainer_validate", this.#handle),
+      session.call("weft_lm_trainer_progress", this.#handle),
+    ]);
+    this.#progress = { ...progress, step: this.#progress.step };
+    if (progress.bestStep === progress.step) {
+      this.#history.best = await session.call("weft_lm_trainer_save", this.#handle, "weights");
+    }
+    return progress.validationLoss;
+  }
+
+  /** The files of the run's folder, which `resume`, `LanguageModel.load` and the command take. */
+  async save(): Promise<Files> {
+    const { session } = this.device;
+    const { log, best } = this.#history;
+    const logged = new TextEncoder().encode(log.join(""));
+    const [config, checkpoint] = await Promise.all([
+      session.call("weft_lm_config_write", this.lm.config),
+      session.call("weft_lm_trainer_save", this.#handle, "all"),
+      this.#progress.step > 0 && this.report(), // a run that has diverged is never saved
+    ]);
+    return {
+      [CONFIG]: config,
+      [TOKENIZER]: new Uint8Array(this.lm.parts.tokenizerJson),
+      [LOG]: logged,
+      ...(best && { [BEST]: best.slice() }),
+      [CHECKPOINT]: checkpoint,
+    };
+  }
+
+  /** The first step after `step` at which something done `every` so often is due. */
+  #nextDue(step: number, every: number): number {
+    const last = this.recipe.steps;
+    return every > 0 ? Math.min(Math.ceil((step + 1) / every) * every, last) : last;
+  }
+
+  async #advance(until: number): Promise<RunReport> {
+    const { recipe } = this;
+    const { step } = this.#progress;
+    const fitting = Math.max(Math.floor(STRETCH_MILLISECONDS / this.#stepMilliseconds), 1);
+    const nextLog = this.#nextDue(step, recipe.logEvery);
+    const nextValidation = this.#nextDue(step, recipe.validateEvery);
+    const end = Math.min(until, step + fitting, nextLog, nextValidation);
+
+    const started = performance.now();
+    const [before, , report, after] = await Promise.all([
+      this.describe(),
+      Promise.all(Array.from({ length: end - step }, () => this.step())),
+      this.report(),
+      this.describe(),
+    ]);
+    const elapsed = performance.now() - started;
+    this.#stepMilliseconds = elapsed / (end - step);
+    const tokensPerSecond = ((after.tokens - before.tokens) / elapsed) * MILLISECONDS_A_SECOND;
+
+    const validates = end === nextValidation && recipe.validationFraction > 0;
+    const result = {
+      ...report,
+      tokensPerSecond,
+      ...(validates && { validationLoss: await this.validate() }),
+    };
+    if (validates || end === 1 || end === nextLog) this.#log(result);
+    return result;
+  }
+
+  #log({ step, loss, validationLoss, gradientNorm, learningRate }: RunReport): void {
+    const entry = {
+      step,
+      loss,
+      val_loss: validationLoss,
+      gradient_norm: gradientNorm,
+      learning_rate: learningRate,
+    };
+    this.#history.log.push(`${JSON.stringify(entry)}\n`);
+  }
+
+  override dispose(): void {
+    if (this.disposed) return;
+    super.dispose();
+    if (this.#ownsModel) this.lm.dispose();
+  }
+
+  /** @internal */
+  protected override release(): void {
+    this.device.session.tell("weft_lm_trainer_destroy", this.#trainer);
+  }
+}

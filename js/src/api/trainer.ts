@@ -1,0 +1,81 @@
+import type { Handle } from "../engine/c-types.js";
+import type { TrainReport } from "../generated/types.js";
+import type { Device } from "./device.js";
+import type { DownloadOptions, Source } from "./files.js";
+import type { Graph } from "./graph.js";
+import type { Model, SaveOptions } from "./model.js";
+import { type Inputs, Program } from "./program.js";
+import { Resource } from "./resource.js";
+
+/** A loss with its gradients and an optimizer. Only `report` and `save` wait for the GPU. */
+export class Trainer extends Resource {
+  readonly device: Device;
+  /** The gradient phase, which has the graph's inputs and outputs. */
+  readonly program: Program;
+  readonly #address: Handle<"weft_trainer">;
+
+  /** @internal */
+  constructor(
+    readonly model: Model,
+    address: Handle<"weft_trainer">,
+    program: Handle<"weft_program">,
+    graph: Graph,
+  ) {
+    super("trainer", model);
+    this.device = model.device;
+    this.#address = address;
+    this.program = new Program(this, program, graph, false);
+  }
+
+  get #handle(): Handle<"weft_trainer"> {
+    return this.alive(this.#address);
+  }
+
+  /** Sets these inputs and queues one step. */
+  async step(inputs: Inputs = {}): Promise<void> {
+    await this.program.setThen(inputs, () =>
+      this.device.session.call("weft_trainer_step", this.#handle),
+    );
+  }
+
+  /** Queues the gradient phase alone, which adds to the variables "gradient.<parameter>". */
+  async accumulate(inputs: Inputs = {}): Promise<void> {
+    await this.program.setThen(inputs, () =>
+      this.device.session.call("weft_trainer_accumulate", this.#handle),
+    );
+  }
+
+  /** Queues the update phase, which applies the mean of the batches since the last one. */
+  async update(): Promise<void> {
+    await this.program.inTurn(() => this.device.session.call("weft_trainer_update", this.#handle));
+  }
+
+  /** Waits, then describes the latest update. */
+  async report(): Promise<TrainReport> {
+    return await this.program.inTurn(() =>
+      this.device.session.call("weft_trainer_report", this.#handle),
+    );
+  }
+
+  /** Starts the optimizer and the schedule afresh. The parameters stay. */
+  async reset(): Promise<void> {
+    await this.program.inTurn(() => this.device.session.call("weft_trainer_reset", this.#handle));
+  }
+
+  /** A checkpoint, with the optimizer's moments and the step count, to go on from exactly. */
+  async save(options: Pick<SaveOptions, "metadata"> = {}): Promise<Uint8Array<ArrayBuffer>> {
+    return await this.program.inTurn(() => this.model.saveWith(this.#handle, options));
+  }
+
+  /** Goes on from a checkpoint, whose seed the model must have, and gives its metadata. */
+  async load(source: Source, options: DownloadOptions = {}): Promise<Record<string, string>> {
+    return await this.model.loadWith(source, options, (file) =>
+      this.device.session.call("weft_checkpoint_load", this.model.handle, this.#handle, file),
+    );
+  }
+
+  /** @internal */
+  protected override release(): void {
+    this.device.session.tell("weft_trainer_destroy", this.#address);
+  }
+}

@@ -1,0 +1,109 @@
+// The messages between the caller's thread and the engine, and the engine's side of them. They are
+// the same whether the engine is in a Worker or not.
+import { type Failure, WeftError, failureOf } from "../error.js";
+import type { DawnToggles, OwnDevice, RequestGpu } from "../gpu/adapter.js";
+import { type Engine, type Procedures, startEngine } from "./engine.js";
+import { isMarker, mapDeep, transferablesIn } from "./values.js";
+
+export interface Start {
+  kind: "start";
+  module: WebAssembly.Module;
+  environment: Record<string, string>;
+  toggles: DawnToggles;
+  own?: OwnDevice;
+}
+
+/** In `args`, `{$callback}` stands for a function of the caller's. */
+interface Call {
+  kind: "call";
+  id: number;
+  name: string;
+  args: unknown[];
+}
+
+/** A callback cannot wait for its answer. It says "go on" until its call is cancelled. */
+export type Request = Start | Call | { kind: "cancel"; id: number };
+
+export type Reply =
+  | { kind: "result"; id: number; value?: unknown; failure?: Failure }
+  | { kind: "callback"; id: number; index: number; args: unknown[] }
+  | { kind: "lost"; failure: Failure };
+
+export type Post<Message> = (message: Message, transfer?: Transferable[]) => void;
+
+export class Server {
+  private engine?: Promise<Engine>;
+  private queue: Promise<unknown> = Promise.resolve();
+  private readonly wanted = new Set<number>();
+  /** After a trap, the C code's memory is in no known state. */
+  private crash?: Failure;
+
+  constructor(
+    private readonly post: Post<Reply>,
+    private readonly requestGpu: RequestGpu,
+  ) {}
+
+  receive(request: Request): void {
+    if (request.kind === "start") {
+      this.engine = this.start(request);
+    } else if (request.kind === "cancel") {
+      this.wanted.delete(request.id);
+    } else {
+      this.wanted.add(request.id);
+      this.queue = this.queue.then(() => this.answer(request));
+    }
+  }
+
+  private async start({ module, environment, toggles, own }: Start): Promise<Engine> {
+    const engine = await startEngine(
+      module,
+      own ?? { requestGpu: this.requestGpu, toggles },
+      environment,
+    );
+    engine.backend.onLost = (error) => {
+      this.post({ kind: "lost", failure: failureOf(error, "device-lost") });
+    };
+    return engine;
+  }
+
+  private async answer(call: Call): Promise<void> {
+    const { id } = call;
+    try {
+      if (this.crash) throw new WeftError(this.crash.status, this.crash.message);
+      const value = await this.perform(call);
+      this.post({ kind: "result", id, value }, transferablesIn(value));
+    } catch (error) {
+      const failure = failureOf(error, "device");
+      if (error instanceof WebAssembly.RuntimeError) {
+        failure.message = `the engine crashed: ${failure.message}`;
+        this.crash = failure;
+      }
+      this.post({ kind: "result", id, failure });
+    }
+    this.wanted.delete(id);
+  }
+
+  private async perform(call: Call): Promise<unknown> {
+    if (!this.engine) throw new Error("the engine has not been started");
+    const { library, procedures } = await this.engine;
+    const args = await this.unpack(call);
+    if (!(call.name in procedures)) return library.callWaiting(call.name, args);
+    const procedure = procedures[call.name as keyof Procedures].bind(procedures);
+    return (procedure as (...args: unknown[]) => unknown)(...args);
+  }
+
+  /** Files come as Blobs, so that the caller's thread never copies them. */
+  private async unpack({ id, args }: Call): Promise<unknown[]> {
+    const files = new Map<unknown, Uint8Array>();
+    const blobs: Blob[] = [];
+    mapDeep(args, (value) => (value instanceof Blob ? blobs.push(value) : undefined));
+    for (const blob of blobs) files.set(blob, new Uint8Array(await blob.arrayBuffer()));
+    return mapDeep(args, (value) => {
+      if (!isMarker(value, "$callback")) return files.get(value);
+      return (...given: unknown[]): boolean => {
+        this.post({ kind: "callback", id, index: value.$callback as number, args: given });
+        return this.wanted.has(id);
+      };
+    }) as unknown[];
+  }
+}

@@ -1,0 +1,85 @@
+import { randomUUID } from "node:crypto";
+import { mkdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { basename, dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { type Transferable, Worker } from "node:worker_threads";
+import { WeftError, messageOf } from "../error.js";
+import type { Platform } from "../platform.js";
+import { requestGpu } from "./gpu.js";
+
+async function read(path: string | URL): Promise<Uint8Array | undefined> {
+  try {
+    return await readFile(path);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
+    throw new WeftError("io", `cannot read ${String(path)}: ${messageOf(error)}`);
+  }
+}
+
+/** After a failure or a crash, the file holds what it held before. */
+async function write(folder: string | URL, name: string, data: Uint8Array): Promise<void> {
+  const path = join(folder instanceof URL ? fileURLToPath(folder) : folder, name);
+  const partial = `${path}.${randomUUID()}.tmp`;
+  try {
+    await mkdir(dirname(path), { recursive: true });
+    await writeFile(partial, data, { flush: true });
+    await rename(partial, path);
+  } catch (error) {
+    await rm(partial, { force: true }).catch(() => undefined);
+    throw new WeftError("io", `cannot write ${path}: ${messageOf(error)}`);
+  }
+}
+
+/** The command keeps its downloads in the same place. */
+function cachePath(key: string): string {
+  const { WEFT_CACHE, XDG_CACHE_HOME } = node.environment;
+  return join(WEFT_CACHE ?? join(XDG_CACHE_HOME ?? join(homedir(), ".cache"), "weft"), "hub", key);
+}
+
+export const node: Platform = {
+  get environment() {
+    const isOurs = ([name, value]: [string, unknown]): boolean =>
+      /^(WEFT_|HF_ENDPOINT$|HF_HUB_OFFLINE$|XDG_CACHE_HOME$)/.test(name) && value !== "";
+    return Object.fromEntries(Object.entries(process.env).filter(isOurs)) as Record<string, string>;
+  },
+  requestGpu,
+
+  async compileEngine() {
+    return WebAssembly.compile(await readFile(new URL("../weft.wasm", import.meta.url)));
+  },
+
+  startWorker(receive, fail) {
+    // A Worker refuses some of its parent's flags, such as --input-type.
+    const worker = new Worker(new URL("./worker.js", import.meta.url), { execArgv: [] });
+    worker.on("message", receive).on("error", fail);
+    return {
+      post: (request, transfer) => {
+        worker.postMessage(request, transfer as Transferable[]);
+      },
+      setBusy: (busy) => {
+        if (busy) worker.ref();
+        else worker.unref();
+      },
+      close: () => void worker.terminate(),
+    };
+  },
+
+  cache: {
+    get: (key) => read(cachePath(key)),
+    async put(key, data) {
+      const path = cachePath(key);
+      await write(dirname(path), basename(path), new Uint8Array(await data.arrayBuffer()));
+    },
+  },
+
+  files: {
+    read,
+    write,
+    isFolder: (path) =>
+      stat(path).then(
+        (entry) => entry.isDirectory(),
+        () => false,
+      ),
+  },
+};

@@ -1,0 +1,42 @@
+// What differs between a browser and Node. The package's entry point chooses one.
+import type { Post, Reply, Request } from "./engine/server.js";
+import type { RequestGpu } from "./gpu/adapter.js";
+
+/** A file's contents. A Blob reaches the engine with no copy on the caller's thread. */
+export type FileData = Uint8Array | Blob;
+
+/** The line to an engine. */
+export interface Channel {
+  post: Post<Request>;
+  /** While it is not busy, the engine does not keep a process alive. */
+  setBusy?(busy: boolean): void;
+  close(): void;
+}
+
+/** Downloaded files, by their place on the hub: "owner/name/file". */
+export interface DownloadCache {
+  get(key: string): Promise<FileData | undefined>;
+  put(key: string, data: Blob): Promise<void>;
+}
+
+export interface Platform {
+  /** Weft's own and the hub's variables. */
+  environment: Record<string, string>;
+  requestGpu: RequestGpu;
+  compileEngine(): Promise<WebAssembly.Module>;
+  startWorker(receive: Post<Reply>, fail: (error: unknown) => void): Channel;
+  cache: DownloadCache;
+  /** Only where there is a file system. */
+  files?: {
+    isFolder(path: string): Promise<boolean>;
+    /** Undefined if there is no such file. */
+    read(path: string | URL): Promise<Uint8Array | undefined>;
+    write(folder: string | URL, name: string, data: Uint8Array): Promise<void>;
+  };
+}
+
+export let platform: Platform;
+
+export function usePlatform(chosen: Platform): void {
+  platform = chosen;
+}
