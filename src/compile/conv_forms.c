@@ -65,12 +65,13 @@ static void choose_form(wf_rewriter *rewriter, wf_node *node, weft_tensor *resul
     const wf_window *window = wf_window_of(node);
     weft_tensor x = node->inputs[0];
     weft_tensor weight = node->inputs[1];
+    bool has_forms = node->op == WF_CONV || (node->op == WF_CONV_TRANSPOSED && is_tiling(window));
     /* wf_split cuts the plain forms best. */
-    bool is_small = wf_bytes_of(node) <= self->target->max_binding_bytes;
-    if (node->op == WF_CONV_TRANSPOSED && is_small && is_tiling(window))
-        results[0] = weft_reshape(as_pointwise(rewriter, x, weight, window), node->shape);
-    else if (node->op != WF_CONV || !is_small)
+    if (!has_forms ||
+        wf_max(wf_bytes_of(node), wf_bytes_of(weight)) > self->target->max_binding_bytes)
         wf_keep(rewriter, node, results);
+    else if (node->op == WF_CONV_TRANSPOSED)
+        results[0] = weft_reshape(as_pointwise(rewriter, x, weight, window), node->shape);
     else if (wf_is_pointwise(window) && window->groups == 1 && weft_dim(x, 2) == 1)
         results[0] = weft_reshape(as_linear(x, weight), node->shape);
     else

@@ -1,4 +1,4 @@
-/* Each graph gives the same result rewritten as it does op by op, and is rewritten as expected. */
+/* Each graph is rewritten as expected, and then gives what it does op by op, also in pieces. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -249,8 +249,8 @@ static void run_case(void **state) {
     const rewrite_case *self = *state;
     const weft_shape shape = WEFT_SHAPE(2, 4, 8, 8);
     fixture test = begin_fixture(device);
-    weft_tensor y =
-        weft_output(self->trace(weft_input(test.graph, "x", WEFT_F32, shape), self->way), "y");
+    weft_tensor x = weft_input(test.graph, "x", WEFT_F32, shape);
+    weft_tensor y = weft_output(self->trace(x, self->way), "y");
     weft_program *plain = run(test.graph, shape, true);
     float *expected = test_calloc((size_t)y->count, sizeof *expected);
     assert_ok(weft_program_read(plain, "y", expected, (size_t)y->count * sizeof *expected));
@@ -260,6 +260,14 @@ static void run_case(void **state) {
     expect_floats(test.program, "y", expected, (size_t)y->count, TOLERANCE);
     check_ops(self, test.graph);
     check_plan(self, weft_program_plan(test.program));
+
+    /* A binding holds one of the two images. */
+    const wf_target target = device->target;
+    device->target.max_binding_bytes = wf_max(wf_bytes_of(x), wf_bytes_of(y)) / 2;
+    weft_program *in_pieces = run(test.graph, shape, false);
+    device->target = target;
+    expect_floats(in_pieces, "y", expected, (size_t)y->count, TOLERANCE);
+    weft_program_destroy(in_pieces);
     test_free(expected);
     end_fixture(&test);
 }
