@@ -68,27 +68,28 @@ static float *copy_view(const wf_view *view, int first, const float *from, float
     return to;
 }
 
+static const float *values_of(const evaluator *self, const wf_node *node, int input) {
+    return self->entries[node->inputs[input]->id].values;
+}
+
 /* NULL if there is no memory. */
 static const float *evaluate(evaluator *self, const wf_node *node) {
-    const float *inputs[WF_MAX_INPUTS] = {0};
-    for (int i = 0; i < node->input_count; i++)
-        inputs[i] = self->entries[node->inputs[i]->id].values;
     if (node->op == WF_DATA)
         return node->attributes.data;
     if (node->op == WF_VARIABLE)
         return ((const wf_variable *)node->attributes.data)->init.data;
     if (node->op == WF_COPY || (node->op == WF_VIEW && wf_unshaped(node)))
-        return inputs[0];
+        return values_of(self, node, 0);
     float *values = WF_NEW(&self->arena, float, node->count);
     if (values && node->op == WF_VIEW) {
         const wf_view *view = node->attributes.data;
-        copy_view(view, 0, inputs[0] + view->offset, values);
+        copy_view(view, 0, values_of(self, node, 0) + view->offset, values);
         return values;
     }
     double operands[WF_MAX_INPUTS] = {0};
     for (int64_t at = 0; at < node->count && values; at++) {
         for (int i = 0; i < node->input_count; i++)
-            operands[i] = inputs[i][at];
+            operands[i] = values_of(self, node, i)[at];
         values[at] = (float)(node->op == WF_CONSTANT ? node->attributes.value
                                                      : wf_ops[node->op].fold(operands));
     }

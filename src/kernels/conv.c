@@ -326,8 +326,9 @@ static void emit_transposed(conv *self, const wf_group *group, const wf_tile *ti
 
 void wf_generate_conv(wf_kernel *kernel, const wf_group *group) {
     const wf_node *node = group->anchor;
-    if (node->attributes.parts == 1 && wf_choose_block(kernel->target, node).channels) {
-        wf_generate_blocked(kernel, group);
+    wf_block block = wf_choose_block(kernel->target, node);
+    if (block.channels && node->attributes.parts == 1) {
+        wf_generate_blocked(kernel, group, block);
         return;
     }
     if (is_direct(node)) {

@@ -214,11 +214,10 @@ static void emit_place(const blocked *self) {
     }
 }
 
-void wf_generate_blocked(wf_kernel *kernel, const wf_group *group) {
+void wf_generate_blocked(wf_kernel *kernel, const wf_group *group, wf_block block) {
     const wf_node *node = group->anchor;
     const wf_window *window = wf_window_of(node);
-    blocked self = {kernel, node, window, wf_choose_block(kernel->target, node),
-                    wf_width_for(window->input[WF_ROW_AXIS])};
+    blocked self = {kernel, node, window, block, wf_width_for(window->input[WF_ROW_AXIS])};
     int64_t padding = window->padding[WF_ROW_AXIS];
     self.lead = (int)((self.load_width - padding % self.load_width) % self.load_width);
     wf_define_extents(kernel, window, "input", window->input);

@@ -45,7 +45,7 @@ typedef struct wf_block {
 } wf_block;
 
 wf_block wf_choose_block(const wf_target *target, const wf_node *node);
-wf_generator wf_generate_blocked;
+void wf_generate_blocked(wf_kernel *kernel, const wf_group *group, wf_block block);
 
 /* Into how many parts to cut the sums of any of the three convolutions. */
 int64_t wf_conv_parts(const wf_target *target, const wf_node *node);
