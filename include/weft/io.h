@@ -197,6 +197,15 @@ typedef struct weft_ocr_load_options {
 WEFT_API weft_status weft_ocr_load(weft_device *device, const weft_ocr_load_options *options,
                                    weft_ocr **ocr);
 
+typedef enum weft_ocr_task {
+    WEFT_OCR_DETECTOR,
+    WEFT_OCR_RECOGNIZER
+} weft_ocr_task;
+
+/* Opens one of the models that weft_ocr_load would, to trace it into a graph of your own. */
+WEFT_API weft_status weft_ocr_load_onnx(const weft_ocr_load_options *options, weft_ocr_task task,
+                                        weft_onnx **onnx);
+
 /* Saves the image as a PNG, with each line's box and its number from 1, in one step as
  * weft_checkpoint_store does. */
 WEFT_API weft_status weft_ocr_draw(const weft_pixels *image, const weft_ocr_result *result,

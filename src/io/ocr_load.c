@@ -64,6 +64,17 @@ static weft_status open_model(loading *job, const char **path, const weft_onnx *
     return status;
 }
 
+/* Opens the model that the options name, or else the published one, and gives its path. */
+static weft_status open_for(loading *job, weft_ocr_task task, const char **path,
+                            const weft_onnx **model) {
+    bool detects = task == WEFT_OCR_DETECTOR;
+    *path = detects ? job->options.detector : job->options.recognizer;
+    if (!*path)
+        WF_TRY(fetch(job, detects ? "det" : "rec", MODEL_FILE,
+                     detects ? job->size->detector_sha256 : job->size->recognizer_sha256, path));
+    return open_model(job, path, model);
+}
+
 /* Gives NULL to leave it to the recognizer's metadata. */
 static weft_status find_dictionary(loading *job, const char *recognizer, const char **path) {
     *path = job->options.dictionary;
@@ -80,18 +91,14 @@ static weft_status find_dictionary(loading *job, const char *recognizer, const c
 }
 
 static weft_status load_models(loading *job) {
-    const char *detector = job->options.detector, *recognizer = job->options.recognizer;
+    const char *detector, *recognizer;
     const char *classifier = job->options.classifier, *dictionary;
     WF_TRY(choose_size(job));
     if (classifier)
         WF_TRY(open_model(job, &classifier, &job->models.classifier));
-    if (!detector && !job->options.no_detector)
-        WF_TRY(fetch(job, "det", MODEL_FILE, job->size->detector_sha256, &detector));
     if (!job->options.no_detector)
-        WF_TRY(open_model(job, &detector, &job->models.detector));
-    if (!recognizer)
-        WF_TRY(fetch(job, "rec", MODEL_FILE, job->size->recognizer_sha256, &recognizer));
-    WF_TRY(open_model(job, &recognizer, &job->models.recognizer));
+        WF_TRY(open_for(job, WEFT_OCR_DETECTOR, &detector, &job->models.detector));
+    WF_TRY(open_for(job, WEFT_OCR_RECOGNIZER, &recognizer, &job->models.recognizer));
     WF_TRY(find_dictionary(job, recognizer, &dictionary));
     if (dictionary) {
         WF_TRY(wf_dictionary_load(dictionary, &job->dictionary));
@@ -118,6 +125,22 @@ weft_status weft_ocr_load(weft_device *device, const weft_ocr_load_options *opti
     else
         close_models(&job.models);
     wf_text_free(&job.dictionary);
+    wf_arena_free(&job.arena);
+    return status;
+}
+
+weft_status weft_ocr_load_onnx(const weft_ocr_load_options *options, weft_ocr_task task,
+                               weft_onnx **onnx) {
+    WF_REQUIRE(onnx);
+    *onnx = NULL;
+    if ((unsigned)task > WEFT_OCR_RECOGNIZER)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "weft_ocr_load_onnx: task is not a weft_ocr_task");
+    loading job = {options ? *options : (weft_ocr_load_options){0}};
+    const char *path;
+    const weft_onnx *opened = NULL;
+    WF_TRY(choose_size(&job));
+    weft_status status = open_for(&job, task, &path, &opened);
+    *onnx = (weft_onnx *)opened;
     wf_arena_free(&job.arena);
     return status;
 }
