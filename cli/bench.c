@@ -36,6 +36,8 @@ static const workload workloads[] = {
     {"train-gpt2", cli_bench_train, "gpt2", "tokens/s", 1, .slow_on_cpu = true},
     {"generate-gpt2", cli_bench_generate, "gpt2", "tokens/s", 1, .slow_on_cpu = true},
     {"train-resnet", cli_bench_resnet, NULL, "images/s", 1, .slow_on_cpu = true},
+    {"ocr-det", cli_bench_ocr_det, NULL, "images/s", 1, .slow_on_cpu = true},
+    {"ocr-rec", cli_bench_ocr_rec, NULL, "lines/s", 1, .slow_on_cpu = true},
     {"ocr-page", cli_bench_ocr_page, NULL, "pages/s", 1, .slow_on_cpu = true},
 };
 
@@ -56,7 +58,8 @@ static const workload *find_workload(const char *name) {
 static weft_status report(const request *job, const workload *row, const cli_trial *trial) {
     double milliseconds = trial->seconds * MILLI;
     double rate = trial->work / trial->seconds / row->work_per_unit;
-    double peak = (double)weft_device_get_usage(trial->device).peak_bytes / (double)WF_MIB;
+    uint64_t peak_bytes = weft_device_get_usage(trial->device).peak_bytes;
+    double peak = (double)(trial->peak_bytes ? trial->peak_bytes : peak_bytes) / (double)WF_MIB;
     if (!job->json) {
         printf("%-14s %10.3f ms %12.6g %-9s %8.1f MiB\n", row->name, milliseconds, rate, row->unit,
                peak);

@@ -20,9 +20,10 @@ typedef struct cli_trial {
     const char *detector, *recognizer, *dictionary; /* files; the default is PP-OCRv6 small */
     wf_arena arena;                                 /* freed after the trial */
     /* Found by it. */
-    double seconds; /* of one run */
-    int64_t runs;   /* that were timed */
-    double work;    /* in one run: operations, bytes or tokens */
+    double seconds;      /* of one run */
+    int64_t runs;        /* that were timed */
+    double work;         /* in one run: operations, bytes or tokens */
+    uint64_t peak_bytes; /* if its check needs more than the runs; else 0 */
 } cli_trial;
 
 /* Times `queue`, which queues one run and need not wait: the median of a few rounds, each of many
@@ -35,6 +36,8 @@ weft_status cli_bench_add(cli_trial *trial);
 weft_status cli_bench_train(cli_trial *trial);
 weft_status cli_bench_generate(cli_trial *trial);
 weft_status cli_bench_resnet(cli_trial *trial);
+weft_status cli_bench_ocr_det(cli_trial *trial);
+weft_status cli_bench_ocr_rec(cli_trial *trial);
 weft_status cli_bench_ocr_page(cli_trial *trial);
 
 /* A quick measure of a device's f32 matmul. */
