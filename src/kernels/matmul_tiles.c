@@ -15,8 +15,8 @@ static const wf_tile discrete_tiles[] = {
 };
 
 static const wf_tile cpu_tiles[] = {
-    {8, 64, 4, 8, 8, WF_DIRECT, 1.0},
-    {8, 32, 4, 8, 4, WF_DIRECT, 0.7},
+    {16, 32, 4, 16, 4, WF_DIRECT, 1.0},
+    {8, 32, 4, 8, 4, WF_DIRECT, 0.92},
 };
 
 /* What the estimate of time assumes of a class. Its unit is one core's time for a multiply-add. */
@@ -39,7 +39,10 @@ enum {
     /* Starting a tile and storing it cost about as much as this many more k. */
     TILE_OVERHEAD = 32,
     LEAST_K_IN_A_PART = 64,
-    MOST_PARTS = 256
+    MOST_PARTS = 256,
+    /* Lavapipe compiles its large tile in 0.15 s more, which a thousand products of fewer
+     * operations than this do not win back. */
+    SMALL_ON_A_CPU = 20 * 1000 * 1000
 };
 
 const wf_tile *wf_tiles(wf_device_class device_class, int *count) {
@@ -68,6 +71,8 @@ static double estimate(const device_model *model, const wf_product *product, con
 const wf_tile *wf_choose_tile(const wf_target *target, const wf_product *product) {
     const device_model *model = &models[target->device_class];
     const wf_tile *best = &model->tiles[model->tile_count - 1];
+    if (target->device_class == WF_CLASS_CPU && wf_matmul_operations(product) < SMALL_ON_A_CPU)
+        return best;
     int words = wf_element_bytes(product) / (int)sizeof(float);
     for (const wf_tile *tile = model->tiles; tile < model->tiles + model->tile_count; tile++)
         if (wf_tile_bytes(tile) * words <= target->max_workgroup_bytes &&
