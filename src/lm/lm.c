@@ -65,6 +65,7 @@ void weft_lm_destroy(weft_lm *lm) {
     if (!lm)
         return;
     wf_session_destroy(lm->session);
+    lm->session = NULL;
     while (lm->adapters)
         wf_adapter_destroy(lm, lm->adapters);
     weft_model_destroy(lm->model);

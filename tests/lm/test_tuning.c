@@ -93,6 +93,12 @@ static void adapters_are_trained_switched_and_merged_by_name(void **state) {
     weft_lm_destroy(lm);
 }
 
+static bool stop(const weft_lm_token *token, void *user) {
+    (void)token;
+    (void)user;
+    return false;
+}
+
 static void a_checkpoint_brings_its_adapter_along(void **state) {
     weft_lm *first, *resumed, *loaded;
     assert_ok(weft_lm_create(*state, &config, &(weft_model_options){7}, &first));
@@ -114,6 +120,9 @@ static void a_checkpoint_brings_its_adapter_along(void **state) {
     assert_ok(weft_lm_trainer_step(heir));
     assert_ok(weft_lm_trainer_step(trainer));
     assert_true(distance(logits_of(resumed), logits_of(first)) == 0);
+    /* The decoder then ends with both an adapter and generation's programs. */
+    weft_generate_options options = {.prompt_ids = tokens, .prompt_id_count = 1, .on_token = stop};
+    assert_ok(weft_lm_generate(loaded, NULL, &options));
     weft_safetensors_close(file);
     wf_text_free(&saved);
     weft_lm_trainer_destroy(trainer);
