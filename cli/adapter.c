@@ -28,7 +28,8 @@ static void dump_kernel(const char *name, const char *wgsl, void *user) {
 weft_status cli_adapter_open(cli_adapter *adapter) {
     weft_device_options options = {.name = adapter->name,
                                    .memory_budget = (uint64_t)(adapter->memory_mib * WF_MIB),
-                                   .unchecked = adapter->unchecked};
+                                   .unchecked = adapter->unchecked,
+                                   .turn = adapter->turn};
     if (adapter->dump_folder) {
         WF_TRY(wf_folder_create(adapter->dump_folder));
         options.on_kernel = dump_kernel;

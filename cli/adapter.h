@@ -10,6 +10,7 @@ typedef struct cli_adapter {
     int64_t memory_mib;
     bool unchecked;
     const char *dump_folder;
+    unsigned turn; /* as in weft_device_options */
     weft_device *device;
     int kernels_dumped;
     char dump_error[WF_MESSAGE_SIZE]; /* the first failure to dump a kernel */

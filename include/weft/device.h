@@ -84,6 +84,9 @@ typedef struct weft_device_options {
      * wgpu-native it changes nothing: version 29 always drops the checks for Weft's kernels alone,
      * and version 27 cannot. */
     bool unchecked;
+    /* Chooses among adapters that suit equally well, counting round from 0, so that processes on
+     * one machine can take a GPU each. */
+    unsigned turn;
 } weft_device_options;
 
 WEFT_API weft_status weft_device_open(const weft_device_options *options, weft_device **device);

@@ -212,13 +212,32 @@ static weft_status fail_no_adapter(const survey *all, const char *name) {
     return WEFT_ERROR_NO_DEVICE;
 }
 
-weft_status wf_wgpu_choose_adapter(const char *name, weft_power power, WGPUInstance *instance,
+static const candidate *choose(survey *all, weft_device_options options) {
+    const candidate *first = NULL;
+    unsigned equals = 0;
+    for (const candidate *next; (next = take_next(all, options.power));) {
+        if (options.name && !is_named(&next->description.info, options.name))
+            continue;
+        first = first ? first : next;
+        if (rank_of(&next->description.info, options.power) !=
+            rank_of(&first->description.info, options.power))
+            break;
+        if (equals++ == options.turn)
+            return next;
+    }
+    if (equals == 0)
+        return NULL;
+    for (size_t i = 0; i < all->count; i++)
+        all->candidates[i].taken = false;
+    options.turn %= equals;
+    return choose(all, options);
+}
+
+weft_status wf_wgpu_choose_adapter(const weft_device_options *options, WGPUInstance *instance,
                                    WGPUAdapter *adapter) {
     survey all;
     WF_TRY(begin_survey(&all));
-    const candidate *chosen = take_next(&all, power);
-    while (chosen && name && !is_named(&chosen->description.info, name))
-        chosen = take_next(&all, power);
+    const candidate *chosen = choose(&all, *options);
     weft_status status = WEFT_OK;
     if (chosen && !chosen->description.info.unusable) {
         wgpuAdapterAddRef(chosen->adapter);
@@ -226,7 +245,7 @@ weft_status wf_wgpu_choose_adapter(const char *name, weft_power power, WGPUInsta
         *adapter = chosen->adapter;
         *instance = all.instance;
     } else {
-        status = fail_no_adapter(&all, name);
+        status = fail_no_adapter(&all, options->name);
     }
     end_survey(&all);
     return status;

@@ -90,7 +90,7 @@ void wf_wgpu_settle_matrix_units(weft_device_info *info);
 void wf_wgpu_describe_limits(const WGPULimits *limits, weft_device_info *info);
 
 /* The best usable adapter whose name contains `name`, or of all if that is NULL. */
-weft_status wf_wgpu_choose_adapter(const char *name, weft_power power, WGPUInstance *instance,
+weft_status wf_wgpu_choose_adapter(const weft_device_options *options, WGPUInstance *instance,
                                    WGPUAdapter *adapter);
 
 static inline WGPUStringView wf_string_view(const char *text) {

@@ -66,8 +66,7 @@ weft_status wf_backend_open(const weft_device_options *options, wf_backend **res
     if (!backend)
         return wf_fail_memory();
     WGPUAdapter adapter;
-    weft_status status =
-        wf_wgpu_choose_adapter(options->name, options->power, &backend->instance, &adapter);
+    weft_status status = wf_wgpu_choose_adapter(options, &backend->instance, &adapter);
     if (status == WEFT_OK) {
         wf_wgpu_describe_adapter(adapter, &backend->description);
         request_device(backend, adapter, options);
