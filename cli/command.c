@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-    MOST_FLAGS = 48,
+    MOST_FLAGS = 80,
     FIRST_LONG_CODE = 256, /* getopt's code for a flag with no letter is this plus its index */
     HELP_COLUMN = 26
 };
@@ -51,6 +51,8 @@ static int store_value(const cli_command *command, const cli_flag *flag, const c
                               flag->most);
     if (flag->text)
         flag->text[flag->count ? (*flag->count)++ : 0] = text;
+    if (flag->buffer && snprintf(flag->buffer, (size_t)flag->most + 1, "%s", text) > flag->most)
+        return cli_wrong_call(command, "--%s takes at most %.0f bytes", flag->name, flag->most);
     if (!flag->integer && !flag->number)
         return CLI_GO_ON;
     char *end;

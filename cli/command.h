@@ -22,7 +22,7 @@ typedef struct cli_command {
     int (*run)(const struct cli_command *command, int argc, char **argv);
 } cli_command;
 
-/* One flag. Exactly one of the four pointers is set; it receives the value. */
+/* One flag. Exactly one of the pointers to a value is set, and receives it. */
 typedef struct cli_flag {
     const char *name;
     const char *value_name; /* NULL for a switch */
@@ -34,6 +34,7 @@ typedef struct cli_flag {
     double *number;
     double least, most; /* the range of an integer or a number */
     int *count;         /* if set, the flag repeats, and `text` is a list with room for `most` */
+    char *buffer;       /* gets a copy of a text of at most `most` bytes */
 } cli_flag;
 
 typedef struct cli_operands {

@@ -6,7 +6,8 @@
 
 #define CLI_COMMANDS(X)                                                                            \
     X(devices)                                                                                     \
-    X(tokenize) X(train) X(generate) X(chat) X(export) X(run) X(inspect) X(ocr) X(dxbc) X(bench)
+    X(tokenize)                                                                                    \
+    X(train) X(eval) X(generate) X(chat) X(export) X(run) X(inspect) X(ocr) X(dxbc) X(bench)
 
 #define CLI_DECLARE(name) extern const cli_command cli_##name;
 CLI_COMMANDS(CLI_DECLARE)

@@ -22,6 +22,9 @@ typedef struct cli_data {
      .text = &(data)->tokenizer},                                                                  \
     {"vocabulary", "N", "the most tokens that bpe learns (4096)",                                  \
      .integer = &(data)->vocabulary, .least = 1, .most = INT32_MAX},                               \
+    CLI_READING_FLAGS(data)
+
+#define CLI_READING_FLAGS(data)                                                                    \
     {"format", "NAME", "text, csv, tsv, json or jsonl (by each file's extension)",                 \
      .text = &(data)->format},                                                                     \
     {"column", "NAME", "a table's column or JSON's key (text, or messages)",                       \

@@ -2,7 +2,7 @@
 #include "model.h"
 
 static int run(const cli_command *command, int argc, char **argv) {
-    cli_model model = {0};
+    cli_model model = {.merge = true};
     const char *folder = NULL;
     const cli_flag flags[] = {{"out", "DIR", "the new folder (required)", 'o', .text = &folder},
                               CLI_MODEL_FLAGS(&model),

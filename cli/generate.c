@@ -8,13 +8,14 @@
 #include "model.h"
 
 enum {
-    MOST_BEAMS = 64
+    MOST_BEAMS = 64,
+    MOST_STOPS = 32
 };
 
 typedef struct request {
     cli_model model;
     weft_generate_options options;
-    const char *stop, *inspection_path;
+    const char *stops[MOST_STOPS], *inspection_path;
     bool json, started;
 } request;
 
@@ -98,7 +99,8 @@ static int run(const cli_command *command, int argc, char **argv) {
         CLI_SAMPLING_FLAGS(&job.model, options),
         {"beams", "N", "search N texts side by side for the likeliest", .integer = &options->beams,
          .least = 1, .most = MOST_BEAMS},
-        {"stop", "TEXT", "end before this text", .text = &job.stop},
+        {"stop", "TEXT", "end before this text; give it again for others", .text = job.stops,
+         .count = &options->stop_count, .most = MOST_STOPS},
         {"ignore-end", NULL, "go on after the model's end token", .on = &options->ignore_end},
         {"slide", "N", "tokens to drop when the context is full (an eighth of it)",
          .integer = &options->slide, .least = 1, .most = INT32_MAX},
@@ -114,8 +116,7 @@ static int run(const cli_command *command, int argc, char **argv) {
     if (job.inspection_path && options->prompt[0] == '\0')
         return cli_wrong_call(command, "--inspect needs a --prompt");
     cli_settle_sampling(&job.model, options);
-    options->stops = &job.stop;
-    options->stop_count = job.stop ? 1 : 0;
+    options->stops = job.stops;
     options->on_token = print_token;
     options->user = &job;
     return cli_model_finish(&job.model, generate(&job));

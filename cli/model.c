@@ -29,6 +29,10 @@ int cli_model_parse(cli_model *model, const cli_command *command, const cli_flag
     if (operands.count != 1)
         return cli_wrong_call(command, "name one model: a folder, or owner/name on Hugging Face");
     model->name = operands.items[0];
+    return cli_model_settle(model, command);
+}
+
+int cli_model_settle(cli_model *model, const cli_command *command) {
     const char *weights = model->weights;
     if (weights && strcmp(weights, "latest") == 0)
         model->options.weights = WEFT_LM_WEIGHTS_LATEST;
@@ -39,13 +43,30 @@ int cli_model_parse(cli_model *model, const cli_command *command, const cli_flag
     return CLI_GO_ON;
 }
 
+/* An adapter that is named takes the place of a run's own. */
+static weft_status adapt(cli_model *model) {
+    const weft_lm_adapter *own = weft_lm_adapter_attached(model->lm);
+    if (model->lora && own)
+        WF_TRY(weft_lm_adapter_remove(model->lm, own->name));
+    if (model->lora)
+        WF_TRY(weft_lm_adapter_load(model->lm, NULL, model->lora, &model->options));
+    const weft_lm_adapter *attached = weft_lm_adapter_attached(model->lm);
+    return model->merge && attached ? weft_lm_adapter_merge(model->lm, attached->name) : WEFT_OK;
+}
+
 weft_status cli_model_open(cli_model *model) {
     WF_TRY(cli_adapter_open(&model->adapter));
+    return cli_model_load(model);
+}
+
+weft_status cli_model_load(cli_model *model) {
     model->options.progress = &model->progress;
     model->options.on_download = cli_progress_download;
     model->options.user = &model->download;
     weft_status status = weft_lm_load(model->adapter.device, model->name, &model->options,
                                       &model->lm, &model->tokenizer);
+    if (status == WEFT_OK)
+        status = adapt(model);
     if (model->download.total > 0)
         cli_progress_clear(&model->download);
     return status;

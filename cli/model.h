@@ -11,7 +11,9 @@ typedef struct cli_model {
     cli_adapter adapter;
     const char *name;
     const char *weights; /* the flag's text */
-    int64_t seed;        /* the flag's value */
+    const char *lora;    /* where an adapter to attach is, or NULL */
+    bool merge;
+    int64_t seed; /* the flag's value */
     weft_lm_load_options options;
     weft_lm_progress progress;
     cli_progress download;
@@ -22,6 +24,9 @@ typedef struct cli_model {
 #define CLI_MODEL_FLAGS(model)                                                                     \
     {"weights", "WHICH", "of a run: latest or best (the best if validation has become worse)",     \
      .text = &(model)->weights},                                                                   \
+        {"adapter", "DIR", "attach a LoRA adapter from a folder or from Hugging Face",             \
+         .text = &(model)->lora},                                                                  \
+        {"merge", NULL, "merge the attached adapter into the weights", .on = &(model)->merge},     \
         CLI_ADAPTER_FLAGS(&(model)->adapter)
 
 #define CLI_SAMPLING_FLAGS(model, options)                                                         \
@@ -56,7 +61,12 @@ void cli_settle_sampling(const cli_model *model, weft_generate_options *options)
 int cli_model_parse(cli_model *model, const cli_command *command, const cli_flag *flags, int argc,
                     char **argv);
 
+/* The part of that which checks the model's own flags. */
+int cli_model_settle(cli_model *model, const cli_command *command);
+
+/* The first opens the device, and then does the second. */
 weft_status cli_model_open(cli_model *model);
+weft_status cli_model_load(cli_model *model);
 
 /* Names the device and the weights on standard error. */
 void cli_model_announce(const cli_model *model);

@@ -1,44 +1,20 @@
-#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
+#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier) */
+#include "train.h"
+
 #include <inttypes.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 
-#include "adapter.h"
 #include "base/size.h"
 #include "commands.h"
-#include "data.h"
 #include "profile.h"
-#include "progress.h"
-#include "weft/io.h"
-#include "workloads.h"
-
-/* A GPU with a faster matmul than this trains `char` within a quarter of an hour. */
-#define FLOPS_FOR_CHAR 12e12
-#define LEAST_RATE 1e-12
-#define MOST_RATE 1e12
-#define MOST_FRACTION 0.99
 
 enum {
-    UNSET = -1,
-    STEPS_PER_WARMUP_STEP = 10,
     SIGNAL_EXIT_BASE = 128,
     DETAIL_SIZE = 128
 };
-
-typedef struct request {
-    const cli_command *command;
-    int argc;
-    char **argv;
-    cli_operands files;
-    cli_data data;
-    cli_adapter adapter;
-    const char *folder, *preset;
-    bool resume, overwrite, profile;
-    int64_t until, warmup_steps; /* or UNSET */
-    weft_lm_config config;
-    weft_lm_recipe recipe;
-    bool found; /* a checkpoint to resume from */
-} request;
 
 static volatile sig_atomic_t stop_signal;
 
@@ -54,122 +30,106 @@ static void catch_signals(void) {
     sigaction(SIGTERM, &action, NULL);
 }
 
-#define WHOLE(place, lowest) .integer = &(place), .least = (lowest), .most = INT32_MAX
-#define REAL(place, lowest, highest) .number = &(place), .least = (lowest), .most = (highest)
-
-/* Read twice: first to learn where the settings come from, and then to change them. */
-static int read_flags(request *job) {
-    weft_lm_config *config = &job->config;
-    weft_lm_recipe *recipe = &job->recipe;
-    bool llama = false;
-    const cli_flag flags[] = {
-        {"out", "DIR", "the run's folder (required)", 'o', .text = &job->folder},
-        {"preset", "NAME", "tiny, char-mini, char-small, char or gpt2 (one that suits the device)",
-         .text = &job->preset},
-        {"resume", NULL, "go on from the folder's checkpoint", .on = &job->resume},
-        {"overwrite", NULL, "replace the run in the folder", .on = &job->overwrite},
-        {"steps", "N", "the length of the whole run", WHOLE(recipe->steps, 1)},
-        {"until", "N", "save and stop at this step, to resume later", WHOLE(job->until, 0)},
-        {"seed", "N", "of first weights, batches and dropout (0)", .integer = &recipe->seed,
-         .most = UINT32_MAX},
-        {"batch", "N", "sequences a step", WHOLE(recipe->batch, 1)},
-        {"context", "N", "tokens a sequence", WHOLE(config->context, 1)},
-        {"layers", "N", "blocks of attention and MLP", WHOLE(config->layers, 1)},
-        {"heads", "N", "attention heads a block", WHOLE(config->heads, 1)},
-        {"width", "N", "of the embeddings; a multiple of the heads", WHOLE(config->width, 1)},
-        {"bias", NULL, "give linear layers and norms a bias", .on = &config->bias},
-        {"llama", NULL, "use RoPE, RMSNorm and SwiGLU", .on = &llama},
-        {"kv-heads", "N", "heads of keys and values; a divisor of the heads",
-         WHOLE(config->key_value_heads, 1)},
-        {"window", "N", "how many tokens each one sees (all)", WHOLE(config->window, 1)},
-        {"qk-norm", NULL, "norm each head's queries and keys", .on = &config->qk_norm},
-        {"untied", NULL, "give the head a matrix of its own", .on = &config->untied_head},
-        {"lr", "RATE", "the peak learning rate",
-         REAL(recipe->learning_rate, LEAST_RATE, MOST_RATE)},
-        {"warmup", "N", "steps to reach it (100, or a tenth of the run if that is less)",
-         WHOLE(job->warmup_steps, 0)},
-        {"weight-decay", "X", "of matrices and embeddings (0.1)",
-         REAL(recipe->weight_decay, 0, MOST_RATE)},
-        {"clip", "NORM", "the bound on the gradient's norm, or 0 for none (1)",
-         REAL(recipe->clip_norm, 0, MOST_RATE)},
-        {"dropout", "RATE", "the share of values dropped", REAL(recipe->dropout, 0, MOST_FRACTION)},
-        {"val-fraction", "X", "the share of the text, at its end, held out (0.1)",
-         REAL(recipe->validation_fraction, 0, MOST_FRACTION)},
-        {"log-every", "N", "steps between lines of log.jsonl (10)", WHOLE(recipe->log_every, 0)},
-        {"val-every", "N", "steps between validations (250)", WHOLE(recipe->validate_every, 0)},
-        {"save-every", "N", "steps between checkpoints (250)", WHOLE(recipe->save_every, 0)},
-        {"profile", NULL, "at the end, show one step's time by kernel", .on = &job->profile},
-        CLI_DATA_FLAGS(&job->data),
-        CLI_ADAPTER_FLAGS(&job->adapter),
-        {0}};
-    int parsed = cli_parse(job->command, flags, job->argc, job->argv, &job->files);
-    if (llama) {
-        config->positions = WEFT_LM_ROPE;
-        config->norm = WEFT_LM_RMS_NORM;
-        config->activation = WEFT_LM_SWIGLU;
-    }
-    return parsed;
+static bool leads(const cli_training *job) {
+    return job->ranks.team.rank == 0;
 }
 
-static weft_status pick_preset(weft_device *device, const char **name) {
-    *name = "char-mini";
-    if (weft_device_describe(device)->kind == WEFT_DEVICE_CPU)
-        return WEFT_OK;
-    double flops;
-    WF_TRY(cli_estimate_flops(device, &flops));
-    *name = flops >= FLOPS_FOR_CHAR ? "char" : "char-small";
+/* A signal to one process stops all of them after the same step. */
+static weft_status should_stop(const cli_training *job, bool *stop) {
+    const weft_lm_team *team = &job->ranks.team;
+    float signals = stop_signal != 0 ? 1 : 0;
+    if (team->size > 1)
+        WF_TRY(team->sum(&signals, 1, team->user));
+    *stop = signals > 0;
     return WEFT_OK;
 }
 
-/* The settings are the checkpoint's or a preset's, changed by the flags. */
-static weft_status settle(request *job) {
-    if (job->resume)
-        WF_TRY(weft_run_settings(job->folder, &job->config, &job->recipe, &job->found));
-    const char *preset = job->preset;
-    if (!job->found && !preset)
-        WF_TRY(pick_preset(job->adapter.device, &preset));
-    if (!job->found)
-        WF_TRY(weft_lm_preset(preset, &job->config, &job->recipe));
-    read_flags(job);
-    weft_lm_recipe *recipe = &job->recipe;
-    if (preset)
-        snprintf(recipe->preset, sizeof recipe->preset, "%s", preset);
-    if (job->warmup_steps != UNSET)
-        recipe->warmup_steps = job->warmup_steps;
-    else if (!job->found)
-        recipe->warmup_steps = wf_min(recipe->warmup_steps, recipe->steps / STEPS_PER_WARMUP_STEP);
-    return WEFT_OK;
+static void show_sample(int64_t step, const char *text, void *bar) {
+    cli_progress_clear(bar);
+    fprintf(stderr, "Sample at step %" PRId64 ":\n%s\n\n", step, text);
 }
 
-static weft_status open_run(request *job, weft_run **run) {
+/* `base_path` is room for the whole path of the folder that --from names. */
+static weft_run_options options_of(const cli_training *job, char base_path[PATH_MAX]) {
+    const char *base = job->model.name;
     weft_run_options options = {.folder = job->folder,
                                 .files = (const char *const *)job->files.items,
                                 .file_count = job->files.count,
                                 .config = &job->config,
                                 .recipe = &job->recipe,
-                                .corpus = job->data.options};
+                                .corpus = job->data.options,
+                                .lm = job->model.lm,
+                                .base_model = base && realpath(base, base_path) ? base_path : base,
+                                .sample_prompt = job->sample_prompt,
+                                .team = job->ranks.team};
+    options.corpus.tokenizer = job->model.tokenizer;
     if (job->resume || job->overwrite)
         options.mode = job->resume ? WEFT_RUN_RESUME : WEFT_RUN_OVERWRITE;
+    if (!leads(job)) {
+        options.corpus.on_progress = NULL;
+        options.corpus.on_left_out = NULL;
+    }
+    return options;
+}
+
+static weft_status open_run(cli_training *job, const weft_run_options *options, weft_run **run) {
     weft_status status =
-        cli_data_end(&job->data, weft_run_open(job->adapter.device, &options, run));
+        cli_data_end(&job->data, weft_run_open(job->model.adapter.device, options, run));
     if (status == WEFT_ERROR_EXISTS)
         return wf_fail(status, "%s; %s, or replace it with --overwrite", weft_last_error(),
                        job->resume ? "there is no checkpoint to resume, so choose another folder"
                                    : "go on with that run by --resume");
+    if (status == WEFT_ERROR_MEMORY)
+        return wf_fail(status,
+                       "%s; --estimate shows the need, and --recompute or a smaller --batch "
+                       "with --accumulate lowers it",
+                       weft_last_error());
     return status;
 }
 
-static void announce(const request *job, weft_run *run) {
-    const weft_lm_config *config = weft_lm_get_config(weft_run_lm(run));
-    cli_adapter_announce(&job->adapter);
+static double in_mib(uint64_t bytes) {
+    return (double)bytes / (double)WF_MIB;
+}
+
+static void print_memory(FILE *stream, const weft_lm_memory *memory) {
+    fprintf(
+        stream,
+        "Memory: %.1f MiB, of which weights %.1f, gradients %.1f, optimizer %.1f and activations %.1f\n",
+        in_mib(memory->total), in_mib(memory->weights), in_mib(memory->gradients),
+        in_mib(memory->optimizer), in_mib(memory->activations));
+}
+
+static void announce_model(const cli_training *job, weft_run *run) {
+    weft_lm *lm = weft_run_lm(run);
+    const weft_lm_trainer_info *info = weft_lm_trainer_describe(weft_run_trainer(run));
+    const weft_lm_adapter *adapter = weft_lm_adapter_attached(lm);
+    fprintf(stderr, "Model:  %" PRId64 " parameters, a vocabulary of %" PRId64 "\n",
+            weft_lm_parameter_count(lm), weft_lm_get_config(lm)->vocabulary);
+    if (adapter)
+        fprintf(stderr, "Trains: %" PRId64 " parameters of an adapter of rank %" PRId64 " on %s\n",
+                info->trained_parameters, adapter->rank, adapter->targets);
+    else if (job->recipe.only[0])
+        fprintf(stderr, "Trains: %" PRId64 " of them\n", info->trained_parameters);
+    fprintf(stderr, "Step:   %" PRId64 " sequences of %s%" PRId64 " tokens", info->sequences,
+            job->recipe.replies_only ? "up to " : "", info->length);
+    if (job->ranks.team.size > 1)
+        fprintf(stderr, ", on %d ranks", job->ranks.team.size);
+    if (info->passes > 1)
+        fprintf(stderr, ", in %" PRId64 " passes", info->passes);
+    fprintf(stderr, "\n");
+    print_memory(stderr, &info->memory);
+}
+
+static void announce(const cli_training *job, weft_run *run) {
+    cli_adapter_announce(&job->model.adapter);
     cli_data_announce(weft_run_corpus(run));
-    fprintf(stderr, "Preset: %s%s\n", job->recipe.preset,
-            job->preset || job->found ? "" : ", chosen to finish in minutes here (see --preset)");
-    fprintf(stderr,
-            "Model:  %" PRId64 " parameters, a vocabulary of %" PRId64 ", %" PRId64
-            " MiB on the device\n",
-            weft_lm_parameter_count(weft_run_lm(run)), config->vocabulary,
-            wf_ceil_div((int64_t)weft_device_get_usage(job->adapter.device).bytes, WF_MIB));
+    if (job->model.lm)
+        fprintf(stderr, "From:   %s\n", job->model.name);
+    else
+        fprintf(stderr, "Preset: %s%s\n", job->recipe.preset,
+                job->preset || job->found ? ""
+                                          : ", chosen to finish in minutes here (see --preset)");
+    announce_model(job, run);
     if (job->found)
         fprintf(stderr, "Resuming after step %" PRId64 ".\n",
                 weft_lm_trainer_progress(weft_run_trainer(run))->step);
@@ -190,72 +150,90 @@ static void show(cli_progress *bar, const weft_lm_progress *progress,
     cli_progress_show(bar, progress->step, detail, lasting);
 }
 
-static weft_status train(const request *job, weft_run *run) {
-    const weft_lm_progress *progress = weft_lm_trainer_progress(weft_run_trainer(run));
-    int64_t last = job->until == UNSET ? job->recipe.steps : wf_min(job->until, job->recipe.steps);
-    cli_progress bar = cli_progress_start("step", last);
-    if (progress->step < last)
-        fprintf(stderr, "The first step can take a while, as the driver compiles the kernels.\n");
-    weft_status status = WEFT_OK;
-    while (status == WEFT_OK && progress->step < last && !stop_signal) {
-        weft_train_report report;
-        status = weft_run_advance(run, last, &report);
-        if (status == WEFT_OK)
-            show(&bar, progress, &report);
-    }
-    cli_progress_clear(&bar);
-    WF_TRY(status);
-    WF_TRY(weft_run_save(run));
+static void print_outcome(const cli_training *job, const weft_lm_progress *progress) {
     printf("Saved step %" PRId64 " of %" PRId64 " in %s.", progress->step, job->recipe.steps,
            job->folder);
     if (progress->best_step > 0)
         printf(" Best validation loss: %.4f, at step %" PRId64 ".", progress->best_loss,
                progress->best_step);
     printf("%s\n", progress->step < job->recipe.steps ? " Go on with --resume." : "");
+}
+
+static weft_status train(const cli_training *job, weft_run *run, cli_progress *bar) {
+    const weft_lm_progress *progress = weft_lm_trainer_progress(weft_run_trainer(run));
+    if (progress->step < bar->total && leads(job))
+        fprintf(stderr, "The first step can take a while, as the driver compiles the kernels.\n");
+    while (progress->step < bar->total) {
+        bool stop;
+        WF_TRY(should_stop(job, &stop));
+        if (stop)
+            break;
+        weft_train_report report;
+        WF_TRY(weft_run_advance(run, bar->total, &report));
+        if (leads(job))
+            show(bar, progress, &report);
+    }
+    return weft_run_save(run);
+}
+
+static weft_status estimate(cli_training *job, const weft_run_options *options) {
+    weft_lm_memory memory;
+    WF_TRY(
+        cli_data_end(&job->data, weft_run_estimate(job->model.adapter.device, options, &memory)));
+    if (leads(job))
+        print_memory(stdout, &memory);
     return WEFT_OK;
 }
 
-static weft_status carry_out(request *job) {
-    WF_TRY(cli_adapter_open(&job->adapter));
+static weft_status carry_out(cli_training *job) {
+    job->model.adapter.turn = (unsigned)job->ranks.local_rank;
+    WF_TRY(cli_adapter_open(&job->model.adapter));
     if (job->profile)
-        WF_TRY(cli_profile_check(job->adapter.device));
-    WF_TRY(settle(job));
+        WF_TRY(cli_profile_check(job->model.adapter.device));
+    WF_TRY(cli_training_settle(job));
+    char base_path[PATH_MAX];
+    weft_run_options options = options_of(job, base_path);
+    if (job->estimate)
+        return estimate(job, &options);
+    int64_t steps = job->recipe.steps;
+    cli_progress bar =
+        cli_progress_start("step", job->until == CLI_UNSET ? steps : wf_min(job->until, steps));
+    options.on_sample = show_sample;
+    options.user = &bar;
     weft_run *run;
-    WF_TRY(open_run(job, &run));
+    WF_TRY(open_run(job, &options, &run));
     catch_signals();
-    announce(job, run);
-    weft_status status = train(job, run);
+    if (leads(job))
+        announce(job, run);
+    weft_status status = train(job, run, &bar);
+    cli_progress_clear(&bar);
+    if (status == WEFT_OK && leads(job))
+        print_outcome(job, weft_lm_trainer_progress(weft_run_trainer(run)));
     /* Profiling takes a step of its own, so it comes after the last save. */
-    if (status == WEFT_OK && job->profile)
+    if (status == WEFT_OK && job->profile && leads(job))
         status = cli_profile_trainer(weft_lm_trainer_base(weft_run_trainer(run)));
     weft_run_close(run);
     return status;
 }
 
 static int run(const cli_command *command, int argc, char **argv) {
-    request job = {command, argc, argv, .until = UNSET, .warmup_steps = UNSET};
-    int parsed = read_flags(&job);
-    if (parsed == CLI_GO_ON)
-        parsed = cli_data_settle(command, &job.data);
+    cli_training job = {command, argc, argv};
+    int parsed = cli_training_parse(&job);
     if (parsed != CLI_GO_ON)
         return parsed;
-    if (job.files.count == 0)
-        return cli_wrong_call(command, "name a file or a folder to train on");
-    if (!job.folder)
-        return cli_wrong_call(command, "name the run's folder with --out");
-    if (job.resume && job.overwrite)
-        return cli_wrong_call(command, "choose one of --resume and --overwrite");
-    if (job.preset && weft_lm_preset(job.preset, &job.config, &job.recipe) != WEFT_OK)
-        return cli_wrong_call(command, "%s", weft_last_error());
     signal(SIGXFSZ, SIG_IGN); /* a limit on file size then fails a write, as a full disk does */
-    int result = cli_finish(cli_adapter_close(&job.adapter, carry_out(&job)));
+    job.ranks = cli_ranks_join();
+    weft_status status = carry_out(&job);
+    if (status != WEFT_OK && job.ranks.team.size > 1)
+        wf_set_error("rank %d: %s", job.ranks.team.rank, weft_last_error());
+    int result = cli_ranks_leave(&job.ranks, cli_model_finish(&job.model, status));
     return result == CLI_SUCCESS && stop_signal ? SIGNAL_EXIT_BASE + stop_signal : result;
 }
 
 const cli_command cli_train = {
     .name = "train",
     .operands = "FILE... --out DIR",
-    .summary = "Train a GPT on text, tables or conversations",
+    .summary = "Train or tune a GPT on text, tables or conversations",
     .example = "weft train plays.txt --out runs/plays --preset char-small",
     .run = run,
 };

@@ -55,6 +55,16 @@ WEFT_API weft_status weft_lm_load(weft_device *device, const char *model,
 WEFT_API weft_status weft_lm_export(weft_lm *lm, const weft_tokenizer *tokenizer,
                                     const char *folder);
 
+/* Adds and attaches an adapter that PEFT or Weft saved. `source` is a folder or a name on the hub.
+ * `name` and `options` may be NULL. */
+WEFT_API weft_status weft_lm_adapter_load(weft_lm *lm, const char *name, const char *source,
+                                          const weft_lm_load_options *options);
+
+/* Saves an adapter in a folder that PEFT loads, in place of any that is there. `base_model` is
+ * where PEFT finds the decoder, or NULL. */
+WEFT_API weft_status weft_lm_adapter_store(weft_lm *lm, const char *name, const char *base_model,
+                                           const char *folder);
+
 /* ---- Corpora: files of data as tokens. docs/data.md describes the formats. ---- */
 
 typedef struct weft_corpus weft_corpus;
@@ -93,6 +103,8 @@ typedef struct weft_corpus_options {
     /* Gets each entry of a folder that is not data, with a reason such as "is empty". */
     void (*on_left_out)(const char *path, const char *reason, void *user);
     void *user;
+    /* In place of `tokenizer_file` and `learn`. It must outlive the corpus. */
+    const weft_tokenizer *tokenizer;
 } weft_corpus_options;
 
 /* Reads UTF-8 files, and folders of them, in order. The data may be larger than memory. A failure
@@ -133,8 +145,20 @@ typedef struct weft_run_options {
     int file_count;
     const weft_lm_config *config; /* its vocabulary is unused: the tokenizer decides */
     const weft_lm_recipe *recipe;
-    /* On resuming, the tokenizer is the folder's unless this asks for one. */
+    /* On resuming, the tokenizer is the folder's unless this asks for one. So are the format, the
+     * column and the separator, and below the base model and the prompt. */
     weft_corpus_options corpus;
+    /* A new run trains this decoder, in place of one made from `config`. It must outlive the run,
+     * and `corpus` must name its tokenizer. */
+    weft_lm *lm;
+    const char *base_model; /* where that came from, which a saved adapter tells PEFT */
+    /* What samples go on from; with `replies_only` it is the user's message. */
+    const char *sample_prompt;
+    void (*on_sample)(int64_t step, const char *text, void *user);
+    void *user;
+    /* Each process of a team opens, advances and saves the run. All see the folder, and rank 0
+     * alone writes to it. After a failure in one, the caller must end the others. */
+    weft_lm_team team;
 } weft_run_options;
 
 /* The settings of the run in `folder`, to resume it with. If it has no checkpoint they are left as
@@ -146,6 +170,10 @@ WEFT_API weft_status weft_run_settings(const char *folder, weft_lm_config *confi
 WEFT_API weft_status weft_run_open(weft_device *device, const weft_run_options *options,
                                    weft_run **run);
 
+/* The memory that the run would take. It reads the text, and needs the folder only to resume. */
+WEFT_API weft_status weft_run_estimate(weft_device *device, const weft_run_options *options,
+                                       weft_lm_memory *memory);
+
 /* Does not save. */
 WEFT_API void weft_run_close(weft_run *run);
 
@@ -154,7 +182,7 @@ WEFT_API weft_lm *weft_run_lm(weft_run *run);
 WEFT_API weft_lm_trainer *weft_run_trainer(weft_run *run);
 
 /* Trains for a fraction of a second, at least one step and at most to step `until`; then waits
- * once, and logs, validates and saves as the recipe asks. A loss that is not finite is
+ * once, and logs, validates, samples and saves as the recipe asks. A loss that is not finite is
  * WEFT_ERROR_LIMIT, and is never saved. */
 WEFT_API weft_status weft_run_advance(weft_run *run, int64_t until, weft_train_report *report);
 

@@ -10,6 +10,7 @@
 
 #include "base/checksum.h"
 #include "base/size.h"
+#include "io/data_cache.h"
 #include "io/data_tokens.h"
 #include "io/file.h"
 #include "io/lm_folder.h"
@@ -23,7 +24,7 @@ enum {
 
 struct weft_corpus {
     weft_corpus_info info;
-    weft_tokenizer *tokenizer;
+    weft_tokenizer *tokenizer; /* NULL if it is the caller's */
     wf_arena arena;
     wf_text held;      /* the file of tokens, in memory */
     weft_bytes mapped; /* or from the cache */
@@ -82,6 +83,7 @@ static weft_status cached_path(opening *state, const void *recipe, size_t size,
     wf_arena *arena = &state->corpus->arena;
     *path = wf_format(arena, "%s/%016" PRIx64 ".%s", state->folder,
                       wf_checksum(state->key, recipe, size), extension);
+    wf_cache_touch(*path);
     return arena->failed ? wf_fail_memory() : WEFT_OK;
 }
 
@@ -98,6 +100,8 @@ weft_status weft_tokenizer_store(const weft_tokenizer *tokenizer, const char *pa
 static weft_status get_tokenizer(opening *state) {
     const weft_corpus_options *options = &state->options;
     weft_tokenizer **tokenizer = &state->corpus->tokenizer;
+    if (options->tokenizer)
+        return WEFT_OK;
     if (options->tokenizer_file)
         return wf_tokenizer_load(options->tokenizer_file, tokenizer);
     if (!state->folder)
@@ -117,7 +121,7 @@ static weft_status get_tokenizer(opening *state) {
 
 static weft_status produce_tokens(weft_writer writer, void *user) {
     opening *state = user;
-    return wf_data_encode(&state->files, &state->options, state->corpus->tokenizer, writer);
+    return wf_data_encode(&state->files, &state->options, state->corpus->info.tokenizer, writer);
 }
 
 static weft_status map_tokens(weft_corpus *corpus) {
@@ -146,6 +150,7 @@ static weft_status get_cached_tokens(opening *state) {
     if (info->reused)
         return WEFT_OK;
     lock_cache(state);
+    wf_cache_prune(state->folder);
     WF_TRY(wf_file_produce(info->cache_file, produce_tokens, state));
     return map_tokens(state->corpus);
 }
@@ -158,7 +163,7 @@ static weft_status open_corpus(opening *state, const char *const *paths, int cou
     if (state->options.cache || state->files.bytes >= LEAST_CACHED_BYTES)
         WF_TRY(open_cache(state));
     WF_TRY(get_tokenizer(state));
-    corpus->info.tokenizer = corpus->tokenizer;
+    corpus->info.tokenizer = corpus->tokenizer ? corpus->tokenizer : state->options.tokenizer;
     if (state->folder)
         return get_cached_tokens(state);
     WF_TRY(produce_tokens(wf_text_writer(&corpus->held), state));
@@ -178,6 +183,9 @@ static weft_status check_options(const weft_corpus_options *options) {
                        "a separator is a tab, or a printable ASCII character but the quote");
     if (options->tokenizer_file && options->learn)
         return wf_fail(WEFT_ERROR_ARGUMENT, "a tokenizer is either read or learned, not both");
+    if (options->tokenizer && (options->tokenizer_file || options->learn))
+        return wf_fail(WEFT_ERROR_ARGUMENT,
+                       "a tokenizer that is given is neither read nor learned");
     return WEFT_OK;
 }
 

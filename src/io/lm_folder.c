@@ -16,7 +16,10 @@ weft_status wf_lm_paths_in(const char *folder, wf_arena *arena, wf_lm_paths *pat
                            .best = wf_format(arena, "%s%sbest.safetensors", folder, slash),
                            .config = wf_format(arena, "%s%sconfig.json", folder, slash),
                            .tokenizer = wf_format(arena, "%s%stokenizer.json", folder, slash),
-                           .log = wf_format(arena, "%s%slog.jsonl", folder, slash)};
+                           .log = wf_format(arena, "%s%slog.jsonl", folder, slash),
+                           .chart = wf_format(arena, "%s%sloss.svg", folder, slash),
+                           .notes = wf_format(arena, "%s%sweft-run.json", folder, slash),
+                           .adapter = wf_format(arena, "%s%sadapter", folder, slash)};
     return arena->failed ? wf_fail_memory() : WEFT_OK;
 }
 
@@ -107,7 +110,11 @@ weft_status weft_lm_load(weft_device *device, const char *model,
     wf_lm_paths paths;
     chosen_weights weights = {0};
     weft_status status = wf_lm_paths_in(model, &arena, &paths);
-    if (status == WEFT_OK && (!is_folder || wf_is_transformers_config(paths.config))) {
+    if (status == WEFT_OK && !wf_path_exists(paths.config) &&
+        wf_path_exists(wf_format(&arena, "%s/" WF_ADAPTER_CONFIG, model))) {
+        status = wf_fail(WEFT_ERROR_ARGUMENT, "%s holds an adapter alone; attach it to its model",
+                         model);
+    } else if (status == WEFT_OK && (!is_folder || wf_is_transformers_config(paths.config))) {
         status = wf_lm_load_transformers(device, model, &chosen, lm, tokenizer);
     } else if (status == WEFT_OK) {
         status = choose_weights(&paths, chosen.weights, &weights);

@@ -5,10 +5,14 @@
 #include "base/arena.h"
 #include "weft/io.h"
 
+#define WF_ADAPTER_CONFIG "adapter_config.json"
+#define WF_ADAPTER_WEIGHTS "adapter_model.safetensors"
+
 typedef struct wf_lm_paths {
     const char *checkpoint; /* the latest weights, and all that resuming needs */
     const char *best;       /* the weights with the lowest validation loss */
-    const char *config, *tokenizer, *log;
+    const char *config, *tokenizer, *log, *chart, *notes;
+    const char *adapter; /* a folder */
 } wf_lm_paths;
 
 weft_status wf_lm_paths_in(const char *folder, wf_arena *arena, wf_lm_paths *paths);

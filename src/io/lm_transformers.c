@@ -1,4 +1,5 @@
-/* Models as Hugging Face's Transformers saves them, in a folder or on the hub. */
+/* Models and adapters as Hugging Face's Transformers and PEFT save them, in a folder or on the hub.
+ */
 #include <jansson.h>
 #include <string.h>
 
@@ -74,14 +75,19 @@ static weft_status open_weights(loader *self) {
     return open_shards(self, path);
 }
 
-static weft_status load(loader *self, weft_device *device, weft_lm **lm,
-                        weft_tokenizer **tokenizer) {
+static weft_status read_config(loader *self, const char *name) {
     const char *path;
-    weft_status status = locate(self, "config.json", false, &path);
+    weft_status status = locate(self, name, false, &path);
     if (status != WEFT_OK)
         return wf_fail(status, "%s is not a folder, nor to be had from the hub: %s", self->model,
                        weft_last_error());
-    WF_TRY(wf_file_read(path, MOST_CONFIG_BYTES, &self->config));
+    return wf_file_read(path, MOST_CONFIG_BYTES, &self->config);
+}
+
+static weft_status load(loader *self, weft_device *device, weft_lm **lm,
+                        weft_tokenizer **tokenizer) {
+    WF_TRY(read_config(self, "config.json"));
+    const char *path;
     WF_TRY(locate(self, "tokenizer.json", false, &path));
     WF_TRY(wf_tokenizer_load(path, tokenizer));
     WF_TRY(open_weights(self));
@@ -99,16 +105,40 @@ bool wf_is_transformers_config(const char *path) {
     return has_type;
 }
 
+static weft_status finish(loader *self, weft_status status) {
+    for (int i = 0; i < self->files.count; i++)
+        weft_safetensors_close(self->files.items[i]);
+    wf_text_free(&self->config);
+    wf_arena_free(&self->arena);
+    return status;
+}
+
 weft_status wf_lm_load_transformers(weft_device *device, const char *model,
                                     const weft_lm_load_options *options, weft_lm **lm,
                                     weft_tokenizer **tokenizer) {
     loader self = {model, !wf_path_is_folder(model), options};
-    weft_status status = load(&self, device, lm, tokenizer);
-    for (int i = 0; i < self.files.count; i++)
-        weft_safetensors_close(self.files.items[i]);
-    wf_text_free(&self.config);
-    wf_arena_free(&self.arena);
-    return status;
+    return finish(&self, load(&self, device, lm, tokenizer));
+}
+
+static weft_status load_adapter(loader *self, weft_lm *lm, const char *name) {
+    if (self->on_hub && !wf_is_hub_name(self->model))
+        return wf_fail(WEFT_ERROR_IO, "%s is not a folder, nor a hub's name such as owner/adapter",
+                       self->model);
+    WF_TRY(read_config(self, WF_ADAPTER_CONFIG));
+    WF_TRY(open_once(self, WF_ADAPTER_WEIGHTS));
+    return wf_blame_file(self->model,
+                         weft_lm_adapter_import(lm, name, weft_native_host(),
+                                                wf_text_string(&self->config), self->config.length,
+                                                self->files.items[0]));
+}
+
+weft_status weft_lm_adapter_load(weft_lm *lm, const char *name, const char *source,
+                                 const weft_lm_load_options *options) {
+    WF_REQUIRE(lm);
+    WF_REQUIRE(source);
+    const weft_lm_load_options given = options ? *options : (weft_lm_load_options){0};
+    loader self = {source, !wf_path_is_folder(source), &given};
+    return finish(&self, load_adapter(&self, lm, name));
 }
 
 /* ---- Export ---- */
@@ -149,6 +179,43 @@ weft_status weft_lm_export(weft_lm *lm, const weft_tokenizer *tokenizer, const c
     WF_REQUIRE(folder);
     wf_arena arena = {0};
     weft_status status = export_to(lm, tokenizer, folder, &arena);
+    wf_arena_free(&arena);
+    return status;
+}
+
+typedef struct stored_adapter {
+    weft_lm *lm;
+    const char *name;
+} stored_adapter;
+
+static weft_status produce_factors(weft_writer writer, void *user) {
+    const stored_adapter *adapter = user;
+    return weft_lm_adapter_export_weights(adapter->lm, adapter->name, writer);
+}
+
+static weft_status store_adapter(stored_adapter *adapter, const wf_text *config, const char *folder,
+                                 wf_arena *arena) {
+    const char *weights_path = wf_format(arena, "%s/" WF_ADAPTER_WEIGHTS, folder);
+    const char *config_path = wf_format(arena, "%s/" WF_ADAPTER_CONFIG, folder);
+    if (arena->failed)
+        return wf_fail_memory();
+    WF_TRY(wf_folder_create(folder));
+    WF_TRY(wf_file_produce(weights_path, produce_factors, adapter));
+    return wf_file_replace(config_path, config->data, config->length);
+}
+
+weft_status weft_lm_adapter_store(weft_lm *lm, const char *name, const char *base_model,
+                                  const char *folder) {
+    WF_REQUIRE(folder);
+    if (folder[0] == '\0')
+        return wf_fail(WEFT_ERROR_ARGUMENT, "the folder's name is empty");
+    wf_arena arena = {0};
+    wf_text config = {0};
+    weft_status status =
+        weft_lm_adapter_export_config(lm, name, base_model, wf_text_writer(&config));
+    if (status == WEFT_OK)
+        status = store_adapter(&(stored_adapter){lm, name}, &config, folder, &arena);
+    wf_text_free(&config);
     wf_arena_free(&arena);
     return status;
 }

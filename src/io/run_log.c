@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <jansson.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,8 +11,8 @@
 #include "io/file.h"
 
 static bool is_past(const char *line, size_t size, int64_t step) {
-    json_t *entry = json_loadb(line, size, 0, NULL);
-    bool past = json_integer_value(json_object_get(entry, "step")) > step;
+    json_t *entry = json_loadb(line, size, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
+    bool past = json_number_value(json_object_get(entry, "step")) > (double)step;
     json_decref(entry);
     return past;
 }
@@ -51,15 +52,26 @@ static void add_number(wf_text *line, const char *key, double value) {
     wf_text_json_number(line, value);
 }
 
-weft_status wf_run_log_append(wf_run_log *log, const weft_train_report *report,
-                              const weft_lm_progress *progress) {
+weft_status wf_run_log_append(wf_run_log *log, const wf_log_line *entry) {
+    const weft_train_report *report = entry->report;
     wf_text line = {0};
-    wf_text_printf(&line, "{\"step\": %" PRId64, progress->step);
+    wf_text_printf(&line, "{\"step\": %" PRId64, report->step);
     add_number(&line, "loss", report->loss);
-    if (progress->validated_step == progress->step)
-        add_number(&line, "val_loss", progress->validation_loss);
+    add_number(&line, "perplexity", exp(report->loss));
+    if (entry->training)
+        add_number(&line, "accuracy", entry->training->accuracy);
+    if (entry->validation) {
+        add_number(&line, "val_loss", entry->validation->loss);
+        add_number(&line, "val_perplexity", entry->validation->perplexity);
+        add_number(&line, "val_accuracy", entry->validation->accuracy);
+    }
     add_number(&line, "gradient_norm", report->gradient_norm);
     add_number(&line, "learning_rate", report->learning_rate);
+    add_number(&line, "tokens_per_second", entry->tokens_per_second);
+    if (entry->sample) {
+        wf_text_printf(&line, ", \"sample\": ");
+        wf_text_json_string(&line, wf_text_string(entry->sample), entry->sample->length);
+    }
     wf_text_printf(&line, "}\n");
     weft_status status = line.failed ? wf_fail_memory() : WEFT_OK;
     if (status == WEFT_OK && (fputs(line.data, log->stream) < 0 || fflush(log->stream) != 0))

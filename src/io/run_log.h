@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
 #include "weft/lm.h"
 
 typedef struct wf_run_log {
@@ -16,8 +17,14 @@ typedef struct wf_run_log {
 weft_status wf_run_log_open(wf_run_log *log, const char *path, int64_t step);
 void wf_run_log_close(wf_run_log *log);
 
-weft_status wf_run_log_append(wf_run_log *log, const weft_train_report *report,
-                              const weft_lm_progress *progress);
+typedef struct wf_log_line {
+    const weft_train_report *report;
+    double tokens_per_second;
+    const weft_lm_score *validation, *training; /* NULL where they were not measured */
+    const wf_text *sample;                      /* or NULL */
+} wf_log_line;
+
+weft_status wf_run_log_append(wf_run_log *log, const wf_log_line *entry);
 
 /* Puts the lines so far on the disk. */
 weft_status wf_run_log_sync(wf_run_log *log);

@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import re
 import subprocess
 import tempfile
 import time
@@ -19,10 +20,33 @@ def make_text(lines=300, seed=0):
     return "".join(" ".join(chance.choices(words, k=5)) + "\n" for _ in range(lines))
 
 
+def splitmix(state):
+    bits = (state + 0x9E3779B97F4A7C15) % 2**64
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB % 2**64
+    return bits ^ bits >> 31
+
+
+def make_chats(count):
+    """Conversations of one or two exchanges, whose replies differ in length."""
+    chats = []
+    for index, line in enumerate(make_text(count).splitlines()):
+        first, *rest = line.split(" ")
+        turns = [first, " ".join(rest[: 1 + index % 2]), *rest[2:]][: 4 if index % 3 == 0 else 2]
+        roles = ["user", "assistant"] * 2
+        chats.append([{"role": r, "content": t} for r, t in zip(roles, turns, strict=False)])
+    return chats
+
+
+def save_chats(path, chats):
+    path.write_text("".join(json.dumps({"messages": chat}) + "\n" for chat in chats))
+    return path
+
+
 def keep_kernels(arguments):
     """Under CTest, a command that runs kernels leaves them for Dawn to compile."""
     folder = os.environ.get("WEFT_TEST_KERNELS")
-    if not folder or not arguments or arguments[0] not in ("train", "generate", "bench"):
+    if not folder or not arguments or arguments[0] not in ("train", "eval", "generate", "bench"):
         return arguments
     return (arguments[0], f"--dump-wgsl={tempfile.mkdtemp(dir=folder)}", *arguments[1:])
 
@@ -81,4 +105,11 @@ def logged_lines(folder):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    """Every file, without the one thing that depends on the clock."""
+    return {
+        str(path.relative_to(folder)): re.sub(
+            rb'"tokens_per_second": [^,}]*', b"", path.read_bytes()
+        )
+        for path in folder.rglob("*")
+        if path.is_file()
+    }

@@ -9,7 +9,7 @@ import pytest
 import torch
 from safetensors import safe_open
 from safetensors.torch import load_file
-from support import read_log, train, weft
+from support import read_log, splitmix, train, weft
 from torch_gpt import Config, Gpt, make_optimizer, train_step
 
 STEPS, WARMUP, RATE, SEED, BATCH, BETA1 = 10, 3, 3e-3, 7, 5, 0.9
@@ -17,13 +17,6 @@ MODELS = {
     "plain": ["--layers=2", "--heads=4", "--width=32", "--context=16"],
     "odd sizes and biases": ["--layers=1", "--heads=3", "--width=21", "--context=11", "--bias"],
 }
-
-
-def splitmix(state):
-    bits = (state + 0x9E3779B97F4A7C15) % 2**64
-    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 % 2**64
-    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB % 2**64
-    return bits ^ bits >> 31
 
 
 def batch_of(step, tokens, context):

@@ -2,11 +2,66 @@
 
 import json
 
+import tokenizers
 import torch
+import transformers
 from safetensors.torch import load_file
-from support import weft
+from support import make_text, weft
 
 torch.set_num_threads(1)  # lavapipe needs the cores
+
+COMMON = {"vocab_size": 270, "initializer_range": 0.3, "bos_token_id": 0, "eos_token_id": 2}
+LLAMA = COMMON | {
+    "hidden_size": 32,
+    "intermediate_size": 40,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "max_position_embeddings": 48,
+}
+# Of the four pairs of a head, one stays, one is blended and two are slowed.
+SCALED_ROPE = {
+    "rope_type": "llama3",
+    "rope_theta": 500.0,
+    "factor": 8.0,
+    "low_freq_factor": 0.5,
+    "high_freq_factor": 3.0,
+    "original_max_position_embeddings": 24,
+}
+CONFIGS = {
+    "gpt2": COMMON | {"n_embd": 18, "n_layer": 2, "n_head": 3, "n_positions": 48},
+    "llama": LLAMA | {"rope_parameters": SCALED_ROPE},
+    "mistral": LLAMA | {"sliding_window": 5},
+    "qwen3": LLAMA | {"head_dim": 8, "tie_word_embeddings": True},
+}
+STORED_AS = {"llama": torch.bfloat16, "mistral": torch.float16}
+
+
+def load(folder):
+    model, info = transformers.AutoModelForCausalLM.from_pretrained(
+        folder, dtype=torch.float32, attn_implementation="eager", output_loading_info=True
+    )
+    assert not any(info.values()), info
+    return model.eval(), transformers.AutoTokenizer.from_pretrained(folder)
+
+
+def make_models(root):
+    """Saves a small random model of each kind, in a folder of that name."""
+    learned = tokenizers.ByteLevelBPETokenizer()
+    special = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
+    learned.train_from_iterator([make_text()], COMMON["vocab_size"], special_tokens=special)
+    learned.save(str(root / "tokenizer.json"))
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=str(root / "tokenizer.json"))
+    torch.manual_seed(0)
+    for kind, settings in CONFIGS.items():
+        config = transformers.AutoConfig.for_model(kind, **settings)
+        model = transformers.AutoModelForCausalLM.from_config(config)
+        for vector in (p for p in model.parameters() if p.dim() == 1):
+            vector.data += 0.2 * torch.randn_like(vector)
+        model.to(STORED_AS.get(kind, torch.float32))
+        model.save_pretrained(root / kind, max_shard_size="30KB" if kind == "llama" else "1GB")
+        tokenizer.save_pretrained(root / kind)
+    return root
 
 
 def generate(model, prompt, *flags, **options):
