@@ -13,6 +13,7 @@ BLAS_READY := $(call stamp,.deps/blas,tests/blas/environment.yml)
 WEBGPU_READY := $(call stamp,.deps/webgpu,tests/webgpu/requirements.txt)
 WEB_READY := $(call stamp,.deps/web,js/environment.yml)
 JS_READY := $(call stamp,js/node_modules,js/package.json)
+MPI_READY := $(call stamp,.deps/mpi,tests/mpi/environment.yml)
 NETLIB := .deps/netlib/xscblat1
 
 C_FILES = $(shell find $(wildcard include src cli tests examples) -name '*.[ch]' \
@@ -34,6 +35,21 @@ build-dawn build-wgpu-29: build-%: $(WEBGPU_READY)
 # The npm package, in js/dist.
 js: $(WEB_READY) $(JS_READY)
 	@$(MAKE) --no-print-directory -C js -j $(JOBS)
+
+# build-mpi/weft, for mpirun. MPICC names the compiler wrapper of another MPI, such as a cluster's.
+.PHONY: mpi test-mpi test-tuning
+mpi: $(if $(MPICC),,$(MPI_READY))
+	@MPICH_CC="$(CC)" $(MAKE) --no-print-directory build BUILD=build-mpi TARGET=weft_command \
+	    CMAKE_FLAGS="-DWEFT_MPI=ON -DWEFT_TESTS=OFF $(CMAKE_FLAGS) \
+	    -DMPI_C_COMPILER='$(or $(MPICC),$(CURDIR)/.deps/mpi/bin/mpicc)'"
+
+test-mpi: mpi $(PEERS_READY)
+	WEFT=build-mpi/weft "$(PEERS)/bin/python" -m pytest -q -s tests/command/ranks.py
+	"$(PEERS)/bin/clang-tidy" --quiet -p build-mpi cli/ranks.c
+
+# Tuning, LoRA and scores against Transformers and PEFT.
+test-tuning: build $(PEERS_READY)
+	WEFT=$(BUILD)/weft "$(PEERS)/bin/python" -m pytest -q -s tests/command/tuning.py
 
 demo:
 	@$(MAKE) --no-print-directory build TARGET=weft_command
@@ -95,6 +111,10 @@ $(WEB_READY):
 
 $(JS_READY): | $(WEB_READY)
 	cd js && PATH="$(CURDIR)/.deps/web/bin:$$PATH" npm install --no-audit --no-fund
+	touch $@
+
+$(MPI_READY):
+	scripts/setup.sh tests/mpi/environment.yml "$(CURDIR)/$(@D)"
 	touch $@
 
 # If they cannot be had, their tests say so.
