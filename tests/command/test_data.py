@@ -9,7 +9,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import ROOT, SMALL, assert_one_line, make_text, read_log, train, weft
+from support import ROOT, SMALL, assert_one_line, contents, make_text, read_log, train, weft
 
 END = "<|endoftext|>"
 TEXTS = ["plain", 'a "knot", café; 布|🧵', "two\nlines", "tab\there"]
@@ -155,8 +155,8 @@ def test_a_refusal_names_the_file_the_line_and_the_cause(name, tmp_path):
 def test_a_folder_gives_its_data_in_order_and_names_the_rest(tmp_path):
     data = {"a.md": "one", "b/c.csv": "text\ntwo", "d.txt": "three\n", ".hidden": "no"}
     rest = {"e.png": b"\x89PNG\0", "f.pdf": "%PDF-1", "g.txt": "", "run/model.safetensors": "no"}
-    for name, contents in {**rest, **data}.items():
-        save(tmp_path, name, contents)
+    for name, held in {**rest, **data}.items():
+        save(tmp_path, name, held)
     (tmp_path / "loop").symlink_to(tmp_path)
     for _ in range(2):  # the second time, the cache is in the folder too
         done = weft("tokenize", tmp_path, "--text", "--cache", tmp_path)
@@ -219,7 +219,7 @@ def test_a_run_on_bpe_resumes_from_the_cache(tmp_path):
     refused = train(data, halved, "--resume", "--tokenizer=characters", status=1)
     assert_one_line(refused, "vocabulary")
     assert "found in" in train(data, halved, "--resume", "--cache", tmp_path).stderr
-    assert read_log(halved) == read_log(whole)
+    assert contents(halved) == contents(whole)
 
 
 def test_a_stored_run_on_bpe_still_gets_the_same_tokens(tmp_path):
