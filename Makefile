@@ -22,7 +22,7 @@ C_FILES = $(shell find $(wildcard include src cli tests examples) -name '*.[ch]'
 # What the demo learns from: Weft's own pages and source, unless TEXT names a file.
 DEMO_TEXT = $(if $(TEXT),"$(TEXT)",README.md docs/*.md src/*/*.c include/weft/*.h)
 
-.PHONY: build js build-dawn build-wgpu-29 demo test lint format clean
+.PHONY: build js build-dawn build-wgpu-29 test-webgpu demo test lint format clean
 
 build: $(BUILD)/build.ninja | $(TOOLS_READY)
 	"$(TOOLS)/bin/cmake" --build $(BUILD) $(TARGET:%=--target %)
@@ -51,6 +51,20 @@ test-mpi: mpi $(PEERS_READY)
 test-tuning: build $(PEERS_READY)
 	WEFT=$(BUILD)/weft "$(PEERS)/bin/python" -m pytest -q -s tests/command/tuning.py
 
+# A part of the tests on those two. Lint sees only the default build's files, so theirs are linted too.
+UNCHECKED_TESTS := device programs fusion sizes
+CHECKED_TESTS := interop custom
+webgpu_tests = "$(TOOLS)/bin/ctest" --test-dir build-$(1) --output-on-failure -j $(JOBS) \
+    --no-tests=error -FC kernels -R "^($$(echo $(2) | tr ' ' '|'))\$$"
+test-webgpu: $(PEERS_READY) $(DAWN_READY)
+	@$(MAKE) --no-print-directory build-dawn build-wgpu-29 \
+	    TARGET="$(addprefix test_,$(UNCHECKED_TESTS) $(CHECKED_TESTS))"
+	WEFT_UNCHECKED=1 $(call webgpu_tests,dawn,$(UNCHECKED_TESTS))
+	$(call webgpu_tests,dawn,$(CHECKED_TESTS))
+	$(call webgpu_tests,wgpu-29,$(UNCHECKED_TESTS) $(CHECKED_TESTS))
+	"$(PEERS)/bin/clang-tidy" --quiet -p build-dawn src/device/wgpu_dawn.c
+	"$(PEERS)/bin/clang-tidy" --quiet -p build-wgpu-29 src/device/wgpu_native.c
+
 demo:
 	@$(MAKE) --no-print-directory build TARGET=weft_command
 	@$(BUILD)/weft train $(DEMO_TEXT) --out $(BUILD)/demo --overwrite \
@@ -71,7 +85,7 @@ lint: $(BUILD)/build.ninja $(PEERS_READY) $(DAWN_READY)
 	"$(PEERS)/bin/python" scripts/write_sites.py --check
 	"$(PEERS)/bin/ruff" check --quiet
 	"$(PEERS)/bin/ruff" format --check --quiet
-	"$(PEERS)/bin/mypy" $(wildcard scripts/*.py bench/*.py)
+	"$(PEERS)/bin/mypy" $(wildcard scripts/*.py bench/*.py tests/webgpu/*.py)
 	"$(PEERS)/bin/node" tests/dawn/node_modules/eslint/bin/eslint.js \
 	    -c tests/dawn/eslint.config.mjs tests
 	PATH="$(PEERS)/bin:$$PATH" run-clang-tidy -quiet -j $(JOBS) -p $(BUILD)
