@@ -13,7 +13,9 @@ typedef enum weft_precision {
     WEFT_PRECISION_F32,
     /* The operands of products, convolutions and attention are stored as f16, which ends at 65,504,
      * and go through matrix units where the device has them. A trainer scales its loss. */
-    WEFT_PRECISION_MIXED
+    WEFT_PRECISION_MIXED,
+    /* The same with weights of 8 bits, for a decoder's generation and evaluation alone. */
+    WEFT_PRECISION_INT8
 } weft_precision;
 
 typedef struct weft_compile_options {
@@ -21,7 +23,8 @@ typedef struct weft_compile_options {
      * reuses the device's pipelines. This writes them into the WGSL, which runs a little faster
      * and suits a graph whose sizes never change. */
     bool fixed_sizes;
-    /* One kernel for each op as it was traced, with no pattern or weight folded, to find a fault. */
+    /* One kernel for each op as it was traced, with no pattern or weight folded, to find a fault.
+     */
     bool no_fusion;
     weft_precision precision;
 } weft_compile_options;

@@ -81,6 +81,10 @@ typedef struct weft_train_report {
     double loss;          /* the mean over the batches of the latest update */
     double gradient_norm; /* before clipping */
     double learning_rate;
+    /* Under mixed precision, what the loss was multiplied by. If that made a gradient overflow the
+     * update was skipped, its norm is given as 0, and the next has half the scale. */
+    double loss_scale;
+    bool skipped;
 } weft_train_report;
 
 /* Waits, then describes the latest update. */

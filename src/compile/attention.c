@@ -1,20 +1,11 @@
-/* Attention as batched products. The scores are scratch memory of one layer at a time: the backward
- * pass works them out again from the log-sum-exp. Fusion puts the scale, the mask and the dropout
- * into the kernels beside them. */
+/* Attention becomes flash kernels where those suit the device and the shapes, and batched products
+ * elsewhere. The scores of those are scratch memory of one layer at a time: the backward pass works
+ * them out again from the log-sum-exp. Fusion puts the scale, the mask and the dropout into the
+ * kernels beside them. */
 #include <math.h>
 
 #include "compile/passes.h"
-
-enum {
-    QUERY,
-    KEY,
-    VALUE,
-    DROPOUT,
-    MASK,
-    RESULT,
-    LOG_SUM,
-    UPSTREAM
-};
+#include "kernels/flash.h"
 
 static weft_tensor transposed(weft_tensor x) {
     return weft_transpose(x, -2, -1);
@@ -23,18 +14,18 @@ static weft_tensor transposed(weft_tensor x) {
 /* A product in which causal attention can skip a triangle. */
 static weft_tensor product(const wf_node *node, weft_tensor a, weft_tensor b,
                            wf_triangle triangle) {
-    bool square = weft_dim(node->inputs[QUERY], -2) == weft_dim(node->inputs[KEY], -2);
+    bool square = weft_dim(node->inputs[WF_QUERY], -2) == weft_dim(node->inputs[WF_KEY], -2);
     return wf_matmul(a, b, node->attributes.mode && square ? triangle : WF_FULL);
 }
 
 static weft_tensor scores_of(const wf_node *node) {
     weft_tensor raw =
-        product(node, node->inputs[QUERY], transposed(node->inputs[KEY]), WF_LOWER_RESULT);
+        product(node, node->inputs[WF_QUERY], transposed(node->inputs[WF_KEY]), WF_LOWER_RESULT);
     return weft_mul_scalar(raw, node->attributes.value);
 }
 
 static weft_tensor where_visible(const wf_node *node, weft_tensor x, double elsewhere) {
-    weft_tensor visible = node->inputs[MASK];
+    weft_tensor visible = weft_broadcast(node->inputs[WF_MASK], x->shape);
     if (node->attributes.mode) {
         weft_shape shape = visible->shape;
         weft_tensor query = wf_axis_index(visible->graph, shape, shape.rank - 2);
@@ -50,39 +41,72 @@ static void forward(const wf_node *node, weft_tensor *results) {
     weft_tensor scores = where_visible(node, scores_of(node), -INFINITY);
     weft_tensor rows = weft_reshape(scores, WEFT_SHAPE(-1, weft_dim(scores, -1)));
     weft_tensor softmax = wf_add(rows->graph, &(wf_node){.op = WF_SOFTMAX, .inputs = {rows}});
-    weft_tensor weights = weft_mul(weft_reshape(softmax, scores->shape), node->inputs[DROPOUT]);
-    results[0] = product(node, weights, node->inputs[VALUE], WF_LOWER_A);
+    weft_tensor weights = weft_mul(weft_reshape(softmax, scores->shape), node->inputs[WF_DROPOUT]);
+    results[0] = product(node, weights, node->inputs[WF_VALUE], WF_LOWER_A);
     results[1] =
         weft_reshape(wf_result(softmax, 1),
                      wf_shape_append(wf_shape_front(&node->shape, node->shape.rank - 1), 1));
 }
 
+/* The mean of the weights' gradient under the weights, for each query. */
+static weft_tensor mean_of(const wf_node *node) {
+    return weft_sum(weft_mul(node->inputs[WF_UPSTREAM], node->inputs[WF_ATTENDED]), WEFT_AXES(-1),
+                    true);
+}
+
 static void backward(const wf_node *node, weft_tensor *gradients) {
     const weft_tensor *in = node->inputs;
-    /* The mean of the weights' gradient under the weights, for each query. */
-    weft_tensor mean = weft_sum(weft_mul(in[UPSTREAM], in[RESULT]), WEFT_AXES(-1), true);
-    weft_tensor weights = where_visible(node, weft_exp(weft_sub(scores_of(node), in[LOG_SUM])), 0);
-    gradients[VALUE] =
-        product(node, transposed(weft_mul(weights, in[DROPOUT])), in[UPSTREAM], WF_UPPER_A);
+    weft_tensor mean = mean_of(node);
+    weft_tensor weights =
+        where_visible(node, weft_exp(weft_sub(scores_of(node), in[WF_LOG_SUM])), 0);
+    gradients[WF_VALUE] =
+        product(node, transposed(weft_mul(weights, in[WF_DROPOUT])), in[WF_UPSTREAM], WF_UPPER_A);
 
-    weft_tensor of_weights =
-        weft_mul(product(node, in[UPSTREAM], transposed(in[VALUE]), WF_LOWER_RESULT), in[DROPOUT]);
+    weft_tensor of_weights = weft_mul(
+        product(node, in[WF_UPSTREAM], transposed(in[WF_VALUE]), WF_LOWER_RESULT), in[WF_DROPOUT]);
     weft_tensor of_scores =
         weft_mul_scalar(weft_mul(weights, weft_sub(of_weights, mean)), node->attributes.value);
-    gradients[QUERY] = product(node, of_scores, in[KEY], WF_LOWER_A);
-    gradients[KEY] = product(node, transposed(of_scores), in[QUERY], WF_UPPER_A);
+    gradients[WF_QUERY] = product(node, of_scores, in[WF_KEY], WF_LOWER_A);
+    gradients[WF_KEY] = product(node, transposed(of_scores), in[WF_QUERY], WF_UPPER_A);
+}
+
+/* The node as `op`, with one axis for the batch. */
+static weft_tensor add_flash(const wf_node *node, wf_op op) {
+    wf_node flash = {.op = op, .attributes = node->attributes};
+    for (int i = 0; i < node->input_count; i++) {
+        weft_tensor x = node->inputs[i];
+        flash.inputs[i] = weft_reshape(x, WEFT_SHAPE(-1, weft_dim(x, -2), weft_dim(x, -1)));
+    }
+    return wf_add(node->inputs[0]->graph, &flash);
+}
+
+static void flash(const wf_node *original, wf_node *node, weft_tensor *results) {
+    if (node->op == WF_ATTENTION) {
+        results[0] = add_flash(node, WF_FLASH);
+        results[1] = wf_result(results[0], 1);
+    } else {
+        node->inputs[WF_MEAN] = mean_of(node);
+        results[WF_QUERY] = add_flash(node, WF_FLASH_QUERIES);
+        results[WF_KEY] = add_flash(node, WF_FLASH_KEYS);
+        results[WF_VALUE] = wf_result(results[WF_KEY], 1);
+    }
+    for (int i = 0; i < node->result_count; i++)
+        results[i] =
+            weft_reshape(results[i], original->graph->nodes.items[original->id + i]->shape);
 }
 
 static void expand_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *results) {
-    if (node->op == WF_ATTENTION)
-        forward(node, results);
-    else if (node->op == WF_ATTENTION_GRADIENT)
-        backward(node, results);
-    else
+    if (node->op != WF_ATTENTION && node->op != WF_ATTENTION_GRADIENT)
         wf_keep(rewriter, node, results);
+    else if (wf_suits_flash(rewriter->context, node))
+        flash(rewriter->original, node, results);
+    else if (node->op == WF_ATTENTION)
+        forward(node, results);
+    else
+        backward(node, results);
 }
 
 weft_graph *wf_expand_attention(const weft_graph *graph, const wf_target *target) {
-    (void)target;
-    return wf_rewrite(graph, expand_node, NULL, NULL);
+    wf_target copy = *target;
+    return wf_rewrite(graph, expand_node, &copy, NULL);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "compile/passes.h"
+#include "kernels/flash.h"
 #include "kernels/matvec.h"
 #include "kernels/window.h"
 #include "weft/custom.h"
@@ -23,6 +24,9 @@ static wf_generator *const generators[WF_OP_COUNT] = {
     [WF_STANDARDIZE_GRADIENT] = wf_generate_rows,
     [WF_CROSS_ENTROPY] = wf_generate_rows,
     [WF_ASSIGN_ROWS] = wf_generate_assign_rows,
+    [WF_FLASH] = wf_generate_flash,
+    [WF_FLASH_QUERIES] = wf_generate_flash,
+    [WF_FLASH_KEYS] = wf_generate_flash,
     [WF_CONV] = wf_generate_conv,
     [WF_CONV_TRANSPOSED] = wf_generate_conv,
     [WF_CONV_WEIGHTS] = wf_generate_conv,
@@ -119,7 +123,7 @@ weft_status wf_emit_steps(const wf_groups *groups, const wf_target *target, bool
         memcpy(step->info.workgroups, launch->workgroups, sizeof launch->workgroups);
         const weft_graph *graph = group->members.items[0].node->graph;
         for (int i = 0; i < launch->buffer_count; i++) {
-            step->binding_bytes[i] = wf_bytes_of(graph->nodes.items[launch->buffers[i]]);
+            step->binding_bytes[i] = wf_stored_bytes_of(graph->nodes.items[launch->buffers[i]]);
             step->info.bytes += (double)step->binding_bytes[i];
         }
     }

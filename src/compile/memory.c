@@ -28,7 +28,7 @@ typedef struct planner {
 } planner;
 
 static bool add_buffer(planner *self, const wf_node *node, wf_plan_buffer buffer) {
-    buffer.bytes = wf_bytes_of(node);
+    buffer.bytes = wf_stored_bytes_of(node);
     buffer.dtype = node->dtype;
     buffer.piece = (int)node->attributes.piece;
     self->buffer_of[node->id] = self->plan->buffers.count;
@@ -49,8 +49,7 @@ static void add_lasting_buffer(planner *self, const wf_node *node) {
             (wf_plan_buffer){WF_BUFFER_DATA, .data = wf_arena_copy(arena, given->data, size)});
     } else if (node->op == WF_VARIABLE) {
         add_buffer(self, node,
-                   (wf_plan_buffer){WF_BUFFER_VARIABLE,
-                                    .variable = (wf_variable *)given->data});
+                   (wf_plan_buffer){WF_BUFFER_VARIABLE, .variable = (wf_variable *)given->data});
     }
 }
 
@@ -97,8 +96,8 @@ static int compare_lifetimes(const void *left, const void *right) {
     const lifetime *b = right;
     if (!a->node || !b->node)
         return !a->node - !b->node;
-    if (wf_bytes_of(a->node) != wf_bytes_of(b->node))
-        return wf_bytes_of(a->node) > wf_bytes_of(b->node) ? -1 : 1;
+    if (wf_stored_bytes_of(a->node) != wf_stored_bytes_of(b->node))
+        return wf_stored_bytes_of(a->node) > wf_stored_bytes_of(b->node) ? -1 : 1;
     return a->first != b->first ? a->first - b->first : a->node->id - b->node->id;
 }
 

@@ -18,7 +18,7 @@ wf_pass wf_fold;
 /* Puts GELU, hard swish, the norms and attention in the place of the ops that spell them out. */
 wf_pass wf_recognize;
 
-/* Spells out attention and its gradient as products and row ops. */
+/* Turns attention and its gradient into flash kernels, or into products and row ops. */
 wf_pass wf_expand_attention;
 
 /* Turns each chain of views into one WF_VIEW of what is stored or generated. */
@@ -41,6 +41,9 @@ wf_pass wf_parallelize;
 
 /* Copies a variable whose old value is read after it is overwritten. */
 wf_pass wf_protect_old_values;
+
+/* Chooses what is stored as f16, under mixed precision. */
+wf_pass wf_narrow;
 
 typedef WF_LIST(wf_group *) wf_groups;
 

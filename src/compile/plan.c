@@ -21,6 +21,7 @@ static const struct {
     {wf_parallelize},
     {wf_resolve_views},
     {wf_protect_old_values},
+    {wf_narrow},
 };
 
 static weft_status plan_kernels(const weft_graph *graph, const wf_target *target,
@@ -38,9 +39,18 @@ static weft_status plan_kernels(const weft_graph *graph, const wf_target *target
     return status;
 }
 
-weft_status wf_plan_create(const weft_graph *graph, const wf_target *target,
-                           const weft_compile_options *options, weft_plan **result) {
+weft_status wf_plan_create(const weft_graph *graph, const wf_target *device,
+                           const weft_compile_options *given, weft_plan **result) {
     WF_TRY(weft_graph_status(graph));
+    const weft_compile_options options = given ? *given : (weft_compile_options){0};
+    if (options.precision == WEFT_PRECISION_INT8)
+        return wf_fail(
+            WEFT_ERROR_UNSUPPORTED,
+            "the precision int8 is only for a decoder's generation and evaluation; use mixed");
+    if (options.precision != WEFT_PRECISION_F32 && options.precision != WEFT_PRECISION_MIXED)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "%d is not a weft_precision", (int)options.precision);
+    wf_target target = *device;
+    target.precision = options.precision;
     weft_plan *plan = calloc(1, sizeof *plan);
     if (!plan)
         return wf_fail_memory();
@@ -48,13 +58,13 @@ weft_status wf_plan_create(const weft_graph *graph, const wf_target *target,
     weft_graph *stages[WF_COUNT(passes)] = {0};
     weft_status status = WEFT_OK;
     for (size_t i = 0; i < WF_COUNT(passes) && status == WEFT_OK; i++) {
-        if (passes[i].merges_ops && options && options->no_fusion)
+        if (passes[i].merges_ops && options.no_fusion)
             continue;
-        graph = stages[i] = passes[i].run(graph, target);
+        graph = stages[i] = passes[i].run(graph, &target);
         status = weft_graph_status(graph);
     }
     if (status == WEFT_OK)
-        status = plan_kernels(graph, target, options ? *options : (weft_compile_options){0}, plan);
+        status = plan_kernels(graph, &target, options, plan);
     for (size_t i = 0; i < WF_COUNT(passes); i++)
         weft_graph_destroy(stages[i]);
     if (status == WEFT_OK)

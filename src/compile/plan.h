@@ -37,7 +37,7 @@ struct weft_plan {
     WF_LIST(wf_plan_buffer) buffers;
 };
 
-weft_status wf_plan_create(const weft_graph *graph, const wf_target *target,
-                           const weft_compile_options *options, weft_plan **result);
+weft_status wf_plan_create(const weft_graph *graph, const wf_target *device,
+                           const weft_compile_options *given, weft_plan **result);
 
 #endif

@@ -27,6 +27,13 @@ static int64_t limit_or_default(uint64_t limit, uint64_t standard, int64_t most)
     return chosen < (uint64_t)most ? (int64_t)chosen : most;
 }
 
+/* A CPU adapter only imitates matrix units, and takes a second to compile each kernel for them. */
+static bool has_usable_units(const weft_device_info *info) {
+    return info->features & WEFT_FEATURE_MATRIX_UNITS && info->kind != WEFT_DEVICE_CPU &&
+           (info->matrix_size == 8 || info->matrix_size == 16) &&
+           info->subgroup_size >= info->matrix_size && info->subgroup_size <= WF_WIDEST_SUBGROUP;
+}
+
 wf_target wf_target_of(const weft_device_info *info) {
     if (!info)
         info = &default_limits;
@@ -41,7 +48,7 @@ wf_target wf_target_of(const weft_device_info *info) {
         .max_workgroup_bytes = (int)limit_or_default(info->max_workgroup_bytes,
                                                      default_limits.max_workgroup_bytes, INT32_MAX),
     };
-    if (info->features & WEFT_FEATURE_MATRIX_UNITS) {
+    if (has_usable_units(info)) {
         target.subgroup_size = (int)info->subgroup_size;
         target.matrix_size = (int)info->matrix_size;
     }

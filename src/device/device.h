@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "device/backend.h"
+#include "weft/plan.h"
 
 /* Which tiles suit a device. */
 typedef enum wf_device_class {
@@ -21,12 +22,14 @@ typedef struct wf_target {
     int max_storage_buffers;
     int max_workgroup_bytes;
     int subgroup_size, matrix_size; /* 0 without matrix units */
+    weft_precision precision;       /* of the plan in hand */
 } wf_target;
 
 /* Zero limits, and NULL, stand for WebGPU's defaults. */
 wf_target wf_target_of(const weft_device_info *info);
 
 enum {
+    WF_WIDEST_SUBGROUP = 64, /* with matrix units; four of them are a workgroup */
     WF_PIPELINE_BUCKETS = 1024
 };
 

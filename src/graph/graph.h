@@ -42,6 +42,7 @@ typedef struct weft_node {
     int input_count;
     int result_count;
     wf_attributes attributes;
+    wf_encoding encoding; /* of its buffer, if it gets one */
 } wf_node;
 
 struct weft_graph {
@@ -117,8 +118,13 @@ static inline bool wf_overwrites(const wf_node *node) {
     return node->op == WF_ASSIGN || node->op == WF_ASSIGN_ROWS;
 }
 
+/* Limits apply to plain bytes, so that a tensor is cut the same way at every precision. */
 static inline int64_t wf_bytes_of(const wf_node *node) {
-    return node->count * wf_dtype_device_size(node->dtype);
+    return wf_encoded_bytes(node->dtype, WF_PLAIN, node->count);
+}
+
+static inline int64_t wf_stored_bytes_of(const wf_node *node) {
+    return wf_encoded_bytes(node->dtype, node->encoding, node->count);
 }
 
 /* Builders of primitives that have no public op of their own shape. */

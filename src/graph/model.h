@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "device/device.h"
+#include "graph/shape.h"
 #include "weft/graph.h"
 
 typedef struct wf_variable {
@@ -12,6 +13,7 @@ typedef struct wf_variable {
     int index;
     uint64_t name_hash;
     weft_init init;
+    wf_encoding encoding; /* only kernels can read or write one that is not plain */
     wf_range *pieces;
     int piece_count; /* 0 until it is on the device */
 } wf_variable;

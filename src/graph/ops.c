@@ -147,6 +147,10 @@ const wf_op_info wf_ops[WF_OP_COUNT] = {
                    .extra_result = wf_also_order},
     [WF_DILATE_GRADIENT] = {"dilate_gradient", ANCHOR, wf_infer_window, NULL, FLOATS},
 
+    [WF_FLASH] = {"attention", ANCHOR, wf_infer_attention, .extra_result = wf_also_per_row},
+    [WF_FLASH_QUERIES] = {"attention_to_queries", ANCHOR, wf_like_first},
+    [WF_FLASH_KEYS] = {"attention_to_keys", ANCHOR, wf_like_key, .extra_result = wf_also_value},
+
     [WF_CUSTOM] = {"custom", OPAQUE, NULL, wf_grad_custom, .extra_result = wf_also_custom},
 
     [WF_ATTENTION] = {"attention", COMPOSITE, wf_infer_attention, wf_grad_attention, FLOATS,

@@ -100,6 +100,11 @@ typedef enum wf_op {
     WF_DILATE,          /* (x, weight?) gives y, the greatest x + weight; also the tap of each */
     WF_DILATE_GRADIENT, /* (y, those taps) gives x */
 
+    /* With the inputs and attributes of WF_ATTENTION and its gradient, as [batch, ., .]. */
+    WF_FLASH,
+    WF_FLASH_QUERIES, /* gives their gradient */
+    WF_FLASH_KEYS,    /* gives theirs; also that of the values */
+
     WF_CUSTOM, /* data: a weft_custom_kernel; mode: whether it is trusted */
 
     WF_ATTENTION, /* (query, key, value, dropout factors, mask) mode: causal; value: the scale;
@@ -110,6 +115,20 @@ typedef enum wf_op {
 
     WF_OP_COUNT
 } wf_op;
+
+/* The inputs of attention. With no dropout or no mask, those are a single 1. */
+enum {
+    WF_QUERY,
+    WF_KEY,
+    WF_VALUE,
+    WF_DROPOUT,
+    WF_MASK,
+    WF_ATTENDED,
+    WF_MEAN =
+        WF_ATTENDED, /* flash kernels get the result's dot product with the upstream instead */
+    WF_LOG_SUM,
+    WF_UPSTREAM
+};
 
 typedef enum wf_random_mode {
     WF_RANDOM_UNIFORM,

@@ -94,7 +94,8 @@ weft_tensor weft_attention(weft_tensor query, weft_tensor key, weft_tensor value
                           wf_shape_text(&query->shape).text, wf_shape_text(&key->shape).text,
                           wf_shape_text(&value->shape).text);
     weft_shape scores = matrices(batch, weft_dim(query, -2), weft_dim(key, -2));
-    if (!wf_check_type_and_shape(graph, "attention's scores", WEFT_F32, &scores))
+    if ((given.mask || given.dropout != 0) &&
+        !wf_check_type_and_shape(graph, "attention's scores", WEFT_F32, &scores))
         return &graph->failed;
     weft_shape joint;
     if (given.mask && !(wf_shape_broadcast(&given.mask->shape, &scores, &joint) &&
@@ -106,11 +107,12 @@ weft_tensor weft_attention(weft_tensor query, weft_tensor key, weft_tensor value
     wf_node node = {.op = WF_ATTENTION, .attributes = {.mode = given.causal, .value = given.scale}};
     if (given.scale == 0)
         node.attributes.value = 1 / sqrt((double)wf_max(weft_dim(query, -1), 1));
-    node.inputs[0] = with_batch(query, batch);
-    node.inputs[1] = with_batch(key, batch);
-    node.inputs[2] = with_batch(value, batch);
-    node.inputs[3] = wf_dropout_factors(graph, "attention", scores, given.dropout);
-    node.inputs[4] =
-        given.mask ? weft_broadcast(given.mask, scores) : weft_full(graph, WEFT_BOOL, scores, 1);
+    node.inputs[WF_QUERY] = with_batch(query, batch);
+    node.inputs[WF_KEY] = with_batch(key, batch);
+    node.inputs[WF_VALUE] = with_batch(value, batch);
+    node.inputs[WF_DROPOUT] = wf_dropout_factors(
+        graph, "attention", given.dropout != 0 ? scores : WEFT_SCALAR, given.dropout);
+    node.inputs[WF_MASK] = given.mask ? weft_broadcast(given.mask, scores)
+                                      : weft_full(graph, WEFT_BOOL, WEFT_SCALAR, 1);
     return wf_add(graph, &node);
 }

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 
-/* A type's size on the device is apart from its size on the host, and the kernels' table tells the
- * type that it is stored as from the one that it is computed in. A narrow type is a row in each. */
+#include "base/size.h"
+
 static const struct {
     const char *name;
     size_t host_size;
@@ -26,6 +26,11 @@ const char *weft_dtype_name(weft_dtype dtype) {
 
 size_t weft_dtype_size(weft_dtype dtype) {
     return wf_dtype_is_valid(dtype) ? dtypes[dtype].host_size : 0;
+}
+
+int64_t wf_encoded_bytes(weft_dtype dtype, wf_encoding encoding, int64_t count) {
+    static const int64_t in_a_word[] = {[WF_PLAIN] = 1, [WF_HALF] = 2, [WF_BYTE] = 4};
+    return wf_ceil_div(count, in_a_word[encoding]) * wf_dtype_device_size(dtype);
 }
 
 int64_t wf_dtype_device_size(weft_dtype dtype) {

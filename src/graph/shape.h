@@ -12,6 +12,16 @@ enum {
 /* Kernels index with 32 bits. */
 #define WF_MAX_ELEMENTS ((int64_t)INT32_MAX)
 
+/* How a buffer holds f32 values. Other types are always plain. */
+typedef enum wf_encoding {
+    WF_PLAIN,
+    WF_HALF,
+    WF_BYTE /* -1 to 1, in steps of 1 / 127 */
+} wf_encoding;
+
+/* The bytes of a buffer for `count` elements, which are whole words. */
+int64_t wf_encoded_bytes(weft_dtype dtype, wf_encoding encoding, int64_t count);
+
 bool wf_dtype_is_valid(weft_dtype dtype);
 
 /* The bytes of one element in a device buffer. */

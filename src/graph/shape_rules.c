@@ -82,6 +82,14 @@ bool wf_infer_attention(wf_node *node) {
     return true;
 }
 
+bool wf_like_key(wf_node *node) {
+    return set(node, WEFT_F32, node->inputs[WF_KEY]->shape);
+}
+
+bool wf_also_value(const wf_node *node, int index, wf_node *result) {
+    return index == 1 && set(result, WEFT_F32, node->inputs[WF_VALUE]->shape);
+}
+
 bool wf_also_per_row(const wf_node *node, int index, wf_node *result) {
     weft_shape shape = node->shape;
     shape.dims[shape.rank - 1] = 1;

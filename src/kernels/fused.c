@@ -22,11 +22,11 @@ const wf_node *wf_unshaped(const wf_node *node) {
     return wf_view_is_dense(node->attributes.data, node->inputs[0]->count) ? node->inputs[0] : NULL;
 }
 
-static bool is_member(const wf_group *group, const wf_node *node) {
+static const wf_member *find_member(const wf_group *group, const wf_node *node) {
     for (int i = 0; i < group->members.count; i++)
         if (group->members.items[i].node == node)
-            return true;
-    return false;
+            return &group->members.items[i];
+    return NULL;
 }
 
 static const char *value_of(body *function, const wf_node *node);
@@ -51,15 +51,21 @@ static const char *value_of(body *function, const wf_node *node) {
     const wf_node *whole = wf_unshaped(node);
     if (whole)
         node = whole;
+    const wf_member *member = find_member(function->group, node);
+    /* Users in this kernel must see the same value as those that read it from memory. */
+    wf_encoding encoding = member && member->stored && member != function->group->members.items
+                               ? node->encoding
+                               : WF_PLAIN;
     if (node == function->group->anchor)
-        return "value";
+        return wf_rounded(kernel, encoding, function->position->width, "value");
     for (int i = 0; i < function->values.count; i++)
         if (function->values.items[i].node == node)
             return function->values.items[i].name;
 
     const char *expression;
-    if (is_member(function->group, node)) {
-        expression = compute(function, node);
+    if (member) {
+        expression =
+            wf_rounded(kernel, encoding, function->position->width, compute(function, node));
         kernel->operations += (double)node->count;
     } else {
         wf_operand operand = wf_node_operand(kernel, node);

@@ -9,34 +9,15 @@ enum {
     UNIFORM_GRANULE = 16
 };
 
-/* Scalar, then vector. */
-static const struct {
-    const char *value[2];
-    const char *stored[2];
-} types[WF_DTYPE_COUNT] = {
-    [WEFT_F32] = {{"f32", "vec4f"}, {"f32", "vec4f"}},
-    [WEFT_I32] = {{"i32", "vec4i"}, {"i32", "vec4i"}},
-    [WEFT_BOOL] = {{"bool", "vec4<bool>"}, {"u32", "vec4u"}},
-};
-
 const char *wf_value_type(weft_dtype dtype, int width) {
-    return types[dtype].value[width > 1];
+    static const char *const types[WF_DTYPE_COUNT][2] = {[WEFT_F32] = {"f32", "vec4f"},
+                                                         [WEFT_I32] = {"i32", "vec4i"},
+                                                         [WEFT_BOOL] = {"bool", "vec4<bool>"}};
+    return types[dtype][width > 1];
 }
 
 const char *wf_unsigned_type(int width) {
     return width > 1 ? "vec4u" : "u32";
-}
-
-static const char *convert(wf_kernel *kernel, const char *from, const char *to, const char *value) {
-    return strcmp(from, to) == 0 ? value : wf_string(kernel, "%s(%s)", to, value);
-}
-
-const char *wf_to_stored(wf_kernel *kernel, weft_dtype dtype, int width, const char *value) {
-    return convert(kernel, types[dtype].value[width > 1], types[dtype].stored[width > 1], value);
-}
-
-const char *wf_from_stored(wf_kernel *kernel, weft_dtype dtype, int width, const char *stored) {
-    return convert(kernel, types[dtype].stored[width > 1], types[dtype].value[width > 1], stored);
 }
 
 static wf_definition *find_definition(const wf_kernel *kernel, const char *name, size_t length) {
@@ -163,8 +144,9 @@ void wf_begin_main(wf_kernel *kernel, int64_t count, int threads) {
     wf_line(kernel, "@compute @workgroup_size(%d)", threads);
     wf_line(kernel,
             "fn main(@builtin(workgroup_id) cell: vec3u, @builtin(num_workgroups) grid: vec3u,");
-    wf_line(kernel, "        @builtin(local_invocation_index) thread: u32%s) {",
-            kernel->uses_subgroups ? ", @builtin(subgroup_size) subgroup_size: u32" : "");
+    wf_line(kernel, "        @builtin(local_invocation_index) thread: u32%s%s) {",
+            kernel->uses_subgroups ? ", @builtin(subgroup_size) subgroup_size: u32" : "",
+            kernel->uses_units ? ", @builtin(subgroup_id) subgroup: u32" : "");
     wf_line(kernel, "let group = cell.y * grid.x + cell.x;");
     wf_line(kernel, "if group >= %s { return; }", wf_size_groups(kernel, count));
 }
@@ -214,8 +196,12 @@ static void write_constants(wf_kernel *kernel, wf_text *text) {
 }
 
 static void write_source(wf_kernel *kernel, bool has_uniforms, wf_text *text) {
-    if (kernel->uses_subgroups)
-        wf_text_line(text, "enable subgroups;\n");
+    if (kernel->uses_f16)
+        wf_text_line(text, "enable f16;");
+    if (kernel->uses_subgroups || kernel->uses_units)
+        wf_text_line(text, "enable subgroups;");
+    if (kernel->uses_units)
+        wf_text_line(text, "enable chromium_experimental_subgroup_matrix;");
     if (kernel->fixed_sizes)
         write_constants(kernel, text);
     const char *uniform_type = kernel->fixed_sizes ? "Late" : "Sizes";
@@ -225,9 +211,7 @@ static void write_source(wf_kernel *kernel, bool has_uniforms, wf_text *text) {
     for (int i = 0; i < kernel->bindings.count; i++) {
         const wf_binding *binding = &kernel->bindings.items[i];
         wf_text_line(text, "@group(0) @binding(%d) var<storage, %s> buffer%d: array<%s>;", i,
-                     binding->access == WF_READ ? "read" : "read_write", i,
-                     binding->type ? binding->type
-                                   : types[binding->dtype].stored[binding->width > 1]);
+                     binding->access == WF_READ ? "read" : "read_write", i, binding->type);
     }
     if (has_uniforms)
         wf_text_line(text, "@group(0) @binding(%d) var<uniform> %s: %s;", kernel->bindings.count,

@@ -17,10 +17,9 @@ enum {
 
 typedef struct wf_binding {
     int buffer; /* the caller's own number for it */
-    weft_dtype dtype;
-    int width; /* 1, or WF_VECTOR to see it as vectors */
+    int width;  /* the values in one element of the array */
     wf_access access;
-    const char *type; /* in WGSL, for elements that no dtype describes; or NULL */
+    const char *type; /* of those elements, in WGSL */
 } wf_binding;
 
 typedef struct wf_size {
@@ -51,7 +50,7 @@ typedef struct wf_kernel {
     WF_LIST(wf_definition) definitions;
     WF_LIST(const char *) functions; /* which come before `code` */
     int operand_count;
-    bool uses_subgroups;
+    bool uses_subgroups, uses_f16, uses_units;
     uint32_t workgroups[3];
     double operations;
 } wf_kernel;
@@ -101,10 +100,6 @@ const char *wf_bind(wf_kernel *kernel, wf_binding binding);
 /* The type that a value is computed in, and that of unsigned integers beside it. */
 const char *wf_value_type(weft_dtype dtype, int width);
 const char *wf_unsigned_type(int width);
-
-/* A value as it is stored, and the reverse. */
-const char *wf_to_stored(wf_kernel *kernel, weft_dtype dtype, int width, const char *value);
-const char *wf_from_stored(wf_kernel *kernel, weft_dtype dtype, int width, const char *stored);
 
 /* Sets the number of workgroups, and gives the expression for it. wf_begin_main does this too. */
 const char *wf_size_groups(wf_kernel *kernel, int64_t count);

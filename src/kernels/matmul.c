@@ -32,7 +32,14 @@ typedef struct loop {
     const char *vector; /* the type of four elements */
 } loop;
 
+int wf_tile_threads(const wf_target *target, const wf_tile *tile) {
+    int blocks = tile->m / tile->thread_m * (tile->n / tile->thread_n);
+    return wf_is_unit_tile(tile) ? blocks * target->subgroup_size : blocks;
+}
+
 int wf_tile_bytes(const wf_tile *tile) {
+    if (wf_is_unit_tile(tile))
+        return wf_unit_tile_bytes(tile);
     return tile->staging ? STAGES * tile->k * (tile->m + tile->n) * (int)sizeof(float) : 0;
 }
 
@@ -61,12 +68,27 @@ static void emit_stages(const loop *self) {
     wf_emit(self->kernel, "\n");
 }
 
-static void emit_origin(wf_kernel *kernel, const wf_product *product, const wf_tile *tile) {
+/* Matrix units outrun memory unless the tiles that run together share both of their operands. So
+ * there a band of a few rows of tiles goes column by column. */
+static const char banded_origin[] =
+    "let in_slot = group % (sizes.tiles_down * sizes.tiles_across);\n"
+    "let band = in_slot / (8 * sizes.tiles_across) * 8;\n"
+    "let in_band = in_slot - band * sizes.tiles_across;\n"
+    "let band_rows = min(sizes.tiles_down - band, 8);\n"
+    "let first_column = in_band / band_rows * $n;\n"
+    "let first_row = (band + in_band % band_rows) * $m;\n";
+
+static const char plain_origin[] =
+    "let first_column = group % sizes.tiles_across * $n;\n"
+    "let first_row = group / sizes.tiles_across % sizes.tiles_down * $m;\n";
+
+void wf_begin_tile(wf_kernel *kernel, const wf_product *product, const wf_tile *tile) {
+    wf_begin_main(kernel, wf_size_matmul(kernel, product, tile),
+                  wf_tile_threads(kernel->target, tile));
     wf_define(kernel, "m", "%d", tile->m);
     wf_define(kernel, "n", "%d", tile->n);
-    wf_emit(kernel, "let first_column = group % sizes.tiles_across * $n;\n"
-                    "let first_row = group / sizes.tiles_across % sizes.tiles_down * $m;\n"
-                    "let slot = group / sizes.tiles_across / sizes.tiles_down;\n");
+    wf_emit(kernel, wf_is_unit_tile(tile) ? banded_origin : plain_origin);
+    wf_line(kernel, "let slot = group / sizes.tiles_across / sizes.tiles_down;");
     if (product->parts > 1) {
         wf_emit(kernel, "let batch = slot % sizes.batches;\n"
                         "var begin = slot / sizes.batches * sizes.share;\n"
@@ -248,22 +270,23 @@ int64_t wf_size_matmul(wf_kernel *kernel, const wf_product *product, const wf_ti
 }
 
 void wf_emit_matmul(wf_kernel *kernel, const wf_product *product, const wf_tile *tile) {
+    kernel->operations += wf_matmul_operations(product);
+    if (wf_is_unit_tile(tile)) {
+        wf_emit_unit_loop(kernel, product, tile);
+        return;
+    }
     loop self = {
         kernel,
         tile,
-        tile->m / tile->thread_m * (tile->n / tile->thread_n),
+        wf_tile_threads(kernel->target, tile),
         {{'a', "first_row", "down", tile->m, tile->thread_m / WF_VECTOR, product->a_along_k},
          {'b', "first_column", "across", tile->n, tile->thread_n / WF_VECTOR, product->b_along_k}},
         product,
         product->numbers ? product->numbers->vector : "vec4f",
     };
-    int64_t groups = wf_size_matmul(kernel, product, tile);
-    kernel->operations += wf_matmul_operations(product);
-
     if (tile->staging)
         emit_stages(&self);
-    wf_begin_main(kernel, groups, self.threads);
-    emit_origin(kernel, product, tile);
+    wf_begin_tile(kernel, product, tile);
     emit_places(&self);
     for (int row = 0; row < tile->thread_m; row++)
         for (int block = 0; block < self.sides[1].blocks; block++)

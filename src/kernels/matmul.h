@@ -17,16 +17,18 @@
 
 /* How operands reach the threads. */
 typedef enum wf_staging {
-    WF_DIRECT,      /* each thread loads its own */
-    WF_STAGED,      /* through workgroup memory, fetched at the start of the step before */
-    WF_STAGED_EARLY /* the same, but fetched even before the barrier that starts that step */
+    WF_DIRECT,       /* each thread loads its own */
+    WF_STAGED,       /* through workgroup memory, fetched at the start of the step before */
+    WF_STAGED_EARLY, /* the same, but fetched even before the barrier that starts that step */
+    WF_UNITS,        /* as f16 to matrix units, with workgroup memory for two steps */
+    WF_UNITS_TIGHT   /* the same with memory for one */
 } wf_staging;
 
 /* All sizes are powers of two and at least 4. A staged tile has a vector of each operand for each
  * thread. */
 typedef struct wf_tile {
     int m, n, k;            /* of a workgroup, with k a step */
-    int thread_m, thread_n; /* the results of one thread */
+    int thread_m, thread_n; /* the results of one thread, or on matrix units of one subgroup */
     wf_staging staging;
     double speed; /* beside the best tile of its class, on large products */
 } wf_tile;
@@ -47,6 +49,9 @@ typedef struct wf_product {
     /* NULL, or lines that may raise `begin` by whole steps, lower `end` or return, for the tile of
      * $m by $n at first_row and first_column. */
     const char *narrowing;
+    /* Whether there is a halves_a or a halves_b, which is like its load but gives eight f16 in a
+     * vec4u. Matrix units otherwise convert two loads. */
+    bool a_has_halves, b_has_halves;
 } wf_product;
 
 static inline int wf_element_bytes(const wf_product *product) {
@@ -64,8 +69,16 @@ wf_product wf_product_of(const wf_node *matmul);
 /* The tiles of a class of devices. */
 const wf_tile *wf_tiles(wf_device_class device_class, int *count);
 
-/* The workgroup memory that a tile of f32 needs at the least. */
+/* The tiles for matrix units with matrices of this size. */
+const wf_tile *wf_unit_tiles(int matrix_size, int *count);
+
+static inline bool wf_is_unit_tile(const wf_tile *tile) {
+    return tile->staging >= WF_UNITS;
+}
+
+/* The workgroup memory that a tile of f32 needs at the least, and its threads. */
 int wf_tile_bytes(const wf_tile *tile);
+int wf_tile_threads(const wf_target *target, const wf_tile *tile);
 
 /* The tile that should be fastest, and the number of parts that should. */
 const wf_tile *wf_choose_tile(const wf_target *target, const wf_product *product);
@@ -84,5 +97,11 @@ int64_t wf_size_matmul(wf_kernel *kernel, const wf_product *product, const wf_ti
 
 /* Emits main(). It declares sizes.m, sizes.n and sizes.k. */
 void wf_emit_matmul(wf_kernel *kernel, const wf_product *product, const wf_tile *tile);
+
+/* Between the two loops, matmul.c and matmul_units.c. wf_begin_tile opens main(), and defines
+ * first_row, first_column, slot, batch, and `begin` and `end` of k. */
+void wf_begin_tile(wf_kernel *kernel, const wf_product *product, const wf_tile *tile);
+void wf_emit_unit_loop(wf_kernel *kernel, const wf_product *product, const wf_tile *tile);
+int wf_unit_tile_bytes(const wf_tile *tile);
 
 #endif

@@ -7,7 +7,7 @@ typedef struct matrix {
     const wf_operand *operand;
     weft_shape shape;
     int k_axis;
-    const char *function;
+    char name;
     const char *other, *other_size; /* the coordinate that is not k */
 } matrix;
 
@@ -33,20 +33,27 @@ static const char *read_lanes(wf_kernel *kernel, const matrix *from, bool along_
         wf_string(kernel, "min(%s, %s - %d)", other, from->other_size, along_k ? 1 : width);
     position.coordinates[from->k_axis] =
         ragged ? wf_string(kernel, "min(%s, sizes.k - %d)", k, along_k ? width : 1) : k;
-    const char *value = wf_read(kernel, from->operand, &position);
-    if (!ragged)
+    bool as_halves = width == WF_HALVES;
+    const char *value = (as_halves ? wf_read_halves : wf_read)(kernel, from->operand, &position);
+    if (!ragged || !value)
         return value;
-    return wf_string(kernel, "select(%s(), %s, %s < sizes.k)", wf_value_type(WEFT_F32, width),
-                     value, k);
+    return wf_string(kernel, "select(%s(), %s, %s < sizes.k)",
+                     as_halves ? "vec4u" : wf_value_type(WEFT_F32, width), value, k);
 }
 
 /* Gives whether the function's vectors lie along k. */
-static bool emit_load(wf_kernel *kernel, const matrix *from, const wf_tile *tile) {
+static bool emit_load(wf_kernel *kernel, const matrix *from, const wf_tile *tile, bool *as_halves) {
     bool along_k = lies_along_k(from);
     bool ragged = from->shape.dims[from->k_axis] % tile->k != 0;
     int width = wf_width_for(from->shape.dims[along_k ? from->k_axis : other_axis(from)]);
-    wf_line(kernel, "fn %s(batch: u32, %s: u32, k: u32) -> vec4f {", from->function, from->other);
-    if (width == WF_VECTOR) {
+    const char *halves =
+        wf_is_unit_tile(tile) ? read_lanes(kernel, from, along_k, ragged, 0, WF_HALVES) : NULL;
+    *as_halves = halves != NULL;
+    wf_line(kernel, "fn %s_%c(batch: u32, %s: u32, k: u32) -> %s {", halves ? "halves" : "load",
+            from->name, from->other, halves ? "vec4u" : "vec4f");
+    if (halves) {
+        wf_line(kernel, "return %s;", halves);
+    } else if (width == WF_VECTOR) {
         wf_line(kernel, "return %s;", read_lanes(kernel, from, along_k, ragged, 0, width));
     } else {
         for (int lane = 0; lane < WF_VECTOR; lane++)
@@ -60,12 +67,12 @@ static bool emit_load(wf_kernel *kernel, const matrix *from, const wf_tile *tile
 
 void wf_emit_matmul_loads(wf_kernel *kernel, wf_product *product, const wf_tile *tile,
                           const wf_operand *a, const wf_operand *b) {
-    matrix left = {
-        a, WEFT_SHAPE(product->batches, product->m, product->k), 2, "load_a", "row", "sizes.m"};
+    matrix left = {a,        WEFT_SHAPE(product->batches, product->m, product->k), 2, 'a', "row",
+                   "sizes.m"};
     matrix right = {
-        b, WEFT_SHAPE(product->batches, product->k, product->n), 1, "load_b", "column", "sizes.n"};
-    product->a_along_k = emit_load(kernel, &left, tile);
-    product->b_along_k = emit_load(kernel, &right, tile);
+        b, WEFT_SHAPE(product->batches, product->k, product->n), 1, 'b', "column", "sizes.n"};
+    product->a_along_k = emit_load(kernel, &left, tile, &product->a_has_halves);
+    product->b_along_k = emit_load(kernel, &right, tile, &product->b_has_halves);
 }
 
 void wf_emit_matmul_store(wf_kernel *kernel, int width) {
@@ -98,8 +105,11 @@ void wf_generate_matmul(wf_kernel *kernel, const wf_group *group) {
     wf_operand b = wf_node_operand(kernel, node->inputs[1]);
     int width = wf_width_for(product.n);
     wf_emit_matmul_loads(kernel, &product, tile, &a, &b);
-    wf_emit_store(kernel, group, "store_inside",
+    /* Without bounds to check, the loads of what is fused on can all be under way at once. */
+    bool whole = wf_is_unit_tile(tile) && product.m % tile->m == 0 && product.n % tile->n == 0;
+    wf_emit_store(kernel, group, whole ? "store" : "store_inside",
                   &(wf_position){node->shape, {"slot", "row", "column"}, width, 2});
-    wf_emit_matmul_store(kernel, width);
+    if (!whole)
+        wf_emit_matmul_store(kernel, width);
     wf_emit_matmul(kernel, &product, tile);
 }

@@ -1,5 +1,6 @@
 /* Which tile a matmul gets, and into how many parts its k is cut. */
 #include "kernels/matmul.h"
+#include "kernels/units.h"
 
 /* In each class, the last tile fits every device. The speeds are from an H100 and from lavapipe. */
 static const wf_tile portable_tiles[] = {
@@ -19,6 +20,18 @@ static const wf_tile cpu_tiles[] = {
     {8, 32, 4, 8, 4, WF_DIRECT, 0.92},
 };
 
+/* For matrices of 16, and of 8. */
+static const wf_tile large_unit_tiles[] = {
+    {256, 128, 32, 64, 64, WF_UNITS_TIGHT, 1.0}, {128, 128, 32, 64, 64, WF_UNITS, 0.95},
+    {128, 64, 32, 64, 32, WF_UNITS, 0.7},        {64, 128, 32, 32, 64, WF_UNITS, 0.7},
+    {64, 64, 32, 32, 32, WF_UNITS, 0.5},         {32, 64, 32, 16, 32, WF_UNITS, 0.3},
+};
+
+static const wf_tile small_unit_tiles[] = {
+    {64, 64, 16, 32, 32, WF_UNITS, 1.0},
+    {32, 32, 16, 16, 16, WF_UNITS, 0.7},
+};
+
 /* What the estimate of time assumes of a class. Its unit is one core's time for a multiply-add. */
 typedef struct device_model {
     const wf_tile *tiles;
@@ -27,17 +40,22 @@ typedef struct device_model {
     int busy_threads; /* that a core needs to reach its speed */
     double launch;    /* one more kernel */
     double element;   /* writing one partial result and reading it back */
+    int overhead;     /* starting a tile and storing it cost about as much as this many more k */
 } device_model;
 
 static const device_model models[] = {
-    [WF_CLASS_PORTABLE] = {portable_tiles, WF_COUNT(portable_tiles), 32, 256, 5e5, 2},
-    [WF_CLASS_DISCRETE] = {discrete_tiles, WF_COUNT(discrete_tiles), 132, 512, 6e5, 0.5},
-    [WF_CLASS_CPU] = {cpu_tiles, WF_COUNT(cpu_tiles), 8, 8, 5e5, 8},
+    [WF_CLASS_PORTABLE] = {portable_tiles, WF_COUNT(portable_tiles), 32, 256, 5e5, 2, 32},
+    [WF_CLASS_DISCRETE] = {discrete_tiles, WF_COUNT(discrete_tiles), 132, 512, 6e5, 0.5, 32},
+    [WF_CLASS_CPU] = {cpu_tiles, WF_COUNT(cpu_tiles), 8, 8, 5e5, 8, 32},
 };
 
+static const device_model large_units = {
+    large_unit_tiles, WF_COUNT(large_unit_tiles), 132, 256, 4e6, 3.5, 192};
+static const device_model small_units = {
+    small_unit_tiles, WF_COUNT(small_unit_tiles), 32, 256, 5e5, 2, 32};
+
 enum {
-    /* Starting a tile and storing it cost about as much as this many more k. */
-    TILE_OVERHEAD = 32,
+    LARGE_MATRIX = 16,
     LEAST_K_IN_A_PART = 64,
     MOST_PARTS = 256,
     /* Lavapipe compiles its large tile in 0.15 s more, which a thousand products of fewer
@@ -50,18 +68,32 @@ const wf_tile *wf_tiles(wf_device_class device_class, int *count) {
     return models[device_class].tiles;
 }
 
-static double estimate(const device_model *model, const wf_product *product, const wf_tile *tile) {
+static const device_model *units_of(int matrix_size) {
+    return matrix_size == LARGE_MATRIX ? &large_units : &small_units;
+}
+
+const wf_tile *wf_unit_tiles(int matrix_size, int *count) {
+    *count = units_of(matrix_size)->tile_count;
+    return units_of(matrix_size)->tiles;
+}
+
+static const device_model *model_of(const wf_target *target) {
+    return wf_uses_units(target) ? units_of(target->matrix_size) : &models[target->device_class];
+}
+
+static double estimate(const wf_target *target, const wf_product *product, const wf_tile *tile) {
+    const device_model *model = model_of(target);
     int64_t groups = wf_ceil_div(product->m, tile->m) * wf_ceil_div(product->n, tile->n) *
                      product->batches * product->parts;
     int64_t rounds = wf_ceil_div(groups, model->cores);
-    int threads = tile->m / tile->thread_m * (tile->n / tile->thread_n);
+    int threads = wf_tile_threads(target, tile);
     double k = (double)wf_round_up(wf_ceil_div(product->k, product->parts), tile->k);
     /* Of a triangle, the tiles on the diagonal are still whole. */
     if (product->triangle != WF_FULL && product->m > tile->m)
         k *= 0.5 + 0.5 * tile->m / (double)product->m;
     /* A core with too few threads waits for memory, about half of the time that it lacks. */
     double idle = (double)wf_max(model->busy_threads - rounds * threads, 0) / threads / 2;
-    double time = ((double)rounds + idle) * tile->m * tile->n * (k + TILE_OVERHEAD) / tile->speed;
+    double time = ((double)rounds + idle) * tile->m * tile->n * (k + model->overhead) / tile->speed;
     if (product->parts > 1)
         time += model->launch + model->element * (double)product->batches * (double)product->m *
                                     (double)product->n * (double)product->parts;
@@ -69,20 +101,20 @@ static double estimate(const device_model *model, const wf_product *product, con
 }
 
 const wf_tile *wf_choose_tile(const wf_target *target, const wf_product *product) {
-    const device_model *model = &models[target->device_class];
+    const device_model *model = model_of(target);
     const wf_tile *best = &model->tiles[model->tile_count - 1];
     if (target->device_class == WF_CLASS_CPU && wf_matmul_operations(product) < SMALL_ON_A_CPU)
         return best;
     int words = wf_element_bytes(product) / (int)sizeof(float);
     for (const wf_tile *tile = model->tiles; tile < model->tiles + model->tile_count; tile++)
         if (wf_tile_bytes(tile) * words <= target->max_workgroup_bytes &&
-            estimate(model, product, tile) < estimate(model, product, best))
+            wf_tile_threads(target, tile) <= WF_THREADS &&
+            estimate(target, product, tile) < estimate(target, product, best))
             best = tile;
     return best;
 }
 
 int64_t wf_choose_parts(const wf_target *target, const wf_product *product) {
-    const device_model *model = &models[target->device_class];
     int64_t result_bytes = product->batches * product->m * product->n * wf_element_bytes(product);
     int64_t most = wf_min(wf_min(product->k / LEAST_K_IN_A_PART, MOST_PARTS),
                           target->max_binding_bytes / result_bytes);
@@ -90,7 +122,7 @@ int64_t wf_choose_parts(const wf_target *target, const wf_product *product) {
     int64_t best = 1;
     double best_time = 0;
     for (trial.parts = 1; trial.parts <= most; trial.parts++) {
-        double time = estimate(model, &trial, wf_choose_tile(target, &trial));
+        double time = estimate(target, &trial, wf_choose_tile(target, &trial));
         if (trial.parts == 1 || time < best_time) {
             best = trial.parts;
             best_time = time;

@@ -38,6 +38,7 @@ wf_operand wf_node_operand(wf_kernel *kernel, const wf_node *node) {
     wf_view view =
         node->op == WF_VIEW ? *(const wf_view *)node->attributes.data : wf_view_dense(node->count);
     wf_operand operand = wf_buffer_operand(kernel, storage->id, node->dtype, view);
+    operand.encoding = storage->encoding;
     if (wf_class_of(storage) == WF_CLASS_GENERATED)
         operand.generator = storage;
     return operand;
@@ -119,13 +120,13 @@ static lanes classify(const wf_operand *operand, const wf_position *position) {
     } else if (position->lane_axis != position->shape.rank - 1) {
         return LANES_SCATTERED;
     }
-    if (view->sizes[innermost] % WF_VECTOR != 0)
+    if (view->sizes[innermost] % position->width != 0)
         return LANES_SCATTERED;
     if (view->strides[innermost] != 1)
         return view->strides[innermost] == 0 ? LANES_SAME : LANES_SCATTERED;
-    bool is_aligned = view->offset % WF_VECTOR == 0;
+    bool is_aligned = view->offset % position->width == 0;
     for (int i = 0; i < view->rank; i++)
-        is_aligned = is_aligned && (i == innermost || view->strides[i] % WF_VECTOR == 0);
+        is_aligned = is_aligned && (i == innermost || view->strides[i] % position->width == 0);
     return is_aligned ? LANES_ALIGNED : LANES_ADJACENT;
 }
 
@@ -166,7 +167,7 @@ static const char *random_of(wf_kernel *kernel, const wf_operand *operand,
     wf_declare_once(kernel, random_source);
 
     const char *key =
-        wf_bind(kernel, (wf_binding){operand->generator->inputs[0]->id, WEFT_I32, 1, WF_READ});
+        wf_bind(kernel, (wf_binding){operand->generator->inputs[0]->id, 1, WF_READ, "i32"});
     wf_random stream = wf_random_stream(0, (uint64_t)attributes->start);
     const char *salt = wf_late_u32(kernel, wf_string(kernel, "%s_stream", operand->name),
                                    (uint32_t)wf_random_next(&stream));
@@ -183,17 +184,8 @@ static const char *random_of(wf_kernel *kernel, const wf_operand *operand,
                      rate);
 }
 
-static const char *element(wf_kernel *kernel, const wf_operand *operand,
-                           const wf_position *position, int lane, wf_access access) {
-    const char *array = wf_bind(kernel, (wf_binding){operand->buffer, operand->dtype, 1, access});
-    return wf_string(kernel, "%s[%s]", array, index_of(kernel, operand, *position, lane));
-}
-
-static const char *vector(wf_kernel *kernel, const wf_operand *operand, const wf_position *position,
-                          wf_access access) {
-    const char *array =
-        wf_bind(kernel, (wf_binding){operand->buffer, operand->dtype, WF_VECTOR, access});
-    return wf_string(kernel, "%s[(%s) / 4]", array, index_of(kernel, operand, *position, 0));
+static wf_elements elements_of(const wf_operand *operand, int width) {
+    return (wf_elements){operand->buffer, operand->dtype, operand->encoding, width};
 }
 
 const char *wf_read(wf_kernel *kernel, const wf_operand *operand, const wf_position *position) {
@@ -207,26 +199,36 @@ const char *wf_read(wf_kernel *kernel, const wf_operand *operand, const wf_posit
 
     lanes layout = position->width > 1 ? classify(operand, position) : LANES_SAME;
     if (layout == LANES_ALIGNED)
-        return wf_from_stored(kernel, operand->dtype, WF_VECTOR,
-                              vector(kernel, operand, position, WF_READ));
+        return wf_load(kernel, elements_of(operand, WF_VECTOR),
+                       index_of(kernel, operand, *position, 0));
     const char *list = NULL;
     for (int lane = 0; lane < (layout == LANES_SAME ? 1 : WF_VECTOR); lane++) {
-        const char *value = wf_from_stored(kernel, operand->dtype, 1,
-                                           element(kernel, operand, position, lane, WF_READ));
+        const char *value =
+            wf_load(kernel, elements_of(operand, 1), index_of(kernel, operand, *position, lane));
         list = list ? wf_string(kernel, "%s, %s", list, value) : value;
     }
     return position->width > 1 ? wf_string(kernel, "%s(%s)", type, list) : list;
 }
 
+const char *wf_read_halves(wf_kernel *kernel, const wf_operand *operand,
+                           const wf_position *position) {
+    if (operand->encoding != WF_HALF ||
+        position->shape.dims[position->lane_axis] % WF_HALVES != 0 ||
+        classify(operand, position) != LANES_ALIGNED)
+        return NULL;
+    const char *array = wf_bind(kernel, (wf_binding){operand->buffer, WF_HALVES, WF_READ, "vec4u"});
+    return wf_string(kernel, "%s[(%s) / %d]", array, index_of(kernel, operand, *position, 0),
+                     WF_HALVES);
+}
+
 void wf_write(wf_kernel *kernel, const wf_operand *operand, const wf_position *position,
               const char *value) {
-    const char *stored = wf_to_stored(kernel, operand->dtype, position->width, value);
-    if (position->width == 1)
-        wf_line(kernel, "%s = %s;", element(kernel, operand, position, 0, WF_READ_WRITE), stored);
-    else if (classify(operand, position) == LANES_ALIGNED)
-        wf_line(kernel, "%s = %s;", vector(kernel, operand, position, WF_READ_WRITE), stored);
-    else
-        for (int lane = 0; lane < WF_VECTOR; lane++)
-            wf_line(kernel, "%s = %s[%d];", element(kernel, operand, position, lane, WF_READ_WRITE),
-                    stored, lane);
+    if (position->width == 1 || classify(operand, position) == LANES_ALIGNED) {
+        wf_store(kernel, elements_of(operand, position->width),
+                 index_of(kernel, operand, *position, 0), value);
+        return;
+    }
+    for (int lane = 0; lane < WF_VECTOR; lane++)
+        wf_store(kernel, elements_of(operand, 1), index_of(kernel, operand, *position, lane),
+                 wf_string(kernel, "%s[%d]", value, lane));
 }

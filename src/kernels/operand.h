@@ -4,7 +4,7 @@
 
 #include "graph/graph.h"
 #include "graph/view.h"
-#include "kernels/kernel.h"
+#include "kernels/encoding.h"
 
 enum {
     WF_MAX_COORDINATES = 4
@@ -16,6 +16,7 @@ typedef struct wf_operand {
     wf_view view;
     int buffer;
     const wf_node *generator; /* a generated op, which stands in for the buffer */
+    wf_encoding encoding;
 } wf_operand;
 
 /* Where a thread is, in a shape with as many elements as the operand. */
@@ -37,6 +38,10 @@ const wf_node *wf_storage_of(const wf_node *node);
 
 /* An expression for the value at a position. It is one vector load where alignment allows. */
 const char *wf_read(wf_kernel *kernel, const wf_operand *operand, const wf_position *position);
+
+/* The same for a position of WF_HALVES, as a vec4u; NULL unless that is one load. */
+const char *wf_read_halves(wf_kernel *kernel, const wf_operand *operand,
+                           const wf_position *position);
 
 /* Emits the statements that store `value`, a name, at a position. */
 void wf_write(wf_kernel *kernel, const wf_operand *operand, const wf_position *position,

@@ -27,7 +27,7 @@ static weft_status allocate(weft_model *model, wf_variable *variable) {
     for (int i = 0; i < cut.count; i++) {
         wf_range *piece = &variable->pieces[i];
         int64_t count = wf_piece_start(&cut, i + 1) - wf_piece_start(&cut, i);
-        piece->size = (uint64_t)(count * wf_dtype_device_size(info->dtype));
+        piece->size = (uint64_t)wf_encoded_bytes(info->dtype, variable->encoding, count);
         WF_TRY(weft_buffer_create(model->device, piece->size, &piece->buffer));
         variable->piece_count++;
     }

@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "graph/model.h"
+#include "train/scaling.h"
 
 /* Keeps the clipping factor finite when all gradients are zero. PyTorch adds the same. */
 #define CLIP_EPSILON 1e-6
@@ -13,6 +14,7 @@ typedef struct update {
     weft_graph *graph;
     const weft_train_options *options;
     weft_tensor numbers;
+    weft_tensor finite; /* with a scaled loss, whether the gradients are; else NULL */
 } update;
 
 #define NUMBER(self, field)                                                                        \
@@ -52,19 +54,25 @@ static weft_tensor joint_norm(const update *self, const wf_trained *trained, int
     return weft_mul(weft_sqrt(squares), NUMBER(self, share));
 }
 
+static weft_tensor assign(const update *self, weft_tensor variable, weft_tensor value) {
+    return weft_assign(variable, self->finite ? weft_where(self->finite, value, variable) : value);
+}
+
 /* Moves a moment towards `value`, and gives its new value. */
-static weft_tensor follow(weft_tensor moment, weft_tensor value, double beta) {
-    return weft_assign(moment,
-                       weft_add(weft_mul_scalar(moment, beta), weft_mul_scalar(value, 1 - beta)));
+static weft_tensor follow(const update *self, weft_tensor moment, weft_tensor value, double beta) {
+    return assign(self, moment,
+                  weft_add(weft_mul_scalar(moment, beta), weft_mul_scalar(value, 1 - beta)));
 }
 
 static weft_tensor adam_direction(const update *self, const weft_variable *info,
                                   weft_tensor gradient) {
     const weft_train_options *options = self->options;
-    weft_tensor first = follow(beside(self->graph, info, "optimizer.first", WEFT_ROLE_OPTIMIZER),
-                               gradient, options->beta1);
-    weft_tensor second = follow(beside(self->graph, info, "optimizer.second", WEFT_ROLE_OPTIMIZER),
-                                weft_square(gradient), options->beta2);
+    weft_tensor first =
+        follow(self, beside(self->graph, info, "optimizer.first", WEFT_ROLE_OPTIMIZER), gradient,
+               options->beta1);
+    weft_tensor second =
+        follow(self, beside(self->graph, info, "optimizer.second", WEFT_ROLE_OPTIMIZER),
+               weft_square(gradient), options->beta2);
     weft_tensor spread = weft_add_scalar(
         weft_mul(weft_sqrt(second), NUMBER(self, second_correction)), options->epsilon);
     return weft_div(weft_mul(first, NUMBER(self, first_correction)), spread);
@@ -76,7 +84,7 @@ static weft_tensor sgd_direction(const update *self, const weft_variable *info,
     if (momentum == 0)
         return gradient;
     weft_tensor velocity = beside(self->graph, info, "optimizer.velocity", WEFT_ROLE_OPTIMIZER);
-    velocity = weft_assign(velocity, weft_add(weft_mul_scalar(velocity, momentum), gradient));
+    velocity = assign(self, velocity, weft_add(weft_mul_scalar(velocity, momentum), gradient));
     return self->options->nesterov ? weft_add(gradient, weft_mul_scalar(velocity, momentum))
                                    : velocity;
 }
@@ -96,7 +104,7 @@ static void descend(const update *self, const wf_trained *trained, weft_tensor g
         direction = with_decay(direction, parameter, trained->rule.weight_decay);
     weft_tensor change =
         weft_mul_scalar(weft_mul(direction, NUMBER(self, rate)), trained->rule.rate_scale);
-    weft_assign(parameter, weft_sub(parameter, change));
+    assign(self, parameter, weft_sub(parameter, change));
 }
 
 void wf_trace_update(weft_graph *graph, const weft_train_options *options,
@@ -105,6 +113,11 @@ void wf_trace_update(weft_graph *graph, const weft_train_options *options,
     update self = {graph, options,
                    weft_input(graph, WF_UPDATE_NUMBERS, WEFT_F32, WEFT_SHAPE(number_count))};
     weft_tensor norm = weft_output(joint_norm(&self, trained, count), WF_GRADIENT_NORM);
+    if (options->compile.precision != WEFT_PRECISION_F32) {
+        self.finite = weft_is_finite(norm);
+        weft_output(wf_loss_scale(graph), WF_LOSS_SCALE);
+        wf_adjust_loss_scale(self.finite);
+    }
     weft_tensor scale = NUMBER(&self, share);
     if (options->clip_norm > 0) {
         weft_tensor allowed =

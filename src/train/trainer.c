@@ -1,12 +1,14 @@
 /* The trainer: two programs that meet in the model's gradient variables. */
 #include "train/trainer.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "graph/rewrite.h"
 #include "run/program.h"
 #include "run/storage.h"
 #include "train/optimizer.h"
+#include "train/scaling.h"
 
 /* The gradient phase's own input: whether its batch is the first since an update. */
 #define FIRST_BATCH "(first batch)"
@@ -53,6 +55,10 @@ static weft_status rule_for(const weft_train_options *options, const weft_variab
                    parameter->name);
 }
 
+static bool scales_loss(const weft_trainer *trainer) {
+    return trainer->options.compile.precision != WEFT_PRECISION_F32;
+}
+
 static weft_status trace_gradients(weft_trainer *trainer, weft_tensor loss) {
     weft_graph *graph = loss->graph;
     WF_LIST(wf_trained) candidates = {0};
@@ -71,14 +77,17 @@ static weft_status trace_gradients(weft_trainer *trainer, weft_tensor loss) {
     weft_tensor *gradients = WF_NEW(&graph->arena, weft_tensor, tensors.count);
     if (!gradients)
         return wf_fail_memory();
-    WF_TRY(wf_gradients(loss, tensors.items, tensors.count, gradients));
+    weft_tensor scale = scales_loss(trainer) ? wf_loss_scale(graph) : NULL;
+    WF_TRY(wf_gradients(scale ? weft_mul(loss, scale) : loss, tensors.items, tensors.count,
+                        gradients));
 
     weft_tensor first_batch = weft_input(graph, FIRST_BATCH, WEFT_BOOL, WEFT_SCALAR);
     accumulate(first_batch, &loss_variable, weft_reshape(loss, WEFT_SCALAR));
     for (int i = 0; i < candidates.count; i++) {
         if (!gradients[i])
             continue;
-        accumulate(first_batch, candidates.items[i].parameter, gradients[i]);
+        accumulate(first_batch, candidates.items[i].parameter,
+                   scale ? weft_div(gradients[i], scale) : gradients[i]);
         if (!WF_PUSH(&trainer->arena, &trainer->trained, candidates.items[i]))
             return wf_fail_memory();
     }
@@ -248,11 +257,17 @@ weft_status weft_trainer_report(weft_trainer *trainer, weft_train_report *report
         return wf_fail(WEFT_ERROR_ARGUMENT, "weft_trainer_report: there has been no update yet");
     float loss;
     float norm;
+    float scale = 1;
+    if (scales_loss(trainer))
+        WF_TRY(weft_program_fetch(trainer->update, WF_LOSS_SCALE, &scale, sizeof scale));
     WF_TRY(weft_program_fetch(trainer->update, LOSS_SUM, &loss, sizeof loss));
     WF_TRY(weft_program_read(trainer->update, WF_GRADIENT_NORM, &norm, sizeof norm));
+    bool skipped = !isfinite(norm) && scale > WF_LEAST_LOSS_SCALE;
     *report = (weft_train_report){.step = trainer->step,
                                   .loss = loss / (double)trainer->last_batches,
-                                  .gradient_norm = norm,
+                                  .gradient_norm = skipped ? 0 : norm,
+                                  .loss_scale = scale,
+                                  .skipped = skipped,
                                   .learning_rate =
                                       wf_learning_rate(&trainer->options, trainer->step - 1)};
     return WEFT_OK;

@@ -65,6 +65,28 @@ static void check(wf_product product, const wf_tile *tile, bool transposed) {
     }
 }
 
+static void try_tiles(weft_device *device, const wf_tile *tiles, int count,
+                      const wf_range *ranges) {
+    /* Between them each operand lies both ways, as vectors and as scalars. */
+    const wf_product products[] = {{BATCHES, 136, 132, 68, PARTS}, {BATCHES, 131, 135, 37, 1}};
+    for (const wf_tile *tile = tiles; tile < tiles + count; tile++) {
+        if (wf_tile_bytes(tile) > device->target.max_workgroup_bytes) {
+            print_message("skipped %d x %d x %d: too little workgroup memory\n", tile->m, tile->n,
+                          tile->k);
+            continue;
+        }
+        /* Lavapipe takes seconds to compile a large tile, so there each gets one turn. */
+        int first = (int)(tile - tiles);
+        int turns = device->info.kind == WEFT_DEVICE_CPU ? 1 : 4;
+        for (int turn = first; turn < first + turns; turn++) {
+            const wf_product *product = &products[turn / 2 % 2];
+            launch(device, *product, tile, turn % 2, ranges);
+            assert_ok(weft_buffer_read(ranges[2].buffer, 0, c, sizeof c));
+            check(*product, tile, turn % 2);
+        }
+    }
+}
+
 static void every_tile_multiplies(void **state) {
     weft_device *device = *state;
     wf_random random = {1};
@@ -78,27 +100,15 @@ static void every_tile_multiplies(void **state) {
     assert_ok(weft_buffer_write(ranges[0].buffer, 0, a, sizeof a));
     assert_ok(weft_buffer_write(ranges[1].buffer, 0, b, sizeof b));
 
-    /* Between them each operand lies both ways, as vectors and as scalars. */
-    const wf_product products[] = {{BATCHES, 136, 132, 68, PARTS}, {BATCHES, 131, 135, 37, 1}};
+    int count;
     for (int device_class = 0; device_class <= WF_CLASS_CPU; device_class++) {
-        int count;
         const wf_tile *tiles = wf_tiles((wf_device_class)device_class, &count);
-        for (const wf_tile *tile = tiles; tile < tiles + count; tile++) {
-            if (wf_tile_bytes(tile) > device->target.max_workgroup_bytes) {
-                print_message("skipped %d x %d x %d: too little workgroup memory\n", tile->m,
-                              tile->n, tile->k);
-                continue;
-            }
-            /* Lavapipe takes seconds to compile a large tile, so there each gets one turn. */
-            int first = (int)(tile - tiles);
-            int turns = device->info.kind == WEFT_DEVICE_CPU ? 1 : 4;
-            for (int turn = first; turn < first + turns; turn++) {
-                const wf_product *product = &products[turn / 2 % 2];
-                launch(device, *product, tile, turn % 2, ranges);
-                assert_ok(weft_buffer_read(ranges[2].buffer, 0, c, sizeof c));
-                check(*product, tile, turn % 2);
-            }
-        }
+        try_tiles(device, tiles, count, ranges);
+    }
+    if (device->info.features & WEFT_FEATURE_MATRIX_UNITS) {
+        use_matrix_units(device);
+        const wf_tile *tiles = wf_unit_tiles(device->target.matrix_size, &count);
+        try_tiles(device, tiles, count, ranges);
     }
     for (size_t i = 0; i < WF_COUNT(ranges); i++)
         weft_buffer_destroy(ranges[i].buffer);

@@ -40,6 +40,15 @@ static void save_kernel(const char *name, const char *wgsl, void *folder) {
     fclose(file);
 }
 
+void use_matrix_units(weft_device *device) {
+    if (!(device->info.features & WEFT_FEATURE_MATRIX_UNITS)) {
+        print_message("skipped: this build of WebGPU has no matrix units; one on Dawn has\n");
+        skip();
+    }
+    device->target.subgroup_size = (int)device->info.subgroup_size;
+    device->target.matrix_size = (int)device->info.matrix_size;
+}
+
 weft_device *open_device(weft_device_options options) {
     options.user = getenv("WEFT_TEST_KERNELS");
     options.on_kernel = options.user ? save_kernel : NULL;

@@ -1,0 +1,31 @@
+/* How values lie in a buffer: the WGSL that binds it, loads them and stores them. */
+#ifndef WF_KERNELS_ENCODING_H
+#define WF_KERNELS_ENCODING_H
+
+#include "kernels/kernel.h"
+
+enum {
+    WF_HALVES = 8 /* the f16 in a vec4u */
+};
+
+/* A buffer, as a kernel is to see it. */
+typedef struct wf_elements {
+    int buffer;
+    weft_dtype dtype;
+    wf_encoding encoding;
+    int width; /* 1, or WF_VECTOR for aligned vectors */
+} wf_elements;
+
+/* An expression for the value at `index`, which counts elements whatever the width. */
+const char *wf_load(wf_kernel *kernel, wf_elements array, const char *index);
+
+/* Emits the statement that stores `value` there. */
+void wf_store(wf_kernel *kernel, wf_elements array, const char *index, const char *value);
+
+/* `value` as it would come back from memory. */
+const char *wf_rounded(wf_kernel *kernel, wf_encoding encoding, int width, const char *value);
+
+/* Declares `fn halves(low: vec4f, high: vec4f) -> vec4u`, for a device with WEFT_FEATURE_F16. */
+void wf_declare_halves(wf_kernel *kernel);
+
+#endif

@@ -1,0 +1,113 @@
+/* Flash attention, forward and backward, against attention as products and a softmax. */
+#include "support/compare.h"
+
+enum {
+    HEADS = 2
+};
+
+typedef struct example {
+    int64_t queries, keys, width, value_width;
+    weft_attention_options options;
+    bool masked;
+} example;
+
+static const example examples[] = {
+    {70, 70, 16, 16, {.causal = true}},
+    {20, 77, 16, 32, {.causal = true, .dropout = 0.25}},
+    /* The first queries see no key, and sharp scores make the sums rescale. */
+    {45, 37, 32, 16, {.causal = true, .scale = 2}, .masked = true},
+};
+
+/* Lavapipe takes seconds to compile these. */
+static const example large_examples[] = {
+    {300, 300, 64, 64, {.causal = true, .dropout = 0.1}},
+    {150, 333, 128, 128, {0}},
+    {130, 130, 32, 32, {0}, .masked = true},
+};
+
+/* Queries are a view of merged heads, and all heads share their keys. */
+static int trace(weft_graph *graph, const void *user, weft_tensor *result, weft_tensor *sources) {
+    const example *of = user;
+    sources[0] = normal(graph, "query", WEFT_SHAPE(2, of->queries, HEADS * of->width));
+    sources[1] = normal(graph, "key", WEFT_SHAPE(2, 1, of->keys, of->width));
+    sources[2] = normal(graph, "value", WEFT_SHAPE(2, HEADS, of->keys, of->value_width));
+    weft_attention_options options = of->options;
+    if (of->masked)
+        options.mask = weft_less(normal(graph, "mask", WEFT_SHAPE(of->queries, of->keys)),
+                                 weft_scalar(graph, 0.5));
+    *result = weft_attention(weft_split_heads(weft_tanh(sources[0]), HEADS), weft_tanh(sources[1]),
+                             sources[2], &options);
+    return 3;
+}
+
+/* A CPU gets no flash kernels. */
+static way as_products(const weft_device *device) {
+    way plain = {device->target};
+    plain.target.device_class = WF_CLASS_CPU;
+    return plain;
+}
+
+static void compare(weft_device *device, way fast, const char *sign, double tolerance) {
+    way plain = as_products(device);
+    for (size_t i = 0; i < WF_COUNT(examples); i++)
+        expect_ways_agree(device, trace, &examples[i], fast, plain, sign, tolerance);
+    for (size_t i = 0; i < WF_COUNT(large_examples) && device->info.kind != WEFT_DEVICE_CPU; i++)
+        expect_ways_agree(device, trace, &large_examples[i], fast, plain, sign, tolerance);
+}
+
+static void lanes_agree_with_products(void **state) {
+    weft_device *device = *state;
+    way fast = {device->target};
+    fast.target.device_class = WF_CLASS_DISCRETE;
+    compare(device, fast, "add_dot", 1e-5);
+    fast.target.device_class = WF_CLASS_PORTABLE;
+    expect_ways_agree(device, trace, &(example){33, 21, 12, 24}, fast, as_products(device),
+                      "add_dot", 1e-5);
+}
+
+static void a_few_queries_agree_with_products(void **state) {
+    weft_device *device = *state;
+    way fast = {device->target};
+    fast.target.device_class = WF_CLASS_DISCRETE;
+    const example few = {3, 300, 12, 8, {.causal = true, .dropout = 0.25}, .masked = true};
+    expect_ways_agree(device, trace, &few, fast, as_products(device), "own_total *", 1e-5);
+}
+
+/* An f16 has 11 bits, and each result passes through a few. */
+static void matrix_units_agree_with_products(void **state) {
+    weft_device *device = *state;
+    use_matrix_units(device);
+    compare(device, (way){device->target, {.precision = WEFT_PRECISION_MIXED}}, "staged_term",
+            5e-3);
+}
+
+static uint64_t memory_at(int64_t length) {
+    const weft_device_info gpu = {.kind = WEFT_DEVICE_DISCRETE, .features = WEFT_FEATURE_SUBGROUPS};
+    fixture test = begin_fixture(NULL);
+    weft_tensor x = weft_input(test.graph, "x", WEFT_F32, WEFT_SHAPE(HEADS, length, 64));
+    weft_tensor mixed = weft_attention(x, x, x, &(weft_attention_options){.causal = true});
+    weft_tensor gradient;
+    assert_ok(weft_gradients(weft_sum(weft_square(mixed), WEFT_ALL_AXES, false), &x, 1, &gradient));
+    weft_output(gradient, "gradient");
+    weft_plan *plan;
+    assert_ok(weft_plan_create(test.graph, &gpu, NULL, &plan));
+    uint64_t bytes = weft_plan_memory(plan);
+    weft_plan_destroy(plan);
+    end_fixture(&test);
+    return bytes;
+}
+
+static void memory_is_linear_in_the_length(void **state) {
+    (void)state;
+    assert_int_equal(memory_at(65536), 64 * memory_at(1024));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(lanes_agree_with_products),
+        cmocka_unit_test(a_few_queries_agree_with_products),
+        cmocka_unit_test(matrix_units_agree_with_products),
+        cmocka_unit_test(memory_is_linear_in_the_length),
+    };
+    return cmocka_run_group_tests(tests, set_up_device, tear_down_device);
+}
