@@ -109,6 +109,7 @@ typedef struct weft_lm_recipe {
     /* With a rank, this adapter is attached, and added first if the decoder has none of its name.
      * The attached adapter, if there is one, is all that is trained. */
     weft_lm_adapter adapter;
+    weft_precision precision; /* f32 or mixed */
 } weft_lm_recipe;
 
 /* Fills in both from a preset, all but the vocabulary. */
@@ -189,6 +190,7 @@ typedef struct weft_lm_evaluate_options {
     const weft_tokenizer *tokenizer; /* which that needs */
     void (*on_progress)(int64_t done, int64_t total, void *user); /* in batches; optional */
     void *user;
+    weft_precision precision; /* as in generation */
 } weft_lm_evaluate_options;
 
 /* Scores each token but the first once, in windows that do not overlap. */
@@ -377,6 +379,8 @@ typedef struct weft_generate_options {
     /* Gets each new token. Return false to stop. It must not generate with this decoder. */
     bool (*on_token)(const weft_lm_token *token, void *user);
     void *user;
+    /* Mixed and int8 read copies of the weights in f16 or in 8 bits, kept beside the originals. */
+    weft_precision precision;
 } weft_generate_options;
 
 /* Adds the ids that `prompt` stands for: the tokenizer's start token, if any, and the text's. */

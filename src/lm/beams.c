@@ -95,7 +95,7 @@ static weft_status start(search *self, const int32_t *prompt, int64_t length) {
     wf_arena *arena = &state->arena;
     int64_t beams = state->options.beams, last = length - 1;
     WF_TRY(wf_session_open(state->lm, last + state->options.tokens * beams, state->choices,
-                           &self->session));
+                           state->options.precision, &self->session));
     int64_t slots = wf_session_slots(self->session);
     int64_t count = wf_min(CANDIDATES_PER_BEAM, state->choices) * beams;
     self->tokens = WF_NEW(arena, int32_t, beams);

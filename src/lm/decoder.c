@@ -271,8 +271,11 @@ weft_tensor wf_decoder_body(const weft_lm_config *config, weft_tensor tokens,
     return x;
 }
 
+weft_tensor wf_decoder_head_table(const weft_lm_config *config, weft_graph *graph) {
+    return token_table(config, graph, config->untied_head ? "head.weight" : "tokens.weight");
+}
+
 weft_tensor wf_decoder_head(const weft_lm_config *config, weft_tensor hidden) {
-    weft_tensor table = token_table(config, weft_graph_of(hidden),
-                                    config->untied_head ? "head.weight" : "tokens.weight");
+    weft_tensor table = wf_decoder_head_table(config, weft_graph_of(hidden));
     return weft_matmul(hidden, weft_transpose(table, 0, 1));
 }

@@ -35,4 +35,7 @@ weft_tensor wf_decoder_body(const weft_lm_config *config, weft_tensor tokens,
 /* [..., width] to logits [..., vocabulary]. */
 weft_tensor wf_decoder_head(const weft_lm_config *config, weft_tensor hidden);
 
+/* The weights of that, [vocabulary, width]. */
+weft_tensor wf_decoder_head_table(const weft_lm_config *config, weft_graph *graph);
+
 #endif

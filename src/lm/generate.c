@@ -88,7 +88,7 @@ static weft_status draw_text(wf_generation *state) {
     int64_t context = state->lm->config.context;
     int64_t slots = wf_min(state->length - 1 + wf_min(options->tokens, context), context);
     wf_session *session;
-    WF_TRY(wf_session_open(state->lm, slots, state->choices, &session));
+    WF_TRY(wf_session_open(state->lm, slots, state->choices, options->precision, &session));
     while (!state->stream.ended) {
         if (!options->no_cache)
             WF_TRY(wf_session_prefill(session, state->window, state->length - 1));

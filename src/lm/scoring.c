@@ -6,6 +6,7 @@
 #include "base/size.h"
 #include "lm/decoder.h"
 #include "lm/team.h"
+#include "run/rounding.h"
 #include "weft/nn.h"
 
 enum {
@@ -96,18 +97,17 @@ weft_status wf_score_drawn(const wf_scorer *scorer, int64_t first, int64_t end,
 
 /* ---- Evaluation ---- */
 
-static weft_status evaluate(weft_lm *lm, const weft_lm_evaluate_options *options, wf_scorer *scorer,
-                            weft_lm_score *score) {
+static weft_status evaluate(weft_lm *lm, const weft_lm_evaluate_options *options,
+                            wf_rounder *rounder, wf_scorer *scorer, weft_lm_score *score) {
     wf_batches *batches = scorer->batches;
     WF_TRY(wf_batches_split(batches, lm->config.vocabulary, 1,
                             options->replies_only ? options->tokenizer : NULL));
     int64_t length = (int64_t)batches->length;
     int64_t rows = options->batch > 0 ? options->batch : wf_max(USUAL_TOKENS / length, 1);
     rows = wf_min(rows, (int64_t)wf_batches_held_rows(batches));
-    weft_graph *graph = weft_graph_create(weft_lm_model(lm));
+    weft_graph *graph = weft_graph_create(rounder->model);
     wf_trace_score(graph, lm, lm->attached, WEFT_SHAPE(rows, length));
-    weft_status status =
-        weft_program_create(graph, &(weft_compile_options){.fixed_sizes = true}, &scorer->program);
+    weft_status status = wf_rounder_compile(rounder, graph, true, &scorer->program);
     weft_graph_destroy(graph);
     WF_TRY(status);
     WF_TRY(wf_batches_allocate(batches, (size_t)rows));
@@ -129,8 +129,12 @@ weft_status weft_lm_evaluate(weft_lm *lm, const weft_lm_data *data,
     wf_batches batches = {*data, (size_t)length};
     wf_scorer scorer = {weft_model_device(lm->model), .batches = &batches,
                         .on_progress = given.on_progress, .user = given.user};
-    weft_status status = evaluate(lm, &given, &scorer, score);
+    wf_rounder rounder = {.precision = given.precision};
+    WF_TRY(wf_lm_borrow(lm, lm->attached, &rounder.model));
+    weft_status status = evaluate(lm, &given, &rounder, &scorer, score);
     weft_program_destroy(scorer.program);
+    wf_rounder_free(&rounder);
+    weft_model_destroy(rounder.model);
     wf_batches_free(&batches);
     return status;
 }

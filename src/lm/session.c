@@ -6,6 +6,7 @@
 #include "graph/graph.h"
 #include "graph/model.h"
 #include "lm/decoder.h"
+#include "run/rounding.h"
 #include "weft/nn.h"
 
 #define NEXT_TOKEN "generation.token"
@@ -44,6 +45,7 @@ struct wf_session {
     const weft_lm_config *config;
     const struct wf_adapter *adapter;
     weft_model *model;
+    wf_rounder rounder;
     int64_t slots, choices;
     wf_arena arena;
     WF_LIST(step) steps;
@@ -141,8 +143,8 @@ static weft_status program_for(wf_session *self, step kind, weft_program **progr
     }
     weft_graph *graph = weft_graph_create(self->model);
     trace(self, &kind, graph);
-    weft_compile_options options = {.fixed_sizes = kind.task != PREFILL};
-    weft_status status = weft_program_create(graph, &options, &kind.program);
+    weft_status status =
+        wf_rounder_compile(&self->rounder, graph, kind.task != PREFILL, &kind.program);
     weft_graph_destroy(graph);
     if (status == WEFT_OK && !WF_PUSH(&self->arena, &self->steps, kind)) {
         weft_program_destroy(kind.program);
@@ -154,14 +156,16 @@ static weft_status program_for(wf_session *self, step kind, weft_program **progr
 
 /* ---- Sessions ---- */
 
-weft_status wf_session_open(weft_lm *lm, int64_t slots, int64_t choices, wf_session **session) {
+weft_status wf_session_open(weft_lm *lm, int64_t slots, int64_t choices, weft_precision precision,
+                            wf_session **session) {
     if (!lm->model->device)
         return wf_fail(WEFT_ERROR_ARGUMENT, "generation needs a decoder with a device");
     int64_t rounded = wf_round_up(slots, wf_max(wf_next_power_of_two(slots) / 4, SLOT_GRANULE));
     slots = slots <= lm->config.context ? wf_min(rounded, lm->config.context) : rounded;
     *session = lm->session;
-    if (*session && (*session)->slots == slots && (*session)->choices == choices)
-        return WEFT_OK;
+    if (*session && (*session)->slots == slots && (*session)->choices == choices &&
+        (*session)->rounder.precision == precision)
+        return wf_rounder_refresh(&(*session)->rounder);
     wf_session_destroy(lm->session);
     lm->session = NULL;
     wf_session *made = calloc(1, sizeof *made);
@@ -172,6 +176,7 @@ weft_status wf_session_open(weft_lm *lm, int64_t slots, int64_t choices, wf_sess
     made->padded = WF_NEW(&made->arena, int32_t, slots);
     weft_status status =
         made->padded ? wf_lm_borrow(lm, lm->attached, &made->model) : wf_fail_memory();
+    made->rounder = (wf_rounder){made->model, precision};
     if (status == WEFT_OK)
         *session = lm->session = made;
     else
@@ -184,6 +189,7 @@ void wf_session_destroy(wf_session *session) {
         return;
     for (int i = 0; i < session->steps.count; i++)
         weft_program_destroy(session->steps.items[i].program);
+    wf_rounder_free(&session->rounder);
     weft_model_destroy(session->model);
     wf_arena_free(&session->arena);
     free(session);

@@ -14,7 +14,8 @@ typedef struct wf_session wf_session;
 
 /* Gives the decoder's session, made anew unless it suits a text of `slots` tokens. Only ids below
  * `choices` are drawn. */
-weft_status wf_session_open(weft_lm *lm, int64_t slots, int64_t choices, wf_session **session);
+weft_status wf_session_open(weft_lm *lm, int64_t slots, int64_t choices, weft_precision precision,
+                            wf_session **session);
 void wf_session_destroy(wf_session *session);
 
 /* How many slots the cache has. */

@@ -16,6 +16,7 @@
 static const char *const positions[] = {"learned", "rope"};
 static const char *const norms[] = {"layer", "rms"};
 static const char *const activations[] = {"gelu", "gelu-tanh", "squared-relu", "swiglu"};
+static const char *const precisions[] = {"f32", "mixed"};
 #define ONE_OF(names, last) WF_FIELD_CHOICE, 0, last, .choices = (names)
 #define TEXT_OF(size) WF_FIELD_TEXT, 0, (size) - 1
 
@@ -78,6 +79,7 @@ static const wf_field recipe_fields[] = {
     {RECIPE(adapter.alpha), WF_FIELD_NUMBER, 0, FLT_MAX, .optional = true},
     {RECIPE(adapter.dropout), WF_FIELD_NUMBER, 0, BELOW_ONE, .optional = true},
     {RECIPE(adapter.targets), TEXT_OF(WEFT_LM_LIST_SIZE), .optional = true},
+    {RECIPE(precision), ONE_OF(precisions, WEFT_PRECISION_MIXED), .optional = true},
 };
 
 #define PROGRESS(name) #name, offsetof(weft_lm_progress, name)

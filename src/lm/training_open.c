@@ -6,6 +6,7 @@
 #include "graph/model.h"
 #include "graph/shape.h"
 #include "lm/decoder.h"
+#include "lm/head_loss.h"
 #include "lm/scoring.h"
 #include "lm/selection.h"
 #include "lm/settings.h"
@@ -28,10 +29,12 @@ static weft_tensor trace_loss(const weft_lm_trainer *trainer, weft_graph *graph)
     wf_decoder_options options = {{recipe->dropout, recipe->layer_drop, recipe->recompute},
                                   trainer->adapter,
                                   recipe->adapter.dropout};
-    weft_tensor logits = wf_decoder_head(config, wf_decoder_body(config, tokens, &options));
-    weft_cross_entropy_options how = {trainer->uneven ? WEFT_REDUCE_SUM : WEFT_REDUCE_MEAN,
-                                      .label_smoothing = recipe->label_smoothing};
-    weft_tensor loss = weft_cross_entropy(logits, targets, &how);
+    weft_tensor hidden = wf_decoder_body(config, tokens, &options);
+    wf_head_options how = {{trainer->uneven ? WEFT_REDUCE_SUM : WEFT_REDUCE_MEAN,
+                            .label_smoothing = recipe->label_smoothing},
+                           WF_MOST_LOGITS,
+                           recipe->precision != WEFT_PRECISION_F32};
+    weft_tensor loss = wf_head_loss(hidden, wf_decoder_head_table(config, graph), targets, &how);
     return trainer->uneven
                ? weft_div(loss, weft_input(graph, WF_LOSS_DIVISOR, WEFT_F32, WEFT_SCALAR))
                : loss;
@@ -60,7 +63,7 @@ static weft_train_options train_options(weft_lm_trainer *trainer) {
                      .final_rate = recipe->learning_rate * recipe->final_fraction},
         .adjust = choose_parameter,
         .user = trainer,
-        .compile = {.fixed_sizes = true}};
+        .compile = {.fixed_sizes = true, .precision = recipe->precision}};
 }
 
 /* Both stages below only plan, for `target`, if the trainer's model has no device. */

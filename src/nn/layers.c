@@ -4,6 +4,10 @@
 #include "nn/layers.h"
 #include "weft/nn.h"
 
+enum {
+    FOLDING_ROWS = 2 /* for each output of a layer */
+};
+
 weft_tensor wf_layer_parameter(weft_graph *graph, const char *layer, const char *name,
                                weft_shape shape, weft_init given, weft_init standard) {
     if (!layer || !layer[0])
@@ -13,6 +17,29 @@ weft_tensor wf_layer_parameter(weft_graph *graph, const char *layer, const char 
         weft_parameter(graph, name, shape, given.kind == WEFT_INIT_DEFAULT ? &standard : &given);
     weft_scope_end(graph);
     return result;
+}
+
+/* The vector along the last axis that is the second operand of x, if x is such an `op`. */
+static weft_tensor vector_in(weft_tensor x, wf_op op) {
+    if (x->op != op || x->inputs[1]->op != WF_BROADCAST)
+        return NULL;
+    weft_tensor vector = x->inputs[1]->inputs[0];
+    return vector->shape.rank == 1 && vector->count == weft_dim(x, -1) ? vector : NULL;
+}
+
+/* With far more rows than the layer is wide, the scale and the shift of a norm before it go into
+ * its weight. Then the backward pass keeps one tensor of those rows, and not two. */
+static weft_tensor project(weft_tensor x, weft_tensor weight) {
+    weft_tensor shift = vector_in(x, WF_ADD);
+    weft_tensor scaled = shift ? x->inputs[0] : x;
+    weft_tensor scale = vector_in(scaled, WF_MUL);
+    weft_tensor standard = scale ? scaled->inputs[0] : x;
+    bool normed = scale && (standard->op == WF_RESHAPE ? standard->inputs[0] : standard)->op ==
+                               WF_STANDARDIZE;
+    if (!normed || x->count < FOLDING_ROWS * weft_shape_count(weft_shape_of(weight)))
+        return weft_matmul(x, weft_transpose(weight, 0, 1));
+    weft_tensor y = weft_matmul(standard, weft_transpose(weft_mul(weight, scale), 0, 1));
+    return shift ? weft_add(y, weft_sum(weft_mul(weight, shift), WEFT_AXES(1), false)) : y;
 }
 
 weft_tensor weft_linear(weft_tensor x, const char *name, int64_t width,
@@ -27,7 +54,7 @@ weft_tensor weft_linear(weft_tensor x, const char *name, int64_t width,
     weft_init standard = {WEFT_INIT_UNIFORM, 1 / sqrt((double)wf_max(from, 1))};
     weft_tensor weight = wf_layer_parameter(x->graph, name, "weight", WEFT_SHAPE(width, from),
                                             given.weight, standard);
-    weft_tensor y = weft_matmul(x, weft_transpose(weight, 0, 1));
+    weft_tensor y = project(x, weight);
     if (given.no_bias)
         return y;
     return weft_add(

@@ -10,3 +10,6 @@ weft_on_device(generation_discrete ENVIRONMENT WEFT_TEST_AS=discrete)
 weft_test(batches SOURCES test_batches.c LINK test_support weft_io weft_file)
 weft_test(tuning SOURCES test_tuning.c LINK test_support weft_io weft_file)
 weft_on_device(tuning)
+
+weft_test(narrow SOURCES test_narrow.c LINK test_support)
+weft_on_device(narrow)
