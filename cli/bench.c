@@ -30,6 +30,7 @@ typedef struct workload {
 
 static const workload workloads[] = {
     {"sgemm", cli_bench_sgemm, NULL, "TFLOPS", 1e12},
+    {"hgemm", cli_bench_hgemm, NULL, "TFLOPS", 1e12, .slow_on_cpu = true},
     {"add", cli_bench_add, NULL, "GB/s", 1e9},
     {"train-tiny", cli_bench_train, "tiny", "tokens/s", 1},
     {"train-char", cli_bench_train, "char", "tokens/s", 1, .slow_on_cpu = true},
@@ -71,9 +72,10 @@ static weft_status report(const request *job, const workload *row, const cli_tri
     if (quoted.failed)
         return wf_fail_memory();
     printf("{\"name\": \"%s\", \"ms\": %.6g, \"rate\": %.6g, \"unit\": \"%s\", \"peak_mib\": %.1f, "
-           "\"runs\": %" PRId64 ", \"device\": %s, \"library\": \"%s\", \"unchecked\": %s}\n",
+           "\"runs\": %" PRId64 ", \"device\": %s, \"library\": \"%s\", \"unchecked\": %s, "
+           "\"precision\": \"%s\"}\n",
            row->name, milliseconds, rate, row->unit, peak, trial->runs, quoted.data, info->library,
-           info->unchecked ? "true" : "false");
+           info->unchecked ? "true" : "false", cli_precision_name(trial->precision));
     wf_text_free(&quoted);
     return WEFT_OK;
 }
@@ -121,12 +123,13 @@ static int run(const cli_command *command, int argc, char **argv) {
         {"json", NULL, "print one JSON object a workload", .on = &job.json},
         {"seconds", "S", "about how long to time each one (2)", .number = &job.settings.budget,
          .least = LEAST_SECONDS, .most = MOST_SECONDS},
-        {"size", "N", "the side of the matrices of sgemm and add (4096)",
+        {"size", "N", "the side of the matrices of sgemm, hgemm and add (4096)",
          .integer = &job.settings.size, .least = 1, .most = MOST_SIZE},
         {"det", "FILE", "the detector of the OCR workloads (PP-OCRv6 small)",
          .text = &job.settings.detector},
         {"rec", "FILE", "their recognizer", .text = &job.settings.recognizer},
         {"dict", "FILE", "its dictionary", .text = &job.settings.dictionary},
+        CLI_WEIGHTS_PRECISION_FLAG(&job.settings.precision),
         {"profile", NULL, "show one run's time by kernel", .on = &job.settings.profile},
         CLI_ADAPTER_FLAGS(&job.adapter),
         {0}};

@@ -43,7 +43,25 @@ static void print_help(const cli_command *command, const cli_flag *flags) {
     printf("\nExample:\n  %s\n", command->example);
 }
 
+const char *cli_precision_name(weft_precision precision) {
+    static const char *const names[] = {"f32", "mixed", "int8"};
+    return names[precision];
+}
+
+static int store_precision(const cli_command *command, const cli_flag *flag, const char *text) {
+    for (int precision = WEFT_PRECISION_F32; precision <= flag->most; precision++) {
+        *flag->precision = (weft_precision)precision;
+        if (strcmp(text, cli_precision_name(*flag->precision)) == 0)
+            return CLI_GO_ON;
+    }
+    return cli_wrong_call(command, "--precision takes %s, not \"%s\"",
+                          flag->most < WEFT_PRECISION_INT8 ? "f32 or mixed" : "f32, mixed or int8",
+                          text);
+}
+
 static int store_value(const cli_command *command, const cli_flag *flag, const char *text) {
+    if (flag->precision)
+        return store_precision(command, flag, text);
     if (flag->on)
         *flag->on = true;
     if (flag->count && *flag->count >= flag->most)

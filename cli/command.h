@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "weft/plan.h"
 
 enum {
     CLI_SUCCESS = 0,
@@ -35,7 +36,19 @@ typedef struct cli_flag {
     double least, most; /* the range of an integer or a number */
     int *count;         /* if set, the flag repeats, and `text` is a list with room for `most` */
     char *buffer;       /* gets a copy of a text of at most `most` bytes */
+    weft_precision *precision;
 } cli_flag;
+
+/* The second is for commands that can use weights of 8 bits. */
+#define CLI_PRECISION_FLAG(place)                                                                  \
+    {"precision", "P", "f32, or mixed for f16 and matrix units (f32)", .precision = (place),       \
+     .most = WEFT_PRECISION_MIXED}
+#define CLI_WEIGHTS_PRECISION_FLAG(place)                                                          \
+    {"precision", "P", "f32, mixed, or int8 for weights of 8 bits (f32)", .precision = (place),    \
+     .most = WEFT_PRECISION_INT8}
+
+/* As that flag spells it. */
+const char *cli_precision_name(weft_precision precision);
 
 typedef struct cli_operands {
     char **items;

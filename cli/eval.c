@@ -71,6 +71,7 @@ static int run(const cli_command *command, int argc, char **argv) {
          .integer = &job.options.sequence, .least = 1, .most = INT32_MAX},
         {"batch", "N", "windows at once (1024 tokens' worth)", .integer = &job.options.batch,
          .least = 1, .most = INT32_MAX},
+        CLI_WEIGHTS_PRECISION_FLAG(&job.options.precision),
         {"chat", NULL, "score only the assistant's replies", .on = &job.options.replies_only},
         {"json", NULL, "print one JSON object", .on = &job.json},
         CLI_READING_FLAGS(&job.data),

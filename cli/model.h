@@ -46,6 +46,7 @@ typedef struct cli_model {
          .most = 100},                                                                             \
         {"top-k", "K", "draw among the K likeliest tokens (all)", .integer = &(options)->top_k,    \
          .most = INT32_MAX},                                                                       \
+        CLI_WEIGHTS_PRECISION_FLAG(&(options)->precision),                                         \
         {"top-p", "P", "and among the fewest whose probabilities reach P (1)",                     \
          .number = &(options)->top_p, .most = 1},                                                  \
     {                                                                                              \

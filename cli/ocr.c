@@ -234,6 +234,7 @@ static int run(const cli_command *command, int argc, char **argv) {
          .number = &options->box_threshold, .least = LEAST_THRESHOLD, .most = 1},
         {"unclip", "RATIO", "how far boxes grow (1.6)", .number = &options->unclip,
          .least = LEAST_THRESHOLD, .most = MOST_UNCLIP},
+        CLI_PRECISION_FLAG(&job.reader.compile.precision),
         CLI_ADAPTER_FLAGS(&job.adapter),
         {0}};
     int parsed = cli_parse(command, flags, argc, argv, &job.paths);

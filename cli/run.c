@@ -18,6 +18,7 @@ typedef struct job {
     const char *arguments[MOST_INPUTS]; /* each NAME=FILE or FILE */
     int input_count;
     int64_t seed;
+    weft_precision precision;
     bool profile;
     cli_adapter adapter;
 
@@ -77,7 +78,8 @@ static weft_status run_model(job *self) {
     WF_TRY(cli_adapter_open(&self->adapter));
     if (self->profile)
         WF_TRY(cli_profile_check(self->adapter.device));
-    weft_onnx_session_options options = {.seed = (uint64_t)self->seed};
+    weft_onnx_session_options options = {.compile.precision = self->precision,
+                                         .seed = (uint64_t)self->seed};
     WF_TRY(weft_onnx_session_create(self->onnx, self->adapter.device, &options, &self->session));
     const weft_stored_tensor *outputs;
     WF_TRY(wf_blame_file(self->path, weft_onnx_session_run(self->session, self->inputs,
@@ -100,6 +102,7 @@ static int run(const cli_command *command, int argc, char **argv) {
         {"seed", "N", "allow random ops, and key them by this", .integer = &self.seed, .least = 1,
          .most = UINT32_MAX},
         {"profile", NULL, "print the time of each kernel", .on = &self.profile},
+        CLI_PRECISION_FLAG(&self.precision),
         CLI_ADAPTER_FLAGS(&self.adapter),
         {0}};
     cli_operands operands;

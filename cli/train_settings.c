@@ -41,6 +41,7 @@ static int read_flags(cli_training *job) {
          .most = INT16_MAX},
         {"recompute", NULL, "save memory by working out each block twice",
          .on = &recipe->recompute},
+        CLI_PRECISION_FLAG(&recipe->precision),
         {"estimate", NULL, "print the memory that the run would take, and stop",
          .on = &job->estimate},
         {"context", "N", "tokens a sequence", WHOLE(job->context, 1)},

@@ -4,7 +4,8 @@
 #include "weft/lm.h"
 #include "workloads.h"
 
-#define TOLERANCE 1e-3
+/* Of a logit, at each precision. */
+static const double tolerances[] = {1e-3, 1e-2, 1e-1};
 
 enum {
     PROMPT_TOKENS = 32,
@@ -14,6 +15,7 @@ enum {
 
 typedef struct text {
     weft_lm *lm;
+    weft_precision precision;
     int32_t ids[ALL_TOKENS];
     double log_probabilities[ALL_TOKENS];
     int length;
@@ -34,7 +36,8 @@ static weft_status generate(void *user) {
                                      .tokens = NEW_TOKENS,
                                      .top_k = 1,
                                      .on_token = keep_token,
-                                     .user = made};
+                                     .user = made,
+                                     .precision = made->precision};
     return weft_lm_generate(made->lm, NULL, &options);
 }
 
@@ -51,8 +54,8 @@ static weft_status check(const text *made, wf_arena *arena) {
             highest = fmax(highest, row[id]);
             total += exp(row[id] - chosen);
         }
-        if (!(highest - chosen < TOLERANCE &&
-              fabs(made->log_probabilities[at] + log(total)) < TOLERANCE))
+        if (!(highest - chosen < tolerances[made->precision] &&
+              fabs(made->log_probabilities[at] + log(total)) < tolerances[made->precision]))
             return wf_fail(WEFT_ERROR_DEVICE, "token %d differs from a run with no cache", at);
     }
     return WEFT_OK;
@@ -64,7 +67,7 @@ weft_status cli_bench_generate(cli_trial *trial) {
     config.vocabulary = CLI_GPT2_VOCABULARY;
     config.bias = true;
     config.activation = WEFT_LM_GELU_TANH;
-    text made = {0};
+    text made = {.precision = trial->precision};
     for (int i = 0; i < PROMPT_TOKENS; i++)
         made.ids[i] = i;
     trial->work = NEW_TOKENS;

@@ -10,6 +10,7 @@
 /* The outputs are probabilities, most of them tiny, so each is held to a share of itself. */
 #define TOLERANCE 1e-2
 #define NEGLIGIBLE 1e-30
+#define MIXED_SLACK 0.02 /* of a probability */
 
 enum {
     COLOURS = 3,
@@ -39,7 +40,8 @@ static weft_status read_output(const network *self, float *output) {
 }
 
 /* The same graph, run op by op with nothing folded, must give the same result. */
-static weft_status check(network *self, wf_arena *arena) {
+static weft_status check(network *self, weft_precision precision, wf_arena *arena) {
+    double slack = precision == WEFT_PRECISION_F32 ? NEGLIGIBLE : MIXED_SLACK;
     float *found = WF_NEW(arena, float, self->output_count);
     float *expected = WF_NEW(arena, float, self->output_count);
     if (!found || !expected)
@@ -51,7 +53,7 @@ static weft_status check(network *self, wf_arena *arena) {
     WF_TRY(run_once(self));
     WF_TRY(read_output(self, expected));
     for (size_t i = 0; i < self->output_count; i++)
-        if (!(fabsf(found[i] - expected[i]) <= TOLERANCE * fabsf(expected[i]) + NEGLIGIBLE))
+        if (!(fabsf(found[i] - expected[i]) <= TOLERANCE * fabsf(expected[i]) + slack))
             return wf_fail(WEFT_ERROR_DEVICE, "output %zu is %g, but %g when run op by op", i,
                            found[i], expected[i]);
     return WEFT_OK;
@@ -75,13 +77,14 @@ static weft_status measure(cli_trial *trial, network *self, const weft_onnx *onn
     for (size_t i = 0; i < self->pixel_count; i++)
         self->pixels[i] = (float)(2 * wf_random_uniform(&random) - 1);
 
-    WF_TRY(weft_program_create(self->graph, NULL, &self->program));
+    WF_TRY(weft_program_create(self->graph, &(weft_compile_options){.precision = trial->precision},
+                               &self->program));
     WF_TRY(cli_time(trial, run_once, self));
     if (trial->profile)
         WF_TRY(cli_profile(&self->program, 1));
     trial->work = (double)shape.dims[0];
     trial->peak_bytes = weft_device_get_usage(trial->device).peak_bytes;
-    return check(self, &trial->arena);
+    return check(self, trial->precision, &trial->arena);
 }
 
 static weft_status bench_network(cli_trial *trial, weft_ocr_task task, weft_shape shape) {

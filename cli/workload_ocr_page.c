@@ -84,7 +84,9 @@ weft_status cli_bench_ocr_page(cli_trial *trial) {
     weft_ocr_load_options models = {.download = true,
                                     .detector = trial->detector,
                                     .recognizer = trial->recognizer,
-                                    .dictionary = trial->dictionary};
+                                    .dictionary = trial->dictionary,
+                                    .reader =
+                                        &(weft_ocr_options){.compile.precision = trial->precision}};
     WF_TRY(weft_ocr_load(trial->device, &models, &job.ocr));
     trial->work = 1;
     weft_status status = cli_time(trial, read_page, &job);

@@ -9,9 +9,12 @@
 #include "workloads.h"
 
 #define ESTIMATE_SECONDS 0.1
+#define CHAIN_TOLERANCE 1e-2 /* of results near 1 */
 
 enum {
     ESTIMATE_SIZE = 2048,
+    CHAIN = 16, /* products in a run of hgemm */
+    CHECKED_ROWS = 3,
     TOLERANCE_EPSILONS = 8 /* times the sum of the products' sizes; f16 or TF32 would fail it */
 };
 
@@ -22,13 +25,27 @@ typedef struct matrices {
 
 typedef weft_tensor (*binary_op)(weft_tensor a, weft_tensor b);
 
+/* Keeps the size of a's elements when b's are uniform from -1 to 1. */
+static double chain_scale(int64_t side) {
+    return sqrt(3 / (double)side);
+}
+
+/* A program's inputs and outputs are f32, so only the products within a chain are all f16. */
+static weft_tensor chain(weft_tensor a, weft_tensor b) {
+    b = weft_mul_scalar(b, chain_scale(weft_dim(b, 0)));
+    for (int i = 0; i < CHAIN; i++)
+        a = weft_matmul(a, b);
+    return a;
+}
+
 static weft_status compile(weft_model *model, binary_op op, int64_t side, weft_program **program) {
+    weft_compile_options options = {
+        .fixed_sizes = true, .precision = op == chain ? WEFT_PRECISION_MIXED : WEFT_PRECISION_F32};
     weft_graph *graph = weft_graph_create(model);
     weft_tensor a = weft_input(graph, "a", WEFT_F32, WEFT_SHAPE(side, side));
     weft_tensor b = weft_input(graph, "b", WEFT_F32, WEFT_SHAPE(side, side));
     weft_output(op(a, b), "result");
-    weft_status status =
-        weft_program_create(graph, &(weft_compile_options){.fixed_sizes = true}, program);
+    weft_status status = weft_program_create(graph, &options, program);
     weft_graph_destroy(graph);
     return status;
 }
@@ -93,6 +110,35 @@ weft_status cli_bench_sgemm(cli_trial *trial) {
     wf_random random = {0};
     for (int64_t row = 0; row < data.side; row++)
         WF_TRY(check_product(&data, row, (int64_t)wf_random_below(&random, (uint64_t)data.side)));
+    return WEFT_OK;
+}
+
+static weft_status check_chain(const matrices *data, int64_t row, wf_arena *arena) {
+    int64_t side = data->side;
+    double *values = WF_NEW(arena, double, (CHAIN + 1) * side);
+    if (!values)
+        return wf_fail_memory();
+    for (int64_t i = 0; i < side; i++)
+        values[i] = data->a[row * side + i];
+    for (int link = 0; link < CHAIN; link++, values += side)
+        for (int64_t k = 0; k < side; k++) {
+            double factor = values[k] * chain_scale(side);
+            for (int64_t i = 0; i < side; i++)
+                values[side + i] += factor * data->b[k * side + i];
+        }
+    for (int64_t i = 0; i < side; i++)
+        if (!(fabs(data->result[row * side + i] - values[i]) <= CHAIN_TOLERANCE))
+            return fail_wrong(data, row * side + i, values[i]);
+    return WEFT_OK;
+}
+
+weft_status cli_bench_hgemm(cli_trial *trial) {
+    matrices data;
+    WF_TRY(measure(trial, chain, &data));
+    trial->seconds /= CHAIN;
+    trial->work = 2 * pow((double)data.side, 3);
+    for (int i = 0; i < CHECKED_ROWS; i++)
+        WF_TRY(check_chain(&data, (data.side - 1) * i / (CHECKED_ROWS - 1), &trial->arena));
     return WEFT_OK;
 }
 

@@ -100,7 +100,8 @@ weft_status cli_bench_resnet(cli_trial *trial) {
     weft_graph *graph = weft_graph_create(model);
     weft_trainer *trainer;
     weft_status status = weft_trainer_create(
-        trace_loss(graph), &(weft_train_options){.compile.fixed_sizes = true}, &trainer);
+        trace_loss(graph), &(weft_train_options){.compile = {true, .precision = trial->precision}},
+        &trainer);
     weft_graph_destroy(graph);
     trial->work = BATCH;
     if (status == WEFT_OK)

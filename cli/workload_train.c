@@ -55,6 +55,7 @@ weft_status cli_bench_train(cli_trial *trial) {
     if (strcmp(trial->variant, "gpt2") == 0)
         config.vocabulary = CLI_GPT2_VOCABULARY;
     recipe.dropout = 0;
+    recipe.precision = trial->precision;
     recipe.validation_fraction = 0;
     weft_lm_data data = {make_tokens(&trial->arena, config.vocabulary), TOKEN_COUNT};
     if (!data.tokens)

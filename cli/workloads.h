@@ -3,7 +3,7 @@
 #define CLI_WORKLOADS_H
 
 #include "base/arena.h"
-#include "weft/device.h"
+#include "weft/plan.h"
 
 enum {
     CLI_GPT2_VOCABULARY = 50257
@@ -18,7 +18,8 @@ typedef struct cli_trial {
     double budget;       /* about how many seconds to time it for */
     bool profile;
     const char *detector, *recognizer, *dictionary; /* files; the default is PP-OCRv6 small */
-    wf_arena arena;                                 /* freed after the trial */
+    weft_precision precision; /* of models; the workloads of one op have their own */
+    wf_arena arena;           /* freed after the trial */
     /* Found by it. */
     double seconds;      /* of one run */
     int64_t runs;        /* that were timed */
@@ -32,6 +33,7 @@ weft_status cli_time(cli_trial *trial, weft_status (*queue)(void *user), void *u
 
 /* Each sets up, calls cli_time, and fails if the result is wrong. */
 weft_status cli_bench_sgemm(cli_trial *trial);
+weft_status cli_bench_hgemm(cli_trial *trial);
 weft_status cli_bench_add(cli_trial *trial);
 weft_status cli_bench_train(cli_trial *trial);
 weft_status cli_bench_generate(cli_trial *trial);
