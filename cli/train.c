@@ -51,7 +51,7 @@ static void show_sample(int64_t step, const char *text, void *bar) {
 
 /* `base_path` is room for the whole path of the folder that --from names. */
 static weft_run_options options_of(const cli_training *job, char base_path[PATH_MAX]) {
-    const char *base = job->model.name;
+    const char *base = job->model.merge ? NULL : job->model.name; /* merged, it is another model */
     weft_run_options options = {.folder = job->folder,
                                 .files = (const char *const *)job->files.items,
                                 .file_count = job->files.count,

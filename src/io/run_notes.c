@@ -24,6 +24,12 @@ static void take(const json_t *notes, const char *key, wf_arena *arena, const ch
         *option = wf_format(arena, "%s", value);
 }
 
+/* A model's folder may have moved with the run. */
+static bool is_same_model(const char *a, const char *b) {
+    const char *a_end = strrchr(a, '/'), *b_end = strrchr(b, '/');
+    return strcmp(a_end ? a_end + 1 : a, b_end ? b_end + 1 : b) == 0;
+}
+
 static weft_status take_all(const json_t *notes, wf_arena *arena, weft_run_options *options) {
     const char *format = NULL, *data_format = NULL, *separator = NULL, *base_model = NULL;
     take(notes, "format", arena, &format);
@@ -43,7 +49,7 @@ static weft_status take_all(const json_t *notes, wf_arena *arena, weft_run_optio
             corpus->format = (weft_data_format)i;
     if (separator && !corpus->separator)
         corpus->separator = separator[0];
-    if (base_model && options->base_model && strcmp(base_model, options->base_model) != 0)
+    if (base_model && options->base_model && !is_same_model(base_model, options->base_model))
         return wf_fail(WEFT_ERROR_ARGUMENT, "the run started from %s, not %s", base_model,
                        options->base_model);
     if (base_model)

@@ -1,4 +1,4 @@
-/* `char-small` and `char` are nanoGPT's two recipes for Tiny Shakespeare. */
+/* Recipes to start from. `char-small` and `char` are nanoGPT's two recipes for Tiny Shakespeare. */
 #include <stdio.h>
 #include <string.h>
 

@@ -3,11 +3,13 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "graph/model.h"
 #include "lm/scoring.h"
 #include "lm/settings.h"
 #include "lm/team.h"
+#include "train/state_dict.h"
 
 /* Large enough to hide a network's latency, and small beside a model. */
 #define BUCKET_FLOATS ((size_t)(16 * WF_MIB) / sizeof(float))
@@ -120,6 +122,19 @@ weft_status weft_lm_trainer_save(weft_lm_trainer *trainer, weft_lm_saved what, w
     return status;
 }
 
+/* The model's seed need not have been the recipe's, and dropout goes on from the model's. */
+static weft_status load_with_seed(weft_lm_trainer *trainer, const weft_safetensors *file) {
+    const int decimal = 10;
+    const char *stored = weft_safetensors_metadata(file, WF_SEED_KEY);
+    uint64_t own = trainer->model->seed;
+    if (stored)
+        trainer->model->seed = strtoull(stored, NULL, decimal);
+    weft_status status = weft_checkpoint_load(trainer->model, trainer->base, file);
+    if (status != WEFT_OK)
+        trainer->model->seed = own;
+    return status;
+}
+
 weft_status weft_lm_trainer_resume(weft_lm_trainer *trainer, const weft_host *host,
                                    const weft_safetensors *file) {
     WF_REQUIRE(trainer);
@@ -140,7 +155,7 @@ weft_status weft_lm_trainer_resume(weft_lm_trainer *trainer, const weft_host *ho
         return wf_fail(WEFT_ERROR_ARGUMENT,
                        "the checkpoint is at step %" PRId64 ", past the %" PRId64 " asked for",
                        progress.step, trainer->recipe.steps);
-    WF_TRY(weft_checkpoint_load(trainer->model, trainer->base, file));
+    WF_TRY(load_with_seed(trainer, file));
     trainer->progress = progress;
     return WEFT_OK;
 }

@@ -12,7 +12,6 @@
 #define VERSION_KEY "weft.format_version"
 #define CHECKSUM_KEY "weft.checksum"
 #define STEP_KEY "weft.step"
-#define SEED_KEY "weft.seed"
 
 enum {
     FORMAT_VERSION = 1,
@@ -97,7 +96,7 @@ static weft_status gather_metadata(const weft_model *model, const weft_checkpoin
         int64_t step = weft_trainer_step_count(options->trainer);
         uint64_t seed = weft_model_seed(model);
         items[count++] = (weft_metadata){STEP_KEY, wf_format(arena, "%" PRId64, step)};
-        items[count++] = (weft_metadata){SEED_KEY, wf_format(arena, "%" PRIu64, seed)};
+        items[count++] = (weft_metadata){WF_SEED_KEY, wf_format(arena, "%" PRIu64, seed)};
     }
     for (int i = 0; i < options->metadata_count; i++) {
         if (!options->metadata[i].key || !options->metadata[i].value)
@@ -174,7 +173,7 @@ static weft_status read_step(const weft_model *model, const weft_safetensors *fi
         return wf_fail(WEFT_ERROR_FORMAT, "the file has weights alone, so training cannot resume");
     uint64_t seed;
     WF_TRY(read_number(file, STEP_KEY, DECIMAL, step));
-    WF_TRY(read_number(file, SEED_KEY, DECIMAL, &seed));
+    WF_TRY(read_number(file, WF_SEED_KEY, DECIMAL, &seed));
     if (*step > INT64_MAX)
         return wf_fail(WEFT_ERROR_FORMAT, "the checkpoint has no valid \"" STEP_KEY "\"");
     if (seed != weft_model_seed(model))

@@ -4,6 +4,8 @@
 
 #include "weft/checkpoint.h"
 
+#define WF_SEED_KEY "weft.seed" /* in a checkpoint's metadata */
+
 /* Whether a file holds this variable. */
 static inline bool wf_is_stored(const weft_variable *variable, bool with_optimizer) {
     return variable->role == WEFT_ROLE_PARAMETER || variable->role == WEFT_ROLE_STATE ||
