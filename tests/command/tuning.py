@@ -8,6 +8,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from support import (
+    ROOT,
     assert_one_line,
     contents,
     make_chats,
@@ -123,6 +124,12 @@ def test_chat_tuning_with_lora_follows_peft(models, kind, tmp_path):
     assert_logits(attached, load(tmp_path / "merged")[0], tokenizer, "merged, in Transformers")
     assert json.loads((tmp_path / "merged/config.json").read_text())["eos_token_id"] == 2
 
+    # The adapter is trained further from its own folder.
+    again = ["--adapter", run / "adapter", "--until=0"]
+    train(data, tmp_path / "again", *flags, *again)
+    assert torch.equal(logits_of(tmp_path / "again", tmp_path), attached)
+    assert_one_line(train(data, tmp_path / "no", *flags, *again, "--lora=2", status=1), "merge it")
+
 
 def save_adapter(models, kind, folder, **settings):
     base, tokenizer = load(models / kind)
@@ -194,6 +201,14 @@ def test_chosen_layers_and_label_smoothing_follow_pytorch(models, text, tmp_path
         cross_entropy(logits, tokens[1:]).exp().item(), 1e-4
     )
     assert score["accuracy"] == accuracy_of(logits, tokens[1:])
+
+
+def test_a_stored_run_with_an_adapter_goes_on(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/command/stored_runs/lora", tmp_path / "run")
+    other = train(folder / "data.jsonl", folder, "--resume", "--from=a/b", status=1)
+    assert_one_line(other, "started from base, not a/b")
+    train(folder / "data.jsonl", folder, "--resume", "--from=moved/base")
+    assert read_log(folder)[-1]["val_loss"] == pytest.approx(2.874486, abs=1e-4)
 
 
 def test_recomputing_and_resuming_keep_what_is_dropped(models, text, tmp_path):
