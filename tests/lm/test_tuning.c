@@ -93,7 +93,7 @@ static void adapters_are_trained_switched_and_merged_by_name(void **state) {
     weft_lm_destroy(lm);
 }
 
-static bool stop(const weft_lm_token *token, void *user) {
+static bool halt(const weft_lm_token *token, void *user) {
     (void)token;
     (void)user;
     return false;
@@ -121,7 +121,7 @@ static void a_checkpoint_brings_its_adapter_along(void **state) {
     assert_ok(weft_lm_trainer_step(trainer));
     assert_true(distance(logits_of(resumed), logits_of(first)) == 0);
     /* The decoder then ends with both an adapter and generation's programs. */
-    weft_generate_options options = {.prompt_ids = tokens, .prompt_id_count = 1, .on_token = stop};
+    weft_generate_options options = {.prompt_ids = tokens, .prompt_id_count = 1, .on_token = halt};
     assert_ok(weft_lm_generate(loaded, NULL, &options));
     weft_safetensors_close(file);
     wf_text_free(&saved);
