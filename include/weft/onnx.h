@@ -46,7 +46,7 @@ typedef struct weft_onnx_info {
     int input_count;
     const weft_onnx_port *outputs;
     int output_count;
-    const weft_stored_tensor *weights; /* the main graph's initializers */
+    const weft_stored_tensor *weights; /* the main graph's initializers and constants */
     int weight_count;
     const weft_onnx_op *ops; /* in order of name */
     int op_count;
@@ -69,7 +69,7 @@ typedef struct weft_onnx_session weft_onnx_session;
 
 typedef struct weft_onnx_session_options {
     int most_plans; /* kept at once; the one unused for longest goes. The default is 8. */
-    uint64_t seed;  /* of random ops */
+    uint64_t seed;  /* of random ops; with none, a model that draws numbers is refused */
     weft_compile_options compile;
 } weft_onnx_session_options;
 

@@ -28,10 +28,9 @@ static weft_status resolve(wf_arena *arena, const char *path, const char **real)
     return arena->failed ? wf_fail_memory() : WEFT_OK;
 }
 
+/* The folder ends with a '/'. */
 static bool is_within(const char *path, const char *folder) {
-    size_t length = strlen(folder);
-    return length > 0 && strncmp(path, folder, length) == 0 &&
-           (folder[length - 1] == '/' || path[length] == '/');
+    return strncmp(path, folder, strlen(folder)) == 0;
 }
 
 /* A link must not lead out of the folder. In Hugging Face's cache the model is itself a link, to
@@ -44,7 +43,10 @@ static weft_status open_external(const char *name, weft_bytes *bytes, void *user
     WF_TRY(resolve(arena, wf_format(arena, "%s%s", folder, name), &real_data));
     WF_TRY(resolve(arena, wf_format(arena, "%s.", folder), &real_folder));
     WF_TRY(resolve(arena, model->path, &real_model));
-    if (!is_within(real_data, real_folder) && !is_within(real_data, folder_of(arena, real_model)))
+    const char *own = wf_format(arena, "%s/", real_folder), *linked = folder_of(arena, real_model);
+    if (arena->failed)
+        return wf_fail_memory();
+    if (!is_within(real_data, own) && !is_within(real_data, linked))
         return wf_fail(WEFT_ERROR_FORMAT,
                        "the external data \"%s\" is a link that leaves the model's folder", name);
     struct stat info;

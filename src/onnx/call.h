@@ -43,11 +43,12 @@ typedef struct wf_onnx_op {
 } wf_onnx_op;
 
 /* ops_<family>.c has the table wf_onnx_<family>_ops, which ends with a zeroed row. */
+/* clang-format off */
 #define WF_ONNX_FAMILIES(X)                                                                        \
-    X(elementwise)                                                                                 \
-    X(cast)                                                                                        \
-    X(shape) X(source) X(reduction) X(index) X(product) X(window) X(norm) X(resize) X(sampling)    \
-        X(attention) X(recurrent) X(quantize) X(signal) X(control) X(sequence) X(selection)
+    X(attention) X(cast) X(control) X(elementwise) X(index) X(norm) X(product) X(quantize)         \
+    X(recurrent) X(reduction) X(resize) X(sampling) X(selection) X(sequence) X(shape) X(signal)    \
+    X(source) X(window)
+/* clang-format on */
 
 #define WF_DECLARE_FAMILY(family) extern const wf_onnx_op wf_onnx_##family##_ops[];
 WF_ONNX_FAMILIES(WF_DECLARE_FAMILY)

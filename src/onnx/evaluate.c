@@ -144,7 +144,7 @@ static bool compute(wf_onnx_run *run, weft_tensor x, operands in, double *values
         double scalars[WF_MAX_INPUTS] = {0};
         if (x->op == WF_CONSTANT || x->op == WF_IOTA) {
             values[i] = x->op == WF_IOTA ? (double)i : x->attributes.value;
-        } else if (wf_class_of(x) == WF_CLASS_VIEW && in[0]) {
+        } else if (wf_class_of(x) == WF_CLASS_VIEW) {
             values[i] = in[0][source_of(x, i)];
         } else {
             if (wf_class_of(x) != WF_CLASS_ELEMENTWISE || wf_ops[x->op].special_inputs)
@@ -164,9 +164,10 @@ static const double *evaluate(wf_onnx_tracer *tracer, weft_tensor x, int depth) 
         return known ? known->values : NULL;
     if (x->count > MOST_ELEMENTS || depth > DEEPEST)
         return NULL;
-    const double *in[WF_MAX_INPUTS] = {0};
-    for (int i = 0; i < x->input_count && x->count > 0; i++) {
-        in[i] = evaluate(tracer, x->inputs[i], depth + 1);
+    static const double unused[1];
+    const double *in[WF_MAX_INPUTS];
+    for (int i = 0; i < WF_MAX_INPUTS; i++) {
+        in[i] = x->inputs[i] && x->count > 0 ? evaluate(tracer, x->inputs[i], depth + 1) : unused;
         if (!in[i])
             return NULL;
     }

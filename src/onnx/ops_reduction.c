@@ -9,10 +9,8 @@ enum {
 
 typedef weft_tensor reducer(weft_tensor x, weft_axes axes, bool keep_axes);
 
-static weft_tensor reduce(wf_call *call) {
-    weft_tensor x = wf_call_input(call, 0);
+static weft_tensor reduce_with(const wf_call *call, reducer *how, weft_tensor x) {
     weft_axes axes = wf_call_axes(call, "axes", 1, x->shape.rank);
-    reducer *how = call->node->op->reduce;
     if (axes.rank > 0 || !wf_call_int(call, "noop_with_empty_axes", 0))
         return how(x, axes, wf_call_int(call, "keepdims", 1));
     /* Each element is then reduced by itself, so ReduceL1 still takes its size. */
@@ -20,21 +18,26 @@ static weft_tensor reduce(wf_call *call) {
                         x->shape);
 }
 
-static weft_tensor extreme(reducer *how, double of_nothing, weft_tensor x, weft_axes axes,
-                           bool keep_axes) {
+static weft_tensor reduce(wf_call *call) {
+    return reduce_with(call, call->node->op->reduce, wf_call_input(call, 0));
+}
+
+/* Of no element, the extreme is the other end of the type's range. */
+static weft_tensor extreme(wf_call *call) {
+    weft_tensor x = wf_call_input(call, 0);
+    const wf_onnx_type *type = wf_call_type(call, 0);
+    reducer *how = call->node->op->reduce;
     weft_tensor numbers = x->dtype == WEFT_BOOL ? weft_cast(x, WEFT_I32) : x;
     if (x->count > 0)
-        return weft_cast(how(numbers, axes, keep_axes), x->dtype);
-    return weft_full(x->graph, x->dtype, weft_sum(numbers, axes, keep_axes)->shape,
-                     x->dtype == WEFT_BOOL ? of_nothing > 0 : wf_dtype_round(x->dtype, of_nothing));
-}
-
-static weft_tensor greatest(weft_tensor x, weft_axes axes, bool keep_axes) {
-    return extreme(weft_max, -INFINITY, x, axes, keep_axes);
-}
-
-static weft_tensor least(weft_tensor x, weft_axes axes, bool keep_axes) {
-    return extreme(weft_min, INFINITY, x, axes, keep_axes);
+        return weft_cast(reduce_with(call, how, numbers), x->dtype);
+    double *end = WF_ROOM(call->tracer, double, 1);
+    if (end && x->dtype == WEFT_F32)
+        *end = how == weft_max ? -INFINITY : INFINITY;
+    else if (end)
+        *end = how == weft_max ? wf_onnx_least(type) : wf_onnx_greatest(type);
+    return weft_broadcast(
+        wf_onnx_constant(call->tracer, call->node->name, x->dtype, WEFT_SCALAR, end),
+        reduce_with(call, weft_sum, numbers)->shape);
 }
 
 static weft_tensor mean(weft_tensor x, weft_axes axes, bool keep_axes) {
@@ -155,8 +158,8 @@ const wf_onnx_op wf_onnx_reduction_ops[] = {
     {"ReduceSumSquare", 1, reduce, WF_FIRST_OVERFLOWS, .reduce = sum_of_squares},
     {"ReduceMean", 1, reduce, WF_FIRST_OVERFLOWS, .reduce = mean},
     {"ReduceL2", 1, reduce, WF_FIRST_OVERFLOWS, .reduce = length},
-    {"ReduceMax", 1, reduce, .reduce = greatest},
-    {"ReduceMin", 1, reduce, .reduce = least},
+    {"ReduceMax", 1, extreme, .reduce = weft_max},
+    {"ReduceMin", 1, extreme, .reduce = weft_min},
     {"ReduceLogSum", 1, reduce, .reduce = log_sum},
     {"ReduceLogSumExp", 1, reduce, .reduce = log_sum_exp},
     {"ArgMax", 1, place_of_extreme, .variant = false},

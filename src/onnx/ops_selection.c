@@ -157,7 +157,7 @@ static weft_tensor suppress(wf_call *call) {
     if (!rows)
         return NULL;
     int64_t count = 0, classes = weft_dim(scores, 1);
-    for (int64_t i = 0; i < kept->count; i++) {
+    for (int64_t i = 0; i < kept->count && most > 0; i++) {
         if (values[i] < 0)
             continue;
         int64_t *row = rows + COLUMNS * count++;

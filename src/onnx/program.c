@@ -1,5 +1,6 @@
 /* Compiling and running a session's graph: all of it, or the part that decides a shape. */
 #include <stdio.h>
+#include <string.h>
 
 #include "onnx/tracer.h"
 
@@ -46,10 +47,13 @@ weft_status wf_onnx_compile(wf_onnx_tracer *tracer, const weft_tensor *outputs, 
                             wf_arena *arena, wf_onnx_program *compiled) {
     weft_graph *graph = tracer->graph;
     const bool *needed = wf_onnx_find_needed(tracer, outputs, count);
+    compiled->reads = WF_NEW(arena, bool, tracer->run->input_count);
+    if (!compiled->reads)
+        return wf_fail_memory();
     if (!needed)
         return weft_graph_status(graph);
+    memcpy(compiled->reads, needed, (size_t)tracer->run->input_count * sizeof *needed);
     const int node_count = graph->nodes.count, port_count = graph->ports.count;
-    compiled->reads = wf_arena_copy(arena, needed, (size_t)tracer->run->input_count * sizeof(bool));
     for (int i = 0; i < count; i++)
         weft_output(outputs[i], name_of("output", i).text);
     add_checks(tracer, needed, arena, compiled);

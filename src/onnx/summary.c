@@ -31,11 +31,16 @@ static void list_ops(weft_onnx *onnx) {
 static void list_weights(weft_onnx *onnx) {
     const wf_onnx_graph *graph = &onnx->main.graph;
     weft_stored_tensor *weights =
-        WF_NEW(&onnx->arena, weft_stored_tensor, graph->initializers.count);
-    for (int i = 0; i < graph->initializers.count && weights; i++)
-        weights[i] = graph->initializers.items[i]->stored;
+        WF_NEW(&onnx->arena, weft_stored_tensor, graph->initializers.count + graph->nodes.count);
     onnx->info.weights = weights;
-    onnx->info.weight_count = graph->initializers.count;
+    for (int i = 0; i < graph->initializers.count && weights; i++)
+        weights[onnx->info.weight_count++] = graph->initializers.items[i]->stored;
+    for (int i = 0; i < graph->nodes.count && weights; i++) {
+        const wf_onnx_node *node = graph->nodes.items[i];
+        if (strcmp(node->op_name, "Constant") == 0 && node->attributes.count == 1 &&
+            node->attributes.items[0]->tensor)
+            weights[onnx->info.weight_count++] = node->attributes.items[0]->tensor->stored;
+    }
 }
 
 /* Equal names keep the order in which they were read. */

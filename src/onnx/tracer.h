@@ -76,9 +76,9 @@ void wf_onnx_trace_graph(wf_onnx_tracer *tracer, const wf_onnx_frame *frame,
                          const wf_onnx_graph *graph, const wf_onnx_value *inputs,
                          wf_onnx_value *outputs);
 
-/* Traces a whole model. Gives its outputs, which are tensors, or NULL. */
+/* Traces a whole model on its input tensors. Gives its outputs, which are tensors, or NULL. */
 const wf_onnx_value *wf_onnx_trace_model(wf_onnx_tracer *tracer, const weft_onnx *onnx,
-                                         const weft_tensor *inputs);
+                                         const weft_tensor *tensors);
 
 /* ---- constants.c ---- */
 

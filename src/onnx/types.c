@@ -102,11 +102,12 @@ static double decode_tiny_float(const wf_onnx_type *type, unsigned code) {
     const unsigned one = 1u << type->fraction_bits;
     if (code == sign && type->specials == WF_SPECIALS_NAN_IN_NEGATIVE_ZERO)
         return NAN;
-    int exponent = (int)(code % sign / one);
-    double size = ldexp(code % one + (exponent > 0 ? one : 0),
+    int exponent = (int)((code & (sign - 1)) >> type->fraction_bits);
+    unsigned fraction = code & (one - 1);
+    double size = ldexp(fraction + (exponent > 0 ? one : 0),
                         type->least_exponent + (int)wf_max(exponent - 1, 0) - type->fraction_bits);
     if (size > type->greatest)
-        size = type->specials == WF_SPECIALS_IEEE && code % one == 0 ? INFINITY : NAN;
+        size = type->specials == WF_SPECIALS_IEEE && fraction == 0 ? INFINITY : NAN;
     return code & sign ? -size : size;
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/utf8.h"
 #include "formats/stored.h"
 
 enum {
@@ -94,7 +95,16 @@ wf_wire wf_wire_bytes(wf_wire_reader *reader, const wf_field *field) {
 const char *wf_wire_text(wf_wire_reader *reader, const wf_field *field) {
     wf_wire bytes = wf_wire_bytes(reader, field);
     char *text = WF_NEW(reader->arena, char, bytes.size + 1);
-    return text ? memcpy(text, bytes.next, bytes.size) : "";
+    if (!text)
+        return "";
+    memcpy(text, bytes.next, bytes.size);
+    for (size_t at = 0, length; at < bytes.size; at += length ? length : 1) {
+        uint32_t code_point;
+        length = wf_utf8_decode(text + at, bytes.size - at, &code_point);
+        if (length == 0)
+            text[at] = '?';
+    }
+    return text;
 }
 
 int64_t wf_wire_integer(wf_wire_reader *reader, const wf_field *field) {

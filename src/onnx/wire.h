@@ -46,7 +46,8 @@ bool wf_wire_next(wf_wire_reader *reader, wf_wire *message, wf_field *field);
 bool wf_wire_next_number(wf_wire_reader *reader, wf_field *field, wf_wire_type type,
                          uint64_t *bits);
 
-/* A field's value. One of another type is a fault, and gives nothing, "" or 0. */
+/* A field's value. One of another type is a fault, and gives nothing, "" or 0. In text, a byte
+ * that is not UTF-8 becomes a '?'. */
 wf_wire wf_wire_bytes(wf_wire_reader *reader, const wf_field *field);
 const char *wf_wire_text(wf_wire_reader *reader, const wf_field *field);
 int64_t wf_wire_integer(wf_wire_reader *reader, const wf_field *field);
