@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/size.h"
 #include "base/text.h"
@@ -11,7 +12,9 @@
 #define NPY_MAGIC "\x93NUMPY"
 
 enum {
-    WIDEST_NAME = 72 /* that the other rows are padded to */
+    WIDEST_NAME = 72, /* that the other rows are padded to */
+    ONNX_FIRST_BYTE = 8,
+    SAFETENSORS_HEADER_AT = 8
 };
 
 static uint64_t count_of(const weft_stored_tensor *tensor) {
@@ -71,9 +74,10 @@ static void write_string(wf_text *text, const char *before, const char *string) 
     wf_text_json_string(text, string, strlen(string));
 }
 
+/* Ends an object that has been begun. */
 static void write_json(wf_text *text, const char *format,
                        const weft_safetensors_contents *contents) {
-    wf_text_printf(text, "{\"format\": \"%s\", \"tensors\": [", format);
+    wf_text_printf(text, "\"format\": \"%s\", \"tensors\": [", format);
     for (int i = 0; i < contents->tensor_count; i++) {
         const weft_stored_tensor *tensor = &contents->tensors[i];
         write_string(text, i > 0 ? ",\n  {\"name\": " : "\n  {\"name\": ", tensor->name);
@@ -89,34 +93,144 @@ static void write_json(wf_text *text, const char *format,
     wf_text_printf(text, "}}\n");
 }
 
-typedef void (*describer)(wf_text *text, const char *format,
-                          const weft_safetensors_contents *contents);
+/* ---- What an ONNX model has beside tensors ---- */
 
-static weft_status inspect_npy(weft_bytes bytes, describer describe, wf_text *text) {
+static void write_port_shape(wf_text *text, const weft_onnx_port *port, bool json) {
+    const char *unknown = json ? "null" : "?";
+    if (port->shape.rank < 0) {
+        wf_text_printf(text, "%s", unknown);
+        return;
+    }
+    wf_text_printf(text, "[");
+    for (int axis = 0; axis < port->shape.rank; axis++) {
+        const char *name = port->size_names[axis];
+        wf_text_printf(text, "%s", axis > 0 ? ", " : "");
+        if (port->shape.dims[axis] >= 0)
+            wf_text_printf(text, "%" PRId64, port->shape.dims[axis]);
+        else if (name && json)
+            write_string(text, "", name);
+        else
+            write_word(text, name ? name : unknown, 0);
+    }
+    wf_text_printf(text, "]");
+}
+
+static void write_plain_ports(wf_text *text, const char *title, const weft_onnx_port *ports,
+                              int count) {
+    wf_text_printf(text, "%s:\n", title);
+    for (int i = 0; i < count; i++) {
+        wf_text_printf(text, "  ");
+        write_word(text, ports[i].name, 0);
+        wf_text_printf(text, "  %s  ", ports[i].dtype);
+        write_port_shape(text, &ports[i], false);
+        wf_text_printf(text, "\n");
+    }
+}
+
+static void write_plain_model(wf_text *text, const weft_onnx_info *info) {
+    wf_text_printf(text, "onnx: opset %d%s", info->opset, info->producer[0] ? ", from " : "");
+    write_word(text, info->producer, 0);
+    wf_text_printf(text, "\n");
+    if (info->unsupported) {
+        write_word(text, info->unsupported, 0);
+        wf_text_printf(text, "\n");
+    }
+    write_plain_ports(text, "inputs", info->inputs, info->input_count);
+    write_plain_ports(text, "outputs", info->outputs, info->output_count);
+    wf_text_printf(text, "ops:\n");
+    for (int i = 0; i < info->op_count; i++) {
+        wf_text_printf(text, "  %5d  ", info->ops[i].count);
+        write_word(text, info->ops[i].name, 0);
+        wf_text_printf(text, "%s\n", info->ops[i].supported ? "" : "  (not supported)");
+    }
+}
+
+static void write_json_ports(wf_text *text, const char *key, const weft_onnx_port *ports,
+                             int count) {
+    wf_text_printf(text, ", \"%s\": [", key);
+    for (int i = 0; i < count; i++) {
+        write_string(text, i > 0 ? ",\n  {\"name\": " : "\n  {\"name\": ", ports[i].name);
+        wf_text_printf(text, ", \"dtype\": \"%s\", \"shape\": ", ports[i].dtype);
+        write_port_shape(text, &ports[i], true);
+        wf_text_printf(text, "}");
+    }
+    wf_text_printf(text, "\n]");
+}
+
+static void write_json_model(wf_text *text, const weft_onnx_info *info) {
+    wf_text_printf(text, "\"opset\": %d", info->opset);
+    write_string(text, ", \"producer\": ", info->producer);
+    if (info->unsupported)
+        write_string(text, ", \"unsupported\": ", info->unsupported);
+    else
+        wf_text_printf(text, ", \"unsupported\": null");
+    write_json_ports(text, "inputs", info->inputs, info->input_count);
+    write_json_ports(text, "outputs", info->outputs, info->output_count);
+    wf_text_printf(text, ", \"ops\": [");
+    for (int i = 0; i < info->op_count; i++) {
+        write_string(text, i > 0 ? ",\n  {\"name\": " : "\n  {\"name\": ", info->ops[i].name);
+        wf_text_printf(text, ", \"count\": %d, \"supported\": %s}", info->ops[i].count,
+                       info->ops[i].supported ? "true" : "false");
+    }
+    wf_text_printf(text, "\n], ");
+}
+
+/* ---- Files ---- */
+
+static weft_status inspect_npy(weft_bytes bytes, bool json, wf_text *text) {
     weft_npy *file;
     WF_TRY(weft_npy_open(bytes, &file));
-    describe(text, "npy", &(weft_safetensors_contents){weft_npy_tensor(file), 1});
+    (json ? write_json : write_plain)(text, "npy",
+                                      &(weft_safetensors_contents){weft_npy_tensor(file), 1});
     weft_npy_close(file);
     return WEFT_OK;
 }
 
-static weft_status inspect_safetensors(weft_bytes bytes, describer describe, wf_text *text) {
+static weft_status inspect_safetensors(weft_bytes bytes, bool json, wf_text *text) {
     weft_safetensors *file;
     WF_TRY(weft_safetensors_open(weft_native_host(), bytes, &file));
-    describe(text, "safetensors", weft_safetensors_list(file));
+    (json ? write_json : write_plain)(text, "safetensors", weft_safetensors_list(file));
     weft_safetensors_close(file);
     return WEFT_OK;
 }
 
+static weft_status inspect_onnx(const char *path, bool json, wf_text *text) {
+    weft_onnx *onnx;
+    WF_TRY(weft_onnx_load(path, &onnx));
+    const weft_onnx_info *info = weft_onnx_describe(onnx);
+    (json ? write_json_model : write_plain_model)(text, info);
+    (json ? write_json
+          : write_plain)(text, json ? "onnx" : "weights",
+                         &(weft_safetensors_contents){info->weights, info->weight_count,
+                                                      info->metadata, info->metadata_count});
+    weft_onnx_close(onnx);
+    return WEFT_OK;
+}
+
+static bool ends_with(const char *path, const char *ending) {
+    const char *found = strrchr(path, '.');
+    return found && strcasecmp(found, ending) == 0;
+}
+
+static bool has_byte(weft_bytes bytes, size_t place, char byte) {
+    return place < bytes.size && ((const char *)bytes.data)[place] == byte;
+}
+
 /* The contents tell the format. The name only chooses which reader says what is wrong. */
-static weft_status inspect(const char *path, describer describe, wf_text *text) {
+static weft_status inspect(const char *path, bool json, wf_text *text) {
     weft_bytes bytes;
     WF_TRY(wf_file_map(path, &bytes));
-    const char *ending = strrchr(path, '.');
-    bool is_npy = (bytes.size >= strlen(NPY_MAGIC) &&
-                   memcmp(bytes.data, NPY_MAGIC, strlen(NPY_MAGIC)) == 0) ||
-                  (ending && (strcmp(ending, ".npy") == 0 || strcmp(ending, ".npz") == 0));
-    return wf_blame_file(path, (is_npy ? inspect_npy : inspect_safetensors)(bytes, describe, text));
+    wf_text_printf(text, "%s", json ? "{" : "");
+    if ((bytes.size >= strlen(NPY_MAGIC) &&
+         memcmp(bytes.data, NPY_MAGIC, strlen(NPY_MAGIC)) == 0) ||
+        ends_with(path, ".npy") || ends_with(path, ".npz"))
+        return wf_blame_file(path, inspect_npy(bytes, json, text));
+    bool may_be_onnx = ends_with(path, ".onnx") ||
+                       (has_byte(bytes, 0, ONNX_FIRST_BYTE) && !ends_with(path, ".safetensors"));
+    if (!may_be_onnx || has_byte(bytes, SAFETENSORS_HEADER_AT, '{'))
+        return wf_blame_file(path, inspect_safetensors(bytes, json, text));
+    bytes.release(&bytes);
+    return inspect_onnx(path, json, text);
 }
 
 static int run(const cli_command *command, int argc, char **argv) {
@@ -129,7 +243,7 @@ static int run(const cli_command *command, int argc, char **argv) {
     if (operands.count != 1)
         return cli_wrong_call(command, "name one file");
     wf_text text = {0};
-    weft_status status = inspect(operands.items[0], json ? write_json : write_plain, &text);
+    weft_status status = inspect(operands.items[0], json, &text);
     if (status == WEFT_OK && text.failed)
         status = wf_fail_memory();
     if (status == WEFT_OK)
@@ -141,7 +255,7 @@ static int run(const cli_command *command, int argc, char **argv) {
 const cli_command cli_inspect = {
     .name = "inspect",
     .operands = "FILE",
-    .summary = "List the tensors of a safetensors or .npy file",
+    .summary = "Describe an ONNX model, or a safetensors or .npy file",
     .example = "weft inspect runs/book/model.safetensors",
     .run = run,
 };
