@@ -40,6 +40,7 @@ static const workload workloads[] = {
     {"ocr-det", cli_bench_ocr_det, NULL, "images/s", 1, .slow_on_cpu = true},
     {"ocr-rec", cli_bench_ocr_rec, NULL, "lines/s", 1, .slow_on_cpu = true},
     {"ocr-page", cli_bench_ocr_page, NULL, "pages/s", 1, .slow_on_cpu = true},
+    {"ocr-plan", cli_bench_ocr_plan, NULL, "plans/s", 1, .slow_on_cpu = true},
 };
 
 typedef struct request {
