@@ -14,6 +14,8 @@ WEBGPU_READY := $(call stamp,.deps/webgpu,tests/webgpu/requirements.txt)
 WEB_READY := $(call stamp,.deps/web,js/environment.yml)
 JS_READY := $(call stamp,js/node_modules,js/package.json)
 MPI_READY := $(call stamp,.deps/mpi,tests/mpi/environment.yml)
+ONNX_READY := $(call stamp,.deps/onnx,tests/onnx/environment.yml)
+ONNX_MODELS := $(call stamp,.deps/onnx-models,tests/onnx/get_models.py)
 NETLIB := .deps/netlib/xscblat1
 
 C_FILES = $(shell find $(wildcard include src cli tests examples) -name '*.[ch]' \
@@ -76,8 +78,15 @@ test: export VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING = 1
 test: export LSAN_OPTIONS = suppressions="$(CURDIR)/tests/leaks.supp":print_suppressions=0
 
 # TESTS is a regular expression that picks tests by name.
-test: build $(PEERS_READY) $(DAWN_READY) $(BLAS_READY) $(NETLIB)
+test: build $(PEERS_READY) $(DAWN_READY) $(BLAS_READY) $(ONNX_READY) $(NETLIB)
 	"$(TOOLS)/bin/ctest" --test-dir $(BUILD) --output-on-failure -j $(JOBS) $(TESTS:%=-R '%')
+
+# ONNX's own node tests, and whole models beside ONNX Runtime.
+.PHONY: test-onnx
+test-onnx: export WEFT_BUILD = $(BUILD)
+test-onnx: build $(ONNX_READY) $(ONNX_MODELS)
+	.deps/onnx/bin/python tests/onnx/node_tests.py
+	.deps/onnx/bin/python -m pytest -qs tests/onnx/published_models.py
 
 lint: $(BUILD)/build.ninja $(PEERS_READY) $(DAWN_READY)
 	@"$(PEERS)/bin/clang-format" --dry-run --Werror $(C_FILES)
@@ -111,6 +120,14 @@ $(PEERS_READY):
 
 $(BLAS_READY):
 	scripts/setup.sh tests/blas/environment.yml "$(CURDIR)/$(@D)"
+	touch $@
+
+$(ONNX_READY):
+	scripts/setup.sh tests/onnx/environment.yml "$(CURDIR)/$(@D)"
+	touch $@
+
+$(ONNX_MODELS): | $(PEERS_READY)
+	PATH="$(PEERS)/bin:$$PATH" python tests/onnx/get_models.py $(@D)
 	touch $@
 
 $(WEBGPU_READY): | $(PEERS_READY)

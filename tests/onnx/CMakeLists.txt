@@ -1,3 +1,20 @@
-# `make test-onnx` runs this on the cases of the onnx package.
+set(python ${PROJECT_SOURCE_DIR}/.deps/onnx/bin/python)
+
+# `make test-onnx` also runs this on the node tests of the onnx package.
 add_executable(run_onnx_cases run_cases.c)
 target_link_libraries(run_onnx_cases PRIVATE weft_settings weft_static weft_io weft_file)
+
+foreach(name bad_files command ops)
+    add_test(NAME onnx_${name}
+        COMMAND ${python} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/test_onnx_${name}.py)
+    weft_on_device(onnx_${name} ENVIRONMENT WEFT_BUILD=${PROJECT_BINARY_DIR})
+endforeach()
+
+set(models ${CMAKE_CURRENT_BINARY_DIR}/models)
+add_test(NAME onnx_models COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/small_models.py ${models})
+set_tests_properties(onnx_models PROPERTIES FIXTURES_SETUP onnx_models)
+
+weft_test(onnx_library SOURCES test_library.c LINK test_support weft_io weft_file)
+target_compile_definitions(test_onnx_library PRIVATE MODELS="${models}/")
+weft_on_device(onnx_library)
+set_property(TEST onnx_library APPEND PROPERTY FIXTURES_REQUIRED onnx_models)
