@@ -116,7 +116,7 @@ static weft_status begin_survey(survey *all) {
     WGPUAdapter *adapters = wf_wgpu_find_adapters(all->instance, &count);
     all->candidates = adapters ? calloc(count + 1, sizeof *all->candidates) : NULL;
     if (!all->candidates) {
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; adapters && i < count; i++)
             wgpuAdapterRelease(adapters[i]);
         free(adapters);
         end_survey(all);

@@ -28,7 +28,7 @@ int wf_family_sources(const weft_lm_config *config, const weft_variable *paramet
                       wf_source sources[WF_MOST_SOURCES]);
 
 /* Fills `values` with a tensor of these files, as f32 and laid out as Weft has it. */
-weft_status wf_read_source(const weft_safetensors *const *files, int file_count,
+weft_status wf_read_source(const weft_safetensors *const *from, int file_count,
                            const wf_source *source, float *values);
 
 static inline bool wf_is_gpt2(const weft_lm_config *config) {
