@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "graph/graph.h"
 #include "run/program.h"
 
 weft_status wf_web_wrap_buffer(weft_device *device, uint32_t id, uint64_t size, bool readable,
@@ -20,6 +21,17 @@ weft_status wf_web_wrap_buffer(weft_device *device, uint32_t id, uint64_t size, 
 
 wf_web_place wf_web_place_of(const weft_buffer *buffer) {
     return (wf_web_place){.id = (uint32_t)(uintptr_t)buffer->handle};
+}
+
+wf_web_port wf_web_port_at(const weft_graph *graph, int index) {
+    for (int i = 0; i < graph->ports.count; i++) {
+        weft_tensor port = graph->ports.items[i];
+        bool is_input = port->op == WF_INPUT;
+        if (port != graph->random_key && index-- == 0)
+            return (wf_web_port){port->attributes.name, is_input,
+                                 is_input ? port : port->inputs[0]};
+    }
+    return (wf_web_port){0};
 }
 
 weft_status wf_web_find_port(const weft_program *program, const char *name, wf_web_place *place) {

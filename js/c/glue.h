@@ -16,6 +16,15 @@ typedef struct wf_web_place {
 
 wf_web_place wf_web_place_of(const weft_buffer *buffer);
 
+typedef struct wf_web_port {
+    const char *name; /* NULL past the last */
+    bool is_input;
+    weft_tensor tensor;
+} wf_web_port;
+
+/* A graph's inputs and outputs, those that layers add included. */
+wf_web_port wf_web_port_at(const weft_graph *graph, int index);
+
 /* Where an input or an output is, whoever owns its buffer. */
 weft_status wf_web_find_port(const weft_program *program, const char *name, wf_web_place *place);
 

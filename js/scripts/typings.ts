@@ -123,7 +123,9 @@ export class Typings {
     const comment = this.headers.structs.get(struct)?.fields[index]?.comment ?? "";
     const isResult = this.results.has(struct);
     const mayBeNull = member.type.kind === "string" && comment.includes("NULL");
-    const type = this.spell(member.type, isResult ? "get" : "give", "Operand");
+    const type = isResult
+      ? this.spell(member.type, "get", "number")
+      : this.spell(member.type, "give", "Operand");
     const mark = isResult && !mayBeNull && member.type.kind !== "callback" ? "" : "?";
     return `${documentation(comment, "  ")}  ${member.name}${mark}: ${type};\n`;
   }

@@ -10,7 +10,8 @@ export interface Channel {
   post: Post<Request>;
   /** While it is not busy, the engine does not keep a process alive. */
   setBusy?(busy: boolean): void;
-  close(): void;
+  /** An engine with no device can be ended in the middle of a call. */
+  close(hadDevice: boolean): void;
 }
 
 /** Downloaded files, by their place on the hub: "owner/name/file". */

@@ -21,7 +21,7 @@ const ARRAYS = { f32: Float32Array, i32: Int32Array, bool: Uint8Array };
 
 function arrayOf(dtype: Dtype): (typeof ARRAYS)[keyof typeof ARRAYS] {
   if (!Object.hasOwn(ARRAYS, dtype)) throw wrongValue("dtype", '"f32", "i32" or "bool"', dtype);
-  return ARRAYS[dtype as keyof typeof ARRAYS];
+  return ARRAYS[dtype];
 }
 
 /** @internal */

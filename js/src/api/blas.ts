@@ -31,46 +31,33 @@ type ArrayType = Float32ArrayConstructor | Float64ArrayConstructor | Uint32Array
 /** The others write their last array alone. */
 const WRITING_BOTH = /^(swap|rot|rotm)$/;
 
-/** The typed arrays of one call, and the buffers that stand in for them. */
+const PARAM_LENGTH = 5;
+
+function toParam(value: unknown): number[] {
+  const param = Array.from(value as ArrayLike<number>);
+  if (param.length !== PARAM_LENGTH) throw wrongValue("param", `${PARAM_LENGTH} numbers`, value);
+  return param;
+}
+
+/** The typed arrays of one call, for which the engine makes buffers. */
 class Staging {
-  readonly written = new Set<HostArray>();
-  readonly #places = new Map<HostArray, { buffer?: Handle<"weft_buffer"> }[]>();
-  readonly #buffers = new Map<HostArray, DeviceBuffer>();
+  readonly arrays: HostArray[] = [];
+  /** By their indices. */
+  readonly written = new Set<number>();
 
   constructor(private readonly device: Device) {}
 
-  get isEmpty(): boolean {
-    return this.#places.size === 0;
-  }
-
-  /** Gives the operand as C takes it. That of a typed array gets its buffer in `upload`. */
+  /** Gives a vector or a matrix as the engine takes it. */
   operand(name: string, given: unknown, type: ArrayType, isWritten: boolean): object {
     const isBare = given instanceof DeviceBuffer || ArrayBuffer.isView(given);
-    const { buffer, ...rest } = (isBare ? { buffer: given } : (given ?? {})) as {
-      buffer?: unknown;
-    };
-    if (buffer instanceof DeviceBuffer) return { ...rest, buffer: buffer.handleOn(this.device) };
+    const full = (isBare ? { buffer: given } : (given ?? {})) as { buffer?: unknown };
+    const { buffer } = full;
+    if (buffer instanceof DeviceBuffer) return { ...full, buffer: buffer.handleOn(this.device) };
     if (!(buffer instanceof type))
       throw wrongValue(name, `a DeviceBuffer or a ${type.name}`, given);
-    this.#places.set(buffer, [...(this.#places.get(buffer) ?? []), rest]);
-    if (isWritten) this.written.add(buffer);
-    return rest;
-  }
-
-  async around(call: () => Promise<unknown>): Promise<void> {
-    try {
-      for (const [array, places] of this.#places) {
-        const buffer = await DeviceBuffer.create(this.device, array);
-        this.#buffers.set(array, buffer);
-        for (const place of places) place.buffer = buffer.handle;
-      }
-      await call();
-      for (const [array, buffer] of this.#buffers) {
-        if (this.written.has(array)) bytesOf(array).set(await buffer.read(Uint8Array));
-      }
-    } finally {
-      for (const buffer of this.#buffers.values()) buffer.dispose();
-    }
+    if (!this.arrays.includes(buffer)) this.arrays.push(buffer);
+    if (isWritten) this.written.add(this.arrays.indexOf(buffer));
+    return { ...full, buffer: { $staged: this.arrays.indexOf(buffer) } };
   }
 }
 
@@ -150,15 +137,16 @@ export class Blas extends Resource {
       const { times, over, ...rest } = value as Exclude<BlasRatio, number>;
       return { ...rest, times: times && stage(times, false), over: over && stage(over, false) };
     });
-    const call = (): Promise<unknown> =>
-      this.device.session.callByName(name, [this.alive(this.address), ...args]);
-    if (staging.isEmpty) await call();
-    else {
-      await staging.around(async () => {
-        await call();
-        if (staging.written.size > 0) await this.wait();
-      });
-    }
+    const { arrays, written } = staging;
+    const routineCall = {
+      name,
+      blas: this.alive(this.address),
+      args,
+      arrays,
+      written: [...written],
+    };
+    const results = await this.device.session.call("callBlas", this.device.handle, routineCall);
+    for (const [index, array] of arrays.entries()) bytesOf(array).set(results[index] ?? []);
     return sum?.[0];
   }
 
@@ -166,14 +154,6 @@ export class Blas extends Resource {
   protected override release(): void {
     this.device.session.tell("weft_blas_destroy", this.address);
   }
-}
-
-const PARAM_LENGTH = 5;
-
-function toParam(value: unknown): number[] {
-  const param = Array.from(value as ArrayLike<number>);
-  if (param.length !== PARAM_LENGTH) throw wrongValue("param", `${PARAM_LENGTH} numbers`, value);
-  return param;
 }
 
 for (const routine of Object.keys(routines)) {

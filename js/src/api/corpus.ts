@@ -25,6 +25,11 @@ function tidy(text: string): string {
   return text.replace(/\r\n?/g, "\n");
 }
 
+function proseOf(given: string): Entry[] {
+  const text = tidy(given.replace(/^\ufeff/, ""));
+  return text ? [{ kind: "prose", text }] : [];
+}
+
 function entryOf(item: string | readonly ChatMessage[]): Entry[] {
   if (typeof item === "string")
     return /[^ \t\r\n]/.test(item) ? [{ kind: "document", text: tidy(item) }] : [];
@@ -49,8 +54,7 @@ export class Corpus {
     if (typeof data !== "string" && !Array.isArray(data)) {
       throw wrongValue("data", "a string, a Blob, an array or an Int32Array", data);
     }
-    const text = typeof data === "string" ? tidy(data.replace(/^\ufeff/, "")) : "";
-    const entries: Entry[] = text ? [{ kind: "prose", text }] : [...data].flatMap(entryOf);
+    const entries = typeof data === "string" ? proseOf(data) : data.flatMap(entryOf);
     if (entries.length === 0) throw new WeftError("format", "the data holds no text");
     return new Corpus(entries);
   }

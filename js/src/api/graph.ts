@@ -11,7 +11,7 @@ import { abi, graphOps, tensorOps } from "../generated/abi.js";
 import type { Dtype, GraphOps, Init, TensorOps } from "../generated/types.js";
 import { type Shape, type Sizes, type Values, toArray } from "./arrays.js";
 import type { Device } from "./device.js";
-import type { Port } from "./program.js";
+import type { Port, Ports } from "./program.js";
 
 /** A number or a boolean becomes a scalar of the type of the op's other operands. */
 export type Operand = Tensor | number | boolean;
@@ -78,13 +78,6 @@ export class Tensor {
     throw new WeftError("shape", `dim: the shape [${this.shape.join(", ")}] has no axis ${axis}`);
   }
 
-  /** Makes this readable by name after a run, and gives it. It costs no readback until it is read. */
-  output(name: string): Tensor {
-    const result = this.graph.one("weft_output", [this, name]);
-    this.graph.outputs.set(name, { dtype: this.dtype, shape: this.shape });
-    return result;
-  }
-
   /** Cuts an axis into parts of these sizes, or into so many equal ones. */
   split(axis: number, parts: number | readonly number[]): Tensor[] {
     const [sizes, count] = typeof parts === "number" ? [undefined, parts] : [parts, parts.length];
@@ -114,23 +107,12 @@ export interface Graph extends GraphOps {}
 export class Graph {
   /** @internal */
   readonly steps: Step[] = [];
-  /** @internal */
-  readonly inputs = new Map<string, Port>();
-  /** @internal */
-  readonly outputs = new Map<string, Port>();
 
   /** @internal */
   constructor(
     /** @internal */
     readonly tracing: Tracing,
   ) {}
-
-  /** A value that is set for each run. */
-  input(name: string, dtype: Dtype, shape: Sizes): Tensor {
-    const tensor = this.one("weft_input", [GRAPH, name, dtype, shape]);
-    this.inputs.set(name, { dtype, shape: tensor.shape });
-    return tensor;
-  }
 
   constant(dtype: Dtype, shape: Sizes, values: Values): Tensor {
     const data = toArray("constant", dtype, shape, values).slice();
@@ -194,6 +176,21 @@ export class Graph {
     );
     const given = [...kernel.inputs, result, upstream].map(({ node }) => node);
     return traced && { steps: inner.steps, given, result: inner.own("gradient", traced).node };
+  }
+
+  /** @internal */
+  ports(): Ports {
+    const { library, tracer } = this.tracing;
+    const ports = { inputs: new Map<string, Port>(), outputs: new Map<string, Port>() };
+    for (let index = 0; ; index++) {
+      const { name, isInput, tensor } = library.call("wf_web_port_at", tracer.graph, index);
+      if (name === undefined) return ports;
+      const port = {
+        dtype: library.call("weft_dtype_of", tensor),
+        shape: library.call("weft_shape_of", tensor),
+      };
+      (isInput ? ports.inputs : ports.outputs).set(name, port);
+    }
   }
 
   /** @internal */

@@ -63,6 +63,7 @@ export {
   OnnxSession,
 } from "./onnx.js";
 export { type Input, type Inputs, type Plan, type Port, Program } from "./program.js";
-export { type Preset, Run, type RunOptions, type RunReport, lmPresets } from "./run.js";
+export { type Preset, type RunOptions, lmPresets } from "./run-settings.js";
+export { Run, type RunReport } from "./run.js";
 export { Tokenizer, type TokenizerOptions } from "./tokenizer.js";
 export { Trainer } from "./trainer.js";

@@ -1,14 +1,14 @@
 import type { Handle } from "../engine/c-types.js";
 import { variablesOf } from "../engine/engine.js";
 import type { Library } from "../engine/library.js";
-import { Tracer } from "../engine/tracer.js";
+import { type Step, Tracer } from "../engine/tracer.js";
 import { WeftError } from "../error.js";
 import type * as C from "../generated/types.js";
 import { type TensorData, type Values, byteSize, fromBytes, toArray } from "./arrays.js";
 import type { Device } from "./device.js";
 import { type DownloadOptions, type Source, readSource, withSafetensors } from "./files.js";
 import { Graph, Tensor, type Tracing } from "./graph.js";
-import { Program } from "./program.js";
+import { type Ports, Program } from "./program.js";
 import { Resource, abortable } from "./resource.js";
 import { localLibrary } from "./session.js";
 import { Trainer } from "./trainer.js";
@@ -64,7 +64,7 @@ export class Model extends Resource {
   }
 
   /** @internal */
-  private trace<T>(build: (graph: Graph) => T): { graph: Graph; result: T } {
+  private trace<T>(build: (graph: Graph) => T): { steps: Step[]; ports: Ports; result: T } {
     const { device, library } = this;
     const tracer = Tracer.create(library, this.alive(this.twin), "caller");
     const tracing: Tracing = { device, library, tracer, checks: [], isOver: false };
@@ -73,7 +73,7 @@ export class Model extends Resource {
       const result = build(graph);
       library.call("weft_graph_status", tracer.graph); // a mistake sticks, even if it was caught
       for (const check of tracing.checks) check();
-      return { graph, result };
+      return { steps: graph.steps, ports: graph.ports(), result };
     } finally {
       tracing.isOver = true;
       tracer.release();
@@ -88,7 +88,7 @@ export class Model extends Resource {
     options: C.CompileOptions & { signal?: AbortSignal } = {},
   ): Promise<Program> {
     const { signal, ...rest } = options;
-    const { graph } = this.trace((graph) => {
+    const { steps, ports } = this.trace((graph) => {
       const outputs: unknown = build(graph) ?? {};
       if (outputs instanceof Tensor || outputs instanceof Promise || Array.isArray(outputs)) {
         const advice = "return the outputs by name, as in { y }, from a function that is not async";
@@ -99,8 +99,8 @@ export class Model extends Resource {
       }
     });
     const create = async (): Promise<Program> => {
-      const address = await this.device.session.call("compile", this.handle, graph.steps, rest);
-      return new Program(this, address, graph, true);
+      const address = await this.device.session.call("compile", this.handle, steps, rest);
+      return new Program(this, address, ports, true);
     };
     return await abortable(signal, create, (program) => {
       program.dispose();
@@ -113,7 +113,11 @@ export class Model extends Resource {
     options: TrainOptions = {},
   ): Promise<Trainer> {
     const { adjust, signal, ...rest } = options;
-    const { graph, result: loss } = this.trace((graph) => graph.own("the loss", build(graph)));
+    const {
+      steps,
+      ports,
+      result: loss,
+    } = this.trace((graph) => graph.own("the loss", build(graph)));
     const parameters = variablesOf(this.library, this.twin).filter(
       ({ role }) => role === "parameter",
     );
@@ -123,13 +127,13 @@ export class Model extends Resource {
       const address = await session.call(
         "createTrainer",
         this.handle,
-        graph.steps,
+        steps,
         loss.node,
         rest,
         rules,
       );
       const program = await session.call("weft_trainer_program", this.alive(address));
-      return new Trainer(this, address, program, graph);
+      return new Trainer(this, address, program, ports);
     };
     return await abortable(signal, create, (trainer) => {
       trainer.dispose();
@@ -143,8 +147,10 @@ export class Model extends Resource {
 
   /** @internal Those that a graph declares are known here, so that using them keeps its turn. */
   private find(name: string): C.Variable | Promise<C.Variable> {
-    const known = this.library.call("weft_model_find", this.alive(this.twin), name);
-    return (known as C.Variable | undefined) ?? this.findInEngine(name);
+    const known = this.library.call("weft_model_find", this.alive(this.twin), name) as
+      | C.Variable
+      | undefined;
+    return known ?? this.findInEngine(name);
   }
 
   /** @internal */

@@ -11,7 +11,6 @@ import {
 } from "./arrays.js";
 import { DeviceBuffer } from "./buffer.js";
 import type { Device } from "./device.js";
-import type { Graph } from "./graph.js";
 import { type Canvas, type ImageSource, draw, imageShape, toTensorPicture } from "./images.js";
 import { Resource } from "./resource.js";
 
@@ -20,6 +19,9 @@ export interface Port {
   dtype: Dtype;
   shape: Shape;
 }
+
+/** @internal */
+export type Ports = Pick<Program, "inputs" | "outputs">;
 
 /** Values are uploaded, a buffer is read in place, and an image is resized to an f32 input of
  * [channels, height, width], from 0 to 1. */
@@ -57,12 +59,12 @@ export class Program extends Resource {
   constructor(
     owner: Resource & { device: Device },
     address: Handle<"weft_program">,
-    graph: Graph,
+    ports: Ports,
     isOwned: boolean,
   ) {
     super("program", owner);
-    this.inputs = graph.inputs;
-    this.outputs = graph.outputs;
+    this.inputs = ports.inputs;
+    this.outputs = ports.outputs;
     this.#device = owner.device;
     this.#address = address;
     this.#isOwned = isOwned;
@@ -111,7 +113,7 @@ export class Program extends Resource {
       return;
     }
     const earlier = this.#decoding;
-    const queued = Promise.all(uploads).then(async (ready) => {
+    const queued = Promise.all(uploads.map(async (upload) => await upload)).then(async (ready) => {
       await earlier;
       return { done: queue(ready) };
     });
@@ -207,7 +209,9 @@ export class Program extends Resource {
     const all = await this.inTurn(() =>
       device.session.call("readOutputs", device.handle, this.#handle, outputs),
     );
-    const arrays = outputs.map(({ name, dtype }, i) => [name, all[i] && fromBytes(dtype, all[i])]);
+    const arrays = outputs.map(
+      ({ name, dtype }, i) => [name, all[i] && fromBytes(dtype, all[i])] as const,
+    );
     return typeof names === "string" ? arrays[0]?.[1] : Object.fromEntries(arrays);
   }
 

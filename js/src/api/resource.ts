@@ -27,10 +27,10 @@ export abstract class Resource implements Disposable {
    * nothing. */
   dispose(): void {
     if (this.#isDisposed) return;
+    this.#isDisposed = true;
     for (const child of [...this.#children].reverse()) child.dispose();
     for (const parent of this.#parents) parent.#children.delete(this);
     this.release();
-    this.#isDisposed = true;
   }
 
   [Symbol.dispose](): void {

@@ -2,12 +2,10 @@
 import type { Handle } from "../engine/c-types.js";
 import { WeftError } from "../error.js";
 import type * as C from "../generated/types.js";
-import { Corpus, type RunData } from "./corpus.js";
+import { Corpus } from "./corpus.js";
 import type { Device } from "./device.js";
 import {
-  type DownloadOptions,
   type Files,
-  type Folder,
   FolderReader,
   type OpenFile,
   toBytes,
@@ -17,31 +15,9 @@ import {
 import { BEST, CHECKPOINT, CONFIG, LOG, TOKENIZER, createParts } from "./lm-files.js";
 import { LanguageModel } from "./lm.js";
 import { Resource, abortable, completing } from "./resource.js";
+import { type Preset, type RunOptions, newSettings, resumedSettings } from "./run-settings.js";
 import { localLibrary } from "./session.js";
-import { Tokenizer, type TokenizerOptions } from "./tokenizer.js";
-
-export interface Preset {
-  config: C.LmConfig;
-  recipe: C.LmRecipe;
-}
-
-export interface RunOptions extends DownloadOptions {
-  data: RunData;
-  /** One of `lmPresets()`. The default is "char-small". */
-  preset?: string;
-  /** These two replace parts of the preset. The tokenizer decides the vocabulary. */
-  config?: Partial<Omit<C.LmConfig, "vocabulary">>;
-  recipe?: C.Given<Omit<C.LmRecipe, "preset" | "ranks">>;
-  /** A model to go on from, in place of a new one; it is trained in place, and outlives the run. The
-   * recipe then starts from one for tuning. Give it an `adapter` with a rank for LoRA, and
-   * `repliesOnly` for conversations. */
-  lm?: LanguageModel;
-  /** One to use, or how to learn one from the data. By default it learns characters. */
-  tokenizer?: Tokenizer | TokenizerOptions;
-  /** A saved run to go on from, with its settings and its tokenizer. The data must be the same, and
-   * of the recipe only `steps` and the intervals can change. */
-  resume?: Folder;
-}
+import { Tokenizer } from "./tokenizer.js";
 
 export interface RunReport extends C.TrainReport {
   /** Where it was measured at this step. */
@@ -50,21 +26,9 @@ export interface RunReport extends C.TrainReport {
   tokensPerSecond: number;
 }
 
-const DEFAULT_PRESET = "char-small";
-
 /** The most work that is queued between two waits, so that the GPU soon has time for the page. */
 const STRETCH_MILLISECONDS = 250;
 const MILLISECONDS_A_SECOND = 1000;
-
-/** The presets by name. Their vocabulary is 0. */
-export async function lmPresets(): Promise<Record<string, Preset>> {
-  const library = await localLibrary();
-  const presets: Record<string, Preset> = {};
-  for (let i = 0, name; (name = library.call("weft_lm_preset_name", i)); i++) {
-    presets[name] = library.call("weft_lm_preset", name);
-  }
-  return presets;
-}
 
 /** What a saved run has beside its checkpoint. */
 interface History {
@@ -81,31 +45,11 @@ async function readHistory(folder: FolderReader, step: number): Promise<History>
   };
 }
 
-function withoutUndefined<T extends object>(options: T | undefined): Partial<T> {
-  return Object.fromEntries(
-    Object.entries(options ?? {}).filter(([, value]) => value !== undefined),
-  ) as Partial<T>;
-}
-
 interface Made {
   trainer: Handle<"weft_lm_trainer">;
   base: Handle<"weft_trainer">;
   progress: C.LmProgress;
   ownsModel: boolean;
-}
-
-async function startingPoint(device: Device, options: RunOptions): Promise<Preset> {
-  const { lm, preset, config, tokenizer, recipe } = options;
-  if (!lm) return await device.session.call("weft_lm_preset", preset ?? DEFAULT_PRESET);
-  if (lm.device !== device) throw new WeftError("argument", "`lm` belongs to another device");
-  if (preset ?? config ?? tokenizer) {
-    throw new WeftError("argument", "`lm` has its own config and tokenizer, and takes no preset");
-  }
-  const isLora = Boolean(recipe?.adapter?.rank ?? (await lm.adapters.attached()));
-  return {
-    config: lm.config,
-    recipe: await device.session.call("weft_lm_tuning_recipe", lm.config, isLora),
-  };
 }
 
 /** A published model may have more rows than its tokenizer has tokens, so the greater counts. */
@@ -168,24 +112,17 @@ export class Run extends Resource {
 
   static async #open(device: Device, options: RunOptions): Promise<Run> {
     const { session } = device;
-    if (options.resume === undefined)
-      return await Run.#create(device, options, await startingPoint(device, options));
-    if (options.lm)
-      throw new WeftError("argument", "a run that is resumed has its own model; leave out `lm`");
+    if (options.resume === undefined) {
+      return await Run.#create(device, options, await newSettings(device, options));
+    }
     const folder = await FolderReader.open(options.resume, options);
     const checkpoint = await folder.read(CHECKPOINT);
     const saved = await withSafetensors(session, checkpoint, async (file) => {
       await session.call("weft_checkpoint_verify", file);
       return await session.call("weft_lm_describe_checkpoint", file);
     });
-    if (options.preset !== undefined && options.preset !== saved.recipe.preset) {
-      throw new WeftError(
-        "argument",
-        `the run has the preset "${saved.recipe.preset}", not "${options.preset}"`,
-      );
-    }
     const tokenizer = options.tokenizer ? undefined : await folder.read(TOKENIZER);
-    const run = await Run.#create(device, options, saved, tokenizer);
+    const run = await Run.#create(device, options, resumedSettings(saved, options), tokenizer);
     return await completing(run, async () => {
       await withSafetensors(session, checkpoint, (file) =>
         session.call("weft_lm_trainer_resume", run.#handle, file),
@@ -199,13 +136,10 @@ export class Run extends Resource {
   static async #create(
     device: Device,
     options: RunOptions,
-    start: Preset,
+    { config, recipe }: Preset,
     saved?: OpenFile,
   ): Promise<Run> {
     const { session } = device;
-    const config = { ...start.config, ...withoutUndefined(options.config) };
-    const adapter = { ...start.recipe.adapter, ...withoutUndefined(options.recipe?.adapter) };
-    const recipe = { ...start.recipe, ...withoutUndefined(options.recipe), adapter };
     const corpus = await Corpus.read(options.data);
     const tokenizerFile = async ({ tokenizer = {} }: RunOptions): Promise<OpenFile> => ({
       name: TOKENIZER,
@@ -367,7 +301,6 @@ export class Run extends Resource {
   }
 
   override dispose(): void {
-    if (this.disposed) return;
     super.dispose();
     if (this.#ownsModel) this.lm.dispose();
   }

@@ -43,6 +43,7 @@ export class Session {
   private readonly channel: Channel;
   private readonly pending = new Map<number, Pending>();
   private latest = 0;
+  private hadDevice = false;
   private ended?: Failure;
 
   private constructor(readonly inWorker: boolean) {
@@ -102,6 +103,7 @@ export class Session {
       return { $callback: callbacks.push(value as () => unknown) - 1 };
     }) as unknown[];
     const id = ++this.latest;
+    this.hadDevice ||= name === "weft_device_open";
     this.channel.post({ kind: "call", id, name, args }, this.inWorker ? transferablesIn(args) : []);
     this.pending.set(id, { settle, callbacks });
     this.channel.setBusy?.(true);
@@ -114,8 +116,11 @@ export class Session {
     }
     const pending = this.pending.get(reply.id);
     if (reply.kind === "callback") {
-      const answer = pending?.callbacks[reply.index]?.(...reply.args);
-      if (answer === false) this.channel.post({ kind: "cancel", id: reply.id });
+      // On one thread, the engine is in the middle of C code, which no exception may cross.
+      queueMicrotask(() => {
+        const answer = pending?.callbacks[reply.index]?.(...reply.args);
+        if (answer === false) this.channel.post({ kind: "cancel", id: reply.id });
+      });
       return;
     }
     this.pending.delete(reply.id);
@@ -135,6 +140,6 @@ export class Session {
     this.ended = failure;
     for (const { settle } of this.pending.values()) settle({ failure });
     this.pending.clear();
-    this.channel.close();
+    this.channel.close(this.hadDevice);
   }
 }

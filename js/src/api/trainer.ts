@@ -2,9 +2,8 @@ import type { Handle } from "../engine/c-types.js";
 import type { TrainReport } from "../generated/types.js";
 import type { Device } from "./device.js";
 import type { DownloadOptions, Source } from "./files.js";
-import type { Graph } from "./graph.js";
 import type { Model, SaveOptions } from "./model.js";
-import { type Inputs, Program } from "./program.js";
+import { type Inputs, type Ports, Program } from "./program.js";
 import { Resource } from "./resource.js";
 
 /** A loss with its gradients and an optimizer. Only `report` and `save` wait for the GPU. */
@@ -19,12 +18,12 @@ export class Trainer extends Resource {
     readonly model: Model,
     address: Handle<"weft_trainer">,
     program: Handle<"weft_program">,
-    graph: Graph,
+    ports: Ports,
   ) {
     super("trainer", model);
     this.device = model.device;
     this.#address = address;
-    this.program = new Program(this, program, graph, false);
+    this.program = new Program(this, program, ports, false);
   }
 
   get #handle(): Handle<"weft_trainer"> {

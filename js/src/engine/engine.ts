@@ -8,11 +8,21 @@ import { readStruct } from "./decode.js";
 import { Scope } from "./heap.js";
 import { Library } from "./library.js";
 import { type Step, Tracer } from "./tracer.js";
+import { isMarker, mapDeep } from "./values.js";
 
 export interface Output {
   name: string;
   bytes: number;
   dtype: C.Dtype;
+}
+
+/** In `args`, `{$staged}` is the buffer of one of `arrays`. */
+export interface BlasCall {
+  name: string;
+  blas: Handle<"weft_blas">;
+  args: unknown[];
+  arrays: ArrayBufferView[];
+  written: number[];
 }
 
 /** A buffer, or a program's input or output. */
@@ -89,6 +99,38 @@ export class Procedures {
       throw error;
     } finally {
       scope.release();
+    }
+  }
+
+  /** Gives the new contents of the arrays that were written, by their indices. */
+  async callBlas(
+    device: Handle<"weft_device">,
+    { name, blas, args, arrays, written }: BlasCall,
+  ): Promise<(Uint8Array | undefined)[]> {
+    const call = this.library.callWaiting.bind(this.library);
+    const buffers: Handle<"weft_buffer">[] = [];
+    try {
+      for (const array of arrays) {
+        buffers.push(
+          (await call("weft_buffer_create", [device, array.byteLength])) as Handle<"weft_buffer">,
+        );
+        await call("weft_buffer_write", [buffers.at(-1), 0, array]);
+      }
+      const place = (value: unknown): unknown =>
+        isMarker(value, "$staged") ? buffers[value.$staged as number] : undefined;
+      await call(name, [blas, ...(mapDeep(args, place) as unknown[])]);
+      const results: Uint8Array[] = [];
+      for (const i of written) {
+        results[i] = (await call("weft_buffer_read", [
+          buffers[i],
+          0,
+          arrays[i]?.byteLength,
+        ])) as Uint8Array;
+      }
+      if (written.length > 0) await call("weft_blas_wait", [blas]);
+      return results;
+    } finally {
+      for (const buffer of buffers) this.library.call("weft_buffer_destroy", buffer);
     }
   }
 

@@ -26,6 +26,11 @@ function isAggregate(type: CType): boolean {
   return type.kind === "struct" || type.kind === "shape" || type.kind === "writer";
 }
 
+/** Whether a function ends the life of its first argument. */
+export function isDestroyer(name: string): boolean {
+  return /_(destroy|close|free_listing)$/.test(name);
+}
+
 function resultOffset(signature: Signature): number {
   return Math.ceil(signature.size / WIDEST_SCALAR) * WIDEST_SCALAR;
 }
@@ -134,7 +139,7 @@ export class Library extends Instance implements Surroundings {
     }
     if (typeof made === "number") this.kept.set(made, encoder);
     else encoder.release();
-    if (/_(destroy|close|free_listing)$/.test(name)) {
+    if (isDestroyer(name)) {
       this.kept.get(values[0] as number)?.release();
       this.kept.delete(values[0] as number);
     }

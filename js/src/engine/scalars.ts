@@ -15,11 +15,14 @@ const RANGES = {
   u64: [0, Number.MAX_SAFE_INTEGER],
 } as const;
 
+function show(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(value);
+  if (Array.isArray(value)) return `an array of ${value.length}`;
+  return value instanceof Object ? `an instance of ${value.constructor.name}` : String(value);
+}
+
 export function wrongValue(name: string, expected: string, value: unknown): WeftError {
-  const isObject = typeof value === "function" || (typeof value === "object" && value !== null);
-  const kind = Array.isArray(value) ? "an array" : "an object";
-  const found = typeof value === "string" ? JSON.stringify(value) : isObject ? kind : String(value);
-  return new WeftError("argument", `${name} must be ${expected}, not ${found}`);
+  return new WeftError("argument", `${name} must be ${expected}, not ${show(value)}`);
 }
 
 /** The greatest u64, which C uses for "no bound", is Infinity. */

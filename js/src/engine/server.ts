@@ -2,7 +2,9 @@
 // the same whether the engine is in a Worker or not.
 import { type Failure, WeftError, failureOf } from "../error.js";
 import type { DawnToggles, OwnDevice, RequestGpu } from "../gpu/adapter.js";
-import { type Engine, type Procedures, startEngine } from "./engine.js";
+import { type Engine, startEngine } from "./engine.js";
+import { isDestroyer } from "./library.js";
+import { Owners } from "./owners.js";
 import { isMarker, mapDeep, transferablesIn } from "./values.js";
 
 export interface Start {
@@ -34,9 +36,10 @@ export type Post<Message> = (message: Message, transfer?: Transferable[]) => voi
 export class Server {
   private engine?: Promise<Engine>;
   private queue: Promise<unknown> = Promise.resolve();
+  private readonly owners = new Owners();
   private readonly wanted = new Set<number>();
-  /** After a trap, the C code's memory is in no known state. */
-  private crash?: Failure;
+  /** Why no more calls are taken. */
+  private refusal?: Failure;
 
   constructor(
     private readonly post: Post<Reply>,
@@ -54,6 +57,13 @@ export class Server {
     }
   }
 
+  /** Refuses what has not begun, and resolves when the call under way has ended. */
+  async stop(): Promise<void> {
+    this.refusal = { status: "device-lost", message: "the engine has been stopped" };
+    this.wanted.clear();
+    await this.queue;
+  }
+
   private async start({ module, environment, toggles, own }: Start): Promise<Engine> {
     const engine = await startEngine(
       module,
@@ -69,14 +79,15 @@ export class Server {
   private async answer(call: Call): Promise<void> {
     const { id } = call;
     try {
-      if (this.crash) throw new WeftError(this.crash.status, this.crash.message);
+      if (this.refusal) throw new WeftError(this.refusal.status, this.refusal.message);
       const value = await this.perform(call);
       this.post({ kind: "result", id, value }, transferablesIn(value));
     } catch (error) {
       const failure = failureOf(error, "device");
       if (error instanceof WebAssembly.RuntimeError) {
+        // After a trap, the C code's memory is in no known state.
         failure.message = `the engine crashed: ${failure.message}`;
-        this.crash = failure;
+        this.refusal = failure;
       }
       this.post({ kind: "result", id, failure });
     }
@@ -87,9 +98,18 @@ export class Server {
     if (!this.engine) throw new Error("the engine has not been started");
     const { library, procedures } = await this.engine;
     const args = await this.unpack(call);
-    if (!(call.name in procedures)) return library.callWaiting(call.name, args);
-    const procedure = procedures[call.name as keyof Procedures].bind(procedures);
-    return (procedure as (...args: unknown[]) => unknown)(...args);
+    const { name } = call;
+    if (isDestroyer(name)) {
+      this.owners.destroyChildren(args[0], (destroyer, child) =>
+        library.callByName(destroyer, [child]),
+      );
+    }
+    const procedure: unknown = Reflect.get(procedures, name);
+    const result: unknown = await (typeof procedure === "function"
+      ? procedure.apply(procedures, args)
+      : library.callWaiting(name, args));
+    this.owners.note(name, args[0], result);
+    return result;
   }
 
   /** Files come as Blobs, so that the caller's thread never copies them. */

@@ -93,7 +93,7 @@ export class Backend {
       wf_backend_close: releasing(this.close.bind(this)),
       wf_backend_info: () => this.info,
       wf_backend_host_memory: () => -1n,
-      wf_backend_create_buffer: using((size, result) => this.createBuffer(Number(size), result)),
+      wf_backend_create_buffer: using(this.createBuffer.bind(this)),
       wf_backend_release_buffer: releasing(this.releaseBuffer.bind(this)),
       wf_backend_write: using(this.write.bind(this)),
       wf_backend_copy: using(this.copy.bind(this)),
@@ -160,7 +160,8 @@ export class Backend {
     };
   }
 
-  private createBuffer(size: number, result: number): Promise<void> | undefined {
+  private createBuffer(bytes: number | bigint, result: number): Promise<void> | undefined {
+    const size = Number(bytes);
     const create = (): GPUBuffer => this.device.createBuffer({ size, usage: USAGE });
     const keep = (buffer: GPUBuffer): undefined => {
       this.library.heap.setWord(result, this.buffers.add(buffer));

@@ -4,9 +4,13 @@ import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type Transferable, Worker } from "node:worker_threads";
+import type { Post, Reply } from "../engine/server.js";
 import { WeftError, messageOf } from "../error.js";
-import type { Platform } from "../platform.js";
+import type { Channel, Platform } from "../platform.js";
 import { requestGpu } from "./gpu.js";
+import type { Stop } from "./worker.js";
+
+const MOST_STOPPING_MILLISECONDS = 60_000;
 
 async function read(path: string | URL): Promise<Uint8Array | undefined> {
   try {
@@ -37,6 +41,45 @@ function cachePath(key: string): string {
   return join(WEFT_CACHE ?? join(XDG_CACHE_HOME ?? join(homedir(), ".cache"), "weft"), "hub", key);
 }
 
+/** What stops each thread that is still running. */
+const running = new Set<() => Int32Array>();
+
+/** The end of the process would end the threads wherever they are, which Dawn does not survive. */
+function stopAll(): void {
+  const flags = [...running].map((stop) => stop());
+  for (const stopped of flags) Atomics.wait(stopped, 0, 0, MOST_STOPPING_MILLISECONDS);
+}
+
+function startWorker(receive: Post<Reply>, fail: (error: unknown) => void): Channel {
+  // A Worker refuses some of its parent's flags, such as --input-type.
+  const worker = new Worker(new URL("./worker.js", import.meta.url), { execArgv: [] });
+  const stopped = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
+  const stop = (): Int32Array => {
+    worker.postMessage({ kind: "stop", stopped } satisfies Stop);
+    return stopped;
+  };
+  const forget = (): void => {
+    running.delete(stop);
+    if (running.size === 0) process.off("exit", stopAll);
+  };
+  if (running.size === 0) process.on("exit", stopAll);
+  running.add(stop);
+  worker.on("message", receive).on("error", fail).on("error", forget).on("exit", forget);
+  return {
+    post: (request, transfer) => worker.postMessage(request, transfer as Transferable[]),
+    setBusy: (busy) => (busy ? worker.ref() : worker.unref()),
+    close(hadDevice) {
+      worker.unref();
+      if (hadDevice) {
+        stop();
+      } else {
+        forget();
+        void worker.terminate();
+      }
+    },
+  };
+}
+
 export const node: Platform = {
   get environment() {
     const isOurs = ([name, value]: [string, unknown]): boolean =>
@@ -49,21 +92,7 @@ export const node: Platform = {
     return WebAssembly.compile(await readFile(new URL("../weft.wasm", import.meta.url)));
   },
 
-  startWorker(receive, fail) {
-    // A Worker refuses some of its parent's flags, such as --input-type.
-    const worker = new Worker(new URL("./worker.js", import.meta.url), { execArgv: [] });
-    worker.on("message", receive).on("error", fail);
-    return {
-      post: (request, transfer) => {
-        worker.postMessage(request, transfer as Transferable[]);
-      },
-      setBusy: (busy) => {
-        if (busy) worker.ref();
-        else worker.unref();
-      },
-      close: () => void worker.terminate(),
-    };
-  },
+  startWorker,
 
   cache: {
     get: (key) => read(cachePath(key)),
