@@ -18,7 +18,7 @@ ONNX_READY := $(call stamp,.deps/onnx,tests/onnx/environment.yml)
 ONNX_MODELS := $(call stamp,.deps/onnx-models,tests/onnx/get_models.py)
 NETLIB := .deps/netlib/xscblat1
 
-C_FILES = $(shell find $(wildcard include src cli tests examples) -name '*.[ch]' \
+C_FILES = $(shell find $(wildcard include src cli tests examples js/c) -name '*.[ch]' \
     -not -path '*/node_modules/*')
 
 # What the demo learns from: Weft's own pages and source, unless TEXT names a file.
@@ -37,6 +37,18 @@ build-dawn build-wgpu-29: build-%: $(WEBGPU_READY)
 # The npm package, in js/dist.
 js: $(WEB_READY) $(JS_READY)
 	@$(MAKE) --no-print-directory -C js -j $(JOBS)
+
+.PHONY: js-cases test-js
+js-cases: $(WEB_READY) $(JS_READY)
+	@$(MAKE) --no-print-directory -C js -j $(JOBS) cases
+
+# The package under Node and in Chromium, and its tarball. Dawn finds lavapipe through the Vulkan
+# loader among the dependencies. Lavapipe compiles twice as fast when it does not optimise.
+test-js: js $(PEERS_READY)
+	@$(MAKE) --no-print-directory build TARGET="weft_command dxbc_assemble"
+	cd js && PATH="$(CURDIR)/.deps/web/bin:$$PATH" LD_LIBRARY_PATH="$(TOOLS)/lib" \
+	    GALLIVM_PERF=nopt WEFT_BUILD=$(BUILD) node --test --test-reporter=spec \
+	    --test-concurrency=$(JOBS) --test-timeout=600000 $(or $(TESTS:%=test/%.test.mjs),test/*.test.mjs)
 
 # build-mpi/weft, for mpirun. MPICC names the compiler wrapper of another MPI, such as a cluster's.
 .PHONY: mpi test-mpi test-tuning
@@ -78,7 +90,7 @@ test: export VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING = 1
 test: export LSAN_OPTIONS = suppressions="$(CURDIR)/tests/leaks.supp":print_suppressions=0
 
 # TESTS is a regular expression that picks tests by name.
-test: build $(PEERS_READY) $(DAWN_READY) $(BLAS_READY) $(ONNX_READY) $(NETLIB)
+test: build js-cases $(PEERS_READY) $(DAWN_READY) $(BLAS_READY) $(ONNX_READY) $(NETLIB)
 	"$(TOOLS)/bin/ctest" --test-dir $(BUILD) --output-on-failure -j $(JOBS) $(TESTS:%=-R '%')
 
 # ONNX's own node tests, and whole models beside ONNX Runtime.
@@ -88,7 +100,7 @@ test-onnx: build $(ONNX_READY) $(ONNX_MODELS)
 	.deps/onnx/bin/python tests/onnx/node_tests.py
 	.deps/onnx/bin/python -m pytest -qs tests/onnx/published_models.py
 
-lint: $(BUILD)/build.ninja $(PEERS_READY) $(DAWN_READY)
+lint: $(BUILD)/build.ninja $(PEERS_READY) $(DAWN_READY) $(WEB_READY) $(JS_READY)
 	@"$(PEERS)/bin/clang-format" --dry-run --Werror $(C_FILES)
 	"$(PEERS)/bin/python" scripts/check_includes.py
 	"$(PEERS)/bin/python" scripts/write_sites.py --check
@@ -97,9 +109,11 @@ lint: $(BUILD)/build.ninja $(PEERS_READY) $(DAWN_READY)
 	"$(PEERS)/bin/mypy" $(wildcard scripts/*.py bench/*.py tests/webgpu/*.py)
 	"$(PEERS)/bin/node" tests/dawn/node_modules/eslint/bin/eslint.js \
 	    -c tests/dawn/eslint.config.mjs tests
+	@$(MAKE) --no-print-directory -C js -j $(JOBS) lint
 	PATH="$(PEERS)/bin:$$PATH" run-clang-tidy -quiet -j $(JOBS) -p $(BUILD)
 
-format: $(PEERS_READY)
+format: $(PEERS_READY) $(JS_READY)
+	@$(MAKE) --no-print-directory -C js format
 	@"$(PEERS)/bin/clang-format" -i $(C_FILES)
 	"$(PEERS)/bin/ruff" format --quiet
 

@@ -19,10 +19,15 @@ ASYNCIFY := wasm-opt --asyncify --pass-arg=asyncify-imports@$(WAITING) --enable-
 HEADERS := $(filter-out %/io.h %/cblas.h %/sites.h,$(wildcard ../include/weft/*.h))
 SOURCES := $(filter-out ../src/io/% ../src/device/wgpu_%,$(wildcard ../src/*/*.c))
 OBJECTS := $(SOURCES:../%.c=build/%.o)
+CASES := $(patsubst ../%.c,build/%.o,$(wildcard ../tests/ops/*.c ../tests/web/*.c) \
+    ../tests/support/support.c)
+FORMATTED := --config .prettierrc.json . ../bench/node.ts ../tests/web/*.mjs
 TYPESCRIPT := $(shell find src -name '*.ts' -not -path 'src/generated/*')
 
-.PHONY: package
-package: dist/weft.wasm build/package.done
+.PHONY: package cases lint format
+package: dist/weft.wasm dist/LICENSE build/package.done
+
+cases: package build/ops.wasm
 
 build/%.o: ../%.c
 	@mkdir -p $(@D)
@@ -45,10 +50,29 @@ build/linked.wasm: $(OBJECTS) build/js/c/glue.o build/layouts.c build/exports.tx
 
 dist/weft.wasm: build/linked.wasm
 	@mkdir -p $(@D)
-	$(ASYNCIFY) -O1 $< -o $@
+	@$(ASYNCIFY) -O1 $< -o $@
+
+dist/LICENSE: ../LICENSE
+	@mkdir -p $(@D)
+	@cp $< $@
 
 build/package.done: build/bindings.done tsconfig.json
 	tsc
 	@touch $@
+
+# The op cases, with the same objects of libweft. Optimising them would take longer than it saves.
+$(CASES): CFLAGS += -I../tests -I../tests/web -Dmain=run_cases
+
+build/ops.wasm: $(OBJECTS) $(CASES)
+	@$(CC) $(LDFLAGS) -Wl,--export=run_cases -Wl,--export=weft_set_last_error $^ -o $@.linked
+	@$(ASYNCIFY) $@.linked -o $@
+
+lint: package
+	tsc -p ../bench
+	eslint .
+	prettier --log-level warn --check $(FORMATTED)
+
+format:
+	prettier --log-level warn --write $(FORMATTED)
 
 -include $(shell find build -name '*.d' 2>/dev/null)

@@ -1,0 +1,219 @@
+import assert from "node:assert/strict";
+import { readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, describe, it } from "node:test";
+import { Device, LanguageModel, Run, Tokenizer, lmPresets, writeFolder } from "weft-gpu";
+import {
+  STORED_RUNS,
+  assertClose,
+  collect,
+  emptyFolder,
+  failure,
+  readLog,
+  serve,
+  weft,
+} from "./support.mjs";
+
+const CHARACTERS = join(STORED_RUNS, "format-1");
+const BPE = join(STORED_RUNS, "bpe");
+const text = readFileSync(join(CHARACTERS, "text.txt"), "utf8");
+const rows = readLog(readFileSync(join(BPE, "data.jsonl"), "utf8")).map(
+  (row) => row.text ?? row.messages,
+);
+
+/** The settings of the first of those runs, so that few kernels are new. */
+const SMALL = {
+  preset: "tiny",
+  config: { layers: 1, heads: 2, width: 16 },
+  recipe: { steps: 20, batch: 4, learningRate: 0.01, warmupSteps: 2 },
+};
+
+const textOf = async (tokens) => (await collect(tokens)).map((token) => token.text).join("");
+
+describe("tokenizers", () => {
+  const sample = "\ufeffIt'S 2024,  the  loom's 🧵\r\n\n 布  café\u0085 I'LL go ";
+
+  it("learn what the command learns, and give any text back", async () => {
+    const special = ["<|endoftext|>", "<|system|>", "<|user|>", "<|assistant|>", "<|end|>"];
+    const texts = rows.flat().map((row) => row.content ?? row);
+    const tokenizer = await Tokenizer.train(texts, { kind: "bpe", vocabulary: 280, special });
+    assert.deepEqual(Buffer.from(tokenizer.save()), readFileSync(join(BPE, "tokenizer.json")));
+    assert.equal(tokenizer.decode(tokenizer.encode(sample)), sample);
+    assert.deepEqual([...tokenizer.encodeMarkup("<|end|>")], [tokenizer.special("<|end|>")]);
+    assert.equal(tokenizer.decode(tokenizer.encode("<|end|>")), "<|end|>");
+    assert.throws(() => tokenizer.decode([280]), failure("argument", /no token 280/));
+  });
+
+  it("cut words as the command does, by Llama 3's pattern too", async () => {
+    const folder = emptyFolder();
+    const prose = sample.slice(1).replace("\r", "").repeat(3);
+    const learned = await Tokenizer.train(prose, { kind: "bpe", vocabulary: 400 });
+    const json = JSON.parse(Buffer.from(learned.save()));
+    const Regex = String.raw`(?i:'s|'t|'ll)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`;
+    const split = { type: "Split", pattern: { Regex }, behavior: "Isolated", invert: false };
+    const pretokenizers = [split, { ...json.pre_tokenizer, use_regex: false }];
+    const [file, textFile] = [join(folder, "tokenizer.json"), join(folder, "a.txt")];
+    writeFileSync(textFile, prose);
+    for (const stages of [json.pre_tokenizer, { type: "Sequence", pretokenizers }]) {
+      writeFileSync(file, JSON.stringify({ ...json, pre_tokenizer: stages }));
+      const native = await weft("tokenize", textFile, "--tokenizer", file, "--ids");
+      assert.deepEqual(
+        [...(await Tokenizer.load(file)).encode(prose)],
+        native.match(/\d+/g).map(Number),
+      );
+    }
+  });
+
+  it("refuse a broken file, and stop when the signal fires", async () => {
+    await assert.rejects(Tokenizer.load(new Blob(["{"])), failure("format", /bad JSON/));
+    await assert.rejects(Tokenizer.load("absent.json"), failure("io", /cannot find absent.json/));
+    await assert.rejects(Tokenizer.train("a", { signal: AbortSignal.abort() }), {
+      name: "AbortError",
+    });
+  });
+});
+
+describe("language models", async () => {
+  const device = await Device.open();
+  after(() => device.dispose());
+
+  it("go on from the command's runs as the command does", async () => {
+    const messy = new Blob(["\ufeff", text.replaceAll("\n", "\r\n")]);
+    for (const [resume, data, expected] of [
+      [CHARACTERS, messy, 2.692126],
+      [BPE, rows, 4.484207],
+    ]) {
+      const run = await Run.open(device, { resume, data });
+      const reports = await collect(run.train());
+      assert.deepEqual([reports[0].step, reports.at(-1).step], [11, 20]);
+      assertClose(reports.at(-1).validationLoss, expected, 1e-4);
+      const log = readLog(Buffer.from((await run.save())["log.jsonl"]).toString());
+      assert.deepEqual(
+        log.map(({ step }) => step),
+        [1, 10, 20],
+      );
+      run.dispose();
+    }
+    const other = Run.open(device, { resume: CHARACTERS, data: text.slice(1) });
+    await assert.rejects(other, failure("argument", /another text/));
+  });
+
+  it("pause, and save what the command goes on from", async () => {
+    assert.equal((await lmPresets()).tiny.config.context, 8);
+    const run = await Run.open(device, { ...SMALL, data: text });
+    const controller = new AbortController();
+    const training = async () => {
+      for await (const { step } of run.train({ signal: controller.signal })) {
+        if (step === 1) controller.abort();
+      }
+    };
+    await assert.rejects(training(), { name: "AbortError" });
+    assert.equal((await collect(run.train({ until: 10 }))).at(-1).step, 10);
+    const folder = emptyFolder();
+    await writeFolder(folder, await run.save());
+    await weft("train", join(CHARACTERS, "text.txt"), "--out", folder, "--resume");
+    const last = readLog(readFileSync(join(folder, "log.jsonl"), "utf8")).at(-1);
+    assertClose(last.val_loss, (await collect(run.train())).at(-1).validationLoss, 1e-4);
+    run.dispose();
+  });
+
+  it("never save a run that has diverged", async () => {
+    const run = await Run.open(device, { ...SMALL, data: text });
+    await run.lm.write("norm.weight", Array(16).fill(NaN));
+    await assert.rejects(collect(run.train()), failure("limit", /not finite at step 1/));
+    await assert.rejects(run.save(), failure("argument", /has failed/));
+    run.dispose();
+  });
+
+  it("generate the command's text, with probabilities that the logits give", async () => {
+    const lm = await LanguageModel.load(device, CHARACTERS);
+    const prompt = text.slice(0, 3);
+    const tokens = await collect(lm.generate(prompt, { tokens: 12, seed: 5 }));
+    const native = await weft(
+      "generate",
+      CHARACTERS,
+      "--prompt",
+      prompt,
+      "--tokens=12",
+      "--seed=5",
+    );
+    assert.ok(native.includes(tokens.map((token) => token.text).join("")), native);
+
+    const { logits, attention } = await lm.inspect(lm.tokenizer.encode(prompt), [
+      "logits",
+      "attention",
+    ]);
+    const last = logits.subarray(-lm.config.vocabulary);
+    const total = last.reduce((sum, logit) => sum + Math.exp(logit), 0);
+    assertClose(tokens[0].logProbability, last[tokens[0].id] - Math.log(total));
+    assertClose(attention.subarray(0, 3), [1, 0, 0]);
+    const [greedy] = await collect(lm.generate(prompt, { tokens: 1, temperature: 0 }));
+    assert.equal(greedy.id, last.indexOf(Math.max(...last)));
+
+    // Neither of these would ever end by itself.
+    for await (const token of lm.generate("", { tokens: 1e12 })) if (token) break;
+    const signal = AbortSignal.timeout(50);
+    await assert.rejects(collect(lm.generate("", { tokens: 1e12, signal })), {
+      name: "TimeoutError",
+    });
+    await assert.rejects(collect(lm.generate("Ω")), failure("argument", /in the prompt/));
+    lm.dispose();
+  });
+
+  it("download from a hub once", async (test) => {
+    const lm = await LanguageModel.load(device, CHARACTERS);
+    const hub = emptyFolder();
+    await writeFolder(join(hub, "owner/model/resolve/main"), await lm.export());
+    const server = await serve(hub);
+    test.after(server.close);
+    process.env.WEFT_CACHE = emptyFolder();
+    const seen = new Set();
+    const options = { hub: server.url, onDownload: ({ file }) => seen.add(file) };
+    await LanguageModel.load(device, "owner/model", options);
+    const again = await LanguageModel.load(device, "owner/model", options);
+    assert.deepEqual([seen.size, server.requests.length], [3, 3]);
+    assert.equal(readdirSync(join(process.env.WEFT_CACHE, "hub/owner/model")).length, 3);
+    assert.deepEqual(await again.read("tokens.weight"), await lm.read("tokens.weight"));
+    const absent = LanguageModel.load(device, "owner/other", options);
+    await assert.rejects(absent, failure("io", /cannot find config.json in owner\/other/));
+  });
+
+  it("learn to chat with LoRA, whose adapter is saved, loaded and merged", async () => {
+    const question = [{ role: "user", content: "a" }];
+    const data = Array(10).fill([...question, { role: "assistant", content: "b" }]);
+    const lm = await LanguageModel.load(device, BPE);
+    const embedding = await lm.read("tokens.weight");
+    const before = await lm.evaluate(data, { repliesOnly: true });
+    const recipe = {
+      steps: 20,
+      batch: 4,
+      learningRate: 0.01,
+      repliesOnly: true,
+      adapter: { rank: 4 },
+    };
+    const run = await Run.open(device, { lm, data, recipe });
+    const { loss } = (await collect(run.train())).at(-1);
+    const [file, folder] = [join(emptyFolder(), "chat.jsonl"), emptyFolder()];
+    writeFileSync(file, data.map((messages) => JSON.stringify({ messages })).join("\n"));
+    const flags = ["--steps=20", "--batch=4", "--lr=0.01", "--chat", "--lora=4"];
+    await weft("train", file, "--from", BPE, "--out", folder, ...flags);
+    assertClose(loss, readLog(readFileSync(join(folder, "log.jsonl"), "utf8")).at(-1).loss, 1e-4);
+    run.dispose();
+    assert.deepEqual(await lm.read("tokens.weight"), embedding);
+    const tuned = await lm.evaluate(data, { repliesOnly: true });
+    assert.ok(tuned.loss < before.loss, `from ${before.loss} to ${tuned.loss}`);
+    await assert.rejects(lm.save(), failure("argument", /merge or detach/));
+
+    const other = await LanguageModel.load(device, BPE);
+    await other.adapters.load(await lm.adapters.save(), { name: "chat" });
+    assert.deepEqual(
+      (await other.adapters.list()).map(({ name, rank }) => [name, rank]),
+      [["chat", 4]],
+    );
+    await other.adapters.merge("chat");
+    const merged = await LanguageModel.load(device, await other.save());
+    assertClose((await merged.evaluate(data, { repliesOnly: true })).loss, tuned.loss, 1e-4);
+    const reply = (model) => textOf(model.chat(question, { tokens: 3, temperature: 0 }));
+    assert.equal(await reply(merged), await reply(lm));
+  });
+});

@@ -1,0 +1,27 @@
+/* As much of cmocka as the op cases use. cmocka itself needs setjmp, which WebAssembly's C library
+ * lacks; so here a failure throws in JavaScript, and run_ops.mjs goes on with the next case. */
+#ifndef TESTS_WEB_CMOCKA_H
+#define TESTS_WEB_CMOCKA_H
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+struct CMUnitTest {
+    const char *name;
+    void (*test_func)(void **state);
+    void *initial_state;
+};
+
+void print_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
+_Noreturn void fail_msg(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#define _cmocka_run_group_tests(name, tests, count, set_up, tear_down) run_tests(tests, count)
+int run_tests(struct CMUnitTest *tests, size_t count);
+
+#define assert_true(x) ((x) ? (void)0 : fail_msg("%s:%d: %s is false", __FILE__, __LINE__, #x))
+#define assert_false(x) assert_true(!(x))
+#define assert_int_equal(a, b) assert_true((a) == (b))
+#define test_calloc calloc
+#define test_free free
+
+#endif
