@@ -7,14 +7,18 @@ VERSION := $(shell awk '/^project.weft/ { print $$3 }' ../CMakeLists.txt)
 CC := zig cc -target wasm32-wasi
 CFLAGS := -std=c11 -Os -g0 -I../include -I../src -Ic -Ibuild -DWEFT_NO_CALL_SITES \
     -DWEFT_VERSION='"$(VERSION)"'
-LDFLAGS := -Os -s -mexec-model=reactor -Wl,--import-symbols -Wl,--import-table \
+LDFLAGS := -Os -g -mexec-model=reactor -Wl,--import-symbols -Wl,--import-table \
     -Wl,-z,stack-size=4194304 -Wl,--export=calloc -Wl,--export=free
 
 # The C code runs straight through; Asyncify suspends it in the imports that wait.
 WAITING := env.wf_backend_open,env.wf_backend_create_buffer,env.wf_backend_compile
 WAITING := $(WAITING),env.wf_backend_time,env.wf_backend_wait
-ASYNCIFY := wasm-opt --asyncify --pass-arg=asyncify-imports@$(WAITING) --enable-bulk-memory \
-    --enable-sign-ext --enable-nontrapping-float-to-int --enable-mutable-globals
+# It takes any call through a pointer for one that may wait. Those of these functions never do, and
+# most of the code stands on them. The link keeps the names (-g) for this list.
+NEVER_WAITING := vfprintf,__fwritex,__toread,__uflow,__qsort_r,trinkle,wrapper_cmp,wf_add
+ASYNCIFY := wasm-opt --enable-bulk-memory --enable-sign-ext --enable-nontrapping-float-to-int \
+    --enable-mutable-globals --strip-dwarf --asyncify --pass-arg=asyncify-imports@$(WAITING) \
+    --pass-arg=asyncify-removelist@$(NEVER_WAITING)
 
 HEADERS := $(filter-out %/io.h %/cblas.h %/sites.h,$(wildcard ../include/weft/*.h))
 SOURCES := $(filter-out ../src/io/% ../src/device/wgpu_%,$(wildcard ../src/*/*.c))
@@ -45,7 +49,7 @@ build/bindings.done: build/scripts/generate.js $(TYPESCRIPT) $(HEADERS) \
 
 build/exports.txt build/layouts.c: build/bindings.done ;
 
-build/linked.wasm: $(OBJECTS) build/js/c/glue.o build/layouts.c build/exports.txt
+build/linked.wasm: $(OBJECTS) build/js/c/glue.o build/layouts.c build/exports.txt Makefile
 	@$(CC) $(CFLAGS) $(LDFLAGS) $$(cat build/exports.txt) $(filter %.o %.c,$^) -o $@
 
 dist/weft.wasm: build/linked.wasm
