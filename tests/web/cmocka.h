@@ -21,6 +21,10 @@ int run_tests(struct CMUnitTest *tests, size_t count);
 #define assert_true(x) ((x) ? (void)0 : fail_msg("%s:%d: %s is false", __FILE__, __LINE__, #x))
 #define assert_false(x) assert_true(!(x))
 #define assert_int_equal(a, b) assert_true((a) == (b))
+#define assert_null(x) assert_true((x) == NULL)
+#define assert_non_null(x) assert_true((x) != NULL)
+#define skip() fail_msg("no op case may be skipped")
+#define test_malloc malloc
 #define test_calloc calloc
 #define test_free free
 
