@@ -2,7 +2,7 @@ set(python ${PROJECT_SOURCE_DIR}/.deps/onnx/bin/python)
 
 # `make test-onnx` also runs this on the node tests of the onnx package.
 add_executable(run_onnx_cases run_cases.c)
-target_link_libraries(run_onnx_cases PRIVATE weft_settings weft_static weft_io weft_file)
+target_link_libraries(run_onnx_cases PRIVATE weft_settings test_support weft_io weft_file)
 
 foreach(name bad_files command ops)
     add_test(NAME onnx_${name}

@@ -13,6 +13,7 @@
 #include "graph/shape.h"
 #include "io/file.h"
 #include "onnx/file.h"
+#include "support/support.h"
 #include "weft/io.h"
 
 #define RELATIVE 1e-3
@@ -115,11 +116,7 @@ static int report(const test_case *self, weft_status status) {
 }
 
 int main(int argc, char **argv) {
-    weft_device *device;
-    if (weft_device_open(NULL, &device) != WEFT_OK) {
-        fprintf(stderr, "%s\n", weft_last_error());
-        return 1;
-    }
+    weft_device *device = open_device((weft_device_options){0});
     int counts[VERDICTS] = {0};
     for (int i = 1; i < argc; i++) {
         test_case self = {argv[i]};
