@@ -48,9 +48,16 @@ typedef struct stretch {
     double crop[2];
 } stretch;
 
+/* A scale such as 1.1 is not exact in f32. Rounding the quotient to f32 as well, as other runtimes
+ * do, keeps that from choosing a neighbour. */
+static double unscaled(const method *how, const stretch *axis, double place) {
+    double exact = place * (double)axis->from / axis->stretched;
+    return how->filter == NEAREST ? (float)exact : exact;
+}
+
 static double source_of(const method *how, const stretch *axis, double place) {
     double from = (double)axis->from, to = (double)axis->to;
-    double centre = (place + 0.5) * from / axis->stretched;
+    double centre = unscaled(how, axis, place + 0.5);
     switch (how->mapping) {
     case HALF_PIXEL_SYMMETRIC:
         return from / 2 * (1 - to / axis->stretched) + centre - 0.5;
@@ -59,7 +66,7 @@ static double source_of(const method *how, const stretch *axis, double place) {
     case ALIGN_CORNERS:
         return to > 1 ? place * (from - 1) / (axis->stretched - 1) : 0;
     case ASYMMETRIC:
-        return place * from / axis->stretched;
+        return unscaled(how, axis, place);
     case TF_HALF_PIXEL:
         return centre;
     case TF_CROP:
@@ -231,7 +238,7 @@ static void read_stretches(const wf_call *call, const method *how, weft_axes nam
             wf_call_fail(call, "axis %d would have %g elements", (int)named.dims[i], to);
         axes[i] = (stretch){from,
                             (int64_t)wf_dtype_round(WEFT_I32, to),
-                            to,
+                            sizes ? to : scales[i] * (double)from,
                             {crop ? crop[i] : 0, crop ? crop[named.rank + i] : 1}};
     }
     if (sizes)

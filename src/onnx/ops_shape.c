@@ -138,6 +138,13 @@ static weft_tensor pad_with(weft_tensor x, weft_shape before, weft_shape after, 
                       weft_reshape(value, WEFT_SCALAR));
 }
 
+/* The amounts that crop, or those that add. What is cropped is not repeated. */
+static weft_shape bounded(weft_shape amounts, int64_t (*choose)(int64_t, int64_t)) {
+    for (int axis = 0; axis < amounts.rank; axis++)
+        amounts.dims[axis] = choose(amounts.dims[axis], 0);
+    return amounts;
+}
+
 static weft_tensor pad(wf_call *call) {
     static const weft_pad_mode modes[] = {WEFT_PAD_CONSTANT, WEFT_PAD_REFLECT, WEFT_PAD_EDGE,
                                           WEFT_PAD_WRAP};
@@ -153,7 +160,8 @@ static weft_tensor pad(wf_call *call) {
     }
     weft_pad_options options = {modes[wf_call_choice(call, "mode", "constant reflect edge wrap")]};
     if (options.mode != WEFT_PAD_CONSTANT || (value && value->count == 0))
-        return weft_pad(x, before, after, &options);
+        return weft_pad(weft_pad(x, bounded(before, wf_min), bounded(after, wf_min), NULL),
+                        bounded(before, wf_max), bounded(after, wf_max), &options);
     if (value && !wf_onnx_is_constant(value))
         return pad_with(x, before, after, value);
     options.value = wf_call_number(call, "value", 2, 0);

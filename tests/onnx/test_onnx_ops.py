@@ -212,6 +212,14 @@ case(
     rois=np.float32([[0, 1, 15, 13], [3, 3, 5, 4], [-6, 10, 9, 22]]),
     images=[1, 0, 1],
 )
+case("crop_then_wrap", 'y = Pad <mode = "wrap"> (x, pads)', x=positive(5), pads=[2, -1])
+case(
+    "nearest_by_an_inexact_scale",
+    """y = Resize <coordinate_transformation_mode = "asymmetric", nearest_mode = "floor">
+        (x, "", scales)""",
+    x=positive(1, 1, 1, 11),
+    scales=np.float32([1, 1, 1, 1.1]),
+)
 case("global_lp_pool", "y = GlobalLpPool <p = 3> (x)", x=whole(1, 2, 3, 3))
 case("determinant", "y = Det (x)", x=np.float32([[0, 2, 1], [1, 0, 3], [4, 1, 0]]))
 
