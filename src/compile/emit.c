@@ -13,25 +13,16 @@ enum {
 };
 
 static wf_generator *const generators[WF_OP_COUNT] = {
-    [WF_REDUCE] = wf_generate_reduce,
-    [WF_MATMUL] = wf_generate_matmul,
-    [WF_SEGMENT_SUM] = wf_generate_segment_sum,
-    [WF_MERGE] = wf_generate_merge,
-    [WF_SCAN] = wf_generate_scan,
-    [WF_SEARCH] = wf_generate_search,
-    [WF_SOFTMAX] = wf_generate_rows,
-    [WF_STANDARDIZE] = wf_generate_rows,
-    [WF_STANDARDIZE_GRADIENT] = wf_generate_rows,
-    [WF_CROSS_ENTROPY] = wf_generate_rows,
-    [WF_ASSIGN_ROWS] = wf_generate_assign_rows,
-    [WF_FLASH] = wf_generate_flash,
-    [WF_FLASH_QUERIES] = wf_generate_flash,
-    [WF_FLASH_KEYS] = wf_generate_flash,
-    [WF_CONV] = wf_generate_conv,
-    [WF_CONV_TRANSPOSED] = wf_generate_conv,
-    [WF_CONV_WEIGHTS] = wf_generate_conv,
-    [WF_DILATE] = wf_generate_direct,
-    [WF_DILATE_GRADIENT] = wf_generate_direct,
+    [WF_REDUCE] = wf_generate_reduce,        [WF_MATMUL] = wf_generate_matmul,
+    [WF_NORMED_MATVEC] = wf_generate_matvec, [WF_SEGMENT_SUM] = wf_generate_segment_sum,
+    [WF_MERGE] = wf_generate_merge,          [WF_SCAN] = wf_generate_scan,
+    [WF_SEARCH] = wf_generate_search,        [WF_SOFTMAX] = wf_generate_rows,
+    [WF_STANDARDIZE] = wf_generate_rows,     [WF_STANDARDIZE_GRADIENT] = wf_generate_rows,
+    [WF_CROSS_ENTROPY] = wf_generate_rows,   [WF_ASSIGN_ROWS] = wf_generate_assign_rows,
+    [WF_FLASH] = wf_generate_flash,          [WF_FLASH_QUERIES] = wf_generate_flash,
+    [WF_FLASH_KEYS] = wf_generate_flash,     [WF_CONV] = wf_generate_conv,
+    [WF_CONV_TRANSPOSED] = wf_generate_conv, [WF_CONV_WEIGHTS] = wf_generate_conv,
+    [WF_DILATE] = wf_generate_direct,        [WF_DILATE_GRADIENT] = wf_generate_direct,
 };
 
 static wf_generator *generator_of(const wf_node *anchor) {

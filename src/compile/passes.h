@@ -39,6 +39,9 @@ wf_pass wf_split;
 /* Cuts long sums into parts that run side by side, and sorts into rounds of merging. */
 wf_pass wf_parallelize;
 
+/* Has a product of one row work out the norm before it. */
+wf_pass wf_absorb_norms;
+
 /* Copies a variable whose old value is read after it is overwritten. */
 wf_pass wf_protect_old_values;
 

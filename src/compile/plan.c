@@ -20,6 +20,7 @@ static const struct {
     {wf_split},
     {wf_parallelize},
     {wf_resolve_views},
+    {wf_absorb_norms, true},
     {wf_protect_old_values},
     {wf_narrow},
 };

@@ -78,6 +78,9 @@ typedef enum wf_op {
     WF_REDUCE, /* (x [outer, n, inner]) gives [outer, parts, inner]; mode: a wf_combiner */
     WF_MATMUL, /* (a [batch, m, k], b [batch, k, n]) gives [parts * batch, m, n]; mode: wf_triangle
                 */
+    /* (x [1, k], b [1, k, n], scale [k], shift [k]?) is the product of x, standardized, scaled and
+     * shifted; attributes: as WF_STANDARDIZE's */
+    WF_NORMED_MATVEC,
     WF_SEGMENT_SUM, /* (x [outer, n, inner], sorted indices [n], their order [n]) length: the rows;
                      * gives [parts * outer, rows, inner] */
     WF_MERGE,       /* (keys [rows, n], order?) merges `step` sorted runs of `length` at a time */

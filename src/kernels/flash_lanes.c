@@ -4,12 +4,12 @@
 #include "kernels/flash.h"
 
 enum {
-    THREADS = 64,
-    MOST_LANES = 4,       /* the smallest subgroup */
-    MOST_HELD = 32,       /* vectors in one thread */
-    MOST_ROWS = 4,        /* of one thread */
-    MOST_OTHERS = 32,     /* in workgroup memory at once */
-    SHARED_BYTES = 17408, /* more would cost a GPU's core some of its workgroups */
+    THREADS = 128,
+    MOST_LANES = 4,      /* the smallest subgroup */
+    MOST_HELD = 32,      /* vectors in one thread */
+    MOST_ROWS = 4,       /* of one thread */
+    MOST_OTHERS = 32,    /* in workgroup memory at once */
+    SHARED_BYTES = 9216, /* more would cost a GPU's core some of its workgroups */
     /* Sums are rescaled only when a score passes their peak by this, since f32 has room. */
     SLACK = 16
 };

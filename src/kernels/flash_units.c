@@ -8,9 +8,9 @@
 #include "kernels/units.h"
 
 enum {
-    SUBGROUPS = 4,
-    STEP_MATRICES = 2, /* of other rows in a step */
-    MOST_HELD = 144    /* registers of a thread, for own rows and sums */
+    FEW_SUBGROUPS = 4,
+    MANY_SUBGROUPS = 8,
+    STEP_MATRICES = 2 /* of other rows in a step */
 };
 
 typedef struct layout {
@@ -25,12 +25,14 @@ typedef struct layout {
     int pitch, staged[2], dots[2], terms, size;
 } layout;
 
-static layout lay_out(const wf_target *target, const wf_flash *flash, int block) {
+static layout lay_out(const wf_target *target, const wf_flash *flash, int subgroups) {
+    /* A thread takes at least one matrix's width of a row. */
+    int block = (int)wf_max(target->matrix_size, target->subgroup_size / STEP_MATRICES);
     layout self = {.flash = flash,
                    .unit = target->matrix_size,
-                   .threads = SUBGROUPS * target->subgroup_size,
+                   .threads = subgroups * target->subgroup_size,
                    .block = block,
-                   .rows = SUBGROUPS * block,
+                   .rows = subgroups * block,
                    .step = STEP_MATRICES * target->matrix_size};
     self.pitch = self.step / WF_VECTOR + 1;
     for (int i = 0; i < 2; i++) {
@@ -50,13 +52,9 @@ static layout lay_out(const wf_target *target, const wf_flash *flash, int block)
     return self;
 }
 
-/* A thread takes at least one matrix's width of a row. */
-static int least_block(const wf_target *target) {
-    return (int)wf_max(target->matrix_size, target->subgroup_size / STEP_MATRICES);
-}
-
-static bool fits(const wf_target *target, const wf_flash *flash, int block) {
-    return lay_out(target, flash, block).size * WF_SHELF_UNIT <= target->max_workgroup_bytes;
+static bool fits(const wf_target *target, const wf_flash *flash, int subgroups) {
+    layout trial = lay_out(target, flash, subgroups);
+    return trial.size * WF_SHELF_UNIT <= target->max_workgroup_bytes && trial.threads <= WF_THREADS;
 }
 
 bool wf_flash_fits_units(const wf_target *target, const int widths[2]) {
@@ -66,16 +64,14 @@ bool wf_flash_fits_units(const wf_target *target, const int widths[2]) {
         if (widths[i] < target->matrix_size || widths[i] != wf_next_power_of_two(widths[i]))
             return false;
     const wf_flash largest = {.backward = true, .widths = {widths[0], widths[1]}};
-    return fits(target, &largest, least_block(target));
+    return fits(target, &largest, FEW_SUBGROUPS);
 }
 
+/* A core has room for two small workgroups going forward, but for only one going backward. */
 static layout choose_layout(wf_kernel *kernel, const wf_flash *flash) {
     const wf_target *target = kernel->target;
-    int words = 0; /* of one own row */
-    for (int i = 0; i < 2; i++)
-        words += flash->widths[i] * ((i == 0 || flash->backward) + 2 * flash->sums[i]) / 2;
-    bool whole_rows = words <= MOST_HELD && fits(target, flash, target->subgroup_size);
-    layout self = lay_out(target, flash, whole_rows ? target->subgroup_size : least_block(target));
+    bool many = flash->backward && fits(target, flash, MANY_SUBGROUPS);
+    layout self = lay_out(target, flash, many ? MANY_SUBGROUPS : FEW_SUBGROUPS);
     self.kernel = kernel;
     return self;
 }

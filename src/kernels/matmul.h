@@ -20,8 +20,7 @@ typedef enum wf_staging {
     WF_DIRECT,       /* each thread loads its own */
     WF_STAGED,       /* through workgroup memory, fetched at the start of the step before */
     WF_STAGED_EARLY, /* the same, but fetched even before the barrier that starts that step */
-    WF_UNITS,        /* as f16 to matrix units, with workgroup memory for two steps */
-    WF_UNITS_TIGHT   /* the same with memory for one */
+    WF_UNITS         /* as f16, through workgroup memory, to matrix units */
 } wf_staging;
 
 /* All sizes are powers of two and at least 4. A staged tile has a vector of each operand for each
@@ -73,7 +72,7 @@ const wf_tile *wf_tiles(wf_device_class device_class, int *count);
 const wf_tile *wf_unit_tiles(int matrix_size, int *count);
 
 static inline bool wf_is_unit_tile(const wf_tile *tile) {
-    return tile->staging >= WF_UNITS;
+    return tile->staging == WF_UNITS;
 }
 
 /* The workgroup memory that a tile of f32 needs at the least, and its threads. */

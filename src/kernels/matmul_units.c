@@ -17,7 +17,7 @@ typedef struct side {
     int block;          /* a subgroup's rows or columns */
     bool along_k;
     bool has_halves;
-    int start; /* on the shelf, within a stage */
+    int start; /* on the shelf */
 } side;
 
 typedef struct loop {
@@ -42,8 +42,7 @@ static int strip_pitch(const wf_tile *tile) {
 }
 
 static int shelf_size(const wf_tile *tile, int unit, const wf_stage *a, const wf_stage *b) {
-    int stages = tile->staging == WF_UNITS ? 2 : 1;
-    return (int)wf_max((int64_t)stages * (wf_stage_size(a) + wf_stage_size(b)),
+    return (int)wf_max(wf_stage_size(a) + wf_stage_size(b),
                        (int64_t)subgroups_of(tile) * unit * strip_pitch(tile));
 }
 
@@ -72,13 +71,6 @@ static void emit_fetch(const loop *self, const char *from) {
                                  operand->along_k ? "$column" : "$row"));
 }
 
-static void emit_fill(const loop *self) {
-    for (const side *operand = self->sides; operand < self->sides + 2; operand++)
-        wf_fill_stage(self->kernel, &operand->stage,
-                      wf_string(self->kernel, "stage + %d", operand->start));
-    wf_line(self->kernel, "workgroupBarrier();");
-}
-
 /* How far on the shelf an element is from the start of its stage. */
 static int distance_to(const side *operand, int at, int k) {
     int pitch = wf_stage_pitch(&operand->stage);
@@ -91,7 +83,7 @@ static void emit_step(const loop *self, int k) {
         const char *name = operand->stage.name;
         for (int at = 0; at < operand->block; at += self->unit) {
             const char *start =
-                wf_string(kernel, "stage + %s_block + %d", name, distance_to(operand, at, k));
+                wf_string(kernel, "%s_block + %d", name, distance_to(operand, at, k));
             wf_line(kernel, "let %s%d_%d = %s;", name, at, k,
                     wf_load_matrix(kernel, operand->type,
                                    operand->along_k == (operand == self->sides), start,
@@ -104,27 +96,23 @@ static void emit_step(const loop *self, int k) {
                     row, column, row, k, column, k, row, column);
 }
 
-/* The next step is fetched before this one is computed. With one stage it waits in registers until
- * all subgroups have finished with the shelf. */
+/* The next step is fetched while this one is computed, and waits in registers. A second stage on
+ * the shelf would save a barrier, but cost a core a whole workgroup. */
 static void emit_loop(const loop *self) {
     wf_kernel *kernel = self->kernel;
     int step = self->tile->k;
-    wf_line(kernel, "var stage = 0u;");
     wf_line(kernel, "if begin < end {");
     emit_fetch(self, "begin");
-    emit_fill(self);
     wf_line(kernel, "}");
     wf_line(kernel, "for (var k = begin; k < end; k += %d) {", step);
+    for (const side *operand = self->sides; operand < self->sides + 2; operand++)
+        wf_fill_stage(kernel, &operand->stage, wf_string(kernel, "%d", operand->start));
     wf_line(kernel, "let next = select(k, k + %d, k + %d < end);", step, step);
     emit_fetch(self, "next");
+    wf_line(kernel, "workgroupBarrier();");
     for (int k = 0; k < step; k += self->unit)
         emit_step(self, k);
-    if (self->tile->staging == WF_UNITS)
-        wf_line(kernel, "stage = %d - stage;",
-                self->sides[1].start + wf_stage_size(&self->sides[1].stage));
-    else
-        wf_line(kernel, "workgroupBarrier();");
-    emit_fill(self);
+    wf_line(kernel, "workgroupBarrier();");
     wf_line(kernel, "}");
 }
 

@@ -60,9 +60,40 @@ static void emit_place(wf_kernel *kernel, const layout *way, int64_t batches) {
     wf_line(kernel, "let column = team %% sizes.columns * %d;", way->along_k ? 1 : way->width);
 }
 
+static const char *read_along(wf_kernel *kernel, const wf_node *vector, const char *index,
+                              int width) {
+    wf_operand operand = wf_node_operand(kernel, vector);
+    return wf_read(kernel, &operand, &(wf_position){WEFT_SHAPE(vector->count), {index}, width});
+}
+
+/* Emits the totals of a norm's row, and gives the expression for its result at `k`. */
+static const char *emit_norm(wf_kernel *kernel, const layout *way, const wf_node *node) {
+    const wf_reduction sum = {WF_COMBINE_SUM, WEFT_F32, way->width};
+    const char *length = wf_size_u32(kernel, "k", node->inputs[0]->count);
+    wf_declare_once(kernel, wf_string(kernel, "fn x(k: u32) -> %s { return %s; }\n",
+                                      wf_value_type(WEFT_F32, way->width),
+                                      read_along(kernel, node->inputs[0], "k", way->width)));
+    if (node->attributes.mode == WF_ABOUT_MEAN)
+        wf_emit_row_total(kernel, way->team, sum, "sum", "x(column)", NULL, length);
+    wf_line(kernel, "let mean = %s;",
+            node->attributes.mode == WF_ABOUT_MEAN ? "sum / f32(sizes.k)" : "0f");
+    wf_emit_row_total(kernel, way->team, sum, "squares", "(x(column) - mean) * (x(column) - mean)",
+                      NULL, length);
+    wf_line(kernel, "let scale = inverseSqrt(squares / f32(sizes.k) + %s);",
+            wf_size_f32(kernel, "epsilon", node->attributes.value));
+    const char *scaled = wf_string(kernel, "(x(k) - mean) * scale * %s",
+                                   read_along(kernel, node->inputs[2], "k", way->width));
+    if (!node->inputs[3])
+        return scaled;
+    return wf_string(kernel, "(%s + %s)", scaled,
+                     read_along(kernel, node->inputs[3], "k", way->width));
+}
+
 static void emit_sums(wf_kernel *kernel, const layout *way, const wf_node *node,
                       const wf_operand *b) {
-    const weft_shape *left = &node->inputs[0]->shape;
+    const int64_t *right = node->inputs[1]->shape.dims;
+    const weft_shape *left = &WEFT_SHAPE(right[0], node->shape.dims[1], right[1]);
+    const char *normed = node->op == WF_NORMED_MATVEC ? emit_norm(kernel, way, node) : NULL;
     wf_operand a = wf_node_operand(kernel, node->inputs[0]);
     int step = way->along_k ? way->width : 1;
     for (int row = 0; row < left->dims[1]; row++)
@@ -74,7 +105,7 @@ static void emit_sums(wf_kernel *kernel, const layout *way, const wf_node *node,
     wf_line(kernel, "let b = %s;", wf_read(kernel, b, &in_b));
     for (int row = 0; row < left->dims[1]; row++) {
         wf_position in_a = {*left, {"batch", wf_string(kernel, "%du", row), "k"}, step, 2};
-        wf_line(kernel, "sum%d += %s * b;", row, wf_read(kernel, &a, &in_a));
+        wf_line(kernel, "sum%d += %s * b;", row, normed ? normed : wf_read(kernel, &a, &in_a));
     }
     wf_line(kernel, "}");
 }

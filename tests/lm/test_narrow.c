@@ -51,6 +51,28 @@ static void a_norm_folded_into_a_layer_gives_the_same(void **state) {
     expect_same_traces(*state, trace_normed, NULL, "hidden");
 }
 
+static int trace_row(weft_graph *graph, const void *centred, weft_tensor *result,
+                     weft_tensor *sources) {
+    sources[0] = normal(graph, "x", WEFT_SHAPE(1, centred ? 520 : 37));
+    normal(graph, "norm.weight", WEFT_SHAPE(weft_dim(sources[0], 1)));
+    if (centred)
+        normal(graph, "norm.bias", WEFT_SHAPE(weft_dim(sources[0], 1)));
+    weft_tensor normed = centred ? weft_layer_norm(sources[0], "norm", NULL)
+                                 : weft_rms_norm(sources[0], "norm", NULL);
+    *result = weft_linear(normed, "layer", 6, NULL);
+    return 1;
+}
+
+static void a_product_of_one_row_works_out_its_norm(void **state) {
+    const weft_device *device = *state;
+    way fast = {device->target};
+    way plain = fast;
+    fast.target.device_class = WF_CLASS_DISCRETE;
+    plain.target.device_class = WF_CLASS_CPU;
+    expect_ways_agree(*state, trace_row, "centred", fast, plain, "(x(k) - mean)", 1e-5);
+    expect_ways_agree(*state, trace_row, NULL, fast, plain, "(x(k) - mean)", 1e-5);
+}
+
 static bool keep(const weft_lm_token *token, void *log_probability) {
     *(double *)log_probability = token->log_probability;
     return true;
@@ -101,6 +123,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(chunks_and_padding_change_no_loss_or_gradient),
         cmocka_unit_test(a_norm_folded_into_a_layer_gives_the_same),
+        cmocka_unit_test(a_product_of_one_row_works_out_its_norm),
         cmocka_unit_test(narrow_weights_give_nearly_the_same_chances_and_follow_changes),
     };
     return cmocka_run_group_tests(tests, set_up_device, tear_down_device);
