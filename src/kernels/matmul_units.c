@@ -107,9 +107,9 @@ static void emit_loop(const loop *self) {
     wf_line(kernel, "for (var k = begin; k < end; k += %d) {", step);
     for (const side *operand = self->sides; operand < self->sides + 2; operand++)
         wf_fill_stage(kernel, &operand->stage, wf_string(kernel, "%d", operand->start));
+    wf_line(kernel, "workgroupBarrier();");
     wf_line(kernel, "let next = select(k, k + %d, k + %d < end);", step, step);
     emit_fetch(self, "next");
-    wf_line(kernel, "workgroupBarrier();");
     for (int k = 0; k < step; k += self->unit)
         emit_step(self, k);
     wf_line(kernel, "workgroupBarrier();");
