@@ -13,7 +13,7 @@
 
 enum {
     ESTIMATE_SIZE = 2048,
-    CHAIN = 16, /* products in a run of hgemm */
+    CHAIN = 32, /* products in a run of hgemm */
     CHECKED_ROWS = 3,
     TOLERANCE_EPSILONS = 8 /* times the sum of the products' sizes; f16 or TF32 would fail it */
 };
