@@ -22,8 +22,8 @@ static const wf_tile cpu_tiles[] = {
 
 /* For matrices of 16, and of 8. */
 static const wf_tile large_unit_tiles[] = {
-    {128, 128, 32, 64, 64, WF_UNITS, 1.0}, {128, 64, 32, 64, 32, WF_UNITS, 0.7},
-    {64, 128, 32, 32, 64, WF_UNITS, 0.7},  {64, 64, 32, 32, 32, WF_UNITS, 0.5},
+    {128, 128, 32, 64, 64, WF_UNITS, 1.0}, {128, 64, 32, 64, 32, WF_UNITS, 0.73},
+    {64, 128, 32, 32, 64, WF_UNITS, 0.73}, {64, 64, 32, 32, 32, WF_UNITS, 0.61},
     {32, 64, 32, 16, 32, WF_UNITS, 0.3},
 };
 

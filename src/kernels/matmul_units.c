@@ -71,6 +71,12 @@ static void emit_fetch(const loop *self, const char *from) {
                                  operand->along_k ? "$column" : "$row"));
 }
 
+static void emit_fill(const loop *self) {
+    for (const side *operand = self->sides; operand < self->sides + 2; operand++)
+        wf_fill_stage(self->kernel, &operand->stage, wf_string(self->kernel, "%d", operand->start));
+    wf_line(self->kernel, "workgroupBarrier();");
+}
+
 /* How far on the shelf an element is from the start of its stage. */
 static int distance_to(const side *operand, int at, int k) {
     int pitch = wf_stage_pitch(&operand->stage);
@@ -103,16 +109,15 @@ static void emit_loop(const loop *self) {
     int step = self->tile->k;
     wf_line(kernel, "if begin < end {");
     emit_fetch(self, "begin");
+    emit_fill(self);
     wf_line(kernel, "}");
     wf_line(kernel, "for (var k = begin; k < end; k += %d) {", step);
-    for (const side *operand = self->sides; operand < self->sides + 2; operand++)
-        wf_fill_stage(kernel, &operand->stage, wf_string(kernel, "%d", operand->start));
-    wf_line(kernel, "workgroupBarrier();");
     wf_line(kernel, "let next = select(k, k + %d, k + %d < end);", step, step);
     emit_fetch(self, "next");
     for (int k = 0; k < step; k += self->unit)
         emit_step(self, k);
     wf_line(kernel, "workgroupBarrier();");
+    emit_fill(self);
     wf_line(kernel, "}");
 }
 
