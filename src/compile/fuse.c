@@ -51,11 +51,6 @@ typedef struct fuser {
     bool no_fusion;
 } fuser;
 
-static bool is_uniform(const wf_node *input) {
-    wf_view view = wf_view_of(input);
-    return view.rank == 0 || (view.rank == 1 && view.strides[0] == 0);
-}
-
 /* How `node`, which sits on `side` of its kernel's anchor, reads one input. */
 static reading way_of(const wf_node *node, int input, reading side) {
     bool special = wf_ops[node->op].special_inputs & WF_BIT(input);
@@ -64,7 +59,7 @@ static reading way_of(const wf_node *node, int input, reading side) {
         return APART;
     if (wf_unshaped(node->inputs[input]))
         return elementwise ? side : BEFORE;
-    return is_uniform(node->inputs[input]) ? SCALAR : APART;
+    return wf_is_uniform(node->inputs[input]) ? SCALAR : APART;
 }
 
 static void add_read(bindings *used, const wf_node *source, reading way) {

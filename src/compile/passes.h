@@ -57,6 +57,9 @@ weft_status wf_fuse(const weft_graph *graph, const wf_target *target, bool no_fu
 /* Moves each kernel up to where its anchor was traced, so that its inputs can be freed early. */
 weft_status wf_schedule(const weft_graph *graph, wf_arena *arena, wf_groups *groups);
 
+/* Joins neighbouring kernels that update variables of one size. */
+weft_status wf_merge_siblings(const wf_target *target, wf_arena *arena, wf_groups *groups);
+
 /* Writes the plan's steps. Their buffers are still the ids of nodes. */
 weft_status wf_emit_steps(const wf_groups *groups, const wf_target *target, bool fixed_sizes,
                           weft_plan *plan);
@@ -73,6 +76,12 @@ static inline weft_tensor wf_source_of(weft_tensor input) {
 static inline wf_view wf_view_of(const wf_node *input) {
     return input->op == WF_VIEW ? *(const wf_view *)input->attributes.data
                                 : wf_view_dense(input->count);
+}
+
+/* Whether all its elements are one value in memory. */
+static inline bool wf_is_uniform(const wf_node *input) {
+    wf_view view = wf_view_of(input);
+    return view.rank == 0 || (view.rank == 1 && view.strides[0] == 0);
 }
 
 /* Adds a WF_VIEW of `source`, unless that is `source` itself. */

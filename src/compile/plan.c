@@ -32,6 +32,9 @@ static weft_status plan_kernels(const weft_graph *graph, const wf_target *target
     weft_status status = wf_fuse(graph, target, options.no_fusion, &scratch, &groups);
     if (status == WEFT_OK)
         status = wf_schedule(graph, &scratch, &groups);
+    /* A CPU gains nothing by fewer launches, and is slow to compile the larger kernels. */
+    if (status == WEFT_OK && !options.no_fusion && target->device_class != WF_CLASS_CPU)
+        status = wf_merge_siblings(target, &scratch, &groups);
     if (status == WEFT_OK)
         status = wf_emit_steps(&groups, target, options.fixed_sizes, plan);
     if (status == WEFT_OK)

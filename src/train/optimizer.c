@@ -1,8 +1,11 @@
-/* Clipping and the optimizers, as ordinary ops. Each parameter's update fuses into one kernel. */
+/* Clipping and the optimizers, as ordinary ops. Each parameter's update fuses into one kernel,
+ * which those of one size then share. */
 #include "train/optimizer.h"
 
 #include <math.h>
 #include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "graph/model.h"
 #include "train/scaling.h"
@@ -45,13 +48,32 @@ weft_tensor wf_gradient_variable(weft_graph *graph, const weft_variable *paramet
     return beside(graph, parameter, "gradient", WEFT_ROLE_GRADIENT);
 }
 
-static weft_tensor joint_norm(const update *self, const wf_trained *trained, int count) {
-    weft_tensor squares = weft_scalar(self->graph, 0);
+static int64_t size_of(const wf_trained *trained) {
+    return weft_shape_count(trained->parameter->shape);
+}
+
+static int compare_sizes(const void *left, const void *right) {
+    const wf_trained *a = left;
+    const wf_trained *b = right;
+    if (size_of(a) != size_of(b))
+        return size_of(a) < size_of(b) ? -1 : 1;
+    return strcmp(a->parameter->name, b->parameter->name);
+}
+
+/* The squares of gradients of one size are added up before they are reduced. */
+static weft_tensor joint_norm(const update *self, const wf_trained *sorted, int count) {
+    weft_tensor total = weft_scalar(self->graph, 0);
+    weft_tensor squares = NULL;
     for (int i = 0; i < count; i++) {
-        weft_tensor gradient = wf_gradient_variable(self->graph, trained[i].parameter);
-        squares = weft_add(squares, weft_sum(weft_square(gradient), WEFT_ALL_AXES, false));
+        weft_tensor gradient = wf_gradient_variable(self->graph, sorted[i].parameter);
+        weft_tensor square = weft_square(gradient);
+        squares = squares ? weft_add(weft_reshape(squares, weft_shape_of(square)), square) : square;
+        if (i + 1 < count && size_of(&sorted[i + 1]) == size_of(&sorted[i]))
+            continue;
+        total = weft_add(total, weft_sum(squares, WEFT_ALL_AXES, false));
+        squares = NULL;
     }
-    return weft_mul(weft_sqrt(squares), NUMBER(self, share));
+    return weft_mul(weft_sqrt(total), NUMBER(self, share));
 }
 
 static weft_tensor assign(const update *self, weft_tensor variable, weft_tensor value) {
@@ -107,8 +129,9 @@ static void descend(const update *self, const wf_trained *trained, weft_tensor g
     assign(self, parameter, weft_sub(parameter, change));
 }
 
-void wf_trace_update(weft_graph *graph, const weft_train_options *options,
-                     const wf_trained *trained, int count) {
+void wf_trace_update(weft_graph *graph, const weft_train_options *options, wf_trained *trained,
+                     int count) {
+    qsort(trained, (size_t)count, sizeof *trained, compare_sizes);
     const int64_t number_count = sizeof(wf_update_numbers) / sizeof(float);
     update self = {graph, options,
                    weft_input(graph, WF_UPDATE_NUMBERS, WEFT_F32, WEFT_SHAPE(number_count))};

@@ -34,7 +34,8 @@ wf_update_numbers wf_update_numbers_at(const weft_train_options *options, int64_
 /* The variable that holds a parameter's summed gradient. */
 weft_tensor wf_gradient_variable(weft_graph *graph, const weft_variable *parameter);
 
-void wf_trace_update(weft_graph *graph, const weft_train_options *options,
-                     const wf_trained *trained, int count);
+/* It puts `trained` in order of size. */
+void wf_trace_update(weft_graph *graph, const weft_train_options *options, wf_trained *trained,
+                     int count);
 
 #endif

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/size.h"
 #include "device/device.h"
 #include "support/support.h"
 
@@ -151,8 +152,39 @@ static void the_rate_warms_up_and_falls_by_a_cosine(void **state) {
     end_fit(&self);
 }
 
+/* Trains a stack of equal layers, and gives the launches of an update. */
+static int train_stack(weft_device *device, wf_device_class device_class, float weights[16]) {
+    const wf_target own = device->target;
+    device->target.device_class = device_class;
+    device->target.max_storage_buffers = (int)wf_min(own.max_storage_buffers, 16);
+    fixture test = begin_fixture(device);
+    weft_tensor x = weft_full(test.graph, WEFT_F32, WEFT_SHAPE(8, 4), 1);
+    for (char name[] = "a"; name[0] <= 'f'; name[0]++)
+        x = weft_linear(x, name, 4, &(weft_linear_options){.no_bias = true});
+    weft_trainer *trainer;
+    assert_ok(weft_trainer_create(weft_sum(x, WEFT_ALL_AXES, false),
+                                  &(weft_train_options){.clip_norm = 0.1}, &trainer));
+    for (int i = 0; i < 3; i++)
+        assert_ok(weft_trainer_step(trainer));
+    assert_ok(weft_model_read(test.model, "e.weight", weights, 16 * sizeof *weights));
+    int launches = weft_plan_step_count(weft_program_plan(weft_trainer_update_program(trainer)));
+    weft_trainer_destroy(trainer);
+    end_fixture(&test);
+    device->target = own;
+    return launches;
+}
+
+static void parameters_of_one_size_share_their_updates(void **state) {
+    float together[16], apart[16];
+    assert_int_equal(train_stack(*state, WF_CLASS_DISCRETE, together) + 4,
+                     train_stack(*state, WF_CLASS_CPU, apart));
+    for (size_t i = 0; i < WF_COUNT(apart); i++)
+        assert_float_equal(together[i], apart[i], 1e-6);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(parameters_of_one_size_share_their_updates),
         cmocka_unit_test(a_network_learns_a_sine_and_a_step_allocates_nothing),
         cmocka_unit_test(two_half_batches_train_as_one_whole),
         cmocka_unit_test(parameters_in_pieces_train_alike),
