@@ -55,13 +55,14 @@ WEFT_API weft_status weft_ocr_create(weft_device *device, const weft_ocr_models 
                                      const weft_ocr_options *options, weft_ocr **ocr);
 WEFT_API void weft_ocr_destroy(weft_ocr *ocr);
 
-/* The defaults are RapidOCR's. */
 typedef struct weft_ocr_read_options {
     bool single_line; /* the whole image is one line, so nothing is detected */
     /* A line that reads badly is read again upside down, and the better reading is kept. This
      * turns that off. */
     bool no_retry;
-    int min_side;           /* the detector sees the short side enlarged to this; 736 */
+    /* The detector sees the short side enlarged to this. The default is 736, or eight times the
+     * short side if that is less. */
+    int min_side;
     int max_side;           /* a page is first reduced to this long side; 2000 */
     double pixel_threshold; /* the probability above which a pixel is text; 0.3 */
     double box_threshold;   /* the least mean probability in a box; 0.5 */

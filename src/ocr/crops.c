@@ -49,7 +49,7 @@ static const char crop_functions[] =
     "        row += cubic(within.x - 2.0) * page_at(corner + vec2i(2, y));\n"
     "        sum += cubic(within.y - f32(y)) * row;\n"
     "    }\n"
-    "    return clamp(round(sum), vec3f(), vec3f(255.0));\n"
+    "    return clamp(sum, vec3f(), vec3f(255.0));\n"
     "}";
 
 static const char crop_body[] =
@@ -60,7 +60,7 @@ static const char crop_body[] =
     "var value = vec3f();\n"
     "if pixel.x < crop.columns {\n"
     "    let step = crop.size / vec2f(crop.columns, f32(sizes.height));\n"
-    "    value = round(bilinear((pixel + 0.5) * step)) / 127.5 - 1.0;\n"
+    "    value = bilinear((pixel + 0.5) * step) / 127.5 - 1.0;\n"
     "}\n"
     "let blue = 3 * image * plane + item % plane;\n"
     "$input[blue] = value.x;\n"

@@ -33,6 +33,8 @@ weft_status wf_dictionary_read(const char *text, wf_arena *arena, wf_dictionary 
             return wf_fail(WEFT_ERROR_FORMAT, "entry %d of the dictionary is not UTF-8",
                            dictionary->classes.count);
         rest += size + (entry[size] != '\0');
+        while (size > 1 && (entry[size - 1] == ' ' || entry[size - 1] == '\t'))
+            size--;
         entry[size] = '\0';
         if (!WF_PUSH(arena, &dictionary->classes, entry))
             return wf_fail_memory();

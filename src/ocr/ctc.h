@@ -11,7 +11,8 @@ typedef struct wf_dictionary {
     WF_LIST(const char *) classes;
 } wf_dictionary;
 
-/* `text` has one entry a line. A BOM, the ends of lines and empty lines belong to no entry. */
+/* `text` has one entry a line. A space can be one; a BOM, empty lines and the blanks after an
+ * entry's first character belong to none. */
 weft_status wf_dictionary_read(const char *text, wf_arena *arena, wf_dictionary *dictionary);
 
 /* Fails unless it is the dictionary of a model with so many classes. */

@@ -28,7 +28,7 @@ typedef struct detection {
 
 static const char fill_body[] =
     "let pixel = vec2u(item % sizes.width + sizes.left, item / sizes.width + sizes.top);\n"
-    "let color = round(bilinear((vec2f(pixel) + 0.5) * vec2f(sizes.step_x, sizes.step_y)));\n"
+    "let color = bilinear((vec2f(pixel) + 0.5) * vec2f(sizes.step_x, sizes.step_y));\n"
     "let value = color / 127.5 - 1.0;\n"
     "$input[item] = value.x;\n"
     "$input[sizes.items + item] = value.y;\n"

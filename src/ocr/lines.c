@@ -16,12 +16,13 @@ enum {
     WIDTH_AXIS = 3,
     USUAL_HEIGHT = 48,
     CLASSIFIER_WIDTH = 192,
-    UPSIDE_DOWN = 1,          /* the classifier's class */
-    OVERLAP = 320,            /* of the parts of a line that is wider than any input */
+    UPSIDE_DOWN = 1,                 /* the classifier's class */
+    OVERLAP = 320,                   /* of the parts of a line that is wider than any input */
+    BUDGET_FOR_A_COLUMN = 64 * 1024, /* PP-OCRv6 small takes about a third of that */
     MOST_BATCH_COLUMNS = 7680 /* keeps the probabilities of 18,710 classes within one binding */
 };
 
-static const int widths[] = {320, 480, 640, 960, 1280, 1920, 2560, 3200};
+static const int widths[] = {320, 480, 640, 800, 960, 1120, 1280, 1600, 1920, 2240, 2560, 3200};
 static const int batch_sizes[] = {1, 2, 4, 6, 8, 12, 16, 24};
 
 /* One image of a batch: a line, or a part of a long one. */
@@ -47,12 +48,18 @@ static int narrowest_first(const void *first, const void *second) {
     return a->width != b->width ? a->width - b->width : (a > b) - (a < b);
 }
 
-/* How many of the sorted parts go in the next batch. A CPU gains nothing from a larger one. */
+/* A CPU gains nothing from a batch, and a small budget has no room for a large one. */
+static int64_t most_columns(const weft_device *device) {
+    if (device->target.device_class == WF_CLASS_CPU)
+        return 0;
+    return wf_min(MOST_BATCH_COLUMNS, (int64_t)(device->usage.budget / BUDGET_FOR_A_COLUMN));
+}
+
+/* How many of the sorted parts go in the next batch. */
 static int fill_batch(const weft_device *device, part *const *parts, int count) {
     int most = 1;
     for (size_t i = 0; i < WF_COUNT(batch_sizes); i++)
-        if (batch_sizes[i] * parts[0]->width <= MOST_BATCH_COLUMNS &&
-            device->target.device_class != WF_CLASS_CPU)
+        if ((int64_t)batch_sizes[i] * parts[0]->width <= most_columns(device))
             most = batch_sizes[i];
     int taken = 1;
     while (taken < count && taken < most && parts[taken]->width == parts[0]->width)
@@ -173,6 +180,8 @@ static weft_status decode_parts(const wf_line_context *context, const part *part
     if (!line)
         return wf_fail_memory();
     for (int i = 0; i < count; i++) {
+        if (parts[i].steps != steps)
+            return wf_fail(WEFT_ERROR_SHAPE, "the recognizer's steps change with its batch");
         int start = (int)((int64_t)parts[i].crop.first_column * steps / parts->width);
         length = wf_ctc_join(line, length, parts[i].choices, start, steps);
     }

@@ -9,9 +9,9 @@
 #define INPUT "input"
 #define OUTPUT "output"
 #define DICTIONARY_KEY "character"
-/* Programs are dropped, the oldest first, while those that are kept take more than this, or more
- * than a quarter of the device's budget. */
-#define MOST_KEPT_BYTES ((uint64_t)(2 * WF_GIB))
+/* Old programs are dropped while they take more than this, or a quarter of the device's budget. */
+#define KEPT_ON_A_CARD (2 * WF_GIB)
+#define KEPT_IN_SHARED_MEMORY (512 * WF_MIB)
 
 enum {
     BUDGET_PARTS = 4,
@@ -222,10 +222,13 @@ static weft_status create(const wf_networks *networks, wf_input_size size, wf_ne
 }
 
 static void drop_surplus(wf_networks *networks) {
-    uint64_t share = weft_device_get_usage(networks->device).budget / BUDGET_PARTS, kept = 0;
+    const weft_device *device = networks->device;
+    bool is_card = device->target.device_class == WF_CLASS_DISCRETE;
+    int64_t room = wf_min(is_card ? KEPT_ON_A_CARD : KEPT_IN_SHARED_MEMORY,
+                          (int64_t)(device->usage.budget / BUDGET_PARTS));
     for (wf_network *network = networks->newest; network->older; network = network->older) {
-        kept += weft_plan_memory(weft_program_plan(network->older->program));
-        if (kept > MOST_KEPT_BYTES || kept > share) {
+        room -= (int64_t)weft_plan_memory(weft_program_plan(network->older->program));
+        if (room < 0) {
             drop_from(&network->older);
             return;
         }

@@ -13,6 +13,7 @@
 #define MOST_UNCLIP 10.0
 
 enum {
+    MOST_ENLARGEMENT = 8, /* by default; the detector loses letters that are blown up further */
     MOST_MIN_SIDE = 2048,
     MOST_MAX_SIDE = 8192,
     QUARTER_TURN = 90
@@ -192,6 +193,9 @@ weft_status weft_ocr_read(weft_ocr *ocr, const weft_pixels *image,
     wf_arena_free(&ocr->arena);
     line_list lines = {0};
     WF_TRY(load_page(ocr, image, &options));
+    if (!given || given->min_side == 0)
+        options.min_side = (int)wf_min(
+            options.min_side, MOST_ENLARGEMENT * wf_min(ocr->page.width, ocr->page.height));
     WF_TRY(read_lines(ocr, &options, &lines));
 
     weft_ocr_line *kept = WF_NEW(&ocr->arena, weft_ocr_line, lines.count);

@@ -11,8 +11,8 @@ weft_status wf_stage_reserve(weft_device *device, int64_t size, weft_buffer **bu
 void wf_stage_bind(wf_kernel *kernel, const char *name, int buffer, const char *type,
                    wf_access access);
 
-/* Declares `bilinear(vec2f) -> vec3f` over the function `source`, from vec2i to vec3f. The centre
- * of the first pixel is at (0.5, 0.5). */
+/* Declares `bilinear(vec2f) -> vec3f` over the function `source`, from vec2i to vec3f. Both give
+ * levels from 0 to 255. The centre of the first pixel is at (0.5, 0.5). */
 void wf_stage_declare_bilinear(wf_kernel *kernel, const char *source);
 
 /* Ends the kernel with a main() that runs `body` for each `item` below `count`, queues it, and
