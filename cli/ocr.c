@@ -224,7 +224,7 @@ static int run(const cli_command *command, int argc, char **argv) {
         {"no-retry", NULL, "do not try lines upside down that read badly",
          .on = &options->no_retry},
         {"min-score", "P", "drop lines that score less (0.5)", .number = &min_score, .most = 1},
-        {"min-side", "N", "enlarge the short side to this for detection (736)",
+        {"min-side", "N", "enlarge the short side to this for detection (736, or eightfold)",
          .integer = &min_side, .least = LEAST_SIDE, .most = MOST_MIN_SIDE},
         {"max-side", "N", "reduce a page's long side to this (2000)", .integer = &max_side,
          .least = LEAST_SIDE, .most = MOST_MAX_SIDE},
@@ -234,6 +234,7 @@ static int run(const cli_command *command, int argc, char **argv) {
          .number = &options->box_threshold, .least = LEAST_THRESHOLD, .most = 1},
         {"unclip", "RATIO", "how far boxes grow (1.6)", .number = &options->unclip,
          .least = LEAST_THRESHOLD, .most = MOST_UNCLIP},
+        CLI_PRECISION_FLAG(&job.reader.compile.precision),
         CLI_PRECISION_FLAG(&job.reader.compile.precision),
         CLI_ADAPTER_FLAGS(&job.adapter),
         {0}};
