@@ -16,6 +16,7 @@ JS_READY := $(call stamp,js/node_modules,js/package.json)
 MPI_READY := $(call stamp,.deps/mpi,tests/mpi/environment.yml)
 ONNX_READY := $(call stamp,.deps/onnx,tests/onnx/environment.yml)
 ONNX_MODELS := $(call stamp,.deps/onnx-models,tests/onnx/get_models.py)
+OCR_READY := $(call stamp,.deps/ocr,tests/ocr/requirements.txt)
 NETLIB := .deps/netlib/xscblat1
 
 C_FILES = $(shell find $(wildcard include src cli tests examples js/c) -name '*.[ch]' \
@@ -78,6 +79,11 @@ test-webgpu: $(PEERS_READY) $(DAWN_READY)
 	$(call webgpu_tests,wgpu-29,$(UNCHECKED_TESTS) $(CHECKED_TESTS))
 	"$(PEERS)/bin/clang-tidy" --quiet -p build-dawn src/device/wgpu_dawn.c
 	"$(PEERS)/bin/clang-tidy" --quiet -p build-wgpu-29 src/device/wgpu_native.c
+
+# PP-OCRv6 beside RapidOCR. -rs says what is skipped, and why.
+.PHONY: test-ocr
+test-ocr: build $(OCR_READY)
+	WEFT=$(BUILD)/weft .deps/ocr/bin/python -m pytest -q -s -rs tests/ocr/published_models.py
 
 demo:
 	@$(MAKE) --no-print-directory build TARGET=weft_command
@@ -160,6 +166,11 @@ $(JS_READY): | $(WEB_READY)
 
 $(MPI_READY):
 	scripts/setup.sh tests/mpi/environment.yml "$(CURDIR)/$(@D)"
+	touch $@
+
+$(OCR_READY): | $(PEERS_READY)
+	"$(PEERS)/bin/python" -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --no-deps -r tests/ocr/requirements.txt
 	touch $@
 
 # If they cannot be had, their tests say so.

@@ -10,10 +10,14 @@ weft_test(ocr_reader SOURCES test_reader.c LINK test_support weft_file)
 # Only a GPU reads lines in batches.
 weft_on_device(ocr_reader ENVIRONMENT WEFT_TEST_AS=discrete WEFT_TEST_TOYS=${toys})
 
+weft_test(ocr_load SOURCES test_load.c LINK weft_io_shared)
+set_property(TEST ocr_load PROPERTY ENVIRONMENT
+    WEFT_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache HF_ENDPOINT=nowhere://hub HF_HUB_OFFLINE=0)
+
 add_test(NAME example_read_text COMMAND read_text ${toys}/page.png ${toys}/det.onnx ${toys}/rec.onnx)
 set_tests_properties(example_read_text PROPERTIES
     PASS_REGULAR_EXPRESSION "%  RGB\n.*%  KKR\n" FAIL_REGULAR_EXPRESSION "Sanitizer")
-set_property(TEST ocr_reader example_read_text APPEND PROPERTY FIXTURES_REQUIRED ocr_toys)
+set_property(TEST ocr_reader ocr_load example_read_text APPEND PROPERTY FIXTURES_REQUIRED ocr_toys)
 
 foreach(name bench command images models)
     add_test(NAME ocr_${name}

@@ -68,6 +68,10 @@ def test_no_retry_leaves_lines_upside_down(read):
     assert read([PAGE.rotate(180)], "--no-retry") == [[]]
 
 
+def test_a_row_of_large_letters(read):
+    assert texts(read([PAGE.resize((1536, 960), Image.Resampling.NEAREST)])[0]) == TEXTS
+
+
 def test_tilted_lines(read):
     line = draw_page((448, 448), {(60, 212): "RGBKRG"})
     angles = [-30, -7, 2, 20]
@@ -151,3 +155,7 @@ def test_draw(ocr, toys, tmp_path):
 )
 def test_wrong_calls(arguments):
     assert_one_line(weft("ocr", *arguments, status=2), "--help")
+
+
+def test_mixed_precision(read):
+    assert texts(read([PAGE], "--precision=mixed")[0]) == TEXTS

@@ -199,3 +199,16 @@ def test_bad_files(ocr, tmp_path, name):
     data, cause = BAD_FILES[name]
     (tmp_path / "image").write_bytes(data)
     assert_one_line(ocr("image", cwd=tmp_path, status=1), "image: ", cause)
+
+
+def test_garbled_files_are_read_or_refused(ocr, tmp_path):
+    """Each file has a few bytes near its start or its end changed, where the headers are."""
+    chance = np.random.default_rng(0)
+    for name, (data, _) in FILES.items():
+        garbled = np.frombuffer(data, np.uint8).copy()
+        garbled[chance.integers(-60, 120, 4) % len(data)] ^= chance.integers(1, 8, 4, np.uint8)
+        (tmp_path / name).write_bytes(garbled.tobytes())
+    done = ocr(*FILES, "--json", "--line", cwd=tmp_path, status=1)
+    read = {json.loads(row)["image"] for row in done.stdout.splitlines()}
+    messages = [row for row in done.stderr.splitlines() if not row.startswith(("Device", "file "))]
+    assert read | {message.split(": ")[1] for message in messages} == set(FILES)

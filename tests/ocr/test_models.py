@@ -46,6 +46,7 @@ def assert_reads_alphabet(done):
 DICTIONARIES = {
     "plain.txt": ENTRIES,
     "windows.txt": "\ufeff" + ENTRIES.replace("\n", "\r\n") + "\r\n\r\n",
+    "trailing.txt": ENTRIES.replace("\n", " \t\n"),
     "with the space.txt": ENTRIES + "\n \n",
     "inference.yml": SETTINGS,
     "WINDOWS.YAML": "\ufeff" + SETTINGS.replace("\n", "\r\n"),
@@ -58,7 +59,7 @@ def test_dictionary_files(ocr, toys, alphabet, tmp_path, name):
     assert_reads_alphabet(ocr(alphabet, "--rec", toys / "bare.onnx", "--dict", tmp_path / name))
 
 
-def test_a_given_dictionary_comes_first_and_is_not_trimmed(ocr, toys, tmp_path):
+def test_a_given_dictionary_comes_first_and_may_hold_spaces(ocr, toys, tmp_path):
     (tmp_path / "other.txt").write_text("r\n \n\u3000\nd\ne\nf\nkk\n", encoding="utf-8")
     assert ocr(toys / "page.png", "--dict", tmp_path / "other.txt").stdout == "r \u3000\nkkkkr\n"
 

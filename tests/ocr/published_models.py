@@ -1,0 +1,148 @@
+"""PP-OCRv6 small, beside RapidOCR with the same files. `make test-ocr` runs this.
+
+The real images are not part of the project: $WEFT_TEST_IMAGES names their folder, by default
+../shared/data/ocr. A CPU takes minutes for them all, so only SOME are read unless
+$WEFT_TEST_OCR is "all". $WEFT_TEST_OCR_MODELS may name another detector, recognizer, classifier and
+dictionary, with spaces between them.
+"""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import rapidocr
+import support
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+from rapidocr.ch_ppocr_det import TextDetector
+from support import ROOT, weft
+
+BUNDLED = Path(rapidocr.__file__).parent / "models"
+DET, REC, CLS, *DICTIONARY = os.environ.get("WEFT_TEST_OCR_MODELS", "").split() or [
+    BUNDLED / "PP-OCRv6_det_small.onnx",
+    BUNDLED / "PP-OCRv6_rec_small.onnx",
+    BUNDLED / "ch_ppocr_mobile_v2.0_cls_mobile.onnx",
+]
+MODELS = ["--det", DET, "--rec", REC, *(f"--dict={path}" for path in DICTIONARY)]
+AS_RAPIDOCR = ["--cls", CLS, "--no-retry", "--min-side=736"]
+IMAGES = Path(os.environ.get("WEFT_TEST_IMAGES", ROOT.parent / "shared/data/ocr"))
+EVERYTHING = os.environ.get("WEFT_TEST_OCR") == "all"
+SOME = """easy_chinese.jpg easy_french.jpg lept_test-1bit-alpha.png rapid_ch_en_num.jpg
+    rapid_img_exif_orientation.jpg rapid_japan.jpg tessjs_simple-90.jpg tessjs_testocr.png""".split()
+
+needs_images = pytest.mark.skipif(not IMAGES.is_dir(), reason=f"the images of {IMAGES} are absent")
+support.TIMEOUT *= 10  # one call reads many images
+
+
+def read(paths, *flags):
+    done = weft("ocr", *paths, "--json", *MODELS, *flags)
+    return [json.loads(row)["lines"] for row in done.stdout.splitlines()]
+
+
+def texts(lines):
+    return [line["text"] for line in lines]
+
+
+def edit_distance(first, second):
+    steps = np.arange(len(second) + 1)
+    row, letters = steps, np.array(list(second), str)
+    for letter in first:
+        row = np.append(row[0] + 1, np.minimum(row[1:] + 1, row[:-1] + (letters != letter)))
+        row = np.minimum.accumulate(row - steps) + steps
+    return int(row[-1])
+
+
+def reference_texts(engine, path):
+    """RapidOCR takes a palette's indices for greys, so it gets the colours."""
+    image = ImageOps.exif_transpose(Image.open(path))
+    result = engine(image.convert("RGBA" if image.has_transparency_data else "RGB"))
+    return getattr(result, "txts", None) or []
+
+
+def in_reference_order(lines):
+    """RapidOCR does not turn a page to order its lines. An upright page keeps Weft's order."""
+    if sum(line["angle"] != 0 for line in lines) <= len(lines) / 3:
+        return lines
+    order = TextDetector.sorted_boxes(np.array([line["box"] for line in lines])).tolist()
+    return sorted(lines, key=lambda line: order.index(line["box"]))
+
+
+@needs_images
+def test_agreement_with_rapidocr():
+    """The share of RapidOCR's characters that is left after the edits that turn one text into the
+    other. Spaces, line ends and the order of lines count."""
+    paths = [
+        path
+        for path in sorted(IMAGES.iterdir())
+        if path.name in SOME or (EVERYTHING and path.suffix in (".png", ".jpg", ".bmp"))
+    ]
+    files = {"Det.model_path": DET, "Rec.model_path": REC, "Cls.model_path": CLS}
+    if DICTIONARY:
+        files["Rec.rec_keys_path"] = DICTIONARY[0]
+    settings = {key: str(path) for key, path in files.items()} | {"Global.log_level": "critical"}
+    settings["EngineConfig.onnxruntime.intra_op_num_threads"] = 1
+    engine = rapidocr.RapidOCR(params=settings)
+    edits = characters = 0
+    for path, lines in zip(paths, read(paths, *AS_RAPIDOCR), strict=True):
+        expected = "\n".join(reference_texts(engine, path))
+        distance = edit_distance("\n".join(texts(in_reference_order(lines))), expected)
+        print(f"{path.name}: {distance} edits in {len(expected)} characters")
+        edits += distance
+        characters += len(expected)
+    print(f"{len(paths)} images: {1 - edits / characters:.2%} of {characters} characters agree")
+    assert edits <= 0.02 * characters
+
+
+@needs_images
+@pytest.mark.parametrize("turn", ["L", "R", "180"] if EVERYTHING else ["L"])
+def test_turned_palette_pages_give_their_transcription(turn):
+    path = IMAGES / f"tess_phototest-rotated-{turn}.png"
+    truth = json.loads(path.with_suffix(".json").read_text())["upstream_truth"]
+    assert texts(read([path])[0]) == [line for line in truth.splitlines() if line]
+
+
+def set_text(size, lines, mode="RGB", ink="black", paper="white"):
+    image = Image.new(mode, size, paper)
+    font = ImageFont.load_default(28)
+    ImageDraw.Draw(image).multiline_text((20, 8), "\n".join(lines), ink, font, spacing=24)
+    return image
+
+
+def test_one_text_in_many_forms(tmp_path):
+    """The last image is the first again, and the one before it has one of its lines alone."""
+    lines = ["Warp and weft", "Loom 42", "A shuttle flies from side to side"]
+    page = set_text((480, 192), lines)
+    forms = {
+        "rgb.png": page,
+        "palette.png": page.quantize(16),
+        "16-bit.png": Image.fromarray(np.array(page.convert("L")).astype(np.uint16) * 257),
+        "cmyk.jpg": page.convert("CMYK"),
+        "dark.png": set_text(page.size, lines, "RGBA", "black", (0, 0, 0, 0)),
+        "light.webp": set_text(page.size, lines, "RGBA", "white", (255, 255, 255, 0)),
+        "upside-down.png": page.rotate(180),
+        "alone.png": set_text(page.size, lines[:1]),
+        "again.png": page,
+    }
+    for name, image in forms.items():
+        image.save(tmp_path / name)
+    *results, alone, again = read([tmp_path / name for name in forms], "--min-side=32")
+    assert [texts(result) for result in results] == [lines] * len(results)
+    assert texts(alone) == lines[:1]
+    assert again == results[0]
+
+
+def test_a_tiny_image(tmp_path):
+    set_text((200, 48), ["Warp 42"]).reduce(3).save(tmp_path / "tiny.png")
+    assert texts(read([tmp_path / "tiny.png"])[0]) == ["Warp 42"]
+
+
+def test_a_line_longer_than_any_input(tmp_path):
+    text = " ".join(f"thread number {number} crosses" for number in range(101, 116))
+    width = int(ImageFont.load_default(28).getlength(text)) + 40
+    set_text((width, 48), [text]).save(tmp_path / "strip.png")
+    assert texts(read([tmp_path / "strip.png"], "--line")[0]) == [text]
+
+
+def test_the_page_of_the_benchmark():
+    assert weft("bench", "ocr-page", "--seconds=0.01", *MODELS).stdout.startswith("ocr-page")
