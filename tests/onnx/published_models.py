@@ -57,3 +57,10 @@ def test_matches_onnx_runtime(name, tmp_path):
     error = np.abs(ours - theirs).max() / np.abs(theirs).max()
     print(f"\n{name}: the largest error is {error:.1e} of the largest value")
     assert error <= TOLERANCE
+
+
+def test_mixed_precision_is_passed_on(tmp_path):
+    model = MODELS / "vit.onnx"
+    [ours] = run(model, INPUTS["vit"], tmp_path, "--precision=mixed")
+    [theirs] = run_on_onnx_runtime(model, INPUTS["vit"])
+    assert 1e-5 < np.abs(ours - theirs).max() / np.abs(theirs).max() < 1e-2
