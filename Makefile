@@ -17,6 +17,7 @@ MPI_READY := $(call stamp,.deps/mpi,tests/mpi/environment.yml)
 ONNX_READY := $(call stamp,.deps/onnx,tests/onnx/environment.yml)
 ONNX_MODELS := $(call stamp,.deps/onnx-models,tests/onnx/get_models.py)
 OCR_READY := $(call stamp,.deps/ocr,tests/ocr/requirements.txt)
+BENCH_READY := $(call stamp,bench/peers/node_modules,bench/peers/package.json)
 NETLIB := .deps/netlib/xscblat1
 
 C_FILES = $(shell find $(wildcard include src cli tests examples js/c) -name '*.[ch]' \
@@ -25,7 +26,7 @@ C_FILES = $(shell find $(wildcard include src cli tests examples js/c) -name '*.
 # What the demo learns from: Weft's own pages and source, unless TEXT names a file.
 DEMO_TEXT = $(if $(TEXT),"$(TEXT)",README.md docs/*.md src/*/*.c include/weft/*.h)
 
-.PHONY: build js build-dawn build-wgpu-29 test-webgpu demo test lint format clean
+.PHONY: build bench js build-dawn build-wgpu-29 test-webgpu demo test lint format clean
 
 build: $(BUILD)/build.ninja | $(TOOLS_READY)
 	"$(TOOLS)/bin/cmake" --build $(BUILD) $(TARGET:%=--target %)
@@ -84,6 +85,15 @@ test-webgpu: $(PEERS_READY) $(DAWN_READY)
 .PHONY: test-ocr
 test-ocr: build $(OCR_READY)
 	WEFT=$(BUILD)/weft .deps/ocr/bin/python -m pytest -q -s -rs tests/ocr/published_models.py
+
+# BENCH_PYTHON needs a PyTorch for the device that Weft runs on. The tests' own is for the CPU.
+BENCH_PYTHON ?= python3
+bench: js $(BENCH_READY)
+	@$(MAKE) --no-print-directory build build-dawn TARGET=weft_command
+	PATH="$(PEERS)/bin:$$PATH" bench/peers/node_modules/.bin/tsc -p bench/peers
+	python=$$(command -v "$(BENCH_PYTHON)") && PATH="$(PEERS)/bin:$$PATH" "$$python" \
+	    bench/compare.py --weft $(BUILD)/weft --weft build-dawn/weft --node \
+	    --out bench/results.json --publish docs/performance.md $(BENCH_FLAGS)
 
 demo:
 	@$(MAKE) --no-print-directory build TARGET=weft_command
@@ -148,6 +158,10 @@ $(ONNX_READY):
 
 $(ONNX_MODELS): | $(PEERS_READY)
 	PATH="$(PEERS)/bin:$$PATH" python tests/onnx/get_models.py $(@D)
+	touch $@
+
+$(BENCH_READY): | $(PEERS_READY)
+	cd bench/peers && PATH="$(PEERS)/bin:$$PATH" npm install --no-audit --no-fund
 	touch $@
 
 $(WEBGPU_READY): | $(PEERS_READY)

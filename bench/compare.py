@@ -1,170 +1,179 @@
-"""Runs `weft bench` and the same workloads in eager PyTorch, in f32, and prints the ratios.
+"""Runs Weft beside its peers on one device, checks all results, and prints the tables.
 
-It needs torch, a built weft and, for generate-gpt2, transformers. PyTorch uses the GPU that Weft
-chose, found by its name, or the CPU if Weft is on the CPU.
+PyTorch needs torch and, for generate-gpt2, transformers. The WebGPU peers need Node 22.18 or later
+and `npm install` in bench/peers. `make bench` sets up all but a PyTorch with CUDA.
 """
 
 import argparse
 import importlib
 import json
-import math
-import statistics
+import re
 import subprocess
 import sys
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
-from torch_gpt import Config, Gpt, make_optimizer, train_step
-from torch_resnet import CLASSES, ResNet18
+import report
+from report import Figure, Row
 
-ROUNDS = 5
-MIB = 2**20
-Run = Callable[[], object]
-
-
-def binary_op(op: Callable[..., torch.Tensor], device: torch.device, size: int) -> Run:
-    a, b, result = (torch.rand(size, size, device=device) * 2 - 1 for _ in range(3))
-    return lambda: op(a, b, out=result)
-
-
-def training(config: Config, batch: int, device: torch.device, _size: int) -> Run:
-    """A step uploads its batch, as Weft's does, and reads nothing back."""
-    model = Gpt(config).to(device)
-    optimizer = make_optimizer(model)
-    pair = torch.randint(config.vocabulary, (2, batch, config.context))
-    if device.type == "cuda":
-        pair = pair.pin_memory()
-    return lambda: train_step(model, optimizer, *pair.to(device, non_blocking=True))
-
-
-def generation(device: torch.device, _size: int) -> Run:
-    """256 greedy tokens after 32, by Transformers' `generate` with its cache."""
-    transformers = importlib.import_module("transformers")
-    config = transformers.GPT2Config(eos_token_id=None)
-    model = transformers.GPT2LMHeadModel(config).to(device).eval()
-    prompt = torch.arange(32, device=device)[None]
-    return lambda: model.generate(prompt, max_new_tokens=256, do_sample=False).cpu()
-
-
-def resnet_training(device: torch.device, _size: int) -> Run:
-    """The batch stays on the device, as Weft's does."""
-    model = ResNet18().to(device)
-    optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0, fused=device.type == "cuda")
-    images = torch.rand(64, 3, 224, 224, device=device) * 2 - 1
-    labels = torch.randint(CLASSES, (64,), device=device)
-
-    def step() -> None:
-        optimizer.zero_grad(set_to_none=True)
-        torch.autograd.backward(torch.nn.functional.cross_entropy(model(images), labels))
-        optimizer.step()
-
-    return step
-
-
-WORKLOADS: dict[str, Callable[[torch.device, int], Run]] = {
-    "sgemm": partial(binary_op, torch.matmul),
-    "add": partial(binary_op, torch.add),
-    "train-tiny": partial(training, Config(12, context=8, layers=3, heads=4, width=64), 128),
-    "train-char": partial(training, Config(65, context=256, layers=6, heads=6, width=384), 64),
-    "train-gpt2": partial(training, Config(50257, context=1024, layers=12, heads=12, width=768), 8),
-    "generate-gpt2": generation,
-    "train-resnet": resnet_training,
+BENCH = Path(__file__).parent
+CUDA_CASES = """sgemm hgemm add train-tiny train-char train-char:mixed train-gpt2 train-gpt2:mixed
+train-resnet generate-gpt2 generate-gpt2:mixed generate-gpt2:int8""".split()
+# Each WebGPU peer's name, its package and its cases.
+WEBGPU_PEERS = {
+    "tfjs": ("TensorFlow.js", "@tensorflow/tfjs-core", ["sgemm", "add"]),
+    "jax": ("jax-js", "@jax-js/jax", ["sgemm", "hgemm", "add"]),
+    "nanogpt": (
+        "@genai-fi/nanogpt",
+        "@genai-fi/nanogpt",
+        ["train-tiny", "train-char", "train-char:mixed"],
+    ),
+    "onnxruntime": ("ONNX Runtime Web", "onnxruntime-web", ["ocr-det", "ocr-rec"]),
 }
+PEER_CASES = {"pytorch": CUDA_CASES} | {peer: cases for peer, (_, _, cases) in WEBGPU_PEERS.items()}
+CASES = [*CUDA_CASES, "ocr-det", "ocr-rec"]
+NODE_CASES = ["sgemm", "train-tiny", "train-char", "train-gpt2"]
 
 
-def time_runs(run: Run, device: torch.device, budget: float) -> float:
-    """The seconds of one run, by the method of `weft bench`."""
-
-    def time_round(runs: int) -> float:
-        started = time.perf_counter()
-        for _ in range(runs):
-            run()
-        if device.type == "cuda":
-            torch.cuda.synchronize(device)
-        return time.perf_counter() - started
-
-    time_round(1)
-    runs = 1
-    while (seconds := time_round(runs)) < budget / ROUNDS / 2:
-        runs *= 2
-    if seconds > budget:
-        return seconds / runs
-    runs = math.ceil(budget / ROUNDS / seconds * runs)
-    return statistics.median(time_round(runs) for _ in range(ROUNDS)) / runs
-
-
-def ask_weft(weft: Path, *arguments: str) -> Any:
-    done = subprocess.run([weft, *arguments, "--json"], stdout=subprocess.PIPE, check=False)
+def output_of(*command: str | Path) -> str:
+    """A command that fails has said why."""
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     if done.returncode != 0:
-        sys.exit(done.returncode)
-    return json.loads(done.stdout)
+        raise RuntimeError(f"{' '.join(map(str, command))} failed")
+    return done.stdout
 
 
-def same_device(weft: Path, name: str) -> torch.device:
-    if any(a["name"] == name and a["kind"] == "cpu" for a in ask_weft(weft, "devices")):
-        return torch.device("cpu")
-    for index in range(torch.cuda.device_count()):
-        if torch.cuda.get_device_name(index) == name:
-            return torch.device("cuda", index)
-    sys.exit(f"PyTorch has no device named {name}")
+def shared_flags(options: argparse.Namespace) -> list[str]:
+    return [f"--size={options.size}", f"--seconds={options.seconds}"]
 
 
-def compare(name: str, options: argparse.Namespace) -> dict[str, Any]:
-    flags = [f"--size={options.size}", f"--seconds={options.seconds}"]
-    ours = ask_weft(options.weft, "bench", name, *flags)
-    device = same_device(options.weft, ours["device"])
-    on_gpu = device.type == "cuda"
-    run = WORKLOADS[name](device, options.size)
-    if on_gpu:
-        torch.cuda.reset_peak_memory_stats(device)
-    torch_ms = 1e3 * time_runs(run, device, options.seconds)
-    return {
-        "name": name,
-        "device": ours["device"],
-        "torch": torch.__version__,
-        "weft_ms": ours["ms"],
-        "torch_ms": torch_ms,
-        "ratio": torch_ms / ours["ms"],
-        "weft_mib": ours["peak_mib"],
-        "torch_mib": torch.cuda.max_memory_allocated(device) / MIB if on_gpu else None,
-    }
+def model_flags(options: argparse.Namespace) -> list[str]:
+    return [f"--{name}={path}" for name in ("det", "rec") if (path := getattr(options, name))]
 
 
-def print_table(rows: list[dict[str, Any]]) -> None:
-    print(f"{rows[0]['device']}, PyTorch {rows[0]['torch']}. A ratio above 1: Weft is faster.\n")
-    print("| Workload | Weft, ms | PyTorch, ms | Ratio | Weft, MiB | PyTorch, MiB |")
-    print("|---|---|---|---|---|---|")
-    for row in rows:
-        torch_mib = "" if row["torch_mib"] is None else f"{row['torch_mib']:.0f}"
-        print(
-            f"| `{row['name']}` | {row['weft_ms']:.3f} | {row['torch_ms']:.3f} "
-            f"| {row['ratio']:.2f} | {row['weft_mib']:.0f} | {torch_mib} |"
-        )
+def run_native(weft: Path, case: str, options: argparse.Namespace) -> tuple[Figure, str]:
+    """Also gives the name of the device."""
+    workload, _, precision = case.partition(":")
+    flags = [*shared_flags(options), *model_flags(options), "--unchecked", "--json"]
+    flags += [f"--precision={precision}"] if precision else []
+    found = json.loads(output_of(weft, "bench", workload, *flags))
+    # A run of hgemm is a chain of products.
+    ms = 2 * options.size**3 / found["rate"] / 1e9 if workload == "hgemm" else found["ms"]
+    return Figure(name=found["library"], ms=ms, mib=found["peak_mib"]), found["device"]
+
+
+def run_under_node(case: str, options: argparse.Namespace) -> Figure:
+    lines = output_of("node", BENCH / "node.ts", case, *shared_flags(options), "--unchecked")
+    return Figure(name="Node with Dawn", ms=float(re.findall(r"(\S+) ms", lines)[-1]), mib=None)
+
+
+def run_pytorch(case: str, adapter: Any, options: argparse.Namespace) -> Figure:
+    workloads = importlib.import_module("torch_workloads")
+    device = workloads.find_device(adapter["name"], adapter["kind"] == "cpu")
+    workload, _, precision = case.partition(":")
+    setting = workloads.Setting(device, options.size, bool(precision))
+    ms, mib = workloads.measure(workload, setting, options.seconds)
+    version = workloads.torch.__version__.partition("+")[0]
+    name = f"PyTorch {version}{', bf16' if precision else ''}"
+    is_cublas = workload.endswith("gemm") and device.type == "cuda"
+    return Figure(name="cuBLAS" if is_cublas else name, ms=ms, mib=mib)
+
+
+def run_webgpu_peer(peer: str, case: str, adapter: Any, options: argparse.Namespace) -> Figure:
+    name, package, _ = WEBGPU_PEERS[peer]
+    version = json.loads((BENCH / "peers/package.json").read_text())["dependencies"][package]
+    flags = [*shared_flags(options), *model_flags(options)]
+    found = json.loads(output_of("node", BENCH / "peers/run.ts", peer, case, *flags))
+    # Under Node, Dawn gives the name in small letters, with hyphens.
+    if re.findall(r"\w+", found["device"]) != re.findall(r"\w+", adapter["name"].lower()):
+        raise RuntimeError(f"it ran on {found['device']}, and Weft on {adapter['name']}")
+    return Figure(name=f"{name} {version}", ms=found["ms"], mib=None)
+
+
+def run_weft(case: str, options: argparse.Namespace) -> tuple[list[Figure], str]:
+    """A figure for each host, and the name of the device."""
+    figures, devices = zip(*(run_native(weft, case, options) for weft in options.weft), strict=True)
+    if len(set(devices)) > 1:
+        raise RuntimeError(f"the builds of Weft chose different devices: {', '.join(devices)}")
+    under_node = [run_under_node(case, options)] if options.node and case in NODE_CASES else []
+    return [*figures, *under_node], devices[0]
+
+
+def measure(options: argparse.Namespace, failures: list[str]) -> Iterator[Row]:
+    """A side that fails, or is wrong, loses only its own rows."""
+    adapters = {a["name"]: a for a in json.loads(output_of(options.weft[0], "devices", "--json"))}
+    for case in options.cases:
+        peers = [peer for peer in options.peers if case in PEER_CASES[peer]]
+        if not peers:
+            continue
+        try:
+            ours, device = run_weft(case, options)
+        except RuntimeError as error:
+            failures.append(f"{case}, Weft: {error}")
+            continue
+        for peer in peers:
+            run = run_pytorch if peer == "pytorch" else partial(run_webgpu_peer, peer)
+            try:
+                theirs = run(case, adapters[device], options)
+            except RuntimeError as error:
+                failures.append(f"{case}, {peer}: {error}")
+            else:
+                yield Row(case=case, library=peer, device=device, peer=theirs, weft=ours)
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("cases", nargs="*", help=f"of {', '.join(CASES)}; all by default")
+    add("--peers", default=",".join(PEER_CASES), help="some of %(default)s")
+    add("--weft", type=Path, action="append", help="a build of the command; may be repeated")
+    add("--node", action="store_true", help="also run Weft under Node, after `make js`")
+    add("--size", type=int, default=4096, help="the side of the matrices")
+    add("--seconds", type=float, default=2, help="to time each side for")
+    add("--det", type=Path, help="the ONNX model of ocr-det")
+    add("--rec", type=Path, help="the ONNX model of ocr-rec")
+    add("--out", type=Path, help="a JSON file for the results")
+    add(
+        "--merge", type=Path, nargs="+", help="run nothing, and take the latest rows of these files"
+    )
+    add("--publish", type=Path, metavar="PAGE", help="write the tables and a chart into this page")
+    options = parser.parse_args()
+    options.weft = [path.resolve() for path in options.weft or [BENCH.parent / "build/weft"]]
+    options.peers = options.peers.split(",")
+    options.cases = options.cases or CASES
+    if unknown := {*options.cases} - {*CASES} | {*options.peers} - {*PEER_CASES}:
+        parser.error(f"there is no case or peer {', '.join(sorted(unknown))}")
+    for model in "det", "rec":
+        is_needed = f"ocr-{model}" in options.cases and "onnxruntime" in options.peers
+        if is_needed and not options.merge and not getattr(options, model):
+            parser.error(f"ocr-{model} beside onnxruntime needs --{model}")
+    return options
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"of {', '.join(WORKLOADS)}; all by default")
-    parser.add_argument("--weft", type=Path, default=Path(__file__).parent.parent / "build/weft")
-    parser.add_argument("--size", type=int, default=4096, help="the side of the matrices")
-    parser.add_argument("--seconds", type=float, default=2, help="to time each side for")
-    parser.add_argument("--json", action="store_true", help="print one object a workload")
-    options = parser.parse_args()
-    options.weft = options.weft.resolve()
-    if unknown := set(options.names) - set(WORKLOADS):
-        parser.error(f"there is no workload {', '.join(sorted(unknown))}")
-    torch.set_float32_matmul_precision("highest")  # no TF32
-    torch.backends.cudnn.allow_tf32 = False
-    torch.backends.cudnn.benchmark = True  # cuDNN tries its algorithms, and keeps the fastest
-    rows = [compare(name, options) for name in options.names or WORKLOADS]
-    if options.json:
-        print("\n".join(map(json.dumps, rows)))
-    else:
-        print_table(rows)
+    options = parse_options()
+    stored = (row for path in options.merge or [] for row in json.loads(path.read_text()))
+    latest: dict[tuple[int, str], Row] = {}
+    rows: list[Row] = []
+    failures: list[str] = []
+    for row in stored if options.merge else measure(options, failures):
+        latest[CASES.index(row["case"]), row["library"]] = row
+        rows = [latest[key] for key in sorted(latest)]
+        if options.out and not options.merge:  # so that an interruption loses no row before it
+            report.store(rows, options.out)
+    if not rows:
+        sys.exit("\n".join(failures) or "none of those peers runs any of those cases")
+    if len(devices := {row["device"] for row in rows}) > 1:
+        sys.exit(f"the results are from different devices: {', '.join(sorted(devices))}")
+    if options.out:
+        report.store(rows, options.out)
+    print(report.tables(rows))
+    if options.publish:
+        report.publish(rows, options.publish)
+    if failures:
+        sys.exit("\n".join(failures))
 
 
 if __name__ == "__main__":

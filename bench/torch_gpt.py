@@ -4,6 +4,7 @@ The benchmark times it, and the tests compare Weft's losses and gradients with i
 """
 
 import math
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import torch
@@ -91,11 +92,16 @@ def make_optimizer(model: Gpt, rate: float = 1e-3) -> torch.optim.AdamW:
 
 
 def train_step(
-    model: Gpt, optimizer: torch.optim.AdamW, tokens: Tensor, targets: Tensor
+    model: Gpt,
+    optimizer: torch.optim.AdamW,
+    tokens: Tensor,
+    targets: Tensor,
+    autocast: torch.autocast | None = None,
 ) -> tuple[Tensor, Tensor]:
     """Gives the loss, and the gradient's norm before clipping. The clipped gradients stay."""
     optimizer.zero_grad(set_to_none=True)
-    loss = functional.cross_entropy(model(tokens).flatten(0, 1), targets.flatten())
+    with autocast or nullcontext():
+        loss = functional.cross_entropy(model(tokens).flatten(0, 1), targets.flatten())
     torch.autograd.backward(loss)
     norm = nn.utils.clip_grad_norm_(model.parameters(), 1.0)
     optimizer.step()

@@ -25,7 +25,7 @@ SOURCES := $(filter-out ../src/io/% ../src/device/wgpu_%,$(wildcard ../src/*/*.c
 OBJECTS := $(SOURCES:../%.c=build/%.o)
 CASES := $(patsubst ../%.c,build/%.o,$(wildcard ../tests/ops/*.c ../tests/web/*.c) \
     ../tests/support/support.c)
-FORMATTED := --config .prettierrc.json . ../bench/node.ts ../tests/web/*.mjs
+FORMATTED := --config .prettierrc.json . ../bench/node.ts ../bench/peers/*.ts ../tests/web/*.mjs
 TYPESCRIPT := $(shell find src -name '*.ts' -not -path 'src/generated/*')
 
 .PHONY: package cases lint format

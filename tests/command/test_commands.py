@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import pytest
 from support import ROOT, SMALL, WEFT, contents, make_text, read_log, train, weft
@@ -85,9 +86,20 @@ def test_bench_reports_each_workload():
     assert set(names) < set(weft("bench", "--list").stdout.split())
 
 
-def test_the_comparison_with_pytorch_gives_ratios():
-    script = [sys.executable, ROOT / "bench/compare.py", f"--weft={WEFT}", "--json"]
-    output = subprocess.check_output([*script, "add", "train-tiny", "--size=64", "--seconds=0.05"])
-    rows = [json.loads(line) for line in output.splitlines()]
-    assert [row["name"] for row in rows] == ["add", "train-tiny"]
-    assert all(row["ratio"] == pytest.approx(row["torch_ms"] / row["weft_ms"]) for row in rows)
+def test_the_comparison_with_pytorch_merges_runs_into_a_page(tmp_path):
+    script = [sys.executable, ROOT / "bench/compare.py"]
+    quick = [f"--weft={WEFT}", "--peers=pytorch", "--size=64", "--seconds=0.05"]
+    first, second = tmp_path / "first.json", tmp_path / "second.json"
+    subprocess.check_call([*script, "add", "train-tiny", *quick, f"--out={first}"])
+    [_, training] = rows = json.loads(first.read_text())
+    assert [row["case"] for row in rows] == ["add", "train-tiny"]
+
+    host = training["weft"][0] | {"ms": 4 * training["peer"]["ms"]}
+    second.write_text(json.dumps([training | {"weft": [host]}]))
+    page = tmp_path / "page.md"
+    page.write_text("Before\n<!-- compare.py -->\nold\n<!-- compare.py -->\nAfter\n")
+    subprocess.check_call([*script, "--merge", first, second, f"--publish={page}"])
+    text = page.read_text()
+    assert text.startswith("Before\n") and text.endswith("After\n") and "old" not in text
+    assert text.count("`train-tiny`") == text.count("`add`") == 1 and "(**0.25**)" in text
+    assert "0.25" in "".join(ElementTree.parse(tmp_path / "page.svg").getroot().itertext())

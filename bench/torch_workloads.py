@@ -1,0 +1,168 @@
+"""The workloads of `weft bench` in eager PyTorch, whose products on CUDA are cuBLAS's."""
+
+import importlib
+import math
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+from torch_gpt import Config, Gpt, make_optimizer, train_step
+from torch_resnet import CLASSES, ResNet18
+
+ROUNDS = 5
+MIB = 2**20
+CHECKED_ROWS = 16
+TOLERANCE_EPSILONS = 8  # times the result on the operands' sizes
+PROMPT_TOKENS, NEW_TOKENS = 32, 256
+
+
+@dataclass(frozen=True)
+class Setting:
+    device: torch.device
+    size: int
+    low_precision: bool  # bf16, where Weft has mixed or int8
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.low_precision)
+
+
+@dataclass(frozen=True)
+class Work:
+    run: Callable[[], object]
+    is_right: Callable[[], bool]  # asked after the runs
+
+
+def binary_op(op: Callable[..., torch.Tensor], dtype: torch.dtype, setting: Setting) -> Work:
+    shape = setting.size, setting.size
+    a, b, result = (
+        torch.empty(shape, dtype=dtype, device=setting.device).uniform_(-1, 1) for _ in range(3)
+    )
+
+    def is_right() -> bool:
+        left, right = a[:CHECKED_ROWS].double(), b.double()
+        right = right[:CHECKED_ROWS] if op is torch.add else right
+        error = (result[:CHECKED_ROWS] - op(left, right)).abs()
+        bound = TOLERANCE_EPSILONS * torch.finfo(dtype).eps * op(left.abs(), right.abs())
+        return bool((error <= bound).all())
+
+    return Work(lambda: op(a, b, out=result), is_right)
+
+
+def learning(step: Callable[[], torch.Tensor]) -> Work:
+    """Steps on one batch, whose loss must fall."""
+    first = float(step())
+    return Work(step, lambda: float(step()) < first)
+
+
+def training(config: Config, batch: int, setting: Setting) -> Work:
+    """A step uploads its batch, as Weft's does, and reads nothing back."""
+    model = Gpt(config).to(setting.device)
+    optimizer = make_optimizer(model)
+    pair = torch.randint(config.vocabulary, (2, batch, config.context))
+    if setting.device.type == "cuda":
+        pair = pair.pin_memory()
+
+    def step() -> torch.Tensor:
+        tokens, targets = pair.to(setting.device, non_blocking=True)
+        return train_step(model, optimizer, tokens, targets, setting.autocast())[0]
+
+    return learning(step)
+
+
+def generation(setting: Setting) -> Work:
+    """Greedy tokens by Transformers' `generate`, with its cache."""
+    transformers = importlib.import_module("transformers")
+    config = transformers.GPT2Config(eos_token_id=None)
+    dtype = torch.bfloat16 if setting.low_precision else torch.float32
+    with setting.device:
+        model = transformers.GPT2LMHeadModel(config).to(dtype).eval()
+    prompt = torch.arange(PROMPT_TOKENS, device=setting.device)[None]
+    texts: list[torch.Tensor] = []
+    return Work(
+        lambda: texts.append(
+            model.generate(prompt, max_new_tokens=NEW_TOKENS, do_sample=False).cpu()
+        ),
+        lambda: all(text.shape[1] == PROMPT_TOKENS + NEW_TOKENS for text in texts),
+    )
+
+
+def resnet_training(setting: Setting) -> Work:
+    """The batch stays on the device, as Weft's does."""
+    device = setting.device
+    model = ResNet18().to(device)
+    optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0, fused=device.type == "cuda")
+    images = torch.rand(64, 3, 224, 224, device=device) * 2 - 1
+    labels = torch.randint(CLASSES, (64,), device=device)
+
+    def step() -> torch.Tensor:
+        optimizer.zero_grad(set_to_none=True)
+        with setting.autocast():
+            loss = torch.nn.functional.cross_entropy(model(images), labels)
+        torch.autograd.backward(loss)
+        optimizer.step()
+        return loss.detach()
+
+    return learning(step)
+
+
+WORKLOADS: dict[str, Callable[[Setting], Work]] = {
+    "sgemm": partial(binary_op, torch.matmul, torch.float32),
+    "hgemm": partial(binary_op, torch.matmul, torch.float16),
+    "add": partial(binary_op, torch.add, torch.float32),
+    "train-tiny": partial(training, Config(12, context=8, layers=3, heads=4, width=64), 128),
+    "train-char": partial(training, Config(65, context=256, layers=6, heads=6, width=384), 64),
+    "train-gpt2": partial(training, Config(50257, context=1024, layers=12, heads=12, width=768), 8),
+    "generate-gpt2": generation,
+    "train-resnet": resnet_training,
+}
+
+
+def time_runs(run: Callable[[], object], device: torch.device, budget: float) -> float:
+    """The seconds of one run, by the method of `weft bench`."""
+
+    def time_round(runs: int) -> float:
+        started = time.perf_counter()
+        for _ in range(runs):
+            run()
+        if device.type == "cuda":
+            torch.cuda.synchronize(device)
+        return time.perf_counter() - started
+
+    time_round(1)
+    runs = 1
+    while (seconds := time_round(runs)) < budget / ROUNDS / 2:
+        runs *= 2
+    if seconds > budget:
+        return seconds / runs
+    runs = math.ceil(budget / ROUNDS / seconds * runs)
+    return statistics.median(time_round(runs) for _ in range(ROUNDS)) / runs
+
+
+def find_device(name: str, is_cpu: bool) -> torch.device:
+    """The device that Weft knows by this name."""
+    if is_cpu:
+        return torch.device("cpu")
+    for index in range(torch.cuda.device_count()):
+        if torch.cuda.get_device_name(index) == name:
+            return torch.device("cuda", index)
+    raise RuntimeError(f"it has no device named {name}")
+
+
+def measure(workload: str, setting: Setting, budget: float) -> tuple[float, float | None]:
+    """The milliseconds of one run, and on a GPU the peak of its memory in MiB."""
+    torch.set_float32_matmul_precision("highest")  # no TF32
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
+    torch.backends.cudnn.benchmark = True  # cuDNN tries its algorithms, and keeps the fastest
+    device = setting.device
+    work = WORKLOADS[workload](setting)
+    if device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats(device)
+    milliseconds = 1e3 * time_runs(work.run, device, budget)
+    peak = torch.cuda.max_memory_allocated(device) / MIB if device.type == "cuda" else None
+    if not work.is_right():
+        raise RuntimeError("its result is wrong")
+    return milliseconds, peak
