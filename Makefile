@@ -68,7 +68,7 @@ test-tuning: build $(PEERS_READY)
 	WEFT=$(BUILD)/weft "$(PEERS)/bin/python" -m pytest -q -s tests/command/tuning.py
 
 # A part of the tests on those two. Lint sees only the default build's files, so theirs are linted too.
-UNCHECKED_TESTS := device programs fusion sizes
+UNCHECKED_TESTS := device programs fusion sizes tuner
 CHECKED_TESTS := interop custom
 webgpu_tests = "$(TOOLS)/bin/ctest" --test-dir build-$(1) --output-on-failure -j $(JOBS) \
     --no-tests=error -FC kernels -R "^($$(echo $(2) | tr ' ' '|'))\$$"

@@ -6,6 +6,9 @@
 
 #include "base/size.h"
 #include "io/file.h"
+#include "weft/io.h"
+
+#define MICRO 1e6
 
 enum {
     MOST_NAME_LENGTH = 80
@@ -25,6 +28,18 @@ static void dump_kernel(const char *name, const char *wgsl, void *user) {
     wf_text_free(&path);
 }
 
+static void show_tuning(const weft_tuning *tuning, void *user) {
+    (void)user;
+    fprintf(stderr, "%s\n  %.1f us with %s", tuning->kernel, tuning->usual_seconds * MICRO,
+            tuning->usual_tile);
+    if (strcmp(tuning->best_tile, tuning->usual_tile) != 0)
+        fprintf(stderr, ", %.1f us with %s", tuning->best_seconds * MICRO, tuning->best_tile);
+    fprintf(stderr, ", the best of %d tiles", tuning->tiles);
+    if (tuning->wrong > 0)
+        fprintf(stderr, "; %d gave another result", tuning->wrong);
+    fprintf(stderr, "\n");
+}
+
 weft_status cli_adapter_open(cli_adapter *adapter) {
     weft_device_options options = {.name = adapter->name,
                                    .memory_budget = (uint64_t)(adapter->memory_mib * WF_MIB),
@@ -35,10 +50,18 @@ weft_status cli_adapter_open(cli_adapter *adapter) {
         options.on_kernel = dump_kernel;
         options.user = adapter;
     }
-    return weft_device_open(&options, &adapter->device);
+    WF_TRY(weft_device_open(&options, &adapter->device));
+    if (weft_tunings_load(adapter->device) != WEFT_OK)
+        fprintf(stderr, "weft: %s. The built-in tiles are used; tuning replaces the file.\n",
+                weft_last_error());
+    weft_status status =
+        adapter->tune ? weft_device_tune(adapter->device, show_tuning, NULL) : WEFT_OK;
+    return status == WEFT_OK ? status : cli_adapter_close(adapter, status);
 }
 
 weft_status cli_adapter_close(cli_adapter *adapter, weft_status status) {
+    if (status == WEFT_OK && adapter->tune && adapter->device)
+        status = weft_tunings_store(adapter->device);
     weft_device_close(adapter->device);
     adapter->device = NULL;
     if (status == WEFT_OK && adapter->dump_error[0] != '\0')

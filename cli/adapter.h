@@ -9,6 +9,7 @@ typedef struct cli_adapter {
     const char *name;
     int64_t memory_mib;
     bool unchecked;
+    bool tune;
     const char *dump_folder;
     unsigned turn; /* as in weft_device_options */
     weft_device *device;
@@ -25,14 +26,17 @@ typedef struct cli_adapter {
      .integer = &(adapter)->memory_mib, .least = 1, .most = INT32_MAX},                            \
     {"unchecked", NULL, "on Dawn, run the kernels without its checks at run time",                 \
      .on = &(adapter)->unchecked},                                                                 \
+    {"tune", NULL, "first time each kernel's tiles, and keep the fastest for later runs",          \
+     .on = &(adapter)->tune},                                                                      \
     {"dump-wgsl", "DIR", "write each kernel's WGSL into this folder",                              \
      .text = &(adapter)->dump_folder}
 /* clang-format on */
 
-/* Sets adapter->device. */
+/* Sets adapter->device, and gives it the tunings of the cache. */
 weft_status cli_adapter_open(cli_adapter *adapter);
 
-/* Closes the device. Gives `status`, or if that is good, a failure to dump a kernel. */
+/* Closes the device. Gives `status`, or if that is good, a failure to dump a kernel or to store new
+ * tunings. Those are stored only after a good run. */
 weft_status cli_adapter_close(cli_adapter *adapter, weft_status status);
 
 /* Names the device on standard error, and says so if it is the CPU. */

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "commands.h"
 #include "profile.h"
+#include "weft/tune.h"
 #include "workloads.h"
 
 #define MILLI 1e3
@@ -84,7 +85,8 @@ static weft_status report(const request *job, const workload *row, const cli_tri
 static void announce(const cli_adapter *adapter) {
     const weft_device_info *info = weft_device_describe(adapter->device);
     cli_adapter_announce(adapter);
-    fprintf(stderr, "WebGPU: %s, %s\n", info->library, info->unchecked ? "unchecked" : "checked");
+    fprintf(stderr, "WebGPU: %s, %s, with %d tunings\n", info->library,
+            info->unchecked ? "unchecked" : "checked", weft_tunings_count(adapter->device));
 }
 
 static weft_status run_on_device(request *job, const workload *row, bool named) {
@@ -117,7 +119,8 @@ static weft_status run_workload(request *job, const workload *row, bool named) {
 }
 
 static int run(const cli_command *command, int argc, char **argv) {
-    request job = {.settings = {.size = DEFAULT_SIZE, .budget = DEFAULT_SECONDS}};
+    request job = {.adapter.tune = command == &cli_tune,
+                   .settings = {.size = DEFAULT_SIZE, .budget = DEFAULT_SECONDS}};
     bool list = false;
     const cli_flag flags[] = {
         {"list", NULL, "print the workloads' names", .on = &list},
@@ -160,5 +163,13 @@ const cli_command cli_bench = {
     .operands = "[NAME...]",
     .summary = "Time workloads, and check their results",
     .example = "weft bench sgemm train-tiny --json",
+    .run = run,
+};
+
+const cli_command cli_tune = {
+    .name = "tune",
+    .operands = "[NAME...]",
+    .summary = "Find the fastest tiles for workloads on this device, and keep them",
+    .example = "weft tune train-char",
     .run = run,
 };

@@ -1,4 +1,5 @@
-/* Every subcommand, in the order of the help. `name` is defined as cli_<name> in cli/<name>.c. */
+/* Every subcommand, in the order of the help. `name` is defined as cli_<name> in cli/<name>.c,
+ * but for tune, which is bench with --tune. */
 #ifndef CLI_COMMANDS_H
 #define CLI_COMMANDS_H
 
@@ -7,7 +8,7 @@
 #define CLI_COMMANDS(X)                                                                            \
     X(devices)                                                                                     \
     X(tokenize)                                                                                    \
-    X(train) X(eval) X(generate) X(chat) X(export) X(run) X(inspect) X(ocr) X(dxbc) X(bench)
+    X(train) X(eval) X(generate) X(chat) X(export) X(run) X(inspect) X(ocr) X(dxbc) X(bench) X(tune)
 
 #define CLI_DECLARE(name) extern const cli_command cli_##name;
 CLI_COMMANDS(CLI_DECLARE)

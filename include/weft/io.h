@@ -5,6 +5,7 @@
 #include "weft/lm.h"
 #include "weft/ocr.h"
 #include "weft/onnx.h"
+#include "weft/tune.h"
 
 WEFT_BEGIN_DECLS
 
@@ -27,6 +28,12 @@ WEFT_API weft_status weft_npy_store(const weft_stored_tensor *tensor,
 WEFT_API weft_status weft_checkpoint_store(weft_model *model,
                                            const weft_checkpoint_options *options,
                                            const char *path);
+
+/* The cache of tunings is in $WEFT_CACHE, or else in weft/ of $XDG_CACHE_HOME or ~/.cache. Loading
+ * adds those of this adapter, driver and WebGPU library, if there are any; after a failure the
+ * device works as before. Storing replaces them with the device's, so load first. */
+WEFT_API weft_status weft_tunings_load(weft_device *device);
+WEFT_API weft_status weft_tunings_store(weft_device *device);
 
 /* ---- Language models in folders ---- */
 

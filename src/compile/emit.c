@@ -2,8 +2,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/random.h"
 #include "compile/passes.h"
 #include "kernels/flash.h"
+#include "kernels/matmul.h"
 #include "kernels/matvec.h"
 #include "kernels/window.h"
 #include "weft/custom.h"
@@ -91,13 +93,82 @@ static weft_status launch_custom(const wf_node *node, const wf_target *target, w
     return arena->failed ? wf_fail_memory() : WEFT_OK;
 }
 
-static weft_status launch_group(const wf_group *group, const wf_target *target, bool fixed_sizes,
-                                wf_arena *arena, wf_launch *launch) {
-    if (group->anchor && group->anchor->op == WF_CUSTOM)
-        return launch_custom(group->anchor, target, arena, launch);
-    wf_kernel kernel = {.target = target, .fixed_sizes = fixed_sizes};
-    generator_of(group->anchor)(&kernel, group);
-    return wf_kernel_finish(&kernel, name_of(group, arena), arena, launch);
+/* A group on its way to a step. */
+typedef struct emitter {
+    const wf_group *group;
+    const wf_target *target;
+    bool fixed_sizes;
+    wf_arena *arena;
+} emitter;
+
+/* `tile` is as in wf_kernel, both before and after. */
+static weft_status generate(const emitter *self, const wf_tile **tile, wf_launch *launch) {
+    wf_kernel kernel = {.target = self->target, .fixed_sizes = self->fixed_sizes, .tile = *tile};
+    generator_of(self->group->anchor)(&kernel, self->group);
+    *tile = kernel.tile;
+    return wf_kernel_finish(&kernel, name_of(self->group, self->arena), self->arena, launch);
+}
+
+static void measure_bindings(const wf_group *group, const wf_launch *launch, int64_t *bytes) {
+    const weft_graph *graph = group->members.items[0].node->graph;
+    for (int i = 0; i < launch->buffer_count; i++)
+        bytes[i] = wf_stored_bytes_of(graph->nodes.items[launch->buffers[i]]);
+}
+
+static weft_status add_rivals(const emitter *self, uint64_t key, const wf_tile *usual,
+                              wf_step *step) {
+    int candidates = 0;
+    while (wf_candidate_tile(self->target, candidates))
+        candidates++;
+    wf_rivals *rivals = WF_NEW(self->arena, wf_rivals, 1);
+    const char **tiles = WF_NEW(self->arena, const char *, candidates + 1);
+    wf_launch *launches = WF_NEW(self->arena, wf_launch, candidates + 1);
+    if (!rivals || !tiles || !launches)
+        return wf_fail_memory();
+    *rivals = (wf_rivals){key, 1, tiles, launches,
+                          .parts = wf_max(self->group->anchor->attributes.parts, 1)};
+    tiles[0] = wf_tile_name(usual, self->arena);
+    launches[0] = step->launch;
+    measure_bindings(self->group, &step->launch, rivals->binding_bytes);
+    for (int i = 0; i < step->launch.buffer_count; i++)
+        rivals->encodings[i] =
+            self->group->anchor->graph->nodes.items[step->launch.buffers[i]]->encoding;
+    for (int i = 0; i < candidates; i++) {
+        const wf_tile *tile = wf_candidate_tile(self->target, i);
+        tiles[rivals->count] = wf_tile_name(tile, self->arena);
+        if (strcmp(tiles[rivals->count], tiles[0]) != 0)
+            WF_TRY(generate(self, &tile, &launches[rivals->count++]));
+    }
+    step->rivals = rivals;
+    return WEFT_OK;
+}
+
+/* A tuning whose tile is no candidate, as in a file that was edited, is passed over. */
+static weft_status apply_tunings(const emitter *self, const wf_tile *usual, wf_step *step) {
+    const wf_tunings *tunings = self->target->tunings;
+    wf_launch *launch = &step->launch;
+    uint64_t key = wf_hash(WF_HASH_START, launch->shader.wgsl, strlen(launch->shader.wgsl));
+    key = wf_hash(key, launch->uniforms, launch->uniform_bytes);
+    const wf_tuning *tuning = wf_find_tuning(tunings, key);
+    if (tunings->is_tuning && !(tuning && tuning->is_fresh))
+        return add_rivals(self, key, usual, step);
+    const wf_tile *tile;
+    for (int i = 0; tuning && (tile = wf_candidate_tile(self->target, i)); i++)
+        if (strcmp(wf_tile_name(tile, self->arena), tuning->tile) == 0)
+            return generate(self, &tile, launch);
+    return WEFT_OK;
+}
+
+static weft_status launch_group(const emitter *self, wf_step *step) {
+    const wf_node *anchor = self->group->anchor;
+    if (anchor && anchor->op == WF_CUSTOM)
+        return launch_custom(anchor, self->target, self->arena, &step->launch);
+    const wf_tile *tile = NULL;
+    WF_TRY(generate(self, &tile, &step->launch));
+    const wf_tunings *tunings = self->target->tunings;
+    bool may_be_tuned =
+        anchor && tile && tunings && (tunings->is_tuning || tunings->known.count > 0);
+    return may_be_tuned ? apply_tunings(self, tile, step) : WEFT_OK;
 }
 
 weft_status wf_emit_steps(const wf_groups *groups, const wf_target *target, bool fixed_sizes,
@@ -108,15 +179,13 @@ weft_status wf_emit_steps(const wf_groups *groups, const wf_target *target, bool
         if (!step || !WF_PUSH(&plan->arena, &plan->steps, step))
             return wf_fail_memory();
         wf_launch *launch = &step->launch;
-        WF_TRY(launch_group(group, target, fixed_sizes, &plan->arena, launch));
+        WF_TRY(launch_group(&(emitter){group, target, fixed_sizes, &plan->arena}, step));
         step->info = (weft_plan_step){launch->shader.name, launch->shader.wgsl,
                                       .operations = launch->operations};
         memcpy(step->info.workgroups, launch->workgroups, sizeof launch->workgroups);
-        const weft_graph *graph = group->members.items[0].node->graph;
-        for (int i = 0; i < launch->buffer_count; i++) {
-            step->binding_bytes[i] = wf_stored_bytes_of(graph->nodes.items[launch->buffers[i]]);
+        measure_bindings(group, launch, step->binding_bytes);
+        for (int i = 0; i < launch->buffer_count; i++)
             step->info.bytes += (double)step->binding_bytes[i];
-        }
     }
     return WEFT_OK;
 }

@@ -25,10 +25,22 @@ typedef struct wf_plan_buffer {
     wf_variable *variable; /* whose piece it is */
 } wf_plan_buffer;
 
+/* A step as it would be with each tile that a tuner may try. The first is the usual one. */
+typedef struct wf_rivals {
+    uint64_t key; /* of its tuning */
+    int count;
+    const char **tiles;                     /* their names */
+    wf_launch *launches;                    /* whose buffers are not the plan's */
+    int64_t binding_bytes[WF_MAX_BINDINGS]; /* of the first */
+    wf_encoding encodings[WF_MAX_BINDINGS];
+    int64_t parts;
+} wf_rivals;
+
 typedef struct wf_step {
     weft_plan_step info;
     wf_launch launch;
     int64_t binding_bytes[WF_MAX_BINDINGS];
+    const wf_rivals *rivals; /* only while its device is tuning, and if it has a tile */
 } wf_step;
 
 struct weft_plan {

@@ -117,6 +117,7 @@ weft_status wf_device_create(wf_backend *backend, const weft_device_options *opt
     device->user = given.user;
     if (wants_baseline(&given))
         keep_to_baseline(device);
+    device->target.tunings = &device->tunings;
     weft_status status = choose_budget(device, given.memory_budget, &device->usage.budget);
     if (status != WEFT_OK) {
         weft_device_close(device);
@@ -148,6 +149,7 @@ void weft_device_close(weft_device *device) {
         return;
     weft_buffer_destroy(device->uniforms.buffer);
     free(device->uniforms.copy);
+    wf_arena_free(&device->tunings.arena);
     wf_device_release_pipelines(device);
     wf_backend_close(device->backend);
     free(device);

@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "device/backend.h"
+#include "device/tunings.h"
 #include "weft/plan.h"
 
 /* Which tiles suit a device. */
@@ -23,6 +24,7 @@ typedef struct wf_target {
     int max_workgroup_bytes;
     int subgroup_size, matrix_size; /* 0 without matrix units */
     weft_precision precision;       /* of the plan in hand */
+    const wf_tunings *tunings;      /* NULL with no device */
 } wf_target;
 
 /* Zero limits, and NULL, stand for WebGPU's defaults. */
@@ -49,6 +51,7 @@ struct weft_device {
     void *user;
 
     wf_uniforms uniforms;
+    wf_tunings tunings;
 
     wf_arena arena; /* of the cache */
     struct wf_cached_pipeline *pipelines[WF_PIPELINE_BUCKETS];

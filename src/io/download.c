@@ -58,7 +58,7 @@ static bool is_offline(void) {
     return value && strcmp(value, "0") != 0 && strcasecmp(value, "false") != 0;
 }
 
-static const char *cache_folder(wf_arena *arena) {
+const char *wf_cache_folder(wf_arena *arena) {
     if (variable("WEFT_CACHE"))
         return variable("WEFT_CACHE");
     if (variable("XDG_CACHE_HOME"))
@@ -163,7 +163,7 @@ weft_status wf_hub_fetch(const wf_hub_file *file, wf_arena *arena, const char **
     if (!wf_is_hub_name(file->repository) || count_parts(file->name) == 0)
         return wf_fail(WEFT_ERROR_ARGUMENT, "\"%s\" of \"%s\" is not a name of the hub", file->name,
                        file->repository);
-    const char *cache = cache_folder(arena), *endpoint = variable("HF_ENDPOINT");
+    const char *cache = wf_cache_folder(arena), *endpoint = variable("HF_ENDPOINT");
     if (!cache)
         return wf_fail(WEFT_ERROR_IO, "there is no folder for downloads; set WEFT_CACHE");
     *path = wf_format(arena, "%s/hub/%s/%s", cache, file->repository, file->name);

@@ -17,6 +17,9 @@ typedef struct wf_hub_file {
     void *user;
 } wf_hub_file;
 
+/* Where Weft keeps what it can get again; NULL if no variable says. */
+const char *wf_cache_folder(wf_arena *arena);
+
 /* Whether a text has the form "owner/name". */
 bool wf_is_hub_name(const char *text);
 

@@ -337,7 +337,7 @@ void wf_generate_conv(wf_kernel *kernel, const wf_group *group) {
         return;
     }
     conv self = {kernel, node, wf_window_of(node), product_of(node), "sizes.k"};
-    const wf_tile *tile = wf_choose_tile(kernel->target, &self.product);
+    const wf_tile *tile = wf_tile_for(kernel, &self.product);
     self.ragged = self.product.k % tile->k != 0;
     wf_declare_window(kernel, self.window);
     if (node->op == WF_CONV)

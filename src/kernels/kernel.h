@@ -42,6 +42,9 @@ typedef struct wf_kernel {
     bool fixed_sizes;
     /* Set if only the sizes differ from a kernel that was written before; it then needs no code. */
     const wf_shader *known;
+    /* The tile that a product is to have, or NULL for the estimate's. wf_tile_for then sets it, if
+     * others would give the same result. */
+    const struct wf_tile *tile;
 
     wf_arena arena;
     wf_text code;

@@ -83,6 +83,15 @@ int wf_tile_threads(const wf_target *target, const wf_tile *tile);
 const wf_tile *wf_choose_tile(const wf_target *target, const wf_product *product);
 int64_t wf_choose_parts(const wf_target *target, const wf_product *product);
 
+/* The tile of a graph's product: the one that the kernel was given, or else wf_choose_tile's. */
+const wf_tile *wf_tile_for(wf_kernel *kernel, const wf_product *product);
+
+/* The tiles that a tuner may try, from index 0 on; NULL past the last. */
+const wf_tile *wf_candidate_tile(const wf_target *target, int index);
+
+/* As a tuning names it. */
+const char *wf_tile_name(const wf_tile *tile, wf_arena *arena);
+
 /* Emits load_a and load_b for two strided operands, and notes their directions in `product`. */
 void wf_emit_matmul_loads(wf_kernel *kernel, wf_product *product, const wf_tile *tile,
                           const wf_operand *a, const wf_operand *b);

@@ -100,7 +100,7 @@ wf_product wf_product_of(const wf_node *matmul) {
 void wf_generate_matmul(wf_kernel *kernel, const wf_group *group) {
     const wf_node *node = group->anchor;
     wf_product product = wf_product_of(node);
-    const wf_tile *tile = wf_choose_tile(kernel->target, &product);
+    const wf_tile *tile = wf_tile_for(kernel, &product);
     wf_operand a = wf_node_operand(kernel, node->inputs[0]);
     wf_operand b = wf_node_operand(kernel, node->inputs[1]);
     int width = wf_width_for(product.n);

@@ -32,6 +32,19 @@ static const wf_tile small_unit_tiles[] = {
     {32, 32, 16, 16, 16, WF_UNITS, 0.7},
 };
 
+/* Tiles that were never the best on an H100 or on lavapipe, but may be elsewhere. */
+static const wf_tile spare_gpu_tiles[] = {
+    {128, 128, 16, 8, 8, WF_STAGED},
+    {128, 128, 8, 8, 8, WF_STAGED_EARLY},
+    {256, 128, 8, 16, 8, WF_STAGED_EARLY},
+    {64, 64, 16, 4, 4, WF_STAGED},
+};
+
+static const wf_tile spare_cpu_tiles[] = {
+    {8, 64, 4, 8, 8, WF_DIRECT},
+    {16, 64, 4, 16, 8, WF_DIRECT},
+};
+
 /* What the estimate of time assumes of a class. Its unit is one core's time for a multiply-add. */
 typedef struct device_model {
     const wf_tile *tiles;
@@ -100,6 +113,12 @@ static double estimate(const wf_target *target, const wf_product *product, const
     return time;
 }
 
+/* `words` is the size of an element, beside an f32. */
+static bool fits(const wf_target *target, const wf_tile *tile, int words) {
+    return wf_tile_bytes(tile) * words <= target->max_workgroup_bytes &&
+           wf_tile_threads(target, tile) <= WF_THREADS;
+}
+
 const wf_tile *wf_choose_tile(const wf_target *target, const wf_product *product) {
     const device_model *model = model_of(target);
     const wf_tile *best = &model->tiles[model->tile_count - 1];
@@ -107,11 +126,40 @@ const wf_tile *wf_choose_tile(const wf_target *target, const wf_product *product
         return best;
     int words = wf_element_bytes(product) / (int)sizeof(float);
     for (const wf_tile *tile = model->tiles; tile < model->tiles + model->tile_count; tile++)
-        if (wf_tile_bytes(tile) * words <= target->max_workgroup_bytes &&
-            wf_tile_threads(target, tile) <= WF_THREADS &&
+        if (fits(target, tile, words) &&
             estimate(target, product, tile) < estimate(target, product, best))
             best = tile;
     return best;
+}
+
+const wf_tile *wf_tile_for(wf_kernel *kernel, const wf_product *product) {
+    const wf_tile *tile = kernel->tile ? kernel->tile : wf_choose_tile(kernel->target, product);
+    /* What lies beyond a triangle's diagonal depends on the tile. */
+    kernel->tile = product->triangle == WF_FULL ? tile : NULL;
+    return tile;
+}
+
+/* Any GPU may try the tiles of a discrete one. */
+const wf_tile *wf_candidate_tile(const wf_target *target, int index) {
+    bool on_cpu = target->device_class == WF_CLASS_CPU;
+    bool on_units = wf_uses_units(target);
+    const device_model *model = on_cpu || on_units ? model_of(target) : &models[WF_CLASS_DISCRETE];
+    const wf_tile *spares = on_cpu ? spare_cpu_tiles : spare_gpu_tiles;
+    int spare_count = on_cpu ? WF_COUNT(spare_cpu_tiles) : WF_COUNT(spare_gpu_tiles);
+    for (int i = 0; i < model->tile_count + (on_units ? 0 : spare_count); i++) {
+        const wf_tile *tile =
+            i < model->tile_count ? &model->tiles[i] : &spares[i - model->tile_count];
+        if (fits(target, tile, 1) && index-- == 0)
+            return tile;
+    }
+    return NULL;
+}
+
+const char *wf_tile_name(const wf_tile *tile, wf_arena *arena) {
+    static const char *const stagings[] = {
+        [WF_DIRECT] = "direct", [WF_STAGED] = "staged", [WF_STAGED_EARLY] = "early"};
+    return wf_format(arena, "%dx%dx%d %dx%d %s", tile->m, tile->n, tile->k, tile->thread_m,
+                     tile->thread_n, wf_is_unit_tile(tile) ? "units" : stagings[tile->staging]);
 }
 
 int64_t wf_choose_parts(const wf_target *target, const wf_product *product) {

@@ -70,23 +70,36 @@ static weft_status prepare(weft_device *device, const wf_launch *launches,
     return WEFT_OK;
 }
 
-weft_status wf_launch_compiled(weft_device *device, const wf_launch *launches,
-                               wf_pipeline *const *pipelines, int count, const wf_range *ranges) {
+/* Times them if `seconds` is not NULL. */
+static weft_status dispatch(weft_device *device, const wf_launch *launches,
+                            wf_pipeline *const *pipelines, int count, const wf_range *ranges,
+                            double *seconds) {
     wf_arena scratch = {0};
     wf_dispatch *dispatches = WF_NEW(&scratch, wf_dispatch, count);
     weft_status status =
         dispatches ? prepare(device, launches, pipelines, count, ranges, &scratch, dispatches)
                    : wf_fail_memory();
     if (status == WEFT_OK)
-        status = wf_device_submit(device, dispatches, count);
+        status = seconds ? wf_backend_time(device->backend, dispatches, count, seconds)
+                         : wf_device_submit(device, dispatches, count);
     for (int i = 0; dispatches && i < count && dispatches[i].bind_group; i++)
         wf_backend_release_bind_group(dispatches[i].bind_group);
     wf_arena_free(&scratch);
     return status;
 }
 
+weft_status wf_launch_compiled(weft_device *device, const wf_launch *launches,
+                               wf_pipeline *const *pipelines, int count, const wf_range *ranges) {
+    return dispatch(device, launches, pipelines, count, ranges, NULL);
+}
+
 weft_status wf_launch_now(weft_device *device, const wf_launch *launches, int count,
                           const wf_range *ranges) {
+    return wf_launch_timed(device, launches, count, ranges, NULL);
+}
+
+weft_status wf_launch_timed(weft_device *device, const wf_launch *launches, int count,
+                            const wf_range *ranges, double *seconds) {
     wf_arena scratch = {0};
     wf_shader *shaders = WF_NEW(&scratch, wf_shader, count);
     wf_pipeline **pipelines = WF_NEW(&scratch, wf_pipeline *, count);
@@ -96,7 +109,7 @@ weft_status wf_launch_now(weft_device *device, const wf_launch *launches, int co
                              ? wf_device_pipelines(device, shaders, count, pipelines)
                              : wf_fail_memory();
     if (status == WEFT_OK)
-        status = wf_launch_compiled(device, launches, pipelines, count, ranges);
+        status = dispatch(device, launches, pipelines, count, ranges, seconds);
     wf_arena_free(&scratch);
     return status;
 }

@@ -17,4 +17,8 @@ static inline size_t wf_uniform_stride(const wf_launch *launch) {
     return (size_t)wf_round_up((int64_t)launch->uniform_bytes, WF_BINDING_ALIGNMENT);
 }
 
+/* Runs the kernels, waits, and gives the device's time for each. It needs timestamps. */
+weft_status wf_launch_timed(weft_device *device, const wf_launch *launches, int count,
+                            const wf_range *ranges, double *seconds);
+
 #endif

@@ -1,5 +1,6 @@
 /* Making a program: all that a run needs is allocated and compiled here. */
 #include "run/program.h"
+#include "run/tuner.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -117,8 +118,19 @@ weft_status wf_program_bind_steps(weft_program *program) {
     return WEFT_OK;
 }
 
+static weft_status tune(weft_device *device, const weft_graph *graph,
+                        const weft_compile_options *options) {
+    weft_plan *plan;
+    WF_TRY(wf_plan_create(graph, &device->target, options, &plan));
+    weft_status status = wf_tune_plan(device, plan);
+    weft_plan_destroy(plan);
+    return status;
+}
+
 static weft_status build(weft_program *program, const weft_graph *graph,
                          const weft_compile_options *options) {
+    if (program->device->tunings.is_tuning)
+        WF_TRY(tune(program->device, graph, options));
     WF_TRY(wf_plan_create(graph, &program->device->target, options, &program->plan));
     const weft_plan *plan = program->plan;
     WF_TRY(wf_device_check_budget(program->device, bytes_to_allocate(plan), "the plan"));

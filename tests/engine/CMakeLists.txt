@@ -2,7 +2,7 @@ foreach(name errors plans)
     weft_test(${name} SOURCES test_${name}.c LINK test_support)
 endforeach()
 
-foreach(name device interop programs custom fusion random sizes tiles training flash precision)
+foreach(name device interop programs custom fusion random sizes tiles training flash precision tuner)
     weft_test(${name} SOURCES test_${name}.c LINK test_support)
     weft_on_device(${name})
 endforeach()
