@@ -45,10 +45,8 @@ target_link_libraries(weft_file PUBLIC weft_settings)
 
 set(core_parts weft_status)
 foreach(folder base dxbc device graph kernels compile run formats nn train blas onnx ocr lm)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder})
-        weft_part(${folder})
-        list(APPEND core_parts weft_${folder})
-    endif()
+    weft_part(${folder})
+    list(APPEND core_parts weft_${folder})
 endforeach()
 target_link_libraries(weft_device PUBLIC weft_webgpu)
 

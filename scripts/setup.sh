@@ -16,8 +16,11 @@ echo "Installing the packages of $file into $prefix" >&2
 
 for tool in micromamba mamba conda; do
     if command -v "$tool" >/dev/null; then
-        exec "$tool" "$verb" --yes --quiet --prefix "$prefix" \
-            --override-channels --channel conda-forge $specs
+        # With --quiet, micromamba does not even say why it failed.
+        log=$("$tool" "$verb" --yes --prefix "$prefix" \
+            --override-channels --channel conda-forge $specs 2>&1) && exit
+        echo "$log" >&2
+        exit 1
     fi
 done
 

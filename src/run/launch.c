@@ -35,33 +35,43 @@ static weft_status store_uniforms(weft_device *device, const char *bytes, size_t
     return WEFT_OK;
 }
 
+uint64_t wf_append_uniforms(wf_text *bytes, const wf_launch *launch) {
+    static const char padding[WF_BINDING_ALIGNMENT];
+    uint64_t offset = bytes->length;
+    if (launch->uniform_bytes > 0) {
+        wf_text_append(bytes, (const char *)launch->uniforms, launch->uniform_bytes);
+        wf_text_append(bytes, padding, -launch->uniform_bytes % WF_BINDING_ALIGNMENT);
+    }
+    return offset;
+}
+
+/* Sets where the uniforms of each launch are in the device's buffer. */
 static weft_status upload_uniforms(weft_device *device, const wf_launch *launches, int count,
-                                   wf_arena *scratch, uint64_t *offset) {
-    size_t size = 0;
+                                   uint64_t *offsets) {
+    wf_text bytes = {0};
     for (int i = 0; i < count; i++)
-        size += wf_uniform_stride(&launches[i]);
-    char *bytes = WF_NEW(scratch, char, size);
-    if (!bytes)
-        return wf_fail_memory();
-    char *next = bytes;
-    for (int i = 0; i < count; next += wf_uniform_stride(&launches[i++]))
-        if (launches[i].uniform_bytes > 0)
-            memcpy(next, launches[i].uniforms, launches[i].uniform_bytes);
-    return store_uniforms(device, bytes, size, offset);
+        offsets[i] = wf_append_uniforms(&bytes, &launches[i]);
+    uint64_t first = 0;
+    weft_status status =
+        bytes.failed ? wf_fail_memory() : store_uniforms(device, bytes.data, bytes.length, &first);
+    wf_text_free(&bytes);
+    for (int i = 0; i < count; i++)
+        offsets[i] += first;
+    return status;
 }
 
 static weft_status prepare(weft_device *device, const wf_launch *launches,
                            wf_pipeline *const *pipelines, int count, const wf_range *ranges,
                            wf_arena *scratch, wf_dispatch *dispatches) {
-    uint64_t offset;
-    WF_TRY(upload_uniforms(device, launches, count, scratch, &offset));
-    for (int i = 0; i < count; offset += wf_uniform_stride(&launches[i++])) {
+    uint64_t *offsets = WF_NEW(scratch, uint64_t, count);
+    WF_TRY(offsets ? upload_uniforms(device, launches, count, offsets) : wf_fail_memory());
+    for (int i = 0; i < count; i++) {
         const wf_launch *launch = &launches[i];
         wf_range bound[WF_MAX_BINDINGS];
         for (int b = 0; b < launch->buffer_count; b++)
             bound[b] = ranges[launch->buffers[b]];
         bound[launch->buffer_count] =
-            (wf_range){device->uniforms.buffer, offset, launch->uniform_bytes};
+            (wf_range){device->uniforms.buffer, offsets[i], launch->uniform_bytes};
         dispatches[i] = (wf_dispatch){pipelines[i], .work = launch->operations};
         memcpy(dispatches[i].workgroups, launch->workgroups, sizeof launch->workgroups);
         WF_TRY(wf_device_bind(device, &launch->shader, pipelines[i], bound,

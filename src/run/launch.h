@@ -12,10 +12,9 @@ weft_status wf_launch_now(weft_device *device, const wf_launch *launches, int co
 weft_status wf_launch_compiled(weft_device *device, const wf_launch *launches,
                                wf_pipeline *const *pipelines, int count, const wf_range *ranges);
 
-/* The bytes from one launch's uniforms to the next one's, when they share a buffer. */
-static inline size_t wf_uniform_stride(const wf_launch *launch) {
-    return (size_t)wf_round_up((int64_t)launch->uniform_bytes, WF_BINDING_ALIGNMENT);
-}
+/* Appends a launch's uniforms to the bytes of a buffer that several share, and gives their offset.
+ */
+uint64_t wf_append_uniforms(wf_text *bytes, const wf_launch *launch);
 
 /* Runs the kernels, waits, and gives the device's time for each. It needs timestamps. */
 weft_status wf_launch_timed(weft_device *device, const wf_launch *launches, int count,

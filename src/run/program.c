@@ -53,22 +53,15 @@ static weft_status create_buffer(weft_program *program, int index) {
 
 static weft_status create_uniforms(weft_program *program) {
     const weft_plan *plan = program->plan;
-    size_t size = 0;
-    for (int i = 0; i < plan->steps.count; i++) {
-        program->uniform_offsets[i] = size;
-        size += wf_uniform_stride(&plan->steps.items[i]->launch);
-    }
-    WF_TRY(weft_buffer_create(program->device, size, &program->uniforms));
-    char *bytes = calloc(size + 1, 1);
-    if (!bytes)
-        return wf_fail_memory();
-    for (int i = 0; i < plan->steps.count; i++) {
-        const wf_launch *launch = &plan->steps.items[i]->launch;
-        if (launch->uniform_bytes > 0)
-            memcpy(bytes + program->uniform_offsets[i], launch->uniforms, launch->uniform_bytes);
-    }
-    weft_status status = weft_buffer_write(program->uniforms, 0, bytes, size);
-    free(bytes);
+    wf_text bytes = {0};
+    for (int i = 0; i < plan->steps.count; i++)
+        program->uniform_offsets[i] = wf_append_uniforms(&bytes, &plan->steps.items[i]->launch);
+    weft_status status =
+        bytes.failed ? wf_fail_memory()
+                     : weft_buffer_create(program->device, bytes.length, &program->uniforms);
+    if (status == WEFT_OK)
+        status = weft_buffer_write(program->uniforms, 0, wf_text_string(&bytes), bytes.length);
+    wf_text_free(&bytes);
     return status;
 }
 
