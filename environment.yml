@@ -10,6 +10,10 @@ dependencies:
   - pcre2=10.47
   - yaml=0.2.5
   - leptonica=1.87.0
+  - libpng=1.6.59
+  - libjpeg-turbo=3.2.0
+  - libtiff=4.7.2
+  - libwebp-base=1.6.0
   - libexif=0.6.26
   - libcurl=8.23.0
   - openssl=3.6.5
