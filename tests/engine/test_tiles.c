@@ -65,8 +65,18 @@ static void check(wf_product product, const wf_tile *tile, bool transposed) {
     }
 }
 
-static void try_tiles(weft_device *device, const wf_tile *tiles, int count,
-                      const wf_range *ranges) {
+static void try_tiles(weft_device *device, const wf_tile *tiles, int count) {
+    wf_random random = {1};
+    for (size_t i = 0; i < WF_COUNT(a); i++) {
+        a[i] = (float)wf_random_below(&random, 9) - 4;
+        b[i] = (float)wf_random_below(&random, 9) - 4;
+    }
+    wf_range ranges[] = {{.size = sizeof a}, {.size = sizeof b}, {.size = sizeof c}};
+    for (size_t i = 0; i < WF_COUNT(ranges); i++)
+        assert_ok(weft_buffer_create(device, ranges[i].size, &ranges[i].buffer));
+    assert_ok(weft_buffer_write(ranges[0].buffer, 0, a, sizeof a));
+    assert_ok(weft_buffer_write(ranges[1].buffer, 0, b, sizeof b));
+
     /* Between them each operand lies both ways, as vectors and as scalars. */
     const wf_product products[] = {{BATCHES, 136, 132, 68, PARTS}, {BATCHES, 131, 135, 37, 1}};
     for (const wf_tile *tile = tiles; tile < tiles + count; tile++) {
@@ -85,36 +95,30 @@ static void try_tiles(weft_device *device, const wf_tile *tiles, int count,
             check(*product, tile, turn % 2);
         }
     }
-}
-
-static void every_tile_multiplies(void **state) {
-    weft_device *device = *state;
-    wf_random random = {1};
-    for (size_t i = 0; i < WF_COUNT(a); i++) {
-        a[i] = (float)wf_random_below(&random, 9) - 4;
-        b[i] = (float)wf_random_below(&random, 9) - 4;
-    }
-    wf_range ranges[] = {{.size = sizeof a}, {.size = sizeof b}, {.size = sizeof c}};
-    for (size_t i = 0; i < WF_COUNT(ranges); i++)
-        assert_ok(weft_buffer_create(device, ranges[i].size, &ranges[i].buffer));
-    assert_ok(weft_buffer_write(ranges[0].buffer, 0, a, sizeof a));
-    assert_ok(weft_buffer_write(ranges[1].buffer, 0, b, sizeof b));
-
-    int count;
-    for (int device_class = 0; device_class <= WF_CLASS_CPU; device_class++) {
-        const wf_tile *tiles = wf_tiles((wf_device_class)device_class, &count);
-        try_tiles(device, tiles, count, ranges);
-    }
-    if (device->info.features & WEFT_FEATURE_MATRIX_UNITS) {
-        use_matrix_units(device);
-        const wf_tile *tiles = wf_unit_tiles(device->target.matrix_size, &count);
-        try_tiles(device, tiles, count, ranges);
-    }
     for (size_t i = 0; i < WF_COUNT(ranges); i++)
         weft_buffer_destroy(ranges[i].buffer);
 }
 
+static void every_tile_multiplies(void **state) {
+    for (int device_class = 0; device_class <= WF_CLASS_CPU; device_class++) {
+        int count;
+        const wf_tile *tiles = wf_tiles((wf_device_class)device_class, &count);
+        try_tiles(*state, tiles, count);
+    }
+}
+
+static void matrix_units_multiply_with_every_tile(void **state) {
+    weft_device *device = *state;
+    use_matrix_units(device);
+    int count;
+    const wf_tile *tiles = wf_unit_tiles(device->target.matrix_size, &count);
+    try_tiles(device, tiles, count);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_tile_multiplies)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_tile_multiplies),
+        cmocka_unit_test(matrix_units_multiply_with_every_tile),
+    };
     return cmocka_run_group_tests(tests, set_up_device, tear_down_device);
 }
