@@ -129,6 +129,7 @@ lint: $(BUILD)/build.ninja $(PEERS_READY) $(DAWN_READY) $(WEB_READY) $(JS_READY)
 	"$(PEERS)/bin/node" tests/dawn/node_modules/eslint/bin/eslint.js \
 	    -c tests/dawn/eslint.config.mjs tests
 	@$(MAKE) --no-print-directory -C js -j $(JOBS) lint
+	"$(PEERS)/bin/clang-tidy" --quiet js/c/*.c tests/web/*.c -- -std=c11 -Iinclude -Isrc
 	PATH="$(PEERS)/bin:$$PATH" run-clang-tidy -quiet -j $(JOBS) -p $(BUILD)
 
 format: $(PEERS_READY) $(JS_READY)

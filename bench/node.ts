@@ -1,5 +1,6 @@
 // Times the package under Node, as `weft bench` times the library, and TensorFlow.js beside it.
-// Usage: node bench/node.ts [NAME...] [--seconds S] [--size N] [--unchecked] [--no-worker]
+// Usage: node bench/node.ts [NAME...] [--seconds S] [--size N] [--mixed] [--unchecked]
+//        [--no-worker]
 // It needs `make js`, `npm install` in this folder, and Node 22.18 or later.
 import { parseArgs } from "node:util";
 import { Blas, Device, DeviceBuffer, Run, Tokenizer } from "../js/dist/node/index.js";
@@ -25,6 +26,7 @@ const { values: flags, positionals } = parseArgs({
   options: {
     seconds: { type: "string", default: "2" },
     size: { type: "string", default: "4096" },
+    mixed: { type: "boolean", default: false },
     unchecked: { type: "boolean", default: false },
     "no-worker": { type: "boolean", default: false },
   },
@@ -92,7 +94,8 @@ async function train(device: Device, preset: string, vocabulary: number): Promis
     const isNoise = Math.random() < CHANCE_OF_NOISE;
     return (last = isNoise ? Math.floor(Math.random() * vocabulary) : (last + 1) % vocabulary);
   });
-  const recipe = { dropout: 0, validationFraction: 0 };
+  const precision = flags.mixed ? "mixed" : "f32";
+  const recipe = { dropout: 0, validationFraction: 0, precision } as const;
   const run = await Run.open(device, { data, tokenizer, preset, recipe });
   await run.step();
   const { loss: first } = await run.report();

@@ -6,21 +6,18 @@
 #include "graph/graph.h"
 #include "run/program.h"
 
-weft_status wf_web_wrap_buffer(weft_device *device, uint32_t id, uint64_t size, bool readable,
-                               bool writable, weft_buffer **buffer) {
+weft_status wf_web_wrap_buffer(weft_device *device, wf_backend_buffer *id, uint64_t size,
+                               bool readable, bool writable, weft_buffer **buffer) {
     *buffer = malloc(sizeof **buffer);
     if (!*buffer)
         return wf_fail_memory();
-    **buffer = (weft_buffer){.device = device,
-                             .handle = (wf_backend_buffer *)(uintptr_t)id,
-                             .size = size,
-                             .readable = readable,
-                             .writable = writable};
+    **buffer = (weft_buffer){
+        .device = device, .handle = id, .size = size, .readable = readable, .writable = writable};
     return WEFT_OK;
 }
 
 wf_web_place wf_web_place_of(const weft_buffer *buffer) {
-    return (wf_web_place){.id = (uint32_t)(uintptr_t)buffer->handle};
+    return (wf_web_place){.id = buffer->handle};
 }
 
 wf_web_port wf_web_port_at(const weft_graph *graph, int index) {

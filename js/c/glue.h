@@ -3,14 +3,15 @@
 #ifndef WF_WEB_GLUE_H
 #define WF_WEB_GLUE_H
 
+#include "device/backend.h"
 #include "weft/program.h"
 
-/* weft_buffer_wrap, for the buffer that the backend has given the number `id`. */
-weft_status wf_web_wrap_buffer(weft_device *device, uint32_t id, uint64_t size, bool readable,
-                               bool writable, weft_buffer **buffer);
+/* weft_buffer_wrap, for a buffer that the backend has given a number. */
+weft_status wf_web_wrap_buffer(weft_device *device, wf_backend_buffer *id, uint64_t size,
+                               bool readable, bool writable, weft_buffer **buffer);
 
 typedef struct wf_web_place {
-    uint32_t id; /* the backend's number for the buffer */
+    wf_backend_buffer *id; /* the backend's number for it */
     uint64_t offset;
 } wf_web_place;
 

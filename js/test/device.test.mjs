@@ -4,6 +4,7 @@ import { describe, it } from "node:test";
 import { gzipSync } from "node:zlib";
 import { create, globals } from "webgpu";
 import { Device, DeviceBuffer, Model, listAdapters } from "weft-gpu";
+import { abi } from "../dist/generated/abi.js";
 import { assertClose, execute, failure } from "./support.mjs";
 
 const gpu = create([]);
@@ -21,6 +22,17 @@ describe("the engine", () => {
     const size = gzipSync(bytes).length;
     test.diagnostic(`${size} bytes`);
     assert.ok(size <= 600_000);
+  });
+
+  // They follow from what the C names of an enum have in common, which a new value could change.
+  it("keeps the names of the enum values that were released", () => {
+    const released = readFileSync(new URL("released-enums.txt", import.meta.url), "utf8");
+    for (const [name, ...values] of released
+      .trim()
+      .split("\n")
+      .map((line) => line.split(" "))) {
+      assert.deepEqual(Object.keys(abi.enums[name]).slice(0, values.length), values);
+    }
   });
 
   it("imports nothing of Weft's but the backend", () => {

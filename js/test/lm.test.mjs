@@ -117,6 +117,25 @@ describe("language models", async () => {
     run.dispose();
   });
 
+  it("refuse what cannot be trained, by its cause", async () => {
+    const refusals = [
+      [{ steps: 5 }, "argument", /no "steps"; it has data, preset/],
+      [{ recipe: { lr: 1 } }, "argument", /no "lr"/],
+      [{ preset: "huge" }, "argument", /there are tiny/],
+      [{ recipe: { adapter: { rank: 2 } } }, "argument", /give `lm`/],
+      [{ data: "" }, "format", /no text/],
+      [{ data: new Blob([Buffer.from(`\ufeff${text}`, "utf16le")]) }, "format", /not UTF-8/],
+      [{ data: [{ text }] }, "argument", /a string or a list of messages/],
+      [{ data: "abc" }, "argument", /tokens/],
+    ];
+    for (const [options, status, message] of refusals) {
+      await assert.rejects(
+        Run.open(device, { ...SMALL, data: text, ...options }),
+        failure(status, message),
+      );
+    }
+  });
+
   it("never save a run that has diverged", async () => {
     const run = await Run.open(device, { ...SMALL, data: text });
     await run.lm.write("norm.weight", Array(16).fill(NaN));

@@ -165,6 +165,16 @@ describe("tensors", async () => {
     }
   });
 
+  it("multiply in mixed precision", async () => {
+    const build = (graph) => {
+      const a = graph.input("a", "f32", [64, 64]);
+      return { square: a.matmul(a) };
+    };
+    const program = await (await Model.create(device)).compile(build, { precision: "mixed" });
+    await program.run({ a: new Float32Array(64 * 64).fill(0.5) });
+    assertClose(await program.read("square"), Array(64 * 64).fill(16));
+  });
+
   it("go on exactly from a checkpoint", async () => {
     const train = async (steps, checkpoint) => {
       const model = await Model.create(device, { seed: 1 });

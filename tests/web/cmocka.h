@@ -4,6 +4,7 @@
 #define TESTS_WEB_CMOCKA_H
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 struct CMUnitTest {
@@ -12,8 +13,9 @@ struct CMUnitTest {
     void *initial_state;
 };
 
-void print_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
-_Noreturn void fail_msg(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void report(bool fails, const char *format, ...) __attribute__((format(printf, 2, 3)));
+#define print_message(...) report(false, __VA_ARGS__)
+#define fail_msg(...) report(true, __VA_ARGS__)
 
 #define _cmocka_run_group_tests(name, tests, count, set_up, tear_down) run_tests(tests, count)
 int run_tests(struct CMUnitTest *tests, size_t count);

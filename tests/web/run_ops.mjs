@@ -18,9 +18,9 @@ async function runTheRest() {
   const library = new Library();
   const imports = {
     ...new Backend(library, { requestGpu, toggles: {} }).imports(),
-    host_print: (text) => void process.stdout.write(library.heap.string(text)),
-    host_fail: (text) => {
-      throw new Error(library.heap.string(text));
+    host_report: (fails, text) => {
+      if (fails) throw new Error(library.heap.string(text));
+      process.stdout.write(library.heap.string(text));
     },
     host_begin: (address) => {
       const name = library.heap.string(address);

@@ -1,4 +1,3 @@
-#include <stdbool.h>
 #include <stdio.h>
 
 #include "cmocka.h"
@@ -7,27 +6,17 @@ enum {
     LINE_SIZE = 2048
 };
 
-/* These three are in run_ops.mjs. */
-void host_print(const char *text);
-_Noreturn void host_fail(const char *text);
+/* These two are in run_ops.mjs. */
+void host_report(bool fails, const char *text);
 bool host_begin(const char *name); /* false for a case that is done or not wanted */
 
-void print_message(const char *format, ...) {
+void report(bool fails, const char *format, ...) {
     char line[LINE_SIZE];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    host_print(line);
-}
-
-void fail_msg(const char *format, ...) {
-    char line[LINE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-    host_fail(line);
+    host_report(fails, line);
 }
 
 int run_tests(struct CMUnitTest *tests, size_t count) {

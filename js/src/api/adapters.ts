@@ -7,6 +7,7 @@ import {
   withSafetensors,
 } from "./files.js";
 import type { LanguageModel } from "./lm.js";
+import { checkLoadOptions } from "./options.js";
 
 const CONFIG = "adapter_config.json";
 const WEIGHTS = "adapter_model.safetensors";
@@ -30,6 +31,7 @@ export class Adapters {
 
   /** Adds and attaches one that PEFT or Weft saved, from a folder or from the hub. */
   async load(source: Folder, options: DownloadOptions & { name?: string } = {}): Promise<void> {
+    checkLoadOptions(options, "name");
     const { session } = this.#lm.device;
     const folder = await FolderReader.open(source, options);
     const config = await folder.read(CONFIG);

@@ -4,6 +4,7 @@ import type { Picture } from "../gpu/images.js";
 import { type Shape, byteSize } from "./arrays.js";
 import type { Device } from "./device.js";
 import { type Canvas, type ImageSource, draw, imageShape, toTensorPicture } from "./images.js";
+import { checkOptions } from "./options.js";
 import { Resource, completing } from "./resource.js";
 
 interface ArrayType<T> {
@@ -70,10 +71,9 @@ export class DeviceBuffer extends Resource {
   }
 
   /** Queues a copy from another buffer of the device. */
-  async copyFrom(
-    from: DeviceBuffer,
-    { offset = 0, fromOffset = 0, size = from.size - fromOffset }: CopyOptions = {},
-  ): Promise<void> {
+  async copyFrom(from: DeviceBuffer, options: CopyOptions = {}): Promise<void> {
+    checkOptions(options, ["offset", "fromOffset", "size"]);
+    const { offset = 0, fromOffset = 0, size = from.size - fromOffset } = options;
     const source = from.handleOn(this.device);
     await this.device.session.call(
       "weft_buffer_copy",

@@ -1,5 +1,6 @@
 // Making a decoder and its tokenizer in the engine, from settings or from the files of a folder.
 import type { Handle } from "../engine/c-types.js";
+import { wrongValue } from "../engine/scalars.js";
 import { WeftError, blaming, messageOf } from "../error.js";
 import type * as C from "../generated/types.js";
 import type { Device } from "./device.js";
@@ -113,6 +114,8 @@ export async function loadParts(
   weights?: "latest" | "best",
 ): Promise<LmParts> {
   const { session } = device;
+  if (![undefined, "latest", "best"].includes(weights))
+    throw wrongValue("weights", '"latest" or "best"', weights);
   const configFile = await folder.read(CONFIG);
   const tokenizerFile = await folder.read(TOKENIZER);
   if ("model_type" in (await readObject(configFile))) {

@@ -7,6 +7,7 @@ import { Corpus, type RunData } from "./corpus.js";
 import type { Device } from "./device.js";
 import { type DownloadOptions, type Files, type Folder, FolderReader } from "./files.js";
 import { type LmParts, loadParts, releaseParts } from "./lm-files.js";
+import { checkLoadOptions } from "./options.js";
 import { Resource, abortable } from "./resource.js";
 import { localLibrary } from "./session.js";
 import { stream } from "./stream.js";
@@ -80,6 +81,7 @@ export class LanguageModel extends Resource {
     model: Folder,
     options: LmLoadOptions = {},
   ): Promise<LanguageModel> {
+    checkLoadOptions(options, "weights");
     const load = async (): Promise<LanguageModel> => {
       const library = await localLibrary();
       const folder = await FolderReader.open(model, options);

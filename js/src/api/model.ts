@@ -8,6 +8,7 @@ import { type TensorData, type Values, byteSize, fromBytes, toArray } from "./ar
 import type { Device } from "./device.js";
 import { type DownloadOptions, type Source, readSource, withSafetensors } from "./files.js";
 import { Graph, Tensor, type Tracing } from "./graph.js";
+import { checkLoadOptions } from "./options.js";
 import { type Ports, Program } from "./program.js";
 import { Resource, abortable } from "./resource.js";
 import { localLibrary } from "./session.js";
@@ -210,6 +211,7 @@ export class Model extends Resource {
   /** Sets the variables that have been declared from a safetensors file, Weft's or PyTorch's, and
    * gives its metadata. If anything does not fit, nothing is changed. */
   async load(source: Source, options: LoadWeightsOptions = {}): Promise<Record<string, string>> {
+    checkLoadOptions(options, "allowMissing", "allowExtra");
     const { allowMissing, allowExtra } = options;
     return await this.loadWith(source, options, async (file) => {
       const { session } = this.device;

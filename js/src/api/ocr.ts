@@ -14,6 +14,7 @@ import {
 } from "./files.js";
 import { type ImageSource, toPicture } from "./images.js";
 import { Onnx } from "./onnx.js";
+import { checkLoadOptions } from "./options.js";
 import { Resource, abortable, completing } from "./resource.js";
 
 export interface OcrLoadOptions extends DownloadOptions, C.OcrOptions {
@@ -104,6 +105,16 @@ export class Ocr extends Resource {
 
   /** Kernels compile when the first images need them. */
   static async load(device: Device, options: OcrLoadOptions = {}): Promise<Ocr> {
+    checkLoadOptions(
+      options,
+      "model",
+      "noDetector",
+      "detector",
+      "recognizer",
+      "classifier",
+      "dictionary",
+      "compile",
+    );
     const load = async (): Promise<Ocr> => {
       const models = new Models(device, options);
       return await completing(models, async () => {

@@ -16,6 +16,7 @@ import {
   toBytes,
 } from "./files.js";
 import type { Graph, Tensor } from "./graph.js";
+import { checkLoadOptions } from "./options.js";
 import { Resource, abortable } from "./resource.js";
 
 /** The typed array of each of the file's types. */
@@ -146,6 +147,7 @@ export class Onnx extends Resource {
     from: Source | Folder,
     options: DownloadOptions & { file?: string } = {},
   ): Promise<Onnx> {
+    checkLoadOptions(options, "file");
     const load = async (): Promise<Onnx> => {
       const { file } = options;
       if (file !== undefined) {

@@ -121,9 +121,8 @@ export class Program extends Resource {
       if (this.#decoding === turn) this.#decoding = undefined;
     });
     this.#decoding = turn;
-    await (
-      await queued
-    ).done;
+    const { done } = await queued;
+    await done;
   }
 
   async #queue(next?: () => Promise<void>): Promise<void> {

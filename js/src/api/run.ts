@@ -14,6 +14,7 @@ import {
 } from "./files.js";
 import { BEST, CHECKPOINT, CONFIG, LOG, TOKENIZER, createParts } from "./lm-files.js";
 import { LanguageModel } from "./lm.js";
+import { checkLoadOptions, checkOptions } from "./options.js";
 import { Resource, abortable, completing } from "./resource.js";
 import { type Preset, type RunOptions, newSettings, resumedSettings } from "./run-settings.js";
 import { localLibrary } from "./session.js";
@@ -101,6 +102,7 @@ export class Run extends Resource {
 
   /** Reads the data and compiles the step. */
   static async open(device: Device, options: RunOptions): Promise<Run> {
+    checkLoadOptions(options, "data", "preset", "config", "recipe", "lm", "tokenizer", "resume");
     return await abortable(
       options.signal,
       () => Run.#open(device, options),
@@ -193,6 +195,7 @@ export class Run extends Resource {
   async *train(
     options: { until?: number; signal?: AbortSignal } = {},
   ): AsyncGenerator<RunReport, void, undefined> {
+    checkOptions(options, ["until", "signal"]);
     const until = Math.min(options.until ?? Infinity, this.recipe.steps);
     while (this.#progress.step < until) {
       options.signal?.throwIfAborted();

@@ -4,6 +4,7 @@ import { WeftError, blaming } from "../error.js";
 import type { TokenizerKind } from "../generated/types.js";
 import { toArray } from "./arrays.js";
 import { type DownloadOptions, type Source, readSource, toBytes } from "./files.js";
+import { checkLoadOptions } from "./options.js";
 import { Resource, abortable } from "./resource.js";
 import { Session, localLibrary } from "./session.js";
 
@@ -73,6 +74,7 @@ export class Tokenizer extends Resource {
 
   /** Reads Hugging Face's tokenizer.json, of characters or of byte-level BPE. */
   static async load(source: Source, options: DownloadOptions = {}): Promise<Tokenizer> {
+    checkLoadOptions(options);
     const { name, data } = await readSource(source, options);
     const tokenizer = new Tokenizer(await localLibrary(), new Uint8Array(await toBytes(data)));
     await blaming(

@@ -3,6 +3,7 @@ import type { TrainReport } from "../generated/types.js";
 import type { Device } from "./device.js";
 import type { DownloadOptions, Source } from "./files.js";
 import type { Model, SaveOptions } from "./model.js";
+import { checkLoadOptions } from "./options.js";
 import { type Inputs, type Ports, Program } from "./program.js";
 import { Resource } from "./resource.js";
 
@@ -68,6 +69,7 @@ export class Trainer extends Resource {
 
   /** Goes on from a checkpoint, whose seed the model must have, and gives its metadata. */
   async load(source: Source, options: DownloadOptions = {}): Promise<Record<string, string>> {
+    checkLoadOptions(options);
     return await this.model.loadWith(source, options, (file) =>
       this.device.session.call("weft_checkpoint_load", this.model.handle, this.#handle, file),
     );

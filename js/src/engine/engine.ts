@@ -201,7 +201,8 @@ export class Procedures {
 
   wrapBuffer(device: Handle<"weft_device">, buffer: GPUBuffer): Handle<"weft_buffer"> {
     const { id, readable, writable } = this.backend.adopt(buffer);
-    return this.library.call("wf_web_wrap_buffer", device, id, buffer.size, readable, writable);
+    const handle = id as Handle<"wf_backend_buffer">;
+    return this.library.call("wf_web_wrap_buffer", device, handle, buffer.size, readable, writable);
   }
 }
 
