@@ -68,9 +68,9 @@ test-tuning: build $(PEERS_READY)
 	WEFT=$(BUILD)/weft "$(PEERS)/bin/python" -m pytest -q -s tests/command/tuning.py
 
 # A part of the tests on those two. Lint sees only the default build's files, so theirs are linted too.
-UNCHECKED_TESTS := device programs fusion sizes tuner
+UNCHECKED_TESTS := device programs fusion sizes
 CHECKED_TESTS := interop custom
-UNITS_TESTS := tiles flash precision
+UNITS_TESTS := tiles flash precision tuner
 webgpu_tests = "$(TOOLS)/bin/ctest" --test-dir build-$(1) --output-on-failure -j $(JOBS) \
     --no-tests=error -FC kernels -R "^($$(echo $(2) | tr ' ' '|'))\$$"
 test-webgpu: $(PEERS_READY) $(DAWN_READY)

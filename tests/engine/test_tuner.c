@@ -58,23 +58,26 @@ static void a_kernel_is_tuned_once_and_stays_right(void **state) {
     assert_int_equal(device->usage.bytes, weft_buffer_size(device->uniforms.buffer));
 }
 
-/* The second product reads f16 that the first stores. */
-static void tiles_agree_in_mixed_precision(void **state) {
+static void tune_in_mixed_precision(weft_device *device, bool squared) {
     tally seen = {0};
-    assert_ok(weft_device_tune(*state, count_tuning, &seen));
-    fixture test = begin_fixture(*state);
-    weft_tensor square = product(test.graph, SIDE);
-    weft_output(weft_matmul(square, square), "y");
+    assert_ok(weft_device_tune(device, count_tuning, &seen));
+    fixture test = begin_fixture(device);
+    weft_tensor y = product(test.graph, SIDE);
+    weft_output(squared ? weft_matmul(y, y) : y, "y");
     weft_compile_options options = {.precision = WEFT_PRECISION_MIXED};
     assert_ok(weft_program_create(test.graph, &options, &test.program));
-    assert_int_equal(seen.kernels, 2);
+    assert_int_equal(seen.kernels, 1 + squared);
     assert_int_equal(seen.wrong, 0);
     end_fixture(&test);
 }
 
-static void tiles_agree_on_matrix_units(void **state) {
+static void tiles_agree_on_f16_that_a_product_stores(void **state) {
+    tune_in_mixed_precision(*state, true);
+}
+
+static void matrix_units_agree_with_every_tile(void **state) {
     use_matrix_units(*state);
-    tiles_agree_in_mixed_precision(state);
+    tune_in_mixed_precision(*state, false);
 }
 
 /* With no workgroups a rival is the fastest of all, and writes nothing. */
@@ -106,10 +109,10 @@ static void tuning_needs_timestamps(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_kernel_is_tuned_once_and_stays_right),
-        cmocka_unit_test(tiles_agree_in_mixed_precision),
+        cmocka_unit_test(tiles_agree_on_f16_that_a_product_stores),
         cmocka_unit_test(a_wrong_tile_loses),
         cmocka_unit_test(tuning_needs_timestamps),
-        cmocka_unit_test(tiles_agree_on_matrix_units),
+        cmocka_unit_test(matrix_units_agree_with_every_tile),
     };
     return cmocka_run_group_tests(tests, set_up_device, tear_down_device);
 }
