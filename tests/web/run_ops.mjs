@@ -44,5 +44,5 @@ for (let before = -1; before < begun.length; ) {
     failed++;
   }
 }
-console.log(`${begun.length - failed} passed, ${failed} failed`);
+console.log(`${begun.length} cases, ${failed} failures`);
 process.exit(begun.length > 0 && failed === 0 ? 0 : 1);
