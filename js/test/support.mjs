@@ -69,7 +69,12 @@ export async function collect(iterator) {
   return items;
 }
 
-const MEDIA_TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css" };
+const MEDIA_TYPES = {
+  ".html": "text/html",
+  ".js": "text/javascript",
+  ".css": "text/css",
+  ".svg": "image/svg+xml",
+};
 
 /** Serves a folder on loopback until `close`. `requests` lists the paths that were asked for. */
 export async function serve(folder, headers = {}) {
