@@ -1,0 +1,21 @@
+import { BenchPanel } from "./bench/panel.js";
+import { find } from "./dom.js";
+import { Gpu } from "./gpu.js";
+import { OcrPanel } from "./ocr/panel.js";
+import { ShaderPanel } from "./shader/panel.js";
+import { Tabs } from "./tabs.js";
+import { TrainPanel } from "./train/panel.js";
+import { type FileTaker, catchFiles } from "./transfer.js";
+
+const tabs = new Tabs(find("tabs", HTMLElement));
+const gpu = new Gpu();
+const train = new TrainPanel(gpu);
+const takers: Record<string, FileTaker> = {
+  train: train.text,
+  ocr: new OcrPanel(gpu),
+  shader: new ShaderPanel(),
+};
+
+new BenchPanel(gpu, () => train.pause());
+catchFiles(() => takers[tabs.current]);
+gpu.connect();
