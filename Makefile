@@ -52,6 +52,18 @@ test-js: js $(PEERS_READY)
 	    GALLIVM_PERF=nopt WEFT_BUILD=$(BUILD) node --test --test-reporter=spec \
 	    --test-concurrency=$(JOBS) --test-timeout=600000 $(or $(TESTS:%=test/%.test.mjs),test/*.test.mjs)
 
+.PHONY: playground test-playground
+playground: js
+	@$(MAKE) --no-print-directory -C js/playground
+	@echo "To open it at http://localhost:8000, run"
+	@echo "    python3 -m http.server -b 127.0.0.1 -d js/playground/dist"
+
+# One browser at a time, since SwiftShader takes every core.
+test-playground: playground $(PEERS_READY)
+	@$(MAKE) --no-print-directory build TARGET="weft_command dxbc_assemble"
+	WEFT_BUILD=$(BUILD) .deps/web/bin/node --test --test-reporter=spec --test-concurrency=1 \
+	    $(or $(TESTS:%=js/playground/test/%.test.mjs),js/playground/test/*.test.mjs)
+
 # build-mpi/weft, for mpirun. MPICC names the compiler wrapper of another MPI, such as a cluster's.
 .PHONY: mpi test-mpi test-tuning
 mpi: $(if $(MPICC),,$(MPI_READY))

@@ -1,0 +1,207 @@
+// The panels but training's, and the page around them.
+import assert from "node:assert/strict";
+import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, afterEach, before, describe, it } from "node:test";
+import { BUILD, emptyFolder, execute, toyOcrModels, weft } from "../../test/support.mjs";
+import {
+  MARKUP,
+  assertFitsPhone,
+  assertNoMarkup,
+  assertRefused,
+  awaitStatus,
+  copied,
+  drop,
+  startPlayground,
+} from "./page.mjs";
+
+const PIXEL_SHADER = `ps_4_0
+.bind Light b0
+.member tint 0 16 float 1 4 0
+.bind <b>albedo t0
+dcl_constantbuffer cb0[1], immediateIndexed
+dcl_sampler s0, mode_default
+dcl_resource_texture2d (float,float,float,float) t0
+dcl_input_ps linear v1.xy
+dcl_output o0.xyzw
+dcl_temps 1
+sample r0.xyzw, v1.xyxx, t0.xyzw, s0
+mul o0.xyzw, r0.xyzw, cb0[0].xyzw
+ret
+`;
+
+async function assemble(source) {
+  const path = join(emptyFolder(), "shader");
+  writeFileSync(`${path}.txt`, source);
+  await execute(join(BUILD, "tests/dxbc/dxbc_assemble"), [`${path}.txt`, path]);
+  return path;
+}
+
+/** A hub whose "tiny" models are the toys, and read a green block as markup. */
+function toyHub(toys) {
+  const hub = emptyFolder();
+  const [detector, recognizer] = ["det", "rec"].map((part) => {
+    const folder = join(hub, `PaddlePaddle/PP-OCRv6_tiny_${part}_onnx/resolve/main`);
+    mkdirSync(folder, { recursive: true });
+    return folder;
+  });
+  copyFileSync(join(toys, "det.onnx"), join(detector, "inference.onnx"));
+  copyFileSync(join(toys, "bare.onnx"), join(recognizer, "inference.onnx"));
+  const entries = ["R", MARKUP, "B", "Y", "C", "M", "布"].map((entry) => `  - '${entry}'\n`);
+  const settings = `PostProcess:\n  character_dict:\n${entries.join("")}`;
+  writeFileSync(join(recognizer, "inference.yml"), settings);
+  return hub;
+}
+
+describe("the playground", () => {
+  let playground, page, image, shader;
+
+  before(async () => {
+    const toys = await toyOcrModels();
+    image = readFileSync(join(toys, "page.png"));
+    shader = await assemble(PIXEL_SHADER);
+    playground = await startPlayground(toyHub(toys));
+    page = await playground.open("train");
+  });
+  afterEach(() => playground.assertNoFaults());
+  after(() => playground.close());
+
+  it("moves between panels by keyboard, and each fits a phone", async () => {
+    await page.keyboard.press("Tab");
+    const visits = [
+      ["ArrowLeft", "bench"],
+      ["ArrowLeft", "shader"],
+      ["End", "bench"],
+      ["ArrowRight", "train"],
+      ["ArrowRight", "ocr"],
+    ];
+    for (const [key, panel] of visits) {
+      await page.keyboard.press(key);
+      assert.equal(await page.getByRole("tabpanel").getAttribute("id"), panel);
+      assert.equal(await page.getAttribute(":focus[aria-selected=true]", "aria-controls"), panel);
+      await assertFitsPhone(page);
+    }
+  });
+
+  it("says which model it cannot get", async () => {
+    await page.click("#ocr-tab");
+    assert.deepEqual(playground.hub.requests, []);
+    const message = /^page.png: cannot find inference.onnx in PaddlePaddle.PP-OCRv6_small_det/;
+    await assertRefused(page, "ocr-status", { "page.png": image }, message);
+  });
+
+  it("boxes the lines of an image and copies them, with markup as text", async () => {
+    const status = (pattern, action) => awaitStatus(page, "ocr-status", pattern, action);
+    await status(/^page.png: 2 lines/, () => page.selectOption("#ocr-model", "tiny"));
+    const note = await status(/^<.*2 lines/, () => drop(page, { [`${MARKUP}.png`]: image }));
+    assert.ok(note.startsWith(`${MARKUP}.png: `));
+    const lines = [`R${MARKUP}B`, "布布R"];
+    assert.deepEqual(await page.locator("#lines bdi").allTextContents(), lines);
+    assert.equal(await copied(page, "#ocr-copy"), lines.join("\n"));
+    await assertNoMarkup(page);
+
+    // On the screen, each box is centred on the band that was drawn, in a page 320 wide.
+    const picture = await page.locator("#picture img").boundingBox();
+    const scale = 320 / picture.width;
+    const centres = [
+      [124, 42],
+      [144, 132],
+    ];
+    for (const [i, [x, y]] of centres.entries()) {
+      const box = await page.locator("#picture polygon").nth(i).boundingBox();
+      assert.ok(Math.abs((box.x + box.width / 2 - picture.x) * scale - x) < 3);
+      assert.ok(Math.abs((box.y + box.height / 2 - picture.y) * scale - y) < 3);
+    }
+    await assertFitsPhone(page);
+  });
+
+  it("refuses a file that is no image, and keeps the last result", async () => {
+    await assertRefused(
+      page,
+      "ocr-status",
+      { "notes.png": "text" },
+      /^notes.png: this is no image/,
+    );
+    assert.equal(await page.locator("#lines li").count(), 2);
+  });
+
+  it("shows a shader's WGSL as the command does, and its bindings", async () => {
+    const choosing = page.waitForEvent("filechooser"); // it takes a moment to start listening
+    await page.click("#shader-tab");
+    await page.keyboard.press("Tab");
+    await page.keyboard.press("Enter");
+    const chooser = await choosing;
+    const file = {
+      name: `${MARKUP}.cso`,
+      mimeType: "application/octet-stream",
+      buffer: readFileSync(shader),
+    };
+    const note = await awaitStatus(page, "shader-status", /bindings/, () => chooser.setFiles(file));
+    assert.equal(note, `${MARKUP}.cso: fragment shader, model 4.0, 3 bindings`);
+    assert.equal(await copied(page, "#code-copy"), await weft("dxbc", shader));
+
+    const { bindings } = JSON.parse(await weft("dxbc", shader, "--reflect"));
+    const kinds = { b0: "uniform buffer", s0: "filtering sampler", t0: "2d float texture" };
+    const cells = (name) => page.getByRole("table", { name }).locator("td").allTextContents();
+    assert.deepEqual(
+      await cells("Bindings"),
+      bindings.flatMap((b) => [b.register, b.name, `${b.group}, ${b.binding}`, kinds[b.register]]),
+    );
+    assert.deepEqual(await cells("Members of Light"), ["tint", "float4", "0", "16"]);
+    await assertNoMarkup(page);
+    await assertFitsPhone(page);
+  });
+
+  it("names what is wrong with a shader, and lists one that it cannot translate", async () => {
+    const refused = (files, pattern) => assertRefused(page, "shader-status", files, pattern);
+    await refused({ "a.hlsl": PIXEL_SHADER }, /^a.hlsl: .*DXBC/);
+    await refused({ "cut.cso": readFileSync(shader).subarray(0, 100) }, /^cut.cso: .*bytes/);
+    const geometry = readFileSync(await assemble("gs_4_0\nret\n"));
+    await refused({ "fur.cso": geometry }, /^fur.cso: geometry shader/);
+    assert.equal(await page.textContent("#code"), "gs_4_0\nret\n");
+  });
+
+  it("benchmarks the device, with rates that follow from the times", async () => {
+    const status = (pattern) =>
+      awaitStatus(page, "bench-status", pattern, () => page.click("#bench-run"));
+    await page.click("#bench-tab");
+    await status(/^Measuring/);
+    await status(/^Stopped/);
+    await status(/every result was right/);
+    const rows = await page.$$eval(".measurement", (all) =>
+      all.map((row) => [...row.children].map((cell) => cell.textContent.replace(/,(?=\d)/g, ""))),
+    );
+    const work = {
+      "Matrix product, 256³": (2 * 256 ** 3) / 1e9,
+      Memory: 2 ** 27 / 1e9,
+      Training: 16 * 32,
+    };
+    for (const [start, expected] of Object.entries(work)) {
+      const [, rate, time] = rows.find(([name]) => name.startsWith(start));
+      const found = (parseFloat(rate) * parseFloat(time)) / 1000;
+      assert.ok(Math.abs(found / expected - 1) < 0.011, `${start}: ${rate} at ${time}`); // 3 digits
+    }
+    assert.match(await copied(page, "#bench-copy"), /^Weft on .*\nMatrix product, 256³: .* GFLOPS/);
+    await assertFitsPhone(page);
+  });
+
+  it("says what to do with no WebGPU, and still translates shaders", async () => {
+    const bare = await playground.open("shader", () => {
+      delete Navigator.prototype.gpu;
+      globalThis.Worker = class extends Worker {
+        constructor(url, options) {
+          const script = `data:text/javascript,delete WorkerNavigator.prototype.gpu`;
+          const text = `import "${script}"; import "${url}";`;
+          super(URL.createObjectURL(new Blob([text], { type: "text/javascript" })), options);
+        }
+      };
+    });
+    assert.match(await bare.innerText("#notice"), /has no WebGPU\. Use a current Chrome/);
+    for (const button of ["#start", "#image-choose", "#bench-run"])
+      assert.ok(await bare.isDisabled(button));
+    await awaitStatus(bare, "shader-status", /3 bindings/, () =>
+      drop(bare, { "a.cso": readFileSync(shader) }),
+    );
+    await assertFitsPhone(bare);
+  });
+});
