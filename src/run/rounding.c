@@ -5,6 +5,12 @@
 
 #include "graph/rewrite.h"
 
+enum {
+    /* A weight with more is a vocabulary's. Nothing after it averages its errors out, so it is f16.
+     */
+    MOST_BYTE_ROWS = 30000
+};
+
 static weft_tensor declare(weft_graph *graph, const char *prefix, const weft_variable *weight,
                            weft_shape shape, wf_encoding encoding) {
     const char *name = wf_format(&graph->arena, "%s.%s", prefix, weight->name);
@@ -17,12 +23,13 @@ static weft_tensor declare(weft_graph *graph, const char *prefix, const weft_var
     return copy;
 }
 
-static bool has_bytes(const wf_rounder *self) {
-    return self->precision == WEFT_PRECISION_INT8;
+static bool has_bytes(const wf_rounder *self, const weft_variable *weight) {
+    return self->precision == WEFT_PRECISION_INT8 && weight->shape.dims[0] <= MOST_BYTE_ROWS;
 }
 
 static weft_tensor copy_of(const wf_rounder *self, weft_graph *graph, const weft_variable *weight) {
-    return declare(graph, "rounded", weight, weight->shape, has_bytes(self) ? WF_BYTE : WF_HALF);
+    return declare(graph, "rounded", weight, weight->shape,
+                   has_bytes(self, weight) ? WF_BYTE : WF_HALF);
 }
 
 static weft_tensor scales_of(weft_graph *graph, const weft_variable *weight) {
@@ -58,7 +65,7 @@ static void round_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *result
     if (!known && !WF_PUSH(&self->arena, &self->weights, weight))
         wf_out_of_memory(graph);
     results[0] = weft_matmul(node->inputs[0], weft_transpose(copy_of(self, graph, weight), 0, 1));
-    if (has_bytes(self))
+    if (has_bytes(self, weight))
         results[0] = weft_mul(results[0], weft_reshape(scales_of(graph, weight), WEFT_SHAPE(-1)));
 }
 
@@ -67,7 +74,7 @@ static weft_status create_copier(wf_rounder *self) {
     for (int i = 0; i < self->weights.count && graph; i++) {
         const weft_variable *weight = self->weights.items[i];
         weft_tensor values = wf_declare(graph, weight, NULL);
-        if (has_bytes(self)) {
+        if (has_bytes(self, weight)) {
             weft_tensor largest = weft_max(weft_abs(values), WEFT_AXES(1), true);
             largest = weft_maximum(largest, weft_scalar(graph, FLT_MIN));
             values = weft_div(values, weft_assign(scales_of(graph, weight), largest));
@@ -85,7 +92,7 @@ weft_status wf_rounder_compile(wf_rounder *rounder, const weft_graph *graph, boo
     weft_compile_options options = {fixed_sizes, .precision = rounder->precision};
     if (rounder->precision == WEFT_PRECISION_F32 || weft_graph_status(graph) != WEFT_OK)
         return weft_program_create(graph, &options, program);
-    if (has_bytes(rounder))
+    if (rounder->precision == WEFT_PRECISION_INT8)
         options.precision = WEFT_PRECISION_MIXED;
     int known = rounder->weights.count;
     weft_graph *rounded = wf_rewrite(graph, round_node, rounder, NULL);
