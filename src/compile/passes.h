@@ -72,12 +72,6 @@ static inline weft_tensor wf_source_of(weft_tensor input) {
     return input->op == WF_VIEW ? input->inputs[0] : input;
 }
 
-/* The view through which an input reads that. */
-static inline wf_view wf_view_of(const wf_node *input) {
-    return input->op == WF_VIEW ? *(const wf_view *)input->attributes.data
-                                : wf_view_dense(input->count);
-}
-
 /* Whether all its elements are one value in memory. */
 static inline bool wf_is_uniform(const wf_node *input) {
     wf_view view = wf_view_of(input);

@@ -7,7 +7,6 @@
 #include "kernels/matmul.h"
 
 enum {
-    STAGES = 2, /* one is computed on while the other is filled */
     WARP = 32,
     WARP_COLUMNS = 8,
     WARP_ROWS = 4
@@ -32,6 +31,11 @@ typedef struct loop {
     const char *vector; /* the type of four elements */
 } loop;
 
+/* Of two, one is computed on while the other is filled. */
+static int stages_of(const wf_tile *tile) {
+    return tile->staging == WF_STAGED_TIGHT ? 1 : 2;
+}
+
 int wf_tile_threads(const wf_target *target, const wf_tile *tile) {
     int blocks = tile->m / tile->thread_m * (tile->n / tile->thread_n);
     return wf_is_unit_tile(tile) ? blocks * target->subgroup_size : blocks;
@@ -40,7 +44,7 @@ int wf_tile_threads(const wf_target *target, const wf_tile *tile) {
 int wf_tile_bytes(const wf_tile *tile) {
     if (wf_is_unit_tile(tile))
         return wf_unit_tile_bytes(tile);
-    return tile->staging ? STAGES * tile->k * (tile->m + tile->n) * (int)sizeof(float) : 0;
+    return tile->staging ? stages_of(tile) * tile->k * (tile->m + tile->n) * (int)sizeof(float) : 0;
 }
 
 static int stride_of(const side *operand) {
@@ -55,7 +59,7 @@ static int loads_of(const loop *self, const side *operand) {
  * and the others leave the loop. One more vec4 in a row spreads the stores over the banks. */
 static void emit_stages(const loop *self) {
     const wf_tile *tile = self->tile;
-    int padding_bytes = 2 * STAGES * tile->k * WF_VECTOR * (int)sizeof(float);
+    int padding_bytes = 2 * stages_of(tile) * tile->k * WF_VECTOR * (int)sizeof(float);
     int words = wf_element_bytes(self->product) / (int)sizeof(float);
     bool has_room =
         (wf_tile_bytes(tile) + padding_bytes) * words <= self->kernel->target->max_workgroup_bytes;
@@ -63,7 +67,8 @@ static void emit_stages(const loop *self) {
         const side *operand = &self->sides[i];
         wf_line(self->kernel, "var<workgroup> %c_tile: array<array<array<%s, %d>, %d>, %d>;",
                 operand->name, self->vector,
-                operand->extent / WF_VECTOR + (has_room && operand->along_k), tile->k, STAGES);
+                operand->extent / WF_VECTOR + (has_room && operand->along_k), tile->k,
+                stages_of(tile));
     }
     wf_emit(self->kernel, "\n");
 }
@@ -240,7 +245,7 @@ static void emit_loop(const loop *self) {
         wf_line(kernel, "}");
     }
     wf_line(kernel, "for (var k = begin; k < end; k += %d) {", tile->k);
-    if (tile->staging == WF_STAGED) {
+    if (tile->staging == WF_STAGED || tile->staging == WF_STAGED_TIGHT) {
         /* The last round fetches its own step again, which costs less than a branch here. */
         wf_line(kernel, "let next = select(k, k + %d, k + %d < end);", tile->k, tile->k);
         emit_fetch(self, "next");
@@ -248,7 +253,7 @@ static void emit_loop(const loop *self) {
     for (int k = 0; k < tile->k; k++)
         emit_step(self, k);
     if (tile->staging) {
-        wf_line(kernel, "stage ^= 1;");
+        wf_line(kernel, stages_of(tile) > 1 ? "stage ^= 1;" : "workgroupBarrier();");
         emit_fill(self, wf_string(kernel, "k + %d", 2 * tile->k));
     }
     wf_line(kernel, "}");

@@ -20,8 +20,11 @@ typedef enum wf_staging {
     WF_DIRECT,       /* each thread loads its own */
     WF_STAGED,       /* through workgroup memory, fetched at the start of the step before */
     WF_STAGED_EARLY, /* the same, but fetched even before the barrier that starts that step */
+    WF_STAGED_TIGHT, /* as WF_STAGED, with memory for one step and so two barriers in each */
     WF_UNITS         /* as f16, through workgroup memory, to matrix units */
 } wf_staging;
+
+struct wf_product;
 
 /* All sizes are powers of two and at least 4. A staged tile has a vector of each operand for each
  * thread. */
@@ -30,6 +33,7 @@ typedef struct wf_tile {
     int thread_m, thread_n; /* the results of one thread, or on matrix units of one subgroup */
     wf_staging staging;
     double speed; /* beside the best tile of its class, on large products */
+    bool (*suits)(const struct wf_product *product); /* NULL if it has that speed on all */
 } wf_tile;
 
 /* Elements other than f32. The caller declares what the names stand for. */
@@ -44,6 +48,7 @@ typedef struct wf_product {
     int64_t parts; /* shares of k whose results stay apart */
     wf_triangle triangle;
     bool a_along_k, b_along_k;
+    bool strided; /* those are known before the tile is chosen, and nothing is gathered */
     const wf_matmul_numbers *numbers; /* NULL for f32 */
     /* NULL, or lines that may raise `begin` by whole steps, lower `end` or return, for the tile of
      * $m by $n at first_row and first_column. */
@@ -62,7 +67,7 @@ static inline double wf_matmul_operations(const wf_product *product) {
            (double)product->k;
 }
 
-/* The product of a WF_MATMUL node, but for the directions of its operands. */
+/* The product of a WF_MATMUL node. */
 wf_product wf_product_of(const wf_node *matmul);
 
 /* The tiles of a class of devices. */
@@ -92,7 +97,7 @@ const wf_tile *wf_candidate_tile(const wf_target *target, int index);
 /* As a tuning names it. */
 const char *wf_tile_name(const wf_tile *tile, wf_arena *arena);
 
-/* Emits load_a and load_b for two strided operands, and notes their directions in `product`. */
+/* Emits load_a and load_b for two strided operands, and notes in `product` what they give. */
 void wf_emit_matmul_loads(wf_kernel *kernel, wf_product *product, const wf_tile *tile,
                           const wf_operand *a, const wf_operand *b);
 

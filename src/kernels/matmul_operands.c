@@ -15,10 +15,9 @@ static int other_axis(const matrix *from) {
     return 3 - from->k_axis;
 }
 
-static bool lies_along_k(const matrix *from) {
-    const wf_view *view = &from->operand->view;
-    int64_t other = wf_stride_along(view, &from->shape, other_axis(from));
-    return other != 1 && (wf_stride_along(view, &from->shape, from->k_axis) == 1 || other != 0);
+static bool lies_along_k(const wf_view *view, const weft_shape *shape, int k_axis) {
+    int64_t other = wf_stride_along(view, shape, 3 - k_axis);
+    return other != 1 && (wf_stride_along(view, shape, k_axis) == 1 || other != 0);
 }
 
 /* `width` elements from lane `lane` on. Coordinates are clamped, so no read leaves the operand. */
@@ -43,7 +42,7 @@ static const char *read_lanes(wf_kernel *kernel, const matrix *from, bool along_
 
 /* Gives whether the function's vectors lie along k. */
 static bool emit_load(wf_kernel *kernel, const matrix *from, const wf_tile *tile, bool *as_halves) {
-    bool along_k = lies_along_k(from);
+    bool along_k = lies_along_k(&from->operand->view, &from->shape, from->k_axis);
     bool ragged = from->shape.dims[from->k_axis] % tile->k != 0;
     int width = wf_width_for(from->shape.dims[along_k ? from->k_axis : other_axis(from)]);
     const char *halves =
@@ -89,12 +88,17 @@ void wf_emit_matmul_store(wf_kernel *kernel, int width) {
 
 wf_product wf_product_of(const wf_node *matmul) {
     const int64_t *a = matmul->inputs[0]->shape.dims;
+    wf_view left = wf_view_of(matmul->inputs[0]);
+    wf_view right = wf_view_of(matmul->inputs[1]);
     return (wf_product){.batches = a[0],
                         .m = a[1],
                         .n = matmul->inputs[1]->shape.dims[2],
                         .k = a[2],
                         .parts = matmul->attributes.parts,
-                        .triangle = (wf_triangle)matmul->attributes.mode};
+                        .triangle = (wf_triangle)matmul->attributes.mode,
+                        .a_along_k = lies_along_k(&left, &matmul->inputs[0]->shape, 2),
+                        .b_along_k = lies_along_k(&right, &matmul->inputs[1]->shape, 1),
+                        .strided = true};
 }
 
 void wf_generate_matmul(wf_kernel *kernel, const wf_group *group) {

@@ -2,6 +2,18 @@
 #include "kernels/matmul.h"
 #include "kernels/units.h"
 
+enum {
+    LONG_SUM = 2048
+};
+
+static bool has_rows_of_b(const wf_product *product) {
+    return product->strided && !product->b_along_k;
+}
+
+static bool is_long_and_row_major(const wf_product *product) {
+    return has_rows_of_b(product) && product->a_along_k && product->k / product->parts >= LONG_SUM;
+}
+
 /* In each class, the last tile fits every device. The speeds are from an H100 and from lavapipe. */
 static const wf_tile portable_tiles[] = {
     {64, 64, 16, 8, 4, WF_STAGED, 1.0},
@@ -9,9 +21,14 @@ static const wf_tile portable_tiles[] = {
 };
 
 static const wf_tile discrete_tiles[] = {
-    {128, 128, 16, 8, 8, WF_STAGED_EARLY, 1.0}, {128, 64, 8, 8, 8, WF_STAGED, 0.96},
-    {64, 128, 8, 8, 8, WF_STAGED, 0.955},       {64, 64, 16, 8, 4, WF_STAGED, 0.9},
-    {32, 64, 8, 8, 4, WF_STAGED, 0.88},         {32, 64, 16, 4, 4, WF_STAGED, 0.84},
+    {128, 128, 16, 16, 8, WF_STAGED_TIGHT, 1.075, is_long_and_row_major},
+    {128, 64, 16, 8, 8, WF_STAGED_TIGHT, 1.045, has_rows_of_b},
+    {128, 128, 16, 8, 8, WF_STAGED_EARLY, 1.0},
+    {128, 64, 8, 8, 8, WF_STAGED, 0.96},
+    {64, 128, 8, 8, 8, WF_STAGED, 0.955},
+    {64, 64, 16, 8, 4, WF_STAGED, 0.9},
+    {32, 64, 8, 8, 4, WF_STAGED, 0.88},
+    {32, 64, 16, 4, 4, WF_STAGED, 0.84},
     {32, 32, 16, 4, 4, WF_STAGED, 0.74},
 };
 
@@ -126,7 +143,7 @@ const wf_tile *wf_choose_tile(const wf_target *target, const wf_product *product
         return best;
     int words = wf_element_bytes(product) / (int)sizeof(float);
     for (const wf_tile *tile = model->tiles; tile < model->tiles + model->tile_count; tile++)
-        if (fits(target, tile, words) &&
+        if (fits(target, tile, words) && (!tile->suits || tile->suits(product)) &&
             estimate(target, product, tile) < estimate(target, product, best))
             best = tile;
     return best;
@@ -156,10 +173,13 @@ const wf_tile *wf_candidate_tile(const wf_target *target, int index) {
 }
 
 const char *wf_tile_name(const wf_tile *tile, wf_arena *arena) {
-    static const char *const stagings[] = {
-        [WF_DIRECT] = "direct", [WF_STAGED] = "staged", [WF_STAGED_EARLY] = "early"};
+    static const char *const stagings[] = {[WF_DIRECT] = "direct",
+                                           [WF_STAGED] = "staged",
+                                           [WF_STAGED_EARLY] = "early",
+                                           [WF_STAGED_TIGHT] = "tight",
+                                           [WF_UNITS] = "units"};
     return wf_format(arena, "%dx%dx%d %dx%d %s", tile->m, tile->n, tile->k, tile->thread_m,
-                     tile->thread_n, wf_is_unit_tile(tile) ? "units" : stagings[tile->staging]);
+                     tile->thread_n, stagings[tile->staging]);
 }
 
 int64_t wf_choose_parts(const wf_target *target, const wf_product *product) {

@@ -35,9 +35,7 @@ const wf_node *wf_storage_of(const wf_node *node) {
 
 wf_operand wf_node_operand(wf_kernel *kernel, const wf_node *node) {
     const wf_node *storage = wf_storage_of(node);
-    wf_view view =
-        node->op == WF_VIEW ? *(const wf_view *)node->attributes.data : wf_view_dense(node->count);
-    wf_operand operand = wf_buffer_operand(kernel, storage->id, node->dtype, view);
+    wf_operand operand = wf_buffer_operand(kernel, storage->id, node->dtype, wf_view_of(node));
     operand.encoding = storage->encoding;
     if (wf_class_of(storage) == WF_CLASS_GENERATED)
         operand.generator = storage;

@@ -33,6 +33,12 @@ wf_operand wf_buffer_operand(wf_kernel *kernel, int buffer, weft_dtype dtype, wf
  * wf_storage_of(node). */
 wf_operand wf_node_operand(wf_kernel *kernel, const wf_node *node);
 
+/* The view through which an input reads its buffer. */
+static inline wf_view wf_view_of(const wf_node *input) {
+    return input->op == WF_VIEW ? *(const wf_view *)input->attributes.data
+                                : wf_view_dense(input->count);
+}
+
 /* The node whose buffer holds this one's elements. */
 const wf_node *wf_storage_of(const wf_node *node);
 
