@@ -107,7 +107,7 @@ bench: js $(BENCH_READY)
 	@$(MAKE) --no-print-directory build build-dawn TARGET=weft_command
 	PATH="$(PEERS)/bin:$$PATH" bench/peers/node_modules/.bin/tsc -p bench/peers
 	python=$$(command -v "$(BENCH_PYTHON)") && PATH="$(PEERS)/bin:$$PATH" "$$python" \
-	    bench/compare.py --weft $(BUILD)/weft --weft build-dawn/weft --node \
+	    bench/compare.py --peers all --weft $(BUILD)/weft --weft build-dawn/weft --node \
 	    --out bench/results.json --publish docs/performance.md $(BENCH_FLAGS)
 
 demo:

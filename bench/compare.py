@@ -123,17 +123,33 @@ def measure(options: argparse.Namespace, failures: list[str]) -> Iterator[Row]:
                 yield Row(case=case, library=peer, device=device, peer=theirs, weft=ours)
 
 
+def as_json(row: Row) -> str:
+    ours, theirs = row["weft"][0], row["peer"]
+    fields = {
+        "name": row["case"],
+        "device": row["device"],
+        "torch": importlib.import_module("torch").__version__,
+        "weft_ms": ours["ms"],
+        "torch_ms": theirs["ms"],
+        "ratio": theirs["ms"] / ours["ms"],
+        "weft_mib": ours["mib"],
+        "torch_mib": theirs["mib"],
+    }
+    return json.dumps(fields)
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("cases", nargs="*", help=f"of {', '.join(CASES)}; all by default")
-    add("--peers", default=",".join(PEER_CASES), help="some of %(default)s")
+    add("--peers", default="pytorch", help=f"all, or some of {','.join(PEER_CASES)}; %(default)s")
     add("--weft", type=Path, action="append", help="a build of the command; may be repeated")
     add("--node", action="store_true", help="also run Weft under Node, after `make js`")
     add("--size", type=int, default=4096, help="the side of the matrices")
     add("--seconds", type=float, default=2, help="to time each side for")
     add("--det", type=Path, help="the ONNX model of ocr-det")
     add("--rec", type=Path, help="the ONNX model of ocr-rec")
+    add("--json", action="store_true", help="print one object for each row beside PyTorch")
     add("--out", type=Path, help="a JSON file for the results")
     add(
         "--merge", type=Path, nargs="+", help="run nothing, and take the latest rows of these files"
@@ -141,7 +157,7 @@ def parse_options() -> argparse.Namespace:
     add("--publish", type=Path, metavar="PAGE", help="write the tables and a chart into this page")
     options = parser.parse_args()
     options.weft = [path.resolve() for path in options.weft or [BENCH.parent / "build/weft"]]
-    options.peers = options.peers.split(",")
+    options.peers = [*PEER_CASES] if options.peers == "all" else options.peers.split(",")
     options.cases = options.cases or CASES
     if unknown := {*options.cases} - {*CASES} | {*options.peers} - {*PEER_CASES}:
         parser.error(f"there is no case or peer {', '.join(sorted(unknown))}")
@@ -169,7 +185,10 @@ def main() -> None:
         sys.exit(f"the results are from different devices: {', '.join(sorted(devices))}")
     if options.out:
         report.store(rows, options.out)
-    print(report.tables(rows))
+    if options.json:
+        print("\n".join(as_json(row) for row in rows if row["library"] == "pytorch"))
+    else:
+        print(report.tables(rows))
     if options.publish:
         report.publish(rows, options.publish)
     if failures:

@@ -88,9 +88,12 @@ def test_bench_reports_each_workload():
 
 def test_the_comparison_with_pytorch_merges_runs_into_a_page(tmp_path):
     script = [sys.executable, ROOT / "bench/compare.py"]
-    quick = [f"--weft={WEFT}", "--peers=pytorch", "--size=64", "--seconds=0.05"]
+    quick = [f"--weft={WEFT}", "--json", "--size=64", "--seconds=0.05"]
     first, second = tmp_path / "first.json", tmp_path / "second.json"
-    subprocess.check_call([*script, "add", "train-tiny", *quick, f"--out={first}"])
+    output = subprocess.check_output([*script, "add", "train-tiny", *quick, f"--out={first}"])
+    printed = [json.loads(line) for line in output.splitlines()]
+    assert [row["name"] for row in printed] == ["add", "train-tiny"]
+    assert all(row["ratio"] == pytest.approx(row["torch_ms"] / row["weft_ms"]) for row in printed)
     [_, training] = rows = json.loads(first.read_text())
     assert [row["case"] for row in rows] == ["add", "train-tiny"]
 
