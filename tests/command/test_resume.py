@@ -131,3 +131,16 @@ def test_runs_stored_by_earlier_releases_go_on(name, last_val_loss, tmp_path):
     assert "Weights: step 10," in weft("generate", folder, "--tokens=1").stderr
     train(folder / "text.txt", folder, "--resume")
     assert read_log(folder)[-1]["val_loss"] == pytest.approx(last_val_loss, abs=1e-4)
+
+
+def test_a_run_in_mixed_precision_follows_f32_and_resumes_in_it(text, tmp_path):
+    whole, halved = tmp_path / "whole", tmp_path / "halved"
+    train(text, whole, *FLAGS, "--precision=mixed")
+    train(text, halved, *FLAGS, "--precision=mixed", "--until=50")
+    train(text, halved, "--resume")
+    assert contents(halved) == contents(whole)
+    assert b"optimizer.loss_scale" in contents(whole)["model.safetensors"]
+    train(text, tmp_path / "f32", *FLAGS)
+    losses = [[line["loss"] for line in read_log(run)] for run in (whole, tmp_path / "f32")]
+    assert losses[0] != losses[1]
+    assert losses[0] == pytest.approx(losses[1], rel=2e-3)
