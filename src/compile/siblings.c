@@ -23,13 +23,6 @@ static bool only_updates(const wf_group *group) {
     return !group->anchor;
 }
 
-static bool has_member(const wf_group *group, const wf_node *node) {
-    for (int i = 0; i < group->members.count; i++)
-        if (group->members.items[i].node == node)
-            return true;
-    return false;
-}
-
 static bool writes(const wf_group *group, const wf_node *storage) {
     for (int i = 0; i < group->members.count; i++)
         if (group->members.items[i].stored &&
@@ -55,7 +48,7 @@ static bool add_reads(const wf_group *group, const wf_group *other, int most, re
             const wf_node *source = wf_source_of(input);
             if (writes(other, wf_storage_of(source)))
                 return false;
-            if (source->op == WF_CONSTANT || has_member(group, source))
+            if (source->op == WF_CONSTANT || wf_find_member(group, source))
                 continue;
             bool scalar = input->op == WF_VIEW && wf_is_uniform(input);
             if (!add_binding(found, (binding){scalar ? source : input, scalar}, most))

@@ -7,8 +7,7 @@ enum {
 };
 
 static bool is_given(const wf_node *attention, int input) {
-    const wf_node *node = attention->inputs[input];
-    return !wf_is_constant(node->op == WF_VIEW ? node->inputs[0] : node, 1);
+    return !wf_is_constant(wf_storage_of(attention->inputs[input]), 1);
 }
 
 bool wf_suits_flash(const wf_target *target, const wf_node *attention) {

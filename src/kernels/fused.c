@@ -22,7 +22,7 @@ const wf_node *wf_unshaped(const wf_node *node) {
     return wf_view_is_dense(node->attributes.data, node->inputs[0]->count) ? node->inputs[0] : NULL;
 }
 
-static const wf_member *find_member(const wf_group *group, const wf_node *node) {
+const wf_member *wf_find_member(const wf_group *group, const wf_node *node) {
     for (int i = 0; i < group->members.count; i++)
         if (group->members.items[i].node == node)
             return &group->members.items[i];
@@ -51,7 +51,7 @@ static const char *value_of(body *function, const wf_node *node) {
     const wf_node *whole = wf_unshaped(node);
     if (whole)
         node = whole;
-    const wf_member *member = find_member(function->group, node);
+    const wf_member *member = wf_find_member(function->group, node);
     /* Users in this kernel must see the same value as those that read it from memory. */
     wf_encoding encoding = member && member->stored && member != function->group->members.items
                                ? node->encoding

@@ -22,6 +22,9 @@ typedef struct wf_group {
     WF_LIST(wf_member) members; /* the anchor too; the last to be computed comes first */
 } wf_group;
 
+/* NULL if the node is not in the group. */
+const wf_member *wf_find_member(const wf_group *group, const wf_node *node);
+
 /* The node that `node` is, or is a mere reshape of; NULL for any other view. */
 const wf_node *wf_unshaped(const wf_node *node);
 

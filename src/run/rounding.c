@@ -3,7 +3,7 @@
 
 #include <float.h>
 
-#include "graph/rewrite.h"
+#include "compile/patterns.h"
 
 enum {
     /* A weight with more is a vocabulary's. Nothing after it averages its errors out, so it is f16.
@@ -40,9 +40,7 @@ static weft_tensor scales_of(weft_graph *graph, const weft_variable *weight) {
 static const weft_variable *weight_of(const wf_node *node) {
     if (node->op != WF_MATMUL)
         return NULL;
-    const wf_node *b = node->inputs[1];
-    while (b->op == WF_RESHAPE)
-        b = b->inputs[0];
+    const wf_node *b = wf_bare(node->inputs[1]);
     if (b->op != WF_PERMUTE || b->shape.rank != 2 || b->inputs[0]->op != WF_VARIABLE ||
         !wf_shape_equal(&node->inputs[1]->shape,
                         &WEFT_SHAPE(1, b->shape.dims[0], b->shape.dims[1])))
