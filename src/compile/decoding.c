@@ -21,7 +21,7 @@ static bool suits(const wf_node *node) {
 }
 
 static void absorb_norm(wf_rewriter *rewriter, wf_node *node, weft_tensor *results) {
-    if (node->op == WF_MATMUL && *(const bool *)rewriter->context && suits(node)) {
+    if (node->op == WF_MATMUL && suits(node)) {
         const wf_node *shifted = made_by(node->inputs[0], WF_ADD);
         const wf_node *scaled = made_by(shifted ? shifted->inputs[0] : node->inputs[0], WF_MUL);
         const wf_node *norm = made_by(scaled ? scaled->inputs[0] : NULL, WF_STANDARDIZE);
@@ -37,6 +37,6 @@ static void absorb_norm(wf_rewriter *rewriter, wf_node *node, weft_tensor *resul
 }
 
 weft_graph *wf_absorb_norms(const weft_graph *graph, const wf_target *target) {
-    bool launches_are_dear = target->device_class != WF_CLASS_CPU;
-    return wf_rewrite(graph, absorb_norm, &launches_are_dear, NULL);
+    (void)target;
+    return wf_rewrite(graph, absorb_norm, NULL, NULL);
 }

@@ -3,27 +3,49 @@
 
 #include "compile/passes.h"
 
+/* When a pass runs. */
+typedef enum occasion {
+    ALWAYS,
+    IF_FUSING,
+    IF_FUSING_ON_A_GPU, /* a CPU gains nothing by fewer launches, and is slow to compile large ones
+                         */
+    IF_MIXED
+} occasion;
+
 static const struct {
     wf_pass *run;
-    bool merges_ops; /* so no_fusion leaves it out */
+    occasion when;
 } passes[] = {
     {wf_simplify},
-    {wf_recognize, true},
+    {wf_recognize, IF_FUSING},
     {wf_expand_attention},
     {wf_fold},
     {wf_resolve_views},
-    {wf_fold_scales, true},
-    {wf_choose_conv_forms, true},
-    {wf_fold, true},
+    {wf_fold_scales, IF_FUSING},
+    {wf_choose_conv_forms, IF_FUSING},
+    {wf_fold, IF_FUSING},
     {wf_resolve_views},
-    {wf_precompute, true},
+    {wf_precompute, IF_FUSING},
     {wf_split},
     {wf_parallelize},
     {wf_resolve_views},
-    {wf_absorb_norms, true},
+    {wf_absorb_norms, IF_FUSING_ON_A_GPU},
     {wf_protect_old_values},
-    {wf_narrow},
+    {wf_narrow, IF_MIXED},
 };
+
+static bool is_due(occasion when, const wf_target *target, weft_compile_options options) {
+    switch (when) {
+    case IF_FUSING:
+        return !options.no_fusion;
+    case IF_FUSING_ON_A_GPU:
+        return !options.no_fusion && target->device_class != WF_CLASS_CPU;
+    case IF_MIXED:
+        return options.precision == WEFT_PRECISION_MIXED;
+    default:
+        return true;
+    }
+}
 
 static weft_status plan_kernels(const weft_graph *graph, const wf_target *target,
                                 weft_compile_options options, weft_plan *plan) {
@@ -32,8 +54,7 @@ static weft_status plan_kernels(const weft_graph *graph, const wf_target *target
     weft_status status = wf_fuse(graph, target, options.no_fusion, &scratch, &groups);
     if (status == WEFT_OK)
         status = wf_schedule(graph, &scratch, &groups);
-    /* A CPU gains nothing by fewer launches, and is slow to compile the larger kernels. */
-    if (status == WEFT_OK && !options.no_fusion && target->device_class != WF_CLASS_CPU)
+    if (status == WEFT_OK && is_due(IF_FUSING_ON_A_GPU, target, options))
         status = wf_merge_siblings(target, &scratch, &groups);
     if (status == WEFT_OK)
         status = wf_emit_steps(&groups, target, options.fixed_sizes, plan);
@@ -62,7 +83,7 @@ weft_status wf_plan_create(const weft_graph *graph, const wf_target *device,
     weft_graph *stages[WF_COUNT(passes)] = {0};
     weft_status status = WEFT_OK;
     for (size_t i = 0; i < WF_COUNT(passes) && status == WEFT_OK; i++) {
-        if (passes[i].merges_ops && options.no_fusion)
+        if (!is_due(passes[i].when, &target, options))
             continue;
         graph = stages[i] = passes[i].run(graph, &target);
         status = weft_graph_status(graph);

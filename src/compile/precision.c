@@ -123,9 +123,11 @@ static void narrow_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *resul
 weft_graph *wf_narrow(const weft_graph *graph, const wf_target *target) {
     wf_arena scratch = {0};
     narrower self = {target, WF_NEW(&scratch, marks, graph->nodes.count)};
-    if (self.nodes && target->precision != WEFT_PRECISION_F32)
+    weft_graph *result = NULL;
+    if (self.nodes) {
         mark(&self, graph);
-    weft_graph *result = self.nodes ? wf_rewrite(graph, narrow_node, &self, NULL) : NULL;
+        result = wf_rewrite(graph, narrow_node, &self, NULL);
+    }
     wf_arena_free(&scratch);
     return result;
 }
