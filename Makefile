@@ -152,6 +152,9 @@ format: $(PEERS_READY) $(JS_READY)
 clean:
 	rm -rf $(BUILD)
 
+# A suite with tools of its own has its targets beside it.
+include $(wildcard tests/*/targets.mk)
+
 $(BUILD)/build.ninja: | $(TOOLS_READY)
 	"$(TOOLS)/bin/cmake" -S . -B $(BUILD) -G Ninja -DCMAKE_MAKE_PROGRAM="$(TOOLS)/bin/ninja" \
 	    -DCMAKE_BUILD_TYPE=RelWithDebInfo -DCMAKE_PREFIX_PATH="$(TOOLS)" $(CMAKE_FLAGS)
