@@ -15,8 +15,10 @@ target_link_libraries(dxbc_support PUBLIC dxbc_harness PRIVATE weft_settings)
 set(kept ${CMAKE_CURRENT_BINARY_DIR}/kept)
 add_test(NAME dxbc_clear COMMAND ${CMAKE_COMMAND} -E rm -rf ${kept})
 set_tests_properties(dxbc_clear PROPERTIES FIXTURES_SETUP dxbc_empty)
-foreach(name arithmetic flow memory output stages textures)
+add_custom_target(dxbc_shaders)
+foreach(name arithmetic decoder flow memory output stages textures)
     weft_test(dxbc_${name} SOURCES test_${name}.c LINK dxbc_support)
+    add_dependencies(dxbc_shaders test_dxbc_${name})
     set_tests_properties(dxbc_${name} PROPERTIES ENVIRONMENT WEFT_DXBC_KEEP=${kept}
         FIXTURES_REQUIRED dxbc_empty FIXTURES_SETUP dxbc_kept)
 endforeach()
@@ -27,18 +29,12 @@ add_test(NAME dxbc_dawn COMMAND ${PROJECT_SOURCE_DIR}/.deps/test/bin/node
 set_tests_properties(dxbc_dawn PROPERTIES FIXTURES_REQUIRED dxbc_kept
     ENVIRONMENT "LD_LIBRARY_PATH=${dependencies};VK_ICD_FILENAMES=${lavapipe}")
 
-weft_test(dxbc_decoder SOURCES test_decoder.c LINK dxbc_support)
-
 add_executable(dxbc_assemble assemble.c)
 target_link_libraries(dxbc_assemble PRIVATE dxbc_support)
 add_test(NAME dxbc_command
     COMMAND ${WEFT_TEST_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/test_command.py)
 set_tests_properties(dxbc_command PROPERTIES
     ENVIRONMENT "WEFT=$<TARGET_FILE:weft_command>;ASSEMBLE=$<TARGET_FILE:dxbc_assemble>")
-
-# Compiled here so that it keeps compiling; docs/dxbc-testing.md links it with libFuzzer.
-add_library(dxbc_fuzz OBJECT fuzz.c)
-target_link_libraries(dxbc_fuzz PRIVATE weft_settings)
 
 # For check_corpus.py. The comparison is built where Vulkan's headers, 1.4 or later, are given.
 set(WEFT_VULKAN_INCLUDE "" CACHE PATH "The folder that holds vulkan/vulkan.h")

@@ -7,13 +7,16 @@
 #include "base/random.h"
 #include "io/file.h"
 
-static void keep_file(const char *wgsl, const char *extension, const char *bytes, size_t size) {
+enum {
+    MAX_SEED_SIZE = 16384
+};
+
+static void keep_file(uint64_t name, const char *extension, const char *bytes, size_t size) {
     const char *folder = getenv("WEFT_DXBC_KEEP");
     if (!folder)
         return;
     wf_text path = {0};
-    wf_text_printf(&path, "%s/%016" PRIx64 ".%s", folder,
-                   wf_hash(WF_HASH_START, wgsl, strlen(wgsl)), extension);
+    wf_text_printf(&path, "%s/%016" PRIx64 ".%s", folder, name, extension);
     assert_int_equal(wf_folder_create(folder), WEFT_OK);
     FILE *file = fopen(path.data, "wb");
     assert_non_null(file);
@@ -26,18 +29,23 @@ static weft_dxbc *keep(weft_status status, weft_dxbc *shader, const char *source
     if (status != WEFT_OK)
         fail_msg("%s\n%.2000s", weft_last_error(), source);
     const char *wgsl = weft_dxbc_wgsl(shader);
-    wf_text bytes = assemble(source);
-    keep_file(wgsl, "wgsl", wgsl, strlen(wgsl));
-    keep_file(wgsl, "json", weft_dxbc_json(shader), strlen(weft_dxbc_json(shader)));
-    keep_file(wgsl, "dxbc", bytes.data, bytes.length);
-    wf_text_free(&bytes);
+    uint64_t name = wf_hash(WF_HASH_START, wgsl, strlen(wgsl));
+    keep_file(name, "wgsl", wgsl, strlen(wgsl));
+    keep_file(name, "json", weft_dxbc_json(shader), strlen(weft_dxbc_json(shader)));
     return shader;
+}
+
+static void keep_seed(const wf_text *bytes) {
+    if (bytes->length <= MAX_SEED_SIZE)
+        keep_file(wf_hash(WF_HASH_START, bytes->data, bytes->length), "dxbc", bytes->data,
+                  bytes->length);
 }
 
 weft_status try_translate(const char *source, const weft_dxbc_options *options,
                           weft_dxbc **shader) {
     wf_text bytes = assemble(source);
     weft_status status = weft_dxbc_translate(bytes.data, bytes.length, options, shader);
+    keep_seed(&bytes);
     wf_text_free(&bytes);
     return status;
 }
@@ -54,6 +62,8 @@ weft_status try_translate_pair(const char *vertex, const char *pixel,
     wf_text second = assemble(pixel);
     weft_status status = weft_dxbc_translate_pair(first.data, first.length, second.data,
                                                   second.length, options, shader);
+    wf_text_append(&first, second.data, second.length);
+    keep_seed(&first);
     wf_text_free(&first);
     wf_text_free(&second);
     return status;

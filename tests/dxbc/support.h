@@ -12,13 +12,13 @@
 
 #define DATA(object) ((gpu_data){&(object), sizeof(object)})
 
-/* Assembles and translates; gives the status. */
+/* Assembles and translates; gives the status. Where WEFT_DXBC_KEEP names a folder, the bytecode is
+ * saved there, as a seed for the fuzzer. */
 weft_status try_translate(const char *source, const weft_dxbc_options *options, weft_dxbc **shader);
 weft_status try_translate_pair(const char *vertex, const char *pixel,
                                const weft_dxbc_options *options, weft_dxbc **shader);
 
-/* These fail the test on an error. Where WEFT_DXBC_KEEP names a folder, each shader is saved
- * there: for Dawn to check, and as a seed for the fuzzer. */
+/* These fail the test on an error. They also save the translation, for Dawn to check. */
 weft_dxbc *translate(const char *source, const weft_dxbc_options *options);
 weft_dxbc *translate_pair(const char *vertex, const char *pixel, const weft_dxbc_options *options);
 

@@ -1,20 +1,21 @@
-/* The libFuzzer target: any bytes are translated or refused with a cause, and nothing else happens.
- * docs/dxbc-testing.md says how to run it. */
-#include <stdlib.h>
+/* Any bytes are listed and translated, or refused with a cause, and nothing else happens. */
 #include <string.h>
 
+#include "fuzz.h"
 #include "weft/dxbc.h"
 
 enum {
     OPTIONS_AT = 4 /* the checksum, which nothing else reads */
 };
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
-
 static void check(weft_status status, weft_dxbc *shader) {
-    if (status == WEFT_OK ? !strstr(weft_dxbc_wgsl(shader), "main(")
-                          : shader || !strstr(weft_last_error(), ": "))
-        abort();
+    if (status == WEFT_OK) {
+        REQUIRE(strstr(weft_dxbc_wgsl(shader), "main("));
+        REQUIRE(strstr(weft_dxbc_json(shader), "main\""));
+        REQUIRE(weft_dxbc_reflect(shader)->entry_point_count > 0);
+    } else {
+        REQUIRE(!shader && strstr(weft_last_error(), ": "));
+    }
     weft_dxbc_destroy(shader);
 }
 
