@@ -7,9 +7,15 @@
 
 #include "base/size.h"
 
+/* tests/faults compiles this file with both at 1, so that every request reaches calloc. */
+#ifndef WF_ARENA_BLOCK_SIZE
+#define WF_ARENA_BLOCK_SIZE (16 * 1024)
+#define WF_FIRST_CAPACITY 8
+#endif
+
 enum {
-    BLOCK_SIZE = 16 * 1024,
-    FIRST_CAPACITY = 8,
+    BLOCK_SIZE = WF_ARENA_BLOCK_SIZE,
+    FIRST_CAPACITY = WF_FIRST_CAPACITY,
     SHORT_TEXT = 512
 };
 

@@ -1,0 +1,17 @@
+# The linker sends Weft's calls of the allocator to faults.c. These programs also get an arena.c of
+# their own, in place of the archive's, in which each request takes a block.
+add_library(test_faults OBJECT faults.c blocks.c ${PROJECT_SOURCE_DIR}/src/base/arena.c)
+target_compile_definitions(test_faults PRIVATE WF_ARENA_BLOCK_SIZE=1 WF_FIRST_CAPACITY=1)
+target_link_libraries(test_faults PUBLIC test_support)
+foreach(function malloc calloc realloc strdup free)
+    target_link_options(test_faults INTERFACE LINKER:--wrap=${function})
+endforeach()
+
+# test_NAME.c is the test faults_NAME. NAME.cmake, if there is one, adds to test_faults_NAME.
+file(GLOB sources CONFIGURE_DEPENDS test_*.c)
+foreach(source ${sources})
+    string(REGEX REPLACE ".*/test_(.*)[.]c$" "\\1" name ${source})
+    weft_test(faults_${name} SOURCES ${source} LINK test_faults weft_io weft_file)
+    weft_on_device(faults_${name})
+    include(${CMAKE_CURRENT_SOURCE_DIR}/${name}.cmake OPTIONAL)
+endforeach()
