@@ -1,0 +1,2 @@
+weft_tensor x;
+bool training;

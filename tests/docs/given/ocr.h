@@ -1,0 +1,2 @@
+weft_device *device;
+uint8_t *bytes;

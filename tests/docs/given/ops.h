@@ -1,0 +1,1 @@
+weft_tensor logits, query, key;
