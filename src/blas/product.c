@@ -212,6 +212,14 @@ static void add_fitting(wf_call *call, job *self) {
                             .numbers = precision == WEFT_BLAS_SINGLE ? NULL : &doubles};
     bool tuned =
         precision != WEFT_BLAS_DOUBLE_DOUBLE && wf_matmul_operations(product) >= LEAST_TUNED;
+    if (tuned) {
+        align_operands(call, self);
+        choose_loads(self);
+    }
+    product->a_along_k = self->sides[0].along_k;
+    product->b_along_k = self->sides[1].along_k;
+    /* The tiles that suit one layout have their speed with loads of four floats. */
+    product->strided = !product->numbers && self->sides[0].wide && self->sides[1].wide;
     product->parts = wf_choose_parts(target, product);
     self->tile = choose_tile(call, product);
     double alpha = self->alpha;
@@ -225,13 +233,9 @@ static void add_fitting(wf_call *call, job *self) {
         self->c = wf_in_scratch(call, WF_SCRATCH_PARTS, parts);
         self->alpha = 1;
         self->beta = 0;
+        if (tuned)
+            choose_loads(self);
     }
-    if (tuned) {
-        align_operands(call, self);
-        choose_loads(self);
-    }
-    product->a_along_k = self->sides[0].along_k;
-    product->b_along_k = self->sides[1].along_k;
     add_tiles(call, self);
     if (product->parts > 1)
         wf_add_sum_of_parts(call, alpha, &self->c, product->parts, beta, &c);

@@ -14,7 +14,8 @@ weft_on_device(blas_openblas_teams
     ENVIRONMENT OPENBLAS_NUM_THREADS=1 WEFT_TEST_AS=discrete CMOCKA_TEST_FILTER=gemv)
 
 weft_test(blas_fine_print SOURCES test_fine_print.c arrays.c LINK test_support)
-weft_on_device(blas_fine_print)
+weft_test(blas_tiles SOURCES test_tiles.c arrays.c LINK test_support)
+weft_on_device(blas_fine_print blas_tiles)
 
 weft_test(cblas SOURCES test_cblas.c LINK weft_cblas Threads::Threads)
 add_test(NAME cblas_baseline COMMAND test_cblas)
