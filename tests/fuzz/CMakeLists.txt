@@ -2,7 +2,10 @@
 # small driver gives it its seeds and its finds, once each.
 option(WEFT_LIBFUZZER "Link the targets of tests/fuzz with libFuzzer" OFF)
 
-add_library(fuzz_support STATIC support.c)
+# The targets get an arena.c of their own, in place of the archive's, in which each request takes a
+# block. So the sanitizer sees an access that passes its end.
+add_library(fuzz_support OBJECT support.c ${PROJECT_SOURCE_DIR}/src/base/arena.c)
+target_compile_definitions(fuzz_support PRIVATE WF_ARENA_BLOCK_SIZE=1 WF_FIRST_CAPACITY=1)
 target_link_libraries(fuzz_support PUBLIC weft_settings weft_static)
 add_library(fuzz_driver OBJECT driver.c)
 target_link_libraries(fuzz_driver PRIVATE weft_settings)
