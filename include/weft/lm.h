@@ -1,5 +1,8 @@
 /* Language models: a GPT-style decoder, its training and generation from it. All of it works on
- * memory; weft/io.h keeps models and runs in folders. */
+ * memory; weft/io.h keeps models and runs in folders.
+ *
+ * A decoder and its trainers belong with their device, to one thread at a time; generating and
+ * scoring change a decoder too. Threads may share configs, recipes, tokens and tokenizers. */
 #ifndef WEFT_LM_H
 #define WEFT_LM_H
 
@@ -137,8 +140,9 @@ WEFT_API weft_status weft_lm_create(weft_device *device, const weft_lm_config *c
                                     const weft_model_options *options, weft_lm **lm);
 WEFT_API void weft_lm_destroy(weft_lm *lm);
 
+/* The config as it was given, and the number of weights, with no adapter's. */
 WEFT_API const weft_lm_config *weft_lm_get_config(const weft_lm *lm);
-WEFT_API int64_t weft_lm_parameter_count(const weft_lm *lm); /* with no adapter's */
+WEFT_API int64_t weft_lm_parameter_count(const weft_lm *lm);
 
 /* While an adapter is attached this is another model, with the decoder's parameters and its own. */
 WEFT_API weft_model *weft_lm_model(weft_lm *lm);
@@ -159,13 +163,14 @@ typedef struct weft_lm_trace_options {
 WEFT_API weft_tensor weft_lm_logits(const weft_lm *lm, weft_tensor tokens,
                                     const weft_lm_trace_options *options);
 
-/* Runs the decoder once on at most a context of tokens, and fills in those that are not NULL. */
 typedef struct weft_lm_inspection {
     float *logits; /* [count, vocabulary] */
     float *hidden; /* [layers + 1, count, width]: each block's input, and the last norm's output */
     float *attention; /* [layers, heads, count, count]: each query's weights over the keys */
 } weft_lm_inspection;
 
+/* Runs the decoder once on at most a context of tokens, and fills in the results that are
+ * not NULL. */
 WEFT_API weft_status weft_lm_inspect(weft_lm *lm, const int32_t *tokens, size_t count,
                                      const weft_lm_inspection *results);
 
@@ -204,6 +209,8 @@ WEFT_API weft_status weft_lm_evaluate(weft_lm *lm, const weft_lm_data *data,
 
 /* Adds an adapter and attaches it. B starts as zeros, so it changes nothing yet. */
 WEFT_API weft_status weft_lm_adapter_add(weft_lm *lm, const weft_lm_adapter *adapter);
+
+/* Frees an adapter. If it was attached, none is. */
 WEFT_API weft_status weft_lm_adapter_remove(weft_lm *lm, const char *name);
 
 /* NULL attaches none. */
@@ -264,6 +271,7 @@ typedef struct weft_lm_trainer_options {
     weft_lm_team team;
 } weft_lm_trainer_options;
 
+/* weft_lm_trainer_create for conversations, or in a team. `options` may be NULL. */
 WEFT_API weft_status weft_lm_trainer_create_with(weft_lm *lm, const weft_lm_recipe *recipe,
                                                  const weft_lm_data *data,
                                                  const weft_lm_trainer_options *options,
@@ -319,6 +327,7 @@ typedef struct weft_lm_progress {
     double best_loss;
 } weft_lm_progress;
 
+/* How far training has come. It stays up to date for as long as the trainer lives. */
 WEFT_API const weft_lm_progress *weft_lm_trainer_progress(const weft_lm_trainer *trainer);
 
 typedef enum weft_lm_saved {

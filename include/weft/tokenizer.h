@@ -1,5 +1,6 @@
 /* Tokenizers: UTF-8 text to token ids, and back. A tokenizer never changes once it is made, so
- * threads may share one. */
+ * threads may share one. A learner, a detokenizer or a list of tokens is for one thread at a time.
+ */
 #ifndef WEFT_TOKENIZER_H
 #define WEFT_TOKENIZER_H
 
@@ -37,17 +38,19 @@ WEFT_API weft_status weft_tokenizer_train(const char *text, size_t size,
                                           weft_tokenizer **tokenizer);
 WEFT_API void weft_tokenizer_destroy(weft_tokenizer *tokenizer);
 
-/* The same for many texts. A learner keeps only their distinct words. */
 typedef struct weft_tokenizer_learner weft_tokenizer_learner;
 
+/* Starts to learn from many texts. A learner keeps only their distinct words. */
 WEFT_API weft_status weft_tokenizer_learner_create(const weft_tokenizer_options *options,
                                                    weft_tokenizer_learner **learner);
 WEFT_API void weft_tokenizer_learner_destroy(weft_tokenizer_learner *learner);
 
+/* Counts a UTF-8 text. No word goes on from one text into the next. */
 WEFT_API weft_status weft_tokenizer_learner_add(weft_tokenizer_learner *learner, const char *text,
                                                 size_t size);
 
-/* Asks for a special token, of two characters or more. These get the last ids, in order. */
+/* Asks for a special token, from two characters to 1,024 bytes. These get the last ids, in order.
+ */
 WEFT_API weft_status weft_tokenizer_learner_reserve(weft_tokenizer_learner *learner,
                                                     const char *spelling);
 
@@ -105,7 +108,10 @@ WEFT_API weft_status weft_tokenizer_encode(const weft_tokenizer *tokenizer, cons
 WEFT_API weft_status weft_tokenizer_encode_markup(const weft_tokenizer *tokenizer, const char *text,
                                                   size_t size, weft_tokens *tokens);
 
+/* Adds one id at the end. */
 WEFT_API weft_status weft_tokens_append(weft_tokens *tokens, int32_t id);
+
+/* Frees the ids, and leaves the list empty and ready. */
 WEFT_API void weft_tokens_free(weft_tokens *tokens);
 
 /* ---- Conversations ---- */
@@ -148,9 +154,9 @@ WEFT_API weft_status weft_tokenizer_open_reply(const weft_tokenizer *tokenizer, 
 
 /* ---- Decoding ---- */
 
-/* Turns a stream of ids into well-formed UTF-8. Destroy it before its tokenizer. */
 typedef struct weft_detokenizer weft_detokenizer;
 
+/* Turns a stream of ids into well-formed UTF-8. Destroy it before its tokenizer. */
 WEFT_API weft_status weft_detokenizer_create(const weft_tokenizer *tokenizer,
                                              weft_detokenizer **detokenizer);
 WEFT_API void weft_detokenizer_destroy(weft_detokenizer *detokenizer);

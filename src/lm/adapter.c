@@ -285,14 +285,8 @@ bool wf_holds_adapter(const weft_safetensors *file) {
 
 weft_status wf_adapter_set_factor(wf_adapter *adapter, const weft_variable *factor,
                                   wf_source source, const weft_safetensors *file) {
-    size_t count = (size_t)weft_shape_count(factor->shape);
-    float *values = calloc(count, sizeof *values);
     source.shape = factor->shape;
-    weft_status status = values ? wf_read_source(&file, 1, &source, values) : wf_fail_memory();
-    if (status == WEFT_OK)
-        status = weft_model_write(adapter->model, factor->name, values, count * sizeof *values);
-    free(values);
-    return status;
+    return wf_set_from_sources(adapter->model, factor, &source, 1, (wf_weight_files){&file, 1});
 }
 
 weft_status wf_adapter_load(wf_adapter *adapter, const weft_safetensors *file) {

@@ -72,8 +72,8 @@ static weft_status lay_out(const weft_tokenizer *tokenizer, wf_bpe_room *room, c
 /* The queue keeps a word of n bytes to n log n. An entry whose pair has changed is passed over. */
 weft_status wf_bpe_merge(const weft_tokenizer *tokenizer, wf_bpe_room *room, const char *word,
                          size_t size, int32_t *ids, size_t *count) {
-    if (size > INT32_MAX)
-        return wf_fail(WEFT_ERROR_LIMIT, "the text has a word of 2 GiB or more");
+    if (size > WF_MOST_WORD_BYTES)
+        return wf_fail(WEFT_ERROR_LIMIT, "the text has a word past the limit of 512 MiB");
     WF_TRY(lay_out(tokenizer, room, word, (int32_t)size));
     wf_symbol *symbols = room->symbols.items;
     while (room->queue.count > 0) {

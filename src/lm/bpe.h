@@ -5,6 +5,11 @@
 
 #include "lm/tokenizer.h"
 
+enum {
+    /* Of one word that is merged, and of all the distinct words that merges are learned from. */
+    WF_MOST_WORD_BYTES = 1 << 29
+};
+
 /* A queue that gives the least `order` first, and among equals the least `item`. A zeroed one is
  * empty and ready. */
 typedef struct wf_queued {

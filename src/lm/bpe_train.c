@@ -5,8 +5,7 @@
 
 enum {
     LEAST_OCCURRENCES = 2,
-    LONGEST_TOKEN = 256, /* bytes; or a long run of one letter would give tokens as long */
-    MOST_SYMBOLS = 1 << 29
+    LONGEST_TOKEN = 256 /* bytes; or a long run of one letter would give tokens as long */
 };
 
 typedef struct pair {
@@ -94,11 +93,7 @@ static weft_status enqueue_grown(training *state) {
 }
 
 static weft_status lay_out_words(training *state) {
-    size_t total = 0;
-    for (int i = 0; i < state->words->list.count; i++)
-        total += state->words->list.items[i].size;
-    if (total > MOST_SYMBOLS)
-        return wf_fail(WEFT_ERROR_LIMIT, "the text's distinct words pass the limit of 512 MiB");
+    size_t total = state->words->bytes;
     state->symbols = WF_NEW(&state->arena, wf_symbol, total);
     state->owners = WF_NEW(&state->arena, int32_t, total);
     state->sightings = WF_NEW(&state->arena, sighting, 3 * total);

@@ -1,5 +1,4 @@
 /* Weights from and to Hugging Face's Transformers. */
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,98 +6,85 @@
 #include "graph/shape.h"
 #include "lm/families.h"
 
-enum {
-    HALF_BITS = 16,
-    F16_FRACTION_BITS = 10,
-    F16_TOP_EXPONENT = 31,
-    F16_BIAS = 15
-};
+/* Integers would be quantized weights, which mean nothing without their scales. */
+static const char *const stored_types[] = {"F32", "BF16", "F16"};
 
-typedef struct files {
-    const weft_safetensors *const *items;
-    int count;
-} files;
-
-static float read_f32(const void *bytes) {
-    float value;
-    memcpy(&value, bytes, sizeof value);
-    return value;
-}
-
-static float read_bf16(const void *bytes) {
-    uint16_t half;
-    memcpy(&half, bytes, sizeof half);
-    return read_f32(&(uint32_t){(uint32_t)half << HALF_BITS});
-}
-
-static float read_f16(const void *bytes) {
-    uint16_t half;
-    memcpy(&half, bytes, sizeof half);
-    int one = 1 << F16_FRACTION_BITS;
-    int fraction = half % one, exponent = half / one & F16_TOP_EXPONENT;
-    float size = ldexpf((float)(exponent > 0 ? one + fraction : 2 * fraction),
-                        exponent - F16_BIAS - F16_FRACTION_BITS);
-    if (exponent == F16_TOP_EXPONENT)
-        size = fraction > 0 ? NAN : INFINITY;
-    return half >> (HALF_BITS - 1) ? -size : size;
-}
-
-static const struct stored_type {
-    const char *name;
-    size_t size;
-    float (*read)(const void *bytes);
-} stored_types[] = {{"F32", 4, read_f32}, {"BF16", 2, read_bf16}, {"F16", 2, read_f16}};
-
-/* Copies a matrix of `rows`, or its transpose, to f32. */
-static void convert(const struct stored_type *type, const void *from, size_t rows, size_t columns,
-                    bool transpose, float *to) {
-    const char *next = from;
+static void transpose(const float *from, weft_shape shape, float *to) {
+    size_t rows = (size_t)shape.dims[0], columns = (size_t)shape.dims[1];
     for (size_t row = 0; row < rows; row++)
-        for (size_t column = 0; column < columns; column++, next += type->size)
-            to[transpose ? column * rows + row : row * columns + column] = type->read(next);
+        for (size_t column = 0; column < columns; column++)
+            to[column * rows + row] = *from++;
 }
 
 /* ---- Import ---- */
 
-weft_status wf_read_source(const weft_safetensors *const *from, int file_count,
-                           const wf_source *source, float *values) {
+static weft_status find_source(wf_weight_files from, const wf_source *source,
+                               const weft_stored_tensor **found) {
     const weft_stored_tensor *tensor = NULL;
-    for (int i = 0; i < 2 * file_count && !tensor; i++)
-        tensor = weft_safetensors_find(from[i / 2], i % 2 ? source->short_name : source->name);
+    for (int i = 0; i < 2 * from.count && !tensor; i++)
+        tensor =
+            weft_safetensors_find(from.items[i / 2], i % 2 ? source->short_name : source->name);
     if (!tensor)
         return wf_fail(WEFT_ERROR_FORMAT, "the weights have no tensor \"%s\"", source->name);
     if (!wf_shape_equal(&tensor->shape, &source->shape))
         return wf_fail(WEFT_ERROR_SHAPE, "\"%s\" is %s, and the config makes it %s", tensor->name,
                        wf_shape_text(&tensor->shape).text, wf_shape_text(&source->shape).text);
-    size_t rows = (size_t)source->shape.dims[0], count = (size_t)weft_shape_count(source->shape);
-    for (size_t i = 0; i < WF_COUNT(stored_types); i++) {
-        if (strcmp(tensor->dtype, stored_types[i].name) == 0) {
-            convert(&stored_types[i], tensor->data, rows, count / rows, source->transposed, values);
+    *found = tensor;
+    for (size_t i = 0; i < WF_COUNT(stored_types); i++)
+        if (strcmp(tensor->dtype, stored_types[i]) == 0)
             return WEFT_OK;
-        }
-    }
     return wf_fail(WEFT_ERROR_UNSUPPORTED, "\"%s\" is %s, not F32, F16 or BF16", tensor->name,
                    tensor->dtype);
 }
 
-static weft_status import_parameter(weft_lm *lm, const weft_variable *parameter, files from) {
-    wf_arena arena = {0};
-    wf_source sources[WF_MOST_SOURCES];
-    int count = wf_family_sources(&lm->config, parameter, &arena, sources);
-    float *values = WF_NEW(&arena, float, weft_shape_count(parameter->shape));
-    weft_status status = arena.failed ? wf_fail_memory() : WEFT_OK;
+static weft_status read_tensor(const weft_stored_tensor *tensor, bool transposed, float *values) {
+    size_t size = (size_t)weft_shape_count(tensor->shape) * sizeof *values;
+    if (!transposed)
+        return weft_stored_convert(tensor, "F32", values, size);
+    float *stored = malloc(size);
+    weft_status status =
+        stored ? weft_stored_convert(tensor, "F32", stored, size) : wf_fail_memory();
+    if (status == WEFT_OK)
+        transpose(stored, tensor->shape, values);
+    free(stored);
+    return status;
+}
+
+/* The tensors are found first, so a config alone cannot make it take memory. */
+weft_status wf_set_from_sources(weft_model *model, const weft_variable *parameter,
+                                const wf_source *sources, int count, wf_weight_files from) {
+    const weft_stored_tensor *found[WF_MOST_SOURCES];
+    for (int i = 0; i < count; i++)
+        WF_TRY(find_source(from, &sources[i], &found[i]));
+    float *values = calloc((size_t)weft_shape_count(parameter->shape), sizeof *values);
+    if (!values)
+        return wf_fail_memory();
+    weft_status status = WEFT_OK;
     size_t filled = 0;
     for (int i = 0; i < count && status == WEFT_OK; i++) {
-        status = wf_read_source(from.items, from.count, &sources[i], values + filled);
+        status = read_tensor(found[i], sources[i].transposed, values + filled);
         filled += (size_t)weft_shape_count(sources[i].shape);
     }
     if (status == WEFT_OK)
-        status = weft_model_write(lm->model, parameter->name, values, filled * sizeof *values);
+        status = weft_model_write(model, parameter->name, values, filled * sizeof *values);
+    free(values);
+    return status;
+}
+
+static weft_status import_parameter(weft_lm *lm, const weft_variable *parameter,
+                                    wf_weight_files from) {
+    wf_arena arena = {0};
+    wf_source sources[WF_MOST_SOURCES];
+    int count = wf_family_sources(&lm->config, parameter, &arena, sources);
+    weft_status status = arena.failed
+                             ? wf_fail_memory()
+                             : wf_set_from_sources(lm->model, parameter, sources, count, from);
     wf_arena_free(&arena);
     return status;
 }
 
-static weft_status import(weft_device *device, const wf_json *json, files from, weft_lm **lm) {
+static weft_status import(weft_device *device, const wf_json *json, wf_weight_files from,
+                          weft_lm **lm) {
     weft_lm_config config = {0};
     WF_TRY(wf_family_read(json, &config));
     WF_TRY(weft_lm_create(device, &config, NULL, lm));
@@ -120,7 +106,7 @@ weft_status weft_lm_import(weft_device *device, const weft_host *host, const cha
     const wf_json *root;
     weft_status status = wf_json_parse(host, json, size, &arena, &root);
     if (status == WEFT_OK)
-        status = import(device, root, (files){weights, file_count}, lm);
+        status = import(device, root, (wf_weight_files){weights, file_count}, lm);
     wf_arena_free(&arena);
     if (status != WEFT_OK) {
         weft_lm_destroy(*lm);
@@ -152,8 +138,7 @@ static weft_status export_parameter(weft_lm *lm, const weft_variable *parameter,
         if (!stored || !WF_PUSH(arena, tensors, tensor))
             return wf_fail_memory();
         if (source->transposed)
-            convert(&stored_types[0], values, (size_t)source->shape.dims[1],
-                    (size_t)source->shape.dims[0], true, stored);
+            transpose(values, parameter->shape, stored);
         values += floats;
     }
     return WEFT_OK;

@@ -27,9 +27,14 @@ typedef struct wf_source {
 int wf_family_sources(const weft_lm_config *config, const weft_variable *parameter, wf_arena *arena,
                       wf_source sources[WF_MOST_SOURCES]);
 
-/* Fills `values` with a tensor of these files, as f32 and laid out as Weft has it. */
-weft_status wf_read_source(const weft_safetensors *const *from, int file_count,
-                           const wf_source *source, float *values);
+typedef struct wf_weight_files {
+    const weft_safetensors *const *items;
+    int count;
+} wf_weight_files;
+
+/* Sets a parameter from its tensors in these files. */
+weft_status wf_set_from_sources(weft_model *model, const weft_variable *parameter,
+                                const wf_source *sources, int count, wf_weight_files from);
 
 static inline bool wf_is_gpt2(const weft_lm_config *config) {
     return config->positions == WEFT_LM_LEARNED_POSITIONS;

@@ -1,20 +1,21 @@
 /* One run of the decoder, with its insides as outputs. */
 #include <inttypes.h>
+#include <stdio.h>
 
-#include "base/arena.h"
+#include "base/error.h"
 #include "lm/decoder.h"
 #include "lm/lm.h"
 
 /* Reads the outputs "<name>.0" ... one after the other. */
 static weft_status read_layers(weft_program *program, const char *name, int64_t layers,
                                size_t floats, float *results) {
-    wf_arena arena = {0};
-    weft_status status = WEFT_OK;
-    for (int64_t layer = 0; results && layer < layers && status == WEFT_OK; layer++)
-        status = weft_program_read(program, wf_format(&arena, "%s.%" PRId64, name, layer),
-                                   results + (size_t)layer * floats, floats * sizeof *results);
-    wf_arena_free(&arena);
-    return status;
+    for (int64_t layer = 0; results && layer < layers; layer++) {
+        char output[WEFT_LM_NAME_SIZE];
+        snprintf(output, sizeof output, "%s.%" PRId64, name, layer);
+        WF_TRY(weft_program_read(program, output, results + (size_t)layer * floats,
+                                 floats * sizeof *results));
+    }
+    return WEFT_OK;
 }
 
 static weft_status run(weft_program *program, const weft_lm_config *config, const int32_t *tokens,

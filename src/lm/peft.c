@@ -85,6 +85,8 @@ static weft_status find_targets(const weft_lm *lm, const weft_safetensors *file,
             snprintf(settings->targets + used, sizeof settings->targets - used, "%s,",
                      wf_lora_target_word(target));
     }
+    if (arena->failed)
+        return wf_fail_memory();
     int count = weft_safetensors_list(file)->tensor_count;
     if (known == 0 || known < count)
         return wf_fail(WEFT_ERROR_UNSUPPORTED,

@@ -29,6 +29,7 @@ void weft_tokenizer_destroy(weft_tokenizer *tokenizer) {
         return;
     wf_splitter_free(&tokenizer->splitter);
     wf_number_map_free(&tokenizer->ranks);
+    wf_number_map_free(&tokenizer->added_index.links);
     wf_words_free(&tokenizer->spellings);
     wf_arena_free(&tokenizer->arena);
     free(tokenizer);
@@ -65,10 +66,10 @@ weft_status wf_tokenizer_define(weft_tokenizer *tokenizer, int32_t id, const cha
 
 weft_status wf_tokenizer_define_added(weft_tokenizer *tokenizer, int32_t id, const char *bytes,
                                       size_t size, bool special) {
+    WF_TRY(wf_added_insert(&tokenizer->added_index, bytes, size, id, special));
     const char *copy = wf_arena_copy(&tokenizer->arena, bytes, size);
     if (!copy || !WF_PUSH(&tokenizer->arena, &tokenizer->added, id))
         return wf_fail_memory();
-    tokenizer->starts_added[(unsigned char)bytes[0]] = true;
     return set_piece(tokenizer, id, (wf_piece){copy, size, .added = true, .special = special});
 }
 
@@ -93,12 +94,8 @@ bool weft_tokenizer_is_special(const weft_tokenizer *tokenizer, int32_t id) {
 
 int32_t weft_tokenizer_special(const weft_tokenizer *tokenizer, const char *spelling) {
     size_t size = strlen(spelling);
-    for (int i = 0; i < tokenizer->added.count; i++) {
-        const wf_piece *piece = piece_of(tokenizer, tokenizer->added.items[i]);
-        if (piece->special && piece->size == size && memcmp(piece->bytes, spelling, size) == 0)
-            return tokenizer->added.items[i];
-    }
-    return WEFT_NO_TOKEN;
+    int32_t id = wf_added_longest(&tokenizer->added_index, WF_ADDED_SPECIAL, spelling, size);
+    return piece_of(tokenizer, id)->size == size ? id : WEFT_NO_TOKEN;
 }
 
 int32_t weft_tokenizer_start_token(const weft_tokenizer *tokenizer) {

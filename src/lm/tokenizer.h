@@ -1,12 +1,12 @@
 #ifndef WF_LM_TOKENIZER_H
 #define WF_LM_TOKENIZER_H
 
+#include "lm/tokenizer_added.h"
 #include "lm/tokenizer_split.h"
 #include "lm/tokenizer_tables.h"
 #include "weft/tokenizer.h"
 
 enum {
-    WF_BYTE_VALUES = 256,
     WF_MOST_TOKENS = 1 << 21
 };
 
@@ -29,7 +29,7 @@ struct weft_tokenizer {
     wf_words spellings;       /* of the tokens that are not only added; the values are their ids */
     int32_t *numbers;         /* by code point, or for BPE by byte: its id plus one, or 0 */
     WF_LIST(int32_t) added;
-    bool starts_added[WF_BYTE_VALUES];
+    wf_added_index added_index;
     int32_t start_token;
     wf_splitter splitter;
     WF_LIST(wf_merge) merges; /* by rank */

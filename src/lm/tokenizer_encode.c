@@ -1,7 +1,6 @@
 /* Text to ids: added tokens are found first, and what lies between them is split and merged. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/size.h"
 #include "base/utf8.h"
@@ -9,7 +8,7 @@
 
 typedef struct encoding {
     const weft_tokenizer *tokenizer;
-    bool markup;
+    wf_added_kind sought;
     weft_tokens *tokens; /* has room for a token for each byte of the text */
     wf_bpe_room room;
 } encoding;
@@ -96,28 +95,13 @@ static weft_status encode_plain(encoding *state, const char *text, size_t size) 
     return wf_split_words(&state->tokenizer->splitter, text, size, encode_word, state);
 }
 
-/* The longest added token that the text starts with, or WEFT_NO_TOKEN. */
-static int32_t added_at(const encoding *state, const char *text, size_t size) {
-    const weft_tokenizer *tokenizer = state->tokenizer;
-    if (!tokenizer->starts_added[(unsigned char)text[0]])
-        return WEFT_NO_TOKEN;
-    int32_t found = WEFT_NO_TOKEN;
-    size_t longest = 0;
-    for (int i = 0; i < tokenizer->added.count; i++) {
-        const wf_piece *piece = &tokenizer->pieces.items[tokenizer->added.items[i]];
-        if ((state->markup || !piece->special) && piece->size > longest && piece->size <= size &&
-            memcmp(piece->bytes, text, piece->size) == 0) {
-            found = tokenizer->added.items[i];
-            longest = piece->size;
-        }
-    }
-    return found;
-}
-
 static weft_status encode_text(encoding *state, const char *text, size_t size) {
+    const wf_added_index *index = &state->tokenizer->added_index;
     size_t done = 0;
     for (size_t at = 0; at < size;) {
-        int32_t id = added_at(state, text + at, size - at);
+        int32_t id = index->starts[(unsigned char)text[at]]
+                         ? wf_added_longest(index, state->sought, text + at, size - at)
+                         : WEFT_NO_TOKEN;
         if (id == WEFT_NO_TOKEN) {
             at++;
             continue;
@@ -131,11 +115,11 @@ static weft_status encode_text(encoding *state, const char *text, size_t size) {
 }
 
 static weft_status encode(const weft_tokenizer *tokenizer, const char *text, size_t size,
-                          bool markup, weft_tokens *tokens) {
+                          wf_added_kind sought, weft_tokens *tokens) {
     WF_TRY(wf_check_utf8(text, size));
     WF_TRY(reserve(tokens, size));
     size_t before = tokens->count;
-    encoding state = {tokenizer, markup, tokens};
+    encoding state = {tokenizer, sought, tokens};
     weft_status status = encode_text(&state, text, size);
     wf_arena_free(&state.room.arena);
     if (status != WEFT_OK)
@@ -148,7 +132,7 @@ weft_status weft_tokenizer_encode(const weft_tokenizer *tokenizer, const char *t
     WF_REQUIRE(tokenizer);
     WF_REQUIRE(text);
     WF_REQUIRE(tokens);
-    return encode(tokenizer, text, size, false, tokens);
+    return encode(tokenizer, text, size, WF_ADDED_PLAIN, tokens);
 }
 
 weft_status weft_tokenizer_encode_markup(const weft_tokenizer *tokenizer, const char *text,
@@ -156,5 +140,5 @@ weft_status weft_tokenizer_encode_markup(const weft_tokenizer *tokenizer, const 
     WF_REQUIRE(tokenizer);
     WF_REQUIRE(text);
     WF_REQUIRE(tokens);
-    return encode(tokenizer, text, size, true, tokens);
+    return encode(tokenizer, text, size, WF_ADDED_ANY, tokens);
 }

@@ -73,7 +73,10 @@ static weft_status note_characters(bool *seen, const char *text, size_t size) {
     return WEFT_OK;
 }
 
-static weft_status count_word(const char *bytes, size_t size, void *words) {
+static weft_status count_word(const char *bytes, size_t size, void *user) {
+    wf_words *words = user;
+    if (size > WF_MOST_WORD_BYTES - words->bytes && !wf_words_find(words, bytes, size))
+        return wf_fail(WEFT_ERROR_LIMIT, "the text's distinct words pass the limit of 512 MiB");
     wf_word *word;
     WF_TRY(wf_words_add(words, bytes, size, &word));
     word->value++;

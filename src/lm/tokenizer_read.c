@@ -242,6 +242,9 @@ static weft_status start_bpe(reading *state, const wf_json *pre_tokenizer) {
 static weft_status read_tokens(reading *state, const wf_json *added, const wf_json *vocabulary) {
     if (!wf_json_is(vocabulary, WEFT_JSON_OBJECT) || vocabulary->size == 0)
         return wf_fail(WEFT_ERROR_FORMAT, "it has no BPE model with a vocabulary");
+    if (vocabulary->size > WF_MOST_TOKENS)
+        return wf_fail(WEFT_ERROR_LIMIT, "its vocabulary passes the limit of %d tokens",
+                       WF_MOST_TOKENS);
     state->id_limit = wf_min((int64_t)(vocabulary->size + item_count(added)), WF_MOST_TOKENS);
     for (size_t i = 0; i < item_count(added); i++)
         WF_TRY(read_added(state, &added->items[i]));

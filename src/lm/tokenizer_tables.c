@@ -85,6 +85,7 @@ weft_status wf_words_add(wf_words *words, const char *bytes, size_t size, wf_wor
     if (!copy || !WF_PUSH(&words->arena, &words->list, (wf_word){copy, size}))
         return wf_fail_memory();
     memcpy(copy, bytes, size);
+    words->bytes += size;
     *word = &words->list.items[words->list.count - 1];
     return wf_number_map_set(&words->places, key, words->list.count - 1);
 }

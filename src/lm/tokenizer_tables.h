@@ -7,7 +7,8 @@
 #include "base/arena.h"
 
 enum {
-    WF_ABSENT = -1
+    WF_ABSENT = -1,
+    WF_BYTE_VALUES = 256
 };
 
 /* From 64-bit keys to numbers that are not negative. */
@@ -36,6 +37,7 @@ typedef struct wf_words {
     wf_arena arena;
     WF_LIST(wf_word) list;
     wf_number_map places;
+    size_t bytes; /* of them all */
 } wf_words;
 
 /* NULL if the word is absent. */
