@@ -1,4 +1,8 @@
-/* libweft_io: all that takes a path. A failure's message names the file. */
+/* libweft_io: all that takes a path. A failure's message names the file.
+ *
+ * Threads may share the native host and an open corpus, and may download the same file at once. A
+ * run belongs with its device, and like an image file to one thread at a time. Two threads must not
+ * store to one path at once, nor change the environment while another is in these functions. */
 #ifndef WEFT_IO_H
 #define WEFT_IO_H
 
@@ -12,7 +16,8 @@ WEFT_BEGIN_DECLS
 /* The host for native programs. */
 WEFT_API const weft_host *weft_native_host(void);
 
-/* Each maps a file into memory and opens it. */
+/* Each maps a file into memory and opens it. While it is open, the file may be replaced by a rename
+ * but not cut or overwritten in place. */
 WEFT_API weft_status weft_safetensors_load(const char *path, weft_safetensors **file);
 WEFT_API weft_status weft_npy_load(const char *path, weft_npy **file);
 
@@ -58,7 +63,7 @@ WEFT_API weft_status weft_lm_load(weft_device *device, const char *model,
                                   weft_tokenizer **tokenizer);
 
 /* Saves both in a folder that Transformers loads. It replaces no file: that is WEFT_ERROR_EXISTS.
- */
+ * A failure leaves none of its files. */
 WEFT_API weft_status weft_lm_export(weft_lm *lm, const weft_tokenizer *tokenizer,
                                     const char *folder);
 
@@ -120,7 +125,6 @@ WEFT_API weft_status weft_corpus_open(const char *const *paths, int count,
                                       const weft_corpus_options *options, weft_corpus **corpus);
 WEFT_API void weft_corpus_close(weft_corpus *corpus);
 
-/* All of it lasts until the corpus is closed. */
 typedef struct weft_corpus_info {
     weft_lm_data data;
     const weft_tokenizer *tokenizer;
@@ -130,6 +134,7 @@ typedef struct weft_corpus_info {
     bool reused;            /* the cache had them already */
 } weft_corpus_info;
 
+/* The tokens and the tokenizer. All of it lasts until the corpus is closed. */
 WEFT_API const weft_corpus_info *weft_corpus_describe(const weft_corpus *corpus);
 
 /* Saves a tokenizer.json, in one step as weft_checkpoint_store does. */
@@ -184,6 +189,7 @@ WEFT_API weft_status weft_run_estimate(weft_device *device, const weft_run_optio
 /* Does not save. */
 WEFT_API void weft_run_close(weft_run *run);
 
+/* The run's data, decoder and trainer, which last until it is closed. */
 WEFT_API const weft_corpus *weft_run_corpus(const weft_run *run);
 WEFT_API weft_lm *weft_run_lm(weft_run *run);
 WEFT_API weft_lm_trainer *weft_run_trainer(weft_run *run);

@@ -10,7 +10,7 @@
 
 #include "base/checksum.h"
 #include "base/size.h"
-#include "io/data_cache.h"
+#include "io/cache.h"
 #include "io/data_tokens.h"
 #include "io/file.h"
 #include "io/lm_folder.h"
@@ -56,12 +56,10 @@ static weft_status hash_data(opening *state) {
 
 static weft_status open_cache(opening *state) {
     wf_arena *arena = &state->corpus->arena;
-    const char *base = state->options.cache ? state->options.cache : getenv("XDG_CACHE_HOME");
-    const char *home = getenv("HOME");
-    if ((!base || !base[0]) && !home)
+    const char *chosen = state->options.cache;
+    const char *base = chosen && chosen[0] ? chosen : wf_user_cache_folder(arena);
+    if (!base)
         return wf_fail(WEFT_ERROR_IO, "HOME is not set, so name a folder for the cache of tokens");
-    if (!base || !base[0])
-        base = wf_format(arena, "%s/.cache", home);
     state->folder = wf_format(arena, "%s/" WF_TOKEN_CACHE_NAME, base);
     if (arena->failed)
         return wf_fail_memory();
@@ -87,16 +85,6 @@ static weft_status cached_path(opening *state, const void *recipe, size_t size,
     return arena->failed ? wf_fail_memory() : WEFT_OK;
 }
 
-static weft_status produce_tokenizer(weft_writer writer, void *tokenizer) {
-    return weft_tokenizer_write(tokenizer, writer);
-}
-
-weft_status weft_tokenizer_store(const weft_tokenizer *tokenizer, const char *path) {
-    WF_REQUIRE(tokenizer);
-    WF_REQUIRE(path);
-    return wf_file_produce(path, produce_tokenizer, (void *)tokenizer);
-}
-
 static weft_status get_tokenizer(opening *state) {
     const weft_corpus_options *options = &state->options;
     weft_tokenizer **tokenizer = &state->corpus->tokenizer;
@@ -112,8 +100,9 @@ static weft_status get_tokenizer(opening *state) {
     WF_TRY(cached_path(state, recipe, sizeof recipe, "json", &path));
     if (!wf_path_exists(path))
         lock_cache(state);
-    if (wf_tokenizer_load(path, tokenizer) == WEFT_OK)
-        return WEFT_OK;
+    weft_status status = wf_tokenizer_load(path, tokenizer);
+    if (status == WEFT_OK || status == WEFT_ERROR_MEMORY)
+        return status;
     lock_cache(state);
     WF_TRY(wf_data_learn(&state->files, options, tokenizer));
     return weft_tokenizer_store(*tokenizer, path);

@@ -126,6 +126,7 @@ static weft_status add_entry(finding *state, const char *folder, const char *nam
     wf_arena *arena = &state->files->arena;
     const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
     const char *path = wf_format(arena, "%s%s%s", folder, slash, name);
+    const char *weights = wf_format(arena, "%s/model.safetensors", path);
     struct stat entry, target;
     if (arena->failed)
         return wf_fail_memory();
@@ -135,7 +136,7 @@ static weft_status add_entry(finding *state, const char *folder, const char *nam
         return add_file(state, path, false, false);
     if (!S_ISDIR(entry.st_mode)) /* a link to a folder could lead in a circle */
         return pass_over(state, path, "is neither a file nor a folder of its own");
-    if (wf_path_exists(wf_format(arena, "%s/model.safetensors", path)))
+    if (wf_path_exists(weights))
         return pass_over(state, path, "holds a model");
     return add_folder(state, path);
 }

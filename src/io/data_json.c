@@ -1,12 +1,10 @@
 /* JSON and JSON Lines: a series of values, of which a list stands for its items. Each record is
  * parsed by itself, so a file may be larger than memory and a failure has its line. */
-#include <jansson.h>
 #include <string.h>
 
-#include "base/size.h"
 #include "io/data_reader.h"
+#include "io/json_text.h"
 
-#define MOST_VALUE_BYTES ((size_t)WF_GIB)
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 enum {
@@ -180,20 +178,36 @@ static char peek(cursor *state) {
     return reader->text[state->at];
 }
 
+/* Whether the first value of a text ends within it, as far as quotes and brackets tell. */
+static bool holds_a_value(const char *text, size_t size) {
+    size_t depth = 0;
+    bool quoted = false;
+    for (size_t at = 0; at < size; at++) {
+        char byte = text[at];
+        quoted ^= byte == '"';
+        at += quoted && byte == '\\';
+        if (quoted)
+            continue;
+        depth += byte == '[' || byte == '{';
+        depth -= depth > 0 && (byte == ']' || byte == '}');
+        if (depth == 0)
+            return true;
+    }
+    return false;
+}
+
 static weft_status parse_value(cursor *state, json_t **value) {
     peek(state);
-    size_t left = state->reader->size - state->at;
-    size_t flags = JSON_DISABLE_EOF_CHECK | JSON_DECODE_ANY | JSON_REJECT_DUPLICATES |
-                   JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL;
-    json_error_t error;
-    *value = json_loadb(state->reader->text + state->at,
-                        left < MOST_VALUE_BYTES ? left : MOST_VALUE_BYTES, flags, &error);
     state->value_at = state->at;
-    state->at += (size_t)error.position;
-    if (*value)
-        return WEFT_OK;
-    if (left > MOST_VALUE_BYTES && json_error_code(&error) == json_error_premature_end_of_input)
+    const char *text = state->reader->text + state->at;
+    size_t left = state->reader->size - state->at;
+    if (left > WF_MOST_RECORD_BYTES && !holds_a_value(text, WF_MOST_RECORD_BYTES))
         return fail_here(state, "one value passes the limit of 1 GiB");
+    json_error_t error;
+    weft_status status = wf_json_load_bytes(text, left, JSON_DISABLE_EOF_CHECK, value, &error);
+    state->at += (size_t)error.position;
+    if (status != WEFT_ERROR_FORMAT || json_error_code(&error) == json_error_stack_overflow)
+        return wf_data_blame(state->reader, state->value_at, status);
     if (error.line > 1)
         return fail_here(state, "bad JSON, %d lines into the value that starts here: %s",
                          error.line, error.text);
@@ -201,7 +215,7 @@ static weft_status parse_value(cursor *state, json_t **value) {
 }
 
 static weft_status read_record(cursor *state, bool starts_file) {
-    json_t *value;
+    json_t *value = NULL;
     WF_TRY(parse_value(state, &value));
     json_t *records = starts_file && !peek(state) ? wrapped_records(state, value) : NULL;
     weft_status status = records ? WEFT_OK : take_record(state, value);

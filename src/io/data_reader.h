@@ -2,7 +2,11 @@
 #ifndef WF_IO_DATA_READER_H
 #define WF_IO_DATA_READER_H
 
+#include "base/size.h"
 #include "io/data_file.h"
+
+/* Of one JSON value, or one cell of a table. */
+#define WF_MOST_RECORD_BYTES ((size_t)WF_GIB)
 
 typedef struct wf_data_reader {
     const weft_corpus_options *options;

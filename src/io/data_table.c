@@ -11,6 +11,7 @@
 
 enum {
     MOST_TITLE_ROWS = 20,
+    MOST_CELLS = 1 << 20, /* of a row */
     MOST_NAMES_SHOWN = 12,
     LONGEST_NAME_SHOWN = 40,
     DECIMAL = 10,
@@ -115,6 +116,9 @@ static weft_status read_row(table *state) {
                                "cell %d opens a quote that does not close at its end; a quote "
                                "within quotes is written twice",
                                state->row.count + 1);
+            if (state->row.count == MOST_CELLS)
+                return wf_fail(WEFT_ERROR_LIMIT, "the row passes the limit of %d cells",
+                               MOST_CELLS);
             if (!WF_PUSH(&state->arena, &state->row, found))
                 return wf_fail_memory();
             more = state->at < reader->size && reader->text[state->at] == state->separator;
@@ -217,6 +221,8 @@ static weft_status fail_no_header(table *state) {
 
 static weft_status read_header(table *state) {
     candidate header = find_row(state, true);
+    if (state->arena.failed)
+        return wf_fail_memory();
     if (header.width == 0)
         return fail_no_header(state);
     if (header.width == 1)
@@ -275,6 +281,8 @@ static weft_status take_row(table *state) {
     if (repeats_header(state))
         return WEFT_OK;
     cell chosen = state->row.items[state->column];
+    if (chosen.size > WF_MOST_RECORD_BYTES)
+        return wf_data_fail(state->reader, state->row_at, "one cell passes the limit of 1 GiB");
     wf_text *text = &state->unquoted;
     text->length = 0;
     wf_text_append(text, chosen.text, chosen.size);

@@ -1,8 +1,13 @@
-#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
-#define CURL_DISABLE_TYPECHECK  /* its macros make hundreds of statements of each call */
+#define _GNU_SOURCE            /* NOLINT(bugprone-reserved-identifier) */
+#define CURL_DISABLE_TYPECHECK /* its macros make hundreds of statements of each call */
 #include "io/download.h"
 
 #include <curl/curl.h>
+#include <dirent.h>
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <stdio.h>
@@ -11,20 +16,27 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/size.h"
+#include "io/cache.h"
 #include "io/file.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 #define DEFAULT_ENDPOINT "https://huggingface.co"
-#define PATIENCE_SECONDS 120L
+#define MOST_FILE_BYTES (256 * WF_GIB)
+#define PARTIAL ".partial-"
 
 enum {
     SHA256_DIGITS = 2 * SHA256_DIGEST_LENGTH,
-    HTTP_NOT_FOUND = 404
+    HTTP_NOT_FOUND = 404,
+    PATIENCE_SECONDS = 120,
+    MOST_PATIENCE_SECONDS = 24 * 60 * 60,
+    DECIMAL = 10
 };
 
 typedef struct transfer {
     const wf_hub_file *file;
     const char *url;
+    int64_t most_bytes, received;
     CURL *curl;
     weft_writer writer;
     weft_status write_status;
@@ -48,27 +60,29 @@ bool wf_is_hub_name(const char *text) {
     return count_parts(text) == 2;
 }
 
-static const char *variable(const char *name) {
-    const char *value = getenv(name);
-    return value && value[0] ? value : NULL;
-}
-
 static bool is_offline(void) {
-    const char *value = variable("HF_HUB_OFFLINE");
+    const char *value = wf_environment("HF_HUB_OFFLINE");
     return value && strcmp(value, "0") != 0 && strcasecmp(value, "false") != 0;
 }
 
-const char *wf_cache_folder(wf_arena *arena) {
-    if (variable("WEFT_CACHE"))
-        return variable("WEFT_CACHE");
-    if (variable("XDG_CACHE_HOME"))
-        return wf_format(arena, "%s/weft", variable("XDG_CACHE_HOME"));
-    return variable("HOME") ? wf_format(arena, "%s/.cache/weft", variable("HOME")) : NULL;
+static long patience_seconds(void) {
+    const char *value = wf_environment("HF_HUB_DOWNLOAD_TIMEOUT");
+    long seconds = value ? strtol(value, NULL, DECIMAL) : 0;
+    return seconds > 0 ? (long)wf_min(seconds, MOST_PATIENCE_SECONDS) : PATIENCE_SECONDS;
 }
 
+static weft_status fail_too_large(const transfer *job) {
+    return wf_fail(WEFT_ERROR_LIMIT, "%s is larger than the limit of %" PRId64 " bytes", job->url,
+                   job->most_bytes);
+}
+
+/* Before version 8.4, curl holds only an announced size against the limit. */
 static size_t receive(char *bytes, size_t size, size_t count, void *user) {
     transfer *job = user;
-    job->write_status = job->writer.write(bytes, size * count, job->writer.user);
+    job->received += (int64_t)(size * count);
+    job->write_status = job->received > job->most_bytes
+                            ? fail_too_large(job)
+                            : job->writer.write(bytes, size * count, job->writer.user);
     return job->write_status == WEFT_OK ? size * count : 0;
 }
 
@@ -81,6 +95,21 @@ static int report(void *user, curl_off_t total, curl_off_t done, curl_off_t to_s
     return 0;
 }
 
+/* An installed Weft has its certificates beside its libcurl, wherever that has been moved to. Any
+ * other libcurl knows where its own are. */
+static void choose_certificates(CURL *curl) {
+    const char *chosen = wf_environment("SSL_CERT_FILE");
+    Dl_info library;
+    char path[PATH_MAX], installed[PATH_MAX];
+    if (!chosen && dladdr(curl_version_info(CURLVERSION_NOW), &library) &&
+        realpath(library.dli_fname, path)) {
+        snprintf(installed, sizeof installed, "%s/weft-certificates.pem", dirname(path));
+        chosen = access(installed, R_OK) == 0 ? installed : NULL;
+    }
+    if (chosen)
+        curl_easy_setopt(curl, CURLOPT_CAINFO, chosen);
+}
+
 static weft_status perform(weft_writer writer, void *user) {
     transfer *job = user;
     CURL *curl = job->curl;
@@ -90,16 +119,16 @@ static weft_status perform(weft_writer writer, void *user) {
     curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
     curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, PATIENCE_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, patience_seconds());
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, PATIENCE_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, patience_seconds());
+    curl_easy_setopt(curl, CURLOPT_MAXFILESIZE_LARGE, (curl_off_t)job->most_bytes);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, job);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, report);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, job->file);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, (long)!job->file->on_progress);
-    if (variable("SSL_CERT_FILE"))
-        curl_easy_setopt(curl, CURLOPT_CAINFO, variable("SSL_CERT_FILE"));
+    choose_certificates(curl);
     CURLcode result = curl_easy_perform(curl);
     WF_TRY(job->write_status);
     long code = 0;
@@ -107,6 +136,11 @@ static weft_status perform(weft_writer writer, void *user) {
     job->missing = code == HTTP_NOT_FOUND;
     if (result == CURLE_HTTP_RETURNED_ERROR)
         return wf_fail(WEFT_ERROR_IO, "cannot download %s: HTTP status %ld", job->url, code);
+    if (result == CURLE_FILESIZE_EXCEEDED)
+        return fail_too_large(job);
+    if (result == CURLE_OPERATION_TIMEDOUT)
+        return wf_fail(WEFT_ERROR_IO, "cannot download %s: the server stalled for %ld s", job->url,
+                       patience_seconds());
     if (result != CURLE_OK)
         return wf_fail(WEFT_ERROR_IO, "cannot download %s: %s", job->url,
                        curl_easy_strerror(result));
@@ -141,13 +175,22 @@ static weft_status verify(const transfer *job, const char *path) {
     return WEFT_OK;
 }
 
-/* Each process has its own partial file, so several may fetch the same one at once. */
-static weft_status download(transfer *job, const char *path, wf_arena *arena) {
-    const char *folder = wf_format(arena, "%.*s", (int)(strrchr(path, '/') - path), path);
-    const char *partial = wf_format(arena, "%s.%ld", path, (long)getpid());
-    if (arena->failed)
-        return wf_fail_memory();
-    WF_TRY(wf_folder_create(folder));
+/* Removes what a download that was killed has left of the file. */
+static void remove_partial_files(const char *folder, const char *prefix) {
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return;
+    for (const struct dirent *entry; (entry = readdir(entries));)
+        if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0)
+            unlinkat(dirfd(entries), entry->d_name, 0);
+    closedir(entries);
+}
+
+static weft_status download_through(transfer *job, char *partial, const char *path) {
+    int descriptor = mkstemp(partial);
+    if (descriptor < 0)
+        return wf_fail_errno("write", path);
+    close(descriptor);
     job->curl = curl_easy_init();
     weft_status status = job->curl ? wf_file_produce(partial, perform, job) : wf_fail_memory();
     if (status == WEFT_OK)
@@ -159,27 +202,43 @@ static weft_status download(transfer *job, const char *path, wf_arena *arena) {
     return status;
 }
 
+/* Each download has its own partial file, so several threads, processes or machines may fetch the
+ * same one at once. The first to finish removes those of the others, which then take its file. */
+static weft_status download(transfer *job, const char *path, wf_arena *arena) {
+    const char *name = strrchr(path, '/') + 1;
+    const char *folder = wf_format(arena, "%.*s", (int)(name - 1 - path), path);
+    const char *prefix = wf_format(arena, "%s" PARTIAL, name);
+    char *partial = (char *)wf_format(arena, "%s" PARTIAL "XXXXXX", path);
+    if (arena->failed)
+        return wf_fail_memory();
+    WF_TRY(wf_folder_create(folder));
+    weft_status status = download_through(job, partial, path);
+    if (status == WEFT_OK)
+        remove_partial_files(folder, prefix);
+    return wf_path_exists(path) ? WEFT_OK : status;
+}
+
 weft_status wf_hub_fetch(const wf_hub_file *file, wf_arena *arena, const char **path) {
     if (!wf_is_hub_name(file->repository) || count_parts(file->name) == 0)
         return wf_fail(WEFT_ERROR_ARGUMENT, "\"%s\" of \"%s\" is not a name of the hub", file->name,
                        file->repository);
-    const char *cache = wf_cache_folder(arena), *endpoint = variable("HF_ENDPOINT");
+    const char *cache = wf_cache_folder(arena), *endpoint = wf_environment("HF_ENDPOINT");
     if (!cache)
         return wf_fail(WEFT_ERROR_IO, "there is no folder for downloads; set WEFT_CACHE");
     *path = wf_format(arena, "%s/hub/%s/%s", cache, file->repository, file->name);
-    transfer job = {file, wf_format(arena, "%s/%s/resolve/main/%s",
-                                    endpoint ? endpoint : DEFAULT_ENDPOINT, file->repository,
-                                    file->name)};
+    const char *url =
+        wf_format(arena, "%s/%s/resolve/main/%s", endpoint ? endpoint : DEFAULT_ENDPOINT,
+                  file->repository, file->name);
     if (arena->failed)
         return wf_fail_memory();
     if (wf_path_exists(*path))
         return WEFT_OK;
-    if (file->cache_only)
-        return wf_fail(WEFT_ERROR_IO, "%s is not there, and no download was asked for", *path);
-    job.missing = is_offline();
-    weft_status status =
-        job.missing ? wf_fail(WEFT_ERROR_IO, "%s is not there, and HF_HUB_OFFLINE is set", *path)
-                    : download(&job, *path, arena);
+    transfer job = {file, url, file->most_bytes > 0 ? (int64_t)file->most_bytes : MOST_FILE_BYTES,
+                    .missing = file->cache_only || is_offline()};
+    weft_status status = job.missing ? wf_fail(WEFT_ERROR_IO, "%s is not there, and %s", *path,
+                                               file->cache_only ? "no download was asked for"
+                                                                : "HF_HUB_OFFLINE is set")
+                                     : download(&job, *path, arena);
     if (!job.missing || !file->optional)
         return status;
     *path = NULL;

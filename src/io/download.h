@@ -10,15 +10,13 @@ typedef struct wf_hub_file {
     const char *repository; /* "owner/name" */
     const char *name;       /* its path there */
     const char *sha256;     /* in hexadecimal, for a server that announces none; optional */
-    bool optional;          /* if the repository lacks it, its path is NULL */
+    bool optional;          /* if it is not to be had, its path is NULL */
     bool cache_only;        /* never download it */
     /* Optional. `total` is 0 while it is unknown. */
     void (*on_progress)(const char *name, int64_t done, int64_t total, void *user);
     void *user;
+    size_t most_bytes; /* the default is 256 GiB */
 } wf_hub_file;
-
-/* Where Weft keeps what it can get again; NULL if no variable says. */
-const char *wf_cache_folder(wf_arena *arena);
 
 /* Whether a text has the form "owner/name". */
 bool wf_is_hub_name(const char *text);

@@ -10,8 +10,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/arena.h"
+
+enum {
+    READ_BYTES = 64 * 1024 /* at a time */
+};
+
 weft_status wf_fail_errno(const char *action, const char *path) {
-    return wf_fail(WEFT_ERROR_IO, "cannot %s %s: %s", action, path, strerror(errno));
+    weft_status status = errno == ENOMEM ? WEFT_ERROR_MEMORY : WEFT_ERROR_IO;
+    return wf_fail(status, "cannot %s %s: %s", action, path, strerror(errno));
 }
 
 weft_status wf_blame_file(const char *path, weft_status status) {
@@ -26,7 +33,7 @@ static weft_status read_stream(FILE *file, const char *path, size_t limit, wf_te
     struct stat info;
     if (fstat(fileno(file), &info) == 0 && (unsigned long long)info.st_size > limit)
         return fail_too_large(path, limit);
-    char block[64 * 1024];
+    char block[READ_BYTES];
     size_t total = 0;
     size_t size;
     do {
@@ -90,40 +97,53 @@ static weft_status write_piece(const void *bytes, size_t size, void *user) {
     return WEFT_OK;
 }
 
-static weft_status write_and_sync(const char *path, const char *name, wf_producer produce,
-                                  void *user) {
-    open_file file = {fopen(path, "wb"), name};
+static weft_status write_and_sync(const char *temporary, const wf_new_file *wanted) {
+    open_file file = {fopen(temporary, "wbe"), wanted->path};
     if (!file.stream)
-        return wf_fail_errno("write", name);
-    weft_status status = produce((weft_writer){write_piece, &file}, user);
+        return wf_fail_errno("write", file.name);
+    weft_status status = wanted->produce((weft_writer){write_piece, &file}, wanted->user);
     if (status == WEFT_OK && (fflush(file.stream) != 0 || fsync(fileno(file.stream)) != 0))
-        status = wf_fail_errno("write", name);
+        status = wf_fail_errno("write", file.name);
     if (fclose(file.stream) != 0 && status == WEFT_OK)
-        status = wf_fail_errno("write", name);
+        status = wf_fail_errno("write", file.name);
+    return status;
+}
+
+static weft_status produce_through(const char *const *temporaries, const wf_new_file *files,
+                                   size_t count) {
+    weft_status status = WEFT_OK;
+    for (size_t i = 0; i < count && status == WEFT_OK; i++)
+        status = write_and_sync(temporaries[i], &files[i]);
+    for (size_t i = 0; i < count && status == WEFT_OK; i++)
+        if (rename(temporaries[i], files[i].path) != 0)
+            status = wf_fail_errno("write", files[i].path);
+    for (size_t i = 0; i < count && status != WEFT_OK; i++)
+        unlink(temporaries[i]);
+    return status;
+}
+
+weft_status wf_files_produce(const wf_new_file *files, size_t count) {
+    wf_arena arena = {0};
+    const char **temporaries = WF_NEW(&arena, const char *, count);
+    for (size_t i = 0; temporaries && i < count; i++)
+        temporaries[i] = wf_format(&arena, "%s.tmp", files[i].path);
+    weft_status status = temporaries && !arena.failed ? produce_through(temporaries, files, count)
+                                                      : wf_fail_memory();
+    wf_arena_free(&arena);
     return status;
 }
 
 weft_status wf_file_produce(const char *path, wf_producer produce, void *user) {
-    wf_text temporary = {0};
-    wf_text_printf(&temporary, "%s.tmp", path);
-    if (temporary.failed)
-        return wf_fail_memory();
-    weft_status status = write_and_sync(temporary.data, path, produce, user);
-    if (status == WEFT_OK && rename(temporary.data, path) != 0)
-        status = wf_fail_errno("write", path);
-    if (status != WEFT_OK)
-        unlink(temporary.data);
-    wf_text_free(&temporary);
-    return status;
+    return wf_files_produce(&(wf_new_file){path, produce, user}, 1);
 }
 
-static weft_status produce_bytes(weft_writer writer, void *user) {
-    const weft_bytes *bytes = user;
-    return writer.write(bytes->data, bytes->size, writer.user);
+weft_status wf_produce_bytes(weft_writer writer, void *bytes) {
+    const weft_bytes *given = bytes;
+    return writer.write(given->data, given->size, writer.user);
 }
 
 weft_status wf_file_replace(const char *path, const void *bytes, size_t size) {
-    return wf_file_produce(path, produce_bytes, &(weft_bytes){bytes, size});
+    return wf_file_produce(path, wf_produce_bytes, &(weft_bytes){bytes, size});
 }
 
 static weft_status append_piece(const void *bytes, size_t size, void *user) {
@@ -140,6 +160,17 @@ weft_status wf_file_remove(const char *path) {
     return unlink(path) == 0 || errno == ENOENT ? WEFT_OK : wf_fail_errno("remove", path);
 }
 
+/* Another process may make it at the same moment. */
+static weft_status create_one_folder(const char *path) {
+    if (mkdir(path, S_IRWXU | S_IRWXG | S_IRWXO) == 0)
+        return WEFT_OK;
+    int reason = errno;
+    if (wf_path_is_folder(path))
+        return WEFT_OK;
+    errno = reason;
+    return wf_fail_errno("create the folder", path);
+}
+
 weft_status wf_folder_create(const char *path) {
     char *prefix = strdup(path);
     if (!prefix)
@@ -150,8 +181,7 @@ weft_status wf_folder_create(const char *path) {
         if (end < length && path[end] != '/')
             continue;
         prefix[end] = '\0';
-        if (!wf_path_is_folder(prefix) && mkdir(prefix, S_IRWXU | S_IRWXG | S_IRWXO) != 0)
-            status = wf_fail_errno("create the folder", prefix);
+        status = create_one_folder(prefix);
         prefix[end] = path[end];
     }
     free(prefix);

@@ -19,6 +19,18 @@ weft_status wf_file_replace(const char *path, const void *bytes, size_t size);
 typedef weft_status (*wf_producer)(weft_writer writer, void *user);
 weft_status wf_file_produce(const char *path, wf_producer produce, void *user);
 
+/* The same for files that belong together. All are on the disk before the first is renamed. */
+typedef struct wf_new_file {
+    const char *path;
+    wf_producer produce;
+    void *user;
+} wf_new_file;
+
+weft_status wf_files_produce(const wf_new_file *files, size_t count);
+
+/* The producer whose `user` is a weft_bytes. */
+weft_status wf_produce_bytes(weft_writer writer, void *bytes);
+
 /* A writer that appends to a text. */
 weft_writer wf_text_writer(wf_text *text);
 

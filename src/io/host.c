@@ -1,6 +1,5 @@
-#include <jansson.h>
-
 #include "base/error.h"
+#include "io/json_text.h"
 #include "io/regex.h"
 #include "weft/io.h"
 
@@ -38,13 +37,8 @@ static weft_status walk(json_t *json, const char *key, weft_json_visitor visit, 
 static weft_status parse_json(const char *text, size_t size, weft_json_visitor visit, void *state,
                               void *user) {
     (void)user;
-    size_t flags =
-        JSON_REJECT_DUPLICATES | JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL;
-    json_error_t error;
-    json_t *root = json_loadb(text, size, flags, &error);
-    if (!root)
-        return wf_fail(WEFT_ERROR_FORMAT, "bad JSON at line %d, column %d: %s", error.line,
-                       error.column, error.text);
+    json_t *root;
+    WF_TRY(wf_json_load_text(text, size, &root));
     weft_status status = walk(root, NULL, visit, state);
     json_decref(root);
     return status;

@@ -2,11 +2,9 @@
 
 #include <string.h>
 
-#include "base/size.h"
 #include "io/download.h"
 #include "io/file.h"
-
-#define MOST_JSON_BYTES ((size_t)(256 * WF_MIB))
+#include "io/json_text.h"
 
 weft_status wf_lm_paths_in(const char *folder, wf_arena *arena, wf_lm_paths *paths) {
     if (folder[0] == '\0')
@@ -25,7 +23,7 @@ weft_status wf_lm_paths_in(const char *folder, wf_arena *arena, wf_lm_paths *pat
 
 weft_status wf_tokenizer_load(const char *path, weft_tokenizer **tokenizer) {
     wf_text json = {0};
-    weft_status status = wf_file_read(path, MOST_JSON_BYTES, &json);
+    weft_status status = wf_file_read(path, WF_MOST_TOKENIZER_BYTES, &json);
     if (status == WEFT_OK)
         status = wf_blame_file(
             path, weft_tokenizer_read(weft_native_host(), json.data, json.length, tokenizer));
@@ -33,9 +31,19 @@ weft_status wf_tokenizer_load(const char *path, weft_tokenizer **tokenizer) {
     return status;
 }
 
+weft_status wf_produce_tokenizer(weft_writer writer, void *tokenizer) {
+    return weft_tokenizer_write(tokenizer, writer);
+}
+
+weft_status weft_tokenizer_store(const weft_tokenizer *tokenizer, const char *path) {
+    WF_REQUIRE(tokenizer);
+    WF_REQUIRE(path);
+    return wf_file_produce(path, wf_produce_tokenizer, (void *)tokenizer);
+}
+
 static weft_status load_config(const char *path, weft_lm_config *config) {
     wf_text json = {0};
-    weft_status status = wf_file_read(path, MOST_JSON_BYTES, &json);
+    weft_status status = wf_file_read(path, WF_MOST_SETTINGS_BYTES, &json);
     if (status == WEFT_OK)
         status = wf_blame_file(
             path, weft_lm_config_read(weft_native_host(), json.data, json.length, config));
@@ -58,9 +66,11 @@ weft_status wf_lm_describe_file(const char *path, weft_lm_config *config, weft_l
 static weft_status open_weights(const char *path, weft_safetensors **file,
                                 weft_lm_progress *progress) {
     WF_TRY(weft_safetensors_load(path, file));
-    if (weft_lm_describe_checkpoint(weft_native_host(), *file, NULL, NULL, progress) != WEFT_OK)
+    weft_status status =
+        weft_lm_describe_checkpoint(weft_native_host(), *file, NULL, NULL, progress);
+    if (status != WEFT_OK)
         *progress = (weft_lm_progress){0};
-    return WEFT_OK;
+    return status == WEFT_ERROR_MEMORY ? status : WEFT_OK;
 }
 
 typedef struct chosen_weights {
@@ -93,6 +103,44 @@ static weft_status load_parts(weft_device *device, const wf_lm_paths *paths,
                          weft_lm_set_weights(*lm, weft_native_host(), weights->file));
 }
 
+weft_status wf_lm_check_source(const char *source) {
+    if (wf_path_is_folder(source))
+        return WEFT_OK;
+    if (wf_path_exists(source))
+        return wf_fail(WEFT_ERROR_IO, "%s is a file; name the folder that holds it", source);
+    if (!wf_is_hub_name(source))
+        return wf_fail(WEFT_ERROR_IO, "%s is not a folder, nor a hub's name such as owner/name",
+                       source);
+    return WEFT_OK;
+}
+
+/* Only Transformers' config.json has a "model_type". */
+static weft_status is_of_transformers(const char *config_path, bool *answer) {
+    json_t *config = NULL;
+    if (wf_path_exists(config_path))
+        WF_TRY(wf_json_load_file(config_path, &config));
+    *answer = json_object_get(config, "model_type") != NULL;
+    json_decref(config);
+    return WEFT_OK;
+}
+
+static weft_status load_folder(weft_device *device, const char *folder,
+                               const weft_lm_load_options *options, wf_arena *arena,
+                               chosen_weights *weights, weft_lm **lm, weft_tokenizer **tokenizer) {
+    const char *adapter_config = wf_format(arena, "%s/" WF_ADAPTER_CONFIG, folder);
+    wf_lm_paths paths;
+    WF_TRY(wf_lm_paths_in(folder, arena, &paths));
+    if (!wf_path_exists(paths.config) && wf_path_exists(adapter_config))
+        return wf_fail(WEFT_ERROR_ARGUMENT, "%s holds an adapter alone; attach it to its model",
+                       folder);
+    bool transformers;
+    WF_TRY(is_of_transformers(paths.config, &transformers));
+    if (transformers)
+        return wf_lm_load_transformers(device, folder, options, lm, tokenizer);
+    WF_TRY(choose_weights(&paths, options->weights, weights));
+    return load_parts(device, &paths, weights, lm, tokenizer);
+}
+
 weft_status weft_lm_load(weft_device *device, const char *model,
                          const weft_lm_load_options *options, weft_lm **lm,
                          weft_tokenizer **tokenizer) {
@@ -101,26 +149,13 @@ weft_status weft_lm_load(weft_device *device, const char *model,
     *lm = NULL;
     *tokenizer = NULL;
     WF_REQUIRE(model);
-    bool is_folder = wf_path_is_folder(model);
-    if (!is_folder && !wf_is_hub_name(model))
-        return wf_fail(WEFT_ERROR_IO, "%s is not a folder, nor a hub's name such as owner/model",
-                       model);
+    WF_TRY(wf_lm_check_source(model));
     weft_lm_load_options chosen = options ? *options : (weft_lm_load_options){0};
     wf_arena arena = {0};
-    wf_lm_paths paths;
     chosen_weights weights = {0};
-    weft_status status = wf_lm_paths_in(model, &arena, &paths);
-    if (status == WEFT_OK && !wf_path_exists(paths.config) &&
-        wf_path_exists(wf_format(&arena, "%s/" WF_ADAPTER_CONFIG, model))) {
-        status = wf_fail(WEFT_ERROR_ARGUMENT, "%s holds an adapter alone; attach it to its model",
-                         model);
-    } else if (status == WEFT_OK && (!is_folder || wf_is_transformers_config(paths.config))) {
-        status = wf_lm_load_transformers(device, model, &chosen, lm, tokenizer);
-    } else if (status == WEFT_OK) {
-        status = choose_weights(&paths, chosen.weights, &weights);
-        if (status == WEFT_OK)
-            status = load_parts(device, &paths, &weights, lm, tokenizer);
-    }
+    weft_status status = wf_path_is_folder(model)
+                             ? load_folder(device, model, &chosen, &arena, &weights, lm, tokenizer)
+                             : wf_lm_load_transformers(device, model, &chosen, lm, tokenizer);
     if (status == WEFT_OK && chosen.progress)
         *chosen.progress = weights.progress;
     weft_safetensors_close(weights.file);

@@ -3,6 +3,7 @@
 #define WF_IO_LM_FOLDER_H
 
 #include "base/arena.h"
+#include "base/size.h"
 #include "weft/io.h"
 
 #define WF_ADAPTER_CONFIG "adapter_config.json"
@@ -17,9 +18,13 @@ typedef struct wf_lm_paths {
 
 weft_status wf_lm_paths_in(const char *folder, wf_arena *arena, wf_lm_paths *paths);
 
-weft_status wf_tokenizer_load(const char *path, weft_tokenizer **tokenizer);
+#define WF_MOST_TOKENIZER_BYTES ((size_t)(256 * WF_MIB))
 
-bool wf_is_transformers_config(const char *path);
+weft_status wf_tokenizer_load(const char *path, weft_tokenizer **tokenizer);
+weft_status wf_produce_tokenizer(weft_writer writer, void *tokenizer);
+
+/* Fails unless `source` is a folder, or else has the form of a name on the hub. */
+weft_status wf_lm_check_source(const char *source);
 
 /* From a folder or the hub. After a failure the caller destroys what was made. */
 weft_status wf_lm_load_transformers(weft_device *device, const char *model,

@@ -7,7 +7,6 @@
 #include "base/size.h"
 #include "io/clock.h"
 #include "io/file.h"
-#include "io/run_chart.h"
 
 /* The most work that is queued between two waits, so that the caller can stop soon. */
 #define STRETCH_SECONDS 0.5
@@ -50,7 +49,7 @@ static weft_status store_adapter(weft_run *run) {
 static weft_status write_checkpoint(weft_run *run, const weft_lm_progress *progress) {
     if (progress->step > 0) {
         WF_TRY(wf_run_log_sync(&run->log));
-        WF_TRY(wf_run_chart_draw(run->paths.log, progress->step, run->paths.chart));
+        WF_TRY(wf_run_chart_draw(&run->log.losses, progress->step, run->paths.chart));
         if (progress->best_step == 0)
             WF_TRY(store_adapter(run));
     }

@@ -1,8 +1,6 @@
 #include "io/run_chart.h"
 
-#include <jansson.h>
 #include <math.h>
-#include <string.h>
 
 #include "base/size.h"
 #include "io/file.h"
@@ -28,17 +26,36 @@ enum {
 
 /* Losses that fall into one column of pixels are drawn as their mean. */
 typedef struct curve {
-    const char *key, *label, *colour;
+    const char *label, *colour;
     bool dotted;
     double sums[COLUMNS], counts[COLUMNS];
 } curve;
 
 typedef struct chart {
-    curve curves[2];
+    curve curves[WF_CURVES];
     int64_t last_step;
     double least, most; /* of the axis of losses */
     wf_text svg;
 } chart;
+
+static void pour(wf_loss_bin *into, wf_loss_bin more) {
+    into->count += more.count;
+    into->steps += more.steps;
+    into->losses += more.losses;
+}
+
+void wf_losses_add(wf_losses *losses, wf_curve which, int64_t step, double loss) {
+    for (; step >> losses->doublings >= WF_LOSS_BINS; losses->doublings++) {
+        for (int i = 0; i < WF_CURVES; i++) {
+            wf_loss_bin *bins = losses->bins[i];
+            for (int bin = 1; bin < WF_LOSS_BINS; bin++) {
+                pour(&bins[bin / 2], bins[bin]);
+                bins[bin] = (wf_loss_bin){0};
+            }
+        }
+    }
+    pour(&losses->bins[which][step >> losses->doublings], (wf_loss_bin){1, (double)step, loss});
+}
 
 static long x_of(const chart *self, double step) {
     return LEFT + lround(step / (double)self->last_step * (RIGHT - LEFT));
@@ -48,19 +65,16 @@ static long y_of(const chart *self, double loss) {
     return BOTTOM - lround((loss - self->least) / (self->most - self->least) * (BOTTOM - TOP));
 }
 
-static void read_line(chart *self, const char *line, size_t size) {
-    json_t *entry = json_loadb(line, size, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
-    double step = json_number_value(json_object_get(entry, "step"));
-    for (size_t i = 0; i < WF_COUNT(self->curves); i++) {
-        const json_t *loss = json_object_get(entry, self->curves[i].key);
-        if (!json_is_number(loss) || step < 1 || step > (double)self->last_step)
+static void gather(chart *self, curve *line, const wf_loss_bin *bins) {
+    for (const wf_loss_bin *bin = bins; bin < bins + WF_LOSS_BINS; bin++) {
+        if (bin->count == 0)
             continue;
-        self->curves[i].sums[x_of(self, step) - LEFT] += json_number_value(loss);
-        self->curves[i].counts[x_of(self, step) - LEFT]++;
-        self->least = fmin(self->least, json_number_value(loss));
-        self->most = fmax(self->most, json_number_value(loss));
+        long column = x_of(self, bin->steps / bin->count) - LEFT;
+        line->sums[column] += bin->losses;
+        line->counts[column] += bin->count;
+        self->least = fmin(self->least, bin->losses / bin->count);
+        self->most = fmax(self->most, bin->losses / bin->count);
     }
-    json_decref(entry);
 }
 
 /* Ticks stand `units` / `divisor` apart, which is 1, 2 or 5 times a power of ten. As a quotient of
@@ -132,17 +146,11 @@ static void draw_curve(chart *self, const curve *line, int legend_x) {
     wf_text_free(&points);
 }
 
-weft_status wf_run_chart_draw(const char *log_path, int64_t last_step, const char *chart_path) {
-    chart self = {{{"loss", "training", "#0072b2"}, {"val_loss", "validation", "#d55e00", true}},
-                  last_step,
-                  INFINITY,
-                  -INFINITY};
-    weft_bytes log;
-    WF_TRY(wf_file_map(log_path, &log));
-    const char *line = log.data, *stop = line + log.size;
-    for (const char *end; (end = memchr(line, '\n', (size_t)(stop - line))); line = end + 1)
-        read_line(&self, line, (size_t)(end - line));
-    log.release(&log);
+weft_status wf_run_chart_draw(const wf_losses *losses, int64_t last_step, const char *path) {
+    chart self = {
+        {{"training", "#0072b2"}, {"validation", "#d55e00", true}}, last_step, INFINITY, -INFINITY};
+    for (int i = 0; i < WF_CURVES; i++)
+        gather(&self, &self.curves[i], losses->bins[i]);
     if (self.least > self.most)
         return WEFT_OK;
     wf_text_printf(&self.svg,
@@ -152,12 +160,11 @@ weft_status wf_run_chart_draw(const char *log_path, int64_t last_step, const cha
                    "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
                    WIDTH, HEIGHT, WIDTH, HEIGHT);
     draw_axes(&self);
-    draw_curve(&self, &self.curves[0], RIGHT - 2 * LEGEND_ENTRY);
-    draw_curve(&self, &self.curves[1], RIGHT - LEGEND_ENTRY);
+    draw_curve(&self, &self.curves[WF_TRAINING_CURVE], RIGHT - 2 * LEGEND_ENTRY);
+    draw_curve(&self, &self.curves[WF_VALIDATION_CURVE], RIGHT - LEGEND_ENTRY);
     wf_text_printf(&self.svg, "</svg>\n");
-    weft_status status = self.svg.failed
-                             ? wf_fail_memory()
-                             : wf_file_replace(chart_path, self.svg.data, self.svg.length);
+    weft_status status =
+        self.svg.failed ? wf_fail_memory() : wf_file_replace(path, self.svg.data, self.svg.length);
     wf_text_free(&self.svg);
     return status;
 }

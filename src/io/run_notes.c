@@ -1,11 +1,10 @@
 #include "io/run_notes.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/size.h"
 #include "io/file.h"
+#include "io/json_text.h"
 
 #define FORMAT "weft-run-notes"
 
@@ -31,11 +30,11 @@ static bool is_same_model(const char *a, const char *b) {
 }
 
 static weft_status take_all(const json_t *notes, wf_arena *arena, weft_run_options *options) {
-    const char *format = NULL, *data_format = NULL, *separator = NULL, *base_model = NULL;
-    take(notes, "format", arena, &format);
+    const char *format = json_string_value(json_object_get(notes, "format"));
+    const char *data_format = NULL, *separator = NULL, *base_model = NULL;
     if (!format || strcmp(format, FORMAT) != 0)
         return wf_fail(WEFT_ERROR_FORMAT, "it is not JSON with \"format\": \"" FORMAT "\"");
-    if (json_integer_value(json_object_get(notes, "format_version")) > FORMAT_VERSION)
+    if (json_number_value(json_object_get(notes, "format_version")) > FORMAT_VERSION)
         return wf_fail(WEFT_ERROR_UNSUPPORTED,
                        "it has a later format version than this Weft reads");
     weft_corpus_options *corpus = &options->corpus;
@@ -44,6 +43,8 @@ static weft_status take_all(const json_t *notes, wf_arena *arena, weft_run_optio
     take(notes, "separator", arena, &separator);
     take(notes, "sample_prompt", arena, &options->sample_prompt);
     take(notes, "base_model", arena, &base_model);
+    if (arena->failed)
+        return wf_fail_memory();
     for (size_t i = WEFT_DATA_TEXT; i < WF_COUNT(data_formats) && data_format; i++)
         if (corpus->format == WEFT_DATA_BY_NAME && strcmp(data_format, data_formats[i]) == 0)
             corpus->format = (weft_data_format)i;
@@ -54,13 +55,14 @@ static weft_status take_all(const json_t *notes, wf_arena *arena, weft_run_optio
                        options->base_model);
     if (base_model)
         options->base_model = base_model;
-    return arena->failed ? wf_fail_memory() : WEFT_OK;
+    return WEFT_OK;
 }
 
 weft_status wf_run_notes_read(const char *path, wf_arena *arena, weft_run_options *options) {
     if (!wf_path_exists(path))
         return WEFT_OK;
-    json_t *notes = json_load_file(path, 0, NULL);
+    json_t *notes;
+    WF_TRY(wf_json_load_file(path, &notes));
     weft_status status = take_all(notes, arena, options);
     json_decref(notes);
     return wf_blame_file(path, status);

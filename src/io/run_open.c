@@ -52,16 +52,16 @@ static weft_status read_tokens(weft_run *run, const weft_run_options *options, b
     return status;
 }
 
-/* A published model may have more rows than its tokenizer has tokens. What is wrong with the
- * checkpoint is told when it is loaded. */
-static int64_t stored_vocabulary(const char *path) {
+/* A published model may have more rows than its tokenizer has tokens. */
+static weft_status widen_vocabulary(const char *checkpoint, weft_lm_config *config) {
     weft_safetensors *file;
     weft_lm_config stored;
-    if (weft_safetensors_load(path, &file) != WEFT_OK)
-        return 0;
+    WF_TRY(weft_safetensors_load(checkpoint, &file));
     weft_status status = weft_lm_describe_checkpoint(weft_native_host(), file, &stored, NULL, NULL);
     weft_safetensors_close(file);
-    return status == WEFT_OK ? stored.vocabulary : 0;
+    if (status == WEFT_OK)
+        config->vocabulary = wf_max(config->vocabulary, stored.vocabulary);
+    return wf_blame_file(checkpoint, status);
 }
 
 static weft_status make_decoder(weft_run *run, weft_device *device, const weft_run_options *options,
@@ -73,7 +73,7 @@ static weft_status make_decoder(weft_run *run, weft_device *device, const weft_r
     weft_lm_config config = options->lm ? *weft_lm_get_config(options->lm) : *options->config;
     config.vocabulary = weft_tokenizer_size(weft_corpus_describe(run->corpus)->tokenizer);
     if (resuming && !options->corpus.learn)
-        config.vocabulary = wf_max(config.vocabulary, stored_vocabulary(run->paths.checkpoint));
+        WF_TRY(widen_vocabulary(run->paths.checkpoint, &config));
     weft_model_options model_options = {.seed = (uint64_t)run->recipe.seed};
     WF_TRY(weft_lm_create(device, &config, &model_options, &run->own_lm));
     run->lm = run->own_lm;
@@ -106,10 +106,12 @@ static weft_status for_each_result(weft_run *run, weft_status (*act)(const char 
                              paths->chart,
                              wf_format(&run->arena, "%s/" WF_ADAPTER_CONFIG, paths->adapter),
                              wf_format(&run->arena, "%s/" WF_ADAPTER_WEIGHTS, paths->adapter)};
+    if (run->arena.failed)
+        return wf_fail_memory();
     for (size_t i = 0; i < WF_COUNT(results); i++)
         if (wf_path_exists(results[i]))
             WF_TRY(act(results[i]));
-    return run->arena.failed ? wf_fail_memory() : WEFT_OK;
+    return WEFT_OK;
 }
 
 /* The log and the best weights go before the checkpoint, without which they would block a start. */
@@ -220,6 +222,8 @@ static weft_status open_run(weft_run *run, weft_device *device, weft_run_options
     WF_TRY(gather(run, device, &options, resuming));
     if (options.base_model)
         run->base_model = wf_format(&run->arena, "%s", options.base_model);
+    if (run->arena.failed)
+        return wf_fail_memory();
     weft_lm_trainer_options how = trainer_options(run);
     WF_TRY(weft_lm_trainer_create_with(
         run->lm, &run->recipe, &weft_corpus_describe(run->corpus)->data, &how, &run->trainer));
@@ -243,15 +247,15 @@ static weft_status create(weft_device *device, const weft_run_options *options, 
                        "a run that is given a decoder needs its tokenizer too");
     if (!options->files || options->file_count < 1)
         return wf_fail(WEFT_ERROR_ARGUMENT, "a run needs at least one file of text");
-    *run = malloc(sizeof **run);
-    if (!*run)
+    weft_run *made = *run = calloc(1, sizeof *made);
+    if (!made)
         return wf_fail_memory();
-    **run = (weft_run){.lock = -1,
-                       .saved_step = -1,
-                       .recipe = *options->recipe,
-                       .team = options->team,
-                       .on_sample = options->on_sample,
-                       .user = options->user};
+    made->lock = -1;
+    made->saved_step = -1;
+    made->recipe = *options->recipe;
+    made->team = options->team;
+    made->on_sample = options->on_sample;
+    made->user = options->user;
     return WEFT_OK;
 }
 

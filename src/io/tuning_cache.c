@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "base/size.h"
-#include "io/download.h"
+#include "io/cache.h"
 #include "io/file.h"
 #include "weft/io.h"
 

@@ -122,6 +122,8 @@ def test_other_failures(text, original, tmp_path):
     assert_one_line(train(text, tmp_path, "--device=no such card", status=1), "no such card")
     assert_one_line(train(text, text / "run", *SMALL, status=1), "cannot create the folder")
     assert_one_line(weft("generate", tmp_path / "none", status=1), "is not a folder")
+    a_file = f"{original.name}/model.safetensors"
+    assert_one_line(weft("generate", a_file, cwd=original.parent, status=1), "is a file")
     assert_one_line(weft("generate", original, "--prompt=Ω", status=1), "prompt", '"Ω" (U+03A9)')
 
 

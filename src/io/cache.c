@@ -1,5 +1,5 @@
 #define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
-#include "io/data_cache.h"
+#include "io/cache.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -9,7 +9,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/arena.h"
 #include "base/size.h"
 
 #define DAY_SECONDS (24 * 60 * 60.0)
@@ -26,6 +25,22 @@ typedef struct cached {
     time_t used;
     int64_t bytes;
 } cached;
+
+const char *wf_environment(const char *name) {
+    const char *value = getenv(name);
+    return value && value[0] ? value : NULL;
+}
+
+const char *wf_user_cache_folder(wf_arena *arena) {
+    const char *chosen = wf_environment("XDG_CACHE_HOME"), *home = wf_environment("HOME");
+    return chosen || !home ? chosen : wf_format(arena, "%s/.cache", home);
+}
+
+const char *wf_cache_folder(wf_arena *arena) {
+    const char *chosen = wf_environment("WEFT_CACHE");
+    const char *users = chosen ? NULL : wf_user_cache_folder(arena);
+    return users ? wf_format(arena, "%s/weft", users) : chosen;
+}
 
 void wf_cache_touch(const char *path) {
     utimensat(AT_FDCWD, path, NULL, 0);
