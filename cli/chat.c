@@ -60,10 +60,13 @@ static weft_status converse(chat *self) {
     char *line = NULL;
     size_t room = 0;
     weft_status status = WEFT_OK;
-    while (status == WEFT_OK) {
-        fputs(isatty(STDIN_FILENO) ? "> " : "", stderr);
-        if (getline(&line, &room, stdin) < 0)
+    bool typed = isatty(STDIN_FILENO);
+    while (status == WEFT_OK && !ferror(stdout)) {
+        fputs(typed ? "> " : "", stderr);
+        if (getline(&line, &room, stdin) < 0) {
+            fputs(typed ? "\n" : "", stderr);
             break;
+        }
         size_t size = strcspn(line, "\r\n");
         if (size > 0)
             status = reply(self, line, size);

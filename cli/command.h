@@ -37,6 +37,7 @@ typedef struct cli_flag {
     int *count;         /* if set, the flag repeats, and `text` is a list with room for `most` */
     char *buffer;       /* gets a copy of a text of at most `most` bytes */
     weft_precision *precision;
+    const char *full_name; /* a second name: that of the field in C, where `name` is another */
 } cli_flag;
 
 /* The second is for commands that can use weights of 8 bits. */

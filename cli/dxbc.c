@@ -66,7 +66,7 @@ static weft_status run_one(const request *r) {
     weft_status status = r->disassemble ? dxbc_disassemble(job.path, &listing)
                                         : dxbc_translate(&job, &r->options, &shader);
     if (status != WEFT_OK)
-        return r->pair ? status : wf_fail(status, "%s: %s", job.path, weft_last_error());
+        return r->pair || status == WEFT_ERROR_IO ? status : wf_blame_file(job.path, status);
     if (listing)
         status = deliver(r, listing);
     else

@@ -1,7 +1,6 @@
 /* Many shaders at once: it goes on past refusals, and totals them by cause. */
 #define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
 #include <dirent.h>
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,7 +32,7 @@ static weft_status search(wf_arena *arena, const char *folder, const char *prefi
                           dxbc_jobs *jobs) {
     DIR *listing = opendir(folder);
     if (!listing)
-        return wf_fail(WEFT_ERROR_IO, "cannot read %s: %s", folder, strerror(errno));
+        return wf_fail_errno("read", folder);
     weft_status status = WEFT_OK;
     for (struct dirent *entry; status == WEFT_OK && (entry = readdir(listing)) != NULL;) {
         dxbc_job job = {.path = wf_format(arena, "%s/%s", folder, entry->d_name),
@@ -109,9 +108,12 @@ static weft_status save(const batch *b, const dxbc_job *job, const char *extensi
     WF_TRY(wf_folder_create(wf_format(b->arena, "%.*s", (int)(strrchr(path, '/') - path), path)));
     FILE *file = fopen(path, "wb");
     bool written = file && fputs(text, file) >= 0;
-    if ((file && fclose(file) != 0) || !written)
-        return wf_fail(WEFT_ERROR_IO, "cannot write %s: %s", path, strerror(errno));
-    return WEFT_OK;
+    if (file && fclose(file) == 0 && written)
+        return WEFT_OK;
+    weft_status status = wf_fail_errno("write", path);
+    if (file)
+        remove(path); /* a part of a shader would pass for a whole one */
+    return status;
 }
 
 static weft_status note_refusal(batch *b, const dxbc_job *job) {
@@ -139,6 +141,8 @@ static weft_status run_job(batch *b, const dxbc_job *job) {
     char *listing = NULL;
     weft_status status = b->options ? dxbc_translate(job, b->options, &shader)
                                     : dxbc_disassemble(job->path, &listing);
+    if (status == WEFT_ERROR_MEMORY)
+        return status;
     if (status != WEFT_OK)
         return note_refusal(b, job);
     b->done++;

@@ -66,17 +66,17 @@ static weft_status evaluate(request *job) {
 static int run(const cli_command *command, int argc, char **argv) {
     request job = {.options.on_progress = show_progress};
     job.options.user = &job;
-    const cli_flag flags[] = {
-        {"context", "N", "tokens a window (the model's context, up to 1024)",
-         .integer = &job.options.sequence, .least = 1, .most = INT32_MAX},
-        {"batch", "N", "windows at once (1024 tokens' worth)", .integer = &job.options.batch,
-         .least = 1, .most = INT32_MAX},
-        CLI_WEIGHTS_PRECISION_FLAG(&job.options.precision),
-        {"chat", NULL, "score only the assistant's replies", .on = &job.options.replies_only},
-        {"json", NULL, "print one JSON object", .on = &job.json},
-        CLI_READING_FLAGS(&job.data),
-        CLI_MODEL_FLAGS(&job.model),
-        {0}};
+    const cli_flag flags[] = {{"context", "N", "tokens a window (the model's context, up to 1024)",
+                               .integer = &job.options.sequence, .least = 1, .most = INT32_MAX},
+                              {"batch", "N", "windows at once (1024 tokens' worth)",
+                               .integer = &job.options.batch, .least = 1, .most = INT32_MAX},
+                              CLI_WEIGHTS_PRECISION_FLAG(&job.options.precision),
+                              {"chat", NULL, "score only the assistant's replies",
+                               .on = &job.options.replies_only, .full_name = "replies-only"},
+                              {"json", NULL, "print one JSON object", .on = &job.json},
+                              CLI_READING_FLAGS(&job.data),
+                              CLI_MODEL_FLAGS(&job.model),
+                              {0}};
     cli_operands operands;
     int parsed = cli_parse(command, flags, argc, argv, &operands);
     if (parsed == CLI_GO_ON)

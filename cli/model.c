@@ -26,8 +26,11 @@ int cli_model_parse(cli_model *model, const cli_command *command, const cli_flag
     int parsed = cli_parse(command, flags, argc, argv, &operands);
     if (parsed != CLI_GO_ON)
         return parsed;
-    if (operands.count != 1)
+    if (operands.count == 0)
         return cli_wrong_call(command, "name one model: a folder, or owner/name on Hugging Face");
+    if (operands.count > 1)
+        return cli_wrong_call(command, "name one model; \"%s\" is neither that nor a flag's value",
+                              operands.items[1]);
     model->name = operands.items[0];
     return cli_model_settle(model, command);
 }

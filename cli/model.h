@@ -21,38 +21,28 @@ typedef struct cli_model {
     weft_tokenizer *tokenizer;
 } cli_model;
 
+/* clang-format off */
 #define CLI_MODEL_FLAGS(model)                                                                     \
     {"weights", "WHICH", "of a run: latest or best (the best if validation has become worse)",     \
      .text = &(model)->weights},                                                                   \
-        {"adapter", "DIR", "attach a LoRA adapter from a folder or from Hugging Face",             \
-         .text = &(model)->lora},                                                                  \
-        {"merge", NULL, "merge the attached adapter into the weights", .on = &(model)->merge},     \
-        CLI_ADAPTER_FLAGS(&(model)->adapter)
+    {"adapter", "DIR", "attach a LoRA adapter from a folder or from Hugging Face",                 \
+     .text = &(model)->lora},                                                                      \
+    {"merge", NULL, "merge the attached adapter into the weights", .on = &(model)->merge},         \
+    CLI_ADAPTER_FLAGS(&(model)->adapter)
 
 #define CLI_SAMPLING_FLAGS(model, options)                                                         \
-    {                                                                                              \
-        "tokens",                                                                                  \
-        "N",                                                                                       \
-        "the most to add (500)",                                                                   \
-        'n',                                                                                       \
-        .integer = &(options)->tokens,                                                             \
-        .least = 1,                                                                                \
-        .most = INT32_MAX},                                                                        \
-        {"temperature",                                                                            \
-         "T",                                                                                      \
-         "lower is tamer, and 0 takes the likeliest token (1)",                                    \
-         't',                                                                                      \
-         .number = &(options)->temperature,                                                        \
-         .most = 100},                                                                             \
-        {"top-k", "K", "draw among the K likeliest tokens (all)", .integer = &(options)->top_k,    \
-         .most = INT32_MAX},                                                                       \
-        CLI_WEIGHTS_PRECISION_FLAG(&(options)->precision),                                         \
-        {"top-p", "P", "and among the fewest whose probabilities reach P (1)",                     \
-         .number = &(options)->top_p, .most = 1},                                                  \
-    {                                                                                              \
-        "seed", "N", "another seed gives another text (0)", .integer = &(model)->seed,             \
-            .most = UINT32_MAX                                                                     \
-    }
+    {"tokens", "N", "the most to add (500)", 'n',                                                  \
+     .integer = &(options)->tokens, .least = 1, .most = INT32_MAX},                                \
+    {"temperature", "T", "lower is tamer, and 0 takes the likeliest token (1)", 't',               \
+     .number = &(options)->temperature, .most = 100},                                              \
+    {"top-k", "K", "draw among the K likeliest tokens (all)",                                      \
+     .integer = &(options)->top_k, .most = INT32_MAX},                                             \
+    {"top-p", "P", "and among the fewest whose probabilities reach P (1)",                         \
+     .number = &(options)->top_p, .most = 1},                                                      \
+    {"seed", "N", "another seed gives another text (0)",                                           \
+     .integer = &(model)->seed, .most = UINT32_MAX},                                               \
+    CLI_WEIGHTS_PRECISION_FLAG(&(options)->precision)
+/* clang-format on */
 
 /* The options before those flags are read, and what makes them the library's afterwards. */
 weft_generate_options cli_sampling_defaults(void);

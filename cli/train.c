@@ -19,15 +19,25 @@ enum {
 static volatile sig_atomic_t stop_signal;
 
 static void note_signal(int number) {
-    stop_signal = number;
-    signal(number, SIG_DFL); /* a second one does not wait */
+    if (!stop_signal)
+        stop_signal = number;
+    if (number == SIGINT || number == SIGTERM)
+        signal(number, SIG_DFL); /* a second one does not wait */
 }
 
+/* A terminal or a pipe that closes also saves the run: Ctrl-C on `weft train 2>&1 | tee` ends tee
+ * first. Where those signals are ignored, as under nohup, they stay so. */
 static void catch_signals(void) {
     struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
     sigemptyset(&action.sa_mask);
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    static const int closings[] = {SIGHUP, SIGPIPE};
+    for (size_t i = 0; i < WF_COUNT(closings); i++) {
+        struct sigaction before;
+        if (sigaction(closings[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(closings[i], &action, NULL);
+    }
 }
 
 static bool leads(const cli_training *job) {
@@ -92,11 +102,11 @@ static double in_mib(uint64_t bytes) {
 }
 
 static void print_memory(FILE *stream, const weft_lm_memory *memory) {
-    fprintf(
-        stream,
-        "Memory: %.1f MiB, of which weights %.1f, gradients %.1f, optimizer %.1f and activations %.1f\n",
-        in_mib(memory->total), in_mib(memory->weights), in_mib(memory->gradients),
-        in_mib(memory->optimizer), in_mib(memory->activations));
+    fprintf(stream,
+            "Memory: %.1f MiB, of which weights %.1f, gradients %.1f, optimizer %.1f "
+            "and activations %.1f\n",
+            in_mib(memory->total), in_mib(memory->weights), in_mib(memory->gradients),
+            in_mib(memory->optimizer), in_mib(memory->activations));
 }
 
 static void announce_model(const cli_training *job, weft_run *run) {
@@ -221,7 +231,6 @@ static int run(const cli_command *command, int argc, char **argv) {
     int parsed = cli_training_parse(&job);
     if (parsed != CLI_GO_ON)
         return parsed;
-    signal(SIGXFSZ, SIG_IGN); /* a limit on file size then fails a write, as a full disk does */
     job.ranks = cli_ranks_join();
     weft_status status = carry_out(&job);
     if (status != WEFT_OK && job.ranks.team.size > 1)

@@ -51,25 +51,26 @@ static int read_flags(cli_training *job) {
         {"bias", NULL, "give linear layers and norms a bias", .on = &config->bias},
         {"llama", NULL, "use RoPE, RMSNorm and SwiGLU", .on = &llama},
         {"kv-heads", "N", "heads of keys and values; a divisor of the heads",
-         WHOLE(config->key_value_heads, 1)},
+         WHOLE(config->key_value_heads, 1), .full_name = "key-value-heads"},
         {"window", "N", "how many tokens each one sees (all)", WHOLE(config->window, 1)},
         {"qk-norm", NULL, "norm each head's queries and keys", .on = &config->qk_norm},
-        {"untied", NULL, "give the head a matrix of its own", .on = &config->untied_head},
-        {"lr", "RATE", "the peak learning rate",
-         REAL(recipe->learning_rate, LEAST_RATE, MOST_RATE)},
+        {"untied", NULL, "give the head a matrix of its own", .on = &config->untied_head,
+         .full_name = "untied-head"},
+        {"lr", "RATE", "the peak learning rate", REAL(recipe->learning_rate, LEAST_RATE, MOST_RATE),
+         .full_name = "learning-rate"},
         {"warmup", "N", "steps to reach it (100, or a tenth of the run if that is less)",
-         WHOLE(job->warmup_steps, 0)},
+         WHOLE(job->warmup_steps, 0), .full_name = "warmup-steps"},
         {"weight-decay", "X", "of matrices and embeddings (0.1)",
          REAL(recipe->weight_decay, 0, MOST_RATE)},
         {"clip", "NORM", "the bound on the gradient's norm, or 0 for none (1)",
-         REAL(recipe->clip_norm, 0, MOST_RATE)},
+         REAL(recipe->clip_norm, 0, MOST_RATE), .full_name = "clip-norm"},
         {"dropout", "RATE", "the share of values dropped", REAL(recipe->dropout, 0, MOST_FRACTION)},
         {"layer-drop", "RATE", "the chance that a sequence skips a block (0)",
          REAL(recipe->layer_drop, 0, MOST_FRACTION)},
         {"label-smoothing", "X", "the share of each target spread over all tokens (0)",
          REAL(recipe->label_smoothing, 0, MOST_FRACTION)},
         {"chat", NULL, "train on conversations, with the loss on replies alone",
-         .on = &recipe->replies_only},
+         .on = &recipe->replies_only, .full_name = "replies-only"},
         {"only", "LIST", "train only these layers, such as 8-11,norm or blocks.*.mlp",
          COPIED(recipe->only)},
         {"lora", "RANK", "train an adapter of this rank, and leave the weights be",
@@ -82,9 +83,10 @@ static int read_flags(cli_training *job) {
          COPIED(recipe->adapter.targets)},
         {"lora-name", "NAME", "its name in the checkpoint (default)", COPIED(recipe->adapter.name)},
         {"val-fraction", "X", "the share of the text, at its end, held out (0.1)",
-         REAL(recipe->validation_fraction, 0, MOST_FRACTION)},
+         REAL(recipe->validation_fraction, 0, MOST_FRACTION), .full_name = "validation-fraction"},
         {"log-every", "N", "steps between lines of log.jsonl (10)", WHOLE(recipe->log_every, 0)},
-        {"val-every", "N", "steps between validations (250)", WHOLE(recipe->validate_every, 0)},
+        {"val-every", "N", "steps between validations (250)", WHOLE(recipe->validate_every, 0),
+         .full_name = "validate-every"},
         {"save-every", "N", "steps between checkpoints (250)", WHOLE(recipe->save_every, 0)},
         {"sample-every", "N", "steps between samples of the model's text (none)",
          WHOLE(recipe->sample_every, 0)},
@@ -183,7 +185,8 @@ static const char *fault_of(const cli_training *job) {
     if (job->resume && job->overwrite)
         return "choose one of --resume and --overwrite";
     if (model->name && shapes_the_model(job))
-        return "the model of --from has its own shape and tokenizer, so give no preset, size or tokenizer";
+        return "the model of --from has its own shape and tokenizer, "
+               "so give no preset, size or tokenizer";
     if (!model->name && (model->weights || model->lora || model->merge))
         return "--weights, --adapter and --merge go with --from";
     if (model->name || job->resume)
