@@ -4,8 +4,7 @@
  *
  * Without models of your own, PP-OCRv6 is downloaded once. */
 #include <stdio.h>
-
-#include "weft/io.h"
+#include <weft/io.h>
 
 /* The pixels could as well be a camera's frame or a screen capture, with any stride. */
 static weft_status print_lines(weft_ocr *ocr, const weft_pixels *pixels) {

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from textwrap import dedent
 
-ROOT = Path(__file__).resolve().parents[2]
+from support import ROOT
+
 GIVEN = Path(__file__).with_name("given")
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "js/README.md"])
 FENCE = re.compile(r"^ *```(\S*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
@@ -49,6 +50,13 @@ def blocks_in(*languages):
 
 def prose_of(page):
     return FENCE.sub("", page.read_text())
+
+
+def sections_of(page):
+    """The prose under each heading, by the anchor that GitHub gives it."""
+    _, *parts = re.split(r"^#+ (.*)", prose_of(page), flags=re.MULTILINE)
+    anchors = [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in parts[::2]]
+    return dict(zip(anchors, parts[1::2], strict=True))
 
 
 def execute(*words, **options):

@@ -106,6 +106,12 @@ def test_json_parses(block):
     json.loads(block.text)
 
 
+def test_each_program_of_examples_is_run_by_a_test():
+    listed = "".join(path.read_text() for path in source_files() if path.name == "CMakeLists.txt")
+    run = set(re.findall(r"(?:NAME example_|example_prints\()(\w+)", listed))
+    assert {path.stem for path in ROOT.glob("examples/*.c")} <= run
+
+
 def test_python_compiles():
     for block in blocks_in("python"):
         compile(block.text, str(block), "exec")

@@ -3,16 +3,10 @@
 import re
 
 import pytest
-from pages import PAGES, ROOT, name_of, prose_of
+from pages import PAGES, ROOT, name_of, prose_of, sections_of
 from tree import is_missing_path, make_targets, source_words
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=name_of)
-
-
-def anchors_of(page):
-    """As GitHub makes them."""
-    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def links_of(page):
@@ -23,7 +17,7 @@ def links_of(page):
 def resolves(page, link):
     path, _, anchor = link.partition("#")
     target = page.parent / path if path else page
-    return target.exists() and (not anchor or anchor in anchors_of(target))
+    return target.exists() and (not anchor or anchor in sections_of(target))
 
 
 @each_page

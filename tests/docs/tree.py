@@ -6,9 +6,8 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
-from pages import ROOT
+from support import ROOT, WEFT, weft
 
-WEFT = Path(os.environ.get("WEFT", ROOT / "build/weft")).resolve()
 SOURCE_FOLDERS = "bench cli cmake docs examples include/weft js scripts src tests .ci".split()
 # Folders that make fills, so a clean clone lacks them.
 MADE = re.compile(r"(^|/)(build[^/]*|dist|generated|node_modules|__pycache__)(/|$)|\.tgz$")
@@ -47,6 +46,18 @@ def is_missing_path(word):
         return False
     ours = word.startswith(tuple(f"{folder}/" for folder in SOURCE_FOLDERS))
     return ours and not any(ROOT.glob(word.rstrip("/")))
+
+
+def subcommands():
+    return re.findall(r"^  (\w+) ", weft("--help").stdout, re.MULTILINE)
+
+
+def help_of(command):
+    return weft("help", command).stdout
+
+
+def example_of(command):
+    return help_of(command).split("\nExample:\n")[1]
 
 
 def parse_with_weft(arguments, folder):

@@ -1,0 +1,2 @@
+import type { DxbcReflection } from "weft-gpu";
+declare const adapter: GPUAdapter, reflection: DxbcReflection;
