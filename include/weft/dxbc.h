@@ -199,7 +199,8 @@ typedef struct weft_dxbc_reflection {
 
 /* Functions */
 
-/* A WGSL module with its reflection. It keeps no pointer to the bytecode or the options. */
+/* A WGSL module with its reflection. It keeps no pointer to the bytecode or the options, and never
+ * changes, so threads may share it. */
 typedef struct weft_dxbc weft_dxbc;
 
 /* Translates a vertex, pixel or compute shader. Its entry point is "main". `options` may be
@@ -223,7 +224,7 @@ WEFT_API void weft_dxbc_destroy(weft_dxbc *shader);
 
 /* Lists a shader of any stage in fxc's notation. Release the text with weft_dxbc_free_listing. */
 WEFT_API weft_status weft_dxbc_disassemble(const void *bytes, size_t size, char **listing);
-WEFT_API void weft_dxbc_free_listing(char *listing);
+WEFT_API void weft_dxbc_free_listing(char *listing); /* NULL is allowed */
 
 WEFT_END_DECLS
 

@@ -72,9 +72,10 @@ static const char *const used_prefixes[] = {"d3d_",
 /* And these do when a digit follows: locals, vector types and texel formats. */
 static const char *const numbered_prefixes[] = {"r", "o", "tmp", "vec", "rg", "rgb", "rgba", NULL};
 
+/* The word is empty if memory has run out. */
 static bool is_listed(const char *list, const char *word) {
     size_t length = strlen(word);
-    for (const char *at = strstr(list, word); at; at = strstr(at + 1, word))
+    for (const char *at = strstr(list, word); at && length > 0; at = strstr(at + 1, word))
         if (at[-1] == ' ' && at[length] == ' ')
             return true;
     return false;

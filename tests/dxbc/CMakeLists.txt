@@ -1,3 +1,10 @@
+# The assembler, which other suites use too. It takes its tables from the translator.
+add_library(dxbc_assembler STATIC assembler.c container_writer.c)
+target_link_libraries(dxbc_assembler PUBLIC weft_settings weft_dxbc weft_base weft_status)
+add_executable(dxbc_assemble assemble.c)
+target_link_libraries(dxbc_assemble PRIVATE dxbc_assembler weft_file)
+cmake_language(DEFER DIRECTORY .. CALL add_dependencies growth_programs dxbc_assemble)
+
 if(webgpu_kind STREQUAL dawn)
     message(STATUS "The DXBC tests are left out: their harness is written for wgpu-native")
     return()
@@ -7,9 +14,9 @@ endif()
 add_library(dxbc_harness STATIC gpu_bindings.c gpu_device.c gpu_passes.c)
 target_link_libraries(dxbc_harness PUBLIC weft_dxbc weft_base weft_status weft_file weft_webgpu)
 
-add_library(dxbc_support STATIC assembler.c container_writer.c reference.c support.c)
+add_library(dxbc_support STATIC reference.c support.c)
 target_include_directories(dxbc_support SYSTEM PRIVATE ${CMOCKA_INCLUDE})
-target_link_libraries(dxbc_support PUBLIC dxbc_harness PRIVATE weft_settings)
+target_link_libraries(dxbc_support PUBLIC dxbc_assembler dxbc_harness PRIVATE weft_settings)
 
 # These run their translations on wgpu-native and keep them. Then Dawn makes a pipeline of each.
 set(kept ${CMAKE_CURRENT_BINARY_DIR}/kept)
@@ -29,14 +36,16 @@ add_test(NAME dxbc_dawn COMMAND ${PROJECT_SOURCE_DIR}/.deps/test/bin/node
 set_tests_properties(dxbc_dawn PROPERTIES FIXTURES_REQUIRED dxbc_kept
     ENVIRONMENT "LD_LIBRARY_PATH=${dependencies};VK_ICD_FILENAMES=${lavapipe}")
 
-add_executable(dxbc_assemble assemble.c)
-target_link_libraries(dxbc_assemble PRIVATE dxbc_support)
+weft_test(dxbc_limits SOURCES test_limits.c LINK dxbc_support)
+target_compile_definitions(test_dxbc_limits PRIVATE $<$<BOOL:${WEFT_SANITIZE}>:SANITIZED>)
+set_tests_properties(dxbc_limits PROPERTIES TIMEOUT 120)
+
 add_test(NAME dxbc_command
     COMMAND ${WEFT_TEST_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/test_command.py)
 set_tests_properties(dxbc_command PROPERTIES
     ENVIRONMENT "WEFT=$<TARGET_FILE:weft_command>;ASSEMBLE=$<TARGET_FILE:dxbc_assemble>")
 
-# For check_corpus.py. The comparison is built where Vulkan's headers, 1.4 or later, are given.
+# For check_corpus.py. `make dxbc-compare` gives the comparison Vulkan's headers.
 set(WEFT_VULKAN_INCLUDE "" CACHE PATH "The folder that holds vulkan/vulkan.h")
 add_executable(dxbc_pipelines corpus_pipelines.c)
 target_link_libraries(dxbc_pipelines PRIVATE dxbc_harness)

@@ -216,24 +216,6 @@ static void offsets_point_at_the_fault(void **state) {
     wf_text_free(&bytes);
 }
 
-static void limits_are_enforced(void **state) {
-    (void)state;
-    enum {
-        TOO_MANY = (1 << 17) + 1
-    };
-    wf_text source = {0};
-    wf_text_printf(&source, COMPUTE);
-    for (int i = 0; i < TOO_MANY; i++)
-        wf_text_printf(&source, "nop\n");
-    wf_text bytes = assemble(source.data);
-    expect_file(bytes.data, bytes.length, WEFT_ERROR_LIMIT, "more than 131072 instructions");
-    char *huge = calloc(WEFT_DXBC_MAX_SIZE + 1, 1);
-    expect_file(huge, WEFT_DXBC_MAX_SIZE + 1, WEFT_ERROR_LIMIT, "a file of more than");
-    free(huge);
-    wf_text_free(&bytes);
-    wf_text_free(&source);
-}
-
 /* Each copy is of just the right size, so that the sanitizers see any read past its end. */
 static void damaged_files_fail_cleanly(void **state) {
     (void)state;
@@ -269,7 +251,6 @@ int main(void) {
         cmocka_unit_test(what_webgpu_lacks_is_refused),
         cmocka_unit_test(other_files_are_named),
         cmocka_unit_test(offsets_point_at_the_fault),
-        cmocka_unit_test(limits_are_enforced),
         cmocka_unit_test(damaged_files_fail_cleanly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
