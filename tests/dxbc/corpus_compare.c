@@ -23,9 +23,8 @@ enum {
     VERTICES = 96
 };
 
-#define TOLERANCE                                                                                  \
-    1e-4 /* relative; the drivers may fuse and reorder the two programs differently                \
-          */
+/* Relative; the drivers may fuse and reorder the two programs differently. */
+#define TOLERANCE 1e-4
 
 /* One of the two programs, with its own copy of the data. */
 typedef struct side {
