@@ -7,7 +7,9 @@
  *
  * As in the reference, an operand whose factor is zero is not read, and nothing is touched but the
  * elements that an operand consists of. Operands may share a buffer, as the blocks of one matrix
- * do, but none may share an element with one that is written. */
+ * do, but none may share an element with one that is written.
+ *
+ * A handle belongs to its device, and so to one thread at a time. rotg and rotmg need neither. */
 #ifndef WEFT_BLAS_H
 #define WEFT_BLAS_H
 
@@ -33,6 +35,8 @@ typedef struct weft_blas_options {
  * WEFT_ERROR_UNSUPPORTED if the driver breaks it. Destroy the handle before its device. */
 WEFT_API weft_status weft_blas_create(weft_device *device, const weft_blas_options *options,
                                       weft_blas **blas);
+
+/* NULL is allowed. Calls that are queued still run. */
 WEFT_API void weft_blas_destroy(weft_blas *blas);
 
 /* The arithmetic in use: WEFT_BLAS_DOUBLE only if it is the device's own f64. */

@@ -1,8 +1,13 @@
 /* libweft_cblas: the real routines of the standard CBLAS, on host memory, computed on the device.
  *
  * Any other cblas.h with 32-bit integers declares them just as well; include one or the other. Each
- * call uploads its operands, waits, and brings back the result. Threads may call at once, and take
- * turns. The device opens at the first call, and $WEFT_DEVICE chooses it. */
+ * call uploads its operands, waits, and brings back the result. The device opens at the first call,
+ * and $WEFT_DEVICE chooses it.
+ *
+ * Any number of threads may call at once, from the first call on, and take turns on the one device.
+ * They may share what they only read. A call touches no element but its operands' own, so those
+ * that they write may interleave, as the columns of a matrix do. cblas_xerbla runs in the thread
+ * that failed, with no lock held. */
 #ifndef WEFT_CBLAS_H
 #define WEFT_CBLAS_H
 

@@ -20,6 +20,7 @@ weft_on_device(blas_fine_print blas_tiles)
 weft_test(cblas SOURCES test_cblas.c LINK weft_cblas Threads::Threads)
 add_test(NAME cblas_baseline COMMAND test_cblas)
 set_tests_properties(cblas_baseline PROPERTIES ENVIRONMENT WEFT_BASELINE=1)
+cmake_language(DEFER DIRECTORY .. CALL add_dependencies growth_programs weft_cblas)
 
 add_test(NAME example_conjugate_gradients COMMAND conjugate_gradients)
 set_tests_properties(example_conjugate_gradients PROPERTIES

@@ -49,6 +49,37 @@ static void no_device_is_reported(void **state) {
     setenv("WEFT_DEVICE", chosen, 1);
     assert_true(isnan(sum) && !name && strstr(complaint, "no such adapter"));
     assert_complaint("cblas_sasum 0 ");
+}
+
+/* Gives NULL if each product of a column of `factor` and a row of ones was right. */
+static void *multiply_at_each_size(void *factor) {
+    float column[LENGTH], ones[LENGTH], product[LENGTH * LENGTH];
+    for (int i = 0; i < LENGTH; i++) {
+        column[i] = *(float *)factor;
+        ones[i] = 1;
+    }
+    for (int n = 1; n <= LENGTH; n++) {
+        cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, n, n, 1, (float)n, column, 1, ones,
+                    n, 0, product, n);
+        for (int i = 0; i < n * n; i++)
+            if (product[i] != column[0] * (float)n)
+                return factor;
+    }
+    return NULL;
+}
+
+/* It runs second, so that the threads race to open the device. */
+static void threads_make_the_first_calls(void **state) {
+    (void)state;
+    float factors[] = {3, -7};
+    pthread_t threads[2];
+    void *wrong[2];
+    for (int i = 0; i < 2; i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, multiply_at_each_size, &factors[i]), 0);
+    for (int i = 0; i < 2; i++)
+        pthread_join(threads[i], &wrong[i]);
+    assert_true(!wrong[0] && !wrong[1]);
+    assert_string_equal(complaint, "");
     assert_non_null(weft_cblas_device());
 }
 
@@ -154,9 +185,10 @@ static void failures_go_to_xerbla(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(no_device_is_reported),       cmocka_unit_test(threads_share_the_device),
-        cmocka_unit_test(level_1_takes_any_increment), cmocka_unit_test(batches_and_triangles),
-        cmocka_unit_test(rotations_are_found),         cmocka_unit_test(failures_go_to_xerbla),
+        cmocka_unit_test(no_device_is_reported),    cmocka_unit_test(threads_make_the_first_calls),
+        cmocka_unit_test(threads_share_the_device), cmocka_unit_test(level_1_takes_any_increment),
+        cmocka_unit_test(batches_and_triangles),    cmocka_unit_test(rotations_are_found),
+        cmocka_unit_test(failures_go_to_xerbla),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -110,14 +110,22 @@ static weft_status bring_back(void) {
     /* A call that double-double refuses must leave the caller's arrays as they were. */
     if (shared.current->precision == WEFT_BLAS_DOUBLE_DOUBLE)
         WF_TRY(weft_blas_wait(shared.current));
-    for (const slot *self = shared.slots; self < shared.slots + shared.slot_count; self++) {
-        if (!(self->use & WF_OUT))
-            continue;
+    slot *results[MOST_ARRAYS];
+    int count = 0;
+    for (slot *self = shared.slots; self < shared.slots + shared.slot_count; self++)
+        if (self->use & WF_OUT)
+            results[count++] = self;
+    for (int i = 0; i < count; i++) {
+        slot *self = results[i];
+        /* So must one whose later result cannot be read. */
+        self->direct = self->direct && i == count - 1;
+        WF_TRY(make_room(self));
         WF_TRY(weft_buffer_read(self->buffer, 0, self->direct ? self->data : self->mirror,
                                 self->bytes));
-        if (!self->direct)
-            copy_lines(self, false);
     }
+    for (int i = 0; i < count; i++)
+        if (!results[i]->direct)
+            copy_lines(results[i], false);
     return WEFT_OK;
 }
 
