@@ -1,3 +1,4 @@
+find_package(Threads REQUIRED)
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 find_path(CMOCKA_INCLUDE cmocka.h REQUIRED)
 set(WEFT_TEST_PYTHON ${PROJECT_SOURCE_DIR}/.deps/test/bin/python CACHE FILEPATH

@@ -1,0 +1,16 @@
+# The command `weft`.
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(weft_command ${command_sources})
+set_target_properties(weft_command PROPERTIES OUTPUT_NAME weft)
+target_link_libraries(weft_command PRIVATE weft_io_shared weft_base weft_file)
+weft_publish(weft_command command)
+
+# `weft bench` sets its page of text in Leptonica's font.
+target_link_libraries(weft_command PRIVATE ${WEFT_leptonica_LIBRARY})
+target_include_directories(weft_command SYSTEM PRIVATE ${WEFT_leptonica_INCLUDE})
+
+if(WEFT_MPI)
+    find_package(MPI REQUIRED COMPONENTS C)
+    target_link_libraries(weft_command PRIVATE MPI::MPI_C)
+    set_property(SOURCE cli/ranks.c PROPERTY COMPILE_DEFINITIONS WEFT_MPI)
+endif()

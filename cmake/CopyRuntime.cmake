@@ -1,0 +1,57 @@
+# Run by `cmake --install --component runtime`, on Linux. It copies all that the libraries `ours`
+# need, but for what is the system's, into the folder `runtime`. Those in `linked` also keep the
+# names by which a linker finds them.
+cmake_minimum_required(VERSION 3.24)
+if(POLICY CMP0207)
+    cmake_policy(SET CMP0207 NEW) # paths are normalised
+endif()
+set(system "^(/usr)?/lib(64)?/")
+set(CMAKE_GET_RUNTIME_DEPENDENCIES_PLATFORM linux+elf)
+
+# From conda come the Vulkan loader and lavapipe too, which are opened and not linked.
+file(GLOB manifest "${dependencies}/../share/vulkan/icd.d/lvp_*.json")
+if(manifest AND EXISTS "${dependencies}/../conda-meta")
+    set(from_conda ON)
+    list(APPEND linked "${dependencies}/libvulkan.so.1" "${dependencies}/libvulkan_lvp.so")
+endif()
+
+list(FILTER linked EXCLUDE REGEX "${system}|[.]a$")
+file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${ours} ${linked} RESOLVED_DEPENDENCIES_VAR needed
+    PRE_EXCLUDE_REGEXES ^libweft POST_EXCLUDE_REGEXES "${system}"
+    CONFLICTING_DEPENDENCIES_PREFIX spelled)
+# Before that policy, one file may be reached by several spellings of its path.
+foreach(name ${spelled_FILENAMES})
+    list(GET spelled_${name} 0 path)
+    list(APPEND needed ${path})
+endforeach()
+file(INSTALL ${linked} ${needed} DESTINATION "${runtime}" FOLLOW_SYMLINK_CHAIN
+    USE_SOURCE_PERMISSIONS MESSAGE_NEVER)
+message(STATUS "Installing: the runtime in $ENV{DESTDIR}${runtime}")
+if(NOT from_conda)
+    return()
+endif()
+
+# libweft and libweft_io look for these two beside the libraries that they link.
+file(READ "${manifest}" driver)
+string(JSON lavapipe GET "${driver}" ICD library_path)
+string(JSON driver SET "${driver}" ICD library_path [["./libvulkan_lvp.so"]])
+file(WRITE "$ENV{DESTDIR}${runtime}/weft-lavapipe.json" "${driver}\n")
+list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${runtime}/weft-lavapipe.json")
+file(REAL_PATH "${dependencies}/../ssl/cacert.pem" certificates)
+file(INSTALL "${certificates}" DESTINATION "${runtime}" TYPE FILE RENAME weft-certificates.pem
+    MESSAGE_NEVER)
+
+# conda has written its prefix into some libraries, which look there for drivers, settings and
+# plug-ins. On another machine that folder could be anyone's. A path of the same length that
+# cannot exist takes its place.
+string(REGEX REPLACE "/lib/[^/]+$" "" prefix "${lavapipe}")
+set(nowhere /dev/null)
+string(LENGTH "${prefix}" prefix_length)
+string(LENGTH ${nowhere} nowhere_length)
+math(EXPR padding "${prefix_length} - ${nowhere_length}")
+string(REPEAT / ${padding} slashes)
+string(REGEX REPLACE "[][\\.*^$|]" "\\\\\\0" pattern "${prefix}")
+execute_process(
+    COMMAND grep -rlFZ -e "${prefix}" "$ENV{DESTDIR}${runtime}"
+    COMMAND env LC_ALL=C xargs -0r sed -i "s|${pattern}|${nowhere}${slashes}|g"
+    COMMAND_ERROR_IS_FATAL LAST)

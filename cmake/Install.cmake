@@ -1,0 +1,98 @@
+# What `cmake --install` copies. Nothing in it names its prefix, so the tree can be moved.
+# Two components are installed only when they are asked for:
+#   runtime     the libraries that Weft links and the system lacks, into lib/weft
+#   licences    the licences of those
+set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Where libraries go, under the prefix")
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+set(runtime ${CMAKE_INSTALL_LIBDIR}/weft)
+set(licences ${CMAKE_INSTALL_DATADIR}/licenses/weft)
+
+get_target_property(published weft_products WEFT_PUBLISHED)
+install(TARGETS ${published} EXPORT weft INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES LICENSE DESTINATION ${licences})
+
+if(WEFT_PARTS STREQUAL "dxbc")
+    install(FILES include/weft/dxbc.h include/weft/status.h
+        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft)
+elseif(WEFT_PARTS STREQUAL "core")
+    install(DIRECTORY include/weft TYPE INCLUDE PATTERN io.h EXCLUDE PATTERN cblas.h EXCLUDE)
+else()
+    install(DIRECTORY include/weft TYPE INCLUDE)
+    install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
+    install(FILES README.md TYPE DOC)
+endif()
+
+# A program that shares its device with Weft must use the same WebGPU library.
+if(webgpu_kind MATCHES "^wgpu")
+    file(GLOB headers ${WEFT_wgpu_native_INCLUDE}/w*gpu.h ${WEFT_wgpu_native_INCLUDE}/webgpu/w*gpu.h)
+    install(FILES ${headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft/webgpu)
+    target_include_directories(weft_webgpu SYSTEM INTERFACE
+        $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/weft/webgpu>)
+endif()
+
+# How each binary finds the others, and how a user's program does.
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set(origin $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
+set(shared_files "")
+foreach(target ${published})
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL "EXECUTABLE")
+        set_property(TARGET ${target} APPEND PROPERTY
+            INSTALL_RPATH ${origin}/${bin_to_lib} ${origin}/${bin_to_lib}/weft)
+    elseif(type STREQUAL "SHARED_LIBRARY")
+        set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH ${origin} ${origin}/weft)
+        list(APPEND shared_files $<TARGET_FILE:${target}>)
+    endif()
+    if(NOT type STREQUAL "EXECUTABLE" AND NOT WEFT_PARTS STREQUAL "dxbc")
+        target_link_directories(${target} INTERFACE $<INSTALL_INTERFACE:${runtime}>)
+    endif()
+endforeach()
+
+set(package ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
+install(EXPORT weft NAMESPACE weft:: FILE weft-targets.cmake DESTINATION ${package})
+write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/weft-config.cmake ${PROJECT_BINARY_DIR}/weft-config-version.cmake
+    DESTINATION ${package})
+
+# weft_pkg_config(<name> <description> [REQUIRES <name>] [PRIVATE <name>] [NEEDS <target>])
+function(weft_pkg_config name description)
+    cmake_parse_arguments(PARSE_ARGV 2 arg "" "REQUIRES;PRIVATE;NEEDS" "")
+    string(REPLACE - _ library ${name})
+    file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+    set(linked "")
+    if(arg_NEEDS)
+        get_target_property(linked ${arg_NEEDS} WEFT_LINKED)
+    endif()
+    list(APPEND linked m)
+    list(JOIN linked " -l" linked)
+    configure_file(cmake/weft.pc.in ${name}.pc @ONLY)
+    install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
+if(WEFT_PARTS STREQUAL "dxbc")
+    weft_pkg_config(weft-dxbc "Translates Direct3D shader bytecode to WGSL")
+    return()
+endif()
+weft_pkg_config(weft "Computing on any GPU through WebGPU" NEEDS weft_webgpu)
+if(WEFT_PARTS STREQUAL "all")
+    weft_pkg_config(weft-io "Weft's files, images and downloads"
+        REQUIRES weft NEEDS weft_io_dependencies)
+    weft_pkg_config(weft-cblas "CBLAS on any GPU" PRIVATE weft)
+endif()
+
+# weft_install_script(<component> <script>) runs a script of cmake/ when that component is installed.
+function(weft_install_script component script)
+    get_target_property(linked weft_products WEFT_FOUND)
+    install(CODE "
+        set(ours \"${shared_files}\")
+        set(linked \"${linked}\")
+        set(dependencies \"${dependencies}\")
+        get_filename_component(root \"\${CMAKE_INSTALL_PREFIX}/\" ABSOLUTE)
+        get_filename_component(runtime \"${runtime}\" ABSOLUTE BASE_DIR \"\${root}\")
+        get_filename_component(licences \"${licences}\" ABSOLUTE BASE_DIR \"\${root}\")
+        include(\"${PROJECT_SOURCE_DIR}/cmake/${script}\")"
+        COMPONENT ${component} EXCLUDE_FROM_ALL)
+endfunction()
+weft_install_script(runtime CopyRuntime.cmake)
+weft_install_script(licences CopyLicences.cmake)

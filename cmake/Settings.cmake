@@ -1,0 +1,37 @@
+# The target weft_settings: what Weft's own code is compiled with. None of it reaches a user's.
+include(CheckSourceCompiles)
+check_source_compiles(C [[
+    #if defined(__STDC_NO_ATOMICS__)
+    #error
+    #endif
+    #include <stdatomic.h>
+    static _Thread_local atomic_int count;
+    int main(void) { return count; }
+]] WEFT_HAS_C11)
+if(NOT WEFT_HAS_C11 OR MSVC)
+    unset(WEFT_HAS_C11 CACHE)
+    message(FATAL_ERROR "Weft needs GCC or Clang with all of C11 (on Windows, for MinGW), which "
+        "${CMAKE_C_COMPILER} (${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}) is not. "
+        "Name another in CC, and build in a new folder.")
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(PROJECT_IS_TOP_LEVEL)
+    set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
+
+add_library(weft_settings INTERFACE)
+target_include_directories(weft_settings INTERFACE include src)
+target_compile_options(weft_settings INTERFACE
+    -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+    -Wno-missing-field-initializers $<$<BOOL:${WEFT_WERROR}>:-Werror>)
+target_compile_definitions(weft_settings INTERFACE $<$<PLATFORM_ID:Windows>:WEFT_BUILDING_SHARED>)
+target_link_libraries(weft_settings INTERFACE m)
+if(WEFT_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_compile_options(weft_settings INTERFACE ${sanitizers})
+    target_link_options(weft_settings INTERFACE ${sanitizers})
+endif()

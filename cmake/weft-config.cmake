@@ -1,0 +1,2 @@
+# What find_package(weft) reads.
+include("${CMAKE_CURRENT_LIST_DIR}/weft-targets.cmake")
