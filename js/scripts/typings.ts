@@ -155,6 +155,7 @@ export class Typings {
     }
     const spelling = this.spell(type, "give", "number");
     if (type.kind === "string" && member.count !== undefined) return "string | Uint8Array | Blob";
+    if (type.kind === "callback") return `(${spelling}) | undefined`;
     return /pointer|handle|list|string/.test(type.kind) ? `${spelling} | undefined` : spelling;
   }
 

@@ -5,6 +5,7 @@ import { gzipSync } from "node:zlib";
 import { create, globals } from "webgpu";
 import { Device, DeviceBuffer, Model, listAdapters } from "weft-gpu";
 import { abi } from "../dist/generated/abi.js";
+import { listExports } from "./exports.mjs";
 import { assertClose, execute, failure } from "./support.mjs";
 
 const gpu = create([]);
@@ -35,6 +36,19 @@ describe("the engine", () => {
     }
   });
 
+  it("keeps each export and member that was released", async () => {
+    const released = readFileSync(new URL("released-exports.txt", import.meta.url), "utf8");
+    const declared = listExports();
+    const running = await import("weft-gpu");
+    for (const line of released.trim().split("\n")) {
+      const [kind, name, ...members] = line.split(" ");
+      assert.equal(declared.get(name)?.kind, kind, name);
+      assert.equal(name in running, kind === "value", name);
+      const lost = members.filter((member) => !declared.get(name).members.includes(member));
+      assert.deepEqual(lost, [], `${name} has lost ${lost.join(", ")}`);
+    }
+  });
+
   it("imports nothing of Weft's but the backend", () => {
     const imports = WebAssembly.Module.imports(new WebAssembly.Module(bytes));
     const names = imports.filter(({ module, kind }) => module === "env" && kind === "function");
@@ -59,6 +73,22 @@ describe("a device", () => {
       Device.open({ name: "abacus" }),
       failure("no-device", /"abacus".*there is/),
     );
+  });
+
+  it("tunes a product, and gives its tunings to another", async () => {
+    const [first, second] = [await Device.open(), await Device.open()];
+    await first.tune();
+    const model = await Model.create(first);
+    const program = await model.compile((graph) => {
+      const x = graph.input("x", "f32", [16, 16]);
+      return { y: x.matmul(x) };
+    });
+    await program.run({ x: new Float32Array(256).fill(2) });
+    assert.deepEqual(await program.read("y"), new Float32Array(256).fill(64));
+    const tunings = await first.saveTunings();
+    assert.equal(await second.loadTunings(tunings), 1);
+    await assert.rejects(second.loadTunings(tunings.slice(1)), failure("format", /JSON/));
+    for (const device of [first, second]) device.dispose();
   });
 
   it("moves a large buffer whole", async () => {

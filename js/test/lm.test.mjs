@@ -117,6 +117,17 @@ describe("language models", async () => {
     run.dispose();
   });
 
+  it("estimate the memory that a run then takes", async () => {
+    const before = await device.usage();
+    const estimate = await Run.estimateMemory(device, { ...SMALL, data: text });
+    const after = await device.usage();
+    assert.deepEqual([after.bytes, after.pipelines], [before.bytes, before.pipelines]);
+    const run = await Run.open(device, { ...SMALL, data: text });
+    assert.deepEqual(estimate, (await run.describe()).memory);
+    assert.ok(estimate.weights >= 4 * run.lm.parameterCount);
+    run.dispose();
+  });
+
   it("refuse what cannot be trained, by its cause", async () => {
     const refusals = [
       [{ steps: 5 }, "argument", /no "steps"; it has data, preset/],

@@ -1,10 +1,12 @@
 import type { Handle } from "../engine/c-types.js";
 import { named } from "../engine/c-types.js";
-import { WeftError } from "../error.js";
+import { WeftError, blaming } from "../error.js";
 import { abi } from "../generated/abi.js";
 import type * as C from "../generated/types.js";
 import { describe, findAdapters } from "../gpu/adapter.js";
 import { platform } from "../platform.js";
+import { type DownloadOptions, type Source, readSource } from "./files.js";
+import { checkLoadOptions } from "./options.js";
 import { Resource, abortable } from "./resource.js";
 import { Session } from "./session.js";
 
@@ -85,6 +87,26 @@ export class Device extends Resource {
 
   async usage(): Promise<C.DeviceUsage> {
     return await this.session.call("weft_device_get_usage", this.handle);
+  }
+
+  /** From now on, compiling first times each tile that a product or a convolution could have, and
+   * keeps the fastest. Needs the feature "timestamps". */
+  async tune(): Promise<void> {
+    await this.session.call("weft_device_tune", this.handle, undefined);
+  }
+
+  /** What `tune` has found, as JSON. */
+  async saveTunings(): Promise<Uint8Array<ArrayBuffer>> {
+    return await this.session.call("weft_tunings_write", this.handle);
+  }
+
+  /** Adds what `saveTunings` gave on this adapter and driver, for what is compiled later, and gives
+   * the number of kernels that now have a tuning. */
+  async loadTunings(source: Source, options: DownloadOptions = {}): Promise<number> {
+    checkLoadOptions(options);
+    const { name, data } = await readSource(source, options);
+    await blaming(name, this.session.call("weft_tunings_read", this.handle, data));
+    return await this.session.call("weft_tunings_count", this.handle);
   }
 
   /** WebGPU's own device. Not for a device in a Worker, or an unchecked one. */

@@ -10,6 +10,7 @@ export type {
   Layout,
   LmAdapter,
   LmConfig,
+  LmMemory,
   LmProgress,
   LmRecipe,
   LmScore,

@@ -1,18 +1,26 @@
 import type { Handle } from "../engine/c-types.js";
+import type { Library } from "../engine/library.js";
 import { WeftError } from "../error.js";
 import type * as C from "../generated/types.js";
-import { type TensorData, type Values, byteSize, fromBytes, toArray } from "./arrays.js";
+import { type TensorData, type Values, toArray } from "./arrays.js";
 import { Adapters } from "./adapters.js";
 import { Corpus, type RunData } from "./corpus.js";
 import type { Device } from "./device.js";
 import { type DownloadOptions, type Files, type Folder, FolderReader } from "./files.js";
-import { type LmParts, loadParts, releaseParts } from "./lm-files.js";
+import {
+  CHECKPOINT,
+  CONFIG,
+  type LmParts,
+  TOKENIZER,
+  loadParts,
+  releaseParts,
+} from "./lm-files.js";
 import { checkLoadOptions } from "./options.js";
 import { Resource, abortable } from "./resource.js";
 import { localLibrary } from "./session.js";
 import { stream } from "./stream.js";
 import { Tokenizer } from "./tokenizer.js";
-import type { Library } from "../engine/library.js";
+import { findVariable, readVariable, writeVariable } from "./variables.js";
 
 export interface LmLoadOptions extends DownloadOptions {
   /** Of a run. The default is the latest, unless validation has become worse: then the best. */
@@ -194,31 +202,14 @@ export class LanguageModel extends Resource {
     return this.alive(await this.device.session.call("weft_lm_model", this.parts.lm));
   }
 
-  async #find(name: string): Promise<C.Variable> {
-    const variable = (await this.variables()).find((other) => other.name === name);
-    if (!variable) throw new WeftError("argument", `the model has no variable named "${name}"`);
-    return variable;
-  }
-
   async read(name: string): Promise<TensorData> {
-    const variable = await this.#find(name);
-    const bytes = await this.device.session.call(
-      "weft_model_read",
-      await this.#model(),
-      name,
-      byteSize(variable),
-    );
-    return fromBytes(variable.dtype, bytes);
+    const variable = findVariable(await this.variables(), name);
+    return await readVariable(this.device.session, await this.#model(), variable);
   }
 
   async write(name: string, values: Values): Promise<void> {
-    const { dtype, shape } = await this.#find(name);
-    await this.device.session.call(
-      "weft_model_write",
-      await this.#model(),
-      name,
-      toArray(name, dtype, shape, values),
-    );
+    const variable = findVariable(await this.variables(), name);
+    await writeVariable(this.device.session, await this.#model(), variable, values);
   }
 
   /** The files of a folder that `load` and `weft generate` take. To go on training, save the run. */
@@ -232,17 +223,17 @@ export class LanguageModel extends Resource {
       session.call("weft_checkpoint_save", await this.#model(), {}),
     ]);
     const tokenizer = new Uint8Array(this.#tokenizerJson);
-    return { "config.json": config, "tokenizer.json": tokenizer, "model.safetensors": weights };
+    return { [CONFIG]: config, [TOKENIZER]: tokenizer, [CHECKPOINT]: weights };
   }
 
   /** The files of a folder that Hugging Face's Transformers loads. */
   async export(): Promise<Files> {
     const { session } = this.device;
     return {
-      "config.json": await session.call("weft_lm_export_config", this.parts.lm),
-      "tokenizer.json": new Uint8Array(this.#tokenizerJson),
+      [CONFIG]: await session.call("weft_lm_export_config", this.parts.lm),
+      [TOKENIZER]: new Uint8Array(this.#tokenizerJson),
       "tokenizer_config.json": new TextEncoder().encode(TOKENIZER_CLASS),
-      "model.safetensors": await session.call("weft_lm_export_weights", this.parts.lm),
+      [CHECKPOINT]: await session.call("weft_lm_export_weights", this.parts.lm),
     };
   }
 

@@ -4,7 +4,7 @@ import type { Library } from "../engine/library.js";
 import { type Step, Tracer } from "../engine/tracer.js";
 import { WeftError } from "../error.js";
 import type * as C from "../generated/types.js";
-import { type TensorData, type Values, byteSize, fromBytes, toArray } from "./arrays.js";
+import type { TensorData, Values } from "./arrays.js";
 import type { Device } from "./device.js";
 import { type DownloadOptions, type Source, readSource, withSafetensors } from "./files.js";
 import { Graph, Tensor, type Tracing } from "./graph.js";
@@ -13,6 +13,7 @@ import { type Ports, Program } from "./program.js";
 import { Resource, abortable } from "./resource.js";
 import { localLibrary } from "./session.js";
 import { Trainer } from "./trainer.js";
+import { findVariable, readVariable, writeVariable } from "./variables.js";
 
 export interface TrainOptions extends Omit<C.TrainOptions, "adjust"> {
   /** Called once for each parameter. What it gives replaces that part of the parameter's rule. */
@@ -151,38 +152,20 @@ export class Model extends Resource {
     const known = this.library.call("weft_model_find", this.alive(this.twin), name) as
       | C.Variable
       | undefined;
-    return known ?? this.findInEngine(name);
-  }
-
-  /** @internal */
-  private async findInEngine(name: string): Promise<C.Variable> {
-    const variable = (await this.variables()).find((other) => other.name === name);
-    if (!variable) throw new WeftError("argument", `the model has no variable named "${name}"`);
-    return variable;
+    return known ?? this.variables().then((all) => findVariable(all, name));
   }
 
   /** Waits for the queued work, then reads a variable. */
   async read(name: string): Promise<TensorData> {
     const found = this.find(name);
     const variable = found instanceof Promise ? await found : found;
-    const bytes = await this.device.session.call(
-      "weft_model_read",
-      this.handle,
-      name,
-      byteSize(variable),
-    );
-    return fromBytes(variable.dtype, bytes);
+    return await readVariable(this.device.session, this.handle, variable);
   }
 
   async write(name: string, values: Values): Promise<void> {
     const found = this.find(name);
-    const { dtype, shape } = found instanceof Promise ? await found : found;
-    await this.device.session.call(
-      "weft_model_write",
-      this.handle,
-      name,
-      toArray(name, dtype, shape, values),
-    );
+    const variable = found instanceof Promise ? await found : found;
+    await writeVariable(this.device.session, this.handle, variable, values);
   }
 
   /** Gives every parameter and state its first values again. */

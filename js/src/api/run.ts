@@ -2,7 +2,6 @@
 import type { Handle } from "../engine/c-types.js";
 import { WeftError } from "../error.js";
 import type * as C from "../generated/types.js";
-import { Corpus } from "./corpus.js";
 import type { Device } from "./device.js";
 import {
   type Files,
@@ -12,13 +11,12 @@ import {
   toText,
   withSafetensors,
 } from "./files.js";
-import { BEST, CHECKPOINT, CONFIG, LOG, TOKENIZER, createParts } from "./lm-files.js";
-import { LanguageModel } from "./lm.js";
+import { BEST, CHECKPOINT, CONFIG, LOG, TOKENIZER } from "./lm-files.js";
+import type { LanguageModel } from "./lm.js";
 import { checkLoadOptions, checkOptions } from "./options.js";
 import { Resource, abortable, completing } from "./resource.js";
 import { type Preset, type RunOptions, newSettings, resumedSettings } from "./run-settings.js";
-import { localLibrary } from "./session.js";
-import { Tokenizer } from "./tokenizer.js";
+import { estimateMemory, prepare } from "./run-start.js";
 
 export interface RunReport extends C.TrainReport {
   /** Where it was measured at this step. */
@@ -51,26 +49,6 @@ interface Made {
   base: Handle<"weft_trainer">;
   progress: C.LmProgress;
   ownsModel: boolean;
-}
-
-/** A published model may have more rows than its tokenizer has tokens, so the greater counts. */
-async function newModel(
-  device: Device,
-  config: C.LmConfig,
-  seed: number,
-  tokenizer: OpenFile,
-): Promise<LanguageModel> {
-  const library = await localLibrary();
-  const parts = await createParts(device, tokenizer, (size) => {
-    const vocabulary = Math.max(size, config.vocabulary);
-    return device.session.call(
-      "weft_lm_create",
-      device.handle,
-      { ...config, vocabulary },
-      { seed },
-    );
-  });
-  return new LanguageModel(device, library, parts);
 }
 
 /** A language model in training. */
@@ -112,6 +90,15 @@ export class Run extends Resource {
     );
   }
 
+  /** The device memory that a new run with these options would take. It compiles nothing. */
+  static async estimateMemory(
+    device: Device,
+    options: Omit<RunOptions, "resume">,
+  ): Promise<C.LmMemory> {
+    checkLoadOptions(options, "data", "preset", "config", "recipe", "lm", "tokenizer");
+    return await abortable(options.signal, () => estimateMemory(device, options));
+  }
+
   static async #open(device: Device, options: RunOptions): Promise<Run> {
     const { session } = device;
     if (options.resume === undefined) {
@@ -138,19 +125,12 @@ export class Run extends Resource {
   static async #create(
     device: Device,
     options: RunOptions,
-    { config, recipe }: Preset,
+    settings: Preset,
     saved?: OpenFile,
   ): Promise<Run> {
     const { session } = device;
-    const corpus = await Corpus.read(options.data);
-    const tokenizerFile = async ({ tokenizer = {} }: RunOptions): Promise<OpenFile> => ({
-      name: TOKENIZER,
-      data:
-        tokenizer instanceof Tokenizer ? tokenizer.save() : await corpus.learn(session, tokenizer),
-    });
-    const lm =
-      options.lm ??
-      (await newModel(device, config, recipe.seed, saved ?? (await tokenizerFile(options))));
+    const { lm, corpus } = await prepare(device, options, settings, saved);
+    const { recipe } = settings;
     const create = async (): Promise<Run> => {
       const tokens = await corpus.encode(session, lm);
       const { lm: decoder, tokenizer } = lm.parts;

@@ -36,7 +36,7 @@ function readElements(heap: Heap, of: CType, address: number, length: number): u
   return Array.from({ length }, (_, i) => read(heap, of, address + i * size));
 }
 
-export function readList(heap: Heap, of: CType, address: number, length: number): unknown {
+function readList(heap: Heap, of: CType, address: number, length: number): unknown {
   const bytes = heap.bytes(address, length * sizeOf(of, abi.structs));
   if (of.kind === "void") return bytes.slice();
   if (of.kind === "number" && of.scalar in TYPED_ARRAYS) {

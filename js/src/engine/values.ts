@@ -26,7 +26,7 @@ export function isMarker<Key extends `$${string}`>(
   return isPlainObject(value) && key in value;
 }
 
-export function isImageBitmap(value: unknown): value is ImageBitmap {
+function isImageBitmap(value: unknown): value is ImageBitmap {
   return typeof ImageBitmap !== "undefined" && value instanceof ImageBitmap;
 }
 

@@ -17,4 +17,4 @@ export const TextureUsage = {
 
 export const MAP_MODE_READ = 0x1;
 
-export const ShaderStage = { vertex: 0x1, pixel: 0x2, compute: 0x4 } as const;
+export const SHADER_STAGE_COMPUTE = 0x4;

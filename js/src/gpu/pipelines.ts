@@ -5,7 +5,7 @@ import type { Heap } from "../engine/heap.js";
 import { WeftError, messageOf } from "../error.js";
 import { abi } from "../generated/abi.js";
 import type { Access, Shader } from "../generated/types.js";
-import { ShaderStage } from "./constants.js";
+import { SHADER_STAGE_COMPUTE } from "./constants.js";
 import { Registry } from "./registry.js";
 import type { Watch } from "./watch.js";
 
@@ -53,7 +53,7 @@ export class Pipelines {
     const { device } = this;
     const entries = shader.access.slice(0, shader.bindingCount).map((access, binding) => ({
       binding,
-      visibility: ShaderStage.compute,
+      visibility: SHADER_STAGE_COMPUTE,
       buffer: { type: BINDING_TYPES[access] },
     }));
     const layout = device.createBindGroupLayout({ entries });

@@ -23,10 +23,6 @@ export class Reads {
     private readonly heap: Heap,
   ) {}
 
-  get isIdle(): boolean {
-    return this.pending.length === 0;
-  }
-
   request(from: GPUBuffer, offset: number, size: number, destination: number): void {
     const { device } = this;
     const usage = BufferUsage.MAP_READ | BufferUsage.COPY_DST;

@@ -8,10 +8,6 @@ const VALIDATIONS = 8;
 /** A tenth of a long text would take longer to score than the run takes to train. */
 const HELD_OUT = { fraction: 0.1, mostCharacters: 16_000 };
 
-/** As in `weft train`, the warm-up takes at most a tenth of a short run. */
-const MOST_WARMUP_STEPS = 100;
-const STEPS_A_WARMUP_STEP = 10;
-
 export interface Settings {
   text: string;
   preset: string;
@@ -35,7 +31,6 @@ export class Training {
   static async start(device: Device, { text, preset, steps }: Settings): Promise<Training> {
     const recipe = {
       steps,
-      warmupSteps: Math.min(MOST_WARMUP_STEPS, Math.floor(steps / STEPS_A_WARMUP_STEP)),
       validationFraction: Math.min(HELD_OUT.fraction, HELD_OUT.mostCharacters / text.length),
       validateEvery: Math.ceil(steps / VALIDATIONS),
     };

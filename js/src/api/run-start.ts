@@ -1,0 +1,59 @@
+// What comes before a run's trainer: its data, its tokenizer and its model.
+import type { LmMemory } from "../generated/types.js";
+import { Corpus } from "./corpus.js";
+import type { Device } from "./device.js";
+import type { OpenFile } from "./files.js";
+import { TOKENIZER, createParts } from "./lm-files.js";
+import { LanguageModel } from "./lm.js";
+import { type Preset, type RunOptions, newSettings } from "./run-settings.js";
+import { localLibrary } from "./session.js";
+import { Tokenizer } from "./tokenizer.js";
+
+/** A published model may have more rows than its tokenizer has tokens, so the greater counts. */
+async function newModel(
+  device: Device,
+  { config, recipe: { seed } }: Preset,
+  tokenizer: OpenFile,
+): Promise<LanguageModel> {
+  const library = await localLibrary();
+  const parts = await createParts(device, tokenizer, (size) => {
+    const sized = { ...config, vocabulary: Math.max(size, config.vocabulary) };
+    return device.session.call("weft_lm_create", device.handle, sized, { seed });
+  });
+  return new LanguageModel(device, library, parts);
+}
+
+/** @internal The model is new unless the options give one. `saved` is a resumed run's tokenizer. */
+export async function prepare(
+  device: Device,
+  { data, lm, tokenizer = {} }: RunOptions,
+  settings: Preset,
+  saved?: OpenFile,
+): Promise<{ lm: LanguageModel; corpus: Corpus }> {
+  const corpus = await Corpus.read(data);
+  if (lm) return { lm, corpus };
+  const file = saved ?? {
+    name: TOKENIZER,
+    data:
+      tokenizer instanceof Tokenizer
+        ? tokenizer.save()
+        : await corpus.learn(device.session, tokenizer),
+  };
+  return { lm: await newModel(device, settings, file), corpus };
+}
+
+/** @internal */
+export async function estimateMemory(device: Device, options: RunOptions): Promise<LmMemory> {
+  const { session } = device;
+  const settings = await newSettings(device, options);
+  const { lm, corpus } = await prepare(device, options, settings);
+  try {
+    const data = { tokens: await corpus.encode(session, lm) };
+    const { lm: decoder, tokenizer } = lm.parts;
+    return await session.call("weft_lm_estimate_memory", decoder, settings.recipe, data, {
+      tokenizer,
+    });
+  } finally {
+    if (!options.lm) lm.dispose();
+  }
+}
