@@ -31,7 +31,8 @@ def source_words():
 
 
 def makefiles():
-    return "".join(path.read_text() for path in [ROOT / "Makefile", *ROOT.glob("tests/*/*.mk")])
+    included = [path for path in source_files() if path.suffix == ".mk"]
+    return "".join(path.read_text() for path in [ROOT / "Makefile", *included])
 
 
 @cache

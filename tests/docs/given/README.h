@@ -1,1 +1,2 @@
 weft_model *model;
+float xs[256], ys[256];
