@@ -115,7 +115,8 @@ static const kind kinds[] = {
                            NULL, "select(~total.rank, 0, total.rank == 0)"},
 };
 
-static void declare_kind(const wf_step *step, wf_kernel *kernel, const kind *self) {
+static void declare_kind(wf_step *step, const kind *self) {
+    wf_kernel *kernel = &step->kernel;
     if (self->on_bits)
         wf_declare_once(kernel,
                         step->call->blas->precision == WEFT_BLAS_SINGLE ? float_bits : double_bits);
@@ -171,7 +172,7 @@ static void add_parts(wf_call *call, const job *self, wf_span piece, bool wide) 
     wf_define(kernel, "threads", "%d", threads);
     wf_define(kernel, "term", "%s", wide ? of->wide_term : of->term);
     if (wf_step_is_new(&step, groups)) {
-        declare_kind(&step, kernel, of);
+        declare_kind(&step, of);
         if (self->total == WF_TOTAL_NORM && wide)
             wf_declare_once(kernel, wide_squares);
         wf_begin_main(kernel, groups, threads);
@@ -209,7 +210,7 @@ static void add_result(wf_call *call, const job *self, double addend, const wf_a
     wf_size_u32(kernel, "count", self->part_count);
     wf_define(kernel, "threads", "%d", threads);
     if (wf_step_is_new(&step, 1)) {
-        declare_kind(&step, kernel, of);
+        declare_kind(&step, of);
         if (self->total == WF_TOTAL_NORM)
             wf_declare_once(kernel, root);
         wf_begin_main(kernel, 1, threads);

@@ -282,9 +282,6 @@ static unsigned result_lanes(const wf_dx_instruction *instruction) {
 
 static unsigned lanes_of(const wf_dx_instruction *instruction, const wf_dx_operand *operand,
                          const wf_dx_operand *handle) {
-    enum {
-        LEVEL_LANE = 1 << 3
-    };
     if (wf_dx_is_result(operand))
         return operand->file == REG_NULL ? 0 : operand->mask;
     if (wf_dx_is_lanewise(instruction))

@@ -18,6 +18,7 @@ enum {
     ROW_SIZE = 16, /* a register: four lanes of one word */
     LANE_COUNT = 4,
     ALL_LANES = 0xf,
+    LEVEL_LANE = 1 << 3, /* of the address that ld takes */
     MOST_INDICES = 3,
     MOST_AXES = 3,
     MOST_MEMBERS = 1 << 15, /* of all constant buffers */
@@ -96,7 +97,6 @@ typedef enum wf_dx_return_type {
     RETURN_DOUBLE,
     RETURN_CONTINUED,
     RETURN_UNUSED,
-    RETURN_COUNT,
     RETURN_TYPE_BITS = 4 /* for each lane */
 } wf_dx_return_type;
 

@@ -9,7 +9,6 @@
 
 enum {
     MOST_ARGUMENTS = 8,
-    LEVEL_LANE = 1 << 3,
     GATHER_OFFSET_BITS = 6
 };
 
