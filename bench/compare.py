@@ -34,7 +34,7 @@ WEBGPU_PEERS = {
 }
 PEER_CASES = {"pytorch": CUDA_CASES} | {peer: cases for peer, (_, _, cases) in WEBGPU_PEERS.items()}
 CASES = [*CUDA_CASES, "ocr-det", "ocr-rec"]
-NODE_CASES = ["sgemm", "train-tiny", "train-char", "train-gpt2"]
+NODE_CASES = "sgemm train-tiny train-char train-char:mixed train-gpt2 train-gpt2:mixed".split()
 
 
 def output_of(*command: str | Path) -> str:
@@ -65,7 +65,9 @@ def run_native(weft: Path, case: str, options: argparse.Namespace) -> tuple[Figu
 
 
 def run_under_node(case: str, options: argparse.Namespace) -> Figure:
-    lines = output_of("node", BENCH / "node.ts", case, *shared_flags(options), "--unchecked")
+    workload, _, precision = case.partition(":")
+    flags = [*shared_flags(options), "--unchecked", *([f"--{precision}"] if precision else [])]
+    lines = output_of("node", BENCH / "node.ts", workload, *flags)
     return Figure(name="Node with Dawn", ms=float(re.findall(r"(\S+) ms", lines)[-1]), mib=None)
 
 

@@ -1,9 +1,11 @@
-// Times the package under Node, as `weft bench` times the library, and TensorFlow.js beside it.
+// Times the package under Node, as `weft bench` times the library.
 // Usage: node bench/node.ts [NAME...] [--seconds S] [--size N] [--mixed] [--unchecked]
 //        [--no-worker]
-// It needs `make js`, `npm install` in this folder, and Node 22.18 or later.
+// It needs `make js` and Node 22.18 or later; tfjs-sgemm needs `npm install` in bench/peers too.
+import { execFileSync } from "node:child_process";
 import { parseArgs } from "node:util";
 import { Blas, Device, DeviceBuffer, Run, Tokenizer } from "../js/dist/node/index.js";
+import { checkProduct, F32_EPSILON, randomMatrix, timeRuns } from "./peers/measure.ts";
 
 interface Result {
   milliseconds: number;
@@ -12,13 +14,9 @@ interface Result {
   unit: "TFLOPS" | "tokens/s";
 }
 
-const ROUNDS = 5;
-const LEAST_WARMUP_SHARE = 0.5; // of a round's time, for the clocks to come up
 const TOKEN_COUNT = 2 ** 20;
 const CHANCE_OF_NOISE = 0.25;
 const FIRST_LOSS_TOLERANCE = 0.5;
-const PRODUCT_TOLERANCE = 1e-3;
-const CHECKED_ELEMENTS = 64;
 const FIRST_CHARACTER = 0x10000; // from here on, no code point is a surrogate
 
 const { values: flags, positionals } = parseArgs({
@@ -33,51 +31,23 @@ const { values: flags, positionals } = parseArgs({
 });
 const side = Number(flags.size);
 
-/** The median of five rounds, each of which queues many runs and waits once. */
-async function time(queue: () => unknown, wait: () => Promise<unknown>): Promise<number> {
-  const round = async (runs: number): Promise<number> => {
-    const started = performance.now();
-    await Promise.all([...Array.from({ length: runs }, queue), wait()]);
-    return performance.now() - started;
-  };
-  const budget = Number(flags.seconds) * 1000;
-  await round(1); // drivers finish compiling in the first run
-  let runs = 1;
-  let elapsed = await round(runs);
-  while (elapsed < (budget / ROUNDS) * LEAST_WARMUP_SHARE) elapsed = await round((runs *= 2));
-  if (elapsed > budget) return elapsed / runs; // too slow to repeat
-  runs = Math.ceil((budget / ROUNDS / elapsed) * runs);
-  const rounds: number[] = [];
-  while (rounds.length < ROUNDS) rounds.push((await round(runs)) / runs);
-  return rounds.sort((a, b) => a - b)[Math.floor(ROUNDS / 2)] ?? NaN;
-}
-
-function randomMatrix(): Float32Array {
-  return new Float32Array(side * side).map(() => 2 * Math.random() - 1);
-}
-
-function checkProduct(a: Float32Array, b: Float32Array, c: ArrayLike<number>): void {
-  for (let i = 0; i < CHECKED_ELEMENTS; i++) {
-    const [row = 0, column = 0] = [0, 0].map(() => Math.floor(Math.random() * side));
-    const sum = a
-      .subarray(row * side, (row + 1) * side)
-      .reduce((total, value, k) => total + value * (b[k * side + column] ?? NaN), 0);
-    const found = c[row * side + column] ?? NaN;
-    if (!(Math.abs(found - sum) < PRODUCT_TOLERANCE)) throw new Error(`${found} should be ${sum}`);
-  }
+/** The milliseconds of one run. */
+async function time(device: Device, queue: () => unknown): Promise<number> {
+  const round = (runs: number): Promise<unknown> =>
+    Promise.all([...Array.from({ length: runs }, queue), device.wait()]);
+  return (await timeRuns(round, Number(flags.seconds))) * 1e3;
 }
 
 async function sgemm(device: Device): Promise<Result> {
-  const [left, right] = [randomMatrix(), randomMatrix()];
+  const [left, right] = [randomMatrix(side), randomMatrix(side)];
   const blas = await Blas.create(device);
   const a = await DeviceBuffer.create(device, left);
   const b = await DeviceBuffer.create(device, right);
   const c = await DeviceBuffer.create(device, left.byteLength);
-  const milliseconds = await time(
-    () => blas.gemm("row-major", "no-trans", "no-trans", side, side, side, 1, a, b, 0, c),
-    () => device.wait(),
+  const milliseconds = await time(device, () =>
+    blas.gemm("row-major", "no-trans", "no-trans", side, side, side, 1, a, b, 0, c),
   );
-  checkProduct(left, right, await c.read(Float32Array));
+  checkProduct(left, right, await c.read(Float32Array), F32_EPSILON);
   for (const resource of [a, b, c, blas]) resource.dispose();
   return { milliseconds, work: 2 * side ** 3, unit: "TFLOPS" };
 }
@@ -99,10 +69,7 @@ async function train(device: Device, preset: string, vocabulary: number): Promis
   const run = await Run.open(device, { data, tokenizer, preset, recipe });
   await run.step();
   const { loss: first } = await run.report();
-  const milliseconds = await time(
-    () => run.step(),
-    () => device.wait(),
-  );
+  const milliseconds = await time(device, () => run.step());
   const { loss } = await run.report();
   if (!(Math.abs(first - Math.log(vocabulary)) < FIRST_LOSS_TOLERANCE && loss < first)) {
     throw new Error(`the loss went from ${first} to ${loss}`);
@@ -111,57 +78,15 @@ async function train(device: Device, preset: string, vocabulary: number): Promis
   return { milliseconds, work: run.recipe.batch * run.lm.config.context, unit: "tokens/s" };
 }
 
-interface TfTensor {
-  data(): Promise<Float32Array>;
-  dispose(): void;
+function tensorflowSgemm(): Result {
+  const peer = [`${import.meta.dirname}/peers/run.ts`, "tfjs", "sgemm"];
+  const settings = [`--size=${flags.size}`, `--seconds=${flags.seconds}`];
+  const output = execFileSync(process.execPath, [...peer, ...settings], { encoding: "utf8" });
+  const { ms } = JSON.parse(output) as { ms: number };
+  return { milliseconds: ms, work: 2 * side ** 3, unit: "TFLOPS" };
 }
 
-/** As much of TensorFlow.js as is used, so that checking this file does not need it installed. */
-interface Tf {
-  setBackend(name: string): Promise<boolean>;
-  backend(): {
-    device: GPUDevice;
-    endComputePassEncoder(): void;
-    submitQueue(): void;
-    ensureCommandEncoderReady(): void;
-  };
-  tensor(data: Float32Array, shape: number[]): TfTensor;
-  matMul(a: TfTensor, b: TfTensor): TfTensor;
-}
-
-const load = (name: string): Promise<unknown> => import(name);
-
-/** Dawn stops working if this is collected. */
-let peerGpu: GPU | undefined;
-
-async function tensorflowSgemm(): Promise<Result> {
-  const dawn = (await load("webgpu")) as { create(flags: string[]): GPU; globals: object };
-  peerGpu = dawn.create(
-    flags.unchecked ? ["enable-dawn-features=disable_robustness,disable_workgroup_init"] : [],
-  );
-  Object.assign(globalThis, dawn.globals);
-  Object.defineProperty(globalThis, "navigator", { value: { gpu: peerGpu, userAgent: "" } });
-  const tf = (await load("@tensorflow/tfjs-core")) as Tf;
-  await load("@tensorflow/tfjs-backend-webgpu");
-  if (!(await tf.setBackend("webgpu"))) throw new Error("TensorFlow.js found no WebGPU");
-
-  const [left, right] = [randomMatrix(), randomMatrix()];
-  const [a, b] = [tf.tensor(left, [side, side]), tf.tensor(right, [side, side])];
-  const backend = tf.backend();
-  const milliseconds = await time(
-    () => tf.matMul(a, b).dispose(),
-    () => {
-      backend.ensureCommandEncoderReady();
-      backend.endComputePassEncoder();
-      backend.submitQueue();
-      return backend.device.queue.onSubmittedWorkDone();
-    },
-  );
-  checkProduct(left, right, await tf.matMul(a, b).data());
-  return { milliseconds, work: 2 * side ** 3, unit: "TFLOPS" };
-}
-
-const WORKLOADS: Record<string, (device: Device) => Promise<Result>> = {
+const WORKLOADS: Record<string, (device: Device) => Result | Promise<Result>> = {
   sgemm,
   "tfjs-sgemm": tensorflowSgemm,
   "train-tiny": (device) => train(device, "tiny", 12),
@@ -181,4 +106,3 @@ for (const name of positionals.length > 0 ? positionals : Object.keys(WORKLOADS)
   );
 }
 device.dispose();
-process.exit(); // TensorFlow.js keeps its device open

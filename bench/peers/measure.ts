@@ -18,6 +18,10 @@ export interface Peer {
 
 const ROUNDS = 5;
 
+type Values = ArrayLike<number>;
+
+const at = (values: Values, index: number): number => values[index] ?? NaN;
+
 /** The seconds of one run. A round queues that many runs, and then waits for them. */
 export async function timeRuns(
   round: (runs: number) => Promise<unknown>,
@@ -36,7 +40,12 @@ export async function timeRuns(
   runs = Math.ceil((budget / ROUNDS / seconds) * runs);
   const rounds = [];
   for (let i = 0; i < ROUNDS; i++) rounds.push(await timeRound(runs));
-  return rounds.sort((a, b) => a - b)[Math.floor(ROUNDS / 2)] / runs;
+  return (
+    at(
+      rounds.sort((a, b) => a - b),
+      Math.floor(ROUNDS / 2),
+    ) / runs
+  );
 }
 
 export function randomMatrix(side: number, scale = 1): Float32Array<ArrayBuffer> {
@@ -51,8 +60,6 @@ export function expectClose(found: number, expected: number, tolerance: number):
 export const F32_EPSILON = 2 ** -23;
 export const F16_EPSILON = 2 ** -10;
 
-type Values = ArrayLike<number>;
-
 /** Checks one element of each row, to within eight epsilons of the sum of the products' sizes. */
 export function checkProduct(a: Values, b: Values, result: Values, epsilon: number): void {
   const side = Math.sqrt(a.length);
@@ -60,14 +67,14 @@ export function checkProduct(a: Values, b: Values, result: Values, epsilon: numb
     const column = Math.floor(Math.random() * side);
     let [sum, magnitude] = [0, 0];
     for (let k = 0; k < side; k++) {
-      const product = a[row * side + k] * b[k * side + column];
+      const product = at(a, row * side + k) * at(b, k * side + column);
       sum += product;
       magnitude += Math.abs(product);
     }
-    expectClose(result[row * side + column], sum, 8 * epsilon * magnitude);
+    expectClose(at(result, row * side + column), sum, 8 * epsilon * magnitude);
   }
 }
 
 export function checkSum(a: Values, b: Values, result: Values, epsilon: number): void {
-  for (let i = 0; i < a.length; i++) expectClose(result[i], a[i] + b[i], epsilon);
+  for (let i = 0; i < a.length; i++) expectClose(at(result, i), at(a, i) + at(b, i), epsilon);
 }
