@@ -8,7 +8,8 @@
 
 enum {
     WF_LABEL_SIZE = 256,
-    WF_STAGING_BYTES = 64 * 1024
+    WF_STAGING_BYTES = 64 * 1024,
+    WF_TRAY_COUNT = 8
 };
 
 /* A weft_device_info with room for its text. It must not move. */
@@ -42,10 +43,11 @@ struct wf_backend {
     wf_held held;
     double given_work; /* submitted since the device was last seen idle */
     WGPUBuffer staging;
-    struct wf_read *reads;      /* under way */
-    struct wf_read *spare;      /* finished small reads, whose staging buffers serve again */
-    uint64_t unsubmitted_bytes; /* written since the last submit */
-    WGPUFuture work_done;       /* what a poll of Dawn asks after; each submit clears it */
+    struct wf_read *reads;           /* under way */
+    struct wf_read *spare;           /* finished small reads, whose staging buffers serve again */
+    uint64_t unsubmitted_bytes;      /* written since the last submit */
+    WGPUFuture work_done;            /* what a poll of Dawn asks after; each submit clears it */
+    WGPUBuffer trays[WF_TRAY_COUNT]; /* that carry Dawn's large writes; made as needed */
 };
 
 struct wf_pipeline {

@@ -7,7 +7,8 @@
 #include "device/wgpu_backend.h"
 
 enum {
-    LARGEST_MATRIX = 16
+    LARGEST_MATRIX = 16,
+    TRAY_BYTES = 2 * 1024 * 1024
 };
 
 const wf_feature_name wf_feature_names[WF_FEATURE_COUNT] = {
@@ -125,6 +126,8 @@ void wf_wgpu_attach(wf_backend *backend) {
 
 /* Dawn reports the end of a device as a loss. This makes it do so while `backend` is there. */
 void wf_wgpu_detach(wf_backend *backend) {
+    for (int i = 0; i < WF_TRAY_COUNT && backend->trays[i]; i++)
+        wgpuBufferRelease(backend->trays[i]);
     if (!backend->borrowed)
         wgpuDeviceDestroy(backend->device);
 }
@@ -172,8 +175,55 @@ double wf_wgpu_nanoseconds_per_tick(const wf_backend *backend) {
     return 1;
 }
 
+static void on_mapped(WGPUMapAsyncStatus status, WGPUStringView message, void *first,
+                      void *second) {
+    (void)status;
+    (void)message;
+    (void)first;
+    (void)second;
+}
+
+/* A tray that the host may fill, or NULL if the device has yet to empty all of them. */
+static WGPUBuffer free_tray(wf_backend *backend) {
+    for (WGPUBuffer *tray = backend->trays; tray < backend->trays + WF_TRAY_COUNT; tray++) {
+        if (!*tray)
+            *tray = wgpuDeviceCreateBuffer(
+                backend->device,
+                &(WGPUBufferDescriptor){.usage = WGPUBufferUsage_MapWrite | WGPUBufferUsage_CopySrc,
+                                        .size = TRAY_BYTES,
+                                        .mappedAtCreation = true});
+        if (!*tray || wgpuBufferGetMapState(*tray) == WGPUBufferMapState_Mapped)
+            return *tray;
+    }
+    return NULL;
+}
+
+static void send_tray(wf_backend *backend, WGPUBuffer tray, wf_backend_range to, const void *data) {
+    wgpuBufferWriteMappedRange(tray, 0, data, TRAY_BYTES);
+    wgpuBufferUnmap(tray);
+    WGPUCommandEncoder encoder = wgpuDeviceCreateCommandEncoder(backend->device, NULL);
+    wgpuCommandEncoderCopyBufferToBuffer(encoder, tray, 0, to.buffer, to.offset, TRAY_BYTES);
+    WGPUCommandBuffer commands = wgpuCommandEncoderFinish(encoder, NULL);
+    wgpuQueueSubmit(backend->queue, 1, &commands);
+    backend->work_done.id = 0;
+    wgpuCommandBufferRelease(commands);
+    wgpuCommandEncoderRelease(encoder);
+    wgpuBufferMapAsync(tray, WGPUMapMode_Write, 0, TRAY_BYTES,
+                       (WGPUBufferMapCallbackInfo){.mode = WGPUCallbackMode_AllowProcessEvents,
+                                                   .callback = on_mapped});
+}
+
+/* For a large write Dawn allocates staging memory, which takes ten times as long as the copy. So
+ * its bytes go on trays, which are mapped again once the device has emptied them. */
 void wf_wgpu_write(wf_backend *backend, wf_backend_range to, const void *data) {
-    wgpuQueueWriteBuffer(backend->queue, to.buffer, to.offset, data, (size_t)to.size);
+    const char *bytes = data;
+    for (WGPUBuffer tray; to.size >= TRAY_BYTES && (tray = free_tray(backend));) {
+        send_tray(backend, tray, to, bytes);
+        bytes += TRAY_BYTES;
+        to.offset += TRAY_BYTES;
+        to.size -= TRAY_BYTES;
+    }
+    wgpuQueueWriteBuffer(backend->queue, to.buffer, to.offset, bytes, (size_t)to.size);
 }
 
 weft_status wf_wgpu_create_module(wf_backend *backend, const wf_shader *shader,
