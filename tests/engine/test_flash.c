@@ -69,8 +69,13 @@ static void a_few_queries_agree_with_products(void **state) {
     weft_device *device = *state;
     way fast = {device->target};
     fast.target.device_class = WF_CLASS_DISCRETE;
-    const example few = {3, 300, 12, 8, {.causal = true, .dropout = 0.25}, .masked = true};
-    expect_ways_agree(device, trace, &few, fast, as_products(device), "own_total *", 1e-5);
+    const example few[] = {
+        {3, 600, 12, 8, {.causal = true, .dropout = 0.25}, .masked = true},
+        /* Values wider than the keys, fewer keys than teams, and a query that sees none. */
+        {4, 3, 8, 20, {.causal = true, .scale = 2}},
+    };
+    for (size_t i = 0; i < WF_COUNT(few); i++)
+        expect_ways_agree(device, trace, &few[i], fast, as_products(device), "softmaxes", 1e-5);
 }
 
 /* An f16 has 11 bits, and each result passes through a few. */
