@@ -21,7 +21,8 @@ typedef enum wf_staging {
     WF_STAGED,       /* through workgroup memory, fetched at the start of the step before */
     WF_STAGED_EARLY, /* the same, but fetched even before the barrier that starts that step */
     WF_STAGED_TIGHT, /* as WF_STAGED, with memory for one step and so two barriers in each */
-    WF_UNITS         /* as f16, through workgroup memory, to matrix units */
+    WF_UNITS,        /* as f16, through workgroup memory, to matrix units */
+    WF_UNITS_RING    /* the same through two stages, with a step of four matrices */
 } wf_staging;
 
 struct wf_product;
@@ -77,7 +78,7 @@ const wf_tile *wf_tiles(wf_device_class device_class, int *count);
 const wf_tile *wf_unit_tiles(int matrix_size, int *count);
 
 static inline bool wf_is_unit_tile(const wf_tile *tile) {
-    return tile->staging == WF_UNITS;
+    return tile->staging == WF_UNITS || tile->staging == WF_UNITS_RING;
 }
 
 /* The workgroup memory that a tile of f32 needs at the least, and its threads. */

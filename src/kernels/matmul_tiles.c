@@ -10,8 +10,12 @@ static bool has_rows_of_b(const wf_product *product) {
     return product->strided && !product->b_along_k;
 }
 
+static bool is_long_with_rows_of_b(const wf_product *product) {
+    return has_rows_of_b(product) && product->k / product->parts >= LONG_SUM;
+}
+
 static bool is_long_and_row_major(const wf_product *product) {
-    return has_rows_of_b(product) && product->a_along_k && product->k / product->parts >= LONG_SUM;
+    return is_long_with_rows_of_b(product) && product->a_along_k;
 }
 
 /* In each class, the last tile fits every device. The speeds are from an H100 and from lavapipe. */
@@ -39,13 +43,17 @@ static const wf_tile cpu_tiles[] = {
 
 /* For matrices of 16, and of 8. */
 static const wf_tile large_unit_tiles[] = {
-    {128, 128, 32, 64, 64, WF_UNITS, 1.0}, {128, 64, 32, 64, 32, WF_UNITS, 0.73},
-    {64, 128, 32, 32, 64, WF_UNITS, 0.73}, {64, 64, 32, 32, 32, WF_UNITS, 0.61},
+    {128, 256, 64, 64, 64, WF_UNITS_RING, 1.05, is_long_with_rows_of_b},
+    {128, 128, 32, 64, 64, WF_UNITS, 1.0},
+    {128, 64, 32, 64, 32, WF_UNITS, 0.73},
+    {64, 128, 32, 32, 64, WF_UNITS, 0.73},
+    {64, 64, 32, 32, 32, WF_UNITS, 0.61},
     {32, 64, 32, 16, 32, WF_UNITS, 0.3},
 };
 
 static const wf_tile small_unit_tiles[] = {
     {64, 64, 16, 32, 32, WF_UNITS, 1.0},
+    {32, 64, 32, 16, 32, WF_UNITS_RING, 0.7, is_long_with_rows_of_b},
     {32, 32, 16, 16, 16, WF_UNITS, 0.7},
 };
 
@@ -173,11 +181,9 @@ const wf_tile *wf_candidate_tile(const wf_target *target, int index) {
 }
 
 const char *wf_tile_name(const wf_tile *tile, wf_arena *arena) {
-    static const char *const stagings[] = {[WF_DIRECT] = "direct",
-                                           [WF_STAGED] = "staged",
-                                           [WF_STAGED_EARLY] = "early",
-                                           [WF_STAGED_TIGHT] = "tight",
-                                           [WF_UNITS] = "units"};
+    static const char *const stagings[] = {
+        [WF_DIRECT] = "direct",      [WF_STAGED] = "staged", [WF_STAGED_EARLY] = "early",
+        [WF_STAGED_TIGHT] = "tight", [WF_UNITS] = "units",   [WF_UNITS_RING] = "ring"};
     return wf_format(arena, "%dx%dx%d %dx%d %s", tile->m, tile->n, tile->k, tile->thread_m,
                      tile->thread_n, stagings[tile->staging]);
 }
