@@ -11,28 +11,28 @@ typedef struct form {
 
 static const form plain[WF_DTYPE_COUNT][2] = {
     [WEFT_F32] = {{"f32", "$binding[$where]", "$binding[$where] = $written;"},
-                  {"vec4f", "$binding[($where) / 4]", "$binding[($where) / 4] = $written;"}},
+                  {"vec4f", "$binding[$where]", "$binding[$where] = $written;"}},
     [WEFT_I32] = {{"i32", "$binding[$where]", "$binding[$where] = $written;"},
-                  {"vec4i", "$binding[($where) / 4]", "$binding[($where) / 4] = $written;"}},
+                  {"vec4i", "$binding[$where]", "$binding[$where] = $written;"}},
     [WEFT_BOOL] = {{"u32", "bool($binding[$where])", "$binding[$where] = u32($written);"},
-                   {"vec4u", "vec4<bool>($binding[($where) / 4])",
-                    "$binding[($where) / 4] = vec4u($written);"}},
+                   {"vec4u", "vec4<bool>($binding[$where])",
+                    "$binding[$where] = vec4u($written);"}},
 };
 
 static const form true_halves[2] = {
     {"f16", "f32($binding[$where])", "$binding[$where] = f16($written);"},
-    {"vec4h", "vec4f($binding[($where) / 4])", "$binding[($where) / 4] = vec4h($written);"},
+    {"vec4h", "vec4f($binding[$where])", "$binding[$where] = vec4h($written);"},
 };
 
 static const form packed[][2] = {
     [WF_HALF] = {{"u32", "unpack2x16float($binding[($where) / 2])[($where) % 2]",
                   "put_$binding($where, 16, pack2x16float(vec2f($written, 0)));"},
-                 {"vec2u", "unpack_halves($binding[($where) / 4])",
-                  "$binding[($where) / 4] = pack_halves($written);"}},
+                 {"vec2u", "unpack_halves($binding[$where])",
+                  "$binding[$where] = pack_halves($written);"}},
     [WF_BYTE] = {{"u32", "unpack4x8snorm($binding[($where) / 4])[($where) % 4]",
                   "put_$binding($where, 8, pack4x8snorm(vec4f($written, 0, 0, 0)));"},
-                 {"u32", "unpack4x8snorm($binding[($where) / 4])",
-                  "$binding[($where) / 4] = pack4x8snorm($written);"}},
+                 {"u32", "unpack4x8snorm($binding[$where])",
+                  "$binding[$where] = pack4x8snorm($written);"}},
 };
 
 static const char packing_source[] =

@@ -16,7 +16,7 @@ typedef struct wf_elements {
     int width; /* 1, or WF_VECTOR for aligned vectors */
 } wf_elements;
 
-/* An expression for the value at `index`, which counts elements whatever the width. */
+/* An expression for the value at `index`, which counts in items of that width. */
 const char *wf_load(wf_kernel *kernel, wf_elements array, const char *index);
 
 /* Emits the statement that stores `value` there. */

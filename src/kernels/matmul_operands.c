@@ -9,6 +9,7 @@ typedef struct matrix {
     int k_axis;
     char name;
     const char *other, *other_size; /* the coordinate that is not k */
+    bool inside;                    /* no tile reaches past that size */
 } matrix;
 
 static int other_axis(const matrix *from) {
@@ -29,7 +30,9 @@ static const char *read_lanes(wf_kernel *kernel, const matrix *from, bool along_
     wf_position position = {
         from->shape, {"batch"}, width, along_k ? from->k_axis : other_axis(from)};
     position.coordinates[other_axis(from)] =
-        wf_string(kernel, "min(%s, %s - %d)", other, from->other_size, along_k ? 1 : width);
+        from->inside
+            ? wf_string(kernel, "(%s)", other)
+            : wf_string(kernel, "min(%s, %s - %d)", other, from->other_size, along_k ? 1 : width);
     position.coordinates[from->k_axis] =
         ragged ? wf_string(kernel, "min(%s, sizes.k - %d)", k, along_k ? width : 1) : k;
     bool as_halves = width == WF_HALVES;
@@ -64,12 +67,20 @@ static bool emit_load(wf_kernel *kernel, const matrix *from, const wf_tile *tile
     return along_k;
 }
 
+/* Whether the kernel leaves out the bounds of rows and columns. Matrix units are fast enough to
+ * feel them, and without them the loads of what is fused on can all be under way at once. */
+static bool is_whole(const wf_product *product, const wf_tile *tile) {
+    return wf_is_unit_tile(tile) && product->m % tile->m == 0 && product->n % tile->n == 0;
+}
+
 void wf_emit_matmul_loads(wf_kernel *kernel, wf_product *product, const wf_tile *tile,
                           const wf_operand *a, const wf_operand *b) {
-    matrix left = {a,        WEFT_SHAPE(product->batches, product->m, product->k), 2, 'a', "row",
-                   "sizes.m"};
+    bool whole = is_whole(product, tile);
+    matrix left = {
+        a, WEFT_SHAPE(product->batches, product->m, product->k), 2, 'a', "row", "sizes.m", whole};
     matrix right = {
-        b, WEFT_SHAPE(product->batches, product->k, product->n), 1, 'b', "column", "sizes.n"};
+        b,    WEFT_SHAPE(product->batches, product->k, product->n), 1, 'b', "column", "sizes.n",
+        whole};
     product->a_along_k = emit_load(kernel, &left, tile, &product->a_has_halves);
     product->b_along_k = emit_load(kernel, &right, tile, &product->b_has_halves);
 }
@@ -109,8 +120,7 @@ void wf_generate_matmul(wf_kernel *kernel, const wf_group *group) {
     wf_operand b = wf_node_operand(kernel, node->inputs[1]);
     int width = wf_width_for(product.n);
     wf_emit_matmul_loads(kernel, &product, tile, &a, &b);
-    /* Without bounds to check, the loads of what is fused on can all be under way at once. */
-    bool whole = wf_is_unit_tile(tile) && product.m % tile->m == 0 && product.n % tile->n == 0;
+    bool whole = is_whole(&product, tile);
     wf_emit_store(kernel, group, whole ? "store" : "store_inside",
                   &(wf_position){node->shape, {"slot", "row", "column"}, width, 2});
     if (!whole)

@@ -187,8 +187,8 @@ static void emit_ring_loop(const loop *self) {
     wf_line(kernel, "workgroupBarrier();");
     wf_line(kernel, "for (var k = begin; k < end; k += %d) {", step);
     for (int next = self->unit; next <= step; next += self->unit) {
-        refill_ring(self, "k", next);
         emit_matrices(self, next < step ? "let " : "", next);
+        refill_ring(self, "k", next);
         emit_products(self, next - self->unit);
         wf_line(kernel, "workgroupBarrier();");
     }

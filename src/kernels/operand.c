@@ -63,9 +63,14 @@ const char *wf_flat_index(wf_kernel *kernel, const char *name, const wf_position
     return index;
 }
 
+/* The name of a stride or an offset that counts items of `unit` elements. */
+static const char *in_units(wf_kernel *kernel, const char *what, int unit) {
+    return unit > 1 ? wf_string(kernel, "vec%d_%s", unit, what) : what;
+}
+
 /* Adds one axis's terms to a sum. */
 static const char *add_terms(wf_kernel *kernel, const char *name, const wf_aligned_view *aligned,
-                             int axis, const char *coordinate, const char *sum) {
+                             int axis, const char *coordinate, int unit, const char *sum) {
     const wf_view *view = &aligned->view;
     int64_t below = 1;
     for (int i = aligned->first[axis + 1] - 1; i >= aligned->first[axis]; i--) {
@@ -79,7 +84,10 @@ static const char *add_terms(wf_kernel *kernel, const char *name, const wf_align
             /* A negative stride wraps around, and the sum comes out right. */
             if (view->strides[i] != 1)
                 term = wf_string(kernel, "%s * %s", term,
-                                 size_of(kernel, name, "stride", i, view->strides[i]));
+                                 size_of(kernel, name, in_units(kernel, "stride", unit), i,
+                                         view->strides[i] / unit));
+            else if (unit > 1)
+                term = wf_string(kernel, "(%s) / %d", term, unit);
             sum = sum ? wf_string(kernel, "%s + %s", sum, term) : term;
         }
         below *= view->sizes[i];
@@ -87,12 +95,10 @@ static const char *add_terms(wf_kernel *kernel, const char *name, const wf_align
     return sum;
 }
 
-/* The index in the buffer of one lane. */
-static const char *index_of(wf_kernel *kernel, const wf_operand *operand, wf_position position,
-                            int lane) {
-    const char **along = &position.coordinates[position.lane_axis];
-    if (lane > 0)
-        *along = wf_string(kernel, "(%s + %d)", *along, lane);
+/* The index in an array whose items hold `unit` elements, to which the position must be aligned.
+ * Each term is divided apart, so that a driver can move those that do not change out of a loop. */
+static const char *index_in(wf_kernel *kernel, const wf_operand *operand, wf_position position,
+                            int unit) {
     wf_aligned_view aligned;
     if (!wf_view_align(&operand->view, &position.shape, &aligned)) {
         position = (wf_position){WEFT_SHAPE(weft_shape_count(position.shape)),
@@ -101,11 +107,22 @@ static const char *index_of(wf_kernel *kernel, const wf_operand *operand, wf_pos
     }
     const char *sum = NULL;
     if (operand->view.offset != 0)
-        sum = wf_size_u32(kernel, wf_string(kernel, "%s_offset", operand->name),
-                          operand->view.offset);
+        sum = wf_size_u32(
+            kernel, wf_string(kernel, "%s_%s", operand->name, in_units(kernel, "offset", unit)),
+            operand->view.offset / unit);
     for (int axis = 0; axis < position.shape.rank; axis++)
-        sum = add_terms(kernel, operand->name, &aligned, axis, position.coordinates[axis], sum);
+        sum =
+            add_terms(kernel, operand->name, &aligned, axis, position.coordinates[axis], unit, sum);
     return sum ? sum : "0u";
+}
+
+/* The index in the buffer of one lane. */
+static const char *index_of(wf_kernel *kernel, const wf_operand *operand, wf_position position,
+                            int lane) {
+    const char **along = &position.coordinates[position.lane_axis];
+    if (lane > 0)
+        *along = wf_string(kernel, "(%s + %d)", *along, lane);
+    return index_in(kernel, operand, position, 1);
 }
 
 static lanes classify(const wf_operand *operand, const wf_position *position) {
@@ -198,7 +215,7 @@ const char *wf_read(wf_kernel *kernel, const wf_operand *operand, const wf_posit
     lanes layout = position->width > 1 ? classify(operand, position) : LANES_SAME;
     if (layout == LANES_ALIGNED)
         return wf_load(kernel, elements_of(operand, WF_VECTOR),
-                       index_of(kernel, operand, *position, 0));
+                       index_in(kernel, operand, *position, WF_VECTOR));
     const char *list = NULL;
     for (int lane = 0; lane < (layout == LANES_SAME ? 1 : WF_VECTOR); lane++) {
         const char *value =
@@ -215,15 +232,14 @@ const char *wf_read_halves(wf_kernel *kernel, const wf_operand *operand,
         classify(operand, position) != LANES_ALIGNED)
         return NULL;
     const char *array = wf_bind(kernel, (wf_binding){operand->buffer, WF_HALVES, WF_READ, "vec4u"});
-    return wf_string(kernel, "%s[(%s) / %d]", array, index_of(kernel, operand, *position, 0),
-                     WF_HALVES);
+    return wf_string(kernel, "%s[%s]", array, index_in(kernel, operand, *position, WF_HALVES));
 }
 
 void wf_write(wf_kernel *kernel, const wf_operand *operand, const wf_position *position,
               const char *value) {
     if (position->width == 1 || classify(operand, position) == LANES_ALIGNED) {
         wf_store(kernel, elements_of(operand, position->width),
-                 index_of(kernel, operand, *position, 0), value);
+                 index_in(kernel, operand, *position, position->width), value);
         return;
     }
     for (int lane = 0; lane < WF_VECTOR; lane++)
