@@ -11,9 +11,8 @@ void wf_generate_assign_rows(wf_kernel *kernel, const wf_group *group) {
     wf_line(kernel, "let element = (group * %d + thread) * %d;", WF_THREADS, width);
     wf_line(kernel, "if element >= %s { return; }", wf_size_u32(kernel, "count", count));
 
-    wf_operand start = wf_node_operand(kernel, node->inputs[2]);
     wf_line(kernel, "let row = u32(%s) + element / %s;",
-            wf_read(kernel, &start, &(wf_position){WEFT_SHAPE(1), {"0u"}, 1}),
+            wf_read_node(kernel, node->inputs[2], (wf_position){WEFT_SHAPE(1), {"0u"}, 1}),
             wf_size_u32(kernel, "length", length));
     wf_line(kernel, "if row >= %s { return; }", wf_size_u32(kernel, "rows", node->shape.dims[0]));
     wf_line(kernel, "let place = row * sizes.length + element %% sizes.length;");

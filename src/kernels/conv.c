@@ -159,8 +159,7 @@ static void emit_loader(const conv *self, loader load) {
 /* The statements `before`, and then one that reads `value` from a position in `x`. */
 static const char *then_read(wf_kernel *kernel, const char *before, const wf_node *x,
                              wf_position position) {
-    wf_operand operand = wf_node_operand(kernel, x);
-    return wf_string(kernel, "%slet value = %s;\n", before, wf_read(kernel, &operand, &position));
+    return wf_string(kernel, "%slet value = %s;\n", before, wf_read_node(kernel, x, position));
 }
 
 /* Likewise from source() at `at`, with a vector's lanes `step` apart along the row. */

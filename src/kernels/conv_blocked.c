@@ -75,9 +75,8 @@ static void emit_reads(const blocked *self) {
     wf_kernel *kernel = self->kernel;
     const wf_node *x = self->node->inputs[0];
     const wf_node *weight = self->node->inputs[1];
-    wf_operand image = wf_node_operand(kernel, x);
     wf_position at = {x->shape, {"image", "channel", "position"}, self->load_width, 2};
-    wf_define(kernel, "read", "%s", wf_read(kernel, &image, &at));
+    wf_define(kernel, "read", "%s", wf_read_node(kernel, x, at));
     wf_define(kernel, "T", "%s", wf_value_type(WEFT_F32, self->load_width));
     wf_emit(kernel, "fn source(image: u32, channel: u32, y: u32, x: u32) -> $T {\n"
                     "let position = y * sizes.input_x + x;\n"
@@ -85,11 +84,10 @@ static void emit_reads(const blocked *self) {
                     "if y < sizes.input_y && x < sizes.input_x { value = $read; }\n"
                     "return value;\n"
                     "}\n\n");
-    wf_operand weights = wf_node_operand(kernel, weight);
     at = (wf_position){
         weight->shape, {"channel", "layer", "tap"}, wf_width_for(self->block.channels)};
     wf_line(kernel, "fn weight(channel: u32, layer: u32, tap: u32) -> %s { return %s; }\n",
-            wf_value_type(WEFT_F32, at.width), wf_read(kernel, &weights, &at));
+            wf_value_type(WEFT_F32, at.width), wf_read_node(kernel, weight, at));
 }
 
 /* Emits `store`, which takes four columns and ignores those outside. */

@@ -48,16 +48,10 @@ static wf_position row_of(const wf_node *tensor) {
     return (wf_position){wf_shape_front(&tensor->shape, 2), {"batch", "row"}, 1};
 }
 
-static const char *read_input(wf_kernel *kernel, const wf_node *node, int input,
-                              wf_position position) {
-    wf_operand operand = wf_node_operand(kernel, node->inputs[input]);
-    return wf_read(kernel, &operand, &position);
-}
-
 /* A mask or a dropout factor. Rows past the end repeat the last. */
 static const char *read_pair(wf_kernel *kernel, const wf_node *node, int input) {
-    return read_input(
-        kernel, node, input,
+    return wf_read_node(
+        kernel, node->inputs[input],
         (wf_position){node->inputs[input]->shape,
                       {"batch", "min(query, sizes.queries - 1)", "min(key, sizes.keys - 1)"},
                       1});
@@ -89,9 +83,9 @@ static void emit_loads(wf_kernel *kernel, const wf_group *group, const wf_flash 
         return;
     wf_position row = row_of(node->inputs[WF_QUERY]);
     wf_line(kernel, "fn log_sum(batch: u32, row: u32) -> f32 { return %s * LOG2_E; }",
-            read_input(kernel, node, WF_LOG_SUM, row));
+            wf_read_node(kernel, node->inputs[WF_LOG_SUM], row));
     wf_line(kernel, "fn mean(batch: u32, row: u32) -> f32 { return %s; }\n",
-            read_input(kernel, node, WF_MEAN, row));
+            wf_read_node(kernel, node->inputs[WF_MEAN], row));
 }
 
 static void emit_stores(wf_kernel *kernel, const wf_group *group, const wf_flash *flash) {

@@ -68,8 +68,7 @@ static const char *value_of(body *function, const wf_node *node) {
             wf_rounded(kernel, encoding, function->position->width, compute(function, node));
         kernel->operations += (double)node->count;
     } else {
-        wf_operand operand = wf_node_operand(kernel, node);
-        expression = wf_read(kernel, &operand, whole ? &function->flat : function->position);
+        expression = wf_read_node(kernel, node, whole ? function->flat : *function->position);
     }
     known_value value = {node, wf_string(kernel, "v%d", function->values.count)};
     wf_line(kernel, "let %s = %s;", value.name, expression);

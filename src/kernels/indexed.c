@@ -73,9 +73,8 @@ static const char *declare(wf_kernel *kernel, const wf_node *node, const wf_node
     wf_define(kernel, "rows", "%s", size_named(kernel, name, "rows", source->shape.dims[1]));
     define_locate(kernel, name, node);
     if (node->op == WF_GATHER) {
-        wf_operand indices = wf_node_operand(kernel, node->inputs[1]);
         wf_position slot = {node->inputs[1]->shape, {"slot"}, 1};
-        wf_define(kernel, "choice", "%s", wf_read(kernel, &indices, &slot));
+        wf_define(kernel, "choice", "%s", wf_read_node(kernel, node->inputs[1], slot));
     } else {
         define_steps(kernel, name, &node->attributes);
     }

@@ -62,8 +62,7 @@ static void emit_place(wf_kernel *kernel, const layout *way, int64_t batches) {
 
 static const char *read_along(wf_kernel *kernel, const wf_node *vector, const char *index,
                               int width) {
-    wf_operand operand = wf_node_operand(kernel, vector);
-    return wf_read(kernel, &operand, &(wf_position){WEFT_SHAPE(vector->count), {index}, width});
+    return wf_read_node(kernel, vector, (wf_position){WEFT_SHAPE(vector->count), {index}, width});
 }
 
 /* Emits the totals of a norm's row, and gives the expression for its result at `k`. */

@@ -45,7 +45,14 @@ const wf_node *wf_storage_of(const wf_node *node);
 /* An expression for the value at a position. It is one vector load where alignment allows. */
 const char *wf_read(wf_kernel *kernel, const wf_operand *operand, const wf_position *position);
 
-/* The same for a position of WF_HALVES, as a vec4u; NULL unless that is one load. */
+/* For a node that the kernel reads at this one position. */
+static inline const char *wf_read_node(wf_kernel *kernel, const wf_node *node,
+                                       wf_position position) {
+    wf_operand operand = wf_node_operand(kernel, node);
+    return wf_read(kernel, &operand, &position);
+}
+
+/* As wf_read for a position of WF_HALVES, as a vec4u; NULL unless that is one load. */
 const char *wf_read_halves(wf_kernel *kernel, const wf_operand *operand,
                            const wf_position *position);
 

@@ -58,9 +58,8 @@ void wf_declare_window(wf_kernel *kernel, const wf_window *window) {
 
 void wf_emit_image_read(wf_kernel *kernel, const char *name, const wf_node *x, wf_image_side side,
                         const char *outside) {
-    wf_operand operand = wf_node_operand(kernel, x);
     wf_position position = {x->shape, {"image", "channel", "position"}, 1};
-    wf_define(kernel, "read", "%s", wf_read(kernel, &operand, &position));
+    wf_define(kernel, "read", "%s", wf_read_node(kernel, x, position));
     wf_define(kernel, "extent", "%s",
               wf_expand(kernel, side == WF_READS_INPUT ? "$input" : "$output"));
     wf_define(kernel, "name", "%s", name);
