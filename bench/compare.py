@@ -59,9 +59,7 @@ def run_native(weft: Path, case: str, options: argparse.Namespace) -> tuple[Figu
     flags = [*shared_flags(options), *model_flags(options), "--unchecked", "--json"]
     flags += [f"--precision={precision}"] if precision else []
     found = json.loads(output_of(weft, "bench", workload, *flags))
-    # A run of hgemm is a chain of products.
-    ms = 2 * options.size**3 / found["rate"] / 1e9 if workload == "hgemm" else found["ms"]
-    return Figure(name=found["library"], ms=ms, mib=found["peak_mib"]), found["device"]
+    return Figure(name=found["library"], ms=found["ms"], mib=found["peak_mib"]), found["device"]
 
 
 def run_under_node(case: str, options: argparse.Namespace) -> Figure:

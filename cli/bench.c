@@ -27,6 +27,7 @@ typedef struct workload {
     const char *unit; /* of its rate */
     double work_per_unit;
     bool slow_on_cpu; /* takes minutes there, so it runs only by name */
+    bool unprofiled;  /* its programs are inside the library */
 } workload;
 
 static const workload workloads[] = {
@@ -36,12 +37,13 @@ static const workload workloads[] = {
     {"train-tiny", cli_bench_train, "tiny", "tokens/s", 1},
     {"train-char", cli_bench_train, "char", "tokens/s", 1, .slow_on_cpu = true},
     {"train-gpt2", cli_bench_train, "gpt2", "tokens/s", 1, .slow_on_cpu = true},
-    {"generate-gpt2", cli_bench_generate, "gpt2", "tokens/s", 1, .slow_on_cpu = true},
+    {"generate-gpt2", cli_bench_generate, "gpt2", "tokens/s", 1, .slow_on_cpu = true,
+     .unprofiled = true},
     {"train-resnet", cli_bench_resnet, NULL, "images/s", 1, .slow_on_cpu = true},
     {"ocr-det", cli_bench_ocr_det, NULL, "images/s", 1, .slow_on_cpu = true},
     {"ocr-rec", cli_bench_ocr_rec, NULL, "lines/s", 1, .slow_on_cpu = true},
-    {"ocr-page", cli_bench_ocr_page, NULL, "pages/s", 1, .slow_on_cpu = true},
-    {"ocr-plan", cli_bench_ocr_plan, NULL, "plans/s", 1, .slow_on_cpu = true},
+    {"ocr-page", cli_bench_ocr_page, NULL, "pages/s", 1, .slow_on_cpu = true, .unprofiled = true},
+    {"ocr-plan", cli_bench_ocr_plan, NULL, "plans/s", 1, .slow_on_cpu = true, .unprofiled = true},
 };
 
 typedef struct request {
@@ -103,6 +105,8 @@ static weft_status run_on_device(request *job, const workload *row, bool named) 
                 row->name);
         return WEFT_OK;
     }
+    if (trial.profile && row->unprofiled)
+        fprintf(stderr, "%s has no profile.\n", row->name);
     weft_status status = row->run(&trial);
     wf_arena_free(&trial.arena);
     if (status != WEFT_OK)
@@ -130,9 +134,11 @@ static int run(const cli_command *command, int argc, char **argv) {
         {"size", "N", "the side of the matrices of sgemm, hgemm and add (4096)",
          .integer = &job.settings.size, .least = 1, .most = MOST_SIZE},
         {"det", "FILE", "the detector of the OCR workloads (PP-OCRv6 small)",
-         .text = &job.settings.detector},
-        {"rec", "FILE", "their recognizer", .text = &job.settings.recognizer},
-        {"dict", "FILE", "its dictionary", .text = &job.settings.dictionary},
+         .text = &job.settings.detector, .full_name = "detector"},
+        {"rec", "FILE", "their recognizer", .text = &job.settings.recognizer,
+         .full_name = "recognizer"},
+        {"dict", "FILE", "its dictionary", .text = &job.settings.dictionary,
+         .full_name = "dictionary"},
         CLI_WEIGHTS_PRECISION_FLAG(&job.settings.precision),
         {"profile", NULL, "show one run's time by kernel", .on = &job.settings.profile},
         CLI_ADAPTER_FLAGS(&job.adapter),
