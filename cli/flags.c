@@ -122,6 +122,10 @@ static cli_suggestion nearest_flag(const getopt_lists *lists, const char *argume
     return suggestion;
 }
 
+static bool has_two_dashes(const char *argument) {
+    return strncmp(argument, "--", 2) == 0;
+}
+
 static bool spells_a_flag(const getopt_lists *lists, const char *argument) {
     cli_suggestion suggestion = nearest_flag(lists, argument);
     return argument[0] == '-' && suggestion.best && suggestion.distance == 0;
@@ -136,7 +140,7 @@ static bool took_a_flag(const getopt_lists *lists, const cli_flag *flag, const c
 static int refuse_flag(const cli_command *command, const getopt_lists *lists,
                        const char *argument) {
     int length = (int)strcspn(argument, "=");
-    if (argument[1] == '-' && spells_a_flag(lists, argument))
+    if (has_two_dashes(argument) && spells_a_flag(lists, argument))
         return cli_wrong_call(command, "%.*s takes no value", length, argument);
     const char *best = nearest_flag(lists, argument).best;
     if (best)
@@ -169,7 +173,7 @@ int cli_parse(const cli_command *command, const cli_flag *flags, int argc, char 
             return cli_finish(WEFT_OK);
         }
         /* getopt would take -out for -o with the value "ut". */
-        if (code == '?' || (argument[1] != '-' && spells_a_flag(&lists, argument)))
+        if (code == '?' || (!has_two_dashes(argument) && spells_a_flag(&lists, argument)))
             return refuse_flag(command, &lists, argument);
         const cli_flag *flag = find_flag(flags, code);
         if (!flag || took_a_flag(&lists, flag, argv[optind - 1]))

@@ -54,6 +54,12 @@ def test_the_example_of_help_succeeds(command, stand_ins, tmp_path):
     run_weft(shlex.split(example_of(command))[1:], stand_ins, tmp_path)
 
 
+def test_the_example_of_overrides_is_read(stand_ins, tmp_path):
+    [block] = [block for block in blocks_in("", "text") if block.page.stem == "dxbc-bindings"]
+    (tmp_path / "overrides.txt").write_text(block.text)
+    run_weft(["dxbc", "shader.cso", "--overrides", "overrides.txt"], stand_ins, tmp_path)
+
+
 @pytest.mark.parametrize(
     "words", [words for page in PAGES for words in commands_in(page) if "-Lbuild" in words]
 )
