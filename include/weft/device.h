@@ -89,6 +89,7 @@ typedef struct weft_device_options {
     unsigned turn;
 } weft_device_options;
 
+/* Opens the adapter that the options choose. With none that suits, it is WEFT_ERROR_NO_DEVICE. */
 WEFT_API weft_status weft_device_open(const weft_device_options *options, weft_device **device);
 WEFT_API void weft_device_close(weft_device *device);
 
@@ -102,6 +103,7 @@ typedef struct weft_device_usage {
     int pipelines;       /* compiled so far */
 } weft_device_usage;
 
+/* The memory and the pipelines of Weft's own on this device. */
 WEFT_API weft_device_usage weft_device_get_usage(const weft_device *device);
 
 /* Blocks until all queued work is done and all requested data has arrived. */

@@ -24,6 +24,7 @@ WEFT_API weft_status weft_graph_status(const weft_graph *graph);
 /* Records a mistake that your own layer found, and gives a failed tensor to return. */
 WEFT_API weft_tensor weft_graph_fail(weft_graph *graph, const char *message);
 
+/* A tensor's graph, type and shape. NULL has no graph, and counts as an f32 of rank 0. */
 WEFT_API weft_graph *weft_graph_of(weft_tensor x);
 WEFT_API weft_dtype weft_dtype_of(weft_tensor x);
 WEFT_API weft_shape weft_shape_of(weft_tensor x);

@@ -54,6 +54,7 @@ typedef struct weft_pool_options {
 WEFT_API weft_tensor weft_max_pool(weft_tensor x, weft_shape window,
                                    const weft_pool_options *options);
 
+/* The mean of each window. Padding counts as zeros, unless `exclude_padding` is set. */
 WEFT_API weft_tensor weft_average_pool(weft_tensor x, weft_shape window,
                                        const weft_pool_options *options);
 

@@ -16,7 +16,8 @@ struct WGPUBufferImpl;
  * adapter chooses the tiles; with NULL they are the portable ones. `name`, `power` and
  * `unchecked` of the options are unused. Weft holds a reference to the device. Its errors never
  * reach your callbacks, but a loss does: give the device a callback for that, since wgpu-native's
- * own aborts. */
+ * own aborts. Weft pushes error scopes on the device, so no other thread may use it during a call.
+ */
 WEFT_API weft_status weft_device_wrap(struct WGPUAdapterImpl *adapter,
                                       struct WGPUDeviceImpl *handle,
                                       const weft_device_options *options, weft_device **device);

@@ -19,6 +19,7 @@ WEFT_API weft_status weft_model_create(weft_device *device, const weft_model_opt
                                        weft_model **model);
 WEFT_API void weft_model_destroy(weft_model *model);
 
+/* What the model was created with. */
 WEFT_API weft_device *weft_model_device(const weft_model *model);
 WEFT_API uint64_t weft_model_seed(const weft_model *model);
 

@@ -23,8 +23,7 @@ typedef struct weft_compile_options {
      * reuses the device's pipelines. This writes them into the WGSL, which runs a little faster
      * and suits a graph whose sizes never change. */
     bool fixed_sizes;
-    /* One kernel for each op as it was traced, with no pattern or weight folded, to find a fault.
-     */
+    /* To find a fault: a kernel for each op as it was traced, with nothing folded. */
     bool no_fusion;
     weft_precision precision;
 } weft_compile_options;

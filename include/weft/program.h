@@ -8,12 +8,14 @@ WEFT_BEGIN_DECLS
 
 typedef struct weft_program weft_program;
 
-/* Compiles a graph's outputs and writes, and allocates all that a run needs. */
+/* Compiles a graph's outputs and writes, and allocates all that a run needs. Programs share their
+ * device's pipelines, and the device keeps the last 1,024 that no program uses any more. */
 WEFT_API weft_status weft_program_create(const weft_graph *graph,
                                          const weft_compile_options *options,
                                          weft_program **program);
 WEFT_API void weft_program_destroy(weft_program *program);
 
+/* The plan that the program runs. It lives as long as the program. */
 WEFT_API const weft_plan *weft_program_plan(const weft_program *program);
 
 /* Uploads a whole input; `size` is its bytes in host memory. It holds until it is set again. */

@@ -20,6 +20,7 @@ WEFT_API weft_tensor weft_selu(weft_tensor x);
 WEFT_API weft_tensor weft_gelu(weft_tensor x);      /* the exact form, with erf */
 WEFT_API weft_tensor weft_gelu_tanh(weft_tensor x); /* GPT-2's approximation */
 
+/* 1 / (1 + exp(-x)), and its logarithm, which stays finite far below 0. */
 WEFT_API weft_tensor weft_sigmoid(weft_tensor x);
 WEFT_API weft_tensor weft_log_sigmoid(weft_tensor x);
 WEFT_API weft_tensor weft_silu(weft_tensor x);         /* x * sigmoid(x) */

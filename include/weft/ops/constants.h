@@ -7,6 +7,8 @@
 WEFT_BEGIN_DECLS
 
 WEFT_API weft_tensor weft_scalar(weft_graph *graph, double value); /* f32, rank 0 */
+
+/* `value` in every element. The second takes the type and the shape of `x`. */
 WEFT_API weft_tensor weft_full(weft_graph *graph, weft_dtype dtype, weft_shape shape, double value);
 WEFT_API weft_tensor weft_full_like(weft_tensor x, double value);
 

@@ -15,6 +15,7 @@ WEFT_API weft_tensor weft_real(weft_tensor x);
 WEFT_API weft_tensor weft_imaginary(weft_tensor x);
 WEFT_API weft_tensor weft_complex_abs(weft_tensor x);
 
+/* The conjugate, and the product of two complex tensors that broadcast. */
 WEFT_API weft_tensor weft_conjugate(weft_tensor x);
 WEFT_API weft_tensor weft_complex_mul(weft_tensor a, weft_tensor b);
 

@@ -50,6 +50,7 @@ WEFT_API weft_tensor weft_one_hot(weft_tensor indices, int64_t classes);
 
 /* ---- Order. NaN is greater than any number, and equal elements keep their order. ---- */
 
+/* The elements along an axis in order, or their i32 places in `x`. */
 WEFT_API weft_tensor weft_sort(weft_tensor x, int axis, bool descending);
 WEFT_API weft_tensor weft_argsort(weft_tensor x, int axis, bool descending);
 

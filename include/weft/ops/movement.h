@@ -45,6 +45,7 @@ WEFT_API weft_tensor weft_upper_triangle(weft_tensor x, int64_t diagonal);
 
 /* ---- Joining and padding ---- */
 
+/* Joins tensors of one type along an axis. They must agree in size on every other. */
 WEFT_API weft_tensor weft_concat(const weft_tensor *tensors, int count, int axis);
 
 /* Joins tensors of one shape along a new axis, which is `axis` of the result. */

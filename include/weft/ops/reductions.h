@@ -8,6 +8,7 @@ WEFT_BEGIN_DECLS
 
 /* ---- Over a list of axes, or WEFT_ALL_AXES ---- */
 
+/* Of f32 or i32, but the mean of f32 alone. With `keep_axes` the reduced axes stay, with size 1. */
 WEFT_API weft_tensor weft_sum(weft_tensor x, weft_axes axes, bool keep_axes);
 WEFT_API weft_tensor weft_mean(weft_tensor x, weft_axes axes, bool keep_axes);
 WEFT_API weft_tensor weft_max(weft_tensor x, weft_axes axes, bool keep_axes);
@@ -36,6 +37,7 @@ typedef struct weft_scan_options {
     bool reverse;   /* from the end of the axis */
 } weft_scan_options;
 
+/* The running sums or products along an axis, of f32 or i32. */
 WEFT_API weft_tensor weft_cumulative_sum(weft_tensor x, int axis, const weft_scan_options *options);
 WEFT_API weft_tensor weft_cumulative_product(weft_tensor x, int axis,
                                              const weft_scan_options *options);
@@ -43,6 +45,7 @@ WEFT_API weft_tensor weft_cumulative_product(weft_tensor x, int axis,
 /* A row that is all -infinity gives zeros. */
 WEFT_API weft_tensor weft_softmax(weft_tensor x, int axis);
 
+/* log(softmax(x)), which stays finite where the softmax underflows. */
 WEFT_API weft_tensor weft_log_softmax(weft_tensor x, int axis);
 
 /* (x - mean) / sqrt(variance + epsilon) over the last axis: LayerNorm with no scale or shift. */
