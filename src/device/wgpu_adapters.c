@@ -1,8 +1,15 @@
 /* Finding, describing and ranking adapters. */
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef __linux__
+#include <dlfcn.h>
+#include <libgen.h>
+#include <limits.h>
+#include <unistd.h>
+#endif
 
 #include "base/text.h"
 #include "device/wgpu_backend.h"
@@ -24,6 +31,22 @@ typedef struct survey {
     candidate *candidates;
     size_t count;
 } survey;
+
+#ifdef __linux__
+/* An installed Weft has lavapipe's manifest beside its WebGPU library, wherever that has been moved
+ * to, and only the environment can lead the Vulkan loader there. This runs as the library is
+ * loaded, since setenv is not safe once there are threads. */
+__attribute__((constructor)) static void offer_installed_lavapipe(void) {
+    Dl_info library;
+    char path[PATH_MAX], manifest[PATH_MAX];
+    if (!dladdr(__extension__(void *) wgpuCreateInstance, &library) ||
+        !realpath(library.dli_fname, path))
+        return;
+    snprintf(manifest, sizeof manifest, "%s/weft-lavapipe.json", dirname(path));
+    if (access(manifest, R_OK) == 0)
+        setenv("VK_ADD_DRIVER_FILES", manifest, false);
+}
+#endif
 
 static const char *backend_name(WGPUBackendType type) {
     switch (type) {
