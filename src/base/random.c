@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-#define TWO_PI 6.283185307179586
+#include "base/size.h"
+
 #define FNV_PRIME UINT64_C(0x100000001b3)
 
 uint64_t wf_random_next(wf_random *random) {
@@ -30,7 +31,7 @@ double wf_random_uniform(wf_random *random) {
 /* The Box-Muller transform. */
 double wf_random_normal(wf_random *random) {
     double radius = sqrt(-2 * log(1 - wf_random_uniform(random)));
-    return radius * cos(TWO_PI * wf_random_uniform(random));
+    return radius * cos(2 * WF_PI * wf_random_uniform(random));
 }
 
 uint64_t wf_hash(uint64_t hash, const void *bytes, size_t size) {

@@ -1,4 +1,4 @@
-/* Size arithmetic that cannot wrap, and small integer helpers. */
+/* Size arithmetic that cannot wrap, and small numeric helpers. */
 #ifndef WF_BASE_SIZE_H
 #define WF_BASE_SIZE_H
 
@@ -7,6 +7,8 @@
 #include <stdint.h>
 
 #define WF_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+#define WF_PI 3.14159265358979323846
 
 #define WF_KIB ((int64_t)1 << 10)
 #define WF_MIB ((int64_t)1 << 20)

@@ -36,6 +36,14 @@ size_t wf_utf8_decode(const char *text, size_t size, uint32_t *code_point) {
     return tails + 1;
 }
 
+bool wf_utf8_is_valid(const char *text, size_t size) {
+    uint32_t code_point;
+    for (size_t at = 0, length; at < size; at += length)
+        if ((length = wf_utf8_decode(text + at, size - at, &code_point)) == 0)
+            return false;
+    return true;
+}
+
 size_t wf_utf8_encode(uint32_t code_point, char bytes[WF_UTF8_MOST_BYTES]) {
     size_t tails = WF_UTF8_MOST_BYTES - 1;
     while (tails > 0 && code_point < forms[tails].least)

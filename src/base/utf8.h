@@ -1,6 +1,7 @@
 #ifndef WF_BASE_UTF8_H
 #define WF_BASE_UTF8_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -12,6 +13,9 @@ enum {
 /* Reads the first character of `size` bytes, at least one. Gives its length, or 0 if it is not
  * well-formed UTF-8. */
 size_t wf_utf8_decode(const char *text, size_t size, uint32_t *code_point);
+
+/* Whether all of the bytes are well-formed UTF-8. */
+bool wf_utf8_is_valid(const char *text, size_t size);
 
 /* Writes a character and gives its length. */
 size_t wf_utf8_encode(uint32_t code_point, char bytes[WF_UTF8_MOST_BYTES]);

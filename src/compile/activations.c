@@ -10,8 +10,7 @@
 
 enum {
     TERMS = 4,
-    MOST_DEPTH = 6,
-    INFINITY_BITS = 0x7f800000
+    MOST_DEPTH = 6
 };
 
 typedef struct polynomial {
@@ -81,7 +80,7 @@ static const wf_node *beside_number(const wf_node *node, wf_op op, double *numbe
 
 static bool is_nan_test(const wf_node *test, const wf_node *x) {
     double mask = 0;
-    if (test->op != WF_LESS || !wf_is_constant(test->inputs[0], INFINITY_BITS))
+    if (test->op != WF_LESS || !wf_is_constant(test->inputs[0], WF_INFINITY_BITS))
         return false;
     const wf_node *bits = beside_number(test->inputs[1], WF_AND, &mask);
     return bits && mask == INT32_MAX && bits->op == WF_BITCAST && bits->inputs[0] == x;

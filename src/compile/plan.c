@@ -7,8 +7,7 @@
 typedef enum occasion {
     ALWAYS,
     IF_FUSING,
-    IF_FUSING_ON_A_GPU, /* a CPU gains nothing by fewer launches, and is slow to compile large ones
-                         */
+    IF_FUSING_ON_A_GPU, /* a CPU gains nothing by fewer launches, and compiles large ones slowly */
     IF_MIXED
 } occasion;
 
@@ -79,14 +78,18 @@ weft_status wf_plan_create(const weft_graph *graph, const wf_target *device,
     weft_plan *plan = calloc(1, sizeof *plan);
     if (!plan)
         return wf_fail_memory();
-    /* A graph shares data with those before it, so all live to the end. */
+    /* A graph shares data with those before it, which therefore give up only their nodes. */
     weft_graph *stages[WF_COUNT(passes)] = {0};
+    weft_graph *previous = NULL;
     weft_status status = WEFT_OK;
     for (size_t i = 0; i < WF_COUNT(passes) && status == WEFT_OK; i++) {
         if (!is_due(passes[i].when, &target, options))
             continue;
         graph = stages[i] = passes[i].run(graph, &target);
         status = weft_graph_status(graph);
+        if (previous)
+            wf_arena_free(&previous->node_arena);
+        previous = stages[i];
     }
     if (status == WEFT_OK)
         status = plan_kernels(graph, &target, options, plan);

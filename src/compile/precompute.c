@@ -1,6 +1,8 @@
 /* Works out on the host what follows from frozen variables alone. Each result that a kernel reads
  * becomes a variable that the model keeps under a hash of its recipe, so the plan for another input
  * size finds it there, already on the device. */
+#include <stdlib.h>
+
 #include "base/random.h"
 #include "compile/patterns.h"
 
@@ -9,6 +11,8 @@ typedef struct entry {
     bool is_read; /* by an op that runs on the device */
     bool is_needed;
     const float *values; /* if it is needed */
+    float *own_values;   /* the same, unless they belong to something else */
+    int readers;         /* needed nodes that have yet to be done with them */
 } entry;
 
 typedef struct evaluator {
@@ -53,6 +57,7 @@ static void find_needs(const evaluator *self, const weft_graph *graph) {
         for (int i = 0; i < node->input_count; i++) {
             self->entries[node->inputs[i]->id].is_read |= own->is_read && !folded;
             self->entries[node->inputs[i]->id].is_needed |= own->is_needed;
+            self->entries[node->inputs[i]->id].readers += own->is_needed;
         }
     }
 }
@@ -72,15 +77,33 @@ static const float *values_of(const evaluator *self, const wf_node *node, int in
     return self->entries[node->inputs[input]->id].values;
 }
 
+static bool shares_values(const wf_node *node) {
+    return node->op == WF_COPY || (node->op == WF_VIEW && wf_unshaped(node));
+}
+
+/* Frees values that have no reader left, so that a long chain holds few at a time. */
+static void free_if_unread(const evaluator *self, const wf_node *node) {
+    while (self->entries[node->id].readers == 0 && shares_values(node)) {
+        node = node->inputs[0];
+        self->entries[node->id].readers--;
+    }
+    entry *own = &self->entries[node->id];
+    if (own->readers == 0) {
+        free(own->own_values);
+        own->own_values = NULL;
+    }
+}
+
 /* NULL if there is no memory. */
 static const float *evaluate(evaluator *self, const wf_node *node) {
     if (node->op == WF_DATA)
         return node->attributes.data;
     if (node->op == WF_VARIABLE)
         return ((const wf_variable *)node->attributes.data)->init.data;
-    if (node->op == WF_COPY || (node->op == WF_VIEW && wf_unshaped(node)))
+    if (shares_values(node))
         return values_of(self, node, 0);
-    float *values = WF_NEW(&self->arena, float, node->count);
+    float *values = calloc((size_t)node->count + 1, sizeof *values);
+    self->entries[node->id].own_values = values;
     if (values && node->op == WF_VIEW) {
         const wf_view *view = node->attributes.data;
         copy_view(view, 0, values_of(self, node, 0) + view->offset, values);
@@ -119,6 +142,14 @@ static void precompute_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *r
         results[0] = add_derived(rewriter->graph, node, own);
     else
         wf_keep(rewriter, node, results);
+    if (!own->is_needed)
+        return;
+    const wf_node *original = rewriter->original;
+    for (int i = 0; i < original->input_count && !shares_values(original); i++) {
+        self->entries[original->inputs[i]->id].readers--;
+        free_if_unread(self, original->inputs[i]);
+    }
+    free_if_unread(self, original);
 }
 
 weft_graph *wf_precompute(const weft_graph *graph, const wf_target *target) {
@@ -130,6 +161,8 @@ weft_graph *wf_precompute(const weft_graph *graph, const wf_target *target) {
     if (!self.arena.failed) {
         find_needs(&self, graph);
         result = wf_rewrite(graph, precompute_node, &self, NULL);
+        for (int id = 0; id < graph->nodes.count; id++)
+            free(self.entries[id].own_values);
     }
     wf_arena_free(&self.arena);
     return result;

@@ -39,6 +39,7 @@ static const struct {
 
 typedef struct splitter {
     wf_rewriter *rewriter;
+    wf_arena scratch;
     int64_t most_bytes;
     weft_tensor **pieces; /* of each large node of the old graph, by id */
     int boxes;
@@ -175,12 +176,12 @@ static weft_tensor assemble(splitter *self, weft_tensor input, const wf_box *box
     wf_view view;
     if (locate(self, input, box, &result, &view))
         return wf_add_view(result, shape_of(box, input->shape.rank), &view);
-    wf_node copy = *input;
-    copy.op = WF_COPY;
-    copy.inputs[0] = input;
-    copy.input_count = 1;
-    copy.result_count = 1;
-    copy.attributes = (wf_attributes){0};
+    const wf_node copy = {.op = WF_COPY,
+                          .dtype = input->dtype,
+                          .shape = input->shape,
+                          .inputs = {input},
+                          .input_count = 1,
+                          .result_count = 1};
     if (weft_shape_count(shape_of(box, input->shape.rank)) * wf_dtype_device_size(input->dtype) >
         self->most_bytes)
         return fail_limit(self, self->rewriter->original);
@@ -223,30 +224,49 @@ static weft_tensor combine(const wf_node *node, weft_tensor first, weft_tensor s
     return node->dtype == WEFT_BOOL ? weft_logical_or(first, second) : weft_add(first, second);
 }
 
-static void compute(splitter *self, const wf_node *node, const wf_box *box, weft_tensor *results) {
+/* The front of a box that was cut in two. */
+typedef struct front {
+    struct front *earlier;
     int axis;
-    int64_t length;
-    bool whole = fits(self, node, box);
-    bool can_cut = !whole && find_cut(self, node, box, &axis, &length);
-    if (++self->boxes > MOST_BOXES || (!whole && !can_cut && node->op == WF_COPY)) {
-        for (int i = 0; i < node->result_count; i++)
-            results[i] = fail_limit(self, self->rewriter->original);
-        return;
+    weft_tensor results[WF_MAX_RESULTS];
+} front;
+
+/* Cuts fronts off the box until the rest fits, and then joins them on, the last first. */
+static void compute(splitter *self, const wf_node *node, const wf_box *box, weft_tensor *results) {
+    weft_graph *graph = self->rewriter->graph;
+    wf_box rest = *box;
+    front *latest = NULL;
+    while (graph->status == WEFT_OK) {
+        int axis;
+        int64_t length;
+        bool whole = fits(self, node, &rest);
+        bool can_cut = !whole && find_cut(self, node, &rest, &axis, &length);
+        if (++self->boxes > MOST_BOXES || (!whole && !can_cut && node->op == WF_COPY))
+            fail_limit(self, self->rewriter->original);
+        if (!can_cut || graph->status != WEFT_OK)
+            break;
+        latest = wf_arena_copy(&self->scratch, &(front){latest, axis}, sizeof *latest);
+        if (!latest) {
+            wf_out_of_memory(graph);
+            break;
+        }
+        wf_box first = rest;
+        first.size[axis] = length;
+        rest.start[axis] += length;
+        rest.size[axis] -= length;
+        compute(self, node, &first, latest->results);
     }
-    if (!can_cut) {
-        apply(self, node, box, results);
-        return;
-    }
-    wf_box halves[2] = {*box, *box};
-    halves[0].size[axis] = length;
-    halves[1].start[axis] += length;
-    halves[1].size[axis] -= length;
-    weft_tensor second[WF_MAX_RESULTS] = {0};
-    compute(self, node, &halves[0], results);
-    compute(self, node, &halves[1], second);
     for (int i = 0; i < node->result_count; i++)
-        results[i] = axis == SUMMED ? combine(node, results[i], second[i])
-                                    : weft_concat((weft_tensor[]){results[i], second[i]}, 2, axis);
+        results[i] = &graph->failed;
+    if (graph->status == WEFT_OK)
+        apply(self, node, &rest, results);
+    for (; latest && graph->status == WEFT_OK; latest = latest->earlier) {
+        for (int i = 0; i < node->result_count; i++) {
+            const weft_tensor halves[] = {latest->results[i], results[i]};
+            results[i] = latest->axis == SUMMED ? combine(node, halves[0], halves[1])
+                                                : weft_concat(halves, 2, latest->axis);
+        }
+    }
 }
 
 /* Ops whose pieces are each one node with a buffer that the outside knows. */
@@ -343,10 +363,9 @@ static void split_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *result
 }
 
 weft_graph *wf_split(const weft_graph *graph, const wf_target *target) {
-    wf_arena scratch = {0};
-    splitter self = {.most_bytes = target->max_binding_bytes,
-                     .pieces = WF_NEW(&scratch, weft_tensor *, graph->nodes.count)};
+    splitter self = {.most_bytes = target->max_binding_bytes};
+    self.pieces = WF_NEW(&self.scratch, weft_tensor *, graph->nodes.count);
     weft_graph *result = self.pieces ? wf_rewrite(graph, split_node, &self, NULL) : NULL;
-    wf_arena_free(&scratch);
+    wf_arena_free(&self.scratch);
     return result;
 }

@@ -115,6 +115,7 @@ weft_status wf_device_create(wf_backend *backend, const weft_device_options *opt
     device->target = wf_target_of(&device->info);
     device->on_kernel = given.on_kernel;
     device->user = given.user;
+    device->pipelines.most_idle = WF_MOST_IDLE_PIPELINES;
     if (wants_baseline(&given))
         keep_to_baseline(device);
     device->target.tunings = &device->tunings;

@@ -32,7 +32,8 @@ wf_target wf_target_of(const weft_device_info *info);
 
 enum {
     WF_WIDEST_SUBGROUP = 64, /* with matrix units; four of them are a workgroup */
-    WF_PIPELINE_BUCKETS = 1024
+    WF_PIPELINE_BUCKETS = 1024,
+    WF_MOST_IDLE_PIPELINES = 1024
 };
 
 /* The uniforms of kernels that ran with no program. */
@@ -41,6 +42,12 @@ typedef struct wf_uniforms {
     char *copy; /* of its first `used` bytes */
     size_t used;
 } wf_uniforms;
+
+typedef struct wf_pipeline_cache {
+    struct wf_cached_pipeline *buckets[WF_PIPELINE_BUCKETS];
+    int idle, most_idle; /* pipelines that nothing holds */
+    uint64_t clock;      /* ticks as each becomes idle */
+} wf_pipeline_cache;
 
 struct weft_device {
     wf_backend *backend;
@@ -52,9 +59,7 @@ struct weft_device {
 
     wf_uniforms uniforms;
     wf_tunings tunings;
-
-    wf_arena arena; /* of the cache */
-    struct wf_cached_pipeline *pipelines[WF_PIPELINE_BUCKETS];
+    wf_pipeline_cache pipelines;
 };
 
 struct weft_buffer {
@@ -77,10 +82,12 @@ weft_status wf_device_create(wf_backend *backend, const weft_device_options *opt
 /* Fails unless `bytes` more fit in the budget. `what` names them in the message. */
 weft_status wf_device_check_budget(const weft_device *device, uint64_t bytes, const char *what);
 
-/* The pipelines of `count` shaders; those not seen before compile as one batch. The device keeps
- * them until it closes. */
+/* The pipelines of `count` shaders; those not seen before compile as one batch. The device holds
+ * them until it closes, or until wf_device_let_go of the same shaders. Then it keeps the latest
+ * WF_MOST_IDLE_PIPELINES of those that nothing holds. */
 weft_status wf_device_pipelines(weft_device *device, const wf_shader *shaders, int count,
                                 wf_pipeline **pipelines);
+void wf_device_let_go(weft_device *device, const wf_shader *shaders, int count);
 void wf_device_release_pipelines(weft_device *device);
 
 /* Checks the ranges, one for each binding of the shader, and makes their bind group. */

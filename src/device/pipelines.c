@@ -1,8 +1,9 @@
 /* The cache of pipelines, keyed by source, and the checks before binding buffers to one. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "base/random.h"
+#include "base/checksum.h"
 #include "device/device.h"
 
 typedef struct wf_cached_pipeline {
@@ -10,6 +11,9 @@ typedef struct wf_cached_pipeline {
     wf_shader shader;
     wf_pipeline *pipeline; /* NULL until it has compiled */
     bool queued;
+    int64_t holders;
+    uint64_t idle_since;
+    char text[]; /* the shader's source and entry point */
 } cached;
 
 static bool same_shader(const wf_shader *a, const wf_shader *b) {
@@ -18,25 +22,72 @@ static bool same_shader(const wf_shader *a, const wf_shader *b) {
            strcmp(a->entry_point, b->entry_point) == 0 && strcmp(a->wgsl, b->wgsl) == 0;
 }
 
-static cached *find_or_add(weft_device *device, const wf_shader *shader) {
-    uint64_t hash = wf_hash(WF_HASH_START, shader->wgsl, strlen(shader->wgsl));
-    cached **bucket = &device->pipelines[hash % WF_PIPELINE_BUCKETS];
-    for (cached *entry = *bucket; entry; entry = entry->next)
-        if (same_shader(&entry->shader, shader))
-            return entry;
-    wf_arena *arena = &device->arena;
-    cached *entry = WF_NEW(arena, cached, 1);
-    const char *wgsl = wf_arena_copy(arena, shader->wgsl, strlen(shader->wgsl) + 1);
-    const char *entry_point =
-        wf_arena_copy(arena, shader->entry_point, strlen(shader->entry_point) + 1);
-    if (!entry || !wgsl || !entry_point)
+/* The link to the shader's entry, or the empty one at the end of its bucket. */
+static cached **find(wf_pipeline_cache *cache, const wf_shader *shader) {
+    uint64_t hash = wf_checksum(0, shader->wgsl, strlen(shader->wgsl));
+    cached **link = &cache->buckets[hash % WF_PIPELINE_BUCKETS];
+    while (*link && !same_shader(&(*link)->shader, shader))
+        link = &(*link)->next;
+    return link;
+}
+
+static cached *create_entry(const wf_shader *shader) {
+    size_t source_size = strlen(shader->wgsl) + 1;
+    size_t name_size = strlen(shader->entry_point) + 1;
+    cached *entry = calloc(1, sizeof *entry + source_size + name_size);
+    if (!entry)
         return NULL;
-    *entry = (cached){.next = *bucket, .shader = *shader};
+    entry->shader = *shader;
     entry->shader.name = NULL;
-    entry->shader.wgsl = wgsl;
-    entry->shader.entry_point = entry_point;
-    *bucket = entry;
+    entry->shader.wgsl = memcpy(entry->text, shader->wgsl, source_size);
+    entry->shader.entry_point = memcpy(entry->text + source_size, shader->entry_point, name_size);
     return entry;
+}
+
+static void remove_entry(cached **link) {
+    cached *entry = *link;
+    *link = entry->next;
+    if (entry->pipeline)
+        wf_backend_release_pipeline(entry->pipeline);
+    free(entry);
+}
+
+/* NULL if there is no memory. */
+static cached *hold(wf_pipeline_cache *cache, const wf_shader *shader) {
+    cached **link = find(cache, shader);
+    if (*link)
+        cache->idle -= (*link)->holders == 0;
+    else
+        *link = create_entry(shader);
+    if (*link)
+        (*link)->holders++;
+    return *link;
+}
+
+static void remove_longest_idle(wf_pipeline_cache *cache) {
+    cached **oldest = NULL;
+    for (int i = 0; i < WF_PIPELINE_BUCKETS; i++)
+        for (cached **link = &cache->buckets[i]; *link; link = &(*link)->next)
+            if ((*link)->holders == 0 && (!oldest || (*link)->idle_since < (*oldest)->idle_since))
+                oldest = link;
+    if (oldest)
+        remove_entry(oldest);
+}
+
+void wf_device_let_go(weft_device *device, const wf_shader *shaders, int count) {
+    wf_pipeline_cache *cache = &device->pipelines;
+    for (int i = 0; i < count; i++) {
+        cached **link = find(cache, &shaders[i]);
+        if (!*link || --(*link)->holders > 0)
+            continue;
+        (*link)->idle_since = cache->clock++;
+        if ((*link)->pipeline)
+            cache->idle++;
+        else
+            remove_entry(link);
+    }
+    for (; cache->idle > cache->most_idle; cache->idle--)
+        remove_longest_idle(cache);
 }
 
 /* Compiles each distinct shader whose entry has no pipeline. */
@@ -73,13 +124,14 @@ weft_status wf_device_pipelines(weft_device *device, const wf_shader *shaders, i
                                 wf_pipeline **pipelines) {
     wf_arena scratch = {0};
     cached **entries = WF_NEW(&scratch, cached *, count);
-    bool found = entries != NULL;
-    for (int i = 0; i < count && found; i++) {
-        entries[i] = find_or_add(device, &shaders[i]);
-        found = entries[i] != NULL;
-    }
-    weft_status status =
-        found ? compile_missing(device, shaders, entries, count, &scratch) : wf_fail_memory();
+    int held = 0;
+    while (entries && held < count && (entries[held] = hold(&device->pipelines, &shaders[held])))
+        held++;
+    weft_status status = entries && held == count
+                             ? compile_missing(device, shaders, entries, count, &scratch)
+                             : wf_fail_memory();
+    if (status != WEFT_OK)
+        wf_device_let_go(device, shaders, held);
     for (int i = 0; i < count && status == WEFT_OK; i++)
         pipelines[i] = entries[i]->pipeline;
     wf_arena_free(&scratch);
@@ -88,10 +140,8 @@ weft_status wf_device_pipelines(weft_device *device, const wf_shader *shaders, i
 
 void wf_device_release_pipelines(weft_device *device) {
     for (int i = 0; i < WF_PIPELINE_BUCKETS; i++)
-        for (const cached *entry = device->pipelines[i]; entry; entry = entry->next)
-            if (entry->pipeline)
-                wf_backend_release_pipeline(entry->pipeline);
-    wf_arena_free(&device->arena);
+        while (device->pipelines.buckets[i])
+            remove_entry(&device->pipelines.buckets[i]);
 }
 
 static weft_status check_range(const weft_device *device, const wf_shader *shader,

@@ -1,5 +1,7 @@
 #include "device/tunings.h"
 
+#include <string.h>
+
 #include "base/error.h"
 #include "device/device.h"
 
@@ -11,9 +13,9 @@ wf_tuning *wf_find_tuning(const wf_tunings *tunings, uint64_t key) {
 }
 
 weft_status wf_keep_tuning(wf_tunings *tunings, wf_tuning tuning) {
-    tuning.kernel = wf_format(&tunings->arena, "%s", tuning.kernel);
-    tuning.tile = wf_format(&tunings->arena, "%s", tuning.tile);
-    if (tunings->arena.failed)
+    tuning.kernel = wf_arena_copy(&tunings->arena, tuning.kernel, strlen(tuning.kernel) + 1);
+    tuning.tile = wf_arena_copy(&tunings->arena, tuning.tile, strlen(tuning.tile) + 1);
+    if (!tuning.kernel || !tuning.tile)
         return wf_fail_memory();
     wf_tuning *earlier = wf_find_tuning(tunings, tuning.key);
     if (earlier)

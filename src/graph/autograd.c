@@ -24,11 +24,24 @@ weft_tensor wf_recompute(weft_tensor from, weft_tensor to) {
     return to;
 }
 
+/* The id of the earliest node of its stretch that `last` may need. */
+static int start_of_stretch(const wf_node *last) {
+    int64_t stretch = last->attributes.stretch;
+    int first = last->id;
+    for (int id = last->id; id >= first; id--) {
+        const wf_node *node = last->graph->nodes.items[id];
+        for (int i = 0; i < node->input_count && node->attributes.stretch == stretch; i++)
+            if (node->inputs[i]->attributes.stretch == stretch)
+                first = (int)wf_min(first, node->inputs[i]->id);
+    }
+    return first;
+}
+
 /* Traces a stretch again, up to its node `last`. `twins` receives the new nodes, by the old ids. */
 static void retrace(weft_tensor last, weft_tensor *twins) {
     weft_graph *graph = last->graph;
     int64_t stretch = last->attributes.stretch;
-    for (int id = 0; id <= last->id; id++) {
+    for (int id = start_of_stretch(last); id <= last->id; id++) {
         wf_node node = *graph->nodes.items[id];
         if (node.attributes.stretch != stretch || node.op == WF_RESULT)
             continue;

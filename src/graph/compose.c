@@ -22,6 +22,10 @@ bool wf_check_types(const char *op, const char *argument, weft_tensor x, unsigne
     return false;
 }
 
+bool wf_check_dtype(const char *op, const char *argument, weft_tensor x, weft_dtype dtype) {
+    return wf_check_types(op, argument, x, WF_BIT(dtype));
+}
+
 bool wf_check_domain(const char *op, const char *argument, weft_tensor x, unsigned types) {
     if (types & WF_BIT(x->dtype))
         return true;

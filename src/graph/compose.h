@@ -6,7 +6,9 @@
 #include "graph/graph.h"
 #include "weft/custom.h"
 
-#define WF_PI 3.14159265358979323846
+enum {
+    WF_INFINITY_BITS = 0x7f800000
+};
 
 /* Each records a mistake and gives false if its check fails. `types` is a set such as WF_NUMBERS.
  */

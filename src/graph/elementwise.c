@@ -4,10 +4,6 @@
 
 #include "graph/compose.h"
 
-enum {
-    INFINITY_BITS = 0x7f800000
-};
-
 weft_tensor wf_unary(wf_op op, weft_tensor x) {
     WF_OPERAND(wf_ops[op].name, x, wf_ops[op].dtypes ? wf_ops[op].dtypes : WF_ANY_TYPE);
     return wf_add(x->graph, &(wf_node){.op = op, .inputs = {x}});
@@ -192,7 +188,7 @@ static weft_tensor compare_with_infinity(const char *name, weft_tensor x,
                                          weft_tensor (*compare)(weft_tensor, double)) {
     WF_OPERAND(name, x, WF_NUMBERS);
     weft_tensor size = x->dtype == WEFT_I32 ? weft_full_like(x, 0) : masked_bits(x, INT32_MAX);
-    return compare(size, INFINITY_BITS);
+    return compare(size, WF_INFINITY_BITS);
 }
 
 weft_tensor weft_is_nan(weft_tensor x) {

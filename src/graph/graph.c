@@ -18,6 +18,7 @@ weft_graph *weft_graph_create(weft_model *model) {
 void weft_graph_destroy(weft_graph *graph) {
     if (!graph)
         return;
+    wf_arena_free(&graph->node_arena);
     wf_arena_free(&graph->arena);
     free(graph);
 }
@@ -105,13 +106,6 @@ bool wf_check_axis(const char *op, weft_tensor x, int *axis) {
     return true;
 }
 
-bool wf_check_dtype(const char *op, const char *argument, weft_tensor x, weft_dtype dtype) {
-    if (x->dtype != dtype)
-        wf_mistake(x->graph, WEFT_ERROR_SHAPE, "%s: %s must be %s, not %s", op, argument,
-                   weft_dtype_name(dtype), weft_dtype_name(x->dtype));
-    return x->dtype == dtype;
-}
-
 bool wf_check_type_and_shape(weft_graph *graph, const char *op, weft_dtype dtype,
                              const weft_shape *shape) {
     if (!wf_dtype_is_valid(dtype))
@@ -134,8 +128,8 @@ bool wf_check_type_and_shape(weft_graph *graph, const char *op, weft_dtype dtype
 static weft_tensor append(weft_graph *graph, const wf_node *node) {
     if (!wf_check_type_and_shape(graph, wf_ops[node->op].name, node->dtype, &node->shape))
         return &graph->failed;
-    wf_node *added = wf_arena_copy(&graph->arena, node, sizeof *node);
-    if (!added || !WF_PUSH(&graph->arena, &graph->nodes, added))
+    wf_node *added = wf_arena_copy(&graph->node_arena, node, sizeof *node);
+    if (!added || !WF_PUSH(&graph->node_arena, &graph->nodes, added))
         return wf_out_of_memory(graph);
     added->graph = graph;
     added->id = graph->nodes.count - 1;

@@ -2,8 +2,8 @@
 #ifndef WF_GRAPH_GRAPH_H
 #define WF_GRAPH_GRAPH_H
 
-#include "base/arena.h"
 #include "base/size.h"
+#include "base/table.h"
 #include "graph/ops.h"
 #include "graph/shape.h"
 #include "weft/custom.h"
@@ -11,8 +11,7 @@
 
 enum {
     WF_MAX_INPUTS = WEFT_MAX_CUSTOM_INPUTS,
-    WF_MAX_RESULTS = WEFT_MAX_CUSTOM_OUTPUTS,
-    WF_ATTRIBUTE_LIST = 16
+    WF_MAX_RESULTS = WEFT_MAX_CUSTOM_OUTPUTS
 };
 
 /* The input that keys random ops: two words, which a program sets before each run. */
@@ -25,7 +24,7 @@ typedef struct wf_attributes {
     /* Of any op. Above 0 it numbers a stretch of wf_recompute. The stretch's second working has the
      * negative, which keeps the compiler from merging the two. */
     int64_t stretch;
-    int64_t list[WF_ATTRIBUTE_LIST];
+    int64_t list[WEFT_MAX_RANK];
     double value;
     const char *name;
     const void *data;
@@ -48,8 +47,10 @@ typedef struct weft_node {
 struct weft_graph {
     weft_model *model;
     wf_arena arena;
+    wf_arena node_arena; /* the nodes themselves, and not what their attributes point to */
     WF_LIST(weft_tensor) nodes;
     WF_LIST(weft_tensor) ports;     /* inputs and outputs */
+    wf_table port_names;            /* may name ports that were since taken off the list */
     WF_LIST(weft_tensor) variables; /* the latest value of each, by its index in the model */
     WF_LIST(const char *) scopes;   /* the whole prefix at each depth */
     weft_tensor random_key;

@@ -18,11 +18,21 @@ weft_status weft_model_create(weft_device *device, const weft_model_options *opt
     return WEFT_OK;
 }
 
+static bool enlist(weft_model *model, wf_variable *variable) {
+    const char *name = variable->info.name;
+    if (!WF_PUSH(&model->arena, &model->variables, variable))
+        return false;
+    if (wf_table_set(&model->arena, &model->by_name, name, strlen(name), variable->index))
+        return true;
+    model->variables.count--;
+    return false;
+}
+
 weft_status wf_model_borrow(const weft_model *owner, weft_model **model) {
     WF_TRY(weft_model_create(owner->device, NULL, model));
     weft_model *made = *model;
     for (; made->borrowed < owner->variables.count; made->borrowed++) {
-        if (!WF_PUSH(&made->arena, &made->variables, owner->variables.items[made->borrowed])) {
+        if (!enlist(made, owner->variables.items[made->borrowed])) {
             weft_model_destroy(made);
             *model = NULL;
             return wf_fail_memory();
@@ -31,18 +41,19 @@ weft_status wf_model_borrow(const weft_model *owner, weft_model **model) {
     return WEFT_OK;
 }
 
-static void destroy_pieces(const wf_variable *variable) {
+void wf_variable_release(wf_variable *variable) {
     for (int piece = 0; piece < variable->piece_count; piece++)
         weft_buffer_destroy(variable->pieces[piece].buffer);
+    variable->piece_count = 0;
 }
 
 void weft_model_destroy(weft_model *model) {
     if (!model)
         return;
     for (int i = model->borrowed; i < model->variables.count; i++)
-        destroy_pieces(model->variables.items[i]);
+        wf_variable_release(model->variables.items[i]);
     for (int i = 0; i < model->derived.count; i++)
-        destroy_pieces(model->derived.items[i]);
+        wf_variable_release(model->derived.items[i]);
     wf_arena_free(&model->arena);
     free(model);
 }
@@ -65,18 +76,9 @@ const weft_variable *weft_model_variable(const weft_model *model, int index) {
     return &model->variables.items[index]->info;
 }
 
-static uint64_t hash_name(const char *name) {
-    return wf_hash(WF_HASH_START, name, strlen(name));
-}
-
 wf_variable *wf_model_find(const weft_model *model, const char *name) {
-    uint64_t hash = hash_name(name);
-    for (int i = 0; i < model->variables.count; i++) {
-        wf_variable *variable = model->variables.items[i];
-        if (variable->name_hash == hash && strcmp(variable->info.name, name) == 0)
-            return variable;
-    }
-    return NULL;
+    int place = wf_table_get(&model->by_name, name, strlen(name));
+    return place == WF_NOWHERE ? NULL : model->variables.items[place];
 }
 
 const weft_variable *weft_model_find(const weft_model *model, const char *name) {
@@ -84,37 +86,34 @@ const weft_variable *weft_model_find(const weft_model *model, const char *name) 
     return variable ? &variable->info : NULL;
 }
 
-static size_t host_bytes(const weft_variable *info) {
-    return (size_t)weft_shape_count(info->shape) * weft_dtype_size(info->dtype);
-}
-
 static wf_variable *add_variable(weft_model *model, const weft_variable *info, weft_init init) {
     wf_arena *arena = &model->arena;
     wf_variable *variable = WF_NEW(arena, wf_variable, 1);
     const char *name = wf_arena_copy(arena, info->name, strlen(info->name) + 1);
     if (init.kind == WEFT_INIT_VALUES)
-        init.data = wf_arena_copy(arena, init.data, host_bytes(info));
+        init.data = wf_arena_copy(arena, init.data, wf_host_bytes(info));
     if (!variable || !name || (init.kind == WEFT_INIT_VALUES && !init.data))
         return NULL;
-    *variable = (wf_variable){*info, model->variables.count, hash_name(name), init};
+    *variable = (wf_variable){*info, model->variables.count,
+                              wf_hash(WF_HASH_START, name, strlen(name)), init};
     variable->info.name = name;
-    return WF_PUSH(arena, &model->variables, variable) ? variable : NULL;
+    return enlist(model, variable) ? variable : NULL;
 }
 
 wf_variable *wf_model_find_derived(const weft_model *model, uint64_t recipe) {
-    for (int i = 0; i < model->derived.count; i++)
-        if (model->derived.items[i]->name_hash == recipe)
-            return model->derived.items[i];
-    return NULL;
+    int place = wf_table_get(&model->by_recipe, &recipe, sizeof recipe);
+    return place == WF_NOWHERE ? NULL : model->derived.items[place];
 }
 
 wf_variable *wf_model_add_derived(weft_model *model, uint64_t recipe, weft_shape shape,
                                   const float *values) {
     wf_variable made = {{"a folded weight", WEFT_ROLE_FROZEN, WEFT_F32, shape}, -1, recipe};
     made.init.kind = WEFT_INIT_VALUES;
-    made.init.data = wf_arena_copy(&model->arena, values, host_bytes(&made.info));
+    made.init.data = wf_arena_copy(&model->arena, values, wf_host_bytes(&made.info));
     wf_variable *variable = wf_arena_copy(&model->arena, &made, sizeof made);
-    bool added = made.init.data && variable && WF_PUSH(&model->arena, &model->derived, variable);
+    bool added = made.init.data && variable && WF_PUSH(&model->arena, &model->derived, variable) &&
+                 wf_table_set(&model->arena, &model->by_recipe, &variable->name_hash, sizeof recipe,
+                              model->derived.count - 1);
     return added ? variable : NULL;
 }
 
@@ -187,7 +186,7 @@ weft_tensor wf_declare(weft_graph *graph, const weft_variable *info, const weft_
 void wf_variable_first_values(const weft_model *model, const wf_variable *variable, void *data) {
     const weft_init *init = &variable->init;
     if (init->kind == WEFT_INIT_VALUES) {
-        memcpy(data, init->data, host_bytes(&variable->info));
+        memcpy(data, init->data, wf_host_bytes(&variable->info));
         return;
     }
     wf_random random = wf_random_stream(model->seed, variable->name_hash);

@@ -3,7 +3,7 @@
 #ifndef WF_GRAPH_MODEL_H
 #define WF_GRAPH_MODEL_H
 
-#include "base/arena.h"
+#include "base/table.h"
 #include "device/device.h"
 #include "graph/shape.h"
 #include "weft/graph.h"
@@ -23,10 +23,19 @@ struct weft_model {
     uint64_t seed;
     wf_arena arena;
     WF_LIST(wf_variable *) variables;
+    wf_table by_name;
     int borrowed; /* how many of the first variables belong to another model */
     /* What the compiler worked out from frozen variables. Each has its recipe as its name_hash. */
     WF_LIST(wf_variable *) derived;
+    wf_table by_recipe;
 };
+
+static inline size_t wf_host_bytes(const weft_variable *variable) {
+    return (size_t)weft_shape_count(variable->shape) * weft_dtype_size(variable->dtype);
+}
+
+/* Takes a variable off the device. */
+void wf_variable_release(wf_variable *variable);
 
 /* A model that shares the variables of `owner`, which must outlive it. Those that it uses must be
  * on the device already. What it declares anew is its own, and stays out of the owner's

@@ -5,18 +5,29 @@
 #include "graph/compose.h"
 #include "graph/model.h"
 
+static const wf_node *find_port(const weft_graph *graph, const char *name) {
+    int place = wf_table_get(&graph->port_names, name, strlen(name));
+    if (place == WF_NOWHERE || place >= graph->ports.count)
+        return NULL;
+    const wf_node *port = graph->ports.items[place];
+    return strcmp(port->attributes.name, name) == 0 ? port : NULL;
+}
+
 static weft_tensor add_port(weft_graph *graph, wf_node port, const char *name) {
     const char *op = wf_ops[port.op].name;
     if (!name || !name[0])
         return wf_mistake(graph, WEFT_ERROR_ARGUMENT, "%s: the name is empty", op);
-    for (int i = 0; i < graph->ports.count; i++)
-        if (strcmp(graph->ports.items[i]->attributes.name, name) == 0)
-            return wf_mistake(graph, WEFT_ERROR_ARGUMENT,
-                              "%s: the graph already has an %s named \"%s\"", op,
-                              wf_ops[graph->ports.items[i]->op].name, name);
-    port.attributes.name = wf_arena_copy(&graph->arena, name, strlen(name) + 1);
+    const wf_node *known = find_port(graph, name);
+    if (known)
+        return wf_mistake(graph, WEFT_ERROR_ARGUMENT,
+                          "%s: the graph already has an %s named \"%s\"", op,
+                          wf_ops[known->op].name, name);
+    wf_arena *arena = &graph->arena;
+    name = port.attributes.name = wf_arena_copy(arena, name, strlen(name) + 1);
+    if (!name || !wf_table_set(arena, &graph->port_names, name, strlen(name), graph->ports.count))
+        return wf_out_of_memory(graph);
     weft_tensor added = wf_add(graph, &port);
-    if (!port.attributes.name || !WF_PUSH(&graph->arena, &graph->ports, added))
+    if (added->op != WF_FAILED && !WF_PUSH(arena, &graph->ports, added))
         return wf_out_of_memory(graph);
     return added;
 }
@@ -165,6 +176,7 @@ weft_tensor weft_arange(weft_graph *graph, int64_t count) {
 }
 
 weft_tensor wf_axis_index(weft_graph *graph, weft_shape shape, int axis) {
+    WF_GOOD_GRAPH(graph);
     weft_shape column = {shape.rank};
     for (int i = 0; i < shape.rank; i++)
         column.dims[i] = i == axis ? shape.dims[i] : 1;

@@ -118,8 +118,10 @@ weft_status wf_launch_timed(weft_device *device, const wf_launch *launches, int 
     weft_status status = shaders && pipelines
                              ? wf_device_pipelines(device, shaders, count, pipelines)
                              : wf_fail_memory();
-    if (status == WEFT_OK)
+    if (status == WEFT_OK) {
         status = dispatch(device, launches, pipelines, count, ranges, seconds);
+        wf_device_let_go(device, shaders, count);
+    }
     wf_arena_free(&scratch);
     return status;
 }

@@ -1,6 +1,5 @@
 /* Making a program: all that a run needs is allocated and compiled here. */
 #include "run/program.h"
-#include "run/tuner.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +7,7 @@
 #include "graph/graph.h"
 #include "run/launch.h"
 #include "run/storage.h"
+#include "run/tuner.h"
 
 enum {
     UNIFORM_GRANULE = 16,
@@ -16,12 +16,7 @@ enum {
 };
 
 int wf_program_find(const weft_program *program, const char *name) {
-    for (int i = 0; i < program->plan->buffers.count; i++) {
-        const char *candidate = program->plan->buffers.items[i].name;
-        if (candidate && strcmp(candidate, name) == 0)
-            return i;
-    }
-    return -1;
+    return wf_table_get(&program->ports, name, strlen(name));
 }
 
 static uint64_t bytes_to_allocate(const weft_plan *plan) {
@@ -41,6 +36,10 @@ static weft_status create_buffer(weft_program *program, int index) {
         program->ranges[index] = planned->variable->pieces[planned->piece];
         return WEFT_OK;
     }
+    const char *name = planned->name;
+    if (name && planned->piece == 0 &&
+        !wf_table_set(&program->arena, &program->ports, name, strlen(name), index))
+        return wf_fail_memory();
     WF_TRY(weft_buffer_create(program->device, (uint64_t)planned->bytes, &program->own[index]));
     program->ranges[index] = (wf_range){program->own[index], 0, (uint64_t)planned->bytes};
     program->unset[index] = planned->use == WF_BUFFER_INPUT && planned->bytes > 0;
@@ -67,23 +66,22 @@ static weft_status create_uniforms(weft_program *program) {
 
 static weft_status create_dispatches(weft_program *program) {
     const weft_plan *plan = program->plan;
-    wf_arena scratch = {0};
-    wf_shader *shaders = WF_NEW(&scratch, wf_shader, plan->steps.count);
-    wf_pipeline **pipelines = WF_NEW(&scratch, wf_pipeline *, plan->steps.count);
-    weft_status status = scratch.failed ? wf_fail_memory() : WEFT_OK;
-    for (int i = 0; i < plan->steps.count && status == WEFT_OK; i++)
+    wf_shader *shaders = WF_NEW(&program->arena, wf_shader, plan->steps.count);
+    wf_pipeline **pipelines = WF_NEW(&program->arena, wf_pipeline *, plan->steps.count);
+    if (!shaders || !pipelines)
+        return wf_fail_memory();
+    for (int i = 0; i < plan->steps.count; i++)
         shaders[i] = plan->steps.items[i]->launch.shader;
-    if (status == WEFT_OK)
-        status = wf_device_pipelines(program->device, shaders, plan->steps.count, pipelines);
-    for (int i = 0; i < plan->steps.count && status == WEFT_OK; i++) {
+    WF_TRY(wf_device_pipelines(program->device, shaders, plan->steps.count, pipelines));
+    program->shaders = shaders;
+    for (int i = 0; i < plan->steps.count; i++) {
         const weft_plan_step *info = &plan->steps.items[i]->info;
         wf_dispatch *dispatch = &program->dispatches[i];
         dispatch->pipeline = pipelines[i];
         dispatch->work = info->operations + OPERATIONS_IN_A_BYTE * info->bytes;
         memcpy(dispatch->workgroups, info->workgroups, sizeof info->workgroups);
     }
-    wf_arena_free(&scratch);
-    return status;
+    return WEFT_OK;
 }
 
 static weft_status bind_step(weft_program *program, int index) {
@@ -176,6 +174,8 @@ void weft_program_destroy(weft_program *program) {
     for (int i = 0; program->dispatches && i < program->plan->steps.count; i++)
         if (program->dispatches[i].bind_group)
             wf_backend_release_bind_group(program->dispatches[i].bind_group);
+    if (program->shaders)
+        wf_device_let_go(program->device, program->shaders, program->plan->steps.count);
     for (int i = 0; program->own && i < program->plan->buffers.count; i++)
         weft_buffer_destroy(program->own[i]);
     weft_buffer_destroy(program->uniforms);

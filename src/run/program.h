@@ -10,6 +10,7 @@ struct weft_program {
     weft_device *device;
     weft_plan *plan;
     wf_arena arena;
+    wf_table ports; /* the first buffer of each input and output, by name */
 
     /* For each buffer of the plan. */
     weft_buffer **own; /* NULL for a variable's */
@@ -18,6 +19,7 @@ struct weft_program {
 
     /* For each step. A dispatch whose buffers have changed has no bind group. */
     wf_dispatch *dispatches;
+    wf_shader *shaders; /* once the device holds their pipelines for this program */
     uint64_t *uniform_offsets;
     weft_buffer *uniforms;
 

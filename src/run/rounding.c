@@ -79,10 +79,13 @@ static weft_status create_copier(wf_rounder *self) {
         }
         weft_assign(copy_of(self, graph, weight), values);
     }
-    weft_program_destroy(self->copier);
-    weft_status status = weft_program_create(graph, NULL, &self->copier);
+    weft_program *copier;
+    weft_status status = weft_program_create(graph, NULL, &copier);
     weft_graph_destroy(graph);
-    return status == WEFT_OK ? wf_rounder_refresh(self) : status;
+    WF_TRY(status);
+    weft_program_destroy(self->copier);
+    self->copier = copier;
+    return wf_rounder_refresh(self);
 }
 
 weft_status wf_rounder_compile(wf_rounder *rounder, const weft_graph *graph, bool fixed_sizes,
@@ -99,6 +102,8 @@ weft_status wf_rounder_compile(wf_rounder *rounder, const weft_graph *graph, boo
         status = create_copier(rounder);
     if (status == WEFT_OK)
         status = weft_program_create(rounded, &options, program);
+    else
+        rounder->weights.count = known; /* the next try must copy them */
     weft_graph_destroy(rounded);
     return status;
 }

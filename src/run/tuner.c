@@ -121,7 +121,7 @@ static weft_status try_rival(const contest *self, int index, uint64_t *hash) {
 static weft_status time_rivals(contest *self, double *least) {
     int count = self->rivals->count;
     wf_launch *turns = WF_NEW(&self->arena, wf_launch, ROUNDS * count);
-    double *seconds = WF_NEW(&self->arena, double, ROUNDS *count);
+    double *seconds = WF_NEW(&self->arena, double, count *ROUNDS);
     if (!turns || !seconds)
         return wf_fail_memory();
     for (int i = 0; i < ROUNDS * count; i++)

@@ -9,12 +9,6 @@ static wf_storage storage_of(const wf_variable *variable) {
                         variable->piece_count};
 }
 
-static void release(wf_variable *variable) {
-    for (int i = 0; i < variable->piece_count; i++)
-        weft_buffer_destroy(variable->pieces[i].buffer);
-    variable->piece_count = 0;
-}
-
 static weft_status allocate(weft_model *model, wf_variable *variable) {
     const weft_variable *info = &variable->info;
     if (!model->device)
@@ -35,8 +29,7 @@ static weft_status allocate(weft_model *model, wf_variable *variable) {
 }
 
 static weft_status write_first_values(const weft_model *model, const wf_variable *variable) {
-    size_t size =
-        (size_t)weft_shape_count(variable->info.shape) * weft_dtype_size(variable->info.dtype);
+    size_t size = wf_host_bytes(&variable->info);
     if (size == 0)
         return WEFT_OK;
     void *values = malloc(size);
@@ -57,7 +50,7 @@ weft_status wf_variable_realize(weft_model *model, wf_variable *variable) {
     if (status == WEFT_OK && variable->init.kind != WEFT_INIT_DEFAULT)
         status = write_first_values(model, variable);
     if (status != WEFT_OK)
-        release(variable);
+        wf_variable_release(variable);
     return status;
 }
 
@@ -97,7 +90,7 @@ weft_status weft_model_write(weft_model *model, const char *name, const void *da
     if (status == WEFT_OK)
         status = wf_storage_write(&storage, data, size);
     if (status != WEFT_OK && is_new)
-        release(variable);
+        wf_variable_release(variable);
     return status;
 }
 

@@ -8,6 +8,7 @@
 #include "base/checksum.h"
 #include "formats/stored.h"
 #include "train/state_dict.h"
+#include "train/trainer.h"
 
 #define VERSION_KEY "weft.format_version"
 #define CHECKSUM_KEY "weft.checksum"
@@ -174,7 +175,7 @@ static weft_status read_step(const weft_model *model, const weft_safetensors *fi
     uint64_t seed;
     WF_TRY(read_number(file, STEP_KEY, DECIMAL, step));
     WF_TRY(read_number(file, WF_SEED_KEY, DECIMAL, &seed));
-    if (*step > INT64_MAX)
+    if (*step >> WF_STEP_BITS != 0)
         return wf_fail(WEFT_ERROR_FORMAT, "the checkpoint has no valid \"" STEP_KEY "\"");
     if (seed != weft_model_seed(model))
         return wf_fail(WEFT_ERROR_ARGUMENT, "the checkpoint has seed %" PRIu64 ", not %" PRIu64,

@@ -3,8 +3,6 @@
 
 #include "train/optimizer.h"
 
-#define PI 3.141592653589793
-
 static const weft_train_options defaults = {.learning_rate = 1e-3,
                                             .beta1 = 0.9,
                                             .beta2 = 0.999,
@@ -69,6 +67,6 @@ double wf_learning_rate(const weft_train_options *options, int64_t step) {
     double progress = (double)(step - schedule->warmup_steps) /
                       (double)(schedule->total_steps - schedule->warmup_steps);
     double left =
-        schedule->kind == WEFT_SCHEDULE_LINEAR ? 1 - progress : (1 + cos(PI * progress)) / 2;
+        schedule->kind == WEFT_SCHEDULE_LINEAR ? 1 - progress : (1 + cos(WF_PI * progress)) / 2;
     return schedule->final_rate + (options->learning_rate - schedule->final_rate) * left;
 }

@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "formats/stored.h"
-#include "graph/shape.h"
 
 #define OPTIMIZER_PREFIX "optimizer."
 

@@ -2,6 +2,7 @@
 #ifndef WF_TRAIN_STATE_DICT_H
 #define WF_TRAIN_STATE_DICT_H
 
+#include "graph/model.h"
 #include "weft/checkpoint.h"
 
 #define WF_SEED_KEY "weft.seed" /* in a checkpoint's metadata */
@@ -10,10 +11,6 @@
 static inline bool wf_is_stored(const weft_variable *variable, bool with_optimizer) {
     return variable->role == WEFT_ROLE_PARAMETER || variable->role == WEFT_ROLE_STATE ||
            (variable->role == WEFT_ROLE_OPTIMIZER && with_optimizer);
-}
-
-static inline size_t wf_host_bytes(const weft_variable *variable) {
-    return (size_t)weft_shape_count(variable->shape) * weft_dtype_size(variable->dtype);
 }
 
 /* As weft_state_dict_load, with no checksum. */

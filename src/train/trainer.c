@@ -14,11 +14,6 @@
 #define FIRST_BATCH "(first batch)"
 #define LOSS_SUM "(loss)"
 
-/* A run's count holds the step below this bit, and the batch within the step above it. */
-enum {
-    BATCH_SHIFT = 40
-};
-
 struct weft_trainer {
     weft_train_options options;
     weft_model *model;
@@ -206,8 +201,10 @@ void wf_trainer_number_batches(weft_trainer *trainer, int64_t first) {
 }
 
 static weft_status prepare_batch(weft_trainer *trainer) {
+    /* A run's count holds the step, and above it the batch within the step. */
     uint64_t batch = (uint64_t)(trainer->batch_offset + trainer->batches);
-    weft_program_set_run_count(trainer->gradient, (uint64_t)trainer->step + (batch << BATCH_SHIFT));
+    weft_program_set_run_count(trainer->gradient,
+                               (uint64_t)trainer->step + (batch << WF_STEP_BITS));
     bool first = trainer->batches == 0;
     if (first != trainer->first_batch)
         WF_TRY(weft_program_set(trainer->gradient, FIRST_BATCH, &first, sizeof first));
@@ -279,9 +276,9 @@ int64_t weft_trainer_step_count(const weft_trainer *trainer) {
 
 weft_status weft_trainer_set_step_count(weft_trainer *trainer, int64_t count) {
     WF_REQUIRE(trainer);
-    if (count < 0 || count >> BATCH_SHIFT != 0)
+    if (count < 0 || count >> WF_STEP_BITS != 0)
         return wf_fail(WEFT_ERROR_ARGUMENT, "the step count %lld is not from 0 to 2^%d",
-                       (long long)count, BATCH_SHIFT);
+                       (long long)count, WF_STEP_BITS);
     trainer->step = count;
     trainer->batches = 0;
     trainer->last_batches = 0;

@@ -4,6 +4,11 @@
 
 #include "weft/train.h"
 
+/* A step count has this many bits. */
+enum {
+    WF_STEP_BITS = 40
+};
+
 /* Declares a trainer's variables in the loss's model, which needs no device, and gives the memory
  * of its two plans on `target`. */
 weft_status wf_trainer_plan(weft_tensor loss, const weft_train_options *options,

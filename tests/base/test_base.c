@@ -5,7 +5,9 @@
 #include "base/arena.h"
 #include "base/random.h"
 #include "base/size.h"
+#include "base/table.h"
 #include "base/text.h"
+#include "base/utf8.h"
 
 static void a_message_can_wrap_the_last_one(void **state) {
     (void)state;
@@ -71,11 +73,35 @@ static void normal_numbers_have_mean_0_and_deviation_1(void **state) {
     assert_true(fabs(squares / count - 1) < 0.02);
 }
 
+static void a_table_keeps_its_keys_as_it_grows(void **state) {
+    (void)state;
+    static const char text[] = "every prefix of this text is a key of its own, even the empty one";
+    wf_arena arena = {0};
+    wf_table table = {0};
+    for (size_t size = 0; size < sizeof text; size++) {
+        assert_int_equal(wf_table_get(&table, text, size), WF_NOWHERE);
+        assert_true(wf_table_set(&arena, &table, text, size, (int)size));
+    }
+    for (size_t size = 0; size < sizeof text; size++)
+        assert_int_equal(wf_table_get(&table, text, size), size);
+    assert_true(wf_table_set(&arena, &table, "every", strlen("every"), 0));
+    assert_int_equal(wf_table_get(&table, text, strlen("every")), 0);
+    wf_arena_free(&arena);
+}
+
+static void a_cut_character_is_not_utf8(void **state) {
+    (void)state;
+    assert_true(wf_utf8_is_valid("caf\xc3\xa9", 5));
+    assert_false(wf_utf8_is_valid("caf\xc3\xa9", 4));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_message_can_wrap_the_last_one),
         cmocka_unit_test(an_arena_refuses_sizes_that_overflow),
         cmocka_unit_test(a_list_keeps_its_items_as_it_grows),
+        cmocka_unit_test(a_table_keeps_its_keys_as_it_grows),
+        cmocka_unit_test(a_cut_character_is_not_utf8),
         cmocka_unit_test(lines_follow_braces),
         cmocka_unit_test(json_strings_are_escaped),
         cmocka_unit_test(normal_numbers_have_mean_0_and_deviation_1),

@@ -1,4 +1,5 @@
 /* Programs: their inputs and outputs, state, pipelines and profile. */
+#include "device/device.h"
 #include "support/support.h"
 
 static weft_tensor counted_state(weft_graph *graph, const char *name) {
@@ -97,6 +98,34 @@ static void a_hundred_lengths_compile_a_bounded_number_of_pipelines(void **state
     assert_int_in_range(end - after_seventy, 0, 8);
 }
 
+/* Runs a kernel that no other length shares, and tells whether that had to be compiled. */
+static bool compiles(weft_device *device, int64_t length, fixture *test) {
+    int before = weft_device_get_usage(device).pipelines;
+    *test = begin_fixture(device);
+    weft_output(weft_full(test->graph, WEFT_F32, WEFT_SHAPE(length), 1), "y");
+    assert_ok(weft_program_create(test->graph, &(weft_compile_options){true}, &test->program));
+    run_fixture(test);
+    return weft_device_get_usage(device).pipelines > before;
+}
+
+static void only_the_pipelines_that_were_idle_longest_are_dropped(void **state) {
+    (void)state;
+    weft_device *device = open_device((weft_device_options){0});
+    device->pipelines.most_idle = 2;
+    fixture kept, passing;
+    assert_true(compiles(device, 1, &kept));
+    const int64_t lengths[] = {1, 2, 3, 2, 4, 2, 3, 1};
+    const bool is_new[] = {false, true, true, false, true, false, true, false};
+    for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
+        assert_int_equal(compiles(device, lengths[i], &passing), is_new[i]);
+        end_fixture(&passing);
+    }
+    run_fixture(&kept);
+    expect_floats(kept.program, "y", (float[]){1}, 1, 0);
+    end_fixture(&kept);
+    weft_device_close(device);
+}
+
 static void a_profile_times_each_step(void **state) {
     fixture test = begin_fixture(*state);
     weft_tensor x = weft_random_uniform(test.graph, WEFT_SHAPE(64, 64));
@@ -169,6 +198,7 @@ int main(void) {
         cmocka_unit_test(runs_that_share_a_submit_each_see_their_own_input),
         cmocka_unit_test(programs_share_a_models_variables),
         cmocka_unit_test(a_hundred_lengths_compile_a_bounded_number_of_pipelines),
+        cmocka_unit_test(only_the_pipelines_that_were_idle_longest_are_dropped),
         cmocka_unit_test(a_profile_times_each_step),
         cmocka_unit_test(a_model_made_again_gives_the_same_bits),
     };
