@@ -7,6 +7,15 @@ foreach(function malloc calloc realloc strdup free)
     target_link_options(test_faults INTERFACE LINKER:--wrap=${function})
 endforeach()
 
+# A program that links this has its calls of WebGPU go through device_faults.c.
+add_library(test_device_faults OBJECT device_faults.c)
+target_link_libraries(test_device_faults PUBLIC test_support)
+target_link_options(test_device_faults INTERFACE LINKER:--wrap=wf_backend_time)
+foreach(call DeviceCreateBuffer DevicePopErrorScope DeviceCreateBindGroup DeviceCreateShaderModule
+        ComputePassEncoderDispatchWorkgroups CommandEncoderFinish QueueSubmit BufferMapAsync)
+    target_link_options(test_device_faults INTERFACE LINKER:--wrap=wgpu${call})
+endforeach()
+
 # test_NAME.c is the test faults_NAME. NAME.cmake, if there is one, adds to test_faults_NAME.
 file(GLOB sources CONFIGURE_DEPENDS test_*.c)
 foreach(source ${sources})

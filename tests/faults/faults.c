@@ -41,8 +41,9 @@ static struct {
 static site sites[MOST_ALLOCATIONS];
 static bool spared[MOST_ALLOCATIONS];
 static sigjmp_buf after_crash;
+static bool has_own_faults;
 
-bool allocation_must_fail(void) {
+static bool is_victim(void) {
     if (!now.running || now.pauses > 0)
         return false;
     const int number = now.allocations++;
@@ -56,6 +57,14 @@ bool allocation_must_fail(void) {
     now.fault.depth = backtrace(now.fault.frames, MOST_FRAMES);
     now.struck = true;
     return true;
+}
+
+bool allocation_must_fail(void) {
+    return !has_own_faults && is_victim();
+}
+
+bool fault_is_due(void) {
+    return has_own_faults && is_victim();
 }
 
 void note_result(const void *bytes, size_t size) {
@@ -103,7 +112,8 @@ static weft_status run_once(scenario *run, void *user, int victim, bool surveyin
 }
 
 /* What is wrong with the run in which `victim` fails, or NULL. */
-static const char *try_fault(scenario *run, void *user, int victim, uint64_t clean_result) {
+static const char *try_fault(scenario *run, void *user, int victim, uint64_t clean_result,
+                             weft_status expected) {
     if (sigsetjmp(after_crash, true)) {
         now.running = false;
         return "a crash";
@@ -116,7 +126,7 @@ static const char *try_fault(scenario *run, void *user, int victim, uint64_t cle
         return "a leak";
     if (status == WEFT_OK)
         return now.result == clean_result ? NULL : "success, with a wrong result";
-    if (status != WEFT_ERROR_MEMORY)
+    if (status != expected)
         return weft_status_text(status);
     return *weft_last_error() ? NULL : "no message";
 }
@@ -142,11 +152,13 @@ static void report(const char *name, int victim, const char *problem) {
         print_stack(&now.crash);
 }
 
-void sweep_allocations(const char *name, scenario *run, void *user, sweep_options options) {
+sweep_counts sweep_quietly(const char *name, scenario *run, void *user, sweep_options options) {
     const char *wish = getenv("WEFT_FAULTS");
     const bool all = wish && strcmp(wish, "all") == 0;
     const int only = wish && !all ? atoi(wish) : NEVER;
     const bool by_stack = options.by_stack && !wish;
+    has_own_faults = options.own_faults != WEFT_OK;
+    const weft_status expected = has_own_faults ? options.own_faults : WEFT_ERROR_MEMORY;
 
     assert_ok(run_once(run, user, NEVER, false));
     const size_t live = live_blocks();
@@ -160,22 +172,30 @@ void sweep_allocations(const char *name, scenario *run, void *user, sweep_option
     if (by_stack)
         spare_repeats(count);
 
-    struct sigaction before;
-    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = only == NEVER ? on_crash : SIG_DFL},
-              &before);
+    const struct sigaction handler = {.sa_handler = only == NEVER ? on_crash : SIG_DFL};
+    struct sigaction before[2];
+    sigaction(SIGSEGV, &handler, &before[0]);
+    sigaction(SIGFPE, &handler, &before[1]);
     int failed = 0, bad = 0;
     for (int victim = 0; victim < count && bad < MOST_REPORTS; victim++) {
         if (spared[victim] || (only != NEVER && victim != only))
             continue;
         failed++;
-        const char *problem = try_fault(run, user, victim, clean_result);
+        const char *problem = try_fault(run, user, victim, clean_result, expected);
         if (problem) {
             report(name, victim, problem);
             bad++;
         }
     }
-    sigaction(SIGSEGV, &before, NULL);
-    print_message("%s: failed %d of %d allocations in turn\n", name, failed, count);
+    sigaction(SIGSEGV, &before[0], NULL);
+    sigaction(SIGFPE, &before[1], NULL);
     if (bad > 0)
         fail_with("%s: %d runs went wrong", name, bad);
+    return (sweep_counts){failed, count};
+}
+
+void sweep_allocations(const char *name, scenario *run, void *user, sweep_options options) {
+    const sweep_counts counts = sweep_quietly(name, run, user, options);
+    print_message("%s: failed %d of %d %s in turn\n", name, counts.failed, counts.all,
+                  options.own_faults ? "calls" : "allocations");
 }

@@ -13,13 +13,25 @@ typedef struct sweep_options {
     /* Of the allocations that share a call stack, only the first and the last fail. A long job
      * needs this, since the time of a full sweep is quadratic. $WEFT_FAULTS=all overrules it. */
     bool by_stack;
+    /* The faults are the test's own, at its calls of fault_is_due, and give this status. */
+    weft_status own_faults;
 } sweep_options;
+
+typedef struct sweep_counts {
+    int failed, all;
+} sweep_counts;
 
 /* Runs the scenario once for each allocation, with that one failing. A run must give either
  * WEFT_ERROR_MEMORY and a message, or WEFT_OK and the clean run's result; and it must leave no
  * block behind. Prints the counts, and for each bad run the stack of its allocation.
  * $WEFT_FAULTS=N makes only allocation N fail, and leaves a crash to the debugger. */
 void sweep_allocations(const char *name, scenario *run, void *user, sweep_options options);
+
+/* The same, for a test that adds up the counts of many sweeps and prints them itself. */
+sweep_counts sweep_quietly(const char *name, scenario *run, void *user, sweep_options options);
+
+/* Marks a place where a fault of the test's own could strike, and tells whether it must now. */
+bool fault_is_due(void);
 
 /* Adds bytes to the running scenario's result. */
 void note_result(const void *bytes, size_t size);

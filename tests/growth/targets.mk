@@ -2,4 +2,5 @@
 .PHONY: test-growth
 test-growth: $(PEERS_READY)
 	@$(MAKE) --no-print-directory build TARGET="weft_command growth_programs"
-	WEFT_BUILD=$(BUILD) "$(PEERS)/bin/python" -m pytest -q -s -rs tests/growth $(TESTS:%=-k '%')
+	WEFT_BUILD=$(BUILD) "$(PEERS)/bin/python" -m pytest -q -s -rs tests/growth \
+	    $(if $(TESTS),-k '$(TESTS)')

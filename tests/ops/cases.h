@@ -57,6 +57,10 @@ extern const op_case function_cases[], indexing_cases[];
 extern const op_case einsum_cases[], fourier_cases[], source_cases[];
 extern const op_case layer_cases[];
 extern const op_case window_cases[], image_cases[];
+#define ALL_CASES                                                                                  \
+    elementwise_cases, function_cases, movement_cases, indexing_cases, reduction_cases,            \
+        product_cases, layer_cases, einsum_cases, fourier_cases, source_cases, window_cases,       \
+        image_cases
 
 /* Initialisers, since a static table cannot hold WEFT_SHAPE. */
 #define LIST(...)                                                                                  \

@@ -207,11 +207,7 @@ static op_case completed(const op_case *part, const op_case *row) {
 int main(int argc, char **argv) {
     static struct CMUnitTest tests[MOST_CASES];
     static op_case cases[MOST_CASES];
-    const op_case *const parts[] = {
-        elementwise_cases, function_cases, movement_cases, indexing_cases,
-        reduction_cases,   product_cases,  layer_cases,    einsum_cases,
-        fourier_cases,     source_cases,   window_cases,   image_cases,
-    };
+    const op_case *const parts[] = {ALL_CASES};
     size_t count = 0;
     for (size_t i = 0; i < WF_COUNT(parts); i++) {
         for (const op_case *next = parts[i]; next->name; next++, count++) {

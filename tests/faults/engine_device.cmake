@@ -1,0 +1,1 @@
+target_link_libraries(test_faults_engine_device PRIVATE test_device_faults)
