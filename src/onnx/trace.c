@@ -7,17 +7,16 @@
 #include "onnx/call.h"
 
 enum {
-    MOST_GIB = 1,              /* of the tracer's own memory */
     MOST_TENSORS = 1 << 20,    /* in the graph */
     ATTRIBUTES_IN_A_STEP = 64, /* since they are searched */
     HALF_A_WRAP = 1 << 30      /* a wrap moves an i32 by 2^32, and rounding by far less */
 };
 
 void *wf_onnx_room(wf_onnx_tracer *tracer, int64_t count, size_t item_size) {
-    const uint64_t most = MOST_GIB * WF_GIB;
+    const uint64_t most = WF_ONNX_MOST_GIB * WF_GIB;
     if ((uint64_t)count > most / item_size || (tracer->bytes += count * item_size) > most) {
         wf_mistake(tracer->graph, WEFT_ERROR_LIMIT,
-                   "planning is past the limit of %d GiB for shapes, indices and tables", MOST_GIB);
+                   "planning is past the limit of %d GiB for shapes, indices and tables", WF_ONNX_MOST_GIB);
         return NULL;
     }
     void *room = wf_arena_alloc(&tracer->arena, (size_t)count, item_size);

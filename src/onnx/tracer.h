@@ -7,7 +7,8 @@
 #include "onnx/file.h"
 
 enum {
-    WF_ONNX_SMALL = 64 /* elements, up to which constants are folded at once, as shapes are */
+    WF_ONNX_SMALL = 64, /* elements, up to which constants are folded at once, as shapes are */
+    WF_ONNX_MOST_GIB = 1 /* of the tracer's own memory */
 };
 
 /* A tensor, a sequence of tensors, or neither for what is left out. */

@@ -1,0 +1,4 @@
+set(python ${PROJECT_SOURCE_DIR}/.deps/onnx/bin/python)
+if(WEFT_LIBFUZZER)
+    target_sources(fuzz_onnx PRIVATE mutate_onnx.c)
+endif()
