@@ -1,4 +1,5 @@
-/* Tensor files, in memory. weft/io.h opens them by path. */
+/* Tensor files, in memory. weft/io.h opens them by path. An open file never changes, so any number
+ * of threads may read it at once. What it gives lasts until it is closed. */
 #ifndef WEFT_FORMATS_H
 #define WEFT_FORMATS_H
 
@@ -39,7 +40,8 @@ typedef struct weft_safetensors_contents {
     int metadata_count;
 } weft_safetensors_contents;
 
-/* Reads the header, and refuses a file whose tensors do not cover its data exactly once. */
+/* Keeps `bytes`, reads the header, and refuses a file whose tensors do not cover its data exactly
+ * once. */
 WEFT_API weft_status weft_safetensors_open(const weft_host *host, weft_bytes bytes,
                                            weft_safetensors **file);
 WEFT_API void weft_safetensors_close(weft_safetensors *file);
@@ -52,7 +54,8 @@ WEFT_API const weft_stored_tensor *weft_safetensors_find(const weft_safetensors 
                                                          const char *name);
 WEFT_API const char *weft_safetensors_metadata(const weft_safetensors *file, const char *key);
 
-/* Writes the tensors in their order. Nothing is written if one of them is not well formed. */
+/* Writes the tensors in their order. Nothing is written if one of them is not well formed, or if a
+ * name or the metadata is not UTF-8. */
 WEFT_API weft_status weft_safetensors_write(const weft_safetensors_contents *contents,
                                             weft_writer writer);
 
@@ -60,7 +63,8 @@ WEFT_API weft_status weft_safetensors_write(const weft_safetensors_contents *con
 
 typedef struct weft_npy weft_npy;
 
-/* Opens an array of bool, integers or floats, in either order and either byte order. */
+/* Keeps `bytes`, which hold an array of bool, integers or floats, in either order and either byte
+ * order. */
 WEFT_API weft_status weft_npy_open(weft_bytes bytes, weft_npy **file);
 WEFT_API void weft_npy_close(weft_npy *file);
 
@@ -73,7 +77,7 @@ typedef struct weft_npy_options {
     bool big_endian;
 } weft_npy_options;
 
-/* The tensor needs no name. NumPy has no BF16. */
+/* Writes a file of version 1.0. The tensor needs no name. NumPy has no BF16. */
 WEFT_API weft_status weft_npy_write(const weft_stored_tensor *tensor,
                                     const weft_npy_options *options, weft_writer writer);
 

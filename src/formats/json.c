@@ -5,6 +5,10 @@
 
 #include "base/utf8.h"
 
+enum {
+    MOST_VALUES = 1 << 22
+};
+
 typedef struct builder {
     wf_arena *arena;
     wf_json *next; /* where the next value goes; NULL once the document is whole */
@@ -47,10 +51,27 @@ static weft_status add_value(const weft_json_value *value, void *state) {
     return WEFT_OK;
 }
 
+weft_status wf_json_check_values(const char *text, size_t size) {
+    size_t values = 0;
+    bool in_string = false;
+    for (size_t at = 0; size > MOST_VALUES && at < size; at++) {
+        if (text[at] == '\\')
+            at++;
+        else if (text[at] == '"')
+            in_string = !in_string;
+        else if (!in_string && (text[at] == ',' || text[at] == '[' || text[at] == '{') &&
+                 ++values > MOST_VALUES)
+            return wf_fail(WEFT_ERROR_LIMIT, "the JSON is past the limit of %d values",
+                           MOST_VALUES);
+    }
+    return WEFT_OK;
+}
+
 weft_status wf_json_parse(const weft_host *host, const char *text, size_t size, wf_arena *arena,
                           const wf_json **root) {
     if (!host || !host->parse_json)
         return wf_fail(WEFT_ERROR_ARGUMENT, "reading JSON needs a host with parse_json");
+    WF_TRY(wf_json_check_values(text, size));
     wf_json *top = WF_NEW(arena, wf_json, 1);
     if (!top)
         return wf_fail_memory();

@@ -21,6 +21,9 @@ typedef struct wf_json {
     struct wf_json *parent;
 } wf_json;
 
+/* Refuses a text with more values than the limit, since a tree takes many times its bytes. */
+weft_status wf_json_check_values(const char *text, size_t size);
+
 /* Parses a document, which must be an object. */
 weft_status wf_json_parse(const weft_host *host, const char *text, size_t size, wf_arena *arena,
                           const wf_json **root);

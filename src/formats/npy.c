@@ -201,8 +201,8 @@ static weft_status read_file(weft_npy *file) {
 
 weft_status weft_npy_open(weft_bytes bytes, weft_npy **file) {
     weft_npy *opened = file ? calloc(1, sizeof *opened) : NULL;
-    if (!opened && bytes.release)
-        bytes.release(&bytes);
+    if (!opened)
+        wf_release_bytes(&bytes);
     WF_REQUIRE(file);
     *file = NULL;
     if (!opened)
@@ -221,8 +221,7 @@ weft_status weft_npy_open(weft_bytes bytes, weft_npy **file) {
 void weft_npy_close(weft_npy *file) {
     if (!file)
         return;
-    if (file->bytes.release)
-        file->bytes.release(&file->bytes);
+    wf_release_bytes(&file->bytes);
     free(file->reordered);
     free(file);
 }

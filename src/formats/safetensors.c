@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/utf8.h"
 #include "formats/json.h"
 #include "formats/stored.h"
 
@@ -40,7 +41,19 @@ static weft_status sort_by_name(weft_stored_tensor *tensors, int count, weft_sta
     return WEFT_OK;
 }
 
+static weft_status check_header_size(uint64_t size) {
+    if (size <= MOST_HEADER_BYTES)
+        return WEFT_OK;
+    return wf_fail(WEFT_ERROR_LIMIT, "the header has %" PRIu64 " bytes; the limit is %d", size,
+                   MOST_HEADER_BYTES);
+}
+
 /* ---- Reading ---- */
+
+/* A string with no NUL in it. */
+static bool is_text(const wf_json *value) {
+    return wf_json_is(value, WEFT_JSON_STRING) && strlen(value->string) == value->size;
+}
 
 static weft_status read_tensor(const wf_json *entry, const char *data, size_t size,
                                weft_stored_tensor *tensor) {
@@ -48,7 +61,7 @@ static weft_status read_tensor(const wf_json *entry, const char *data, size_t si
     const wf_json *shape = wf_json_member(entry, "shape");
     const wf_json *offsets = wf_json_member(entry, "data_offsets");
     int64_t start, end;
-    if (!wf_json_is(dtype, WEFT_JSON_STRING) || !wf_json_is(shape, WEFT_JSON_ARRAY) ||
+    if (!is_text(dtype) || !wf_json_is(shape, WEFT_JSON_ARRAY) ||
         !wf_json_is(offsets, WEFT_JSON_ARRAY) || offsets->size != 2 ||
         !wf_json_count(&offsets->items[0], &start) || !wf_json_count(&offsets->items[1], &end) ||
         start > end)
@@ -74,7 +87,7 @@ static weft_status read_metadata(weft_safetensors *file, const wf_json *object) 
         return WEFT_OK;
     if (object->kind != WEFT_JSON_OBJECT)
         return wf_fail(WEFT_ERROR_FORMAT, "the metadata is not an object");
-    weft_metadata *metadata = WF_NEW(&file->arena, weft_metadata, object->size + 1);
+    weft_metadata *metadata = WF_NEW(&file->arena, weft_metadata, object->size);
     if (!metadata)
         return wf_fail_memory();
     for (size_t i = 0; i < object->size; i++) {
@@ -114,11 +127,12 @@ static weft_status read_file(const weft_host *host, weft_safetensors *file) {
     if (!has_header)
         return wf_fail(WEFT_ERROR_FORMAT, "not a safetensors file: it has no header");
     uint64_t length = wf_load_little(bytes, LENGTH_BYTES);
-    if (length > MOST_HEADER_BYTES || length > file->bytes.size - LENGTH_BYTES)
+    if (length > file->bytes.size - LENGTH_BYTES)
         return wf_fail(
             WEFT_ERROR_FORMAT,
             "the file is cut short or damaged: it has %zu bytes and a header of %" PRIu64,
             file->bytes.size, length);
+    WF_TRY(check_header_size(length));
     const wf_json *header;
     weft_status status =
         wf_json_parse(host, bytes + LENGTH_BYTES, (size_t)length, &file->arena, &header);
@@ -129,7 +143,7 @@ static weft_status read_file(const weft_host *host, weft_safetensors *file) {
 
     const char *data = bytes + LENGTH_BYTES + length;
     size_t size = file->bytes.size - LENGTH_BYTES - (size_t)length;
-    weft_stored_tensor *tensors = WF_NEW(&file->arena, weft_stored_tensor, header->size + 1);
+    weft_stored_tensor *tensors = WF_NEW(&file->arena, weft_stored_tensor, header->size);
     if (!tensors)
         return wf_fail_memory();
     int count = 0;
@@ -144,27 +158,26 @@ static weft_status read_file(const weft_host *host, weft_safetensors *file) {
 
 weft_status weft_safetensors_open(const weft_host *host, weft_bytes bytes,
                                   weft_safetensors **file) {
+    weft_safetensors *opened = file ? calloc(1, sizeof *opened) : NULL;
+    if (!opened)
+        wf_release_bytes(&bytes);
     WF_REQUIRE(file);
-    *file = calloc(1, sizeof **file);
-    if (!*file) {
-        if (bytes.release)
-            bytes.release(&bytes);
+    *file = NULL;
+    if (!opened)
         return wf_fail_memory();
-    }
-    (*file)->bytes = bytes;
-    weft_status status = read_file(host, *file);
-    if (status != WEFT_OK) {
-        weft_safetensors_close(*file);
-        *file = NULL;
-    }
+    opened->bytes = bytes;
+    weft_status status = read_file(host, opened);
+    if (status == WEFT_OK)
+        *file = opened;
+    else
+        weft_safetensors_close(opened);
     return status;
 }
 
 void weft_safetensors_close(weft_safetensors *file) {
     if (!file)
         return;
-    if (file->bytes.release)
-        file->bytes.release(&file->bytes);
+    wf_release_bytes(&file->bytes);
     wf_arena_free(&file->arena);
     free(file);
 }
@@ -253,6 +266,22 @@ static void write_header(wf_text *text, const weft_safetensors_contents *content
         wf_text_printf(text, " ");
 }
 
+static bool is_utf8(const char *text, size_t size) {
+    uint32_t code_point;
+    for (size_t at = 0, length; at < size; at += length)
+        if ((length = wf_utf8_decode(text + at, size - at, &code_point)) == 0)
+            return false;
+    return true;
+}
+
+/* What cannot be read back is not written. */
+static weft_status check_header(const char *json, size_t size) {
+    WF_TRY(check_header_size(size));
+    if (!is_utf8(json, size))
+        return wf_fail(WEFT_ERROR_ARGUMENT, "a tensor's name or the metadata is not UTF-8");
+    return wf_json_check_values(json, size);
+}
+
 weft_status weft_safetensors_write(const weft_safetensors_contents *contents, weft_writer writer) {
     WF_REQUIRE(contents);
     WF_REQUIRE(writer.write);
@@ -260,8 +289,14 @@ weft_status weft_safetensors_write(const weft_safetensors_contents *contents, we
     wf_text text = {0};
     wf_text_append(&text, (char[LENGTH_BYTES]){0}, LENGTH_BYTES);
     write_header(&text, contents);
-    if (!text.failed)
-        wf_store_little(text.data, LENGTH_BYTES, text.length - LENGTH_BYTES);
+    size_t length = text.length - LENGTH_BYTES;
+    weft_status status =
+        text.failed ? wf_fail_memory() : check_header(text.data + LENGTH_BYTES, length);
+    if (status != WEFT_OK) {
+        wf_text_free(&text);
+        return status;
+    }
+    wf_store_little(text.data, LENGTH_BYTES, length);
     WF_TRY(wf_json_deliver(&text, writer));
     for (int i = 0; i < contents->tensor_count; i++)
         if (contents->tensors[i].size > 0)

@@ -63,14 +63,15 @@ const wf_stored_type *wf_stored_type_for(weft_dtype dtype) {
 }
 
 bool wf_stored_size(const wf_stored_type *type, const weft_shape *shape, size_t *size) {
-    size_t bits = type->bits;
+    uint64_t bits = type->bits; /* a size_t of 32 bits would end at 512 MiB */
     bool fits = shape->rank >= 0 && shape->rank <= WEFT_MAX_RANK;
-    for (int axis = 0; fits && axis < shape->rank; axis++)
-        fits = (uint64_t)shape->dims[axis] <= (uint64_t)INT64_MAX &&
-               (uint64_t)shape->dims[axis] <= SIZE_MAX &&
-               wf_size_mul(bits, (size_t)shape->dims[axis], &bits);
-    *size = bits / CHAR_BIT;
-    return fits && bits % CHAR_BIT == 0;
+    for (int axis = 0; fits && axis < shape->rank; axis++) {
+        int64_t length = shape->dims[axis];
+        fits = length == 0 || (length > 0 && bits <= UINT64_MAX / (uint64_t)length);
+        bits *= (uint64_t)length;
+    }
+    *size = (size_t)(bits / CHAR_BIT);
+    return fits && (uint64_t)*size * CHAR_BIT == bits;
 }
 
 weft_status wf_check_stored(const weft_stored_tensor *tensor, weft_status failure) {
@@ -85,6 +86,11 @@ weft_status wf_check_stored(const weft_stored_tensor *tensor, weft_status failur
         return wf_fail(failure, "the shape and type of tensor \"%s\" do not take its %zu bytes",
                        name, tensor->size);
     return WEFT_OK;
+}
+
+void wf_release_bytes(const weft_bytes *bytes) {
+    if (bytes->release)
+        bytes->release(bytes);
 }
 
 bool wf_is_zip(weft_bytes file) {

@@ -1,4 +1,4 @@
-/* The element types of tensor files. */
+/* What the readers of tensor files share: element types, and the handling of bytes. */
 #ifndef WF_FORMATS_STORED_H
 #define WF_FORMATS_STORED_H
 
@@ -32,6 +32,9 @@ bool wf_stored_size(const wf_stored_type *type, const weft_shape *shape, size_t 
 
 /* Checks that a tensor's type and shape take exactly its bytes. */
 weft_status wf_check_stored(const weft_stored_tensor *tensor, weft_status failure);
+
+/* Calls their `release`, if it is set. */
+void wf_release_bytes(const weft_bytes *bytes);
 
 /* Whether a file is a zip archive, as those of torch.save and numpy.savez are. */
 bool wf_is_zip(weft_bytes file);

@@ -6,11 +6,6 @@
 
 #define GIT_LFS_POINTER "version https://git-lfs"
 
-static void release(const weft_bytes *bytes) {
-    if (bytes->release)
-        bytes->release(bytes);
-}
-
 static weft_status check_arguments(weft_bytes bytes, weft_onnx **onnx) {
     if (!onnx || (!bytes.data && bytes.size > 0))
         return wf_fail(WEFT_ERROR_ARGUMENT, "weft_onnx_open: %s is NULL",
@@ -30,7 +25,7 @@ weft_status weft_onnx_open(weft_bytes bytes, const weft_onnx_options *options, w
         *result = NULL;
     weft_status status = check_arguments(bytes, result);
     if (status != WEFT_OK) {
-        release(&bytes);
+        wf_release_bytes(&bytes);
         return status;
     }
     weft_onnx *onnx = *result;
@@ -54,8 +49,8 @@ void weft_onnx_close(weft_onnx *onnx) {
     if (!onnx)
         return;
     for (int i = 0; i < onnx->externals.count; i++)
-        release(&onnx->externals.items[i].bytes);
-    release(&onnx->bytes);
+        wf_release_bytes(&onnx->externals.items[i].bytes);
+    wf_release_bytes(&onnx->bytes);
     wf_arena_free(&onnx->arena);
     free(onnx);
 }

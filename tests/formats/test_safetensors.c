@@ -58,6 +58,10 @@ static void a_file_cut_anywhere_is_refused_and_released(void **state) {
         assert_null(file);
     }
     assert_int_equal(releases, text.length);
+    assert_int_equal(
+        weft_safetensors_open(NULL, (weft_bytes){"", 0, count_release, &releases}, NULL),
+        WEFT_ERROR_ARGUMENT);
+    assert_int_equal(releases, text.length + 1);
     wf_text_free(&text);
 }
 
@@ -70,6 +74,7 @@ static void each_fault_of_a_header_is_named(void **state) {
         const char *members, *message;
     } cases[] = {
         {TENSOR("a", "F33", "[2]", "[0,8]"), "unknown type"},
+        {TENSOR("a", "F32\\u0000!", "[2]", "[0,8]"), "lacks a valid"},
         {TENSOR("a", "F32", "[3]", "[0,8]"), "do not take its 8 bytes"},
         {TENSOR("a", "U8", "[4294967296,4294967296,8]", "[0,0]"), "do not take"},
         {TENSOR("a", "F32", "[-2]", "[0,8]"), "bad shape"},
@@ -101,7 +106,9 @@ static void bad_contents_write_nothing(void **state) {
     (void)state;
     const weft_stored_tensor twins[] = {tensors[0], tensors[0]};
     const weft_stored_tensor short_of_data = {"a", "F32", {1, {7}}, matrix, sizeof matrix};
-    const weft_safetensors_contents cases[] = {{twins, 2}, {&short_of_data, 1}};
+    const weft_metadata latin_1 = {"path", "caf\xe9"};
+    const weft_safetensors_contents cases[] = {
+        {twins, 2}, {&short_of_data, 1}, {.metadata = &latin_1, 1}};
     for (size_t i = 0; i < WF_COUNT(cases); i++) {
         wf_text text = {0};
         assert_int_equal(weft_safetensors_write(&cases[i], collect_in(&text)), WEFT_ERROR_ARGUMENT);

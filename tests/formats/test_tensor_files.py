@@ -8,6 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 import torch
+from caps import memory_cap
 from safetensors.torch import load_file, save_file
 
 NUMPY_TYPES = {"f2": "F16", "f4": "F32", "f8": "F64", "b1": "BOOL"} | {
@@ -16,13 +17,16 @@ NUMPY_TYPES = {"f2": "F16", "f4": "F32", "f8": "F64", "b1": "BOOL"} | {
 SHORT_FLOATS = {"F16": torch.float16, "BF16": torch.bfloat16}
 
 
-def run(program, *arguments, status=0):
-    done = subprocess.run(
-        [os.environ[program], *map(str, arguments)], capture_output=True, text=True, check=False
-    )
+def run(program, *arguments, status=0, **options):
+    command = [os.environ[program], *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
     assert done.returncode == status, done.stderr
     assert done.stderr.count("\n") == (status != 0), done.stderr
     return done.stderr if status else done.stdout
+
+
+def inspect_under_a_cap(path, status):
+    return run("WEFT", "inspect", path, status=status, **memory_cap(os.environ["WEFT"], 128))
 
 
 def through_npy(folder, array, dtype, *flags):
@@ -165,7 +169,7 @@ BAD_FILES = {
 def test_a_bad_npy_file_is_refused_with_its_cause(tmp_path, words):
     path = tmp_path / "bad.npy"
     path.write_bytes(BAD_FILES[words])
-    assert words in run("WEFT", "inspect", path, status=1).split("bad.npy: ")[1]
+    assert words in inspect_under_a_cap(path, status=1).split("bad.npy: ")[1]
 
 
 def test_npy_cut_anywhere_is_refused(tmp_path):
@@ -197,6 +201,28 @@ def test_inspect_safetensors(tmp_path):
         ],
         "metadata": {"note": "\x1b[2J"},
     }
+
+
+@pytest.mark.parametrize(
+    ("length", "header", "words"),
+    [
+        (10**8 + 1, "{", "the limit is 100000000"),
+        (None, '{"a":[' + "{}," * 2**22 + "0]}", "limit of 4194304 values"),
+        (None, '{"a":' + "[" * 10**6, "depth"),
+    ],
+    ids=["bytes", "values", "depth"],
+)
+def test_a_header_past_a_limit(tmp_path, length, header, words):
+    path = tmp_path / "model.safetensors"
+    length = length or len(header)
+    path.write_bytes(length.to_bytes(8, "little") + header.encode())
+    os.truncate(path, 8 + length)
+    assert words in inspect_under_a_cap(path, status=1)
+
+
+def test_commas_in_strings_are_not_values(tmp_path):
+    save_file({}, tmp_path / "model.safetensors", {"note": '\\"' + "," * (2**22 + 1)})
+    assert "0 tensors" in inspect_under_a_cap(tmp_path / "model.safetensors", status=0)
 
 
 def test_inspect_names_what_is_wrong(tmp_path):
