@@ -1,6 +1,7 @@
 /* Reading the text in images with PP-OCR models. docs/ocr.md describes the steps and the limits.
  *
- * All here works on memory. weft/io.h loads models by path or by name, and decodes image files. */
+ * All here works on memory. weft/io.h loads models by path or by name, and decodes image files.
+ * A reader belongs to its device's thread. Readers in several threads may share ONNX models. */
 #ifndef WEFT_OCR_H
 #define WEFT_OCR_H
 

@@ -9,7 +9,7 @@
 #include <leptonica/allheaders.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "base/arena.h"
 
 enum {
     WF_RGBA_SIZE = 4
@@ -25,7 +25,7 @@ typedef struct wf_decoded {
 typedef struct wf_encoded {
     const uint8_t *bytes;
     size_t size;
-    int page;
+    uint64_t page_start; /* in a TIFF file, as wf_list_tiff_pages gives it */
 } wf_encoded;
 
 weft_status wf_decode_png(wf_encoded file, wf_decoded *image);
@@ -34,7 +34,10 @@ weft_status wf_decode_webp(wf_encoded file, wf_decoded *image);
 weft_status wf_decode_bmp(wf_encoded file, wf_decoded *image);
 weft_status wf_decode_tiff(wf_encoded file, wf_decoded *image);
 
-weft_status wf_count_tiff_pages(wf_encoded file, int *pages);
+typedef WF_LIST(uint64_t) wf_page_starts;
+
+/* Where each page's directory is, so that none is looked for from the first on. */
+weft_status wf_list_tiff_pages(wf_encoded file, wf_arena *arena, wf_page_starts *pages);
 
 /* Checks a size against the limits, and makes room for it. */
 weft_status wf_decoded_allocate(wf_decoded *image, int64_t width, int64_t height);

@@ -32,12 +32,13 @@ static const struct {
 struct weft_image_file {
     wf_text path, contents;
     const image_format *format;
-    int pages;
+    wf_arena arena;
+    wf_page_starts pages;
     wf_decoded latest;
 };
 
-static wf_encoded encoded_page(const weft_image_file *file, int page) {
-    return (wf_encoded){(const uint8_t *)file->contents.data, file->contents.length, page};
+static wf_encoded encoded(const weft_image_file *file, uint64_t page_start) {
+    return (wf_encoded){(const uint8_t *)file->contents.data, file->contents.length, page_start};
 }
 
 static weft_status identify(weft_image_file *file) {
@@ -52,9 +53,9 @@ static weft_status identify(weft_image_file *file) {
         return wf_fail(WEFT_ERROR_FORMAT, contents->length == 0
                                               ? "the file is empty"
                                               : "not a PNG, JPEG, WebP, TIFF or BMP image");
-    file->pages = 1;
-    bool is_tiff = file->format->decode == wf_decode_tiff;
-    return is_tiff ? wf_count_tiff_pages(encoded_page(file, 0), &file->pages) : WEFT_OK;
+    if (file->format->decode == wf_decode_tiff)
+        return wf_list_tiff_pages(encoded(file, 0), &file->arena, &file->pages);
+    return WF_PUSH(&file->arena, &file->pages, 0) ? WEFT_OK : wf_fail_memory();
 }
 
 weft_status weft_image_file_open(const char *path, weft_image_file **result) {
@@ -82,11 +83,12 @@ void weft_image_file_close(weft_image_file *file) {
     pixDestroy(&file->latest.pix);
     wf_text_free(&file->path);
     wf_text_free(&file->contents);
+    wf_arena_free(&file->arena);
     free(file);
 }
 
 int weft_image_file_pages(const weft_image_file *file) {
-    return file ? file->pages : 0;
+    return file ? file->pages.count : 0;
 }
 
 static weft_status turn_upright(wf_decoded *image) {
@@ -109,17 +111,17 @@ weft_status weft_image_file_read(weft_image_file *file, int page, weft_pixels *p
     *pixels = (weft_pixels){0};
     WF_REQUIRE(file);
     const char *path = file->path.data;
-    if (page < 0 || page >= file->pages)
-        return wf_fail(WEFT_ERROR_ARGUMENT, "%s has pages 0 to %d, not %d", path, file->pages - 1,
-                       page);
+    const int pages = file->pages.count;
+    if (page < 0 || page >= pages)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "%s has pages 0 to %d, not %d", path, pages - 1, page);
     wf_decoded *image = &file->latest;
     pixDestroy(&image->pix);
     *image = (wf_decoded){0};
-    weft_status status = file->format->decode(encoded_page(file, page), image);
+    weft_status status = file->format->decode(encoded(file, file->pages.items[page]), image);
     if (status == WEFT_OK)
         status = turn_upright(image);
-    if (status != WEFT_OK && file->pages > 1)
-        wf_set_error("page %d of %d: %s", page + 1, file->pages, weft_last_error());
+    if (status != WEFT_OK && pages > 1)
+        wf_set_error("page %d of %d: %s", page + 1, pages, weft_last_error());
     WF_TRY(wf_blame_file(path, status));
     *pixels = (weft_pixels){wf_decoded_bytes(image), pixGetWidth(image->pix),
                             pixGetHeight(image->pix), .format = WEFT_PIXELS_RGBA};

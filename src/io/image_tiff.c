@@ -8,7 +8,8 @@
 
 enum {
     LIBTIFF_MESSAGE_SIZE = 1024,
-    MOST_PAGES = 10000
+    MOST_PAGES = 10000,
+    DAMAGED = 0 /* as the start of a page */
 };
 
 typedef struct source {
@@ -76,31 +77,29 @@ static weft_status open_source(source *self) {
     return self->tiff ? WEFT_OK : fail(self);
 }
 
-/* Goes to page `wanted`, or else to the last, and gives its number. A thumbnail or a mask after the
- * first image is no page. A page whose directory is damaged counts, so that it is not lost unseen.
- */
-static int find_page(source *self, int wanted, bool *readable) {
-    int page = 0;
-    *readable = true;
-    while (page < wanted && *readable && !TIFFLastDirectory(self->tiff)) {
+/* A thumbnail or a mask after the first image is no page. A page whose directory is damaged counts,
+ * so that it is not lost unseen. */
+static weft_status list_pages(TIFF *tiff, wf_arena *arena, wf_page_starts *pages) {
+    for (bool readable = true;; readable = TIFFReadDirectory(tiff)) {
         uint32_t kind = 0;
-        *readable = TIFFReadDirectory(self->tiff);
-        if (*readable)
-            TIFFGetField(self->tiff, TIFFTAG_SUBFILETYPE, &kind);
-        page += !(kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK));
+        if (readable && pages->count > 0)
+            TIFFGetField(tiff, TIFFTAG_SUBFILETYPE, &kind);
+        if (!(kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) &&
+            !WF_PUSH(arena, pages, readable ? TIFFCurrentDirOffset(tiff) : DAMAGED))
+            return wf_fail_memory();
+        if (pages->count > MOST_PAGES)
+            return wf_fail(WEFT_ERROR_LIMIT, "it has more pages than the limit of %d", MOST_PAGES);
+        if (!readable || TIFFLastDirectory(tiff))
+            return WEFT_OK;
     }
-    return page;
 }
 
-weft_status wf_count_tiff_pages(wf_encoded file, int *pages) {
+weft_status wf_list_tiff_pages(wf_encoded file, wf_arena *arena, wf_page_starts *pages) {
     source self = {file};
-    bool readable;
     WF_TRY(open_source(&self));
-    *pages = find_page(&self, MOST_PAGES, &readable) + 1;
+    weft_status status = list_pages(self.tiff, arena, pages);
     TIFFClose(self.tiff);
-    if (*pages > MOST_PAGES)
-        return wf_fail(WEFT_ERROR_LIMIT, "it has more pages than the limit of %d", MOST_PAGES);
-    return WEFT_OK;
+    return status;
 }
 
 /* libtiff multiplies colours by alpha, but leaves greys as they are stored. */
@@ -123,9 +122,8 @@ static void words_to_bytes(uint32_t *words, size_t count, bool premultiplied) {
 }
 
 static weft_status read_page(source *self, wf_decoded *image) {
-    bool readable;
-    find_page(self, self->file.page, &readable);
-    if (!readable)
+    uint64_t start = self->file.page_start;
+    if (start == DAMAGED || !TIFFSetSubDirectory(self->tiff, start))
         return fail(self);
     uint32_t width = 0, height = 0;
     uint16_t orientation = ORIENTATION_TOPLEFT;

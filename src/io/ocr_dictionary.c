@@ -32,7 +32,7 @@ static weft_status add_entry(walk *self, const yaml_event_t *event) {
         return wf_fail(WEFT_ERROR_FORMAT, "line %zu: an entry must be one line of text",
                        event->start_mark.line + 1);
     wf_text_printf(self->entries, "%s\n", entry);
-    return WEFT_OK;
+    return self->entries->failed ? wf_fail_memory() : WEFT_OK;
 }
 
 static weft_status take_event(walk *self, const yaml_event_t *event) {
@@ -55,13 +55,15 @@ static weft_status take_event(walk *self, const yaml_event_t *event) {
     return WEFT_OK;
 }
 
+/* Event by event, so that no alias is ever expanded. */
 static weft_status walk_yaml(yaml_parser_t *parser, wf_text *entries) {
     walk self = {.entries = entries};
     for (bool ended = false; !ended;) {
         yaml_event_t event;
         if (!yaml_parser_parse(parser, &event))
-            return wf_fail(WEFT_ERROR_FORMAT, "line %zu: %s", parser->problem_mark.line + 1,
-                           parser->problem ? parser->problem : "out of memory");
+            return parser->problem ? wf_fail(WEFT_ERROR_FORMAT, "line %zu: %s",
+                                             parser->problem_mark.line + 1, parser->problem)
+                                   : wf_fail_memory();
         ended = event.type == YAML_STREAM_END_EVENT;
         weft_status status = take_event(&self, &event);
         yaml_event_delete(&event);
@@ -87,7 +89,7 @@ static weft_status read_lines(const wf_text *file, wf_text *entries) {
     if (strlen(wf_text_string(file)) != file->length)
         return wf_fail(WEFT_ERROR_FORMAT, "a dictionary must be UTF-8 text, and this is not");
     wf_text_append(entries, wf_text_string(file), file->length);
-    return WEFT_OK;
+    return entries->failed ? wf_fail_memory() : WEFT_OK;
 }
 
 weft_status wf_dictionary_load(const char *path, wf_text *entries) {
@@ -98,5 +100,5 @@ weft_status wf_dictionary_load(const char *path, wf_text *entries) {
     if (status == WEFT_OK)
         status = wf_blame_file(path, (is_yaml ? read_yaml : read_lines)(&file, entries));
     wf_text_free(&file);
-    return status == WEFT_OK && entries->failed ? wf_fail_memory() : status;
+    return status;
 }

@@ -15,8 +15,7 @@ typedef struct wf_crop {
     float first_column; /* the one that the input starts with */
 } wf_crop;
 
-/* The crop of a box whose text is turned clockwise by `turns` quarters, for an input of `height`.
- */
+/* For a box whose text is turned clockwise by `turns` quarters, and an input of `height`. */
 wf_crop wf_crop_of(const wf_quad *box, int turns, int height);
 
 /* Queues the filling of a network's input from `count` crops of a buffer, from `first` on. */

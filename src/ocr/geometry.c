@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/size.h"
+#include "graph/compose.h"
 
-#define PI 3.14159265358979323846
 #define ARC_TOLERANCE 0.25 /* how far, in pixels, a round corner's chords may stray from it */
 
 enum {
@@ -109,7 +109,7 @@ wf_quad wf_rectangle_grow(const wf_quad *rectangle, double distance) {
     for (int i = 0; i < WF_CORNERS; i++)
         whole.corners[i] = (wf_point){trunc(whole.corners[i].x), trunc(whole.corners[i].y)};
     double step = 2 * acos(1 - ARC_TOLERANCE / fmax(distance, 1));
-    step = fmax(step, PI / MOST_ARC_STEPS);
+    step = fmax(step, WF_PI / MOST_ARC_STEPS);
 
     wf_point outline[WF_CORNERS * (MOST_ARC_STEPS + 1)], hull[2 * WF_COUNT(outline)];
     int count = 0;

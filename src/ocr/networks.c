@@ -15,6 +15,9 @@
 
 enum {
     BUDGET_PARTS = 4,
+    /* Small programs take more of the host's memory than of the device's. The recognizer and the
+     * classifier have under 60 sizes in all, but the detector has thousands. */
+    MOST_KEPT = 96,
     CHANNELS = 3,
     INPUT_RANK = 4,
     DIRECTIONS = 2,
@@ -226,9 +229,10 @@ static void drop_surplus(wf_networks *networks) {
     bool is_card = device->target.device_class == WF_CLASS_DISCRETE;
     int64_t room = wf_min(is_card ? KEPT_ON_A_CARD : KEPT_IN_SHARED_MEMORY,
                           (int64_t)(device->usage.budget / BUDGET_PARTS));
+    int kept = 1;
     for (wf_network *network = networks->newest; network->older; network = network->older) {
         room -= (int64_t)weft_plan_memory(weft_program_plan(network->older->program));
-        if (room < 0) {
+        if (room < 0 || ++kept > MOST_KEPT) {
             drop_from(&network->older);
             return;
         }

@@ -46,8 +46,7 @@ void wf_networks_free(wf_networks *networks);
 /* The size that a model's file fixes for an axis of its input, or else `usual`. */
 int wf_networks_side(const wf_networks *networks, wf_role role, int axis, int usual);
 
-/* Compiles the kernels of several sizes side by side, which is faster than one size after another.
- */
+/* Compiles the kernels of several sizes side by side, which is faster than size after size. */
 weft_status wf_networks_prepare(wf_networks *networks, const wf_input_size *sizes, int count);
 
 /* Drops every program; false if there was none. */

@@ -46,15 +46,14 @@ static weft_status set_up(weft_ocr *ocr, weft_device *device, const weft_ocr_opt
 
 weft_status weft_ocr_create(weft_device *device, const weft_ocr_models *models,
                             const weft_ocr_options *options, weft_ocr **result) {
+    weft_ocr *ocr = models && result ? calloc(1, sizeof *ocr) : NULL;
+    if (!ocr && models && models->release)
+        models->release(models);
     WF_REQUIRE(result);
     *result = NULL;
     WF_REQUIRE(models);
-    weft_ocr *ocr = calloc(1, sizeof *ocr);
-    if (!ocr) {
-        if (models->release)
-            models->release(models);
+    if (!ocr)
         return wf_fail_memory();
-    }
     ocr->models = *models;
     weft_status status = set_up(ocr, device, options);
     ocr->models.dictionary = NULL;

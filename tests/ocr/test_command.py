@@ -3,11 +3,13 @@
 import json
 import os
 import random
+import subprocess
 
 import numpy as np
 import pytest
+from caps import file_cap
 from PIL import Image
-from support import assert_one_line, weft
+from support import WEFT, assert_one_line, weft
 from toy_models import HEIGHT, INKS, band_width, draw_page
 
 # The second is lower than the first by less than a row, and left of it.
@@ -148,6 +150,24 @@ def test_draw(ocr, toys, tmp_path):
     assert "would replace" in ocr(drawing, "--draw", drawing, status=1).stderr
     assert drawing.read_bytes() == before
     assert "cannot write" in ocr(source, "--draw", tmp_path / "no/such.png", status=1).stderr
+
+
+def test_a_full_disk_keeps_the_old_drawing(ocr, toys, tmp_path):
+    drawing = tmp_path / "boxes.png"
+    drawing.write_text("old")
+    done = ocr(toys / "page.png", "--draw", drawing, status=1, **file_cap(200))
+    assert f"cannot write {drawing}: File too large" in done.stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_full_disk_under_standard_output_stops_the_reading(toys):
+    models = ["--det", toys / "det.onnx", "--rec", toys / "rec.onnx", "--min-side=32"]
+    with open("/dev/full", "w") as full:
+        command = [WEFT, "ocr", toys / "page.png", "missing.png", *models]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert done.returncode == 1
+    assert done.stderr.endswith("cannot write to standard output: No space left on device\n")
+    assert "missing.png" not in done.stderr
 
 
 @pytest.mark.parametrize(

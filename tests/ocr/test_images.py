@@ -2,14 +2,16 @@
 
 import io
 import json
+import os
 import struct
 import zlib
 
 import numpy as np
 import pytest
+from caps import memory_cap
 from PIL import Image, ImageOps
-from support import assert_one_line
-from toy_models import draw_page
+from support import WEFT, assert_one_line
+from toy_models import blank_tiff, draw_page
 
 PAGE = draw_page((200, 96), {(15, 30): "RGK"})
 GREY = PAGE.convert("L")
@@ -17,6 +19,7 @@ DEEP = Image.fromarray(np.array(GREY).astype(np.uint16) * 257)
 CLEAR = PAGE.convert("RGBA")
 CLEAR.putalpha(GREY.point(lambda level: {255: 0, 200: 128}.get(level, 255)))
 ORIENTATION = 0x0112
+CAP = memory_cap(WEFT, 128)
 
 
 def encode(image, kind, **options):
@@ -170,6 +173,12 @@ def test_every_page_of_a_tiff(ocr, tmp_path):
         assert "page 3 of 3" in done.stderr
 
 
+def test_thumbnails_and_masks_are_not_pages(ocr, tmp_path):
+    (tmp_path / "scan.tif").write_bytes(blank_tiff([1, 1, 0, 4, 2, 1]))
+    rows = map(json.loads, ocr(tmp_path / "scan.tif", "--json", "--line").stdout.splitlines())
+    assert [(row["page"], row["width"]) for row in rows] == [(1, 1), (2, 3), (3, 5)]
+
+
 def with_size(data, marker, offset, layout, *size):
     at = data.index(marker) + offset
     return data[:at] + struct.pack(layout, *size) + data[at + struct.calcsize(layout) :]
@@ -186,6 +195,7 @@ BAD_FILES = {
     "huge jpeg": (with_size(encode(PAGE, "jpeg"), b"\xff\xc0", 5, ">HH", 65000, 65000), "limit"),
     "huge bmp": (with_size(bmp(PAGE), b"BM", 18, "<ii", 2**31 - 1, -(2**31)), "limit"),
     "huge tiff": (with_size(tiled_tiff(GREY), b"\1\0\0\4", 8, ">I", 2**22), "limit"),
+    "many pages": (blank_tiff([0] * 10001), "limit of 10000"),
     "float tiff": (encode(GREY.convert("F"), "tiff"), "32-bit"),
 }
 for kind, title in KINDS.items():
@@ -198,7 +208,14 @@ for kind, title in KINDS.items():
 def test_bad_files(ocr, tmp_path, name):
     data, cause = BAD_FILES[name]
     (tmp_path / "image").write_bytes(data)
-    assert_one_line(ocr("image", cwd=tmp_path, status=1), "image: ", cause)
+    assert_one_line(ocr("image", cwd=tmp_path, status=1, **CAP), "image: ", cause)
+
+
+def test_a_file_of_more_than_2_gib(ocr, tmp_path):
+    path = tmp_path / "page.png"
+    PAGE.save(path)
+    os.truncate(path, 2**31 + 1)
+    assert_one_line(ocr(path, status=1, **CAP), "limit of 2147483648 bytes")
 
 
 def test_garbled_files_are_read_or_refused(ocr, tmp_path):

@@ -7,7 +7,8 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from support import assert_one_line, weft
+from caps import memory_cap
+from support import WEFT, assert_one_line, weft
 from toy_models import INKS, draw_page
 
 ENTRIES = "\n".join(INKS)
@@ -81,6 +82,8 @@ BAD_DICTIONARIES = {
     "broken.yml": (b"PostProcess:\n  character_dict: ['a", "line 2"),
     "nested.yml": (b"PostProcess:\n  character_dict:\n  - [a]", "line 3: an entry"),
     "deep.yml": (b"[" * 1000000, "deeper than"),
+    "huge.txt": (b"a\n" * (2**23 + 1), "limit of 16777216 bytes"),
+    "alias.yml": (b"a: &a x\nPostProcess: {character_dict: [*a]}", "line 2: an entry"),
 }
 
 
@@ -88,7 +91,16 @@ BAD_DICTIONARIES = {
 def test_bad_dictionaries(ocr, alphabet, tmp_path, name):
     data, cause = BAD_DICTIONARIES[name]
     (tmp_path / name).write_bytes(data)
-    assert_one_line(ocr(alphabet, alphabet, "--dict", tmp_path / name, status=1), cause)
+    done = ocr(alphabet, alphabet, "--dict", tmp_path / name, status=1, **memory_cap(WEFT, 256))
+    assert_one_line(done, cause)
+
+
+def test_aliases_are_not_expanded(ocr, toys, alphabet, tmp_path):
+    """Written out, these would be 2^100 values."""
+    doubling = "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(100))
+    (tmp_path / "inference.yml").write_bytes(f"a0: &a0 x\n{doubling}{SETTINGS}".encode())
+    flags = ["--rec", toys / "bare.onnx", "--dict", tmp_path / "inference.yml"]
+    assert_reads_alphabet(ocr(alphabet, *flags, **memory_cap(WEFT, 512, seconds=60)))
 
 
 @pytest.mark.parametrize(

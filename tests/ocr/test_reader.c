@@ -163,14 +163,17 @@ static void test_models_are_released_once(void **state) {
     assert_fails(weft_ocr_create(self->device, &models, NULL, &ocr), WEFT_ERROR_SHAPE, "entries");
     assert_int_equal(releases, 1);
 
+    assert_fails(weft_ocr_create(self->device, &models, NULL, NULL), WEFT_ERROR_ARGUMENT, "NULL");
+    assert_int_equal(releases, 2);
+
     models.dictionary = NULL;
     assert_ok(weft_ocr_create(self->device, &models, NULL, &ocr));
     weft_ocr_result result;
     assert_fails(weft_ocr_read(ocr, &(weft_pixels){"rgb", 1, 1}, NULL, &result),
                  WEFT_ERROR_ARGUMENT, "no detector");
-    assert_int_equal(releases, 1);
-    weft_ocr_destroy(ocr);
     assert_int_equal(releases, 2);
+    weft_ocr_destroy(ocr);
+    assert_int_equal(releases, 3);
 }
 
 int main(void) {

@@ -1,14 +1,16 @@
 """Models of a few nodes, with the inputs and outputs of PP-OCR's, and the script that they read.
 
 A line is a grey band, and a character is a block of colour in its upper half. So a line that is
-upside down reads as nothing. As a program, this writes the models and one page into a folder.
+upside down reads as nothing. As a program, this writes the models and a few files into a folder.
 """
 
+import json
+import struct
 import sys
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import ExifTags, Image, ImageDraw
 
 INKS = {
     "R": (255, 0, 0),
@@ -37,6 +39,19 @@ def draw_page(size, lines):
             left = x + (2 * index + 1) * HEIGHT
             pen.rectangle((left, y, left + HEIGHT - 1, y + HEIGHT // 2 - 1), INKS[character])
     return page
+
+
+def blank_tiff(kinds):
+    """White images of one row, each a pixel wider than the last up to 8, with these subfile types."""
+    parts, end = [struct.pack("<2sHI", b"II", 42, 16), b"\xff" * 8], 16
+    for index, kind in enumerate(kinds):
+        width = 1 + index % 8
+        tags = {254: kind, 256: width, 257: 1, 258: 8, 262: 1, 273: 8, 279: width}
+        end += 2 + 12 * len(tags) + 4
+        parts.append(struct.pack("<H", len(tags)))
+        parts += [struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items()]
+        parts.append(struct.pack("<I", end if index + 1 < len(kinds) else 0))
+    return b"".join(parts)
 
 
 def varint(value):
@@ -130,6 +145,12 @@ def write_models(folder):
     (folder / "bare.onnx").write_bytes(recognizer(with_dictionary=False))
     (folder / "cls.onnx").write_bytes(classifier())
     draw_page((320, 192), {(40, 30): "RGB", (60, 120): "KKR"}).save(folder / "page.png")
+    upside_down = Image.Exif()
+    upside_down[ExifTags.Base.Orientation] = 3
+    draw_page((160, 64), {(20, 20): "RG"}).save(folder / "turned.png", exif=upside_down)
+    (folder / "blank.tif").write_bytes(blank_tiff([0, 0]))
+    settings = json.dumps({"PostProcess": {"character_dict": list(INKS)}})
+    (folder / "inference.yml").write_text(settings)
     return folder
 
 
