@@ -1,7 +1,9 @@
 /* ONNX models. docs/onnx.md lists the ops and the limits; weft/io.h opens a model by path.
  *
  * There are two ways to use one. A session runs it on arrays in host memory. weft_onnx_trace adds
- * it to a graph of your own, between other ops or under a loss. */
+ * it to a graph of your own, between other ops or under a loss.
+ *
+ * Any number of threads may use one weft_onnx at once. A session belongs to its device's thread. */
 #ifndef WEFT_ONNX_H
 #define WEFT_ONNX_H
 

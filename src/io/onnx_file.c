@@ -20,6 +20,8 @@ static const char *folder_of(wf_arena *arena, const char *path) {
 }
 
 static weft_status resolve(wf_arena *arena, const char *path, const char **real) {
+    if (arena->failed)
+        return wf_fail_memory();
     char *resolved = realpath(path, NULL);
     if (!resolved)
         return wf_fail_errno("read", path);

@@ -70,8 +70,7 @@ weft_tensor wf_call_give(wf_call *call, int output, weft_tensor x, const wf_onnx
 /* The same for int64. */
 weft_tensor wf_call_give_indices(wf_call *call, int output, weft_tensor x);
 
-/* ---- Attributes. Integers are cut off at 2^31, so that the product of two never overflows. ----
- */
+/* ---- Attributes. Integers are cut off at 2^31, so that no product of two overflows. ---- */
 
 const wf_onnx_attribute *wf_call_attribute(const wf_call *call, const char *name);
 int64_t wf_call_int(const wf_call *call, const char *name, int64_t otherwise);
@@ -146,9 +145,14 @@ weft_tensor wf_onnx_wrap(weft_tensor x, const wf_onnx_type *type);
 
 weft_tensor wf_onnx_softsign(weft_tensor x);
 
+/* ---- axes.c ---- */
+
 /* With one more axis of size 1, which is `axis` of the result; and without one. */
 weft_tensor wf_onnx_unsqueeze(weft_tensor x, int axis);
 weft_tensor wf_onnx_squeeze(weft_tensor x, int axis);
+
+/* Entry `index` of an axis, without that axis. */
+weft_tensor wf_onnx_pick(weft_tensor x, int axis, int64_t index);
 
 /* As [all before `axis`, the rest]. */
 weft_tensor wf_onnx_as_matrix(weft_tensor x, int axis);

@@ -137,6 +137,17 @@ static void put_in_order(linker *self, const scope *here, wf_onnx_graph *graph) 
     }
 }
 
+/* A constant goes by the name of its value. Only a node's first does, since each other one would
+ * get a numbered copy of that name, however long it is. */
+static void name_constant(const wf_onnx_node *node) {
+    for (int i = 0; i < node->attributes.count && node->outputs.count > 0; i++) {
+        if (node->attributes.items[i]->tensor) {
+            node->attributes.items[i]->tensor->stored.name = node->outputs.items[0].text;
+            return;
+        }
+    }
+}
+
 static void link_graph(linker *self, scope *outer, wf_onnx_graph *graph) {
     scope here = {outer, .tasks = WF_NEW(self->scratch, task, graph->nodes.count)};
     if (!here.tasks)
@@ -148,14 +159,10 @@ static void link_graph(linker *self, scope *outer, wf_onnx_graph *graph) {
         for (int i = 0; i < node->inputs.count; i++)
             if (node->inputs.items[i].text[0])
                 look_up(self, &here, &node->inputs.items[i]);
-        for (int i = 0; i < node->attributes.count; i++) {
-            const wf_onnx_attribute *attribute = node->attributes.items[i];
-            if (attribute->graph)
-                link_graph(self, &here, attribute->graph);
-            /* A constant goes by the name of its value. */
-            if (attribute->tensor && node->outputs.count > 0)
-                attribute->tensor->stored.name = node->outputs.items[0].text;
-        }
+        for (int i = 0; i < node->attributes.count; i++)
+            if (node->attributes.items[i]->graph)
+                link_graph(self, &here, node->attributes.items[i]->graph);
+        name_constant(node);
     }
     here.present = NULL;
     for (int i = 0; i < graph->outputs.count && !self->scratch->failed; i++)

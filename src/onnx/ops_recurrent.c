@@ -157,8 +157,7 @@ static weft_tensor recur(const layer *self, weft_tensor hidden, int first, int c
 /* This direction's part of an input, or NULL. */
 static weft_tensor own(const layer *self, int input, int axis) {
     weft_tensor x = wf_call_input(self->call, input);
-    return x ? wf_onnx_squeeze(weft_slice(x, axis, self->direction, self->direction + 1, 1), axis)
-             : NULL;
+    return x ? wf_onnx_pick(x, axis, self->direction) : NULL;
 }
 
 static state step_gru(const layer *self, weft_tensor x, state old) {
@@ -232,7 +231,7 @@ static weft_tensor run_layer(layer *self, weft_tensor x, bool is_backward, state
     weft_tensor *results = WF_ROOM(call->tracer, weft_tensor, length);
     for (int64_t turn = 0; turn < length && results && wf_onnx_step(call->tracer); turn++) {
         int64_t time = is_backward ? length - 1 - turn : turn;
-        state next = step(self, wf_onnx_squeeze(wf_slice(x, 0, time, 1), 0), *now);
+        state next = step(self, wf_onnx_pick(x, 0, time), *now);
         results[time] = next.hidden;
         if (lengths) {
             weft_tensor goes_on = wf_above(wf_onnx_along(lengths, 0, 2), (double)time);

@@ -99,11 +99,6 @@ static weft_tensor sample(weft_tensor x, weft_shape points, const weft_tensor *c
     return weft_transpose(weft_reshape(sums, shape), 0, 1);
 }
 
-/* Entry `index` of an axis, without that axis. */
-static weft_tensor pick(weft_tensor x, int axis, int64_t index) {
-    return wf_onnx_squeeze(weft_slice(x, axis, index, index + 1, 1), axis);
-}
-
 /* ---- Grids ---- */
 
 static weft_tensor grid_sample(wf_call *call) {
@@ -121,7 +116,7 @@ static weft_tensor grid_sample(wf_call *call) {
     weft_tensor coordinates[WEFT_MAX_RANK] = {0};
     for (int axis = 0; axis < rank; axis++) {
         double size = (double)weft_dim(x, 2 + axis);
-        weft_tensor from_start = weft_add_scalar(pick(grid, rank + 1, rank - 1 - axis), 1);
+        weft_tensor from_start = weft_add_scalar(wf_onnx_pick(grid, rank + 1, rank - 1 - axis), 1);
         coordinates[axis] =
             weft_add_scalar(weft_mul_scalar(from_start, (size - how.align_corners) / 2),
                             how.align_corners ? 0 : -0.5);
@@ -140,14 +135,14 @@ static weft_tensor affine_grid(wf_call *call) {
     weft_shape point = WEFT_SHAPE(size.dims[0]);
     for (int axis = 0; axis <= rank; axis++)
         point = wf_shape_append(point, axis < rank ? 1 : rank);
-    weft_tensor grid = weft_reshape(pick(theta, 2, rank), point);
+    weft_tensor grid = weft_reshape(wf_onnx_pick(theta, 2, rank), point);
     for (int axis = 0; axis < rank; axis++) {
         int64_t count = size.dims[2 + axis];
         double end = wf_call_int(call, "align_corners", 0) ? 1 : 1 - 1 / (double)wf_max(count, 1);
         weft_tensor steps =
             wf_onnx_along(weft_linspace(call->graph, -end, end, count), 1 + axis, point.rank);
-        grid =
-            weft_add(grid, weft_mul(steps, weft_reshape(pick(theta, 2, rank - 1 - axis), point)));
+        grid = weft_add(
+            grid, weft_mul(steps, weft_reshape(wf_onnx_pick(theta, 2, rank - 1 - axis), point)));
     }
     return grid;
 }
@@ -180,8 +175,9 @@ static bin_samples samples_along(const wf_call *call, int axis, int64_t bins) {
     bool is_shifted =
         call->opset >= OPSET_OF_HALF_PIXEL &&
         wf_call_choice(call, "coordinate_transformation_mode", "half_pixel output_half_pixel") == 0;
-    weft_tensor start = wf_onnx_along(pick(regions, 1, 1 - axis), 0, BIN_RANK);
-    weft_tensor length = weft_sub(wf_onnx_along(pick(regions, 1, 3 - axis), 0, BIN_RANK), start);
+    weft_tensor start = wf_onnx_along(wf_onnx_pick(regions, 1, 1 - axis), 0, BIN_RANK);
+    weft_tensor length =
+        weft_sub(wf_onnx_along(wf_onnx_pick(regions, 1, 3 - axis), 0, BIN_RANK), start);
     start = weft_add_scalar(start, is_shifted ? -0.5 : 0);
     length = is_shifted ? length : weft_clamp(length, 1, INFINITY);
     weft_tensor bin = weft_div(length, weft_full_like(length, (double)bins));
@@ -251,7 +247,7 @@ static weft_tensor deformed_columns(const wf_call *call, weft_shape kernel, weft
         weft_tensor fixed =
             weft_broadcast(wf_onnx_taps(call->graph, &sliding, kernel, outputs, axis), both);
         fixed = weft_reshape(fixed, WEFT_SHAPE(points.dims[1], points.dims[2]));
-        coordinates[axis] = weft_add(pick(offsets, 2, axis), weft_cast(fixed, WEFT_F32));
+        coordinates[axis] = weft_add(wf_onnx_pick(offsets, 2, axis), weft_cast(fixed, WEFT_F32));
     }
     x = weft_reshape(
         x, wf_onnx_sizes_between(WEFT_SHAPE(images, weft_dim(x, 1) / groups), x, 2, x->shape.rank));
@@ -271,9 +267,8 @@ static weft_tensor deformed_conv(wf_call *call) {
         wf_call_fail(call, "offset_group must be 1 or more");
     WF_STOP_IF_FAILED(call);
     weft_shape outputs = wf_onnx_sizes_between(WEFT_SCALAR, plain, 2, x->shape.rank);
-    weft_tensor columns =
-        deformed_columns(call, wf_onnx_sizes_between(WEFT_SCALAR, weight, 2, x->shape.rank),
-                         outputs, wf_max(offset_groups, 1));
+    weft_tensor columns = deformed_columns(
+        call, wf_onnx_sizes_between(WEFT_SCALAR, weight, 2, x->shape.rank), outputs, offset_groups);
     int64_t depth = wf_shape_span(&weight->shape, 1, weight->shape.rank);
     columns =
         weft_reshape(columns, WEFT_SHAPE(weft_dim(x, 0), groups, depth, weft_shape_count(outputs)));

@@ -24,7 +24,8 @@ static weft_tensor as_tensor(const wf_call *call, wf_list list) {
 static weft_tensor non_zero(wf_call *call) {
     weft_tensor x = wf_call_input(call, 0);
     wf_list places = true_places(call, x);
-    int64_t *coordinates = WF_ROOM(call->tracer, int64_t, (int64_t)x->shape.rank *places.count);
+    int64_t count = (int64_t)x->shape.rank * places.count;
+    int64_t *coordinates = WF_ROOM(call->tracer, int64_t, count);
     for (int axis = 0; axis < x->shape.rank && coordinates; axis++) {
         int64_t stride = wf_shape_span(&x->shape, axis + 1, x->shape.rank);
         for (int i = 0; i < places.count; i++)
@@ -135,8 +136,8 @@ static weft_tensor kept_boxes(const wf_call *call, int64_t most) {
     scores = wf_onnx_as_matrix(scores, 2);
     weft_tensor *rows = WF_ROOM(call->tracer, weft_tensor, count);
     for (int64_t i = 0; i < count && rows && wf_onnx_step(call->tracer); i++)
-        rows[i] = weft_non_max_suppression(wf_onnx_squeeze(wf_slice(boxes, 0, i / classes, 1), 0),
-                                           wf_flatten(wf_slice(scores, 0, i, 1)), most, overlap);
+        rows[i] = weft_non_max_suppression(wf_onnx_pick(boxes, 0, i / classes),
+                                           wf_onnx_pick(scores, 0, i), most, overlap);
     WF_STOP_IF_FAILED(call);
     return count > 0 ? weft_stack(rows, (int)count, 0) : weft_arange(call->graph, 0);
 }

@@ -4,6 +4,16 @@
 
 #include "onnx/call.h"
 
+enum {
+    TABLE_BYTES = 32 /* of roots of unity, for each point of a transform; the factors decide */
+};
+
+/* Gives `length`, whose tables the graph works out on the host. */
+static int64_t afford(const wf_call *call, int64_t length) {
+    wf_onnx_spend(call->tracer, wf_max(length, 0), TABLE_BYTES);
+    return length;
+}
+
 static weft_tensor transform(weft_tensor x, int axis, bool is_inverse, bool is_one_sided) {
     weft_tensor complex =
         weft_pad(x, WEFT_SHAPE(0), WEFT_SHAPE(weft_dim(x, -1) == 1 ? 1 : 0), NULL);
@@ -25,12 +35,13 @@ static weft_tensor dft(wf_call *call) {
     bool is_inverse = wf_call_int(call, "inverse", 0),
          is_one_sided = wf_call_int(call, "onesided", 0);
     int64_t size = weft_dim(x, axis);
-    if (is_inverse && is_one_sided)
-        return wf_onnx_unsqueeze(
-            weft_inverse_real_fft(x, axis, wf_call_integer(call, NULL, 1, 2 * (size - 1))),
-            rank - 1);
+    bool gives_reals = is_inverse && is_one_sided;
+    int64_t length =
+        afford(call, wf_call_integer(call, NULL, 1, gives_reals ? 2 * (size - 1) : size));
+    if (gives_reals)
+        return wf_onnx_unsqueeze(weft_inverse_real_fft(x, axis, length), rank - 1);
     weft_shape after = {rank};
-    after.dims[axis] = wf_call_integer(call, NULL, 1, size) - size;
+    after.dims[axis] = length - size;
     return transform(weft_pad(x, (weft_shape){rank}, after, NULL), axis, is_inverse, is_one_sided);
 }
 
@@ -38,7 +49,8 @@ static weft_tensor stft(wf_call *call) {
     weft_tensor x = wf_call_input(call, 0), window = wf_call_input(call, 2);
     x = x->shape.rank == 2 ? wf_onnx_unsqueeze(x, 2) : x;
     int64_t step = wf_call_integer(call, NULL, 1, 0);
-    int64_t length = wf_call_integer(call, NULL, 3, window ? window->count : weft_dim(x, 1));
+    int64_t length =
+        afford(call, wf_call_integer(call, NULL, 3, window ? window->count : weft_dim(x, 1)));
     if (step < 1 || length < 1 || length > weft_dim(x, 1) || x->shape.rank != 3)
         return wf_call_fail(call, "its frames do not fit the signal %s",
                             wf_shape_text(&x->shape).text);
@@ -97,7 +109,8 @@ static weft_tensor mel_weights(wf_call *call) {
     double low = log1p(wf_call_number(call, NULL, LOWEST, 0) / MEL_KNEE);
     double step =
         (log1p(wf_call_number(call, NULL, HIGHEST, 0) / MEL_KNEE) - low) / (double)(bands + 2);
-    double *values = WF_ROOM(call->tracer, double, bins *bands);
+    int64_t count = bins * bands;
+    double *values = WF_ROOM(call->tracer, double, count);
     for (int64_t band = 0; band < bands && values; band++) {
         double corners[3]; /* of the band's triangle */
         for (int i = 0; i < 3; i++)

@@ -70,8 +70,7 @@ static weft_tensor eye_like(wf_call *call) {
     return wf_call_give(call, 0, weft_cast(is_one, wf_onnx_device_type(type)), type);
 }
 
-/* ---- Random numbers. No two runtimes draw the same, so a session must be asked for Weft's. ----
- */
+/* ---- Random numbers. No two runtimes draw the same, so a session must ask for Weft's. ---- */
 
 static weft_tensor draw(const wf_call *call, weft_tensor numbers) {
     if (call->tracer->run && weft_model_seed(call->graph->model) == 0)
@@ -118,13 +117,15 @@ static weft_tensor multinomial(wf_call *call) {
 }
 
 static weft_tensor dropout(wf_call *call) {
+    enum {
+        OPSET_OF_BOOL_MASK = 10 /* before it, the mask has the type of the data */
+    };
     weft_tensor x = wf_call_input(call, 0);
     weft_tensor factors = weft_full_like(x, 1);
     double rate = wf_call_number(call, NULL, 2, 0) != 0 ? wf_call_number(call, NULL, 1, 0.5) : 0;
     if (rate != 0)
         factors = draw(call, weft_dropout(factors, rate));
-    /* Before opset 10 the mask has the type of the data. */
-    wf_call_give(call, 1, call->opset < 10 ? factors : wf_above(factors, 0), NULL);
+    wf_call_give(call, 1, call->opset < OPSET_OF_BOOL_MASK ? factors : wf_above(factors, 0), NULL);
     return rate != 0 ? weft_mul(x, factors) : x;
 }
 

@@ -1,6 +1,5 @@
 /* Reading a TensorProto. Raw and external data, and packed floats, stay where they are. */
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 

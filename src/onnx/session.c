@@ -177,6 +177,7 @@ static weft_status fill_plan(wf_onnx_tracer *tracer, const weft_onnx *onnx, plan
 
 static weft_status add_plan(weft_onnx_session *session, wf_onnx_run *run, int others) {
     keep_plans(session, others);
+    run->early_runs = 0;
     plan *made = calloc(1, sizeof *made);
     if (!made)
         return wf_fail_memory();

@@ -7,7 +7,7 @@
 #include "onnx/file.h"
 
 enum {
-    WF_ONNX_SMALL = 64, /* elements, up to which constants are folded at once, as shapes are */
+    WF_ONNX_SMALL = 64,  /* elements, up to which constants are folded at once, as shapes are */
     WF_ONNX_MOST_GIB = 1 /* of the tracer's own memory */
 };
 
@@ -65,7 +65,10 @@ typedef struct wf_onnx_frame {
 
 /* ---- trace.c ---- */
 
-/* Zeroed memory that lasts as long as the tracer, or NULL. */
+/* Counts towards the limit on a trace's memory; false if it is passed. */
+bool wf_onnx_spend(wf_onnx_tracer *tracer, int64_t count, size_t item_size);
+
+/* Zeroed memory that counts so, and lasts as long as the tracer; or NULL. */
 void *wf_onnx_room(wf_onnx_tracer *tracer, int64_t count, size_t item_size);
 #define WF_ROOM(tracer, type, count) ((type *)wf_onnx_room(tracer, count, sizeof(type)))
 

@@ -89,10 +89,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     for (int i = 0; i < info->weight_count; i++)
         wf_checksum(0, info->weights[i].data, info->weights[i].size);
     /* The file's size chooses among the ways. */
-    const weft_compile_options options = {
-        .fixed_sizes = size % 3 == 0,
-        .no_fusion = size % 7 == 0,
-        .precision = size % 5 == 0 ? WEFT_PRECISION_MIXED : WEFT_PRECISION_F32};
+    const weft_compile_options options = {.fixed_sizes = size % 3 == 0,
+                                          .no_fusion = size % 7 == 0,
+                                          .precision = size % 5 == 0 ? WEFT_PRECISION_MIXED
+                                                                     : WEFT_PRECISION_F32};
     if (!info->unsupported)
         trace_and_plan(onnx, size % 4 != 0, options);
     weft_onnx_close(onnx);

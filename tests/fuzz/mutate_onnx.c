@@ -13,6 +13,7 @@ enum {
     MOST_FIELDS = 256,
     LONGEST_TEXT = 256,
     MODEL_GRAPH = 7,
+    TENSOR_INTEGERS = 7,
     VARINT_MORE = 128,
     WIRE_TYPES = 8
 };
@@ -65,6 +66,18 @@ static const char *some_op(wf_random *random) {
     return ops[wf_random_below(random, count)].name;
 }
 
+/* Replaces one number of a packed list. */
+static void change_list(wf_random *random, const uint8_t *old, size_t size, wf_text *out) {
+    size_t start = wf_random_below(random, size), end = start;
+    while (start > 0 && old[start - 1] >= VARINT_MORE)
+        start--;
+    while (end + 1 < size && old[end] >= VARINT_MORE)
+        end++;
+    wf_text_append(out, old, start);
+    put_varint(out, some_integer(random));
+    wf_text_append(out, old + end + 1, size - end - 1);
+}
+
 static void change_value(wf_random *random, const wf_field *field, wf_text *out) {
     const uint8_t *old = field->bytes.next;
     const size_t size = field->bytes.size;
@@ -74,6 +87,8 @@ static void change_value(wf_random *random, const wf_field *field, wf_text *out)
     } else if (field->type != WF_WIRE_BYTES) {
         LLVMFuzzerMutate(memcpy(bytes, old, size), size, size);
         wf_text_append(out, bytes, size);
+    } else if (field->number == TENSOR_INTEGERS && size > 0) {
+        change_list(random, old, size, out);
     } else if (size > 1 && old[0] >= 'A' && old[0] <= 'Z') {
         wf_text_printf(out, "%s", some_op(random));
     } else if (size == 1 && old[0] >= 'a' && old[0] <= 'z') {
@@ -94,12 +109,9 @@ static bool change_message(wf_random *random, wf_wire message, bool is_model, wf
             chosen = i;
     for (size_t i = 0; i < count; i++) {
         const wf_field *field = &fields[i];
-        bool reshapes = i == chosen && !is_model && chance(random, 12);
-        if (i != chosen || (reshapes && chance(random, 2))) /* kept, or doubled */
+        if (i != chosen || chance(random, 24)) /* it stays, or gets a changed twin */
             put_field(out, field, field->bytes.next, field->bytes.size);
-        else if (reshapes) /* dropped */
-            continue;
-        if (i != chosen)
+        if (i != chosen || chance(random, 24)) /* or it is dropped */
             continue;
         wf_text value = {0};
         if (field->type != WF_WIRE_BYTES || !change_message(random, field->bytes, false, &value))

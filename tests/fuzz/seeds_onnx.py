@@ -7,6 +7,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "onnx"))
 
+import odd_models
 import test_onnx_bad_files
 import test_onnx_ops
 from onnx_support import parse
@@ -159,7 +160,7 @@ def main():
     models = [model_of(node) for node in NODES.strip().splitlines()]
     models += [model for model, _ in test_onnx_ops.CASES.values()]
     models += [model for model, _ in test_onnx_bad_files.BAD.values()]
-    models.append(test_onnx_bad_files.external(location="parts/data", offset=4, length=8))
+    models.append(odd_models.external(location="parts/data", offset=4, length=8))
     for index, model in enumerate(models):
         data = model if isinstance(model, bytes) else model.SerializeToString()
         if len(data) <= LONGEST:

@@ -11,6 +11,7 @@ import onnxruntime
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WEFT_BUILD", ROOT / "build")).resolve()
+WEFT = BUILD / "weft"
 RUN_CASES = BUILD / "tests/onnx/run_onnx_cases"
 TIMEOUT = 600
 onnxruntime.set_default_logger_severity(3)
@@ -21,12 +22,14 @@ def parse(text, opset=21, imports=""):
     return onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": {opset}{imports}]> {text}')
 
 
-def weft(*arguments, status=0, timeout=TIMEOUT):
-    command = [BUILD / "weft", *map(str, arguments)]
+def weft(*arguments, status=0, **options):
+    command = [WEFT, *map(str, arguments)]
     kernels = os.environ.get("WEFT_TEST_KERNELS")
     if kernels and arguments[0] == "run" and status == 0:
         command.append(f"--dump-wgsl={tempfile.mkdtemp(dir=kernels)}")
-    done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, check=False)
+    done = subprocess.run(
+        command, capture_output=True, text=True, timeout=TIMEOUT, check=False, **options
+    )
     assert done.returncode == status, done.stderr
     return done
 
@@ -48,14 +51,14 @@ def run_arguments(model, inputs, folder):
     return arguments
 
 
-def run(model, inputs, folder, *flags):
-    lines = weft(*run_arguments(model, inputs, folder), *flags).stdout.splitlines()
+def run(model, inputs, folder, *flags, **options):
+    lines = weft(*run_arguments(model, inputs, folder), *flags, **options).stdout.splitlines()
     return [np.load(folder / f"out/output_{index}.npy") for index in range(len(lines))]
 
 
-def assert_refused(model, inputs, folder, *words):
+def assert_refused(model, inputs, folder, *words, **options):
     """With one line that has the words, and with nothing written."""
-    done = weft(*run_arguments(model, inputs, folder), status=1, timeout=60)
+    done = weft(*run_arguments(model, inputs, folder), status=1, **options)
     assert (done.stdout, done.stderr.count("\n")) == ("", 1), done.stderr
     assert all(word in done.stderr for word in words), done.stderr
     assert not (folder / "out").exists()

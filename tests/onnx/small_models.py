@@ -1,4 +1,4 @@
-"""Writes the models of test_library.c into the folder that is named."""
+"""Writes the models of test_library.c and tests/faults into the folder that is named."""
 
 import sys
 from pathlib import Path
@@ -24,6 +24,26 @@ classifier (float[batch, 1, height, width] images) => (float[batch, 2] logits) {
 WEIGHTS = {"kernels": (8, 1, 3, 3), "head": (2, 8), "bias": 2, "shift": 8, "mean": 8}
 RESHAPE = "g (float[6] x, int64[2] shape) => (float[?, ?] y) { y = Reshape (x, shape) }"
 DOUBLE = "g (float[n] x) => (float[n] y) <float[2] head = {2, 2}> { y = Mul (x, head) }"
+# What makes the importer allocate: a function, a subgraph, weights to convert, guards, tables, and
+# results of the device that decide a shape.
+MEDLEY = """
+medley (double[2, 3] x) => (float16[?, ?] wide, int64[?, ?] places, double[?, 3] rows)
+    <double[3] w = {1, 2, 3}, float[2] scales = {1, 2}, int64 two = {2}> {
+    twice = Loop (two, "", x) <body = turn (int64 n, bool on, double[2, 3] a) => (bool on, b) {
+        b = own.Scale (a, w)
+    }>
+    resized = Resize (twice, "", scales)
+    wide = Cast <to = 10> (resized)
+    best = ArgMax <keepdims = 0> (x)
+    found = NonZero (best)
+    places = Add (found, two)
+    parts = SplitToSequence (x)
+    joined = ConcatFromSequence <axis = 0> (parts)
+    rows = Gather (joined, best)
+}
+<domain: "own", opset_import: ["": 21]>
+Scale (a, b) => (c) { w = Constant <value = double {2}> () d = Mul (a, b) c = Mul (d, w) }"""
+FOREIGN = "g (string[1] x) => (y) { a = own.First (x) y = own.Second (a) }"
 
 
 def main():
@@ -39,6 +59,8 @@ def main():
     onnx.save(model, folder / "classifier.onnx")
     onnx.save(parse(RESHAPE), folder / "reshape.onnx")
     onnx.save(parse(DOUBLE), folder / "double.onnx")
+    for name, text in (("medley", MEDLEY), ("foreign", FOREIGN)):
+        onnx.save(parse(text, imports=', "own": 1'), folder / f"{name}.onnx")
     (folder / "weights").unlink(missing_ok=True)
     external = {"save_as_external_data": True, "location": "weights", "size_threshold": 0}
     onnx.save(model, folder / "external.onnx", **external)

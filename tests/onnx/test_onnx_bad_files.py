@@ -5,58 +5,9 @@ import os
 import numpy as np
 import onnx
 import pytest
-from onnx_support import assert_refused, parse, run
+from odd_models import OPSET, X, external, function, graph, with_weight
+from onnx_support import assert_refused, run
 
-X = {"x": np.float32([1, 2])}
-OPSET = onnx.ModelProto(opset_import=[onnx.helper.make_opsetid("", 21)]).SerializeToString()
-
-
-def graph(nodes, functions="", opset=21):
-    text = f"g (float[2] x) => (float[2] y) {{ {nodes} }} {functions}"
-    return parse(text, opset, ', "own": 1')
-
-
-def function(name, nodes):
-    return f'<domain: "own", opset_import: ["": 21, "own": 1]> {name} (x) => (y) {{ {nodes} }}'
-
-
-def chain_of_functions(length, body):
-    """Each calls the next, which {} stands for in its body."""
-    calls = [function(f"F{i}", body.replace("{}", f"own.F{i + 1}")) for i in range(length)]
-    return graph("y = own.F0 (x)", "".join(calls) + function(f"F{length}", "y = Neg (x)"))
-
-
-def with_weight(**fields):
-    model = graph("y = Add (x, w)")
-    model.graph.initializer.add(**{"name": "w", "data_type": 1, "dims": [2], **fields})
-    return model
-
-
-def external(**entries):
-    pairs = [{"key": key, "value": str(value)} for key, value in entries.items()]
-    return with_weight(data_location=1, external_data=pairs)
-
-
-def field(number, content):
-    size, length = len(content), b""
-    while size >= 128:
-        size, length = size >> 7, length + bytes([size & 127 | 128])
-    return bytes([number << 3 | 2]) + length + bytes([size]) + content
-
-
-def nested_graphs(depth):
-    inner = b""
-    for _ in range(depth):
-        inner = field(1, field(5, field(6, inner)))
-    return field(7, inner) + OPSET
-
-
-def with_shape(op, sizes):
-    return graph(f"s = Constant <value_ints = {sizes}> () y = {op}")
-
-
-FOREVER = """go = Constant <value = bool {1}> ()
-    y = Loop ("", go, x) <body = b (int64 turn, bool on, float[2] a) => (bool on, float[2] a) {}>"""
 BAD = {
     "empty": (b"", "it has no graph"),
     "a web page": (b"<!DOCTYPE html><html>", "not an ONNX model"),
@@ -68,12 +19,8 @@ BAD = {
     "a number for a graph": (b"\x38\x01" + OPSET, "wrong type"),
     "too little data": (with_weight(raw_data=bytes(7)), "takes 8 bytes, but it has 7"),
     "too many numbers": (with_weight(float_data=[1, 2, 3]), "but it has 12"),
-    "8 GB that are not there": (with_weight(dims=[2**31 - 1]), "but it has 0"),
-    "sizes that overflow": (with_weight(dims=[2**32, 2**32]), "2^31 - 1 elements"),
     "a negative size": (with_weight(dims=[-2]), "negative"),
-    "nine axes": (with_weight(dims=[1] * 9, raw_data=bytes(4)), "8 axes"),
     "an unknown type": (with_weight(data_type=99), "no known type"),
-    "millions of nodes": (field(7, b"\x0a\x00" * 2**22) + OPSET, "limit of 2097152"),
     "a cycle": (graph("a = Add (x, y) y = Neg (a)"), "cycle"),
     "a cycle through a branch": (
         graph("y = If (x) <then_branch = t () => (a) { a = Neg (y) }>"),
@@ -81,18 +28,12 @@ BAD = {
     ),
     "a missing value": (graph("y = Add (x, z)"), 'nothing gives the value "z"'),
     "one name twice": (graph("y = Neg (x) y = Abs (x)"), 'two values are named "y"'),
-    "deep graphs": (nested_graphs(3000), "limit of 32 levels"),
-    "deep functions": (chain_of_functions(40, "y = {} (x)"), "limit of 32 levels"),
     "recursion": (graph("y = own.F (x)", function("F", "y = own.F (x)")), "calls itself"),
-    "a billion calls": (chain_of_functions(30, "a = {} (x) y = {} (a)"), "limit of 262144 nodes"),
-    "an endless loop": (graph(FOREVER), "limit of 262144 nodes"),
     "an old opset": (graph("y = Neg (x)", opset=6), "opset 6 (Weft reads 7 to 27)"),
     "a new opset": (graph("y = Neg (x)", opset=99), "opset 99"),
     "a missing input": (graph("y = Add (x)"), 'node "y" (Add): input 1 is missing'),
     "no such axis": (graph("y = Softmax <axis = 3> (x)"), "no axis 3"),
     "no such mode": (graph('y = Gelu <approximate = "fast"> (x)'), 'approximate is "fast"'),
-    "a huge result": (with_shape("Expand (x, s)", [2**40, 2]), "2^31 - 1 elements"),
-    "a huge table": (with_shape('Resize (x, "", "", s)', [2**31 - 1]), "limit of 1 GiB"),
     "a wrong type": (graph("y = IsNaN (x)"), "is BOOL, but is declared as F32"),
 }
 

@@ -5,7 +5,8 @@ import json
 import numpy as np
 import onnx
 import pytest
-from onnx_support import assert_refused, parse, place, run, weft
+from caps import file_cap
+from onnx_support import assert_refused, parse, place, run, run_arguments, weft
 
 PAIR = parse(
     "g (float[batch, 2] x, int64[?] n) => (float16[batch, 2] y, int64[?] m) <float[2] w = {1, 2}>"
@@ -26,6 +27,16 @@ def test_inputs_with_no_name_go_in_order(tmp_path):
     files = ["-i", tmp_path / "a=b.npy", "-i", tmp_path / "n.npy"]
     done = weft("run", place(PAIR, tmp_path), *files, "-o", tmp_path)
     assert done.stdout.splitlines()[0] == f"{tmp_path}/output_0.npy  F16  [2, 2]"
+
+
+def test_a_full_disk_leaves_every_output_whole(tmp_path):
+    """There is room for the first output, which is replaced, and not for the second."""
+    run(PAIR, {"x": 0 * X, "n": N}, tmp_path)
+    arguments = run_arguments(PAIR, {"x": X, "n": np.arange(10000)}, tmp_path)
+    done = weft(*arguments, status=1, **file_cap(4096))
+    assert done.stderr == f"weft: cannot write {tmp_path}/out/output_1.npy: File too large\n"
+    y, m = map(np.load, sorted((tmp_path / "out").iterdir()))
+    assert (y[0].tolist(), m.tolist()) == ([2, 4], (-N).tolist())
 
 
 def test_nodes_may_be_in_any_order(tmp_path):
