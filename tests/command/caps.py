@@ -1,8 +1,7 @@
-"""Caps on what a child may take. Each gives keyword arguments for subprocess.run."""
+"""A cap on what a child may take, as keyword arguments for subprocess.run."""
 
 import os
 import resource
-import signal
 from pathlib import Path
 
 MIB = 1 << 20
@@ -23,14 +22,3 @@ def memory_cap(program, mib, seconds=20):
     # Each thread of lavapipe has a stack, and there is one for each core.
     env = {"ASAN_OPTIONS": f"{os.environ.get('ASAN_OPTIONS', '')}:{options}", "LP_NUM_THREADS": "1"}
     return {"preexec_fn": apply, "env": os.environ | env}
-
-
-def file_cap(size):
-    """A write past `size` bytes of any file fails, as on a full disk."""
-
-    def apply():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
-
-    env = os.environ | {"MESA_SHADER_CACHE_DISABLE": "true"}
-    return {"preexec_fn": apply, "env": env, "restore_signals": False}

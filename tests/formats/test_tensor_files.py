@@ -208,7 +208,7 @@ def test_inspect_safetensors(tmp_path):
     [
         (10**8 + 1, "{", "the limit is 100000000"),
         (None, '{"a":[' + "{}," * 2**22 + "0]}", "limit of 4194304 values"),
-        (None, '{"a":' + "[" * 10**6, "depth"),
+        (None, '{"a":' + "[" * 10**6, "limit of 2048"),
     ],
     ids=["bytes", "values", "depth"],
 )

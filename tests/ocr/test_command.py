@@ -7,7 +7,6 @@ import subprocess
 
 import numpy as np
 import pytest
-from caps import file_cap
 from PIL import Image
 from support import WEFT, assert_one_line, weft
 from toy_models import HEIGHT, INKS, band_width, draw_page
@@ -155,8 +154,9 @@ def test_draw(ocr, toys, tmp_path):
 def test_a_full_disk_keeps_the_old_drawing(ocr, toys, tmp_path):
     drawing = tmp_path / "boxes.png"
     drawing.write_text("old")
-    done = ocr(toys / "page.png", "--draw", drawing, status=1, **file_cap(200))
-    assert f"cannot write {drawing}: File too large" in done.stderr
+    (tmp_path / "boxes.png.tmp").symlink_to("/dev/full")
+    done = ocr(toys / "page.png", "--draw", drawing, status=1)
+    assert f"cannot write {drawing}: No space left" in done.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 

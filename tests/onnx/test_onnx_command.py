@@ -5,7 +5,6 @@ import json
 import numpy as np
 import onnx
 import pytest
-from caps import file_cap
 from onnx_support import assert_refused, parse, place, run, run_arguments, weft
 
 PAIR = parse(
@@ -32,9 +31,9 @@ def test_inputs_with_no_name_go_in_order(tmp_path):
 def test_a_full_disk_leaves_every_output_whole(tmp_path):
     """There is room for the first output, which is replaced, and not for the second."""
     run(PAIR, {"x": 0 * X, "n": N}, tmp_path)
-    arguments = run_arguments(PAIR, {"x": X, "n": np.arange(10000)}, tmp_path)
-    done = weft(*arguments, status=1, **file_cap(4096))
-    assert done.stderr == f"weft: cannot write {tmp_path}/out/output_1.npy: File too large\n"
+    (tmp_path / "out/output_1.npy.tmp").symlink_to("/dev/full")
+    done = weft(*run_arguments(PAIR, {"x": X, "n": 0 * N}, tmp_path), status=1)
+    assert f"cannot write {tmp_path}/out/output_1.npy: No space left" in done.stderr
     y, m = map(np.load, sorted((tmp_path / "out").iterdir()))
     assert (y[0].tolist(), m.tolist()) == ([2, 4], (-N).tolist())
 
