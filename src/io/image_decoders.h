@@ -9,7 +9,7 @@
 #include <leptonica/allheaders.h>
 #include <stdint.h>
 
-#include "base/arena.h"
+#include "base/error.h"
 
 enum {
     WF_RGBA_SIZE = 4
@@ -25,19 +25,21 @@ typedef struct wf_decoded {
 typedef struct wf_encoded {
     const uint8_t *bytes;
     size_t size;
-    uint64_t page_start; /* in a TIFF file, as wf_list_tiff_pages gives it */
 } wf_encoded;
 
 weft_status wf_decode_png(wf_encoded file, wf_decoded *image);
 weft_status wf_decode_jpeg(wf_encoded file, wf_decoded *image);
 weft_status wf_decode_webp(wf_encoded file, wf_decoded *image);
 weft_status wf_decode_bmp(wf_encoded file, wf_decoded *image);
-weft_status wf_decode_tiff(wf_encoded file, wf_decoded *image);
 
-typedef WF_LIST(uint64_t) wf_page_starts;
+/* A TIFF file stays open between its pages, or each would be looked for from the first. Its bytes
+ * must last. Close it after a failure too. */
+typedef struct wf_tiff wf_tiff;
 
-/* Where each page's directory is, so that none is looked for from the first on. */
-weft_status wf_list_tiff_pages(wf_encoded file, wf_arena *arena, wf_page_starts *pages);
+weft_status wf_tiff_open(wf_encoded file, wf_tiff **result);
+void wf_tiff_close(wf_tiff *self);
+int wf_tiff_pages(const wf_tiff *self);
+weft_status wf_tiff_decode(wf_tiff *self, int page, wf_decoded *image);
 
 /* Checks a size against the limits, and makes room for it. */
 weft_status wf_decoded_allocate(wf_decoded *image, int64_t width, int64_t height);

@@ -12,12 +12,16 @@
 typedef struct image_format {
     const char *mark; /* bytes that its files have at `offset` */
     size_t offset;
-    weft_status (*decode)(wf_encoded file, wf_decoded *image);
+    weft_status (*decode)(wf_encoded file, wf_decoded *image); /* NULL for TIFF */
 } image_format;
 
 static const image_format formats[] = {
-    {"\x89PNG", 0, wf_decode_png}, {"\xff\xd8\xff", 0, wf_decode_jpeg}, {"WEBP", 8, wf_decode_webp},
-    {"II", 0, wf_decode_tiff},     {"MM", 0, wf_decode_tiff},           {"BM", 0, wf_decode_bmp},
+    {"\x89PNG", 0, wf_decode_png},
+    {"\xff\xd8\xff", 0, wf_decode_jpeg},
+    {"WEBP", 8, wf_decode_webp},
+    {"II"},
+    {"MM"},
+    {"BM", 0, wf_decode_bmp},
 };
 
 /* For each EXIF orientation: quarter turns clockwise, and then whether to mirror left and right. */
@@ -32,13 +36,12 @@ static const struct {
 struct weft_image_file {
     wf_text path, contents;
     const image_format *format;
-    wf_arena arena;
-    wf_page_starts pages;
+    wf_tiff *tiff; /* if it is one */
     wf_decoded latest;
 };
 
-static wf_encoded encoded(const weft_image_file *file, uint64_t page_start) {
-    return (wf_encoded){(const uint8_t *)file->contents.data, file->contents.length, page_start};
+static wf_encoded encoded(const weft_image_file *file) {
+    return (wf_encoded){(const uint8_t *)file->contents.data, file->contents.length};
 }
 
 static weft_status identify(weft_image_file *file) {
@@ -53,9 +56,7 @@ static weft_status identify(weft_image_file *file) {
         return wf_fail(WEFT_ERROR_FORMAT, contents->length == 0
                                               ? "the file is empty"
                                               : "not a PNG, JPEG, WebP, TIFF or BMP image");
-    if (file->format->decode == wf_decode_tiff)
-        return wf_list_tiff_pages(encoded(file, 0), &file->arena, &file->pages);
-    return WF_PUSH(&file->arena, &file->pages, 0) ? WEFT_OK : wf_fail_memory();
+    return file->format->decode ? WEFT_OK : wf_tiff_open(encoded(file), &file->tiff);
 }
 
 weft_status weft_image_file_open(const char *path, weft_image_file **result) {
@@ -81,14 +82,16 @@ void weft_image_file_close(weft_image_file *file) {
     if (!file)
         return;
     pixDestroy(&file->latest.pix);
+    wf_tiff_close(file->tiff);
     wf_text_free(&file->path);
     wf_text_free(&file->contents);
-    wf_arena_free(&file->arena);
     free(file);
 }
 
 int weft_image_file_pages(const weft_image_file *file) {
-    return file ? file->pages.count : 0;
+    if (!file)
+        return 0;
+    return file->tiff ? wf_tiff_pages(file->tiff) : 1;
 }
 
 static weft_status turn_upright(wf_decoded *image) {
@@ -111,13 +114,14 @@ weft_status weft_image_file_read(weft_image_file *file, int page, weft_pixels *p
     *pixels = (weft_pixels){0};
     WF_REQUIRE(file);
     const char *path = file->path.data;
-    const int pages = file->pages.count;
+    const int pages = weft_image_file_pages(file);
     if (page < 0 || page >= pages)
         return wf_fail(WEFT_ERROR_ARGUMENT, "%s has pages 0 to %d, not %d", path, pages - 1, page);
     wf_decoded *image = &file->latest;
     pixDestroy(&image->pix);
     *image = (wf_decoded){0};
-    weft_status status = file->format->decode(encoded(file, file->pages.items[page]), image);
+    weft_status status = file->tiff ? wf_tiff_decode(file->tiff, page, image)
+                                    : file->format->decode(encoded(file), image);
     if (status == WEFT_OK)
         status = turn_upright(image);
     if (status != WEFT_OK && pages > 1)

@@ -1,8 +1,10 @@
 /* TIFF files, through libtiff's reader of any kind of pixel. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <tiffio.h>
 
+#include "base/arena.h"
 #include "base/size.h"
 #include "io/image_decoders.h"
 
@@ -12,15 +14,17 @@ enum {
     DAMAGED = 0 /* as the start of a page */
 };
 
-typedef struct source {
+struct wf_tiff {
     wf_encoded file;
     size_t position;
     TIFF *tiff;
     char error[LIBTIFF_MESSAGE_SIZE]; /* the first */
-} source;
+    wf_arena arena;
+    WF_LIST(uint64_t) starts; /* of the pages' directories */
+};
 
 static tmsize_t read_bytes(thandle_t handle, void *to, tmsize_t wanted) {
-    source *self = handle;
+    wf_tiff *self = handle;
     tmsize_t size = wf_min(wanted, (tmsize_t)(self->file.size - self->position));
     memcpy(to, self->file.bytes + self->position, (size_t)size);
     self->position += (size_t)size;
@@ -28,18 +32,18 @@ static tmsize_t read_bytes(thandle_t handle, void *to, tmsize_t wanted) {
 }
 
 static toff_t seek(thandle_t handle, toff_t offset, int from) {
-    source *self = handle;
+    wf_tiff *self = handle;
     offset += from == SEEK_CUR ? self->position : from == SEEK_END ? self->file.size : 0;
     self->position = offset < self->file.size ? offset : self->file.size;
     return offset;
 }
 
 static toff_t tell_size(thandle_t handle) {
-    return ((source *)handle)->file.size;
+    return ((wf_tiff *)handle)->file.size;
 }
 
 static int map_bytes(thandle_t handle, void **bytes, toff_t *size) {
-    *bytes = (void *)((source *)handle)->file.bytes;
+    *bytes = (void *)((wf_tiff *)handle)->file.bytes;
     *size = tell_size(handle);
     return true;
 }
@@ -54,17 +58,17 @@ WF_PRINTF(4, 0)
 static int note(TIFF *tiff, void *user, const char *module, const char *format, va_list arguments) {
     (void)tiff;
     (void)module;
-    source *self = user;
+    wf_tiff *self = user;
     if (self && self->error[0] == '\0')
         vsnprintf(self->error, sizeof self->error, format, arguments);
     return 1;
 }
 
-static weft_status fail(const source *self) {
+static weft_status fail(const wf_tiff *self) {
     return wf_fail_decoding("TIFF", self->error[0] ? self->error : "it is cut short or damaged");
 }
 
-static weft_status open_source(source *self) {
+static weft_status open_handle(wf_tiff *self) {
     TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
     if (!options)
         return wf_fail_memory();
@@ -79,27 +83,42 @@ static weft_status open_source(source *self) {
 
 /* A thumbnail or a mask after the first image is no page. A page whose directory is damaged counts,
  * so that it is not lost unseen. */
-static weft_status list_pages(TIFF *tiff, wf_arena *arena, wf_page_starts *pages) {
+static weft_status list_pages(wf_tiff *self) {
+    TIFF *tiff = self->tiff;
     for (bool readable = true;; readable = TIFFReadDirectory(tiff)) {
         uint32_t kind = 0;
-        if (readable && pages->count > 0)
+        if (readable && self->starts.count > 0)
             TIFFGetField(tiff, TIFFTAG_SUBFILETYPE, &kind);
         if (!(kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) &&
-            !WF_PUSH(arena, pages, readable ? TIFFCurrentDirOffset(tiff) : DAMAGED))
+            !WF_PUSH(&self->arena, &self->starts, readable ? TIFFCurrentDirOffset(tiff) : DAMAGED))
             return wf_fail_memory();
-        if (pages->count > MOST_PAGES)
+        if (self->starts.count > MOST_PAGES)
             return wf_fail(WEFT_ERROR_LIMIT, "it has more pages than the limit of %d", MOST_PAGES);
         if (!readable || TIFFLastDirectory(tiff))
             return WEFT_OK;
     }
 }
 
-weft_status wf_list_tiff_pages(wf_encoded file, wf_arena *arena, wf_page_starts *pages) {
-    source self = {file};
-    WF_TRY(open_source(&self));
-    weft_status status = list_pages(self.tiff, arena, pages);
-    TIFFClose(self.tiff);
-    return status;
+weft_status wf_tiff_open(wf_encoded file, wf_tiff **result) {
+    wf_tiff *self = *result = calloc(1, sizeof *self);
+    if (!self)
+        return wf_fail_memory();
+    self->file = file;
+    WF_TRY(open_handle(self));
+    return list_pages(self);
+}
+
+void wf_tiff_close(wf_tiff *self) {
+    if (!self)
+        return;
+    if (self->tiff)
+        TIFFClose(self->tiff);
+    wf_arena_free(&self->arena);
+    free(self);
+}
+
+int wf_tiff_pages(const wf_tiff *self) {
+    return self->starts.count;
 }
 
 /* libtiff multiplies colours by alpha, but leaves greys as they are stored. */
@@ -121,8 +140,9 @@ static void words_to_bytes(uint32_t *words, size_t count, bool premultiplied) {
     }
 }
 
-static weft_status read_page(source *self, wf_decoded *image) {
-    uint64_t start = self->file.page_start;
+weft_status wf_tiff_decode(wf_tiff *self, int page, wf_decoded *image) {
+    uint64_t start = self->starts.items[page];
+    self->error[0] = '\0';
     if (start == DAMAGED || !TIFFSetSubDirectory(self->tiff, start))
         return fail(self);
     uint32_t width = 0, height = 0;
@@ -139,12 +159,4 @@ static weft_status read_page(source *self, wf_decoded *image) {
     words_to_bytes(words, (size_t)width * height, is_premultiplied(self->tiff));
     image->orientation = orientation;
     return WEFT_OK;
-}
-
-weft_status wf_decode_tiff(wf_encoded file, wf_decoded *image) {
-    source self = {file};
-    WF_TRY(open_source(&self));
-    weft_status status = read_page(&self, image);
-    TIFFClose(self.tiff);
-    return status;
 }

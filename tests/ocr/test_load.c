@@ -37,10 +37,23 @@ static void test_a_page_that_is_not_there(void **state) {
     weft_image_file_close(file);
 }
 
+static void test_pages_in_any_order(void **state) {
+    (void)state;
+    weft_image_file *file;
+    assert_int_equal(weft_image_file_open("toys/blank.tif", &file), WEFT_OK);
+    for (const char *page = "20110"; *page; page++) {
+        weft_pixels pixels;
+        assert_int_equal(weft_image_file_read(file, *page - '0', &pixels), WEFT_OK);
+        assert_int_equal(pixels.width, *page - '0' + 1);
+    }
+    weft_image_file_close(file);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_nothing_is_downloaded_unless_asked),
         cmocka_unit_test(test_a_page_that_is_not_there),
+        cmocka_unit_test(test_pages_in_any_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

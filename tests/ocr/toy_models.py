@@ -148,7 +148,7 @@ def write_models(folder):
     upside_down = Image.Exif()
     upside_down[ExifTags.Base.Orientation] = 3
     draw_page((160, 64), {(20, 20): "RG"}).save(folder / "turned.png", exif=upside_down)
-    (folder / "blank.tif").write_bytes(blank_tiff([0, 0]))
+    (folder / "blank.tif").write_bytes(blank_tiff([0, 0, 0]))
     settings = json.dumps({"PostProcess": {"character_dict": list(INKS)}})
     (folder / "inference.yml").write_text(settings)
     return folder
