@@ -90,6 +90,13 @@ def test_two_files_of_one_name_are_not_written_over_each_other(game, tmp_path):
     assert "would be written to the same file" in done.stderr
 
 
+def test_a_full_disk_leaves_no_part_of_a_shader(game, tmp_path):
+    words = ["sh", "-c", 'ulimit -f 0; exec "$@"', "sh", WEFT, "dxbc", game, "-o", tmp_path / "out"]
+    done = subprocess.run(words, capture_output=True, text=True, check=False)
+    assert done.returncode == 1 and "File too large" in done.stderr
+    assert not list((tmp_path / "out").rglob("*.wgsl"))
+
+
 def test_pairs(game, tmp_path):
     wgsl = dxbc("--pair", game / "quad.vs", game / "post fx/copy.ps").stdout
     assert wgsl.count("@interpolate(perspective, centroid)") == 2
