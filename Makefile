@@ -103,7 +103,8 @@ lint: $(BUILD)/build.ninja $(PEERS_READY) $(DAWN_READY) $(WEB_READY) $(JS_READY)
 	"$(PEERS)/bin/python" scripts/write_sites.py --check
 	"$(PEERS)/bin/ruff" check --quiet
 	"$(PEERS)/bin/ruff" format --check --quiet
-	"$(PEERS)/bin/mypy" $(wildcard scripts/*.py bench/*.py tests/webgpu/*.py)
+	"$(PEERS)/bin/mypy" $(wildcard scripts/*.py bench/*.py tests/webgpu/*.py) \
+	    tests/compatibility/interface.py
 	"$(PEERS)/bin/node" tests/dawn/node_modules/eslint/bin/eslint.js \
 	    -c tests/dawn/eslint.config.mjs tests
 	@$(MAKE) --no-print-directory -C js -j $(JOBS) lint

@@ -1,0 +1,31 @@
+"""The exported symbols, the command's flags and the headers' declarations, against their lists."""
+
+import pytest
+from interface import READERS, output_of, recorded, symbols
+from support import WEFT
+
+BUILD = WEFT.parent
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_the_interface_is_the_recorded_one(name):
+    present = set(READERS[name](BUILD))
+    if gone := sorted(recorded(name) - present):
+        pytest.fail("Users rely on these, which are gone or changed:\n" + "\n".join(gone))
+    if new := sorted(present - recorded(name)):
+        advice = "These are new. To keep them for good, run `make record-interface`:\n"
+        pytest.fail(advice + "\n".join(new))
+
+
+def test_the_libraries_export_what_the_headers_declare_and_no_more():
+    exported = {line.split()[1] for line in symbols(BUILD)}
+    lines = (line.split() for line in READERS["declarations"](BUILD))
+    assert exported == {words[1].rstrip(":") for words in lines if words[0] == "function"}
+
+
+def test_the_static_libraries_leave_other_names_to_their_users():
+    archives = [BUILD / f"{name}.a" for name in ("libweft", "libweft_io", "libweft_cblas")]
+    names = output_of("nm", "--extern-only", "--defined-only", "-j", *archives).split()
+    assert "weft_add" in names
+    ours = ("weft_", "wf_", "cblas_", "_")
+    assert [name for name in names if not name.startswith(ours) and name[-1] != ":"] == []
