@@ -49,9 +49,9 @@ endif()
 
 file(WRITE "$ENV{DESTDIR}${licences}/README.md" "# Licences
 
-`LICENSE` is Weft's. The files in `lib/weft` are conda-forge's builds of these packages, changed only
-in the paths that conda writes into them. Each package's folder here has its licence, and its recipe
-at https://github.com/conda-forge names its source.
+`LICENSE` is Weft's. The files in `lib/weft` are conda-forge's builds of these packages, changed
+only in the paths that conda writes into them. Each package's folder here has its licence, and its
+recipe at https://github.com/conda-forge names its source.
 
 | Package | Version | Licence |
 |---|---|---|

@@ -4,14 +4,15 @@
 #   webgpu_kind     wgpu-27, wgpu-29 or dawn
 #   dependencies    the folder of the libraries, and of the Vulkan loader that finds lavapipe
 
-# weft_link_system(<target> <name>...) adds what is linked by the same name before and after an
-# installation. The property WEFT_LINKED lists all names, for pkg-config.
+# weft_link_system(<target> <name>...) adds libraries of the system. A target's property WEFT_LINKED
+# lists the names of all that it links, for pkg-config.
 function(weft_link_system target)
     target_link_libraries(${target} INTERFACE ${ARGN})
     set_property(TARGET ${target} APPEND PROPERTY WEFT_LINKED ${ARGN})
 endfunction()
 
-# weft_link_found(<target> <name> <header> [<option of find_library>...]) adds lib<name>.
+# weft_link_found(<target> <name> <header> [<option of find_library>...]) adds lib<name>. The
+# property WEFT_FOUND of weft_products lists these files, for the component `runtime`.
 function(weft_link_found target name header)
     find_library(WEFT_${name}_LIBRARY ${name} ${ARGN})
     find_path(WEFT_${name}_INCLUDE ${header} ${ARGN})
@@ -76,7 +77,8 @@ else()
     if(dawn_type STREQUAL "STATIC_LIBRARY")
         enable_language(CXX)
     else()
-        set_property(TARGET weft_products APPEND PROPERTY WEFT_FOUND $<TARGET_FILE:dawn::webgpu_dawn>)
+        set_property(TARGET weft_products APPEND PROPERTY
+            WEFT_FOUND $<TARGET_FILE:dawn::webgpu_dawn>)
     endif()
     target_compile_definitions(weft_webgpu INTERFACE $<BUILD_INTERFACE:WF_DAWN>)
     target_link_libraries(weft_webgpu INTERFACE
@@ -105,7 +107,7 @@ if(WEFT_PARTS STREQUAL "all")
     file(STRINGS ${WEFT_curl_INCLUDE}/curl/curlver.h curl_version REGEX "define LIBCURL_VERSION ")
     string(REGEX MATCH "[0-9.]+" curl_version "${curl_version}")
     if(curl_version VERSION_LESS 7.85)
-        message(FATAL_ERROR "Weft needs libcurl 7.85 or later, and found ${curl_version}. ${remedy}")
+        message(FATAL_ERROR "Weft needs libcurl 7.85 or later, not ${curl_version}. ${remedy}")
     endif()
     cmake_path(GET WEFT_jansson_LIBRARY PARENT_PATH dependencies)
 elseif(WEFT_WEBGPU)

@@ -25,7 +25,8 @@ endif()
 
 # A program that shares its device with Weft must use the same WebGPU library.
 if(webgpu_kind MATCHES "^wgpu")
-    file(GLOB headers ${WEFT_wgpu_native_INCLUDE}/w*gpu.h ${WEFT_wgpu_native_INCLUDE}/webgpu/w*gpu.h)
+    file(GLOB headers
+        ${WEFT_wgpu_native_INCLUDE}/w*gpu.h ${WEFT_wgpu_native_INCLUDE}/webgpu/w*gpu.h)
     install(FILES ${headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft/webgpu)
     target_include_directories(weft_webgpu SYSTEM INTERFACE
         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/weft/webgpu>)
@@ -81,7 +82,7 @@ if(WEFT_PARTS STREQUAL "all")
     weft_pkg_config(weft-cblas "CBLAS on any GPU" PRIVATE weft)
 endif()
 
-# weft_install_script(<component> <script>) runs a script of cmake/ when that component is installed.
+# weft_install_script(<component> <script>) runs a script of cmake/ to install the component.
 function(weft_install_script component script)
     get_target_property(linked weft_products WEFT_FOUND)
     install(CODE "

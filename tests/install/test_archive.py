@@ -1,0 +1,141 @@
+"""The archive of `make dist` after it has been moved, and `make install`."""
+
+import http.server
+import re
+import shlex
+import shutil
+import ssl
+import threading
+
+import pytest
+from as_a_user import (
+    BUILD,
+    HERE,
+    ROOT,
+    TOOLS,
+    TRAINED,
+    build_project,
+    copy_project,
+    needed_by,
+    run,
+    run_within,
+)
+from support import SMALL, make_text, read_log
+
+VERSION = re.search(r"project\(weft VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("archive")
+    [archive] = BUILD.glob(f"weft-{VERSION}-*.tar.gz")
+    run("tar", "-C", folder, "-xf", archive)
+    [unpacked] = folder.iterdir()
+    yield unpacked.rename(folder / "moved with spaces")
+    shutil.rmtree(folder)
+
+
+def pkg_config(prefix, *arguments):
+    path = {"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
+    return shlex.split(run("pkg-config", *arguments, env=path))
+
+
+def test_no_file_names_the_checkout(prefix):
+    assert run("grep", "-rlF", "-e", f"{ROOT}/", "-e", f"{TOOLS}/", prefix, status=1) == ""
+
+
+def test_the_command_trains_a_model(prefix, tmp_path):
+    text, out = tmp_path / "text.txt", tmp_path / "run"
+    text.write_text(make_text())
+    flags = *SMALL, "--steps=100", "--lr=0.02"
+    run_within([prefix], prefix / "bin/weft", "train", text, "--out", out, *flags)
+    log = read_log(out)
+    assert log[-1]["val_loss"] < log[0]["loss"] / 2
+
+
+def test_the_command_runs_through_a_link(prefix, tmp_path):
+    (tmp_path / "weft").symlink_to(prefix / "bin/weft")
+    assert "llvmpipe" in run_within([prefix], tmp_path / "weft", "devices")
+
+
+def test_pkg_config_links_the_shared_library(prefix, tmp_path):
+    program, flags = tmp_path / "fit", pkg_config(prefix, "--cflags", "--libs", "weft")
+    run("cc", ROOT / "examples/fit_curve.c", *flags, "-lm", "-o", program)
+    assert f"libweft.so.{VERSION.rpartition('.')[0]}" in needed_by(program)
+    assert TRAINED in run_within([prefix], program)
+    assert pkg_config(prefix, "--modversion", "weft") == [VERSION]
+
+
+@pytest.mark.parametrize("static", [False, True], ids=["shared", "static"])
+def test_pkg_config_links_every_library(prefix, tmp_path, static):
+    program, asked = tmp_path / "program", ["--cflags", "--libs", "weft-io", "weft-cblas"]
+    archives = ["-l:libweft_io.a", "-l:libweft_cblas.a", "-l:libweft.a", "-Wl,--as-needed"]
+    flags = (
+        archives + pkg_config(prefix, "--static", *asked) if static else pkg_config(prefix, *asked)
+    )
+    run("c++", HERE / "every_library.cpp", *flags, "-o", program)
+    assert any(name.startswith("libweft") for name in needed_by(program)) != static
+    assert "dot: 14" in run_within([prefix], program)
+
+
+def test_find_package_gives_every_target(prefix, tmp_path):
+    build = tmp_path / "build"
+    log = build_project(copy_project("installed", tmp_path), build, f"-Dweft_ROOT={prefix}")
+    assert f"weft {VERSION}" in log
+    assert "brightness" in run_within([prefix], build / "frame_loop")
+    for name, printed in ("fit_curve", TRAINED), ("every_library", "dot: 14"):
+        assert printed in run_within([prefix], build / name)
+        assert printed in run_within([prefix], build / f"{name}_static")
+        assert not any("libweft" in library for library in needed_by(build / f"{name}_static"))
+
+
+def test_each_package_has_its_licence(prefix):
+    folder = prefix / "share/licenses/weft"
+    listed = re.findall(r"^\| ([a-z]\S+) \|", (folder / "README.md").read_text(), re.MULTILINE)
+    assert {"wgpu-native", "mesa-lavapipe", "libcurl", "libstdcxx"} <= set(listed)
+    assert all(any((folder / name).iterdir()) for name in listed)
+    assert (folder / "LICENSE").read_text() == (ROOT / "LICENSE").read_text()
+
+
+@pytest.fixture
+def hub(tmp_path):
+    """The address of an HTTPS server that has no files, and its certificate."""
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    subject = "-subj", "/CN=hub", "-addext", "subjectAltName=IP:127.0.0.1"
+    files = "-keyout", key, "-out", certificate
+    run(TOOLS / "bin/openssl", "req", "-x509", "-newkey", "ed25519", "-noenc", *subject, *files)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+
+    class Refuses(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(403)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Refuses) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever).start()
+        yield f"https://127.0.0.1:{server.server_port}", certificate.read_text()
+        server.shutdown()
+
+
+def test_downloads_trust_the_archives_own_certificates(prefix, hub, tmp_path):
+    address, certificate = hub
+    settings = {"HF_ENDPOINT": address, "WEFT_CACHE": str(tmp_path), "no_proxy": "*"}
+    settings |= {"SSL_CERT_FILE": None, "HF_HUB_OFFLINE": None, "HF_TOKEN": None}
+    download = prefix / "bin/weft", "generate", "owner/model"
+    assert "certificate" in run(*download, env=settings, status=1)
+    with (prefix / "lib/weft/weft-certificates.pem").open("a") as trusted:
+        trusted.write(certificate)
+    assert "403" in run(*download, env=settings, status=1)
+
+
+def test_make_install_stages_the_same_under_destdir(prefix, tmp_path):
+    run("make", "-C", ROOT, "install", f"BUILD={BUILD}", f"DESTDIR={tmp_path}", "PREFIX=/opt/a b")
+    staged = tmp_path / "opt/a b"
+    assert "llvmpipe" in run_within([staged], staged / "bin/weft", "devices")
+    installed, packed = (
+        {path.relative_to(top) for path in top.rglob("*") if "licenses" not in path.parts}
+        for top in (staged, prefix)
+    )
+    assert installed == packed
+    shutil.rmtree(staged)
