@@ -1,6 +1,6 @@
 /* A quick check against damage; not against forgery. Files store it, so it never changes. */
-#ifndef WF_FORMATS_CHECKSUM_H
-#define WF_FORMATS_CHECKSUM_H
+#ifndef WF_BASE_CHECKSUM_H
+#define WF_BASE_CHECKSUM_H
 
 #include <stddef.h>
 #include <stdint.h>

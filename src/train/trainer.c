@@ -277,7 +277,7 @@ int64_t weft_trainer_step_count(const weft_trainer *trainer) {
 weft_status weft_trainer_set_step_count(weft_trainer *trainer, int64_t count) {
     WF_REQUIRE(trainer);
     if (count < 0 || count >> WF_STEP_BITS != 0)
-        return wf_fail(WEFT_ERROR_ARGUMENT, "the step count %lld is not from 0 to 2^%d",
+        return wf_fail(WEFT_ERROR_ARGUMENT, "the step count %lld is not from 0 to 2^%d - 1",
                        (long long)count, WF_STEP_BITS);
     trainer->step = count;
     trainer->batches = 0;

@@ -1,6 +1,7 @@
 /* Choosing a device, its buffers, its budget, and losing it. */
 #include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/size.h"
@@ -87,6 +88,29 @@ static void buffers_move_bytes_and_check_their_ranges(void **state) {
     assert_int_equal(found[0], 0);
 }
 
+/* Large writes go through threads, or through mapped buffers that serve again. */
+static void large_writes_land_in_order(void **state) {
+    (void)state;
+    const size_t offset = 256, size = 21 * WF_MIB + 12, count = size / sizeof(uint32_t);
+    weft_device *device = open_device((weft_device_options){0});
+    weft_buffer *buffer;
+    assert_ok(weft_buffer_create(device, offset + size, &buffer));
+    uint32_t *words = malloc(size), *found = malloc(size);
+    for (size_t round = 0; round < 3; round++) {
+        for (size_t i = 0; i < count; i++)
+            words[i] = (uint32_t)(round * count + i);
+        assert_ok(weft_buffer_write(buffer, offset, words, size));
+        if (round == 0)
+            continue;
+        assert_ok(weft_buffer_read(buffer, offset, found, size));
+        assert_int_equal(memcmp(found, words, size), 0);
+    }
+    free(words);
+    free(found);
+    weft_buffer_destroy(buffer);
+    weft_device_close(device);
+}
+
 static void a_plan_over_the_budget_allocates_nothing(void **state) {
     (void)state;
     weft_device *device = open_device((weft_device_options){.memory_budget = 10 * WF_MIB});
@@ -157,6 +181,7 @@ int main(void) {
         cmocka_unit_test(adapters_are_chosen_by_name_or_power),
         cmocka_unit_test(the_baseline_has_default_limits_and_no_features),
         cmocka_unit_test(buffers_move_bytes_and_check_their_ranges),
+        cmocka_unit_test(large_writes_land_in_order),
         cmocka_unit_test(a_plan_over_the_budget_allocates_nothing),
         cmocka_unit_test(every_use_of_a_lost_device_is_an_error),
     };

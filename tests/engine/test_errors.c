@@ -63,6 +63,10 @@ static void limits_and_arguments_are_checked(void **state) {
     assert_mistake(F(INT64_MAX, INT64_MAX, 0), WEFT_ERROR_LIMIT, "2^31 - 1 elements");
     assert_mistake(weft_add(F(1 << 16, 1), F(1 << 16)), WEFT_ERROR_LIMIT, "[65536, 65536]");
     assert_mistake(weft_gather(F(1, 1, 1, 1, 1), 0, I(1, 1, 1, 1, 1)), WEFT_ERROR_LIMIT, "8 axes");
+    const weft_conv_options padded = {.padding = WEFT_SHAPE(1 << 29)};
+    assert_mistake(weft_convolve(F(1, 1, 1), F(1, 1, 1), NULL, &padded), WEFT_ERROR_LIMIT, "2^30");
+    const weft_custom_kernel wide = {.wgsl = "", .input_count = WEFT_MAX_CUSTOM_INPUTS + 1};
+    assert_mistake(weft_custom(g, &wide), WEFT_ERROR_ARGUMENT, "WEFT_MAX_CUSTOM_INPUTS");
     assert_mistake(weft_add(F(2), NULL), argument, "add: operand 2 is NULL");
     assert_mistake(weft_slice(F(2), 0, 0, 1, 0), argument, "the step is 0");
     assert_mistake(weft_dropout(F(2), 1.5), argument, "rate 1.5");
@@ -71,6 +75,19 @@ static void limits_and_arguments_are_checked(void **state) {
     assert_mistake(weft_assign(F(2), F(2)), argument, "not a parameter or state");
     assert_mistake(weft_linear(weft_linear(F(2, 3), "fc", 4, NULL), "fc", 4, NULL),
                    WEFT_ERROR_SHAPE, "fc.weight: is f32 [4, 3] in the model, not f32 [4, 4]");
+}
+
+static void einsum_takes_sixteen_tensors(void **state) {
+    (void)state;
+    fixture test = begin_fixture(NULL);
+    weft_tensor terms[17];
+    for (int i = 0; i < 17; i++)
+        terms[i] = weft_scalar(test.graph, 1);
+    weft_einsum(",,,,,,,,,,,,,,,", terms, 16);
+    assert_ok(weft_graph_status(test.graph));
+    weft_einsum(",,,,,,,,,,,,,,,,", terms, 17);
+    assert_fails(weft_graph_status(test.graph), WEFT_ERROR_LIMIT, "limit of 16");
+    end_fixture(&test);
 }
 
 static void tensors_of_two_graphs_do_not_mix(void **state) {
@@ -110,6 +127,7 @@ int main(void) {
         cmocka_unit_test(shapes_that_do_not_fit_are_named),
         cmocka_unit_test(types_are_not_promoted),
         cmocka_unit_test(limits_and_arguments_are_checked),
+        cmocka_unit_test(einsum_takes_sixteen_tensors),
         cmocka_unit_test(tensors_of_two_graphs_do_not_mix),
         cmocka_unit_test(a_graph_that_was_never_made_passes_through),
         cmocka_unit_test(gradients_say_what_they_cannot_do),

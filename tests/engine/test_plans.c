@@ -124,6 +124,23 @@ static void a_row_larger_than_a_binding_names_the_limit(void **state) {
     end_fixture(&test);
 }
 
+static weft_status plan_a_sum_of_pieces(int64_t pieces) {
+    const weft_device_info target = {.max_binding_bytes = 4096};
+    fixture test = begin_fixture(NULL);
+    weft_output(weft_sum(input(&test, "x", WEFT_SHAPE(pieces * 1024)), WEFT_ALL_AXES, false), "y");
+    weft_plan *plan;
+    weft_status status = weft_plan_create(test.graph, &target, NULL, &plan);
+    weft_plan_destroy(plan);
+    end_fixture(&test);
+    return status;
+}
+
+static void a_result_reads_a_bounded_number_of_pieces(void **state) {
+    (void)state;
+    assert_ok(plan_a_sum_of_pieces(2048));
+    assert_fails(plan_a_sum_of_pieces(2049), WEFT_ERROR_LIMIT, "cannot cut");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dead_repeated_and_constant_work_is_removed),
@@ -132,6 +149,7 @@ int main(void) {
         cmocka_unit_test(attention_keeps_no_scores_for_the_backward_pass),
         cmocka_unit_test(a_weights_gradient_is_summed_in_parts_on_a_large_gpu),
         cmocka_unit_test(subgroups_are_used_only_where_present),
+        cmocka_unit_test(a_result_reads_a_bounded_number_of_pieces),
         cmocka_unit_test(a_row_larger_than_a_binding_names_the_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

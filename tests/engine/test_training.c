@@ -62,6 +62,8 @@ static void a_network_learns_a_sine_and_a_step_allocates_nothing(void **state) {
     assert_int_equal(weft_device_get_usage(*state).bytes, before.bytes);
     assert_int_equal(weft_device_get_usage(*state).pipelines, before.pipelines);
     assert_null(weft_model_find(self.test.model, "gradient.unused"));
+    assert_fails(weft_trainer_set_step_count(self.trainer, INT64_C(1) << 40), WEFT_ERROR_ARGUMENT,
+                 "2^40");
     end_fit(&self);
 }
 
