@@ -10,6 +10,23 @@ enum {
 };
 
 /* Gives each dispatch a pass of its own, since only a pass can carry timestamps. */
+static weft_status submit_timed(wf_backend *backend, const wf_dispatch *dispatches, int count,
+                                WGPUQuerySet set, WGPUBuffer ticks) {
+    WF_TRY(wf_wgpu_begin(backend));
+    WGPUCommandEncoder encoder = wf_wgpu_encoder(backend);
+    for (uint32_t i = 0; i < (uint32_t)count; i++) {
+        WGPUPassTimestampWrites timestamps = {
+            .querySet = set, .beginningOfPassWriteIndex = 2 * i, .endOfPassWriteIndex = 2 * i + 1};
+        WGPUComputePassEncoder pass = wgpuCommandEncoderBeginComputePass(
+            encoder, &(WGPUComputePassDescriptor){.timestampWrites = &timestamps});
+        wf_wgpu_encode(pass, &dispatches[i], 1);
+        wgpuComputePassEncoderEnd(pass);
+        wgpuComputePassEncoderRelease(pass);
+    }
+    wgpuCommandEncoderResolveQuerySet(encoder, set, 0, 2 * (uint32_t)count, ticks, 0);
+    return wf_wgpu_submit(backend);
+}
+
 static weft_status read_ticks(wf_backend *backend, const wf_dispatch *dispatches, int count,
                               uint64_t *ticks) {
     uint32_t queries = 2 * (uint32_t)count;
@@ -22,18 +39,10 @@ static weft_status read_ticks(wf_backend *backend, const wf_dispatch *dispatches
         backend->device,
         &(WGPUBufferDescriptor){.usage = WGPUBufferUsage_QueryResolve | WGPUBufferUsage_CopySrc,
                                 .size = range.size});
-    WGPUCommandEncoder encoder = wf_wgpu_encoder(backend);
-    for (uint32_t i = 0; i < (uint32_t)count; i++) {
-        WGPUPassTimestampWrites timestamps = {
-            .querySet = set, .beginningOfPassWriteIndex = 2 * i, .endOfPassWriteIndex = 2 * i + 1};
-        WGPUComputePassEncoder pass = wgpuCommandEncoderBeginComputePass(
-            encoder, &(WGPUComputePassDescriptor){.timestampWrites = &timestamps});
-        wf_wgpu_encode(pass, &dispatches[i], 1);
-        wgpuComputePassEncoderEnd(pass);
-        wgpuComputePassEncoderRelease(pass);
-    }
-    wgpuCommandEncoderResolveQuerySet(encoder, set, 0, queries, range.buffer, 0);
-    weft_status status = wf_wgpu_submit(backend);
+    /* An error among commands would stick, and a full device must stay usable. */
+    weft_status status = wf_wgpu_end(backend, WEFT_ERROR_LIMIT, "cannot time the kernels");
+    if (status == WEFT_OK)
+        status = submit_timed(backend, dispatches, count, set, range.buffer);
     if (status == WEFT_OK)
         status = wf_backend_read(backend, range, ticks);
     bool idle;
