@@ -1,5 +1,6 @@
 /* Control flow: checks the nesting, drops what cannot be reached, and gives each step that remains
  * its function, scope and basic block. */
+#include "base/size.h"
 #include "dxbc/shader.h"
 
 enum {
@@ -239,10 +240,14 @@ static weft_status trace(tracer *t, wf_dx_instruction *instruction) {
     }
 }
 
-/* Ties the calls of a function, and of all that it calls, to their callees. */
-static weft_status resolve_calls(wf_dx_shader *shader, int index, int depth, bool *resolved) {
+/* Ties the calls of a function, and of all that it calls, to their callees. Its height, 0
+ * until then, counts the functions of its longest chain of calls. */
+static weft_status resolve_calls(wf_dx_shader *shader, int index, int depth, int *heights) {
+    if (heights[index] > 0)
+        return WEFT_OK;
+    int height = 1;
     const wf_dx_function *function = &shader->functions.items[index];
-    for (int i = function->first; i < function->end && !resolved[index]; i++) {
+    for (int i = function->first; i < function->end; i++) {
         wf_dx_step *step = &shader->steps.items[i];
         const wf_dx_operand *label = wf_dx_operand_in_role(step->instruction, "l");
         if (!label)
@@ -250,12 +255,13 @@ static weft_status resolve_calls(wf_dx_shader *shader, int index, int depth, boo
         step->callee = find_function(shader, label);
         if (label->file != REG_LABEL || step->callee == 0)
             return wf_dx_malformed(step->instruction, "a call of no label");
-        if (depth == MOST_CALL_DEPTH)
+        if (depth + wf_max(heights[step->callee], 1) > MOST_CALL_DEPTH)
             return wf_dx_malformed(step->instruction,
                                    "calls that recurse or nest more than %d deep", MOST_CALL_DEPTH);
-        WF_TRY(resolve_calls(shader, step->callee, depth + 1, resolved));
+        WF_TRY(resolve_calls(shader, step->callee, depth + 1, heights));
+        height = (int)wf_max(height, heights[step->callee] + 1);
     }
-    resolved[index] = true;
+    heights[index] = height;
     return WEFT_OK;
 }
 
@@ -300,8 +306,8 @@ weft_status wf_dx_trace_flow(wf_dx_shader *shader) {
     }
     WF_TRY(close_function(&t, last));
 
-    bool resolved[MOST_FUNCTIONS + 1] = {0};
+    int heights[MOST_FUNCTIONS + 1] = {0};
     for (int i = 0; i < shader->functions.count; i++)
-        WF_TRY(resolve_calls(shader, i, 0, resolved));
+        WF_TRY(resolve_calls(shader, i, 0, heights));
     return check_statement_depth(shader);
 }

@@ -101,14 +101,19 @@ static void sizes_have_limits(void **state) {
     }
 }
 
+/* The chain counts whole, also where the main program has called its last link before. */
 static void calls_nest_32_deep(void **state) {
     (void)state;
     const int most = 32;
     for (int past = 0; past < 2; past++) {
-        wf_text source = {0};
-        repeat(&source, COMPUTE, 1);
-        repeat(&source, "call l#\nret\nlabel l#\n", most + past);
-        expect_source(&source, past ? WEFT_ERROR_FORMAT : WEFT_OK, "nest more than 32 deep");
+        for (int last_first = 0; last_first < 2; last_first++) {
+            wf_text source = {0};
+            repeat(&source, COMPUTE, 1);
+            for (int label = most + past - 1; last_first && label > 0; label--)
+                wf_text_printf(&source, "call l%d\n", label);
+            repeat(&source, "call l#\nret\nlabel l#\n", most + past);
+            expect_source(&source, past ? WEFT_ERROR_FORMAT : WEFT_OK, "nest more than 32 deep");
+        }
     }
 }
 
