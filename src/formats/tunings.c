@@ -65,6 +65,8 @@ static weft_status read_tunings(weft_device *device, const wf_json *root, wf_are
     if (!wf_json_count(wf_json_member(root, "version"), &version) || version != VERSION)
         return wf_fail(WEFT_ERROR_FORMAT, "these are not tunings of version %d", VERSION);
     const char *own = describe(&device->info, arena);
+    if (arena->failed)
+        return wf_fail_memory();
     if (!wf_json_equals(wf_json_member(root, "device"), own))
         return wf_fail(WEFT_ERROR_FORMAT, "the tunings are not for this device: %s", own);
     const wf_json *list = wf_json_member(root, "tunings");
