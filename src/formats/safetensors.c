@@ -266,18 +266,10 @@ static void write_header(wf_text *text, const weft_safetensors_contents *content
         wf_text_printf(text, " ");
 }
 
-static bool is_utf8(const char *text, size_t size) {
-    uint32_t code_point;
-    for (size_t at = 0, length; at < size; at += length)
-        if ((length = wf_utf8_decode(text + at, size - at, &code_point)) == 0)
-            return false;
-    return true;
-}
-
 /* What cannot be read back is not written. */
 static weft_status check_header(const char *json, size_t size) {
     WF_TRY(check_header_size(size));
-    if (!is_utf8(json, size))
+    if (!wf_utf8_is_valid(json, size))
         return wf_fail(WEFT_ERROR_ARGUMENT, "a tensor's name or the metadata is not UTF-8");
     return wf_json_check_values(json, size);
 }

@@ -12,14 +12,6 @@ enum {
     BLANK = 0
 };
 
-static bool is_utf8(const char *text, size_t size) {
-    uint32_t code_point;
-    for (size_t at = 0, length; at < size; at += length)
-        if ((length = wf_utf8_decode(text + at, size - at, &code_point)) == 0)
-            return false;
-    return true;
-}
-
 weft_status wf_dictionary_read(const char *text, wf_arena *arena, wf_dictionary *dictionary) {
     *dictionary = (wf_dictionary){0};
     text += wf_utf8_bom_size(text, strlen(text));
@@ -29,7 +21,7 @@ weft_status wf_dictionary_read(const char *text, wf_arena *arena, wf_dictionary 
     while (*(rest += strspn(rest, "\r\n"))) {
         char *entry = rest;
         size_t size = strcspn(entry, "\r\n");
-        if (!is_utf8(entry, size))
+        if (!wf_utf8_is_valid(entry, size))
             return wf_fail(WEFT_ERROR_FORMAT, "entry %d of the dictionary is not UTF-8",
                            dictionary->classes.count);
         rest += size + (entry[size] != '\0');

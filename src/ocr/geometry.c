@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/size.h"
-#include "graph/compose.h"
 
 #define ARC_TOLERANCE 0.25 /* how far, in pixels, a round corner's chords may stray from it */
 

@@ -166,8 +166,11 @@ static weft_status compile_plans(weft_device *device, weft_plan *const *plans, i
             if (!WF_PUSH(scratch, &shaders, plans[i]->steps.items[step]->launch.shader))
                 return wf_fail_memory();
     wf_pipeline **pipelines = WF_NEW(scratch, wf_pipeline *, shaders.count);
-    return pipelines ? wf_device_pipelines(device, shaders.items, shaders.count, pipelines)
-                     : wf_fail_memory();
+    if (!pipelines)
+        return wf_fail_memory();
+    WF_TRY(wf_device_pipelines(device, shaders.items, shaders.count, pipelines));
+    wf_device_let_go(device, shaders.items, shaders.count); /* they stay in the device's cache */
+    return WEFT_OK;
 }
 
 static bool is_new(wf_networks *networks, const wf_input_size *sizes, int index) {
