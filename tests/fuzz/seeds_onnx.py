@@ -13,7 +13,7 @@ import test_onnx_ops
 from onnx_support import parse
 
 LONGEST = 4096
-TYPES = {"f": "float", "i": "int64", "u": "uint8", "b": "bool"}
+TYPES = {"f": "float", "w": "float", "i": "int64", "u": "uint8", "b": "bool"}
 
 # An operand is an input with its type and shape, as f[2,3]; or a constant, as i{1,2}, or i<1> for a
 # scalar; or a weight of ones, as w[2,3]. Each is named by a letter from "a" on; x, y and z are outputs.
@@ -34,6 +34,9 @@ x = IsInf <detect_negative=0> (f[2])
 x = BitShift <direction="LEFT"> (u[2], u{{1,2}})
 x = BitwiseNot (i{{1,2}})
 x = Clip (f[2], f<0>, f<6>)
+x = PRelu (f[2], w[2])
+x = Swish <alpha=2.0> (f[2])
+x = Softsign (f[2])
 x = Celu <alpha=2.0> (w[2,2])
 x = Gelu <approximate="tanh"> (f[4])
 x = Shrink <bias=1.0, lambd=1.0> (i[2])
@@ -135,15 +138,16 @@ x, y = LinearAttention <{HEADS}> (f[1,2,4], f[1,2,2], f[1,2,2], "", f[1,2,2], f[
 """
 
 
-def model_of(node):
+def model_of(node, is_constant):
+    """With no inputs, much is worked out on the host."""
     inputs, constants = [], []
 
     def declare(match):
         name = chr(ord("a") + len(inputs) + len(constants))
         kind, opening, numbers = match.groups()
-        if kind == "w":
+        if kind == "w" or (opening == "[" and is_constant and "0" not in numbers):
             count = math.prod(int(size) for size in numbers.split(","))
-            constants.append(f"float[{numbers}] {name} = {{{','.join('1' * count)}}}")
+            constants.append(f"{TYPES[kind]}[{numbers}] {name} = {{{','.join('1' * count)}}}")
         elif opening == "[":
             inputs.append(f"{TYPES[kind]}[{numbers}] {name}")
         else:
@@ -157,7 +161,7 @@ def model_of(node):
 
 
 def main():
-    models = [model_of(node) for node in NODES.strip().splitlines()]
+    models = [model_of(node, way) for node in NODES.strip().splitlines() for way in (False, True)]
     models += [model for model, _ in test_onnx_ops.CASES.values()]
     models += [model for model, _ in test_onnx_bad_files.BAD.values()]
     models.append(odd_models.external(location="parts/data", offset=4, length=8))
