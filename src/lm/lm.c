@@ -16,6 +16,10 @@ static weft_status check_config(const weft_lm_config *config) {
                        "a width of %" PRId64 " cannot be shared among %" PRId64 " heads",
                        config->width, config->heads);
     weft_lm_config whole = wf_config_with_defaults(config);
+    if (whole.heads * whole.head_width > WF_MOST_WIDTH)
+        return wf_fail(WEFT_ERROR_ARGUMENT,
+                       "%" PRId64 " heads of width %" PRId64 " pass the limit of %d together",
+                       whole.heads, whole.head_width, WF_MOST_WIDTH);
     if (whole.heads % whole.key_value_heads != 0)
         return wf_fail(WEFT_ERROR_ARGUMENT,
                        "%" PRId64 " heads cannot be shared among %" PRId64 " key and value heads",

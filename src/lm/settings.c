@@ -3,6 +3,7 @@
 #include <float.h>
 #include <string.h>
 
+#include "base/precision_names.h"
 #include "base/size.h"
 
 #define MOST_SIZE (1 << 24)
@@ -16,7 +17,7 @@
 static const char *const positions[] = {"learned", "rope"};
 static const char *const norms[] = {"layer", "rms"};
 static const char *const activations[] = {"gelu", "gelu-tanh", "squared-relu", "swiglu"};
-static const char *const precisions[] = {"f32", "mixed"};
+static const char *const precisions[] = WF_PRECISION_NAMES;
 #define ONE_OF(names, last) WF_FIELD_CHOICE, 0, last, .choices = (names)
 #define TEXT_OF(size) WF_FIELD_TEXT, 0, (size) - 1
 
@@ -25,15 +26,15 @@ static const wf_field config_fields[] = {
     {CONFIG(vocabulary), WF_FIELD_INTEGER, 1, MOST_SIZE},
     {CONFIG(context), WF_FIELD_INTEGER, 1, MOST_SIZE},
     {CONFIG(layers), WF_FIELD_INTEGER, 1, MOST_LAYERS},
-    {CONFIG(heads), WF_FIELD_INTEGER, 1, MOST_SIZE},
-    {CONFIG(width), WF_FIELD_INTEGER, 1, MOST_SIZE},
+    {CONFIG(heads), WF_FIELD_INTEGER, 1, WF_MOST_WIDTH},
+    {CONFIG(width), WF_FIELD_INTEGER, 1, WF_MOST_WIDTH},
     {CONFIG(bias), WF_FIELD_BOOL},
     {CONFIG(positions), ONE_OF(positions, WEFT_LM_ROPE), .optional = true},
     {CONFIG(norm), ONE_OF(norms, WEFT_LM_RMS_NORM), .optional = true},
     {CONFIG(activation), ONE_OF(activations, WEFT_LM_SWIGLU), .optional = true},
-    {CONFIG(key_value_heads), WF_FIELD_INTEGER, 0, MOST_SIZE, .optional = true},
-    {CONFIG(head_width), WF_FIELD_INTEGER, 0, MOST_SIZE, .optional = true},
-    {CONFIG(mlp_width), WF_FIELD_INTEGER, 0, MOST_SIZE, .optional = true},
+    {CONFIG(key_value_heads), WF_FIELD_INTEGER, 0, WF_MOST_WIDTH, .optional = true},
+    {CONFIG(head_width), WF_FIELD_INTEGER, 0, WF_MOST_WIDTH, .optional = true},
+    {CONFIG(mlp_width), WF_FIELD_INTEGER, 0, WF_MOST_WIDTH, .optional = true},
     {CONFIG(window), WF_FIELD_INTEGER, 0, MOST_SIZE, .optional = true},
     {CONFIG(qk_norm), WF_FIELD_BOOL, .optional = true},
     {CONFIG(untied_head), WF_FIELD_BOOL, .optional = true},

@@ -5,6 +5,9 @@
 #include "lm/fields.h"
 #include "weft/lm.h"
 
+/* Of any layer. Planning takes time for each piece that a device's limits cut a tensor into. */
+#define WF_MOST_WIDTH (1 << 20)
+
 extern const wf_record wf_config_record, wf_recipe_record, wf_progress_record;
 
 /* Fails, naming the field, if one is out of its range. */

@@ -11,7 +11,7 @@
 #include "lm/settings.h"
 
 enum {
-    MOST_PLANNED_LAYERS = 2, /* more take longer, and reach no other code */
+    PLANNED_LAYERS = 1, /* more take longer, and reach no other code */
     SEQUENCE = 4,
     TOKENS = 64
 };
@@ -43,7 +43,7 @@ static void check_export(const weft_lm *lm) {
 }
 
 static void try_decoder(weft_lm_config config) {
-    config.layers = wf_min(config.layers, MOST_PLANNED_LAYERS);
+    config.layers = wf_min(config.layers, PLANNED_LAYERS);
     weft_lm *lm;
     if (weft_lm_create(NULL, &config, NULL, &lm) != WEFT_OK)
         return;

@@ -1,6 +1,7 @@
 /* Most changes to the bytes of JSON break its syntax, and test only jansson. So libFuzzer mostly
  * changes one value here. What follows a NUL stays as it is. */
 #include <jansson.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/random.h"
@@ -45,8 +46,8 @@ static void choose(json_t *holder, wf_random *random, uint64_t *seen, place *cho
 
 /* NULL if the result is not UTF-8. */
 static json_t *vary_string(const char *text) {
-    char changed[LONGEST_STRING] = "";
-    strncat(changed, text, sizeof changed - 1);
+    char changed[LONGEST_STRING];
+    snprintf(changed, sizeof changed, "%s", text);
     return json_stringn(changed,
                         LLVMFuzzerMutate((uint8_t *)changed, strlen(changed), sizeof changed));
 }
