@@ -2,6 +2,7 @@
 #define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
 #include "io/data_reader.h"
 
+#include <limits.h>
 #include <string.h>
 #include <strings.h>
 
@@ -117,8 +118,9 @@ static weft_status read_prose(wf_data_reader *reader, bool followed) {
 
 static weft_status check_encoding(const wf_data_reader *reader) {
     for (size_t at = 0, size; at < reader->size; at += size) {
-        uint32_t code_point;
-        size = wf_utf8_decode(reader->text + at, reader->size - at, &code_point);
+        uint32_t code_point = (unsigned char)reader->text[at];
+        bool ascii = code_point <= SCHAR_MAX; /* which saves a call for most bytes */
+        size = ascii ? 1 : wf_utf8_decode(reader->text + at, reader->size - at, &code_point);
         if (size == 0 || code_point == 0)
             return wf_fail(
                 WEFT_ERROR_FORMAT, "%s is binary or not UTF-8 text: line %zu has the byte 0x%02x",

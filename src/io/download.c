@@ -180,9 +180,10 @@ static void remove_partial_files(const char *folder, const char *prefix) {
     DIR *entries = opendir(folder);
     if (!entries)
         return;
-    for (const struct dirent *entry; (entry = readdir(entries));)
+    int descriptor = dirfd(entries);
+    for (const struct dirent *entry; descriptor >= 0 && (entry = readdir(entries));)
         if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0)
-            unlinkat(dirfd(entries), entry->d_name, 0);
+            unlinkat(descriptor, entry->d_name, 0);
     closedir(entries);
 }
 

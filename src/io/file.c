@@ -73,7 +73,7 @@ static bool map_descriptor(int descriptor, weft_bytes *bytes) {
     size_t size = (size_t)info.st_size;
     const void *data = size > 0 ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : "";
     *bytes = (weft_bytes){data, size, unmap};
-    return data != MAP_FAILED; /* NOLINT(performance-no-int-to-ptr) */
+    return size == 0 || data != MAP_FAILED; /* NOLINT(performance-no-int-to-ptr) */
 }
 
 weft_status wf_file_map(const char *path, weft_bytes *bytes) {

@@ -26,7 +26,7 @@ typedef struct wf_losses {
     wf_loss_bin bins[WF_CURVES][WF_LOSS_BINS];
 } wf_losses;
 
-void wf_losses_add(wf_losses *losses, wf_curve curve, int64_t step, double loss);
+void wf_losses_add(wf_losses *losses, wf_curve which, int64_t step, double loss);
 
 /* No loss may be of a step past `last_step`. With no losses it writes no file. */
 weft_status wf_run_chart_draw(const wf_losses *losses, int64_t last_step, const char *path);

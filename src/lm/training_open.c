@@ -71,6 +71,8 @@ static weft_status build_step(weft_lm_trainer *trainer, const weft_train_options
                               const weft_device_info *target) {
     uint64_t *bytes = &trainer->info.memory.activations;
     weft_graph *graph = weft_graph_create(trainer->model);
+    if (!graph)
+        return wf_fail_memory();
     weft_tensor loss = trace_loss(trainer, graph);
     weft_status status = trainer->model->device ? weft_trainer_create(loss, options, &trainer->base)
                                                 : wf_trainer_plan(loss, options, target, bytes);

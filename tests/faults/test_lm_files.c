@@ -1,0 +1,167 @@
+/* Memory and the disk run out under tokenizers, corpora, downloads and the cache of tunings. */
+#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
+#include <arpa/inet.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/size.h"
+#include "faults/lm_support.h"
+#include "io/download.h"
+#include "io/file.h"
+
+#define TEXT "a warp, a weft and a café<|end|>"
+
+enum {
+    VOCABULARY = 270,
+    REQUEST_BYTES = 4096
+};
+
+/* ---- Tokenizers ---- */
+
+static weft_status use(const weft_tokenizer *tokenizer, weft_tokens *tokens) {
+    const weft_chat_message message = {WEFT_CHAT_USER, TEXT, strlen(TEXT)};
+    WF_TRY(weft_tokenizer_encode_markup(tokenizer, TEXT, strlen(TEXT), tokens));
+    WF_TRY(weft_tokenizer_encode_conversation(tokenizer, &message, 1, tokens));
+    WF_TRY(weft_tokenizer_open_reply(tokenizer, tokens, &(int32_t){0}));
+    weft_detokenizer *detokenizer;
+    WF_TRY(weft_detokenizer_create(tokenizer, &detokenizer));
+    for (size_t i = 0, size; i < tokens->count; i++) {
+        const char *text = weft_detokenizer_next(detokenizer, tokens->ids[i], &size);
+        note_result(text, size);
+    }
+    note_result(tokens->ids, tokens->count * sizeof *tokens->ids);
+    weft_detokenizer_destroy(detokenizer);
+    return weft_tokenizer_write(tokenizer, into_result);
+}
+
+static weft_status learn(weft_tokenizer_learner *learner, wf_text *json) {
+    static const char *const specials[] = {"<|user|>", "<|assistant|>", "<|system|>", "<|end|>"};
+    for (size_t i = 0; i < WF_COUNT(specials); i++) {
+        WF_TRY(weft_tokenizer_learner_reserve(learner, specials[i]));
+        WF_TRY(weft_tokenizer_learner_add(learner, TEXT, strlen(TEXT)));
+    }
+    weft_tokenizer *tokenizer;
+    WF_TRY(weft_tokenizer_learner_finish(learner, &tokenizer));
+    weft_status status = weft_tokenizer_write(tokenizer, wf_text_writer(json));
+    weft_tokenizer_destroy(tokenizer);
+    return status;
+}
+
+static weft_status learn_save_read_and_use(void *options) {
+    weft_tokenizer_learner *learner;
+    WF_TRY(weft_tokenizer_learner_create(options, &learner));
+    wf_text json = {0};
+    weft_tokenizer *tokenizer = NULL;
+    weft_tokens tokens = {0};
+    weft_status status = learn(learner, &json);
+    if (status == WEFT_OK)
+        status = weft_tokenizer_read(weft_native_host(), json.data, json.length, &tokenizer);
+    if (status == WEFT_OK)
+        status = use(tokenizer, &tokens);
+    weft_tokens_free(&tokens);
+    weft_tokenizer_destroy(tokenizer);
+    wf_text_free(&json);
+    weft_tokenizer_learner_destroy(learner);
+    return status;
+}
+
+static void tokenizers(void **state) {
+    (void)state;
+    weft_tokenizer_options bpe = {WEFT_TOKENIZER_BPE, VOCABULARY, weft_native_host()};
+    sweep_allocations("characters", learn_save_read_and_use, NULL, (sweep_options){true});
+    sweep_allocations("BPE", learn_save_read_and_use, &bpe, (sweep_options){true});
+}
+
+/* ---- Corpora ---- */
+
+static weft_status open_corpus(const weft_corpus_options *options) {
+    const char *const paths[] = {"data", "chats.jsonl"};
+    weft_corpus *corpus;
+    WF_TRY(weft_corpus_open(paths, WF_COUNT(paths), options, &corpus));
+    const weft_lm_data *data = &weft_corpus_describe(corpus)->data;
+    note_result(data->tokens, data->count * sizeof *data->tokens);
+    weft_corpus_close(corpus);
+    return WEFT_OK;
+}
+
+static weft_status fill_and_use_the_cache(void *user) {
+    (void)user;
+    const weft_tokenizer_options bpe = {WEFT_TOKENIZER_BPE, VOCABULARY};
+    const weft_corpus_options options = {.learn = &bpe, .cache = OUT};
+    WF_TRY(open_corpus(&options));
+    return open_corpus(&options);
+}
+
+static void corpora(void **state) {
+    (void)state;
+    assert_ok(wf_folder_create("data/more"));
+    put_file("data/a.txt", "a warp\r\na weft");
+    put_file("data/b.csv", "A title\ntext\nid;text\n1;\"a \"\"loom\"\"\"\n");
+    put_file("data/more/c.json", "{\"data\": [{\"text\": \"a knot\"}]}");
+    sweep_writing("a corpus and its cache", fill_and_use_the_cache, NULL);
+}
+
+/* ---- Downloads ---- */
+
+/* Answers each request with the same file, until the socket is shut. */
+static void *serve(void *listener) {
+    static const char answer[] = "HTTP/1.0 200 OK\r\nContent-Length: 4\r\n\r\nweft";
+    for (int client; (client = accept(*(int *)listener, NULL, NULL)) >= 0; close(client)) {
+        char request[REQUEST_BYTES];
+        if (recv(client, request, sizeof request, 0) > 0)
+            send(client, answer, strlen(answer), MSG_NOSIGNAL);
+    }
+    return NULL;
+}
+
+static weft_status download(void *user) {
+    (void)user;
+    const wf_hub_file file = {"owner/model", "file",
+                              "e627e2237f44543d8b79e2772a7cc79f6c8d0ea2854eef84f69fbef586339c91"};
+    wf_arena arena = {0};
+    weft_status status = wf_hub_fetch(&file, &arena, &(const char *){NULL});
+    wf_arena_free(&arena);
+    return status;
+}
+
+static void downloads(void **state) {
+    (void)state;
+    int listener = socket(AF_INET, SOCK_STREAM, 0);
+    struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    if (listener < 0 || bind(listener, (struct sockaddr *)&address, size) != 0 ||
+        listen(listener, 1) != 0 || getsockname(listener, (struct sockaddr *)&address, &size) != 0)
+        fail_with("cannot start the server");
+    char endpoint[sizeof "http://127.0.0.1:65535"];
+    snprintf(endpoint, sizeof endpoint, "http://127.0.0.1:%hu", ntohs(address.sin_port));
+    setenv("HF_ENDPOINT", endpoint, true);
+    setenv("no_proxy", "127.0.0.1", true);
+    unsetenv("HF_HUB_OFFLINE");
+    pthread_t server;
+    assert_int_equal(pthread_create(&server, NULL, serve, &listener), 0);
+    sweep_writing("a download", download, NULL);
+    shutdown(listener, SHUT_RDWR);
+    pthread_join(server, NULL);
+    close(listener);
+}
+
+/* ---- Tunings ---- */
+
+static weft_status store_and_load_tunings(void *device) {
+    WF_TRY(weft_tunings_store(device));
+    return weft_tunings_load(device);
+}
+
+static void tunings(void **state) {
+    sweep_writing("the cache of tunings", store_and_load_tunings, *state);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(tokenizers), cmocka_unit_test(corpora),
+                                       cmocka_unit_test(downloads), cmocka_unit_test(tunings)};
+    return cmocka_run_group_tests(tests, enter_folder, leave_folder);
+}

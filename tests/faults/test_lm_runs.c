@@ -1,0 +1,257 @@
+/* Memory, the disk and the device fail under a run, and under the model that it leaves. */
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "faults/device_faults.h"
+#include "faults/lm_support.h"
+#include "lm/decoder.h"
+
+#define RUN OUT "/run"
+
+enum {
+    LONG_RUN_STEPS = 40
+};
+
+static const weft_lm_config config = {.context = 4, .layers = 1, .heads = 1, .width = 4};
+static weft_lm_recipe recipe;
+
+/* ---- The engine has sweeps of its own, so here a compilation is one allocation ---- */
+
+static bool can_allocate(void) {
+    void *volatile block = malloc(1);
+    bool made = block != NULL;
+    free(block);
+    return made;
+}
+
+/* The linker's --wrap chooses these names. NOLINTBEGIN(bugprone-reserved-identifier) */
+#define AS_ONE_ALLOCATION(name, source_type, options_type, result_type)                            \
+    __typeof__(name) __real_##name, __wrap_##name;                                                 \
+    weft_status __wrap_##name(source_type source, const options_type *options,                     \
+                              result_type(**result)) {                                             \
+        *result = NULL;                                                                            \
+        if (!can_allocate())                                                                       \
+            return wf_fail_memory();                                                               \
+        pause_faults();                                                                            \
+        weft_status status = __real_##name(source, options, result);                               \
+        resume_faults();                                                                           \
+        return status;                                                                             \
+    }
+AS_ONE_ALLOCATION(weft_trainer_create, weft_tensor, weft_train_options, weft_trainer)
+AS_ONE_ALLOCATION(weft_program_create, const weft_graph *, weft_compile_options, weft_program)
+
+/* So is the reading of data, which test_lm_files.c sweeps. */
+__typeof__(weft_corpus_open) __real_weft_corpus_open, __wrap_weft_corpus_open;
+weft_status __wrap_weft_corpus_open(const char *const *paths, int count,
+                                    const weft_corpus_options *options, weft_corpus **corpus) {
+    if (!can_allocate())
+        return wf_fail_memory();
+    pause_faults();
+    weft_status status = __real_weft_corpus_open(paths, count, options, corpus);
+    resume_faults();
+    return status;
+}
+
+/* The decoder is traced many times, and one test sweeps that. */
+static bool sweeps_tracing;
+
+__typeof__(wf_decoder_body) __real_wf_decoder_body, __wrap_wf_decoder_body;
+weft_tensor __wrap_wf_decoder_body(const weft_lm_config *shape, weft_tensor tokens,
+                                   const wf_decoder_options *options) {
+    if (sweeps_tracing)
+        return __real_wf_decoder_body(shape, tokens, options);
+    pause_faults();
+    weft_tensor hidden = __real_wf_decoder_body(shape, tokens, options);
+    resume_faults();
+    return hidden;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static weft_status trace_a_llama(void *user) {
+    (void)user;
+    const weft_lm_config llama = {8,
+                                  4,
+                                  1,
+                                  2,
+                                  4,
+                                  .positions = WEFT_LM_ROPE,
+                                  .norm = WEFT_LM_RMS_NORM,
+                                  .activation = WEFT_LM_SWIGLU,
+                                  .key_value_heads = 1,
+                                  .window = 2,
+                                  .rope_factor = 2,
+                                  .rope_high_turns = 1,
+                                  .rope_context = 2};
+    weft_lm *lm;
+    WF_TRY(weft_lm_create(NULL, &llama, NULL, &lm));
+    weft_status status = weft_lm_adapter_add(lm, &(weft_lm_adapter){.rank = 1, .targets = "key"});
+    if (status == WEFT_OK)
+        status = weft_lm_adapter_export_config(lm, "default", NULL, into_result);
+    weft_lm_destroy(lm);
+    return status;
+}
+
+static void tracing(void **state) {
+    (void)state;
+    sweeps_tracing = true;
+    sweep_allocations("tracing a decoder", trace_a_llama, NULL, (sweep_options){true});
+    sweeps_tracing = false;
+}
+
+/* ---- Runs ---- */
+
+static weft_status open_run(weft_device *device, const char *folder, weft_run **run) {
+    const weft_run_options options = {
+        folder,           WEFT_RUN_RESUME,     (const char *[]){"chats.jsonl"}, 1, &config, &recipe,
+        {WEFT_DATA_JSON}, .base_model = "base"};
+    return weft_run_open(device, &options, run);
+}
+
+static weft_status advance_to(weft_run *run, int64_t step) {
+    while (weft_lm_trainer_progress(weft_run_trainer(run))->step < step)
+        WF_TRY(weft_run_advance(run, step, &(weft_train_report){0}));
+    return WEFT_OK;
+}
+
+/* Starts the run, or resumes it. */
+static weft_status train_to(weft_device *device, const char *folder, int64_t step) {
+    weft_run *run;
+    WF_TRY(open_run(device, folder, &run));
+    weft_status status = advance_to(run, step);
+    weft_run_close(run);
+    return status;
+}
+
+/* One call for both, so that the sweep takes what they share as one place. */
+static weft_status start_and_resume(void *device) {
+    for (int64_t step = fault_has_struck() ? recipe.steps : 1; step <= recipe.steps; step++)
+        WF_TRY(train_to(device, RUN, step));
+    return WEFT_OK;
+}
+
+static void runs(void **state) {
+    sweep_writing("a run", start_and_resume, *state);
+}
+
+static void device_memory_stays_flat(void **state) {
+    const weft_lm_recipe usual = recipe;
+    recipe.steps = LONG_RUN_STEPS;
+    recipe.validate_every = recipe.save_every = recipe.sample_every = LONG_RUN_STEPS / 4;
+    weft_run *run;
+    assert_ok(open_run(*state, "long", &run));
+    recipe = usual;
+    assert_ok(advance_to(run, LONG_RUN_STEPS / 4));
+    const weft_device_usage early = weft_device_get_usage(*state);
+    assert_ok(advance_to(run, LONG_RUN_STEPS));
+    assert_int_equal(weft_device_get_usage(*state).bytes, early.bytes);
+    assert_int_equal(weft_device_get_usage(*state).pipelines, early.pipelines);
+    weft_run_close(run);
+}
+
+/* The first try has a device of its own, to lose. */
+static weft_status lose_a_step(void *device) {
+    if (fault_has_struck())
+        return train_to(device, RUN, 1);
+    pause_faults();
+    weft_device *doomed = open_device((weft_device_options){0});
+    weft_run *run;
+    assert_ok(open_run(doomed, RUN, &run));
+    resume_faults();
+    weft_status status = advance_to(run, 1);
+    weft_run_close(run);
+    weft_device_close(doomed);
+    return status;
+}
+
+/* With no validation, since each try compiles its kernels again. */
+static void lost_device(void **state) {
+    assert_ok(train_to(*state, "trained", recipe.steps)); /* its pipelines are no leak */
+    const weft_lm_recipe usual = recipe;
+    recipe.validation_fraction = 0;
+    sweep_losses("a lost device", try_until_written, &(writing_job){lose_a_step, *state});
+    recipe = usual;
+}
+
+/* ---- The model ---- */
+
+typedef struct model {
+    weft_device *device;
+    weft_lm *lm;
+    weft_tokenizer *tokenizer;
+} model;
+
+static void free_model(model *loaded) {
+    weft_lm_destroy(loaded->lm);
+    weft_tokenizer_destroy(loaded->tokenizer);
+}
+
+static model trained_model(weft_device *device) {
+    model trained = {device};
+    assert_ok(train_to(device, "trained", recipe.steps));
+    assert_ok(weft_lm_load(device, "trained", NULL, &trained.lm, &trained.tokenizer));
+    return trained;
+}
+
+static weft_status export_model(void *user) {
+    const model *trained = user;
+    return weft_lm_export(trained->lm, trained->tokenizer, OUT);
+}
+
+static weft_status load_the_export(void *device) {
+    model loaded;
+    WF_TRY(weft_lm_load(device, "exported", NULL, &loaded.lm, &loaded.tokenizer));
+    weft_status status = weft_lm_adapter_load(loaded.lm, "a", "trained/adapter", NULL);
+    if (status == WEFT_OK)
+        status = weft_lm_adapter_export_weights(loaded.lm, "a", into_result);
+    free_model(&loaded);
+    return status;
+}
+
+static void exchange(void **state) {
+    model trained = trained_model(*state);
+    assert_ok(weft_lm_adapter_attach(trained.lm, NULL));
+    sweep_writing("an export", export_model, &trained);
+    assert_ok(weft_lm_export(trained.lm, trained.tokenizer, "exported"));
+    sweep_allocations("an import", load_the_export, *state, (sweep_options){true});
+    free_model(&trained);
+}
+
+static bool note_token(const weft_lm_token *token, void *user) {
+    (void)user;
+    note_result(token->text, token->size);
+    return true;
+}
+
+static weft_status load_and_generate(void *device) {
+    model loaded;
+    WF_TRY(weft_lm_load(device, "trained", NULL, &loaded.lm, &loaded.tokenizer));
+    const weft_generate_options options = {"wa",
+                                           .tokens = 2,
+                                           .top_k = 1,
+                                           .on_token = note_token,
+                                           .stops = (const char *[]){"never"},
+                                           .stop_count = 1};
+    weft_status status = weft_lm_generate(loaded.lm, loaded.tokenizer, &options);
+    free_model(&loaded);
+    return status;
+}
+
+static void generation(void **state) {
+    assert_ok(train_to(*state, "trained", recipe.steps));
+    sweep_allocations("generation", load_and_generate, *state, (sweep_options){true});
+}
+
+int main(void) {
+    weft_lm_tuning_recipe(&config, true, &recipe);
+    recipe.steps = 2;
+    recipe.batch = recipe.validate_every = recipe.save_every = 1;
+    recipe.replies_only = true;
+    recipe.adapter = (weft_lm_adapter){.rank = 1, .targets = "down"};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(tracing),
+                                       cmocka_unit_test(runs),
+                                       cmocka_unit_test(device_memory_stays_flat),
+                                       cmocka_unit_test(lost_device),
+                                       cmocka_unit_test(exchange),
+                                       cmocka_unit_test(generation)};
+    return cmocka_run_group_tests(tests, enter_folder, leave_folder);
+}
