@@ -1,9 +1,10 @@
 """Each bad input gives one clear line and exit 1, and what was saved stays as it was."""
 
 import random
+import subprocess
 
 import pytest
-from support import SMALL, assert_one_line, contents, read_log, train, weft
+from support import SMALL, TIMEOUT, WEFT, assert_one_line, contents, read_log, train, weft
 
 BAD_TEXTS = {
     "missing": (None, "No such file"),
@@ -81,6 +82,23 @@ def test_full_disk(name, text, halfway):
     assert not list(halfway.glob("*.tmp"))
     train(text, halfway, "--resume")
     assert [line["step"] for line in read_log(halfway)] == [1, 5, 10, 15, 20]
+
+
+@pytest.mark.parametrize("command", ["train", "generate", "tokenize", "ids"])
+def test_full_standard_output(command, text, halfway):
+    arguments = {
+        "train": ["train", text, "--resume", "--out", halfway],
+        "generate": ["generate", halfway, "--tokens=2000000000"],
+        "tokenize": ["tokenize", text],
+        "ids": ["tokenize", text, "--ids"],
+    }[command]
+    with open("/dev/full", "wb") as full:
+        done = subprocess.run(
+            [WEFT, *arguments], stdout=full, stderr=subprocess.PIPE, timeout=TIMEOUT, check=False
+        )
+    assert done.returncode == 1
+    assert done.stderr.endswith(b"cannot write to standard output: No space left on device\n")
+    assert read_log(halfway)[-1]["step"] == (20 if command == "train" else 10)
 
 
 @pytest.mark.parametrize(

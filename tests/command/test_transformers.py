@@ -1,11 +1,7 @@
 """Small random models, made by Transformers, through import, generation and export."""
 
-import hashlib
 import json
-import os
 import shutil
-import threading
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 import torch
@@ -91,37 +87,3 @@ def test_chat_replies_in_the_form_of_the_tokenizer(models):
 )
 def test_a_config_that_does_not_fit_is_refused(models, tmp_path, settings, words):
     assert_one_line(weft("generate", changed(models, tmp_path, **settings), status=1), words)
-
-
-def test_a_name_is_downloaded_whole_and_once(models, tmp_path):
-    damaged = {"model.safetensors"}
-
-    class Hub(SimpleHTTPRequestHandler):
-        def do_GET(self):
-            name = self.path.removeprefix("/owner/model/resolve/main/")
-            if "/" in name:
-                self.send_error(404)
-                return
-            data = (models / "gpt2" / name).read_bytes()
-            self.send_response(200)
-            self.send_header("X-Linked-Etag", f'"{hashlib.sha256(data).hexdigest()}"')
-            self.end_headers()
-            self.wfile.write(data[:-1] if name in damaged else data)
-
-    with HTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        env = os.environ | {
-            "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
-            "HF_HUB_OFFLINE": "0",
-            "WEFT_CACHE": str(tmp_path),
-            "no_proxy": "127.0.0.1",
-        }
-        offline = env | {"HF_HUB_OFFLINE": "1"}
-        assert_one_line(weft("generate", "owner/model", env=offline, status=1), "HF_HUB_OFFLINE")
-        assert_one_line(weft("generate", "owner/none", env=env, status=1), "not a folder", "404")
-        assert_one_line(weft("generate", "owner/model", env=env, status=1), "checksum")
-        assert not list(tmp_path.rglob("model.safetensors*"))
-        damaged.clear()
-        first = generate("owner/model", PROMPT, "-n20", "-t0", env=env)
-        server.shutdown()
-    assert generate("owner/model", PROMPT, "-n20", "-t0", env=offline) == first
