@@ -92,6 +92,8 @@ demo:
 # To LeakSanitizer, a driver that has been unloaded seems to have leaked all its global state.
 test: export VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING = 1
 test: export LSAN_OPTIONS = suppressions="$(CURDIR)/tests/leaks.supp":print_suppressions=0
+# Most of the tests' time is lavapipe's compiling, which this halves. The other suites go without.
+test: export GALLIVM_PERF ?= nopt
 
 # TESTS is a regular expression that picks tests by name.
 test: build js-cases $(PEERS_READY) $(DAWN_READY) $(BLAS_READY) $(ONNX_READY) $(NETLIB)
