@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "faults/faults.h"
+#include "faults/device_faults.h"
 #include "ocr/pixels.h"
 #include "weft/io.h"
 
@@ -76,6 +76,7 @@ static void reading(void **state) {
     assert_ok(weft_image_file_open(TOYS "turned.png", &file));
     assert_ok(weft_image_file_read(file, 0, &self.page));
     sweep_allocations("reading", read_page, &self, (sweep_options){0});
+    sweep_buffers("reading on a full device", read_page, &self);
     weft_image_file_close(file);
 }
 

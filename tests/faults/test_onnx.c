@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/size.h"
-#include "faults/faults.h"
+#include "faults/device_faults.h"
 #include "weft/io.h"
 
 typedef struct job {
@@ -82,6 +82,8 @@ static weft_status trace_for_training(void *user) {
 static void sweep_job(const char *name, scenario *run, job self) {
     assert_ok(weft_onnx_load(self.path, &self.onnx));
     sweep_allocations(name, run, &self, (sweep_options){0});
+    if (run == run_session)
+        sweep_buffers("a session on a full device", run, &self);
     weft_onnx_close(self.onnx);
 }
 
