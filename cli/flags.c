@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/precision_names.h"
 #include "command.h"
 #include "suggest.h"
 
@@ -42,7 +43,7 @@ static void print_help(const cli_command *command, const cli_flag *flags) {
 }
 
 const char *cli_precision_name(weft_precision precision) {
-    static const char *const names[] = {"f32", "mixed", "int8"};
+    static const char *const names[] = WF_PRECISION_NAMES;
     return names[precision];
 }
 
