@@ -5,6 +5,7 @@
 #include "base/size.h"
 #include "base/utf8.h"
 #include "collect.h"
+#include "io/run_chart.h"
 #include "lm/batches.h"
 #include "weft/io.h"
 
@@ -70,11 +71,26 @@ static void batches_reach_every_training_token_and_no_held_out_one(void **state)
     wf_batches_free(&batches);
 }
 
+static void a_long_runs_chart_keeps_each_loss_at_its_step(void **state) {
+    (void)state;
+    const int doublings = 3, span = 1 << doublings;
+    static wf_losses losses;
+    for (int step = 0; step < WF_LOSS_BINS * span; step++)
+        wf_losses_add(&losses, step < span ? WF_VALIDATION_CURVE : WF_TRAINING_CURVE, step, -step);
+    assert_int_equal(losses.doublings, doublings);
+    for (int i = 0; i < WF_LOSS_BINS; i++) {
+        const wf_loss_bin *bin = &losses.bins[i == 0 ? WF_VALIDATION_CURVE : WF_TRAINING_CURVE][i];
+        assert_true(bin->count == span && bin->losses == -bin->steps);
+        assert_true(bin->steps / span == i * span + (span - 1) / 2.0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(utf8_takes_every_character_and_nothing_else),
         cmocka_unit_test(a_saved_tokenizer_gives_the_same_ids_and_text),
         cmocka_unit_test(batches_reach_every_training_token_and_no_held_out_one),
+        cmocka_unit_test(a_long_runs_chart_keeps_each_loss_at_its_step),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
