@@ -9,7 +9,7 @@ import zlib
 import numpy as np
 import pytest
 from caps import memory_cap
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, TiffImagePlugin
 from support import WEFT, assert_one_line
 from toy_models import blank_tiff, draw_page
 
@@ -171,6 +171,21 @@ def test_every_page_of_a_tiff(ocr, tmp_path):
         done = ocr(path, status=1)
         assert done.stdout == f"==> {path}, page 1 <==\nRG\n\n==> {path}, page 2 <==\nGB\n"
         assert "page 3 of 3" in done.stderr
+
+
+def test_pages_of_different_kinds_after_one_that_is_refused(ocr, tmp_path):
+    page = draw_page((256, 96), {(30, 30): "KK"})
+    kinds = [("RGB", "jpeg"), ("F", "raw"), ("L", "tiff_lzw"), ("RGB", "jpeg"), ("CMYK", "raw")]
+    with TiffImagePlugin.AppendingTiffWriter(tmp_path / "scan.tif", new=True) as file:
+        for mode, compression in kinds:
+            page.convert(mode).save(file, "tiff", compression=compression)
+            file.newFrame()
+    done = ocr(tmp_path / "scan.tif", "--json", status=1)
+    rows = map(json.loads, done.stdout.splitlines())
+    assert {row["page"]: row["lines"][0]["text"] for row in rows} == dict.fromkeys(
+        [1, 3, 4, 5], "KK"
+    )
+    assert "page 2 of 5" in done.stderr
 
 
 def test_thumbnails_and_masks_are_not_pages(ocr, tmp_path):
