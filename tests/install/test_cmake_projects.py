@@ -24,6 +24,7 @@ from as_a_user import (
 WGPU_29 = ROOT / ".deps/webgpu/wgpu-29"
 ZIG = ROOT / ".deps/web/bin/zig"
 CMAKES_OWN_TARGETS = {"test", "edit_cache", "rebuild_cache"}
+PARTS = ("dxbc", "libweft_dxbc"), ("core", "libweft")
 LIBC = {"libc.so.6", "libm.so.6", "libpthread.so.0", "libdl.so.2", "ld-linux-x86-64.so.2"}
 
 
@@ -111,36 +112,46 @@ def test_the_core_needs_only_webgpu(tmp_path):
     assert TRAINED in run(tmp_path / "fit", env={"LD_LIBRARY_PATH": str(tmp_path / "driver")})
 
 
-@pytest.mark.parametrize(
-    "system, target, suffix",
-    [("Windows", "x86_64-windows-gnu", "dll"), ("Darwin", "aarch64-macos", "dylib")],
-)
-def test_both_parts_link_for_another_system(system, target, suffix, tmp_path):
-    """Empty functions stand in for wgpu-native there, so any other missing symbol is an error."""
-    zig = {"ZIG_GLOBAL_CACHE_DIR": str(ROOT / ".deps/web/zig-cache")}
-    compiler = ZIG, "cc", "-target", target, "-g0", "-fno-sanitize=all", "-Qunused-arguments"
-    tools = {"cc": compiler, "ar": (ZIG, "ar"), "ranlib": (ZIG, "ranlib")}
-    for name, command in tools.items():
-        (tmp_path / name).write_text(f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n')
-        (tmp_path / name).chmod(0o755)
-    names = re.findall(r" T (wgpu\w+)", run("nm", "-D", WGPU_29 / "lib/libwgpu_native.so"))
-    (tmp_path / "wgpu.c").write_text("".join(f"void {name}(void) {{}}\n" for name in names))
-    run(*compiler, "-c", "wgpu.c", "-o", "wgpu.o", cwd=tmp_path, env=zig)
-    run(ZIG, "ar", "rcs", "libwgpu_native.a", "wgpu.o", cwd=tmp_path, env=zig)
-    settings = [
+def zig_settings(folder, system, *flags):
+    """Leaves the scripts cc, ar and ranlib in the folder, and gives CMake's settings for them."""
+    compiler = "cc", *flags, "-g0", "-fno-sanitize=all", "-Qunused-arguments"
+    for tool in compiler, ["ar"], ["ranlib"]:
+        command = shlex.join(["env", f"ZIG_GLOBAL_CACHE_DIR={folder}/cache", str(ZIG), *tool])
+        (folder / tool[0]).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+        (folder / tool[0]).chmod(0o755)
+    return [
         f"-DCMAKE_SYSTEM_NAME={system}",
-        f"-DCMAKE_C_COMPILER={tmp_path}/cc",
-        f"-DCMAKE_AR={tmp_path}/ar",
-        f"-DCMAKE_RANLIB={tmp_path}/ranlib",
+        f"-DCMAKE_C_COMPILER={folder}/cc",
+        f"-DCMAKE_AR={folder}/ar",
+        f"-DCMAKE_RANLIB={folder}/ranlib",
         f"-DWEFT_WEBGPU={WGPU_29}",
-        f"-DWEFT_wgpu_native_LIBRARY={tmp_path}/libwgpu_native.a",
+        f"-DWEFT_wgpu_native_LIBRARY={folder}/libwgpu_native.a",
         "-DWEFT_WERROR=ON",
         "-DWEFT_INSTALL=OFF",
     ]
-    # In one folder, the translator is compiled once.
-    for parts, library in ("dxbc", "libweft_dxbc"), ("core", "libweft"):
-        build_project(ROOT, tmp_path / "build", *settings, f"-DWEFT_PARTS={parts}", env=zig)
-        assert b"weft_dxbc_translate" in (tmp_path / f"build/{library}.{suffix}").read_bytes()
+
+
+def test_both_parts_compile_for_windows(tmp_path):
+    """To link anything, zig would first spend two minutes on MinGW's runtime."""
+    settings = zig_settings(tmp_path, "Windows", "-target", "x86_64-windows-gnu", "-c")
+    settings.append("-DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY")
+    for parts, library in PARTS:
+        configure(ROOT, tmp_path / "build", *settings, f"-DWEFT_PARTS={parts}")
+        run(CMAKE, "--build", tmp_path / "build", "--target", f"{library}.a")
+        listing = run("objdump", "-t", tmp_path / f"build/{library}.a")
+        assert "pe-x86-64" in listing and "weft_dxbc_translate" in listing
+
+
+def test_both_parts_link_for_macos(tmp_path):
+    """Empty functions stand in for wgpu-native, so any other missing symbol is an error."""
+    settings = zig_settings(tmp_path, "Darwin", "-target", "aarch64-macos")
+    names = re.findall(r" T (wgpu\w+)", run("nm", "-D", WGPU_29 / "lib/libwgpu_native.so"))
+    (tmp_path / "wgpu.c").write_text("".join(f"void {name}(void) {{}}\n" for name in names))
+    run("./cc", "-c", "wgpu.c", "-o", "wgpu.o", cwd=tmp_path)
+    run("./ar", "rcs", "libwgpu_native.a", "wgpu.o", cwd=tmp_path)
+    for parts, library in PARTS:
+        build_project(ROOT, tmp_path / "build", *settings, f"-DWEFT_PARTS={parts}")
+        assert b"weft_dxbc_translate" in (tmp_path / f"build/{library}.dylib").read_bytes()
 
 
 @pytest.mark.parametrize(
