@@ -49,8 +49,7 @@ WEFT_API void weft_tokenizer_learner_destroy(weft_tokenizer_learner *learner);
 WEFT_API weft_status weft_tokenizer_learner_add(weft_tokenizer_learner *learner, const char *text,
                                                 size_t size);
 
-/* Asks for a special token, from two characters to 1,024 bytes. These get the last ids, in order.
- */
+/* Asks for a special token, of two characters or more. These get the last ids, in order. */
 WEFT_API weft_status weft_tokenizer_learner_reserve(weft_tokenizer_learner *learner,
                                                     const char *spelling);
 

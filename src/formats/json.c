@@ -6,7 +6,7 @@
 #include "base/utf8.h"
 
 enum {
-    MOST_VALUES = 1 << 22
+    MOST_VALUES = 1 << 24 /* enough for the largest tokenizer that Weft writes */
 };
 
 typedef struct builder {

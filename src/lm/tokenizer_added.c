@@ -2,11 +2,6 @@
 
 #include "weft/tokenizer.h"
 
-enum {
-    LONGEST_ADDED = 1024,      /* bytes, which bounds the work at each place of a text */
-    MOST_ADDED_BYTES = 1 << 22 /* of them all */
-};
-
 static uint64_t ending(int32_t node, wf_added_kind kind) {
     return wf_pair_key(node, WF_BYTE_VALUES + (int32_t)kind);
 }
@@ -18,13 +13,6 @@ static weft_status end_at(wf_added_index *index, uint64_t key, int32_t id) {
 
 weft_status wf_added_insert(wf_added_index *index, const char *bytes, size_t size, int32_t id,
                             bool special) {
-    if (size > LONGEST_ADDED)
-        return wf_fail(WEFT_ERROR_LIMIT, "an added token passes the limit of %d bytes",
-                       LONGEST_ADDED);
-    index->bytes += size;
-    if (index->bytes > MOST_ADDED_BYTES)
-        return wf_fail(WEFT_ERROR_LIMIT, "the added tokens pass the limit of %d bytes in all",
-                       MOST_ADDED_BYTES);
     index->starts[(unsigned char)bytes[0]] = true;
     int32_t node = 0;
     for (size_t i = 0; i < size; i++) {

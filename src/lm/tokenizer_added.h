@@ -16,7 +16,6 @@ typedef struct wf_added_index {
      * the first token of that kind which ends there. */
     wf_number_map links;
     int32_t last_node;
-    size_t bytes;                /* of all the tokens */
     bool starts[WF_BYTE_VALUES]; /* some token does with this byte */
 } wf_added_index;
 

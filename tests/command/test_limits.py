@@ -31,8 +31,6 @@ def tokenize_arguments(folder, description, text):
 
 
 TOKENIZERS = {
-    "one added token": (lambda: tokenizer(["a" * 1025]), "limit of 1024 bytes"),
-    "all added tokens": (lambda: tokenizer(["a" * 1024] * 4097), "limit of 4194304 bytes"),
     "stages": (lambda: tokenizer(patterns="a" * 9), "more than 8 pre-tokenizers"),
     "exponential work": (
         lambda: tokenizer(patterns=["(a{1,9}){1,9}(bb|aab$)c?\\d|\\d"]),
@@ -56,6 +54,11 @@ def test_a_pattern_may_go_back_over_a_long_run(engine, tmp_path):
     description["model"]["vocab"]["Ġ"] = 2
     arguments = tokenize_arguments(tmp_path, description, text)
     assert weft(*arguments, "--text", **memory_cap(WEFT, 256)).stdout == text
+
+
+def test_an_added_token_may_be_long(tmp_path):
+    arguments = tokenize_arguments(tmp_path, tokenizer(["ab" * 5000]), "ab" * 5001)
+    assert weft(*arguments, **memory_cap(WEFT, 256)).stdout.startswith("3 tokens")
 
 
 def test_many_added_tokens_do_not_slow_encoding(tmp_path):

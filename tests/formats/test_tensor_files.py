@@ -207,7 +207,7 @@ def test_inspect_safetensors(tmp_path):
     ("length", "header", "words"),
     [
         (10**8 + 1, "{", "the limit is 100000000"),
-        (None, '{"a":[' + "{}," * 2**22 + "0]}", "limit of 4194304 values"),
+        (None, '{"a":[' + "0," * 2**24 + "0]}", "limit of 16777216 values"),
         (None, '{"a":' + "[" * 10**6, "limit of 2048"),
     ],
     ids=["bytes", "values", "depth"],
@@ -221,7 +221,7 @@ def test_a_header_past_a_limit(tmp_path, length, header, words):
 
 
 def test_commas_in_strings_are_not_values(tmp_path):
-    save_file({}, tmp_path / "model.safetensors", {"note": '\\"' + "," * (2**22 + 1)})
+    save_file({}, tmp_path / "model.safetensors", {"note": '\\"' + "," * (2**24 + 1)})
     assert "0 tensors" in inspect_under_a_cap(tmp_path / "model.safetensors", status=0)
 
 
