@@ -2,6 +2,7 @@
 
 #include <libexif/exif-data.h>
 #include <png.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <turbojpeg.h>
@@ -164,6 +165,17 @@ static int32_t bmp_field(const uint8_t *bytes, int at) {
     return exif_get_slong(bytes + at, EXIF_BYTE_ORDER_INTEL);
 }
 
+/* Leptonica has one level of messages for the whole process, so threads take turns. */
+static PIX *read_quietly(const uint8_t *bmp, size_t size) {
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&turn);
+    int severity = setMsgSeverity(L_SEVERITY_NONE);
+    PIX *pix = pixReadMemBmp(bmp, size);
+    setMsgSeverity(severity);
+    pthread_mutex_unlock(&turn);
+    return pix;
+}
+
 /* Most programs mark 32-bit pixels as bit fields, with masks that only spell out the usual order.
  * Leptonica takes that for compression. */
 static weft_status read_bmp(wf_encoded file, PIX **pix) {
@@ -178,9 +190,7 @@ static weft_status read_bmp(wf_encoded file, PIX **pix) {
     if (!copy)
         return wf_fail_memory();
     copy[BMP_COMPRESSION] = 0;
-    int severity = setMsgSeverity(L_SEVERITY_NONE);
-    *pix = pixReadMemBmp(copy, file.size);
-    setMsgSeverity(severity);
+    *pix = read_quietly(copy, file.size);
     lept_free(copy);
     return *pix ? WEFT_OK : wf_fail_decoding("BMP", "it is cut short, damaged, or 16 bits deep");
 }
