@@ -1,15 +1,8 @@
 /* Finding, describing and ranking adapters. */
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#ifdef __linux__
-#include <dlfcn.h>
-#include <libgen.h>
-#include <limits.h>
-#include <unistd.h>
-#endif
 
 #include "base/text.h"
 #include "device/wgpu_backend.h"
@@ -31,22 +24,6 @@ typedef struct survey {
     candidate *candidates;
     size_t count;
 } survey;
-
-#ifdef __linux__
-/* An installed Weft has lavapipe's manifest beside its WebGPU library, wherever that has been moved
- * to, and only the environment can lead the Vulkan loader there. This runs as the library is
- * loaded, since setenv is not safe once there are threads. */
-__attribute__((constructor)) static void offer_installed_lavapipe(void) {
-    Dl_info library;
-    char path[PATH_MAX], manifest[PATH_MAX];
-    if (!dladdr(__extension__(void *) wgpuCreateInstance, &library) ||
-        !realpath(library.dli_fname, path))
-        return;
-    snprintf(manifest, sizeof manifest, "%s/weft-lavapipe.json", dirname(path));
-    if (access(manifest, R_OK) == 0)
-        setenv("VK_ADD_DRIVER_FILES", manifest, false);
-}
-#endif
 
 static const char *backend_name(WGPUBackendType type) {
     switch (type) {
@@ -137,6 +114,7 @@ static weft_status begin_survey(survey *all) {
         return wf_fail(WEFT_ERROR_NO_DEVICE, "WebGPU did not start");
     size_t count;
     WGPUAdapter *adapters = wf_wgpu_find_adapters(all->instance, &count);
+    wf_wgpu_keep_drivers();
     all->candidates = adapters ? calloc(count + 1, sizeof *all->candidates) : NULL;
     if (!all->candidates) {
         for (size_t i = 0; adapters && i < count; i++)

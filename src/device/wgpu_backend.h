@@ -91,6 +91,9 @@ void wf_wgpu_describe_adapter(WGPUAdapter adapter, wf_description *description);
 void wf_wgpu_settle_matrix_units(weft_device_info *info);
 void wf_wgpu_describe_limits(const WGPULimits *limits, weft_device_info *info);
 
+/* Keeps the drivers that cannot be loaded time and again in the process, if they are there. */
+void wf_wgpu_keep_drivers(void);
+
 /* The best usable adapter whose name contains `name`, or of all if that is NULL. */
 weft_status wf_wgpu_choose_adapter(const weft_device_options *options, WGPUInstance *instance,
                                    WGPUAdapter *adapter);

@@ -176,11 +176,25 @@ static void every_use_of_a_lost_device_is_an_error(void **state) {
     }
 }
 
+/* Loaded anew each time, NVIDIA's driver would fail at the 31st. */
+static void devices_can_be_opened_time_and_again(void **state) {
+    (void)state;
+    weft_device_kind first = WEFT_DEVICE_CPU;
+    for (int i = 0; i < 40; i++) {
+        weft_device *device = open_device((weft_device_options){0});
+        if (i == 0)
+            first = weft_device_describe(device)->kind;
+        assert_int_equal(weft_device_describe(device)->kind, first);
+        weft_device_close(device);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(adapters_are_chosen_by_name_or_power),
         cmocka_unit_test(the_baseline_has_default_limits_and_no_features),
         cmocka_unit_test(buffers_move_bytes_and_check_their_ranges),
+        cmocka_unit_test(devices_can_be_opened_time_and_again),
         cmocka_unit_test(large_writes_land_in_order),
         cmocka_unit_test(a_plan_over_the_budget_allocates_nothing),
         cmocka_unit_test(every_use_of_a_lost_device_is_an_error),
