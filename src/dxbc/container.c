@@ -56,7 +56,8 @@ const char *wf_dx_name_at(wf_arena *arena, wf_dx_chunk *chunk, uint64_t pointer_
     size_t room = at < chunk->size ? (size_t)wf_min(chunk->size - at, MOST_NAME_LENGTH) : 0;
     if (room == 0 || !memchr(chunk->bytes + at, '\0', room)) {
         chunk->status = wf_dx_malformed_at(chunk->offset + pointer_at,
-                                           "a name in the %s that does not end", chunk->name);
+                                           "a name in the %s that does not end within %d bytes",
+                                           chunk->name, MOST_NAME_LENGTH - 1);
         return "";
     }
     const char *original = (const char *)chunk->bytes + at;

@@ -210,6 +210,8 @@ static void bad_arguments_are_named_and_nothing_is_written(void **state) {
     assert_refused(weft_blas_scal(blas, INT64_MAX, 2, x), "must be at most 2147483647");
     assert_refused(weft_blas_scal(blas, 1, 2, (weft_vector){0}), "x has no buffer");
     assert_refused(weft_blas_scal(blas, 1, 2, (weft_vector){x.buffer, -1}), "x.offset is -1");
+    assert_refused(weft_blas_scal(blas, 1, 2, (weft_vector){x.buffer, INT64_MAX}),
+                   "must be at most 1099511627776");
     assert_refused(weft_blas_scal(blas, 2, 2, (weft_vector){x.buffer, 0, INT64_MIN}),
                    "x.increment");
     assert_refused(weft_blas_swap(blas, 4, x, y),

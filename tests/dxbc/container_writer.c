@@ -48,11 +48,11 @@ void add_element(container *file, bool is_output, const element *added) {
 void add_definition(container *file, const char *line) {
     definition d = {.count = 1, .components = 4};
     /* NOLINTBEGIN(bugprone-unchecked-string-to-number-conversion): the text is the tests' own */
-    if (sscanf(line, "member %63s %u %u %7s %u %u %u", d.name, &d.offset, &d.size, d.kind, &d.rows,
-               &d.columns, &d.elements) > 0) {
+    if (sscanf(line, "member %1024s %u %u %7s %u %u %u", d.name, &d.offset, &d.size, d.kind,
+               &d.rows, &d.columns, &d.elements) > 0) {
         file->members[file->member_count++] = d;
         file->bindings[file->binding_count - 1].member_count++;
-    } else if (sscanf(line, "bind %63s %c%u %u %u", d.name, d.kind, &d.index, &d.count,
+    } else if (sscanf(line, "bind %1024s %c%u %u %u", d.name, d.kind, &d.index, &d.count,
                       &d.components) > 0) {
         file->bindings[file->binding_count++] = d;
     }

@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 enum {
-    NAME_SIZE = 64,
+    NAME_SIZE = 1025,
     MOST_RECORDS = 64
 };
 

@@ -131,6 +131,7 @@ def test_overrides(game, text):
         (b"t0 format", "format needs a value"),
         (b"t0 format=rgb", 'no format is named "rgb"'),
         ("t0".encode("utf-16"), "is not UTF-8"),
+        pytest.param(b"\n" * (2**22 + 1), "limit of 4194304 bytes", id="too large"),
     ],
 )
 def test_wrong_overrides(game, text, message):

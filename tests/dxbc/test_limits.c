@@ -188,6 +188,18 @@ static void a_file_has_a_limit(void **state) {
     wf_text_free(&shader);
 }
 
+static void a_name_has_a_limit(void **state) {
+    (void)state;
+    const int most = 1023;
+    for (int past = 0; past < 2; past++) {
+        wf_text source = {0};
+        repeat(&source, COMPUTE ".bind ", 1);
+        repeat(&source, "n", most + past);
+        repeat(&source, " b0\n", 1);
+        expect_source(&source, past ? WEFT_ERROR_FORMAT : WEFT_OK, "within 1023 bytes");
+    }
+}
+
 /* The words of a chunk, after its tag and size. */
 static uint32_t *chunk_of(const wf_text *bytes, const char *tag) {
     uint32_t *header = memmem(bytes->data, bytes->length, tag, strlen(tag));
@@ -239,7 +251,7 @@ int main(void) {
         cmocka_unit_test(calls_nest_32_deep),      cmocka_unit_test(ranges_have_limits),
         cmocka_unit_test(bindings_have_a_limit),   cmocka_unit_test(the_text_has_a_limit),
         cmocka_unit_test(live_lanes_have_a_limit), cmocka_unit_test(a_file_has_a_limit),
-        cmocka_unit_test(definitions_have_limits),
+        cmocka_unit_test(definitions_have_limits), cmocka_unit_test(a_name_has_a_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

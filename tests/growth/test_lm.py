@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from caps import memory_cap
-from growth import KIB, MIB, WEFT, drift, measure
+from growth import KIB, MIB, WEFT, drift, measure, program
 from support import SMALL, make_text
 
 
@@ -112,3 +112,10 @@ def test_limit_of_distinct_words(tmp_path):
         )
     finally:
         path.unlink()
+
+
+def test_limit_of_a_word():
+    """The command cuts a line this long, so only a program can pass it."""
+    usage = measure(program("long_word"), 513)
+    assert usage.lines == ["the text has a word past the limit of 512 MiB"]
+    assert usage.peak_bytes < 600 * MIB

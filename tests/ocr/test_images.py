@@ -199,6 +199,13 @@ def with_size(data, marker, offset, layout, *size):
     return data[:at] + struct.pack(layout, *size) + data[at + struct.calcsize(layout) :]
 
 
+def jpeg_of_scans(count):
+    """Its first scan comes again and again."""
+    data = encode(Image.new("L", (8, 8)), "jpeg", progressive=True)
+    start = data.index(b"\xff\xda")
+    return data[:start] + data[start : data.index(b"\xff\xc4", start)] * count + b"\xff\xd9"
+
+
 NOISE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8))
 KINDS = {"png": "PNG", "jpeg": "JPEG", "webp": "WebP", "tiff": "TIFF", "bmp": "BMP"}
 BAD_FILES = {
@@ -210,6 +217,7 @@ BAD_FILES = {
     "huge jpeg": (with_size(encode(PAGE, "jpeg"), b"\xff\xc0", 5, ">HH", 65000, 65000), "limit"),
     "huge bmp": (with_size(bmp(PAGE), b"BM", 18, "<ii", 2**31 - 1, -(2**31)), "limit"),
     "huge tiff": (with_size(tiled_tiff(GREY), b"\1\0\0\4", 8, ">I", 2**22), "limit"),
+    "many scans": (jpeg_of_scans(501), "more than 500 scans"),
     "many pages": (blank_tiff([0] * 10001), "limit of 10000"),
     "float tiff": (encode(GREY.convert("F"), "tiff"), "32-bit"),
 }
