@@ -3,6 +3,7 @@ file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(weft_command ${command_sources})
 set_target_properties(weft_command PROPERTIES OUTPUT_NAME weft)
 target_link_libraries(weft_command PRIVATE weft_io_shared weft_base weft_file)
+target_compile_definitions(weft_command PRIVATE WEFT_NO_CALL_SITES)
 weft_publish(weft_command command)
 
 # `weft bench` sets its page of text in Leptonica's font.
