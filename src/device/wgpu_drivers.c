@@ -3,26 +3,14 @@
 #include "device/wgpu_backend.h"
 
 #ifdef __linux__
-#include <dlfcn.h>
-#include <libgen.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "base/size.h"
+#include "device/installed.h"
 
-/* An installed Weft has lavapipe's manifest beside its WebGPU library, wherever that has been moved
- * to, and only the environment can lead the Vulkan loader there. This runs as the library is
- * loaded, since setenv is not safe once there are threads. */
+/* Only the environment can lead the Vulkan loader to an installed lavapipe. This runs as the
+ * library is loaded, since setenv is not safe once there are threads. */
 __attribute__((constructor)) static void offer_installed_lavapipe(void) {
-    Dl_info library;
-    char path[PATH_MAX], manifest[PATH_MAX];
-    if (!dladdr(__extension__(void *) wgpuCreateInstance, &library) ||
-        !realpath(library.dli_fname, path))
-        return;
-    snprintf(manifest, sizeof manifest, "%s/weft-lavapipe.json", dirname(path));
-    if (access(manifest, R_OK) == 0)
+    char manifest[PATH_MAX];
+    if (wf_find_beside(__extension__(void *) wgpuCreateInstance, "weft-lavapipe.json", manifest))
         setenv("VK_ADD_DRIVER_FILES", manifest, false);
 }
 

@@ -4,10 +4,7 @@
 
 #include <curl/curl.h>
 #include <dirent.h>
-#include <dlfcn.h>
 #include <inttypes.h>
-#include <libgen.h>
-#include <limits.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <stdio.h>
@@ -17,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/size.h"
+#include "device/installed.h"
 #include "io/cache.h"
 #include "io/file.h"
 
@@ -95,17 +93,13 @@ static int report(void *user, curl_off_t total, curl_off_t done, curl_off_t to_s
     return 0;
 }
 
-/* An installed Weft has its certificates beside its libcurl, wherever that has been moved to. Any
- * other libcurl knows where its own are. */
+/* Any libcurl but an installed Weft's knows where its own certificates are. */
 static void choose_certificates(CURL *curl) {
     const char *chosen = wf_environment("SSL_CERT_FILE");
-    Dl_info library;
-    char path[PATH_MAX], installed[PATH_MAX];
-    if (!chosen && dladdr(curl_version_info(CURLVERSION_NOW), &library) &&
-        realpath(library.dli_fname, path)) {
-        snprintf(installed, sizeof installed, "%s/weft-certificates.pem", dirname(path));
-        chosen = access(installed, R_OK) == 0 ? installed : NULL;
-    }
+    char installed[PATH_MAX];
+    if (!chosen &&
+        wf_find_beside(curl_version_info(CURLVERSION_NOW), "weft-certificates.pem", installed))
+        chosen = installed;
     if (chosen)
         curl_easy_setopt(curl, CURLOPT_CAINFO, chosen);
 }
