@@ -13,6 +13,7 @@ dependencies:
   - pillow=12.3.0
   - pytest=9.1.1
   - nodejs=26.10.0
+  - vulkan-validation-layers=1.4.341
   - clang-format=21.1.8
   - clang-tools=21.1.8
   - clang=21.1.8

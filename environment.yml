@@ -4,7 +4,10 @@ channels:
 dependencies:
   - wgpu-native=27.0.4
   - webgpu-headers=0.0.0.2024.11.12.bac5208
-  - libvulkan-loader=1.4.357
+  - libvulkan-loader=1.4.341
+  - libvulkan-headers=1.4.341
+  - spirv-headers=1.4.350
+  - spirv-tools=2026.2
   - mesa-lavapipe=26.2.3
   - jansson=2.15.0
   - pcre2=10.47

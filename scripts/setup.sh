@@ -14,11 +14,20 @@ if [ -d "$prefix/conda-meta" ]; then
 fi
 echo "Installing the packages of $file into $prefix" >&2
 
+# conda-forge's Vulkan loader looks in etc/, but its drivers list themselves in share/.
+finish() {
+    if [ -d "$prefix/share/vulkan" ]; then
+        mkdir -p "$prefix/etc"
+        ln -sfn ../share/vulkan "$prefix/etc/vulkan"
+    fi
+    exit
+}
+
 for tool in micromamba mamba conda; do
     if command -v "$tool" >/dev/null; then
         # With --quiet, micromamba does not even say why it failed.
         log=$("$tool" "$verb" --yes --prefix "$prefix" \
-            --override-channels --channel conda-forge $specs 2>&1) && exit
+            --override-channels --channel conda-forge $specs 2>&1) && finish
         echo "$log" >&2
         exit 1
     fi
@@ -32,4 +41,5 @@ library=$(dirname "$prefix")/$(echo "$rattler" | tr -s = -)
 if [ ! -d "$library" ]; then
     python3 -m pip install --quiet --target "$library" "$rattler"
 fi
-PYTHONPATH=$library exec python3 "$(dirname "$0")/install_with_rattler.py" "$prefix" $specs
+PYTHONPATH=$library python3 "$(dirname "$0")/install_with_rattler.py" "$prefix" $specs
+finish

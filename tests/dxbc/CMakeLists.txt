@@ -45,13 +45,9 @@ add_test(NAME dxbc_command
 set_tests_properties(dxbc_command PROPERTIES
     ENVIRONMENT "WEFT=$<TARGET_FILE:weft_command>;ASSEMBLE=$<TARGET_FILE:dxbc_assemble>")
 
-# For check_corpus.py. `make dxbc-compare` gives the comparison Vulkan's headers.
-set(WEFT_VULKAN_INCLUDE "" CACHE PATH "The folder that holds vulkan/vulkan.h")
+# For check_corpus.py.
 add_executable(dxbc_pipelines corpus_pipelines.c)
 target_link_libraries(dxbc_pipelines PRIVATE dxbc_harness)
-if(WEFT_VULKAN_INCLUDE)
-    find_library(VULKAN_LIBRARY NAMES vulkan libvulkan.so.1 REQUIRED)
-    add_executable(dxbc_compare corpus_compare.c spirv_tools.c vulkan_run.c)
-    target_include_directories(dxbc_compare SYSTEM PRIVATE ${WEFT_VULKAN_INCLUDE})
-    target_link_libraries(dxbc_compare PRIVATE dxbc_harness ${VULKAN_LIBRARY})
-endif()
+find_library(VULKAN_LIBRARY NAMES vulkan libvulkan.so.1 REQUIRED)
+add_executable(dxbc_compare corpus_compare.c spirv_tools.c vulkan_run.c)
+target_link_libraries(dxbc_compare PRIVATE dxbc_harness ${VULKAN_LIBRARY})
