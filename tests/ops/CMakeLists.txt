@@ -1,5 +1,7 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-weft_test(ops SOURCES ${sources} LINK test_support)
+file(GLOB cases CONFIGURE_DEPENDS cases_*.c)
+add_library(op_cases STATIC ${cases} reference.c)
+target_link_libraries(op_cases PUBLIC test_support)
+weft_test(ops SOURCES test_ops.c record.c LINK op_cases)
 
 # PyTorch checks what that run recorded, and the headers are checked against the cases and the docs.
 add_test(NAME ops_pytorch

@@ -1,0 +1,2 @@
+add_executable(print_kernels print_kernels.c)
+target_link_libraries(print_kernels PRIVATE op_cases test_support)
