@@ -35,9 +35,9 @@ else()
     include(cmake/Dependencies.cmake)
     weft_folder(device WITHOUT ${webgpu_left_out})
     target_link_libraries(weft_device PUBLIC weft_webgpu)
-    set(engine graph kernels compile run formats nn train blas onnx ocr lm)
+    set(engine graph kernels compile runtime formats tokenizer nn train blas onnx ocr lm)
     foreach(folder ${engine})
-        weft_folder(${folder})
+        weft_folder(${folder} WITHOUT cblas/.*)
     endforeach()
     list(TRANSFORM engine PREPEND weft_)
     weft_library(weft SHARED weft STATIC weft_archive
@@ -51,8 +51,8 @@ if(WEFT_PARTS STREQUAL "all")
 
     # The shared libweft_io has its own copy of the private helpers, and reaches the rest through
     # the public API. So does the command.
-    weft_objects(file src/io/file.c src/io/clock.c)
-    weft_folder(io WITHOUT file clock)
+    weft_objects(file src/io/os/file.c src/io/os/clock.c)
+    weft_folder(io WITHOUT os/file os/clock)
     target_link_libraries(weft_io PUBLIC weft_io_dependencies)
     weft_library(io SHARED weft_io_shared STATIC weft_io_archive
         OBJECTS weft_io weft_file NEEDS weft_io_dependencies)

@@ -12,7 +12,7 @@ C_FILES = $(shell find $(wildcard include src cli tests examples js/c) -name '*.
     -not -path '*/node_modules/*')
 
 # What the demo learns from: Weft's own pages and source, unless TEXT names a file.
-DEMO_TEXT = $(if $(TEXT),"$(TEXT)",README.md docs/*.md src/*/*.c include/weft/*.h)
+DEMO_TEXT = $(if $(TEXT),"$(TEXT)",README.md docs/*.md src/*/*.c src/*/*/*.c include/weft/*.h)
 
 .DEFAULT_GOAL := build
 .PHONY: help build products install dist build-dawn build-wgpu-29 js playground mpi bench demo

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/size.h"
-#include "io/file.h"
+#include "io/os/file.h"
 #include "weft/io.h"
 
 #define MICRO 1e6

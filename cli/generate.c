@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "base/size.h"
 #include "commands.h"
-#include "io/file.h"
+#include "io/os/file.h"
 #include "model.h"
 
 enum {

@@ -6,7 +6,7 @@
 #include "base/size.h"
 #include "base/text.h"
 #include "commands.h"
-#include "io/file.h"
+#include "io/os/file.h"
 #include "weft/io.h"
 
 #define NPY_MAGIC "\x93NUMPY"

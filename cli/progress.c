@@ -8,7 +8,7 @@
 
 #include "base/size.h"
 #include "base/text.h"
-#include "io/clock.h"
+#include "io/os/clock.h"
 
 #define SECONDS_BETWEEN_BARS 0.1
 #define SECONDS_BETWEEN_LINES 10.0

@@ -5,7 +5,7 @@
 #include "adapter.h"
 #include "base/arena.h"
 #include "commands.h"
-#include "io/file.h"
+#include "io/os/file.h"
 #include "profile.h"
 #include "weft/io.h"
 

@@ -3,7 +3,7 @@
 
 #include "commands.h"
 #include "data.h"
-#include "io/file.h"
+#include "io/os/file.h"
 
 typedef struct request {
     cli_operands files;

@@ -1,8 +1,9 @@
 # The command `weft`.
-file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(weft_command ${command_sources})
 set_target_properties(weft_command PROPERTIES OUTPUT_NAME weft)
 target_link_libraries(weft_command PRIVATE weft_io_shared weft_base weft_file)
+target_include_directories(weft_command PRIVATE cli)
 target_compile_definitions(weft_command PRIVATE WEFT_NO_CALL_SITES)
 weft_publish(weft_command command)
 
@@ -13,5 +14,5 @@ target_include_directories(weft_command SYSTEM PRIVATE ${WEFT_leptonica_INCLUDE}
 if(WEFT_MPI)
     find_package(MPI REQUIRED COMPONENTS C)
     target_link_libraries(weft_command PRIVATE MPI::MPI_C)
-    set_property(SOURCE cli/ranks.c PROPERTY COMPILE_DEFINITIONS WEFT_MPI)
+    set_property(SOURCE cli/train/ranks.c PROPERTY COMPILE_DEFINITIONS WEFT_MPI)
 endif()

@@ -23,12 +23,13 @@ function(weft_objects name)
     target_compile_definitions(weft_${name} PRIVATE WEFT_NO_CALL_SITES)
 endfunction()
 
-# weft_folder(<folder> [WITHOUT <stem>...]) is the object library of a folder of src/.
+# weft_folder(<folder> [WITHOUT <regex>...]) is the object library of a folder of src/ and of the
+# folders in it, but for the files whose paths from there match.
 function(weft_folder folder)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "" WITHOUT)
-    file(GLOB sources CONFIGURE_DEPENDS src/${folder}/*.c)
-    foreach(stem ${arg_WITHOUT})
-        list(FILTER sources EXCLUDE REGEX "/${stem}[.]c$")
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${folder}/*.c)
+    foreach(path ${arg_WITHOUT})
+        list(FILTER sources EXCLUDE REGEX "/src/${folder}/${path}[.]c$")
     endforeach()
     string(REPLACE / _ name ${folder})
     weft_objects(${name} ${sources})

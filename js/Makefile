@@ -21,7 +21,9 @@ ASYNCIFY := wasm-opt --enable-bulk-memory --enable-sign-ext --enable-nontrapping
     --pass-arg=asyncify-removelist@$(NEVER_WAITING)
 
 HEADERS := $(filter-out %/io.h %/cblas.h %/sites.h,$(wildcard ../include/weft/*.h))
-SOURCES := $(filter-out ../src/io/% ../src/device/wgpu_%,$(wildcard ../src/*/*.c))
+NATIVE_ONLY := io blas/cblas wgsl device/webgpu device/vulkan
+SOURCES := $(filter-out $(foreach folder,$(NATIVE_ONLY),../src/$(folder)/%), \
+    $(shell find ../src -name '*.c'))
 OBJECTS := $(SOURCES:../%.c=build/%.o)
 CASES := $(patsubst ../%.c,build/%.o,$(wildcard ../tests/ops/*.c ../tests/web/*.c) \
     ../tests/support/support.c)

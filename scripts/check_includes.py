@@ -4,20 +4,30 @@ import re
 import sys
 from pathlib import Path
 
-ORDER = "base dxbc device graph kernels compile run formats nn train blas onnx ocr lm io".split()
-# The translator needs no GPU, and the engine does not need the translator.
-APART = "dxbc"
-INCLUDE = re.compile(r'#include "(\w+)/')
+# A folder that is not listed is part of the one around it.
+ORDER = """
+    base dxbc wgsl device graph kernels compile runtime formats tokenizer nn train blas onnx ocr lm
+    io/os io/host io/hub io/image io/load io/data io/checkpoints
+""".split()
+# Folders that only these others may include. The engine does not need the translator.
+USERS = {"dxbc": {"dxbc"}, "wgsl": {"wgsl", "device"}}
+INCLUDE = re.compile(r'#include "(\w+/[\w/]*)\w+\.\w+"')
 
 
-def allowed_from(path: Path) -> set[str]:
-    """The folders that a file may include."""
+def layer_of(path: str) -> str:
+    """The listed folder that holds a path under src/, or else the path's first part."""
+    return next((name for name in ORDER if path.startswith(name + "/")), path.split("/")[0])
+
+
+def may_include(path: Path, layer: str) -> bool:
+    if layer == "weft":
+        return True
     if path.parts[0] == "include":
-        return {"weft"}
+        return False
     if path.parts[0] == "cli":
-        return {"weft", "base", "io"}
-    folder = path.parts[1]
-    return {"weft", folder, *ORDER[: ORDER.index(folder)]} - ({APART} - {folder})
+        return layer in ("base", "io/os") or Path("cli", layer).is_dir()
+    own = layer_of(path.relative_to("src").as_posix())
+    return layer in ORDER[: ORDER.index(own) + 1] and own in USERS.get(layer, {own})
 
 
 def main() -> int:
@@ -26,8 +36,8 @@ def main() -> int:
         for path in sorted(Path(root).rglob("*.[ch]")):
             for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
                 match = INCLUDE.match(line)
-                if match and match[1] not in allowed_from(path):
-                    print(f"{path}:{number}: may not include from {match[1]}/")
+                if match and not may_include(path, layer_of(match[1])):
+                    print(f"{path}:{number}: may not include from {match[1]}")
                     faults += 1
     return 1 if faults else 0
 

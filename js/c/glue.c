@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "graph/graph.h"
-#include "run/program.h"
+#include "runtime/program.h"
 
 weft_status wf_web_wrap_buffer(weft_device *device, wf_backend_buffer *id, uint64_t size,
                                bool readable, bool writable, weft_buffer **buffer) {

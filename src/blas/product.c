@@ -4,7 +4,7 @@
  * Both operands are described as [outer, k] here, so b is transposed. */
 #include "blas/kernels.h"
 #include "blas/step.h"
-#include "kernels/matmul.h"
+#include "kernels/matmul/matmul.h"
 
 enum {
     /* Below this many operations, one kernel serves every layout and alignment. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "blas/numbers.h"
-#include "run/launch.h"
+#include "runtime/launch.h"
 
 enum {
     /* A CPU adapter runs a workgroup on one core, and its barriers are slow. */

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "compile/patterns.h"
-#include "graph/compose.h"
+#include "graph/ops/compose.h"
 
 #define GELU_CUBIC 0.044715
 #define SWISH_RAMP 6.0 /* the width over which hard swish's gate rises */

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "compile/passes.h"
-#include "kernels/flash.h"
+#include "kernels/attention/flash.h"
 
 static weft_tensor transposed(weft_tensor x) {
     return weft_transpose(x, -2, -1);

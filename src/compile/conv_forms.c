@@ -1,6 +1,6 @@
 /* Puts convolutions in the form whose kernel is fastest. */
 #include "compile/patterns.h"
-#include "kernels/window.h"
+#include "kernels/conv/window.h"
 
 enum {
     /* Up to this many multiply-adds, it is faster that each image reads the weights for itself. */

@@ -1,7 +1,7 @@
 /* In decoding a norm is one short row, and its kernel costs as much as the product after it. So
  * each team of that product works the norm out for itself. */
 #include "compile/passes.h"
-#include "kernels/matvec.h"
+#include "kernels/matmul/matvec.h"
 
 enum {
     MOST_COLUMNS = 8192 /* beyond these, repeating the norm costs more than a launch */

@@ -4,10 +4,10 @@
 
 #include "base/random.h"
 #include "compile/passes.h"
-#include "kernels/flash.h"
-#include "kernels/matmul.h"
-#include "kernels/matvec.h"
-#include "kernels/window.h"
+#include "kernels/attention/flash.h"
+#include "kernels/conv/window.h"
+#include "kernels/matmul/matmul.h"
+#include "kernels/matmul/matvec.h"
 #include "weft/custom.h"
 
 enum {

@@ -1,10 +1,10 @@
 /* A long sum with few results leaves most of a GPU idle. Its parts are summed side by side, and
  * then their results, always in the same order. */
 #include "compile/passes.h"
-#include "kernels/matmul.h"
-#include "kernels/matvec.h"
-#include "kernels/team.h"
-#include "kernels/window.h"
+#include "kernels/conv/window.h"
+#include "kernels/matmul/matmul.h"
+#include "kernels/matmul/matvec.h"
+#include "kernels/reduction_group.h"
 
 enum {
     FIRST_MERGE = 32, /* single elements, which need no search */

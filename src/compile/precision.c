@@ -5,9 +5,9 @@
  * products that read it. That copy fuses into the kernel that makes the tensor. What only leaves
  * the program, as a weight's gradient does, stays f32. */
 #include "compile/passes.h"
-#include "kernels/flash.h"
-#include "kernels/matvec.h"
-#include "kernels/units.h"
+#include "kernels/attention/flash.h"
+#include "kernels/cooperative.h"
+#include "kernels/matmul/matvec.h"
 
 enum {
     /* A copy of what is in memory already pays if a product reads each element this often. */

@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "device/backend.h"
-#include "device/tunings.h"
+#include "device/tile_choices.h"
 #include "weft/plan.h"
 
 /* Which tiles suit a device. */

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "dxbc/reflect.h"
-#include "dxbc/writer.h"
+#include "dxbc/write/writer.h"
 
 enum {
     MOST_SHADERS = 2,

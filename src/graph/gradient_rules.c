@@ -2,7 +2,7 @@
  * or the input, it takes the result, which the next op most often keeps alive anyway. */
 #include <math.h>
 
-#include "graph/compose.h"
+#include "graph/ops/compose.h"
 #include "graph/rules.h"
 #include "weft/custom.h"
 

@@ -1,6 +1,6 @@
 /* Reductions of x [outer, length, inner] along its middle axis. */
 #include "kernels/fused.h"
-#include "kernels/team.h"
+#include "kernels/reduction_group.h"
 
 enum {
     /* A second kernel pays only if each thread of the first would do more loads than this. */

@@ -1,7 +1,7 @@
 /* The fused ops on rows: a few reductions of each row, then its results. A row is read once for
  * each of them, from the cache after the first. */
 #include "kernels/fused.h"
-#include "kernels/team.h"
+#include "kernels/reduction_group.h"
 
 enum {
     MOST_INPUTS = 3,

@@ -1,7 +1,7 @@
 /* Running totals of x [outer, length, inner] along its middle axis, which one thread walks. Its
  * vectors lie across the walk or, where `inner` is 1, along it. */
 #include "kernels/fused.h"
-#include "kernels/team.h"
+#include "kernels/reduction_group.h"
 
 static void emit_step_along(wf_kernel *kernel, wf_reduction scalar) {
     for (int lane = 0; lane < WF_VECTOR; lane++) {

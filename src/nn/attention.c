@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "graph/compose.h"
+#include "graph/ops/compose.h"
 #include "nn/layers.h"
 #include "weft/nn.h"
 

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "graph/compose.h"
+#include "graph/ops/compose.h"
 #include "nn/layers.h"
 #include "weft/nn.h"
 

@@ -1,4 +1,4 @@
-#include "graph/compose.h"
+#include "graph/ops/compose.h"
 #include "weft/nn.h"
 
 /* PyTorch's bounds, which keep binary cross-entropy and its slope finite at chances of 0 and 1. */

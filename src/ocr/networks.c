@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "run/program.h"
+#include "runtime/program.h"
 #include "weft/tensor.h"
 
 #define INPUT "input"

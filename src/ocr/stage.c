@@ -1,6 +1,6 @@
 #include "ocr/stage.h"
 
-#include "run/launch.h"
+#include "runtime/launch.h"
 
 enum {
     THREADS = 64

@@ -3,7 +3,7 @@
 #ifndef WF_ONNX_TRACER_H
 #define WF_ONNX_TRACER_H
 
-#include "graph/compose.h"
+#include "graph/ops/compose.h"
 #include "onnx/file.h"
 
 enum {

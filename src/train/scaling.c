@@ -1,7 +1,7 @@
 #include "train/scaling.h"
 
-#include "graph/compose.h"
 #include "graph/model.h"
+#include "graph/ops/compose.h"
 
 enum {
     FIRST_SCALE = 1 << 16,

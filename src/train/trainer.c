@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "graph/rewrite.h"
-#include "run/program.h"
-#include "run/storage.h"
+#include "runtime/program.h"
+#include "runtime/storage.h"
 #include "train/optimizer.h"
 #include "train/scaling.h"
 

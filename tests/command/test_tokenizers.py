@@ -24,7 +24,7 @@ VARIED = [
     "a\u00a0\u00a0b \u0085\u0085c \u180e\u180e d \ufeff e\u2028\u2029f\u200b\x0b\x0c\x1c g",
     f"say {END} or <|im_start|>user or <|assistant|> as text",
     "a" * 5000 + " " * 5000 + "=" * 5000,
-    (ROOT / "src/lm/bpe.c").read_text(),
+    (ROOT / "src/tokenizer/bpe.c").read_text(),
 ]
 CHANCE = random.Random(0)
 LETTERS = "".join(VARIED[:9])

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "assembler.h"
-#include "io/file.h"
+#include "io/os/file.h"
 #include "weft/dxbc.h"
 
 int main(int argc, char **argv) {

@@ -11,7 +11,7 @@
 #include "base/size.h"
 #include "dxbc/numbers.h"
 #include "dxbc/shader.h"
-#include "io/file.h"
+#include "io/os/file.h"
 #include "vulkan_run.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "gpu.h"
-#include "io/file.h"
+#include "io/os/file.h"
 
 typedef struct totals {
     int accepted, pipelines, rejected;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/random.h"
-#include "io/file.h"
+#include "io/os/file.h"
 
 enum {
     MAX_SEED_SIZE = 16384

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/size.h"
-#include "device/webgpu.h"
+#include "device/webgpu/library.h"
 #include "support/support.h"
 #include "weft/interop.h"
 

@@ -1,6 +1,6 @@
 /* A program that has its own WGPUDevice. It keeps wgpu-native's callback for errors, which aborts.
  */
-#include "device/wgpu_backend.h"
+#include "device/webgpu/webgpu.h"
 #include "support/support.h"
 #include "weft/interop.h"
 

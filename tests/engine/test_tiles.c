@@ -1,8 +1,8 @@
 /* Every matmul tile of every class of device, launched with no graph. Small integers make the
  * products exact. */
 #include "base/random.h"
-#include "kernels/matmul.h"
-#include "run/launch.h"
+#include "kernels/matmul/matmul.h"
+#include "runtime/launch.h"
 #include "support/support.h"
 
 enum {

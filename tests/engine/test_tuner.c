@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "compile/plan.h"
-#include "run/tuner.h"
+#include "runtime/autotuner.h"
 #include "support/support.h"
 #include "weft/tune.h"
 

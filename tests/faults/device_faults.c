@@ -1,7 +1,7 @@
 #include "faults/device_faults.h"
 
 #include "device/backend.h"
-#include "device/webgpu.h"
+#include "device/webgpu/library.h"
 
 static weft_status kind; /* of the sweep in progress */
 static WGPUDevice latest_device;

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/checksum.h"
-#include "io/file.h"
+#include "io/os/file.h"
 
 enum {
     OPEN_FOLDERS = 8

@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "device/device.h"
 #include "faults/device_faults.h"
-#include "run/rounding.h"
-#include "run/tuner.h"
+#include "runtime/autotuner.h"
+#include "runtime/rounding.h"
 #include "weft/checkpoint.h"
 #include "weft/io.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/size.h"
 #include "faults/faults.h"
-#include "io/file.h"
+#include "io/os/file.h"
 #include "weft/io.h"
 
 #define PATH "faults_formats.file"

@@ -10,8 +10,8 @@
 
 #include "base/size.h"
 #include "faults/lm_support.h"
-#include "io/download.h"
-#include "io/file.h"
+#include "io/hub/download.h"
+#include "io/os/file.h"
 
 #define TEXT "a warp, a weft and a café<|end|>"
 

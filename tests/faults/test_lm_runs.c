@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "faults/device_faults.h"
 #include "faults/lm_support.h"
-#include "lm/decoder.h"
+#include "lm/model/decoder.h"
 
 #define RUN OUT "/run"
 

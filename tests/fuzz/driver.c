@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "io/file.h"
+#include "io/os/file.h"
 
 static void run_file(const char *path) {
     fprintf(stderr, "%s\n", path);

@@ -5,10 +5,10 @@
 #include "base/size.h"
 #include "config_parts.h"
 #include "fuzz.h"
-#include "io/file.h"
-#include "io/run_notes.h"
-#include "lm/families.h"
-#include "lm/settings.h"
+#include "io/checkpoints/notes.h"
+#include "io/os/file.h"
+#include "lm/hf/families.h"
+#include "lm/model/settings.h"
 
 enum {
     PLANNED_LAYERS = 1, /* more take longer, and reach no other code */

@@ -3,7 +3,7 @@
 
 #include "fuzz.h"
 #include "graph/shape.h"
-#include "io/file.h"
+#include "io/os/file.h"
 #include "weft/formats.h"
 
 static void write_and_read(const weft_stored_tensor *tensor, weft_npy_options layout) {

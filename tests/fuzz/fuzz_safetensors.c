@@ -7,7 +7,7 @@
 #include "formats/stored.h"
 #include "fuzz.h"
 #include "graph/shape.h"
-#include "io/file.h"
+#include "io/os/file.h"
 #include "weft/io.h"
 
 enum {

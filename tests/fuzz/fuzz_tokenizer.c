@@ -4,8 +4,8 @@
 
 #include "base/size.h"
 #include "fuzz.h"
-#include "io/file.h"
-#include "lm/excerpts.h"
+#include "io/os/file.h"
+#include "lm/train/excerpts.h"
 #include "weft/io.h"
 
 enum {

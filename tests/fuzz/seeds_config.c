@@ -1,9 +1,9 @@
 /* Each kind of settings, as Weft writes it. */
 #include "config_parts.h"
 #include "fuzz.h"
-#include "io/file.h"
-#include "io/run_notes.h"
-#include "lm/settings.h"
+#include "io/checkpoints/notes.h"
+#include "io/os/file.h"
+#include "lm/model/settings.h"
 
 static void keep(const char *kind, size_t number, wf_text *json) {
     wf_text name = {0};

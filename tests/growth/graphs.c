@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/size.h"
-#include "lm/decoder.h"
+#include "lm/model/decoder.h"
 #include "train/trainer.h"
 #include "weft/weft.h"
 

@@ -3,8 +3,8 @@
 
 #include "base/size.h"
 #include "base/text.h"
-#include "lm/batches.h"
-#include "lm/selection.h"
+#include "lm/model/selection.h"
+#include "lm/train/batches.h"
 #include "support/support.h"
 #include "weft/io.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "graph/graph.h"
-#include "lm/sampling.h"
+#include "lm/generate/sampling.h"
 #include "support/support.h"
 
 enum {

@@ -5,8 +5,8 @@
 #include "base/size.h"
 #include "base/utf8.h"
 #include "collect.h"
-#include "io/run_chart.h"
-#include "lm/batches.h"
+#include "io/checkpoints/chart.h"
+#include "lm/train/batches.h"
 #include "weft/io.h"
 
 static void utf8_takes_every_character_and_nothing_else(void **state) {

@@ -2,8 +2,8 @@
  * folded into its layers, and its weights in f16 and in 8 bits. */
 #include <math.h>
 
-#include "lm/head_loss.h"
-#include "run/rounding.h"
+#include "lm/train/head_loss.h"
+#include "runtime/rounding.h"
 #include "support/compare.h"
 #include "weft/lm.h"
 

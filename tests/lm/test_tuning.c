@@ -4,7 +4,7 @@
 
 #include "base/size.h"
 #include "collect.h"
-#include "lm/team.h"
+#include "lm/train/process_group.h"
 #include "support/support.h"
 #include "weft/io.h"
 

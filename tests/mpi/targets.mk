@@ -2,4 +2,4 @@
 .PHONY: test-mpi
 test-mpi: mpi $(PEERS_READY)
 	WEFT=build-mpi/weft "$(PEERS)/bin/python" -m pytest -q -s tests/command/ranks.py
-	"$(PEERS)/bin/clang-tidy" --quiet -p build-mpi cli/ranks.c
+	"$(PEERS)/bin/clang-tidy" --quiet -p build-mpi cli/train/ranks.c

@@ -2,7 +2,7 @@ set(python ${PROJECT_SOURCE_DIR}/.deps/onnx/bin/python)
 
 # `make test-onnx` also runs this on the node tests of the onnx package. It leaves out the rest of
 # libweft_io, so that it can be copied to a machine without those libraries.
-add_executable(run_onnx_cases run_cases.c ${PROJECT_SOURCE_DIR}/src/io/onnx_file.c)
+add_executable(run_onnx_cases run_cases.c ${PROJECT_SOURCE_DIR}/src/io/load/onnx_file.c)
 target_link_libraries(run_onnx_cases PRIVATE weft_settings test_support weft_file)
 
 foreach(name bad_files command limits ops)

@@ -11,7 +11,7 @@
 #include <string.h>
 
 #include "graph/shape.h"
-#include "io/file.h"
+#include "io/os/file.h"
 #include "onnx/file.h"
 #include "support/support.h"
 #include "weft/io.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/random.h"
-#include "io/file.h"
+#include "io/os/file.h"
 #include "support/support.h"
 #include "weft/io.h"
 

@@ -15,5 +15,5 @@ test-webgpu: $(PEERS_READY) $(DAWN_READY)
 	WEFT_UNCHECKED=1 CMOCKA_TEST_FILTER='matrix_units*' $(call webgpu_tests,dawn,$(UNITS_TESTS))
 	$(call webgpu_tests,dawn,$(CHECKED_TESTS))
 	$(call webgpu_tests,wgpu-29,$(UNCHECKED_TESTS) $(CHECKED_TESTS))
-	"$(PEERS)/bin/clang-tidy" --quiet -p build-dawn src/device/wgpu_dawn.c
-	"$(PEERS)/bin/clang-tidy" --quiet -p build-wgpu-29 src/device/wgpu_native.c
+	"$(PEERS)/bin/clang-tidy" --quiet -p build-dawn src/device/webgpu/dawn.c
+	"$(PEERS)/bin/clang-tidy" --quiet -p build-wgpu-29 src/device/webgpu/native.c

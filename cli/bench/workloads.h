@@ -1,0 +1,49 @@
+/* The workloads of `weft bench`. To add one, write its function and give it a row in bench.c. */
+#ifndef CLI_BENCH_WORKLOADS_H
+#define CLI_BENCH_WORKLOADS_H
+
+#include "base/arena.h"
+#include "weft/plan.h"
+
+enum {
+    CLI_GPT2_VOCABULARY = 50257
+};
+
+/* One measurement, on a device of its own. */
+typedef struct cli_trial {
+    /* Given to the workload. */
+    weft_device *device;
+    const char *variant; /* from its row, such as a preset's name */
+    int64_t size;        /* the side of a square matrix */
+    double budget;       /* about how many seconds to time it for */
+    bool profile;
+    const char *detector, *recognizer, *dictionary; /* files; the default is PP-OCRv6 small */
+    weft_precision precision; /* of models; the workloads of one op have their own */
+    wf_arena arena;           /* freed after the trial */
+    /* Found by it. */
+    double seconds;      /* of one run */
+    int64_t runs;        /* that were timed */
+    double work;         /* in one run: operations, bytes or tokens */
+    uint64_t peak_bytes; /* if its check needs more than the runs; else 0 */
+} cli_trial;
+
+/* Times `queue`, which queues one run and need not wait: the median of a few rounds, each of many
+ * runs and one wait, after a warm-up. */
+weft_status cli_time(cli_trial *trial, weft_status (*queue)(void *user), void *user);
+
+/* Each sets up, calls cli_time, and fails if the result is wrong. */
+weft_status cli_bench_sgemm(cli_trial *trial);
+weft_status cli_bench_hgemm(cli_trial *trial);
+weft_status cli_bench_add(cli_trial *trial);
+weft_status cli_bench_train(cli_trial *trial);
+weft_status cli_bench_generate(cli_trial *trial);
+weft_status cli_bench_resnet(cli_trial *trial);
+weft_status cli_bench_ocr_det(cli_trial *trial);
+weft_status cli_bench_ocr_rec(cli_trial *trial);
+weft_status cli_bench_ocr_page(cli_trial *trial);
+weft_status cli_bench_ocr_plan(cli_trial *trial);
+
+/* A quick measure of a device's f32 matmul. */
+weft_status cli_estimate_flops(weft_device *device, double *flops);
+
+#endif

@@ -1,0 +1,153 @@
+#include "dxbc/dxbc.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "commands.h"
+#include "io/os/file.h"
+
+enum {
+    MOST_SAMPLES = 32
+};
+
+typedef struct request {
+    const char *out, *overrides, *pairs;
+    bool reflect, disassemble, pair;
+    weft_dxbc_options options;
+    cli_operands files;
+} request;
+
+static weft_status read_shader(const char *path, wf_text *bytes) {
+    weft_status status = wf_file_read(path, WEFT_DXBC_MAX_SIZE, bytes);
+    if (status == WEFT_OK)
+        return WEFT_OK;
+    return wf_fail(status, "%s: %s",
+                   status == WEFT_ERROR_LIMIT ? "past a limit" : "unreadable file",
+                   weft_last_error());
+}
+
+weft_status dxbc_translate(const dxbc_job *job, const weft_dxbc_options *options,
+                           weft_dxbc **shader) {
+    wf_text first = {0};
+    wf_text second = {0};
+    weft_status status = read_shader(job->path, &first);
+    if (status == WEFT_OK && job->pixel_path)
+        status = read_shader(job->pixel_path, &second);
+    if (status == WEFT_OK && job->pixel_path)
+        status = weft_dxbc_translate_pair(first.data, first.length, second.data, second.length,
+                                          options, shader);
+    else if (status == WEFT_OK)
+        status = weft_dxbc_translate(first.data, first.length, options, shader);
+    wf_text_free(&first);
+    wf_text_free(&second);
+    return status;
+}
+
+weft_status dxbc_disassemble(const char *path, char **listing) {
+    wf_text bytes = {0};
+    weft_status status = read_shader(path, &bytes);
+    if (status == WEFT_OK)
+        status = weft_dxbc_disassemble(bytes.data, bytes.length, listing);
+    wf_text_free(&bytes);
+    return status;
+}
+
+static weft_status deliver(const request *r, const char *text) {
+    if (r->out && strcmp(r->out, "-") != 0)
+        return wf_file_replace(r->out, text, strlen(text));
+    fputs(text, stdout);
+    return WEFT_OK;
+}
+
+static weft_status run_one(const request *r) {
+    dxbc_job job = {r->files.items[0], r->pair ? r->files.items[1] : NULL};
+    weft_dxbc *shader = NULL;
+    char *listing = NULL;
+    weft_status status = r->disassemble ? dxbc_disassemble(job.path, &listing)
+                                        : dxbc_translate(&job, &r->options, &shader);
+    if (status != WEFT_OK)
+        return r->pair || status == WEFT_ERROR_IO ? status : wf_blame_file(job.path, status);
+    if (listing)
+        status = deliver(r, listing);
+    else
+        status = deliver(r, r->reflect ? weft_dxbc_json(shader) : weft_dxbc_wgsl(shader));
+    weft_dxbc_destroy(shader);
+    weft_dxbc_free_listing(listing);
+    return status;
+}
+
+static bool is_batch(const request *r) {
+    return r->pairs || (!r->pair && (r->files.count > 1 || wf_path_is_folder(r->files.items[0])));
+}
+
+static int run_request(wf_arena *arena, request *r) {
+    weft_status status =
+        r->overrides ? dxbc_read_overrides(arena, r->overrides, &r->options) : WEFT_OK;
+    if (status == WEFT_OK && !is_batch(r))
+        return cli_finish(run_one(r));
+    dxbc_jobs jobs = {0};
+    if (status == WEFT_OK)
+        status = dxbc_find_jobs(arena, r->files.items, r->files.count, &jobs);
+    if (status == WEFT_OK && r->pairs)
+        status = dxbc_read_pairs(arena, r->pairs, &jobs);
+    if (status != WEFT_OK)
+        return cli_finish(status);
+    return dxbc_run_batch(arena, &jobs, r->disassemble ? NULL : &r->options, r->out);
+}
+
+static int check_request(const cli_command *command, const request *r) {
+    if (r->files.count == 0 && !r->pairs)
+        return cli_wrong_call(command, "name a shader or a folder");
+    if (r->pair && (r->files.count != 2 || r->pairs))
+        return cli_wrong_call(command, "--pair takes two files: a vertex, then a pixel shader");
+    if (r->disassemble && (r->reflect || r->pair || r->pairs))
+        return cli_wrong_call(command, "--disassemble does not go with --reflect or with pairs");
+    if (is_batch(r) && !r->out && (r->reflect || r->disassemble))
+        return cli_wrong_call(command, "the results for several shaders need a folder: add -o");
+    return CLI_GO_ON;
+}
+
+static int run(const cli_command *command, int argc, char **argv) {
+    request r = {0};
+    int64_t samples = 0;
+    const cli_flag flags[] = {
+        {"out", "PATH", "write to this file; for several shaders, to this folder", 'o',
+         .text = &r.out},
+        {"reflect", NULL, "give the reflection as JSON, not the WGSL", .on = &r.reflect},
+        {"disassemble", NULL, "give a listing in fxc's notation", .on = &r.disassemble},
+        {"pair", NULL, "link the two files as a vertex and a pixel shader", .on = &r.pair},
+        {"pairs", "FILE", "link each pair that this file lists", .text = &r.pairs},
+        {"overrides", "FILE", "read groups, bindings and formats from this file",
+         .text = &r.overrides},
+        {"shared-registers", NULL, "a register is one resource in both stages",
+         .on = &r.options.shared_registers},
+        {"draw-offsets", NULL, "subtract a draw's base from the vertex and instance ids",
+         .on = &r.options.draw_offsets},
+        {"extensions", NULL, "allow clip distances and the primitive id",
+         .on = &r.options.extensions},
+        {"dual-source", NULL, "targets 0 and 1 are the sources of one blend",
+         .on = &r.options.dual_source},
+        {"assume-no-nan", NULL, "use WGSL's own min, max and saturate",
+         .on = &r.options.assume_no_nan},
+        {"sample-count", "N", "the render target's samples, for shaders that ask (1)",
+         .integer = &samples, .least = 1, .most = MOST_SAMPLES},
+        {0}};
+    int status = cli_parse(command, flags, argc, argv, &r.files);
+    if (status == CLI_GO_ON)
+        status = check_request(command, &r);
+    if (status != CLI_GO_ON)
+        return status;
+    r.options.sample_count = (uint32_t)samples;
+    wf_arena arena = {0};
+    status = run_request(&arena, &r);
+    wf_arena_free(&arena);
+    return status;
+}
+
+const cli_command cli_dxbc = {
+    .name = "dxbc",
+    .operands = "FILE|FOLDER...",
+    .summary = "Translate Direct3D shader bytecode to WGSL",
+    .example = "weft dxbc lighting.cso -o lighting.wgsl",
+    .run = run,
+};

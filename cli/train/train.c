@@ -1,0 +1,248 @@
+#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier) */
+#include "train/train.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/size.h"
+#include "commands.h"
+#include "profile.h"
+
+enum {
+    SIGNAL_EXIT_BASE = 128,
+    DETAIL_SIZE = 128
+};
+
+static volatile sig_atomic_t stop_signal;
+
+static void note_signal(int number) {
+    if (!stop_signal)
+        stop_signal = number;
+    if (number == SIGINT || number == SIGTERM)
+        signal(number, SIG_DFL); /* a second one does not wait */
+}
+
+/* A terminal or a pipe that closes also saves the run: Ctrl-C on `weft train 2>&1 | tee` ends tee
+ * first. Where those signals are ignored, as under nohup, they stay so. */
+static void catch_signals(void) {
+    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
+    sigemptyset(&action.sa_mask);
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    static const int closings[] = {SIGHUP, SIGPIPE};
+    for (size_t i = 0; i < WF_COUNT(closings); i++) {
+        struct sigaction before;
+        if (sigaction(closings[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(closings[i], &action, NULL);
+    }
+}
+
+static bool leads(const cli_training *job) {
+    return job->ranks.team.rank == 0;
+}
+
+/* A signal to one process stops all of them after the same step. */
+static weft_status should_stop(const cli_training *job, bool *stop) {
+    const weft_lm_team *team = &job->ranks.team;
+    float signals = stop_signal != 0 ? 1 : 0;
+    if (team->size > 1)
+        WF_TRY(team->sum(&signals, 1, team->user));
+    *stop = signals > 0;
+    return WEFT_OK;
+}
+
+static void show_sample(int64_t step, const char *text, void *bar) {
+    cli_progress_clear(bar);
+    fprintf(stderr, "Sample at step %" PRId64 ":\n%s\n\n", step, text);
+}
+
+/* `base_path` is room for the whole path of the folder that --from names. */
+static weft_run_options options_of(const cli_training *job, char base_path[PATH_MAX]) {
+    const char *base = job->model.merge ? NULL : job->model.name; /* merged, it is another model */
+    weft_run_options options = {.folder = job->folder,
+                                .files = (const char *const *)job->files.items,
+                                .file_count = job->files.count,
+                                .config = &job->config,
+                                .recipe = &job->recipe,
+                                .corpus = job->data.options,
+                                .lm = job->model.lm,
+                                .base_model = base && realpath(base, base_path) ? base_path : base,
+                                .sample_prompt = job->sample_prompt,
+                                .team = job->ranks.team};
+    options.corpus.tokenizer = job->model.tokenizer;
+    if (job->resume || job->overwrite)
+        options.mode = job->resume ? WEFT_RUN_RESUME : WEFT_RUN_OVERWRITE;
+    if (!leads(job)) {
+        options.corpus.on_progress = NULL;
+        options.corpus.on_left_out = NULL;
+    }
+    return options;
+}
+
+static weft_status open_run(cli_training *job, const weft_run_options *options, weft_run **run) {
+    weft_status status =
+        cli_data_end(&job->data, weft_run_open(job->model.adapter.device, options, run));
+    if (status == WEFT_ERROR_EXISTS)
+        return wf_fail(status, "%s; %s, or replace it with --overwrite", weft_last_error(),
+                       job->resume ? "there is no checkpoint to resume, so choose another folder"
+                                   : "go on with that run by --resume");
+    if (status == WEFT_ERROR_MEMORY)
+        return wf_fail(status,
+                       "%s; --estimate shows the need, and --recompute or a smaller --batch "
+                       "with --accumulate lowers it",
+                       weft_last_error());
+    return status;
+}
+
+static double in_mib(uint64_t bytes) {
+    return (double)bytes / (double)WF_MIB;
+}
+
+static void print_memory(FILE *stream, const weft_lm_memory *memory) {
+    fprintf(stream,
+            "Memory: %.1f MiB, of which weights %.1f, gradients %.1f, optimizer %.1f "
+            "and activations %.1f\n",
+            in_mib(memory->total), in_mib(memory->weights), in_mib(memory->gradients),
+            in_mib(memory->optimizer), in_mib(memory->activations));
+}
+
+static void announce_model(const cli_training *job, weft_run *run) {
+    weft_lm *lm = weft_run_lm(run);
+    const weft_lm_trainer_info *info = weft_lm_trainer_describe(weft_run_trainer(run));
+    const weft_lm_adapter *adapter = weft_lm_adapter_attached(lm);
+    fprintf(stderr, "Model:  %" PRId64 " parameters, a vocabulary of %" PRId64 "\n",
+            weft_lm_parameter_count(lm), weft_lm_get_config(lm)->vocabulary);
+    if (adapter)
+        fprintf(stderr, "Trains: %" PRId64 " parameters of an adapter of rank %" PRId64 " on %s\n",
+                info->trained_parameters, adapter->rank, adapter->targets);
+    else if (job->recipe.only[0])
+        fprintf(stderr, "Trains: %" PRId64 " of them\n", info->trained_parameters);
+    fprintf(stderr, "Step:   %" PRId64 " sequences of %s%" PRId64 " tokens", info->sequences,
+            job->recipe.replies_only ? "up to " : "", info->length);
+    if (job->ranks.team.size > 1)
+        fprintf(stderr, ", on %d ranks", job->ranks.team.size);
+    if (info->passes > 1)
+        fprintf(stderr, ", in %" PRId64 " passes", info->passes);
+    fprintf(stderr, "\n");
+    print_memory(stderr, &info->memory);
+}
+
+static void announce(const cli_training *job, weft_run *run) {
+    cli_adapter_announce(&job->model.adapter);
+    cli_data_announce(weft_run_corpus(run));
+    if (job->model.lm)
+        fprintf(stderr, "From:   %s\n", job->model.name);
+    else
+        fprintf(stderr, "Preset: %s%s\n", job->recipe.preset,
+                job->preset || job->found ? ""
+                                          : ", chosen to finish in minutes here (see --preset)");
+    announce_model(job, run);
+    if (job->found)
+        fprintf(stderr, "Resuming after step %" PRId64 ".\n",
+                weft_lm_trainer_progress(weft_run_trainer(run))->step);
+    else if (job->resume)
+        fprintf(stderr, "%s has no checkpoint, so the run starts afresh.\n", job->folder);
+}
+
+static void show(cli_progress *bar, const weft_lm_progress *progress,
+                 const weft_train_report *report) {
+    bool validated = progress->validated_step == progress->step;
+    char detail[DETAIL_SIZE];
+    if (validated)
+        snprintf(detail, sizeof detail, "loss %.4f  val_loss %.4f", report->loss,
+                 progress->validation_loss);
+    else
+        snprintf(detail, sizeof detail, "loss %.4f", report->loss);
+    bool lasting = validated || progress->step == 1 || progress->step == bar->total;
+    cli_progress_show(bar, progress->step, detail, lasting);
+}
+
+static void print_outcome(const cli_training *job, const weft_lm_progress *progress) {
+    printf("Saved step %" PRId64 " of %" PRId64 " in %s.", progress->step, job->recipe.steps,
+           job->folder);
+    if (progress->best_step > 0)
+        printf(" Best validation loss: %.4f, at step %" PRId64 ".", progress->best_loss,
+               progress->best_step);
+    printf("%s\n", progress->step < job->recipe.steps ? " Go on with --resume." : "");
+}
+
+static weft_status train(const cli_training *job, weft_run *run, cli_progress *bar) {
+    const weft_lm_progress *progress = weft_lm_trainer_progress(weft_run_trainer(run));
+    if (progress->step < bar->total && leads(job))
+        fprintf(stderr, "The first step can take a while, as the driver compiles the kernels.\n");
+    while (progress->step < bar->total) {
+        bool stop;
+        WF_TRY(should_stop(job, &stop));
+        if (stop)
+            break;
+        weft_train_report report;
+        WF_TRY(weft_run_advance(run, bar->total, &report));
+        if (leads(job))
+            show(bar, progress, &report);
+    }
+    return weft_run_save(run);
+}
+
+static weft_status estimate(cli_training *job, const weft_run_options *options) {
+    weft_lm_memory memory;
+    WF_TRY(
+        cli_data_end(&job->data, weft_run_estimate(job->model.adapter.device, options, &memory)));
+    if (leads(job))
+        print_memory(stdout, &memory);
+    return WEFT_OK;
+}
+
+static weft_status carry_out(cli_training *job) {
+    job->model.adapter.turn = (unsigned)job->ranks.local_rank;
+    WF_TRY(cli_adapter_open(&job->model.adapter));
+    if (job->profile)
+        WF_TRY(cli_profile_check(job->model.adapter.device));
+    WF_TRY(cli_training_settle(job));
+    char base_path[PATH_MAX];
+    weft_run_options options = options_of(job, base_path);
+    if (job->estimate)
+        return estimate(job, &options);
+    int64_t steps = job->recipe.steps;
+    cli_progress bar =
+        cli_progress_start("step", job->until == CLI_UNSET ? steps : wf_min(job->until, steps));
+    options.on_sample = show_sample;
+    options.user = &bar;
+    weft_run *run;
+    WF_TRY(open_run(job, &options, &run));
+    catch_signals();
+    if (leads(job))
+        announce(job, run);
+    weft_status status = train(job, run, &bar);
+    cli_progress_clear(&bar);
+    if (status == WEFT_OK && leads(job))
+        print_outcome(job, weft_lm_trainer_progress(weft_run_trainer(run)));
+    /* Profiling takes a step of its own, so it comes after the last save. */
+    if (status == WEFT_OK && job->profile && leads(job))
+        status = cli_profile_trainer(weft_lm_trainer_base(weft_run_trainer(run)));
+    weft_run_close(run);
+    return status;
+}
+
+static int run(const cli_command *command, int argc, char **argv) {
+    cli_training job = {command, argc, argv};
+    int parsed = cli_training_parse(&job);
+    if (parsed != CLI_GO_ON)
+        return parsed;
+    job.ranks = cli_ranks_join();
+    weft_status status = carry_out(&job);
+    if (status != WEFT_OK && job.ranks.team.size > 1)
+        wf_set_error("rank %d: %s", job.ranks.team.rank, weft_last_error());
+    int result = cli_ranks_leave(&job.ranks, cli_model_finish(&job.model, status));
+    return result == CLI_SUCCESS && stop_signal ? SIGNAL_EXIT_BASE + stop_signal : result;
+}
+
+const cli_command cli_train = {
+    .name = "train",
+    .operands = "FILE... --out DIR",
+    .summary = "Train or tune a GPT on text, tables or conversations",
+    .example = "weft train plays.txt --out runs/plays --preset char-small",
+    .run = run,
+};

@@ -1,0 +1,34 @@
+/* A run's log.jsonl: one object a line, in order of step. */
+#ifndef WF_IO_CHECKPOINTS_LOG_H
+#define WF_IO_CHECKPOINTS_LOG_H
+
+#include "base/text.h"
+#include "io/checkpoints/chart.h"
+#include "weft/lm.h"
+
+typedef struct wf_run_log {
+    const char *path; /* NULL unless it is open */
+    int descriptor;
+    size_t size;      /* of its whole lines */
+    wf_losses losses; /* that they hold */
+} wf_run_log;
+
+/* Opens a zeroed log to go on after `step`. Lines past it, left by a run that died after its last
+ * checkpoint, are dropped, because those steps will be logged again. */
+weft_status wf_run_log_open(wf_run_log *log, const char *path, int64_t step);
+void wf_run_log_close(wf_run_log *log);
+
+typedef struct wf_log_line {
+    const weft_train_report *report;
+    double tokens_per_second;
+    const weft_lm_score *validation, *training; /* NULL where they were not measured */
+    const wf_text *sample;                      /* or NULL */
+} wf_log_line;
+
+/* A failure leaves no part of the line. */
+weft_status wf_run_log_append(wf_run_log *log, const wf_log_line *entry);
+
+/* Puts the lines so far on the disk. */
+weft_status wf_run_log_sync(wf_run_log *log);
+
+#endif

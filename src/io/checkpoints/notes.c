@@ -1,0 +1,90 @@
+#include "io/checkpoints/notes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "io/host/json_text.h"
+#include "io/os/file.h"
+
+#define FORMAT "weft-run-notes"
+
+enum {
+    FORMAT_VERSION = 1
+};
+
+static const char *const data_formats[] = {[WEFT_DATA_TEXT] = "text",
+                                           [WEFT_DATA_CSV] = "csv",
+                                           [WEFT_DATA_TSV] = "tsv",
+                                           [WEFT_DATA_JSON] = "json"};
+
+static void take(const json_t *notes, const char *key, wf_arena *arena, const char **option) {
+    const char *value = json_string_value(json_object_get(notes, key));
+    if (value && !*option)
+        *option = wf_format(arena, "%s", value);
+}
+
+/* A model's folder may have moved with the run. */
+static bool is_same_model(const char *a, const char *b) {
+    const char *a_end = strrchr(a, '/'), *b_end = strrchr(b, '/');
+    return strcmp(a_end ? a_end + 1 : a, b_end ? b_end + 1 : b) == 0;
+}
+
+static weft_status take_all(const json_t *notes, wf_arena *arena, weft_run_options *options) {
+    const char *format = json_string_value(json_object_get(notes, "format"));
+    const char *data_format = NULL, *separator = NULL, *base_model = NULL;
+    if (!format || strcmp(format, FORMAT) != 0)
+        return wf_fail(WEFT_ERROR_FORMAT, "it is not JSON with \"format\": \"" FORMAT "\"");
+    if (json_number_value(json_object_get(notes, "format_version")) > FORMAT_VERSION)
+        return wf_fail(WEFT_ERROR_UNSUPPORTED,
+                       "it has a later format version than this Weft reads");
+    weft_corpus_options *corpus = &options->corpus;
+    take(notes, "data_format", arena, &data_format);
+    take(notes, "column", arena, &corpus->column);
+    take(notes, "separator", arena, &separator);
+    take(notes, "sample_prompt", arena, &options->sample_prompt);
+    take(notes, "base_model", arena, &base_model);
+    if (arena->failed)
+        return wf_fail_memory();
+    for (size_t i = WEFT_DATA_TEXT; i < WF_COUNT(data_formats) && data_format; i++)
+        if (corpus->format == WEFT_DATA_BY_NAME && strcmp(data_format, data_formats[i]) == 0)
+            corpus->format = (weft_data_format)i;
+    if (separator && !corpus->separator)
+        corpus->separator = separator[0];
+    if (base_model && options->base_model && !is_same_model(base_model, options->base_model))
+        return wf_fail(WEFT_ERROR_ARGUMENT, "the run started from %s, not %s", base_model,
+                       options->base_model);
+    if (base_model)
+        options->base_model = base_model;
+    return WEFT_OK;
+}
+
+weft_status wf_run_notes_read(const char *path, wf_arena *arena, weft_run_options *options) {
+    if (!wf_path_exists(path))
+        return WEFT_OK;
+    json_t *notes;
+    WF_TRY(wf_json_load_file(path, &notes));
+    weft_status status = take_all(notes, arena, options);
+    json_decref(notes);
+    return wf_blame_file(path, status);
+}
+
+weft_status wf_run_notes_write(const weft_run_options *options, wf_text *text) {
+    const weft_corpus_options *corpus = &options->corpus;
+    const char separator[] = {corpus->separator, '\0'};
+    json_error_t error;
+    json_t *notes =
+        json_pack_ex(&error, 0, "{ss si ss* ss* ss* ss* ss*}", "format", FORMAT, "format_version",
+                     FORMAT_VERSION, "data_format", data_formats[corpus->format], "column",
+                     corpus->column, "separator", corpus->separator ? separator : NULL,
+                     "base_model", options->base_model, "sample_prompt", options->sample_prompt);
+    if (!notes)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "cannot note the run's options: %s", error.text);
+    const size_t heading_keys = 2;
+    char *json = json_dumps(notes, JSON_INDENT(2));
+    if (json && json_object_size(notes) > heading_keys)
+        wf_text_printf(text, "%s\n", json);
+    weft_status status = !json || text->failed ? wf_fail_memory() : WEFT_OK;
+    free(json);
+    json_decref(notes);
+    return status;
+}

@@ -1,0 +1,40 @@
+/* A run's folder is whole at every moment. Each file but the log is replaced by a rename, and the
+ * checkpoint comes last: whatever a killed run wrote after it is written again on resuming. */
+#ifndef WF_IO_CHECKPOINTS_RUN_H
+#define WF_IO_CHECKPOINTS_RUN_H
+
+#include "io/checkpoints/log.h"
+#include "io/load/lm_folder.h"
+
+struct weft_run {
+    wf_arena arena;
+    wf_lm_paths paths;
+    int lock; /* the folder's descriptor, or -1 */
+    wf_run_log log;
+    weft_corpus *corpus;
+    weft_lm *lm, *own_lm; /* the second is NULL if the first is the caller's */
+    weft_lm_recipe recipe;
+    weft_lm_trainer *trainer;
+    int64_t saved_step;  /* of the checkpoint on disk, or -1 */
+    double step_seconds; /* as last measured; 0 before the first step */
+    bool broken;         /* a step has failed, so the model must not be saved */
+    weft_lm_team team;
+    const char *base_model;
+    /* The seconds spent in steps since the last line of the log, and the tokens read before it. */
+    double unlogged_seconds;
+    int64_t logged_tokens;
+    weft_tokens prompt; /* of samples */
+    int32_t reply_end;
+    void (*on_sample)(int64_t step, const char *text, void *user);
+    void *user;
+};
+
+static inline bool wf_run_writes(const weft_run *run) {
+    return run->team.rank == 0;
+}
+
+/* `prompt` may be NULL. */
+weft_status wf_run_prepare_samples(weft_run *run, const char *prompt);
+weft_status wf_run_sample(weft_run *run, int64_t step, wf_text *text);
+
+#endif

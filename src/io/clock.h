@@ -1,7 +1,0 @@
-#ifndef WF_IO_CLOCK_H
-#define WF_IO_CLOCK_H
-
-/* Seconds on a clock that never jumps. */
-double wf_clock_seconds(void);
-
-#endif

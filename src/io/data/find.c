@@ -1,0 +1,192 @@
+/* Finding the files of a corpus, and telling what they are. */
+#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "base/size.h"
+#include "base/utf8.h"
+#include "io/data/file.h"
+#include "io/os/file.h"
+
+#define MOST_PIPED_BYTES ((size_t)WF_GIB)
+#define ZIP_SIGNATURE "PK\x03\x04"
+#define UTF16_ADVICE "is UTF-16, not UTF-8 text; convert it, as in: iconv -f UTF-16 -t UTF-8"
+
+enum {
+    SNIFFED_BYTES = 4096
+};
+
+typedef struct finding {
+    const weft_corpus_options *options;
+    wf_data_files *files;
+} finding;
+
+/* Files that are not UTF-8 text, by their first bytes and, where one is given, their extension. */
+static const struct foreign_kind {
+    const char *signature, *extension, *advice;
+    bool is_text; /* so to pass over it in a folder would lose data */
+} foreign_kinds[] = {
+    {"%PDF-", NULL, "is a PDF; convert it to text, as in: pdftotext FILE.pdf FILE.txt"},
+    {ZIP_SIGNATURE, ".docx",
+     "is a Word document; convert it to text, as in: pandoc FILE.docx -t plain -o FILE.txt"},
+    {ZIP_SIGNATURE, ".xlsx", "is an Excel workbook; save its sheet as CSV UTF-8"},
+    {ZIP_SIGNATURE, NULL,
+     "is a ZIP archive; unpack it and name the folder, as in: unzip FILE.zip -d FOLDER"},
+    {"\x1f\x8b", NULL, "is compressed; unpack it, as in: gunzip FILE.gz"},
+    {"PAR1\x15", NULL, "is a Parquet table; export it as JSON Lines or CSV"},
+    {"\xff\xfe", NULL, UTF16_ADVICE, true},
+    {"\xfe\xff", NULL, UTF16_ADVICE, true}};
+
+static bool has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
+}
+
+static weft_data_format format_of(const char *path) {
+    static const struct {
+        const char *extension;
+        weft_data_format format;
+    } known[] = {{".csv", WEFT_DATA_CSV},
+                 {".tsv", WEFT_DATA_TSV},
+                 {".json", WEFT_DATA_JSON},
+                 {".jsonl", WEFT_DATA_JSON},
+                 {".ndjson", WEFT_DATA_JSON}};
+    for (size_t i = 0; i < WF_COUNT(known); i++)
+        if (has_extension(path, known[i].extension))
+            return known[i].format;
+    return WEFT_DATA_TEXT;
+}
+
+/* Why the start of a file shows that it is no data, or NULL. A NUL in one that was named is left
+ * to the reader, which gives its line. */
+static const struct foreign_kind *objection_to(const char *path, const weft_bytes *bytes,
+                                               bool named) {
+    static const struct foreign_kind empty = {.advice = "is empty"};
+    static const struct foreign_kind binary = {.advice = "is binary or not UTF-8 text"};
+    if (bytes->size == wf_utf8_bom_size(bytes->data, bytes->size))
+        return &empty;
+    for (size_t i = 0; i < WF_COUNT(foreign_kinds); i++) {
+        const struct foreign_kind *kind = &foreign_kinds[i];
+        size_t size = strlen(kind->signature);
+        if (bytes->size >= size && memcmp(bytes->data, kind->signature, size) == 0 &&
+            (!kind->extension || has_extension(path, kind->extension)))
+            return kind;
+    }
+    size_t sniffed = bytes->size < SNIFFED_BYTES ? bytes->size : SNIFFED_BYTES;
+    return !named && memchr(bytes->data, '\0', sniffed) ? &binary : NULL;
+}
+
+static void keep_bytes(const weft_bytes *bytes) {
+    (void)bytes;
+}
+
+weft_status wf_data_file_map(const wf_data_file *file, weft_bytes *bytes) {
+    if (!file->piped.data)
+        return wf_file_map(file->path, bytes);
+    *bytes = (weft_bytes){file->piped.data, file->piped.length, keep_bytes};
+    return WEFT_OK;
+}
+
+static weft_status pass_over(const finding *state, const char *path, const char *reason) {
+    if (state->options->on_left_out)
+        state->options->on_left_out(path, reason, state->options->user);
+    return WEFT_OK;
+}
+
+static weft_status add_file(finding *state, const char *path, bool piped, bool named) {
+    wf_data_files *files = state->files;
+    weft_data_format format = state->options->format;
+    wf_data_file entry = {path, format == WEFT_DATA_BY_NAME ? format_of(path) : format};
+    if (!WF_PUSH(&files->arena, &files->list, entry))
+        return wf_fail_memory();
+    wf_data_file *file = &files->list.items[files->list.count - 1];
+    if (piped)
+        WF_TRY(wf_file_read(path, MOST_PIPED_BYTES, &file->piped));
+    weft_bytes bytes;
+    WF_TRY(wf_data_file_map(file, &bytes));
+    const struct foreign_kind *objection = objection_to(path, &bytes, named);
+    file->size = bytes.size;
+    bytes.release(&bytes);
+    if (!objection) {
+        files->bytes += file->size;
+        return WEFT_OK;
+    }
+    if (named || objection->is_text)
+        return wf_fail(WEFT_ERROR_FORMAT, "%s %s", path, objection->advice);
+    files->list.count--;
+    return pass_over(state, path, objection->advice);
+}
+
+static weft_status add_folder(finding *state, const char *folder);
+
+static weft_status add_entry(finding *state, const char *folder, const char *name) {
+    wf_arena *arena = &state->files->arena;
+    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
+    const char *path = wf_format(arena, "%s%s%s", folder, slash, name);
+    const char *weights = wf_format(arena, "%s/model.safetensors", path);
+    struct stat entry, target;
+    if (arena->failed)
+        return wf_fail_memory();
+    if (lstat(path, &entry) != 0 || stat(path, &target) != 0)
+        return wf_fail_errno("read", path);
+    if (S_ISREG(target.st_mode))
+        return add_file(state, path, false, false);
+    if (!S_ISDIR(entry.st_mode)) /* a link to a folder could lead in a circle */
+        return pass_over(state, path, "is neither a file nor a folder of its own");
+    if (wf_path_exists(weights))
+        return pass_over(state, path, "holds a model");
+    return add_folder(state, path);
+}
+
+static int is_wanted(const struct dirent *entry) {
+    return entry->d_name[0] != '.' && strcmp(entry->d_name, WF_TOKEN_CACHE_NAME) != 0;
+}
+
+/* Not alphasort, whose order depends on the locale. */
+static int by_name(const struct dirent **a, const struct dirent **b) {
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+static weft_status add_folder(finding *state, const char *folder) {
+    struct dirent **entries;
+    int count = scandir(folder, &entries, is_wanted, by_name);
+    if (count < 0)
+        return wf_fail_errno("read", folder);
+    weft_status status = WEFT_OK;
+    for (int i = 0; i < count; i++) {
+        if (status == WEFT_OK)
+            status = add_entry(state, folder, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free(entries);
+    return status;
+}
+
+static weft_status add_named(finding *state, const char *path) {
+    struct stat info;
+    if (stat(path, &info) != 0)
+        return wf_fail_errno("read", path);
+    if (!S_ISDIR(info.st_mode))
+        return add_file(state, path, !S_ISREG(info.st_mode), true);
+    int before = state->files->list.count;
+    WF_TRY(add_folder(state, path));
+    if (state->files->list.count == before)
+        return wf_fail(WEFT_ERROR_FORMAT, "the folder %s has no file of text", path);
+    return WEFT_OK;
+}
+
+weft_status wf_data_files_find(const char *const *paths, int count,
+                               const weft_corpus_options *options, wf_data_files *files) {
+    for (int i = 0; i < count; i++)
+        WF_TRY(add_named(&(finding){options, files}, paths[i]));
+    return WEFT_OK;
+}
+
+void wf_data_files_free(wf_data_files *files) {
+    for (int i = 0; i < files->list.count; i++)
+        wf_text_free(&files->list.items[i].piped);
+    wf_arena_free(&files->arena);
+}

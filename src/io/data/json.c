@@ -1,0 +1,263 @@
+/* JSON and JSON Lines: a series of values, of which a list stands for its items. Each record is
+ * parsed by itself, so a file may be larger than memory and a failure has its line. */
+#include <string.h>
+
+#include "io/data/reader.h"
+#include "io/host/json_text.h"
+
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+enum {
+    MOST_KEYS_SHOWN = 12
+};
+
+typedef struct cursor {
+    wf_data_reader *reader;
+    size_t at;       /* the next byte */
+    size_t value_at; /* where the latest value starts */
+    wf_text joined;
+} cursor;
+
+#define fail_here(state, ...) wf_data_fail((state)->reader, (state)->value_at, __VA_ARGS__)
+
+/* ---- Records ---- */
+
+static bool is_one_of(const char *found, const char *const *names) {
+    for (; found && *names; names++)
+        if (wf_data_name_is(found, strlen(found), *names))
+            return true;
+    return false;
+}
+
+/* The place of the next member with one of the names, from `at` on; NULL if there is none. */
+static void *next_named(json_t *object, void *at, const char *const *names) {
+    while (at && !is_one_of(json_object_iter_key(at), names))
+        at = json_object_iter_next(object, at);
+    return at;
+}
+
+static json_t *member(json_t *object, const char *const *names) {
+    return json_object_iter_value(next_named(object, json_object_iter(object), names));
+}
+
+/* In the spelling of OpenAI's files, and of ShareGPT's. */
+static json_t *role_of(json_t *message) {
+    return member(message, NAMES("role", "from"));
+}
+
+static json_t *content_of(json_t *message) {
+    return member(message, NAMES("content", "value"));
+}
+
+static bool is_message(json_t *value) {
+    return role_of(value) && content_of(value);
+}
+
+static weft_status emit(cursor *state, wf_data_record record) {
+    if (memchr(record.text, '\0', record.size))
+        return fail_here(state, "a text has a NUL");
+    return wf_data_emit(state->reader, state->value_at, record);
+}
+
+static weft_status read_role(cursor *state, json_t *message, size_t number, weft_chat_role *role) {
+    const char *name = json_string_value(role_of(message));
+    if (is_one_of(name, NAMES("user", "human")))
+        *role = WEFT_CHAT_USER;
+    else if (is_one_of(name, NAMES("assistant", "gpt", "model")))
+        *role = WEFT_CHAT_ASSISTANT;
+    else if (is_one_of(name, NAMES("system", "developer")))
+        *role = WEFT_CHAT_SYSTEM;
+    else
+        return fail_here(state, "message %zu has the role \"%s\", not system, user or assistant",
+                         number, name ? name : "");
+    return WEFT_OK;
+}
+
+/* The content is a string, or a list of parts that each have a "text". */
+static weft_status join_content(cursor *state, json_t *message, size_t number) {
+    json_t *content = content_of(message);
+    size_t parts = json_is_array(content) ? json_array_size(content) : 1;
+    state->joined.length = 0;
+    for (size_t i = 0; i < parts; i++) {
+        json_t *text =
+            json_is_array(content) ? member(json_array_get(content, i), NAMES("text")) : content;
+        if (!json_is_string(text))
+            return fail_here(state, "the \"content\" of message %zu is not text", number);
+        wf_text_append(&state->joined, json_string_value(text), json_string_length(text));
+    }
+    return state->joined.failed ? wf_fail_memory() : WEFT_OK;
+}
+
+static weft_status take_conversation(cursor *state, json_t *messages) {
+    size_t count = json_array_size(messages);
+    for (size_t i = 0; i < count; i++) {
+        json_t *message = json_array_get(messages, i);
+        wf_data_record record = {WF_RECORD_MESSAGE, .first = i == 0, .last = i + 1 == count};
+        WF_TRY(read_role(state, message, i + 1, &record.role));
+        WF_TRY(join_content(state, message, i + 1));
+        record.text = wf_text_string(&state->joined);
+        record.size = state->joined.length;
+        WF_TRY(emit(state, record));
+    }
+    return WEFT_OK;
+}
+
+static weft_status take_content(cursor *state, json_t *value) {
+    if (json_is_array(value))
+        return take_conversation(state, value);
+    if (json_is_null(value))
+        return WEFT_OK;
+    if (!json_is_string(value))
+        return fail_here(state, "the value is neither a text nor a list of messages");
+    return emit(state, (wf_data_record){WF_RECORD_TEXT, .text = json_string_value(value),
+                                        .size = json_string_length(value), true, true});
+}
+
+/* The place of the next member that could be a record's content, from `at` on, or NULL. */
+static void *next_content(const cursor *state, json_t *object, void *at) {
+    const char *column = state->reader->options->column;
+    return next_named(object, at,
+                      column ? NAMES(column) : NAMES("text", "messages", "conversations"));
+}
+
+static weft_status fail_no_content(cursor *state, json_t *object) {
+    const char *column = state->reader->options->column;
+    wf_text keys = {0};
+    void *at = json_object_iter(object);
+    for (int i = 0; at && i < MOST_KEYS_SHOWN; i++, at = json_object_iter_next(object, at)) {
+        wf_text_printf(&keys, "%s", i > 0 ? ", " : "");
+        wf_text_json_string(&keys, json_object_iter_key(at), json_object_iter_key_len(at));
+    }
+    weft_status status =
+        fail_here(state, "no key is named \"%s\" among %s; choose one as the column",
+                  column ? column : "text\" or \"messages", wf_text_string(&keys));
+    wf_text_free(&keys);
+    return status;
+}
+
+static weft_status take_record(cursor *state, json_t *value) {
+    if (!json_is_object(value))
+        return take_content(state, value);
+    void *first = next_content(state, value, json_object_iter(value));
+    if (!first)
+        return json_object_size(value) == 0 ? WEFT_OK : fail_no_content(state, value);
+    void *second = next_content(state, value, json_object_iter_next(value, first));
+    if (second)
+        return fail_here(state, "there is both \"%s\" and \"%s\"; choose one as the column",
+                         json_object_iter_key(first), json_object_iter_key(second));
+    return take_content(state, json_object_iter_value(first));
+}
+
+/* The records of a file such as {"version": 1, "data": [...]}, or NULL. Beside other members, a
+ * list of strings is more likely to be tags than texts. */
+static json_t *wrapped_records(const cursor *state, json_t *value) {
+    if (next_content(state, value, json_object_iter(value)))
+        return NULL;
+    json_t *found = NULL;
+    for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at)) {
+        json_t *list = json_object_iter_value(at);
+        json_t *item = json_array_get(list, 0);
+        if (!json_is_object(item) && !(item && json_object_size(value) == 1))
+            continue;
+        if (found)
+            return NULL;
+        found = list;
+    }
+    return found;
+}
+
+/* ---- The file ---- */
+
+/* The next byte that is not blank, or NUL at the end. */
+static char peek(cursor *state) {
+    const wf_data_reader *reader = state->reader;
+    while (state->at < reader->size && wf_is_blank(reader->text[state->at]))
+        state->at++;
+    if (state->at == reader->size)
+        return '\0';
+    return reader->text[state->at];
+}
+
+/* Whether the first value of a text ends within it, as far as quotes and brackets tell. */
+static bool holds_a_value(const char *text, size_t size) {
+    size_t depth = 0;
+    bool quoted = false;
+    for (size_t at = 0; at < size; at++) {
+        char byte = text[at];
+        quoted ^= byte == '"';
+        at += quoted && byte == '\\';
+        if (quoted)
+            continue;
+        depth += byte == '[' || byte == '{';
+        depth -= depth > 0 && (byte == ']' || byte == '}');
+        if (depth == 0)
+            return true;
+    }
+    return false;
+}
+
+static weft_status parse_value(cursor *state, json_t **value) {
+    peek(state);
+    state->value_at = state->at;
+    const char *text = state->reader->text + state->at;
+    size_t left = state->reader->size - state->at;
+    if (left > WF_MOST_RECORD_BYTES && !holds_a_value(text, WF_MOST_RECORD_BYTES))
+        return fail_here(state, "one value passes the limit of 1 GiB");
+    json_error_t error;
+    weft_status status = wf_json_load_bytes(text, left, JSON_DISABLE_EOF_CHECK, value, &error);
+    state->at += (size_t)error.position;
+    if (status != WEFT_ERROR_FORMAT || json_error_code(&error) == json_error_stack_overflow)
+        return wf_data_blame(state->reader, state->value_at, status);
+    if (error.line > 1)
+        return fail_here(state, "bad JSON, %d lines into the value that starts here: %s",
+                         error.line, error.text);
+    return fail_here(state, "bad JSON: %s", error.text);
+}
+
+static weft_status read_record(cursor *state, bool starts_file) {
+    json_t *value = NULL;
+    WF_TRY(parse_value(state, &value));
+    json_t *records = starts_file && !peek(state) ? wrapped_records(state, value) : NULL;
+    weft_status status = records ? WEFT_OK : take_record(state, value);
+    for (size_t i = 0; i < json_array_size(records) && status == WEFT_OK; i++) {
+        status = take_record(state, json_array_get(records, i));
+        if (status != WEFT_OK)
+            wf_set_error("%s (in item %zu of the list)", weft_last_error(), i + 1);
+    }
+    json_decref(value);
+    return status;
+}
+
+/* Whether the list at the cursor is of records, and not the messages of one conversation. */
+static bool lists_records(cursor ahead) {
+    ahead.at++;
+    json_t *first = NULL;
+    bool messages = !ahead.reader->options->column && peek(&ahead) == '{' &&
+                    parse_value(&ahead, &first) == WEFT_OK && is_message(first);
+    json_decref(first);
+    return !messages;
+}
+
+static weft_status read_list(cursor *state) {
+    state->at++;
+    while (peek(state) != ']') {
+        WF_TRY(read_record(state, false));
+        if (peek(state) == ',')
+            state->at++;
+        else if (peek(state) != ']')
+            return fail_here(state, "bad JSON: ',' or ']' must follow this item");
+    }
+    state->at++;
+    return WEFT_OK;
+}
+
+weft_status wf_data_read_json(wf_data_reader *reader) {
+    cursor state = {reader};
+    weft_status status = WEFT_OK;
+    for (bool first = true; status == WEFT_OK && peek(&state); first = false) {
+        bool list = peek(&state) == '[' && lists_records(state);
+        status = list ? read_list(&state) : read_record(&state, first);
+    }
+    wf_text_free(&state.joined);
+    return status;
+}

@@ -1,0 +1,44 @@
+/* What the readers of the data formats share. */
+#ifndef WF_IO_DATA_READER_H
+#define WF_IO_DATA_READER_H
+
+#include "base/size.h"
+#include "io/data/file.h"
+
+/* Of one JSON value, or one cell of a table. */
+#define WF_MOST_RECORD_BYTES ((size_t)WF_GIB)
+
+typedef struct wf_data_reader {
+    const weft_corpus_options *options;
+    wf_record_sink sink;
+    weft_corpus_progress progress;
+    const wf_data_file *file;
+    const char *text; /* the file after its BOM: UTF-8 with no NUL */
+    size_t size;
+    uint64_t bytes_before; /* in earlier files */
+    int64_t records;       /* of this file so far */
+    wf_text tidied;
+} wf_data_reader;
+
+/* Hands over the record that starts at byte `at`, with LF for each line ending. A row's text that
+ * is blank is dropped. */
+weft_status wf_data_emit(wf_data_reader *reader, size_t at, wf_data_record record);
+
+/* Gives `status`. If it is a failure, puts the file and the line of byte `at` before the message.
+ */
+weft_status wf_data_blame(const wf_data_reader *reader, size_t at, weft_status status);
+
+#define wf_data_fail(reader, at, ...)                                                              \
+    (wf_data_blame(reader, at, wf_fail(WEFT_ERROR_FORMAT, __VA_ARGS__)), WEFT_ERROR_FORMAT)
+
+/* Whether a column or a key has this name, apart from letter case and the spaces around it. */
+bool wf_data_name_is(const char *found, size_t size, const char *name);
+
+static inline bool wf_is_blank(char byte) {
+    return byte == ' ' || byte == '\t' || byte == '\n' || byte == '\r';
+}
+
+weft_status wf_data_read_table(wf_data_reader *reader);
+weft_status wf_data_read_json(wf_data_reader *reader);
+
+#endif

@@ -1,0 +1,327 @@
+/* CSV and TSV. The header is the first row that names the wanted column under some separator, which
+ * settles both where the table starts and how it is separated. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/utf8.h"
+#include "io/data/reader.h"
+
+#define SEPARATORS ",;\t|"
+#define SEPARATOR_HINT "sep=" /* Excel's first line, with the separator after it */
+
+enum {
+    MOST_TITLE_ROWS = 20,
+    MOST_CELLS = 1 << 20, /* of a row */
+    MOST_NAMES_SHOWN = 12,
+    LONGEST_NAME_SHOWN = 40,
+    DECIMAL = 10,
+    NO_SEPARATOR = '\0' /* of a table with one column; no file has this byte */
+};
+
+typedef struct cell {
+    const char *text; /* within its quotes, if it has them */
+    size_t size;
+    bool quoted;
+} cell;
+
+typedef struct table {
+    wf_data_reader *reader;
+    const char *name;       /* of the wanted column */
+    const char *separators; /* that it may have */
+    char separator;
+    size_t start;    /* of the first row */
+    size_t row_at;   /* where the latest row starts */
+    size_t at;       /* the next byte */
+    int column;      /* from 0 */
+    int width;       /* the cells of the header */
+    int named_width; /* without the empty ones at its end */
+    wf_arena arena;
+    WF_LIST(cell) row;
+    WF_LIST(cell) header;
+    wf_text unquoted;
+} table;
+
+/* ---- Rows ---- */
+
+static bool ends_cell(const table *state, size_t at) {
+    if (at == state->reader->size)
+        return true;
+    char byte = state->reader->text[at];
+    return byte == state->separator || byte == '\n' || byte == '\r';
+}
+
+static size_t skip_padding(const table *state, size_t at) {
+    while (!ends_cell(state, at) && wf_is_blank(state->reader->text[at]))
+        at++;
+    return at;
+}
+
+/* Reads a cell whose opening quote is at `open`. False if the quotes do not enclose a whole one. */
+static bool read_quoted(table *state, size_t open, cell *found) {
+    const char *text = state->reader->text;
+    size_t size = state->reader->size;
+    for (size_t at = open + 1; at < size; at++) {
+        if (text[at] != '"')
+            continue;
+        if (at + 1 < size && text[at + 1] == '"') {
+            at++;
+            continue;
+        }
+        *found = (cell){text + open + 1, at - open - 1, true};
+        state->at = skip_padding(state, at + 1);
+        return ends_cell(state, state->at);
+    }
+    return false;
+}
+
+/* TSV is often written with no quoting, so there a quote that encloses no cell is text. */
+static bool read_cell(table *state, cell *found) {
+    const char *text = state->reader->text;
+    size_t start = skip_padding(state, state->at);
+    if (!ends_cell(state, start) && text[start] == '"') {
+        if (read_quoted(state, start, found))
+            return true;
+        if (state->separator != '\t' && state->reader->file->format != WEFT_DATA_TSV)
+            return false;
+    }
+    size_t end = start;
+    while (!ends_cell(state, end))
+        end++;
+    state->at = end;
+    while (end > start && wf_is_blank(text[end - 1]))
+        end--;
+    *found = (cell){text + start, end - start};
+    return true;
+}
+
+/* The number of cells up to the last that is not empty. */
+static int filled_width(const table *state) {
+    int width = state->row.count;
+    while (width > 0 && state->row.items[width - 1].size == 0)
+        width--;
+    return width;
+}
+
+/* Reads the next row that is not empty. At the end of the file it has no cells. */
+static weft_status read_row(table *state) {
+    const wf_data_reader *reader = state->reader;
+    state->row.count = 0;
+    while (state->at < reader->size && filled_width(state) == 0) {
+        state->row.count = 0;
+        state->row_at = state->at;
+        for (bool more = true; more; state->at++) {
+            cell found;
+            if (!read_cell(state, &found))
+                return wf_fail(WEFT_ERROR_FORMAT,
+                               "cell %d opens a quote that does not close at its end; a quote "
+                               "within quotes is written twice",
+                               state->row.count + 1);
+            if (state->row.count == MOST_CELLS)
+                return wf_fail(WEFT_ERROR_LIMIT, "the row passes the limit of %d cells",
+                               MOST_CELLS);
+            if (!WF_PUSH(&state->arena, &state->row, found))
+                return wf_fail_memory();
+            more = state->at < reader->size && reader->text[state->at] == state->separator;
+        }
+        if (state->at < reader->size && memcmp(reader->text + state->at - 1, "\r\n", 2) == 0)
+            state->at++;
+    }
+    state->row.count = filled_width(state) > 0 ? state->row.count : 0;
+    return WEFT_OK;
+}
+
+/* ---- The header ---- */
+
+static void rewind_with(table *state, char separator, size_t at) {
+    state->separator = separator;
+    state->at = at;
+}
+
+/* How many cells of the row have the wanted name. `column` becomes the last of them. */
+static int count_named(table *state) {
+    int count = 0;
+    for (int i = 0; i < state->row.count; i++)
+        if (wf_data_name_is(state->row.items[i].text, state->row.items[i].size, state->name)) {
+            state->column = i;
+            count++;
+        }
+    return count;
+}
+
+typedef struct candidate {
+    char separator;
+    size_t at;
+    int width; /* 0 if there is no candidate */
+} candidate;
+
+/* A title may have stray quotes, so a row that cannot be read is passed over, as an empty one. */
+static void read_row_or_title(table *state) {
+    const wf_data_reader *reader = state->reader;
+    if (read_row(state) == WEFT_OK)
+        return;
+    state->row.count = 0;
+    state->at = state->row_at;
+    while (state->at < reader->size && !strchr("\r\n", reader->text[state->at]))
+        state->at++;
+}
+
+/* The first row of several cells under this separator, or else the first of one. If `named`, it
+ * must have the name. A row right below one as wide is data, whatever its cells say. */
+static candidate find_row_with(table *state, char separator, bool named) {
+    candidate found = {0};
+    int width_above = 0;
+    rewind_with(state, separator, state->start);
+    for (int i = 0; i <= MOST_TITLE_ROWS && found.width <= 1; i++) {
+        size_t end_above = state->at;
+        read_row_or_title(state);
+        int width = filled_width(state);
+        bool is_data = width > 1 && width == width_above && state->row_at == end_above;
+        if (!is_data && state->row.count > found.width && (!named || count_named(state) > 0))
+            found = (candidate){separator, state->row_at, state->row.count};
+        width_above = width;
+    }
+    return found;
+}
+
+/* Several cells beat one, which may be a title. Then the earlier header wins, or the wider row. */
+static candidate find_row(table *state, bool named) {
+    candidate best = {0};
+    for (const char *separator = state->separators; *separator; separator++) {
+        candidate found = find_row_with(state, *separator, named);
+        bool by_place = named && best.width > 1 && found.width > 1 && found.at != best.at;
+        if (by_place ? found.at < best.at : found.width > best.width)
+            best = found;
+    }
+    return best;
+}
+
+static weft_status fail_no_header(table *state) {
+    candidate likeliest = find_row(state, false);
+    rewind_with(state, likeliest.separator, likeliest.at);
+    WF_TRY(wf_data_blame(state->reader, likeliest.at, read_row(state)));
+    if (state->row.count == 0)
+        return wf_fail(WEFT_ERROR_FORMAT, "%s holds no text", state->reader->file->path);
+    wf_text names = {0};
+    for (int i = 0; i < state->row.count && i < MOST_NAMES_SHOWN; i++) {
+        const cell *name = &state->row.items[i];
+        size_t size = name->size < LONGEST_NAME_SHOWN ? name->size : LONGEST_NAME_SHOWN;
+        while (size < name->size &&
+               !wf_utf8_decode(name->text + size, name->size - size, &(uint32_t){0}))
+            size--;
+        wf_text_printf(&names, "%s", i > 0 ? ", " : "");
+        wf_text_json_string(&names, name->text, size);
+    }
+    weft_status status = wf_data_fail(state->reader, likeliest.at,
+                                      "no column is named \"%s\" among %s; choose a column by its "
+                                      "name, or by its number if there is no header",
+                                      state->name, wf_text_string(&names));
+    wf_text_free(&names);
+    return status;
+}
+
+static weft_status read_header(table *state) {
+    candidate header = find_row(state, true);
+    if (state->arena.failed)
+        return wf_fail_memory();
+    if (header.width == 0)
+        return fail_no_header(state);
+    if (header.width == 1)
+        header.separator = NO_SEPARATOR;
+    rewind_with(state, header.separator, header.at);
+    WF_TRY(read_row(state));
+    if (count_named(state) > 1)
+        return wf_data_fail(state->reader, header.at, "two columns are named \"%s\"; rename one",
+                            state->name);
+    state->width = state->row.count;
+    state->named_width = filled_width(state);
+    for (int i = 0; i < state->named_width; i++)
+        if (!WF_PUSH(&state->arena, &state->header, state->row.items[i]))
+            return wf_fail_memory();
+    return WEFT_OK;
+}
+
+/* With no header to go by, the separator is the one that the format is named after. */
+static weft_status start_without_header(table *state, long number) {
+    const char *usual = state->reader->file->format == WEFT_DATA_TSV ? "\t" : ",";
+    const char *separator = strlen(state->separators) == 1 ? state->separators : usual;
+    rewind_with(state, *separator, state->start);
+    weft_status status = read_row(state);
+    WF_TRY(wf_data_blame(state->reader, state->row_at, status));
+    if (number < 1 || number > state->row.count)
+        return wf_data_fail(
+            state->reader, state->row_at,
+            "there is no column %ld among %d; if that is too few, give the separator", number,
+            state->row.count);
+    state->column = (int)number - 1;
+    state->width = state->named_width = state->row.count;
+    state->at = state->start;
+    return WEFT_OK;
+}
+
+/* ---- The body ---- */
+
+/* As in files that were joined, or printed by the page. */
+static bool repeats_header(const table *state) {
+    if (filled_width(state) != state->header.count)
+        return false;
+    for (int i = 0; i < state->header.count; i++) {
+        const cell *a = &state->row.items[i], *b = &state->header.items[i];
+        if (a->size != b->size || memcmp(a->text, b->text, a->size) != 0)
+            return false;
+    }
+    return true;
+}
+
+static weft_status take_row(table *state) {
+    if (state->row.count < state->named_width || filled_width(state) > state->width)
+        return wf_data_fail(state->reader, state->row_at,
+                            "the table has %d columns and this row has %d; a text with the "
+                            "separator or a line break in it needs quotes",
+                            state->width, state->row.count);
+    if (repeats_header(state))
+        return WEFT_OK;
+    cell chosen = state->row.items[state->column];
+    if (chosen.size > WF_MOST_RECORD_BYTES)
+        return wf_data_fail(state->reader, state->row_at, "one cell passes the limit of 1 GiB");
+    wf_text *text = &state->unquoted;
+    text->length = 0;
+    wf_text_append(text, chosen.text, chosen.size);
+    if (text->failed)
+        return wf_fail_memory();
+    size_t size = 0;
+    for (size_t i = 0; i < chosen.size; i += 1 + (chosen.quoted && chosen.text[i] == '"'))
+        text->data[size++] = chosen.text[i];
+    wf_data_record record = {WF_RECORD_TEXT, .text = text->data, .size = size, true, true};
+    return wf_data_emit(state->reader, state->row_at, record);
+}
+
+static weft_status read_table(table *state) {
+    char *end;
+    long number = strtol(state->name, &end, DECIMAL);
+    WF_TRY(*end == '\0' ? start_without_header(state, number) : read_header(state));
+    for (;;) {
+        weft_status status = read_row(state);
+        WF_TRY(wf_data_blame(state->reader, state->row_at, status));
+        if (state->row.count == 0)
+            return WEFT_OK;
+        WF_TRY(take_row(state));
+    }
+}
+
+weft_status wf_data_read_table(wf_data_reader *reader) {
+    const weft_corpus_options *options = reader->options;
+    table state = {reader, options->column ? options->column : "text", SEPARATORS};
+    char only[] = {options->separator, '\0'};
+    size_t hint = strlen(SEPARATOR_HINT);
+    if (reader->size > hint && memcmp(reader->text, SEPARATOR_HINT, hint) == 0) {
+        if (!only[0])
+            only[0] = reader->text[hint];
+        state.start = hint + 1;
+    }
+    if (only[0])
+        state.separators = only;
+    weft_status status = read_table(&state);
+    wf_text_free(&state.unquoted);
+    wf_arena_free(&state.arena);
+    return status;
+}

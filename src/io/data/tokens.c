@@ -1,0 +1,126 @@
+#include "io/data/tokens.h"
+
+#include <string.h>
+
+#include "base/checksum.h"
+#include "base/size.h"
+
+#define END_OF_TEXT "<|endoftext|>"
+
+enum {
+    BLOCK_TOKENS = 1 << 16 /* are written, and added to the checksum, at a time */
+};
+
+/* ---- Learning ---- */
+
+typedef struct learning {
+    weft_tokenizer_learner *learner;
+    bool wants_end, wants_roles;
+} learning;
+
+static weft_status learn_record(const wf_data_record *record, void *user) {
+    learning *state = user;
+    state->wants_end |= record->kind != WF_RECORD_PROSE;
+    state->wants_roles |= record->kind == WF_RECORD_MESSAGE;
+    return weft_tokenizer_learner_add(state->learner, record->text, record->size);
+}
+
+static weft_status finish_learning(const learning *state, weft_tokenizer **tokenizer) {
+    static const char *const roles[] = {"<|system|>", "<|user|>", "<|assistant|>", "<|end|>"};
+    if (state->wants_end)
+        WF_TRY(weft_tokenizer_learner_reserve(state->learner, END_OF_TEXT));
+    for (size_t i = 0; state->wants_roles && i < WF_COUNT(roles); i++)
+        WF_TRY(weft_tokenizer_learner_reserve(state->learner, roles[i]));
+    return weft_tokenizer_learner_finish(state->learner, tokenizer);
+}
+
+/* BPE can spell other data later, so it always gets every special token. Characters get those
+ * that this data needs. */
+weft_status wf_data_learn(const wf_data_files *files, const weft_corpus_options *options,
+                          weft_tokenizer **tokenizer) {
+    weft_tokenizer_options chosen = options->learn ? *options->learn : (weft_tokenizer_options){0};
+    if (!chosen.host)
+        chosen.host = weft_native_host();
+    bool bpe = chosen.kind == WEFT_TOKENIZER_BPE;
+    learning state = {.wants_end = bpe, .wants_roles = bpe};
+    WF_TRY(weft_tokenizer_learner_create(&chosen, &state.learner));
+    weft_status status =
+        wf_data_read(files, options, WEFT_CORPUS_LEARNING, (wf_record_sink){learn_record, &state});
+    if (status == WEFT_OK)
+        status = finish_learning(&state, tokenizer);
+    weft_tokenizer_learner_destroy(state.learner);
+    return status;
+}
+
+/* ---- Encoding ---- */
+
+typedef struct encoding {
+    const weft_tokenizer *tokenizer;
+    weft_writer writer;
+    int32_t start, end; /* around each document; or WEFT_NO_TOKEN */
+    weft_tokens waiting;
+    uint64_t checksum;
+} encoding;
+
+static uint64_t add_blocks(uint64_t checksum, const int32_t *ids, size_t count) {
+    for (size_t at = 0, size; at < count; at += size) {
+        size = count - at < BLOCK_TOKENS ? count - at : BLOCK_TOKENS;
+        checksum = wf_checksum(checksum, ids + at, size * sizeof *ids);
+    }
+    return checksum;
+}
+
+static weft_status write_tokens(encoding *state, size_t count) {
+    weft_tokens *waiting = &state->waiting;
+    if (count == 0)
+        return WEFT_OK;
+    state->checksum = add_blocks(state->checksum, waiting->ids, count);
+    WF_TRY(state->writer.write(waiting->ids, count * sizeof *waiting->ids, state->writer.user));
+    waiting->count -= count;
+    memmove(waiting->ids, waiting->ids + count, waiting->count * sizeof *waiting->ids);
+    return WEFT_OK;
+}
+
+static weft_status end_document(encoding *state, wf_record_kind kind) {
+    if (state->end != WEFT_NO_TOKEN)
+        return weft_tokens_append(&state->waiting, state->end);
+    if (kind == WF_RECORD_TEXT)
+        return weft_tokenizer_encode(state->tokenizer, "\n", 1, &state->waiting);
+    return WEFT_OK;
+}
+
+static weft_status encode_record(const wf_data_record *record, void *user) {
+    encoding *state = user;
+    weft_tokens *waiting = &state->waiting;
+    if (record->first && state->start != WEFT_NO_TOKEN)
+        WF_TRY(weft_tokens_append(waiting, state->start));
+    weft_chat_message message = {record->role, record->text, record->size};
+    WF_TRY(record->kind == WF_RECORD_MESSAGE
+               ? weft_tokenizer_encode_message(state->tokenizer, &message, waiting)
+               : weft_tokenizer_encode(state->tokenizer, record->text, record->size, waiting));
+    if (record->last)
+        WF_TRY(end_document(state, record->kind));
+    return write_tokens(state, waiting->count - waiting->count % BLOCK_TOKENS);
+}
+
+weft_status wf_data_encode(const wf_data_files *files, const weft_corpus_options *options,
+                           const weft_tokenizer *tokenizer, weft_writer writer) {
+    encoding state = {tokenizer, writer, weft_tokenizer_start_token(tokenizer),
+                      weft_tokenizer_end_token(tokenizer)};
+    weft_status status =
+        wf_data_read(files, options, WEFT_CORPUS_ENCODING, (wf_record_sink){encode_record, &state});
+    if (status == WEFT_OK)
+        status = write_tokens(&state, state.waiting.count);
+    weft_tokens_free(&state.waiting);
+    WF_TRY(status);
+    return writer.write(&state.checksum, sizeof state.checksum, writer.user);
+}
+
+bool wf_data_tokens_in(const void *bytes, size_t size, weft_lm_data *tokens) {
+    uint64_t checksum;
+    if (size <= sizeof checksum || size % sizeof(int32_t) != 0)
+        return false;
+    *tokens = (weft_lm_data){bytes, (size - sizeof checksum) / sizeof(int32_t)};
+    memcpy(&checksum, tokens->tokens + tokens->count, sizeof checksum);
+    return checksum == add_blocks(0, tokens->tokens, tokens->count);
+}

@@ -1,0 +1,16 @@
+/* From records to a tokenizer, and to a file of tokens: their ids as int32_t, then a checksum. */
+#ifndef WF_IO_DATA_TOKENS_H
+#define WF_IO_DATA_TOKENS_H
+
+#include "io/data/file.h"
+
+weft_status wf_data_learn(const wf_data_files *files, const weft_corpus_options *options,
+                          weft_tokenizer **tokenizer);
+
+weft_status wf_data_encode(const wf_data_files *files, const weft_corpus_options *options,
+                           const weft_tokenizer *tokenizer, weft_writer writer);
+
+/* Finds the ids in what wf_data_encode wrote. False if that is damaged. */
+bool wf_data_tokens_in(const void *bytes, size_t size, weft_lm_data *tokens);
+
+#endif

@@ -1,0 +1,38 @@
+/* The files of a language model's folder. */
+#ifndef WF_IO_LOAD_LM_FOLDER_H
+#define WF_IO_LOAD_LM_FOLDER_H
+
+#include "base/arena.h"
+#include "base/size.h"
+#include "weft/io.h"
+
+#define WF_ADAPTER_CONFIG "adapter_config.json"
+#define WF_ADAPTER_WEIGHTS "adapter_model.safetensors"
+
+typedef struct wf_lm_paths {
+    const char *checkpoint; /* the latest weights, and all that resuming needs */
+    const char *best;       /* the weights with the lowest validation loss */
+    const char *config, *tokenizer, *log, *chart, *notes;
+    const char *adapter; /* a folder */
+} wf_lm_paths;
+
+weft_status wf_lm_paths_in(const char *folder, wf_arena *arena, wf_lm_paths *paths);
+
+#define WF_MOST_TOKENIZER_BYTES ((size_t)(256 * WF_MIB))
+
+weft_status wf_tokenizer_load(const char *path, weft_tokenizer **tokenizer);
+weft_status wf_produce_tokenizer(weft_writer writer, void *tokenizer);
+
+/* Fails unless `source` is a folder, or else has the form of a name on the hub. */
+weft_status wf_lm_check_source(const char *source);
+
+/* From a folder or the hub. After a failure the caller destroys what was made. */
+weft_status wf_lm_load_transformers(weft_device *device, const char *model,
+                                    const weft_lm_load_options *options, weft_lm **lm,
+                                    weft_tokenizer **tokenizer);
+
+/* weft_lm_describe_checkpoint for a path. */
+weft_status wf_lm_describe_file(const char *path, weft_lm_config *config, weft_lm_recipe *recipe,
+                                weft_lm_progress *progress);
+
+#endif

@@ -1,0 +1,146 @@
+/* Finding a reader's models: at paths, or in the cache of downloads. */
+#include <string.h>
+
+#include "base/size.h"
+#include "io/hub/download.h"
+#include "io/load/ocr_dictionary.h"
+#include "io/os/file.h"
+#include "weft/io.h"
+
+#define MODEL_FILE "inference.onnx"
+#define SETTINGS_FILE "inference.yml"
+
+/* The hub announces the checksums of its models; those here are for mirrors that do not. */
+typedef struct published {
+    const char *name;
+    const char *detector_sha256, *recognizer_sha256;
+} published;
+
+static const published sizes[] = {
+    {"small", "d73e0058b7a8086bbd57f3d10b8bcd4ff95363f67e06e2762b5e814fe9c9410e",
+     "5435fd747c9e0efe15a96d0b378d5bd157e9492ed8fd80edf08f30d02fa24634"},
+    {"tiny"},
+    {"medium"},
+};
+
+typedef struct loading {
+    weft_ocr_load_options options;
+    const published *size;
+    wf_arena arena;
+    wf_text dictionary;
+    weft_ocr_models models;
+} loading;
+
+static weft_status choose_size(loading *job) {
+    const char *name = job->options.model ? job->options.model : sizes[0].name;
+    for (size_t i = 0; i < WF_COUNT(sizes); i++) {
+        job->size = &sizes[i];
+        if (strcmp(job->size->name, name) == 0)
+            return WEFT_OK;
+    }
+    return wf_fail(WEFT_ERROR_ARGUMENT, "the model is tiny, small or medium, not \"%s\"", name);
+}
+
+/* `task` is "det" or "rec". */
+static weft_status fetch(loading *job, const char *task, const char *name, const char *sha256,
+                         const char **path) {
+    wf_hub_file file = {
+        wf_format(&job->arena, "PaddlePaddle/PP-OCRv6_%s_%s_onnx", job->size->name, task),
+        name,
+        sha256,
+        .cache_only = !job->options.download,
+        .on_progress = job->options.on_download,
+        .user = job->options.user};
+    return job->arena.failed ? wf_fail_memory() : wf_hub_fetch(&file, &job->arena, path);
+}
+
+/* Leaves the file's own path in `path`. */
+static weft_status open_model(loading *job, const char **path, const weft_onnx **model) {
+    if (wf_path_is_folder(*path))
+        *path = wf_format(&job->arena, "%s/" MODEL_FILE, *path);
+    weft_onnx *opened = NULL;
+    weft_status status = job->arena.failed ? wf_fail_memory() : weft_onnx_load(*path, &opened);
+    *model = opened;
+    return status;
+}
+
+/* Opens the model that the options name, or else the published one, and gives its path. */
+static weft_status open_for(loading *job, weft_ocr_task task, const char **path,
+                            const weft_onnx **model) {
+    bool detects = task == WEFT_OCR_DETECTOR;
+    *path = detects ? job->options.detector : job->options.recognizer;
+    if (!*path)
+        WF_TRY(fetch(job, detects ? "det" : "rec", MODEL_FILE,
+                     detects ? job->size->detector_sha256 : job->size->recognizer_sha256, path));
+    return open_model(job, path, model);
+}
+
+/* Gives NULL to leave it to the recognizer's metadata. */
+static weft_status find_dictionary(loading *job, const char *recognizer, const char **path) {
+    *path = job->options.dictionary;
+    if (*path || weft_onnx_metadata(job->models.recognizer, "character"))
+        return WEFT_OK;
+    if (!job->options.recognizer)
+        return fetch(job, "rec", SETTINGS_FILE, NULL, path);
+    const char *slash = strrchr(recognizer, '/');
+    *path = wf_format(&job->arena, "%.*s" SETTINGS_FILE, slash ? (int)(slash + 1 - recognizer) : 0,
+                      recognizer);
+    if (!wf_path_exists(*path))
+        *path = NULL;
+    return job->arena.failed ? wf_fail_memory() : WEFT_OK;
+}
+
+static weft_status load_models(loading *job) {
+    const char *detector, *recognizer;
+    const char *classifier = job->options.classifier, *dictionary;
+    WF_TRY(choose_size(job));
+    if (classifier)
+        WF_TRY(open_model(job, &classifier, &job->models.classifier));
+    if (!job->options.no_detector)
+        WF_TRY(open_for(job, WEFT_OCR_DETECTOR, &detector, &job->models.detector));
+    WF_TRY(open_for(job, WEFT_OCR_RECOGNIZER, &recognizer, &job->models.recognizer));
+    WF_TRY(find_dictionary(job, recognizer, &dictionary));
+    if (dictionary) {
+        WF_TRY(wf_dictionary_load(dictionary, &job->dictionary));
+        job->models.dictionary = wf_text_string(&job->dictionary);
+    }
+    return WEFT_OK;
+}
+
+static void close_models(const weft_ocr_models *models) {
+    weft_onnx_close((weft_onnx *)models->detector);
+    weft_onnx_close((weft_onnx *)models->recognizer);
+    weft_onnx_close((weft_onnx *)models->classifier);
+}
+
+weft_status weft_ocr_load(weft_device *device, const weft_ocr_load_options *options,
+                          weft_ocr **ocr) {
+    WF_REQUIRE(ocr);
+    *ocr = NULL;
+    WF_REQUIRE(device);
+    loading job = {options ? *options : (weft_ocr_load_options){0}, .models.release = close_models};
+    weft_status status = load_models(&job);
+    if (status == WEFT_OK)
+        status = weft_ocr_create(device, &job.models, job.options.reader, ocr);
+    else
+        close_models(&job.models);
+    wf_text_free(&job.dictionary);
+    wf_arena_free(&job.arena);
+    return status;
+}
+
+weft_status weft_ocr_load_onnx(const weft_ocr_load_options *options, weft_ocr_task task,
+                               weft_onnx **onnx) {
+    WF_REQUIRE(onnx);
+    *onnx = NULL;
+    if ((unsigned)task > WEFT_OCR_RECOGNIZER)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "weft_ocr_load_onnx: task is not a weft_ocr_task");
+    loading job = {options ? *options : (weft_ocr_load_options){0}};
+    const char *path;
+    const weft_onnx *opened = NULL;
+    WF_TRY(choose_size(&job));
+    weft_status status = open_for(&job, task, &path, &opened);
+    *onnx = (weft_onnx *)opened;
+    wf_arena_free(&job.arena);
+    return status;
+}

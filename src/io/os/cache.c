@@ -1,0 +1,88 @@
+#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
+#include "io/os/cache.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/size.h"
+
+#define DAY_SECONDS (24 * 60 * 60.0)
+#define MOST_IDLE_DAYS 30
+/* Past this, a file goes after one idle day. */
+#define ROOMY_BYTES (10 * WF_GIB)
+
+enum {
+    HASH_DIGITS = 16
+};
+
+typedef struct cached {
+    const char *path;
+    time_t used;
+    int64_t bytes;
+} cached;
+
+const char *wf_environment(const char *name) {
+    const char *value = getenv(name);
+    return value && value[0] ? value : NULL;
+}
+
+const char *wf_user_cache_folder(wf_arena *arena) {
+    const char *chosen = wf_environment("XDG_CACHE_HOME"), *home = wf_environment("HOME");
+    return chosen || !home ? chosen : wf_format(arena, "%s/.cache", home);
+}
+
+const char *wf_cache_folder(wf_arena *arena) {
+    const char *chosen = wf_environment("WEFT_CACHE");
+    const char *users = chosen ? NULL : wf_user_cache_folder(arena);
+    return users ? wf_format(arena, "%s/weft", users) : chosen;
+}
+
+void wf_cache_touch(const char *path) {
+    utimensat(AT_FDCWD, path, NULL, 0);
+}
+
+static bool is_ours(const char *name) {
+    static const char *const endings[] = {".tokens", ".json", ".tokens.tmp", ".json.tmp"};
+    for (size_t i = 0; i < WF_COUNT(endings); i++)
+        if (strspn(name, "0123456789abcdef") == HASH_DIGITS &&
+            strcmp(name + HASH_DIGITS, endings[i]) == 0)
+            return true;
+    return false;
+}
+
+static int latest_first(const void *left, const void *right) {
+    time_t a = ((const cached *)left)->used, b = ((const cached *)right)->used;
+    return (a < b) - (a > b);
+}
+
+void wf_cache_prune(const char *folder) {
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return;
+    wf_arena arena = {0};
+    WF_LIST(cached) files = {0};
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        const char *path = wf_format(&arena, "%s/%s", folder, entry->d_name);
+        struct stat info;
+        if (is_ours(entry->d_name) && stat(path, &info) == 0)
+            (void)WF_PUSH(&arena, &files, (cached){path, info.st_mtime, info.st_size});
+    }
+    closedir(entries);
+    if (files.count > 0)
+        qsort(files.items, (size_t)files.count, sizeof *files.items, latest_first);
+    int64_t kept = 0;
+    for (int i = 0; i < files.count; i++) {
+        const cached *file = &files.items[i];
+        double days = difftime(time(NULL), file->used) / DAY_SECONDS;
+        if (days > (kept + file->bytes > ROOMY_BYTES ? 1 : MOST_IDLE_DAYS))
+            unlink(file->path);
+        else
+            kept += file->bytes;
+    }
+    wf_arena_free(&arena);
+}

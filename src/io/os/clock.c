@@ -1,0 +1,12 @@
+#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
+#include "io/os/clock.h"
+
+#include <time.h>
+
+#define SECONDS_PER_NANOSECOND 1e-9
+
+double wf_clock_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * SECONDS_PER_NANOSECOND;
+}

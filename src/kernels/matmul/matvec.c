@@ -1,0 +1,136 @@
+/* A team of threads takes one column of b [batch, k, n], or four, reads it once and sums it against
+ * every row of a [batch, m, k]. Neighbouring threads read neighbouring elements of b. */
+#include "kernels/matmul/matvec.h"
+
+#include "kernels/reduction_group.h"
+
+enum {
+    MOST_ROWS = 4,
+    MOST_LENGTH = 1 << 15, /* a longer sum needs more threads than one team has */
+    SUBGROUP = 32,         /* a team of this size needs no barrier */
+    LOADS_PER_LANE = 4,
+    FEWEST_COLUMNS = 4 /* of vectors side by side, which fill a memory transaction */
+};
+
+typedef struct layout {
+    bool along_k; /* how b lies, and so its vectors */
+    int width;
+    int64_t columns; /* of one batch, as teams take them */
+    wf_team team;
+} layout;
+
+bool wf_suits_matvec(const wf_node *matmul) {
+    const int64_t *a = matmul->inputs[0]->shape.dims;
+    return a[1] <= MOST_ROWS && a[2] <= MOST_LENGTH;
+}
+
+static wf_team choose_team(const wf_target *target, bool along_k, int64_t teams, int64_t loads) {
+    if (target->device_class == WF_CLASS_CPU)
+        return wf_row_team(target, teams, loads);
+    int64_t filling = wf_ceil_div(wf_busy_threads(target), teams);
+    int64_t lanes = along_k ? wf_min(wf_max(filling, SUBGROUP), loads)
+                            : wf_min(filling, wf_ceil_div(loads, LOADS_PER_LANE));
+    lanes = wf_min(wf_next_power_of_two(lanes), WF_THREADS / (along_k ? 1 : FEWEST_COLUMNS));
+    return (wf_team){(int)lanes, along_k ? 1 : WF_THREADS / (int)lanes, WF_THREADS};
+}
+
+static layout choose_layout(const wf_target *target, const wf_operand *b, const weft_shape *shape) {
+    int64_t k = shape->dims[1], n = shape->dims[2];
+    layout chosen = {.along_k = wf_stride_along(&b->view, shape, 2) != 1};
+    chosen.width = wf_width_for(chosen.along_k ? k : n);
+    chosen.columns = chosen.along_k ? n : n / chosen.width;
+    chosen.team = choose_team(target, chosen.along_k, shape->dims[0] * chosen.columns,
+                              chosen.along_k ? k / chosen.width : k);
+    return chosen;
+}
+
+/* Defines `lane`, `batch` and `column`. Threads past the end repeat the last column, so that all
+ * reach the barriers. */
+static void emit_place(wf_kernel *kernel, const layout *way, int64_t batches) {
+    int teams = way->team.threads / way->team.lanes;
+    wf_begin_main(kernel, wf_ceil_div(batches * way->columns, teams), way->team.threads);
+    wf_line(kernel, "let lane = thread / %d %% %d;", way->team.spacing, way->team.lanes);
+    if (way->team.spacing == 1)
+        wf_line(kernel, "let own_team = group * %d + thread / %d;", teams, way->team.lanes);
+    else
+        wf_line(kernel, "let own_team = group * %d + thread %% %d;", teams, teams);
+    wf_line(kernel, "let team = min(own_team, %s - 1);",
+            wf_size_u32(kernel, "teams", batches * way->columns));
+    wf_line(kernel, "let batch = team / %s;", wf_size_u32(kernel, "columns", way->columns));
+    wf_line(kernel, "let column = team %% sizes.columns * %d;", way->along_k ? 1 : way->width);
+}
+
+static const char *read_along(wf_kernel *kernel, const wf_node *vector, const char *index,
+                              int width) {
+    return wf_read_node(kernel, vector, (wf_position){WEFT_SHAPE(vector->count), {index}, width});
+}
+
+/* Emits the totals of a norm's row, and gives the expression for its result at `k`. */
+static const char *emit_norm(wf_kernel *kernel, const layout *way, const wf_node *node) {
+    const wf_reduction sum = {WF_COMBINE_SUM, WEFT_F32, way->width};
+    const char *length = wf_size_u32(kernel, "k", node->inputs[0]->count);
+    wf_declare_once(kernel, wf_string(kernel, "fn x(k: u32) -> %s { return %s; }\n",
+                                      wf_value_type(WEFT_F32, way->width),
+                                      read_along(kernel, node->inputs[0], "k", way->width)));
+    if (node->attributes.mode == WF_ABOUT_MEAN)
+        wf_emit_row_total(kernel, way->team, sum, "sum", "x(column)", NULL, length);
+    wf_line(kernel, "let mean = %s;",
+            node->attributes.mode == WF_ABOUT_MEAN ? "sum / f32(sizes.k)" : "0f");
+    wf_emit_row_total(kernel, way->team, sum, "squares", "(x(column) - mean) * (x(column) - mean)",
+                      NULL, length);
+    wf_line(kernel, "let scale = inverseSqrt(squares / f32(sizes.k) + %s);",
+            wf_size_f32(kernel, "epsilon", node->attributes.value));
+    const char *scaled = wf_string(kernel, "(x(k) - mean) * scale * %s",
+                                   read_along(kernel, node->inputs[2], "k", way->width));
+    if (!node->inputs[3])
+        return scaled;
+    return wf_string(kernel, "(%s + %s)", scaled,
+                     read_along(kernel, node->inputs[3], "k", way->width));
+}
+
+static void emit_sums(wf_kernel *kernel, const layout *way, const wf_node *node,
+                      const wf_operand *b) {
+    const int64_t *right = node->inputs[1]->shape.dims;
+    const weft_shape *left = &WEFT_SHAPE(right[0], node->shape.dims[1], right[1]);
+    const char *normed = node->op == WF_NORMED_MATVEC ? emit_norm(kernel, way, node) : NULL;
+    wf_operand a = wf_node_operand(kernel, node->inputs[0]);
+    int step = way->along_k ? way->width : 1;
+    for (int row = 0; row < left->dims[1]; row++)
+        wf_line(kernel, "var sum%d = %s();", row, wf_value_type(WEFT_F32, way->width));
+    wf_line(kernel, "for (var k = lane * %d; k < %s; k += %d) {", step,
+            wf_size_u32(kernel, "k", left->dims[2]), way->team.lanes * step);
+    wf_position in_b = {
+        node->inputs[1]->shape, {"batch", "k", "column"}, way->width, way->along_k ? 1 : 2};
+    wf_line(kernel, "let b = %s;", wf_read(kernel, b, &in_b));
+    for (int row = 0; row < left->dims[1]; row++) {
+        wf_position in_a = {*left, {"batch", wf_string(kernel, "%du", row), "k"}, step, 2};
+        wf_line(kernel, "sum%d += %s * b;", row, normed ? normed : wf_read(kernel, &a, &in_a));
+    }
+    wf_line(kernel, "}");
+}
+
+void wf_generate_matvec(wf_kernel *kernel, const wf_group *group) {
+    const wf_node *node = group->anchor;
+    const weft_shape *right = &node->inputs[1]->shape;
+    wf_operand b = wf_node_operand(kernel, node->inputs[1]);
+    layout way = choose_layout(kernel->target, &b, right);
+    wf_reduction own = {WF_COMBINE_SUM, WEFT_F32, way.width};
+    wf_reduction shared = {WF_COMBINE_SUM, WEFT_F32, way.along_k ? 1 : way.width};
+    kernel->operations += 2 * (double)node->count * (double)right->dims[1];
+
+    wf_emit_store(kernel, group, "store",
+                  &(wf_position){node->shape, {"batch", "row", "column"}, shared.width, 2});
+    wf_declare_team(kernel, way.team, shared);
+    emit_place(kernel, &way, right->dims[0]);
+    emit_sums(kernel, &way, node, &b);
+    for (int row = 0; row < node->shape.dims[1]; row++) {
+        const char *sum = wf_string(kernel, "sum%d", row);
+        if (way.along_k)
+            sum = wf_combine_lanes(kernel, own, sum);
+        wf_line(kernel, "let total%d = %s;", row, wf_team_total(kernel, way.team, shared, sum));
+    }
+    wf_line(kernel, "if lane != 0 || own_team != team { return; }");
+    for (int row = 0; row < node->shape.dims[1]; row++)
+        wf_line(kernel, "store(batch, %d, column, total%d);", row, row);
+    wf_line(kernel, "}");
+}

@@ -1,0 +1,206 @@
+/* Which tile a matmul gets, and into how many parts its k is cut. */
+#include "kernels/cooperative.h"
+#include "kernels/matmul/matmul.h"
+
+enum {
+    LONG_SUM = 2048
+};
+
+static bool has_rows_of_b(const wf_product *product) {
+    return product->strided && !product->b_along_k;
+}
+
+static bool is_long_with_rows_of_b(const wf_product *product) {
+    return has_rows_of_b(product) && product->k / product->parts >= LONG_SUM;
+}
+
+static bool is_long_and_row_major(const wf_product *product) {
+    return is_long_with_rows_of_b(product) && product->a_along_k;
+}
+
+/* In each class, the last tile fits every device. The speeds are from an H100 and from lavapipe. */
+static const wf_tile portable_tiles[] = {
+    {64, 64, 16, 8, 4, WF_STAGED, 1.0},
+    {32, 32, 16, 4, 4, WF_STAGED, 0.82},
+};
+
+static const wf_tile discrete_tiles[] = {
+    {128, 128, 16, 16, 8, WF_STAGED_TIGHT, 1.075, is_long_and_row_major},
+    {128, 64, 16, 8, 8, WF_STAGED_TIGHT, 1.045, has_rows_of_b},
+    {128, 128, 16, 8, 8, WF_STAGED_EARLY, 1.0},
+    {128, 64, 8, 8, 8, WF_STAGED, 0.96},
+    {64, 128, 8, 8, 8, WF_STAGED, 0.955},
+    {64, 64, 16, 8, 4, WF_STAGED, 0.9},
+    {32, 64, 8, 8, 4, WF_STAGED, 0.88},
+    {32, 64, 16, 4, 4, WF_STAGED, 0.84},
+    {32, 32, 16, 4, 4, WF_STAGED, 0.74},
+};
+
+static const wf_tile cpu_tiles[] = {
+    {16, 32, 4, 16, 4, WF_DIRECT, 1.0},
+    {8, 32, 4, 8, 4, WF_DIRECT, 0.92},
+};
+
+/* For matrices of 16, and of 8. */
+static const wf_tile large_unit_tiles[] = {
+    {128, 256, 64, 64, 64, WF_UNITS_RING, 1.05, is_long_with_rows_of_b},
+    {128, 128, 32, 64, 64, WF_UNITS, 1.0},
+    {128, 64, 32, 64, 32, WF_UNITS, 0.73},
+    {64, 128, 32, 32, 64, WF_UNITS, 0.73},
+    {64, 64, 32, 32, 32, WF_UNITS, 0.61},
+    {32, 64, 32, 16, 32, WF_UNITS, 0.3},
+};
+
+static const wf_tile small_unit_tiles[] = {
+    {64, 64, 16, 32, 32, WF_UNITS, 1.0},
+    {32, 64, 32, 16, 32, WF_UNITS_RING, 0.7, is_long_with_rows_of_b},
+    {32, 32, 16, 16, 16, WF_UNITS, 0.7},
+};
+
+/* Tiles that were never the best on an H100 or on lavapipe, but may be elsewhere. */
+static const wf_tile spare_gpu_tiles[] = {
+    {128, 128, 16, 8, 8, WF_STAGED},
+    {128, 128, 8, 8, 8, WF_STAGED_EARLY},
+    {256, 128, 8, 16, 8, WF_STAGED_EARLY},
+    {64, 64, 16, 4, 4, WF_STAGED},
+};
+
+static const wf_tile spare_cpu_tiles[] = {
+    {8, 64, 4, 8, 8, WF_DIRECT},
+    {16, 64, 4, 16, 8, WF_DIRECT},
+};
+
+/* What the estimate of time assumes of a class. Its unit is one core's time for a multiply-add. */
+typedef struct device_model {
+    const wf_tile *tiles;
+    int tile_count;
+    int cores;        /* WebGPU does not tell, so this is a large device's */
+    int busy_threads; /* that a core needs to reach its speed */
+    double launch;    /* one more kernel */
+    double element;   /* writing one partial result and reading it back */
+    int overhead;     /* starting a tile and storing it cost about as much as this many more k */
+} device_model;
+
+static const device_model models[] = {
+    [WF_CLASS_PORTABLE] = {portable_tiles, WF_COUNT(portable_tiles), 32, 256, 5e5, 2, 32},
+    [WF_CLASS_DISCRETE] = {discrete_tiles, WF_COUNT(discrete_tiles), 132, 512, 6e5, 0.5, 32},
+    [WF_CLASS_CPU] = {cpu_tiles, WF_COUNT(cpu_tiles), 8, 8, 5e5, 8, 32},
+};
+
+static const device_model large_units = {
+    large_unit_tiles, WF_COUNT(large_unit_tiles), 132, 256, 4e6, 3.5, 192};
+static const device_model small_units = {
+    small_unit_tiles, WF_COUNT(small_unit_tiles), 32, 256, 5e5, 2, 32};
+
+enum {
+    LARGE_MATRIX = 16,
+    LEAST_K_IN_A_PART = 64,
+    MOST_PARTS = 256,
+    /* Lavapipe compiles its large tile in 0.15 s more, which a thousand products of fewer
+     * operations than this do not win back. */
+    SMALL_ON_A_CPU = 20 * 1000 * 1000
+};
+
+const wf_tile *wf_tiles(wf_device_class device_class, int *count) {
+    *count = models[device_class].tile_count;
+    return models[device_class].tiles;
+}
+
+static const device_model *units_of(int matrix_size) {
+    return matrix_size == LARGE_MATRIX ? &large_units : &small_units;
+}
+
+const wf_tile *wf_unit_tiles(int matrix_size, int *count) {
+    *count = units_of(matrix_size)->tile_count;
+    return units_of(matrix_size)->tiles;
+}
+
+static const device_model *model_of(const wf_target *target) {
+    return wf_uses_units(target) ? units_of(target->matrix_size) : &models[target->device_class];
+}
+
+static double estimate(const wf_target *target, const wf_product *product, const wf_tile *tile) {
+    const device_model *model = model_of(target);
+    int64_t groups = wf_ceil_div(product->m, tile->m) * wf_ceil_div(product->n, tile->n) *
+                     product->batches * product->parts;
+    int64_t rounds = wf_ceil_div(groups, model->cores);
+    int threads = wf_tile_threads(target, tile);
+    double k = (double)wf_round_up(wf_ceil_div(product->k, product->parts), tile->k);
+    /* Of a triangle, the tiles on the diagonal are still whole. */
+    if (product->triangle != WF_FULL && product->m > tile->m)
+        k *= 0.5 + 0.5 * tile->m / (double)product->m;
+    /* A core with too few threads waits for memory, about half of the time that it lacks. */
+    double idle = (double)wf_max(model->busy_threads - rounds * threads, 0) / threads / 2;
+    double time = ((double)rounds + idle) * tile->m * tile->n * (k + model->overhead) / tile->speed;
+    if (product->parts > 1)
+        time += model->launch + model->element * (double)product->batches * (double)product->m *
+                                    (double)product->n * (double)product->parts;
+    return time;
+}
+
+/* `words` is the size of an element, beside an f32. */
+static bool fits(const wf_target *target, const wf_tile *tile, int words) {
+    return wf_tile_bytes(tile) * words <= target->max_workgroup_bytes &&
+           wf_tile_threads(target, tile) <= WF_THREADS;
+}
+
+const wf_tile *wf_choose_tile(const wf_target *target, const wf_product *product) {
+    const device_model *model = model_of(target);
+    const wf_tile *best = &model->tiles[model->tile_count - 1];
+    if (target->device_class == WF_CLASS_CPU && wf_matmul_operations(product) < SMALL_ON_A_CPU)
+        return best;
+    int words = wf_element_bytes(product) / (int)sizeof(float);
+    for (const wf_tile *tile = model->tiles; tile < model->tiles + model->tile_count; tile++)
+        if (fits(target, tile, words) && (!tile->suits || tile->suits(product)) &&
+            estimate(target, product, tile) < estimate(target, product, best))
+            best = tile;
+    return best;
+}
+
+const wf_tile *wf_tile_for(wf_kernel *kernel, const wf_product *product) {
+    const wf_tile *tile = kernel->tile ? kernel->tile : wf_choose_tile(kernel->target, product);
+    /* What lies beyond a triangle's diagonal depends on the tile. */
+    kernel->tile = product->triangle == WF_FULL ? tile : NULL;
+    return tile;
+}
+
+/* Any GPU may try the tiles of a discrete one. */
+const wf_tile *wf_candidate_tile(const wf_target *target, int index) {
+    bool on_cpu = target->device_class == WF_CLASS_CPU;
+    bool on_units = wf_uses_units(target);
+    const device_model *model = on_cpu || on_units ? model_of(target) : &models[WF_CLASS_DISCRETE];
+    const wf_tile *spares = on_cpu ? spare_cpu_tiles : spare_gpu_tiles;
+    int spare_count = on_cpu ? WF_COUNT(spare_cpu_tiles) : WF_COUNT(spare_gpu_tiles);
+    for (int i = 0; i < model->tile_count + (on_units ? 0 : spare_count); i++) {
+        const wf_tile *tile =
+            i < model->tile_count ? &model->tiles[i] : &spares[i - model->tile_count];
+        if (fits(target, tile, 1) && index-- == 0)
+            return tile;
+    }
+    return NULL;
+}
+
+const char *wf_tile_name(const wf_tile *tile, wf_arena *arena) {
+    static const char *const stagings[] = {
+        [WF_DIRECT] = "direct",      [WF_STAGED] = "staged", [WF_STAGED_EARLY] = "early",
+        [WF_STAGED_TIGHT] = "tight", [WF_UNITS] = "units",   [WF_UNITS_RING] = "ring"};
+    return wf_format(arena, "%dx%dx%d %dx%d %s", tile->m, tile->n, tile->k, tile->thread_m,
+                     tile->thread_n, stagings[tile->staging]);
+}
+
+int64_t wf_choose_parts(const wf_target *target, const wf_product *product) {
+    int64_t result_bytes = product->batches * product->m * product->n * wf_element_bytes(product);
+    int64_t most = wf_min(wf_min(product->k / LEAST_K_IN_A_PART, MOST_PARTS),
+                          target->max_binding_bytes / result_bytes);
+    wf_product trial = *product;
+    int64_t best = 1;
+    double best_time = 0;
+    for (trial.parts = 1; trial.parts <= most; trial.parts++) {
+        double time = estimate(target, &trial, wf_choose_tile(target, &trial));
+        if (trial.parts == 1 || time < best_time) {
+            best = trial.parts;
+            best_time = time;
+        }
+    }
+    return best;
+}

@@ -1,0 +1,162 @@
+#include "lm/model/lm.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "lm/generate/session.h"
+#include "lm/model/adapter.h"
+#include "lm/model/decoder.h"
+#include "lm/model/settings.h"
+#include "runtime/storage.h"
+
+static weft_status check_config(const weft_lm_config *config) {
+    WF_TRY(wf_record_check(&wf_config_record, config));
+    if (config->head_width == 0 && config->width % config->heads != 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT,
+                       "a width of %" PRId64 " cannot be shared among %" PRId64 " heads",
+                       config->width, config->heads);
+    weft_lm_config whole = wf_config_with_defaults(config);
+    if (whole.heads * whole.head_width > WF_MOST_WIDTH)
+        return wf_fail(WEFT_ERROR_ARGUMENT,
+                       "%" PRId64 " heads of width %" PRId64 " pass the limit of %d together",
+                       whole.heads, whole.head_width, WF_MOST_WIDTH);
+    if (whole.heads % whole.key_value_heads != 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT,
+                       "%" PRId64 " heads cannot be shared among %" PRId64 " key and value heads",
+                       whole.heads, whole.key_value_heads);
+    if (whole.positions == WEFT_LM_ROPE && whole.head_width % 2 != 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "RoPE needs heads of an even width, not %" PRId64,
+                       whole.head_width);
+    bool scaled = whole.rope_factor > 0 || whole.rope_context > 0;
+    if (scaled && !(whole.rope_factor > 0 && whole.rope_context > 0 &&
+                    whole.rope_low_turns < whole.rope_high_turns))
+        return wf_fail(WEFT_ERROR_ARGUMENT, "scaled RoPE needs a factor, a context, and a low "
+                                            "number of turns that is below the high one");
+    return WEFT_OK;
+}
+
+/* One trace gives the model its variables, so that weights can be set before anything runs. */
+static weft_status declare_variables(weft_lm *lm) {
+    weft_graph *graph = weft_graph_create(lm->model);
+    weft_lm_logits(lm, weft_input(graph, "tokens", WEFT_I32, WEFT_SHAPE(1, 1)), NULL);
+    weft_status status = weft_graph_status(graph);
+    weft_graph_destroy(graph);
+    lm->parameters = weft_model_variable_count(lm->model);
+    return status;
+}
+
+weft_status weft_lm_create(weft_device *device, const weft_lm_config *config,
+                           const weft_model_options *options, weft_lm **lm) {
+    WF_REQUIRE(lm);
+    *lm = NULL;
+    WF_REQUIRE(config);
+    WF_TRY(check_config(config));
+    weft_lm *made = calloc(1, sizeof *made);
+    if (!made)
+        return wf_fail_memory();
+    made->config = *config;
+    weft_status status = weft_model_create(device, options, &made->model);
+    if (status == WEFT_OK)
+        status = declare_variables(made);
+    if (status == WEFT_OK)
+        *lm = made;
+    else
+        weft_lm_destroy(made);
+    return status;
+}
+
+void weft_lm_destroy(weft_lm *lm) {
+    if (!lm)
+        return;
+    wf_session_destroy(lm->session);
+    lm->session = NULL;
+    while (lm->adapters)
+        wf_adapter_destroy(lm, lm->adapters);
+    weft_model_destroy(lm->model);
+    free(lm);
+}
+
+const weft_lm_config *weft_lm_get_config(const weft_lm *lm) {
+    return &lm->config;
+}
+
+weft_model *weft_lm_model(weft_lm *lm) {
+    return lm->attached ? lm->attached->model : lm->model;
+}
+
+weft_status wf_lm_borrow(const weft_lm *lm, const wf_adapter *adapter, weft_model **model) {
+    weft_model *owner = adapter ? adapter->model : lm->model;
+    int count = adapter ? adapter->parameters : lm->parameters;
+    for (int i = 0; i < count && owner->device; i++)
+        WF_TRY(wf_variable_realize(owner, owner->variables.items[i]));
+    WF_TRY(wf_model_borrow(owner, model));
+    (*model)->borrowed = (*model)->variables.count = count;
+    return WEFT_OK;
+}
+
+int64_t weft_lm_parameter_count(const weft_lm *lm) {
+    int64_t count = 0;
+    for (int i = 0; i < weft_model_variable_count(lm->model); i++) {
+        const weft_variable *variable = weft_model_variable(lm->model, i);
+        if (variable->role == WEFT_ROLE_PARAMETER)
+            count += weft_shape_count(variable->shape);
+    }
+    return count;
+}
+
+bool wf_lm_is_end(const weft_lm *lm, int32_t id) {
+    for (int i = 0; i < lm->config.end_tokens.count; i++)
+        if (lm->config.end_tokens.ids[i] == id)
+            return true;
+    return false;
+}
+
+weft_status wf_lm_check_ids(const weft_lm *lm, const int32_t *ids, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (ids[i] < 0 || ids[i] >= lm->config.vocabulary)
+            return wf_fail(WEFT_ERROR_ARGUMENT,
+                           "the token %" PRId32 " is outside the vocabulary of %" PRId64, ids[i],
+                           lm->config.vocabulary);
+    return WEFT_OK;
+}
+
+weft_status wf_lm_check_sequences(const weft_lm *lm, int64_t length, bool replies_only,
+                                  const weft_tokenizer *tokenizer) {
+    if (length < 0 || length > lm->config.context)
+        return wf_fail(WEFT_ERROR_ARGUMENT,
+                       "a sequence of %" PRId64 " tokens does not fit the context of %" PRId64,
+                       length, lm->config.context);
+    if (replies_only && !tokenizer)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "replies_only needs the tokenizer among the options");
+    return WEFT_OK;
+}
+
+weft_status weft_lm_set_weights(weft_lm *lm, const weft_host *host, const weft_safetensors *file) {
+    WF_REQUIRE(lm);
+    WF_REQUIRE(file);
+    weft_lm_recipe recipe = {0};
+    /* Shapes alone would not tell another number of heads, or more layers. */
+    if (weft_safetensors_metadata(file, WF_CONFIG_KEY)) {
+        weft_lm_config stored;
+        bool has_recipe = weft_safetensors_metadata(file, WF_RECIPE_KEY) != NULL;
+        WF_TRY(weft_lm_describe_checkpoint(host, file, &stored, has_recipe ? &recipe : NULL, NULL));
+        WF_TRY(wf_record_compare(&wf_config_record, &stored, &lm->config));
+    }
+    if (recipe.adapter.rank == 0 && wf_holds_adapter(file))
+        return wf_fail(WEFT_ERROR_FORMAT, "it holds an adapter, but has lost the notes about that");
+    WF_TRY(weft_checkpoint_load(lm->model, NULL, file));
+    lm->loaded = true;
+    if (recipe.adapter.rank == 0)
+        return WEFT_OK;
+    WF_TRY(wf_adapter_ensure(lm, &recipe.adapter));
+    return wf_adapter_load(lm->attached, file);
+}
+
+weft_tensor weft_lm_logits(const weft_lm *lm, weft_tensor tokens,
+                           const weft_lm_trace_options *options) {
+    wf_decoder_options how = {.adapter = lm->attached};
+    if (options)
+        how.trace = *options;
+    weft_tensor hidden = wf_decoder_body(&lm->config, tokens, &how);
+    return wf_decoder_head(&lm->config, hidden);
+}

@@ -1,0 +1,27 @@
+#ifndef WF_LM_MODEL_LM_H
+#define WF_LM_MODEL_LM_H
+
+#include "weft/lm.h"
+
+struct weft_lm {
+    weft_lm_config config;
+    weft_model *model;
+    int parameters; /* they are the model's first variables */
+    bool loaded;    /* their values came from a file, and not from the seed */
+    struct wf_adapter *adapters, *attached;
+    struct wf_session *session; /* of the latest generation */
+};
+
+/* A model that shares the decoder's parameters and, if there is one, an adapter's. */
+weft_status wf_lm_borrow(const weft_lm *lm, const struct wf_adapter *adapter, weft_model **model);
+
+bool wf_lm_is_end(const weft_lm *lm, int32_t id);
+
+/* Fails if sequences of this length, where 0 is the default, or of replies cannot be had. */
+weft_status wf_lm_check_sequences(const weft_lm *lm, int64_t length, bool replies_only,
+                                  const weft_tokenizer *tokenizer);
+
+/* Fails if an id is outside the vocabulary. */
+weft_status wf_lm_check_ids(const weft_lm *lm, const int32_t *ids, size_t count);
+
+#endif

@@ -1,0 +1,21 @@
+/* The stored forms of the config, the recipe and the progress. */
+#ifndef WF_LM_MODEL_SETTINGS_H
+#define WF_LM_MODEL_SETTINGS_H
+
+#include "lm/model/fields.h"
+#include "weft/lm.h"
+
+/* Of any layer. Planning takes time for each piece that a device's limits cut a tensor into. */
+#define WF_MOST_WIDTH (1 << 20)
+
+extern const wf_record wf_config_record, wf_recipe_record, wf_progress_record;
+
+/* Fails, naming the field, if one is out of its range. */
+weft_status wf_adapter_check(const weft_lm_adapter *adapter);
+
+/* Where a checkpoint's metadata keeps them. */
+#define WF_CONFIG_KEY "weft.lm.config"
+#define WF_RECIPE_KEY "weft.lm.recipe"
+#define WF_PROGRESS_KEY "weft.lm.progress"
+
+#endif

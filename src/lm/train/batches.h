@@ -1,0 +1,46 @@
+/* Cutting tokens into batches of inputs and of the targets that follow them. */
+#ifndef WF_LM_TRAIN_BATCHES_H
+#define WF_LM_TRAIN_BATCHES_H
+
+#include "lm/train/excerpts.h"
+
+/* The caller sets the first three, and zeroes the rest. */
+typedef struct wf_batches {
+    weft_lm_data data;
+    size_t length; /* of a row; splitting may shorten it */
+    uint64_t seed;
+    wf_excerpts *excerpts; /* of conversations; NULL if every token is a target */
+    size_t kept; /* the tokens, or the excerpts, that are trained on; the rest are held out */
+    size_t rows;
+    int32_t *inputs, *targets; /* the latest batch, each [rows, length] */
+} wf_batches;
+
+typedef struct wf_tally {
+    int64_t tokens, targets;
+} wf_tally;
+
+/* Holds out a share of the data, which may be 1. Fails if a part is too short or a token is not of
+ * the vocabulary. With a tokenizer, only replies are targets. */
+weft_status wf_batches_split(wf_batches *batches, int64_t vocabulary, double held_share,
+                             const weft_tokenizer *tokenizer);
+weft_status wf_batches_allocate(wf_batches *batches, size_t rows);
+void wf_batches_free(wf_batches *batches);
+
+/* Fills in the training batch whose first row is sequence `first` of the run. Rows from sequence
+ * `end` on have no targets. */
+void wf_batches_draw(wf_batches *batches, int64_t first, int64_t end);
+
+/* What those sequences hold. */
+wf_tally wf_batches_tally(wf_batches *batches, int64_t first, int64_t end);
+
+/* The held-out rows have each target once. Of a text that is each token but the first. */
+size_t wf_batches_held_rows(const wf_batches *batches);
+void wf_batches_take_held(wf_batches *batches, size_t first_row);
+
+/* How many targets the latest batch has. */
+int64_t wf_batches_targets(const wf_batches *batches);
+
+/* Sets a program's inputs "tokens" and "targets" to the latest batch. */
+weft_status wf_batches_upload(const wf_batches *batches, weft_program *program);
+
+#endif

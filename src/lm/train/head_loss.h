@@ -1,0 +1,23 @@
+/* The projection onto the vocabulary and its loss, as one op. */
+#ifndef WF_LM_TRAIN_HEAD_LOSS_H
+#define WF_LM_TRAIN_HEAD_LOSS_H
+
+#include "weft/nn.h"
+
+enum {
+    WF_MOST_LOGITS = 1 << 27
+};
+
+typedef struct wf_head_options {
+    weft_cross_entropy_options loss; /* a mean or a sum, with no mask */
+    /* Above this many logits the rows go in chunks, each of which is differentiated at once and
+     * then forgotten. */
+    int64_t most_logits;
+    bool aligned; /* pads the vocabulary to whole tiles, which matrix units need for their speed */
+} wf_head_options;
+
+/* The cross-entropy of `hidden` [..., width] times `table` [vocabulary, width]. */
+weft_tensor wf_head_loss(weft_tensor hidden, weft_tensor table, weft_tensor targets,
+                         const wf_head_options *options);
+
+#endif

@@ -1,0 +1,18 @@
+/* Sums over the processes that train together. In a team of one they do nothing. */
+#ifndef WF_LM_TRAIN_PROCESS_GROUP_H
+#define WF_LM_TRAIN_PROCESS_GROUP_H
+
+#include "weft/lm.h"
+
+static inline int wf_team_size(const weft_lm_team *team) {
+    return team->size > 1 ? team->size : 1;
+}
+
+weft_status wf_team_check(const weft_lm_team *team);
+weft_status wf_team_sum_number(const weft_lm_team *team, double *number);
+
+/* Replaces the model's gradients, and its loss, by their mean. They pass through host memory in
+ * buckets of at most `bucket_floats`: small tensors share one, and large ones fill several. */
+weft_status wf_team_average(const weft_lm_team *team, weft_model *model, size_t bucket_floats);
+
+#endif

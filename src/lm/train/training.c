@@ -1,0 +1,161 @@
+/* A trainer's steps, validations and checkpoints. */
+#include "lm/train/training.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "graph/model.h"
+#include "lm/model/settings.h"
+#include "lm/train/process_group.h"
+#include "lm/train/scoring.h"
+#include "train/state_dict.h"
+
+/* Large enough to hide a network's latency, and small beside a model. */
+#define BUCKET_FLOATS ((size_t)(16 * WF_MIB) / sizeof(float))
+
+const weft_lm_trainer_info *weft_lm_trainer_describe(const weft_lm_trainer *trainer) {
+    return &trainer->info;
+}
+
+weft_trainer *weft_lm_trainer_base(weft_lm_trainer *trainer) {
+    return trainer->base;
+}
+
+const weft_lm_progress *weft_lm_trainer_progress(const weft_lm_trainer *trainer) {
+    return &trainer->progress;
+}
+
+/* The update takes the mean of all passes, so each divides by an even share of the targets. */
+static weft_status set_divisor(weft_lm_trainer *trainer, int64_t targets) {
+    int64_t passes = trainer->info.passes * wf_team_size(&trainer->team);
+    float divisor = (float)((double)targets / (double)passes);
+    return weft_program_set(weft_trainer_program(trainer->base), WF_LOSS_DIVISOR, &divisor,
+                            sizeof divisor);
+}
+
+static weft_status run_passes(weft_lm_trainer *trainer, int64_t first, int64_t end) {
+    int64_t passes = trainer->info.passes;
+    for (int64_t pass = 0; pass < passes; pass++) {
+        int64_t turn = trainer->team.rank * passes + pass;
+        wf_batches_draw(&trainer->batches, first + turn * trainer->rows, end);
+        WF_TRY(wf_batches_upload(&trainer->batches, weft_trainer_program(trainer->base)));
+        if (pass == passes - 1 && trainer->team.size <= 1)
+            return weft_trainer_step(trainer->base);
+        WF_TRY(weft_trainer_accumulate(trainer->base));
+    }
+    WF_TRY(wf_team_average(&trainer->team, trainer->model, BUCKET_FLOATS));
+    return weft_trainer_update(trainer->base);
+}
+
+weft_status weft_lm_trainer_step(weft_lm_trainer *trainer) {
+    WF_REQUIRE(trainer);
+    int64_t first = trainer->progress.sequences, end = first + trainer->info.sequences;
+    wf_tally tally = wf_batches_tally(&trainer->batches, first, end);
+    if (trainer->uneven)
+        WF_TRY(set_divisor(trainer, tally.targets));
+    WF_TRY(run_passes(trainer, first, end));
+    trainer->progress.step++;
+    trainer->progress.sequences = end;
+    trainer->info.tokens += tally.tokens;
+    return WEFT_OK;
+}
+
+/* ---- Validation ---- */
+
+static weft_status scorer_of(weft_lm_trainer *trainer, wf_scorer *scorer) {
+    WF_REQUIRE(trainer);
+    if (!trainer->validation)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "the recipe holds out no tokens for validation");
+    *scorer =
+        (wf_scorer){trainer->model->device, trainer->validation, &trainer->batches, trainer->team};
+    return WEFT_OK;
+}
+
+weft_status weft_lm_trainer_score_next(weft_lm_trainer *trainer, weft_lm_score *score) {
+    WF_REQUIRE(score);
+    wf_scorer scorer;
+    WF_TRY(scorer_of(trainer, &scorer));
+    int64_t first = trainer->progress.sequences;
+    return wf_score_drawn(&scorer, first, first + trainer->info.sequences, score);
+}
+
+weft_status weft_lm_trainer_validate(weft_lm_trainer *trainer) {
+    wf_scorer scorer;
+    WF_TRY(scorer_of(trainer, &scorer));
+    weft_lm_progress *progress = &trainer->progress;
+    weft_lm_score score;
+    WF_TRY(wf_score_held(&scorer, &score));
+    if (!isfinite(score.loss))
+        return wf_fail(WEFT_ERROR_LIMIT, "the validation loss is not finite at step %" PRId64,
+                       progress->step);
+    trainer->info.validation = score;
+    progress->validated_step = progress->step;
+    progress->validation_loss = score.loss;
+    if (progress->best_step == 0 || progress->validation_loss < progress->best_loss) {
+        progress->best_step = progress->step;
+        progress->best_loss = progress->validation_loss;
+    }
+    return WEFT_OK;
+}
+
+/* ---- Checkpoints ---- */
+
+weft_status weft_lm_trainer_save(weft_lm_trainer *trainer, weft_lm_saved what, weft_writer writer) {
+    WF_REQUIRE(trainer);
+    wf_text config = {0}, recipe = {0}, progress = {0};
+    wf_record_write(&wf_config_record, &trainer->lm->config, &config);
+    wf_record_write(&wf_recipe_record, &trainer->recipe, &recipe);
+    wf_record_write(&wf_progress_record, &trainer->progress, &progress);
+    weft_metadata notes[] = {{WF_CONFIG_KEY, config.data},
+                             {WF_RECIPE_KEY, recipe.data},
+                             {WF_PROGRESS_KEY, progress.data}};
+    weft_checkpoint_options options = {.trainer = what == WEFT_LM_SAVE_ALL ? trainer->base : NULL,
+                                       .metadata = notes,
+                                       .metadata_count = WF_COUNT(notes)};
+    weft_status status = config.failed || recipe.failed || progress.failed
+                             ? wf_fail_memory()
+                             : weft_checkpoint_save(trainer->model, &options, writer);
+    wf_text_free(&config);
+    wf_text_free(&recipe);
+    wf_text_free(&progress);
+    return status;
+}
+
+/* The model's seed need not have been the recipe's, and dropout goes on from the model's. */
+static weft_status load_with_seed(weft_lm_trainer *trainer, const weft_safetensors *file) {
+    const int decimal = 10;
+    const char *stored = weft_safetensors_metadata(file, WF_SEED_KEY);
+    uint64_t own = trainer->model->seed;
+    if (stored)
+        trainer->model->seed = strtoull(stored, NULL, decimal);
+    weft_status status = weft_checkpoint_load(trainer->model, trainer->base, file);
+    if (status != WEFT_OK)
+        trainer->model->seed = own;
+    return status;
+}
+
+weft_status weft_lm_trainer_resume(weft_lm_trainer *trainer, const weft_host *host,
+                                   const weft_safetensors *file) {
+    WF_REQUIRE(trainer);
+    weft_lm_config config;
+    weft_lm_recipe recipe;
+    weft_lm_progress progress;
+    WF_TRY(weft_lm_describe_checkpoint(host, file, &config, &recipe, &progress));
+    WF_TRY(wf_record_compare(&wf_recipe_record, &recipe, &trainer->recipe));
+    if (wf_sequences_a_step(&recipe) != trainer->info.sequences)
+        return wf_fail(WEFT_ERROR_ARGUMENT,
+                       "the checkpoint has batch %" PRId64 " and %" PRId64
+                       " sequences a step, not %" PRId64,
+                       recipe.batch, wf_sequences_a_step(&recipe), trainer->info.sequences);
+    WF_TRY(wf_record_compare(&wf_config_record, &config, &trainer->lm->config));
+    if (progress.data_hash != trainer->progress.data_hash)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "the checkpoint was trained on another text");
+    if (progress.step > trainer->recipe.steps)
+        return wf_fail(WEFT_ERROR_ARGUMENT,
+                       "the checkpoint is at step %" PRId64 ", past the %" PRId64 " asked for",
+                       progress.step, trainer->recipe.steps);
+    WF_TRY(load_with_seed(trainer, file));
+    trainer->progress = progress;
+    return WEFT_OK;
+}

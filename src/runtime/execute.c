@@ -1,0 +1,62 @@
+/* Running programs, and timing their steps. */
+#include <string.h>
+
+#include "base/random.h"
+#include "graph/graph.h"
+#include "runtime/program.h"
+
+static weft_status prepare(weft_program *program) {
+    if (program->random_key >= 0) {
+        wf_random random = wf_random_stream(program->model->seed, program->run_count);
+        uint64_t key = wf_random_next(&random);
+        WF_TRY(weft_program_set(program, WF_RANDOM_KEY, &key, sizeof key));
+    }
+    for (int i = 0; i < program->plan->buffers.count; i++) {
+        const char *name = program->plan->buffers.items[i].name;
+        if (program->unset[i])
+            return wf_fail(WEFT_ERROR_ARGUMENT, "the input \"%s\" has not been set", name);
+        /* The caller may have destroyed a buffer of their own. Binding it anew says so, where a
+         * submit would abort. */
+        if (name && program->ranges[i].buffer->charged == 0)
+            wf_program_unbind(program, i);
+    }
+    WF_TRY(wf_program_bind_steps(program));
+    program->run_count++;
+    return WEFT_OK;
+}
+
+weft_status weft_program_run(weft_program *program) {
+    WF_REQUIRE(program);
+    WF_TRY(prepare(program));
+    return wf_device_submit(program->device, program->dispatches, program->plan->steps.count);
+}
+
+weft_status wf_programs_run(weft_program *const *programs, int count, wf_dispatch *room) {
+    int total = 0;
+    for (int i = 0; i < count; i++) {
+        WF_TRY(prepare(programs[i]));
+        int steps = programs[i]->plan->steps.count;
+        memcpy(room + total, programs[i]->dispatches, (size_t)steps * sizeof *room);
+        total += steps;
+    }
+    return wf_device_submit(programs[0]->device, room, total);
+}
+
+void weft_program_set_run_count(weft_program *program, uint64_t count) {
+    if (program)
+        program->run_count = count;
+}
+
+weft_status weft_program_profile(weft_program *program, double *seconds, int count) {
+    WF_REQUIRE(program);
+    WF_REQUIRE(seconds);
+    int steps = program->plan->steps.count;
+    if (count < steps)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "weft_program_profile: room for %d of %d steps", count,
+                       steps);
+    if (!(program->device->info.features & WEFT_FEATURE_TIMESTAMPS))
+        return wf_fail(WEFT_ERROR_UNSUPPORTED,
+                       "a profile needs the feature timestamp-query, which this device lacks");
+    WF_TRY(prepare(program));
+    return wf_backend_time(program->device->backend, program->dispatches, steps, seconds);
+}

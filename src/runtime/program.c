@@ -1,0 +1,189 @@
+/* Making a program: all that a run needs is allocated and compiled here. */
+#include "runtime/program.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "graph/graph.h"
+#include "runtime/autotuner.h"
+#include "runtime/launch.h"
+#include "runtime/storage.h"
+
+enum {
+    UNIFORM_GRANULE = 16,
+    /* Moving a byte takes a GPU about as long as this many arithmetic operations. */
+    OPERATIONS_IN_A_BYTE = 20
+};
+
+int wf_program_find(const weft_program *program, const char *name) {
+    return wf_table_get(&program->ports, name, strlen(name));
+}
+
+static uint64_t bytes_to_allocate(const weft_plan *plan) {
+    uint64_t bytes = weft_plan_memory(plan);
+    for (int i = 0; i < plan->buffers.count; i++) {
+        const wf_plan_buffer *buffer = &plan->buffers.items[i];
+        if (buffer->variable && buffer->variable->piece_count == 0)
+            bytes += (uint64_t)buffer->bytes;
+    }
+    return bytes;
+}
+
+static weft_status create_buffer(weft_program *program, int index) {
+    const wf_plan_buffer *planned = &program->plan->buffers.items[index];
+    if (planned->variable) {
+        WF_TRY(wf_variable_realize(program->model, planned->variable));
+        program->ranges[index] = planned->variable->pieces[planned->piece];
+        return WEFT_OK;
+    }
+    const char *name = planned->name;
+    if (name && planned->piece == 0 &&
+        !wf_table_set(&program->arena, &program->ports, name, strlen(name), index))
+        return wf_fail_memory();
+    WF_TRY(weft_buffer_create(program->device, (uint64_t)planned->bytes, &program->own[index]));
+    program->ranges[index] = (wf_range){program->own[index], 0, (uint64_t)planned->bytes};
+    program->unset[index] = planned->use == WF_BUFFER_INPUT && planned->bytes > 0;
+    if (planned->use != WF_BUFFER_DATA)
+        return WEFT_OK;
+    size_t count = (size_t)(planned->bytes / wf_dtype_device_size(planned->dtype));
+    return wf_storage_write(&(wf_storage){"a constant", planned->dtype, &program->ranges[index], 1},
+                            planned->data, count * weft_dtype_size(planned->dtype));
+}
+
+static weft_status create_uniforms(weft_program *program) {
+    const weft_plan *plan = program->plan;
+    wf_text bytes = {0};
+    for (int i = 0; i < plan->steps.count; i++)
+        program->uniform_offsets[i] = wf_append_uniforms(&bytes, &plan->steps.items[i]->launch);
+    weft_status status =
+        bytes.failed ? wf_fail_memory()
+                     : weft_buffer_create(program->device, bytes.length, &program->uniforms);
+    if (status == WEFT_OK)
+        status = weft_buffer_write(program->uniforms, 0, wf_text_string(&bytes), bytes.length);
+    wf_text_free(&bytes);
+    return status;
+}
+
+static weft_status create_dispatches(weft_program *program) {
+    const weft_plan *plan = program->plan;
+    wf_shader *shaders = WF_NEW(&program->arena, wf_shader, plan->steps.count);
+    wf_pipeline **pipelines = WF_NEW(&program->arena, wf_pipeline *, plan->steps.count);
+    if (!shaders || !pipelines)
+        return wf_fail_memory();
+    for (int i = 0; i < plan->steps.count; i++)
+        shaders[i] = plan->steps.items[i]->launch.shader;
+    WF_TRY(wf_device_pipelines(program->device, shaders, plan->steps.count, pipelines));
+    program->shaders = shaders;
+    for (int i = 0; i < plan->steps.count; i++) {
+        const weft_plan_step *info = &plan->steps.items[i]->info;
+        wf_dispatch *dispatch = &program->dispatches[i];
+        dispatch->pipeline = pipelines[i];
+        dispatch->work = info->operations + OPERATIONS_IN_A_BYTE * info->bytes;
+        memcpy(dispatch->workgroups, info->workgroups, sizeof info->workgroups);
+    }
+    return WEFT_OK;
+}
+
+static weft_status bind_step(weft_program *program, int index) {
+    const wf_step *step = program->plan->steps.items[index];
+    const wf_launch *launch = &step->launch;
+    wf_range ranges[WF_MAX_BINDINGS];
+    for (int i = 0; i < launch->buffer_count; i++) {
+        ranges[i] = program->ranges[launch->buffers[i]];
+        /* A uniform's struct is rounded up, and so are Weft's buffers. */
+        bool rounds = launch->shader.access[i] == WF_UNIFORM;
+        ranges[i].size =
+            (uint64_t)wf_round_up(step->binding_bytes[i], rounds ? UNIFORM_GRANULE : 1);
+    }
+    ranges[launch->buffer_count] =
+        (wf_range){program->uniforms, program->uniform_offsets[index], launch->uniform_bytes};
+    wf_dispatch *dispatch = &program->dispatches[index];
+    return wf_device_bind(program->device, &launch->shader, dispatch->pipeline, ranges,
+                          &dispatch->bind_group);
+}
+
+weft_status wf_program_bind_steps(weft_program *program) {
+    for (int i = 0; i < program->plan->steps.count; i++)
+        if (!program->dispatches[i].bind_group)
+            WF_TRY(bind_step(program, i));
+    return WEFT_OK;
+}
+
+static weft_status tune(weft_device *device, const weft_graph *graph,
+                        const weft_compile_options *options) {
+    weft_plan *plan;
+    WF_TRY(wf_plan_create(graph, &device->target, options, &plan));
+    weft_status status = wf_tune_plan(device, plan);
+    weft_plan_destroy(plan);
+    return status;
+}
+
+static weft_status build(weft_program *program, const weft_graph *graph,
+                         const weft_compile_options *options) {
+    if (program->device->tunings.is_tuning)
+        WF_TRY(tune(program->device, graph, options));
+    WF_TRY(wf_plan_create(graph, &program->device->target, options, &program->plan));
+    const weft_plan *plan = program->plan;
+    WF_TRY(wf_device_check_budget(program->device, bytes_to_allocate(plan), "the plan"));
+
+    wf_arena *arena = &program->arena;
+    program->own = WF_NEW(arena, weft_buffer *, plan->buffers.count);
+    program->ranges = WF_NEW(arena, wf_range, plan->buffers.count);
+    program->unset = WF_NEW(arena, bool, plan->buffers.count);
+    program->dispatches = WF_NEW(arena, wf_dispatch, plan->steps.count);
+    program->uniform_offsets = WF_NEW(arena, uint64_t, plan->steps.count);
+    if (arena->failed)
+        return wf_fail_memory();
+    for (int i = 0; i < plan->buffers.count; i++) {
+        weft_status status = create_buffer(program, i);
+        if (status == WEFT_ERROR_MEMORY)
+            wf_set_error("%s; the plan needs %.1f MiB beside the model's", weft_last_error(),
+                         (double)weft_plan_memory(plan) / (double)WF_MIB);
+        WF_TRY(status);
+    }
+    program->random_key = wf_program_find(program, WF_RANDOM_KEY);
+    WF_TRY(create_uniforms(program));
+    WF_TRY(create_dispatches(program));
+    return wf_program_bind_steps(program);
+}
+
+weft_status weft_program_create(const weft_graph *graph, const weft_compile_options *options,
+                                weft_program **result) {
+    WF_REQUIRE(result);
+    *result = NULL;
+    WF_TRY(weft_graph_status(graph));
+    if (!weft_model_device(graph->model))
+        return wf_fail(WEFT_ERROR_ARGUMENT,
+                       "weft_program_create: the graph needs a model with a device");
+    weft_program *program = calloc(1, sizeof *program);
+    if (!program)
+        return wf_fail_memory();
+    program->model = graph->model;
+    program->device = graph->model->device;
+    weft_status status = build(program, graph, options);
+    if (status == WEFT_OK)
+        *result = program;
+    else
+        weft_program_destroy(program);
+    return status;
+}
+
+void weft_program_destroy(weft_program *program) {
+    if (!program)
+        return;
+    for (int i = 0; program->dispatches && i < program->plan->steps.count; i++)
+        if (program->dispatches[i].bind_group)
+            wf_backend_release_bind_group(program->dispatches[i].bind_group);
+    if (program->shaders)
+        wf_device_let_go(program->device, program->shaders, program->plan->steps.count);
+    for (int i = 0; program->own && i < program->plan->buffers.count; i++)
+        weft_buffer_destroy(program->own[i]);
+    weft_buffer_destroy(program->uniforms);
+    weft_plan_destroy(program->plan);
+    wf_arena_free(&program->arena);
+    free(program);
+}
+
+const weft_plan *weft_program_plan(const weft_program *program) {
+    return program ? program->plan : NULL;
+}

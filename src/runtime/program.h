@@ -1,0 +1,42 @@
+/* A plan with its buffers, pipelines and bind groups. */
+#ifndef WF_RUNTIME_PROGRAM_H
+#define WF_RUNTIME_PROGRAM_H
+
+#include "compile/plan.h"
+#include "weft/program.h"
+
+struct weft_program {
+    weft_model *model;
+    weft_device *device;
+    weft_plan *plan;
+    wf_arena arena;
+    wf_table ports; /* the first buffer of each input and output, by name */
+
+    /* For each buffer of the plan. */
+    weft_buffer **own; /* NULL for a variable's */
+    wf_range *ranges;  /* what is in use: its own, the model's or the caller's */
+    bool *unset;       /* an input that has no value yet */
+
+    /* For each step. A dispatch whose buffers have changed has no bind group. */
+    wf_dispatch *dispatches;
+    wf_shader *shaders; /* once the device holds their pipelines for this program */
+    uint64_t *uniform_offsets;
+    weft_buffer *uniforms;
+
+    int random_key; /* that input's buffer, or -1 */
+    uint64_t run_count;
+};
+
+/* The first buffer of an input or an output, or -1. */
+int wf_program_find(const weft_program *program, const char *name);
+
+/* Drops the bind groups that hold one of the plan's buffers. */
+void wf_program_unbind(weft_program *program, int buffer);
+
+/* Makes the bind groups that are missing. */
+weft_status wf_program_bind_steps(weft_program *program);
+
+/* Queues one run of each program, all together. `room` holds all their dispatches. */
+weft_status wf_programs_run(weft_program *const *programs, int count, wf_dispatch *room);
+
+#endif

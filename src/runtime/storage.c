@@ -1,0 +1,84 @@
+#include "runtime/storage.h"
+
+#include <stdlib.h>
+
+#include "graph/shape.h"
+
+static size_t count_of(const wf_storage *storage, int piece) {
+    return (size_t)(storage->pieces[piece].size / (uint64_t)wf_dtype_device_size(storage->dtype));
+}
+
+static weft_status check_size(const wf_storage *storage, const void *data, size_t size) {
+    size_t count = 0;
+    for (int i = 0; i < storage->count; i++)
+        count += count_of(storage, i);
+    if (size != count * weft_dtype_size(storage->dtype))
+        return wf_fail(WEFT_ERROR_ARGUMENT, "%s: has %zu %s elements, which are %zu bytes, not %zu",
+                       storage->name, count, weft_dtype_name(storage->dtype),
+                       count * weft_dtype_size(storage->dtype), size);
+    if (!data && size > 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "%s: data is NULL", storage->name);
+    return WEFT_OK;
+}
+
+typedef enum direction {
+    WRITE,
+    FETCH
+} direction;
+
+/* `bytes` are laid out as on the device. */
+static weft_status transfer(const wf_storage *storage, direction way, char *bytes) {
+    for (int i = 0; i < storage->count; i++) {
+        const wf_range *piece = &storage->pieces[i];
+        if (piece->size == 0)
+            continue;
+        size_t size = (size_t)piece->size;
+        weft_status status = way == WRITE
+                                 ? weft_buffer_write(piece->buffer, piece->offset, bytes, size)
+                                 : weft_buffer_fetch(piece->buffer, piece->offset, bytes, size);
+        WF_TRY(status);
+        bytes += size;
+    }
+    return WEFT_OK;
+}
+
+weft_status wf_storage_write(const wf_storage *storage, const void *data, size_t size) {
+    WF_TRY(check_size(storage, data, size));
+    if (storage->dtype != WEFT_BOOL || size == 0)
+        return transfer(storage, WRITE, (char *)data);
+    uint32_t *words = calloc(size, sizeof *words);
+    if (!words)
+        return wf_fail_memory();
+    for (size_t i = 0; i < size; i++)
+        words[i] = ((const uint8_t *)data)[i] != 0;
+    weft_status status = transfer(storage, WRITE, (char *)words);
+    free(words);
+    return status;
+}
+
+weft_status wf_storage_fetch(const wf_storage *storage, void *data, size_t size) {
+    WF_TRY(check_size(storage, data, size));
+    if (storage->dtype == WEFT_BOOL)
+        return wf_fail(WEFT_ERROR_UNSUPPORTED, "%s: a bool can be read but not fetched",
+                       storage->name);
+    return transfer(storage, FETCH, data);
+}
+
+static weft_status fetch_and_wait(const wf_storage *storage, void *bytes) {
+    WF_TRY(transfer(storage, FETCH, bytes));
+    return weft_device_wait(storage->pieces[0].buffer->device);
+}
+
+weft_status wf_storage_read(const wf_storage *storage, void *data, size_t size) {
+    WF_TRY(check_size(storage, data, size));
+    if (storage->dtype != WEFT_BOOL || size == 0)
+        return fetch_and_wait(storage, data);
+    uint32_t *words = calloc(size, sizeof *words);
+    if (!words)
+        return wf_fail_memory();
+    weft_status status = fetch_and_wait(storage, words);
+    for (size_t i = 0; i < size && status == WEFT_OK; i++)
+        ((uint8_t *)data)[i] = words[i] != 0;
+    free(words);
+    return status;
+}

@@ -1,0 +1,27 @@
+/* Tensors on the device: lists of buffer ranges, one for each piece. */
+#ifndef WF_RUNTIME_STORAGE_H
+#define WF_RUNTIME_STORAGE_H
+
+#include "device/device.h"
+#include "graph/model.h"
+
+typedef struct wf_storage {
+    const char *name;
+    weft_dtype dtype;
+    const wf_range *pieces;
+    int count;
+} wf_storage;
+
+/* Each moves a whole tensor, and checks that `size` is its bytes in host memory. A fetch arrives at
+ * the next wait; a read waits. */
+weft_status wf_storage_write(const wf_storage *storage, const void *data, size_t size);
+weft_status wf_storage_fetch(const wf_storage *storage, void *data, size_t size);
+weft_status wf_storage_read(const wf_storage *storage, void *data, size_t size);
+
+/* Gives a variable its buffers and its first values, unless it has them. */
+weft_status wf_variable_realize(weft_model *model, wf_variable *variable);
+
+/* Gives each variable of this role its first values again. */
+weft_status wf_variables_reset(weft_model *model, weft_role role);
+
+#endif
