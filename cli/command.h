@@ -42,7 +42,7 @@ typedef struct cli_flag {
 
 /* The second is for commands that can use weights of 8 bits. */
 #define CLI_PRECISION_FLAG(place)                                                                  \
-    {"precision", "P", "f32, or mixed for f16 and matrix units (f32)", .precision = (place),       \
+    {"precision", "P", "f32, or mixed for f16 and tensor cores (f32)", .precision = (place),       \
      .most = WEFT_PRECISION_MIXED}
 #define CLI_WEIGHTS_PRECISION_FLAG(place)                                                          \
     {"precision", "P", "f32, mixed, or int8 for weights of 8 bits (f32)", .precision = (place),    \

@@ -20,7 +20,7 @@ const { values, positionals } = parseArgs({
 });
 const [library, name] = positionals;
 
-// The peers get every feature that Weft does: f16 on NVIDIA, and matrix units.
+// The peers get every feature that Weft does: f16 on NVIDIA, and tensor cores.
 const gpu = create(["enable-dawn-features=allow_unsafe_apis,vulkan_enable_f16_on_nvidia"]);
 Object.assign(globalThis, globals);
 Object.assign(navigator, { gpu });

@@ -168,8 +168,8 @@ typedef struct weft_run_options {
     const char *sample_prompt;
     void (*on_sample)(int64_t step, const char *text, void *user);
     void *user;
-    /* Each process of a team opens, advances and saves the run. All see the folder, and rank 0
-     * alone writes to it. After a failure in one, the caller must end the others. */
+    /* Each process of a process group opens, advances and saves the run. All see the folder, and
+     * rank 0 alone writes to it. After a failure in one, the caller must end the others. */
     weft_lm_team team;
 } weft_run_options;
 

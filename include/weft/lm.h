@@ -261,7 +261,8 @@ WEFT_API void weft_lm_trainer_destroy(weft_lm_trainer *trainer);
  * must start from the same weights, and step, validate and score together. */
 typedef struct weft_lm_team {
     int rank, size;
-    /* Replaces each value by its sum over the team, with the same result in every process. */
+    /* Replaces each value by its sum over the process group, with the same result in every process.
+     */
     weft_status (*sum)(float *values, size_t count, void *user);
     void *user;
 } weft_lm_team;
@@ -271,7 +272,7 @@ typedef struct weft_lm_trainer_options {
     weft_lm_team team;
 } weft_lm_trainer_options;
 
-/* weft_lm_trainer_create for conversations, or in a team. `options` may be NULL. */
+/* weft_lm_trainer_create for conversations, or in a process group. `options` may be NULL. */
 WEFT_API weft_status weft_lm_trainer_create_with(weft_lm *lm, const weft_lm_recipe *recipe,
                                                  const weft_lm_data *data,
                                                  const weft_lm_trainer_options *options,
@@ -292,10 +293,11 @@ WEFT_API weft_status weft_lm_estimate_memory(const weft_lm *lm, const weft_lm_re
 
 typedef struct weft_lm_trainer_info {
     int64_t trained_parameters;
-    int64_t sequences; /* a step, over the whole team */
+    int64_t sequences; /* a step, over the whole process group */
     int64_t length;    /* of a sequence; conversations get no more than the longest needs */
     int64_t passes;    /* that each process cuts its share of a step into */
-    int64_t tokens;    /* read by the whole team since the trainer was created, with no padding */
+    int64_t
+        tokens; /* read by the whole process group since the trainer was created, with no padding */
     weft_lm_memory memory;
     weft_lm_score validation; /* the latest since then */
 } weft_lm_trainer_info;
@@ -306,7 +308,7 @@ WEFT_API const weft_lm_trainer_info *weft_lm_trainer_describe(const weft_lm_trai
 /* The trainer underneath, for its report and its programs. */
 WEFT_API weft_trainer *weft_lm_trainer_base(weft_lm_trainer *trainer);
 
-/* Uploads the next batch and queues a step. It waits only in a team. */
+/* Uploads the next batch and queues a step. It waits only in a process group. */
 WEFT_API weft_status weft_lm_trainer_step(weft_lm_trainer *trainer);
 
 /* Measures the mean loss over all held-out tokens, with no dropout, and notes it in the progress.

@@ -12,7 +12,7 @@ typedef struct weft_plan weft_plan;
 typedef enum weft_precision {
     WEFT_PRECISION_F32,
     /* The operands of products, convolutions and attention are stored as f16, which ends at 65,504,
-     * and go through matrix units where the device has them. A trainer scales its loss. */
+     * and go through tensor cores where the device has them. A trainer scales its loss. */
     WEFT_PRECISION_MIXED,
     /* The same with weights of 8 bits, for a decoder's generation and evaluation alone. */
     WEFT_PRECISION_INT8

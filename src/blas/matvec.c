@@ -1,8 +1,9 @@
 /* A matrix times a vector.
  *
- * A team of `lanes` threads sums one row. Neighbouring threads read neighbouring elements: they are
- * of one team if the matrix is by rows, and of neighbouring teams if it is by columns. Where rows
- * are too few to fill the device, they are cut into parts. */
+ * A reduction group of `lanes` threads sums one row. Neighbouring threads read neighbouring
+ * elements: they are of one reduction group if the matrix is by rows, and of neighbouring reduction
+ * groups if it is by columns. Where rows are too few to fill the device, they are cut into parts.
+ */
 #include "blas/kernels.h"
 #include "blas/step.h"
 
@@ -28,7 +29,7 @@ typedef struct plan {
     reading way;
     int64_t rows, columns; /* in loads */
     int64_t lanes;
-    int64_t teams; /* of a workgroup */
+    int64_t row_groups; /* of a workgroup */
     int64_t parts, share;
 } plan;
 
@@ -48,12 +49,12 @@ static plan make_plan(const wf_call *call, const wf_array *a, const wf_array *x,
     int64_t lanes = wf_min(per_row, length / LEAST_LOADS);
     if (by_rows && wanted > 0)
         lanes = wf_max(lanes, wf_min(length, COALESCED));
-    int64_t least_teams = by_rows ? 1 : wf_min(wf_next_power_of_two(self.rows), COALESCED);
-    self.lanes = wf_min(wf_next_power_of_two(lanes), threads / least_teams);
-    self.teams = threads / self.lanes;
+    int64_t least_groups = by_rows ? 1 : wf_min(wf_next_power_of_two(self.rows), COALESCED);
+    self.lanes = wf_min(wf_next_power_of_two(lanes), threads / least_groups);
+    self.row_groups = threads / self.lanes;
 
-    /* All teams of a workgroup start where its first row does. */
-    length = wf_min(self.columns, length + self.teams);
+    /* All reduction groups of a workgroup start where its first row does. */
+    length = wf_min(self.columns, length + self.row_groups);
     self.parts = wf_min(wf_min(per_row, length / LEAST_IN_A_PART) / self.lanes, MOST_PARTS);
     self.parts = wf_max(self.parts, 1);
     self.share = wf_round_up(wf_ceil_div(length, self.parts), self.lanes);
@@ -84,8 +85,8 @@ static void write_kernel(wf_kernel *kernel, reading way, int64_t groups, int thr
     wf_emit(
         kernel,
         "let part = group / sizes.blocks;\n"
-        "let first_row = group % sizes.blocks * sizes.teams;\n"
-        "let row = first_row + thread / sizes.team_spacing % sizes.teams;\n"
+        "let first_row = group % sizes.blocks * sizes.row_groups;\n"
+        "let row = first_row + thread / sizes.group_spacing % sizes.row_groups;\n"
         "let lane = thread / sizes.lane_spacing % sizes.lanes;\n"
         "let begin = u32(max(i32(first_row + sizes.a_lowest), 0)) + part * sizes.share;\n"
         "let last = min(i32(row + sizes.a_highest), i32(sizes.columns) - 1);\n"
@@ -117,14 +118,14 @@ static void add_sums(wf_call *call, const plan *self, double alpha, const wf_arr
     wf_step_operand(&step, "x", x, (wf_view_as){.wide = self->way == QUADS_OF_A_ROW});
     wf_step_scalar(&step, "alpha", alpha);
     wf_step_scalar(&step, "beta", beta);
-    int64_t blocks = wf_ceil_div(self->rows, self->teams);
+    int64_t blocks = wf_ceil_div(self->rows, self->row_groups);
     wf_size_u32(kernel, "rows", self->rows);
     wf_size_u32(kernel, "columns", self->columns);
     wf_size_u32(kernel, "blocks", blocks);
-    wf_size_u32(kernel, "teams", self->teams);
+    wf_size_u32(kernel, "row_groups", self->row_groups);
     wf_size_u32(kernel, "lanes", self->lanes);
-    wf_size_u32(kernel, "team_spacing", a->major == WF_ROWS ? self->lanes : 1);
-    wf_size_u32(kernel, "lane_spacing", a->major == WF_ROWS ? 1 : self->teams);
+    wf_size_u32(kernel, "group_spacing", a->major == WF_ROWS ? self->lanes : 1);
+    wf_size_u32(kernel, "lane_spacing", a->major == WF_ROWS ? 1 : self->row_groups);
     wf_size_u32(kernel, "share", self->share);
     wf_size_u32(kernel, "part_stride", y->batch_stride);
     if (wf_step_is_new(&step, blocks * self->parts))

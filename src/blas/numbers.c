@@ -147,7 +147,7 @@ const char *wf_size_real(wf_kernel *kernel, weft_blas_precision precision, const
     if (precision == WEFT_BLAS_SINGLE)
         return wf_size_f32(kernel, name, value);
     if (precision == WEFT_BLAS_DOUBLE)
-        return wf_late_f64(kernel, name, value);
+        return wf_dynamic_f64(kernel, name, value);
     float high = (float)value;
     const char *first = wf_size_f32(kernel, name, high);
     const char *second = wf_size_f32(kernel, wf_string(kernel, "%s_low", name), value - high);

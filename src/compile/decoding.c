@@ -1,5 +1,5 @@
 /* In decoding a norm is one short row, and its kernel costs as much as the product after it. So
- * each team of that product works the norm out for itself. */
+ * each reduction group of that product works the norm out for itself. */
 #include "compile/passes.h"
 #include "kernels/matmul/matvec.h"
 

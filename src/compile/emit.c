@@ -145,12 +145,12 @@ static weft_status add_rivals(const emitter *self, uint64_t key, const wf_tile *
 
 /* A tuning whose tile is no candidate, as in a file that was edited, is passed over. */
 static weft_status apply_tunings(const emitter *self, const wf_tile *usual, wf_step *step) {
-    const wf_tunings *tunings = self->target->tunings;
+    const wf_tile_choices *tile_choices = self->target->tile_choices;
     wf_launch *launch = &step->launch;
     uint64_t key = wf_hash(WF_HASH_START, launch->shader.wgsl, strlen(launch->shader.wgsl));
     key = wf_hash(key, launch->uniforms, launch->uniform_bytes);
-    const wf_tuning *tuning = wf_find_tuning(tunings, key);
-    if (tunings->is_tuning && !(tuning && tuning->is_fresh))
+    const wf_tile_choice *tuning = wf_find_tile_choice(tile_choices, key);
+    if (tile_choices->is_tuning && !(tuning && tuning->is_fresh))
         return add_rivals(self, key, usual, step);
     const wf_tile *tile;
     for (int i = 0; tuning && (tile = wf_candidate_tile(self->target, i)); i++)
@@ -165,9 +165,9 @@ static weft_status launch_group(const emitter *self, wf_step *step) {
         return launch_custom(anchor, self->target, self->arena, &step->launch);
     const wf_tile *tile = NULL;
     WF_TRY(generate(self, &tile, &step->launch));
-    const wf_tunings *tunings = self->target->tunings;
-    bool may_be_tuned =
-        anchor && tile && tunings && (tunings->is_tuning || tunings->known.count > 0);
+    const wf_tile_choices *tile_choices = self->target->tile_choices;
+    bool may_be_tuned = anchor && tile && tile_choices &&
+                        (tile_choices->is_tuning || tile_choices->known.count > 0);
     return may_be_tuned ? apply_tunings(self, tile, step) : WEFT_OK;
 }
 

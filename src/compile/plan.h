@@ -25,7 +25,7 @@ typedef struct wf_plan_buffer {
     wf_variable *variable; /* whose piece it is */
 } wf_plan_buffer;
 
-/* A step as it would be with each tile that a tuner may try. The first is the usual one. */
+/* A step as it would be with each tile that the autotuner may try. The first is the usual one. */
 typedef struct wf_rivals {
     uint64_t key; /* of its tuning */
     int count;

@@ -76,7 +76,7 @@ static bool wants_copy(const narrower *self, const wf_node *node, int input) {
         return false;
     if (wf_class_of(source) != WF_CLASS_STORED && !wf_overwrites(source))
         return true;
-    return wf_uses_units(self->target) &&
+    return wf_uses_tensor_cores(self->target) &&
            reuse * node->inputs[input]->count >= LEAST_REUSE * source->count;
 }
 

@@ -27,8 +27,8 @@ static int64_t limit_or_default(uint64_t limit, uint64_t standard, int64_t most)
     return chosen < (uint64_t)most ? (int64_t)chosen : most;
 }
 
-/* A CPU adapter only imitates matrix units, and takes a second to compile each kernel for them. */
-static bool has_usable_units(const weft_device_info *info) {
+/* A CPU adapter only imitates tensor cores, and takes a second to compile each kernel for them. */
+static bool has_usable_tensor_cores(const weft_device_info *info) {
     return info->features & WEFT_FEATURE_MATRIX_UNITS && info->kind != WEFT_DEVICE_CPU &&
            (info->matrix_size == 8 || info->matrix_size == 16) &&
            info->subgroup_size >= info->matrix_size && info->subgroup_size <= WF_WIDEST_SUBGROUP;
@@ -48,7 +48,7 @@ wf_target wf_target_of(const weft_device_info *info) {
         .max_workgroup_bytes = (int)limit_or_default(info->max_workgroup_bytes,
                                                      default_limits.max_workgroup_bytes, INT32_MAX),
     };
-    if (has_usable_units(info)) {
+    if (has_usable_tensor_cores(info)) {
         target.subgroup_size = (int)info->subgroup_size;
         target.matrix_size = (int)info->matrix_size;
     }
@@ -118,7 +118,7 @@ weft_status wf_device_create(wf_backend *backend, const weft_device_options *opt
     device->pipelines.most_idle = WF_MOST_IDLE_PIPELINES;
     if (wants_baseline(&given))
         keep_to_baseline(device);
-    device->target.tunings = &device->tunings;
+    device->target.tile_choices = &device->tile_choices;
     weft_status status = choose_budget(device, given.memory_budget, &device->usage.budget);
     if (status != WEFT_OK) {
         weft_device_close(device);
@@ -150,7 +150,7 @@ void weft_device_close(weft_device *device) {
         return;
     weft_buffer_destroy(device->uniforms.buffer);
     free(device->uniforms.copy);
-    wf_arena_free(&device->tunings.arena);
+    wf_arena_free(&device->tile_choices.arena);
     wf_device_release_pipelines(device);
     wf_backend_close(device->backend);
     free(device);

@@ -22,16 +22,16 @@ typedef struct wf_target {
     int64_t max_binding_bytes;
     int max_storage_buffers;
     int max_workgroup_bytes;
-    int subgroup_size, matrix_size; /* 0 without matrix units */
-    weft_precision precision;       /* of the plan in hand */
-    const wf_tunings *tunings;      /* NULL with no device */
+    int subgroup_size, matrix_size;      /* 0 without tensor cores */
+    weft_precision precision;            /* of the plan in hand */
+    const wf_tile_choices *tile_choices; /* NULL with no device */
 } wf_target;
 
 /* Zero limits, and NULL, stand for WebGPU's defaults. */
 wf_target wf_target_of(const weft_device_info *info);
 
 enum {
-    WF_WIDEST_SUBGROUP = 64, /* with matrix units; four of them are a workgroup */
+    WF_WIDEST_SUBGROUP = 64, /* with tensor cores; four of them are a workgroup */
     WF_PIPELINE_BUCKETS = 1024,
     WF_MOST_IDLE_PIPELINES = 1024
 };
@@ -58,7 +58,7 @@ struct weft_device {
     void *user;
 
     wf_uniforms uniforms;
-    wf_tunings tunings;
+    wf_tile_choices tile_choices;
     wf_pipeline_cache pipelines;
 };
 

@@ -5,23 +5,24 @@
 #include "base/error.h"
 #include "device/device.h"
 
-wf_tuning *wf_find_tuning(const wf_tunings *tunings, uint64_t key) {
-    for (int i = 0; tunings && i < tunings->known.count; i++)
-        if (tunings->known.items[i].key == key)
-            return &tunings->known.items[i];
+wf_tile_choice *wf_find_tile_choice(const wf_tile_choices *tile_choices, uint64_t key) {
+    for (int i = 0; tile_choices && i < tile_choices->known.count; i++)
+        if (tile_choices->known.items[i].key == key)
+            return &tile_choices->known.items[i];
     return NULL;
 }
 
-weft_status wf_keep_tuning(wf_tunings *tunings, wf_tuning tuning) {
-    tuning.kernel = wf_arena_copy(&tunings->arena, tuning.kernel, strlen(tuning.kernel) + 1);
-    tuning.tile = wf_arena_copy(&tunings->arena, tuning.tile, strlen(tuning.tile) + 1);
+weft_status wf_keep_tile_choice(wf_tile_choices *tile_choices, wf_tile_choice tuning) {
+    tuning.kernel = wf_arena_copy(&tile_choices->arena, tuning.kernel, strlen(tuning.kernel) + 1);
+    tuning.tile = wf_arena_copy(&tile_choices->arena, tuning.tile, strlen(tuning.tile) + 1);
     if (!tuning.kernel || !tuning.tile)
         return wf_fail_memory();
-    wf_tuning *earlier = wf_find_tuning(tunings, tuning.key);
+    wf_tile_choice *earlier = wf_find_tile_choice(tile_choices, tuning.key);
     if (earlier)
         *earlier = tuning;
-    return earlier || WF_PUSH(&tunings->arena, &tunings->known, tuning) ? WEFT_OK
-                                                                        : wf_fail_memory();
+    return earlier || WF_PUSH(&tile_choices->arena, &tile_choices->known, tuning)
+               ? WEFT_OK
+               : wf_fail_memory();
 }
 
 weft_status weft_device_tune(weft_device *device,
@@ -30,15 +31,15 @@ weft_status weft_device_tune(weft_device *device,
     if (!(device->info.features & WEFT_FEATURE_TIMESTAMPS))
         return wf_fail(WEFT_ERROR_UNSUPPORTED,
                        "tuning needs the feature timestamp-query, which this device lacks");
-    wf_tunings *tunings = &device->tunings;
-    tunings->is_tuning = true;
-    tunings->visit = visit;
-    tunings->user = user;
-    for (int i = 0; i < tunings->known.count; i++)
-        tunings->known.items[i].is_fresh = false;
+    wf_tile_choices *tile_choices = &device->tile_choices;
+    tile_choices->is_tuning = true;
+    tile_choices->visit = visit;
+    tile_choices->user = user;
+    for (int i = 0; i < tile_choices->known.count; i++)
+        tile_choices->known.items[i].is_fresh = false;
     return WEFT_OK;
 }
 
 int weft_tunings_count(const weft_device *device) {
-    return device ? device->tunings.known.count : 0;
+    return device ? device->tile_choices.known.count : 0;
 }

@@ -12,7 +12,7 @@ static void mark_dependents(const weft_graph *graph, int count, bool *marked) {
     }
 }
 
-weft_tensor wf_recompute(weft_tensor from, weft_tensor to) {
+weft_tensor wf_gradient_checkpoint(weft_tensor from, weft_tensor to) {
     WF_OPERANDS("recompute", from, to);
     int64_t stretch = from->id + 1;
     for (int id = from->id + 1; id < to->id; id++) {

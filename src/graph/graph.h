@@ -21,8 +21,8 @@ enum {
 typedef struct wf_attributes {
     int64_t mode, axis, start, step, length, parts;
     int64_t piece; /* which piece of a tensor that is too large for one buffer */
-    /* Of any op. Above 0 it numbers a stretch of wf_recompute. The stretch's second working has the
-     * negative, which keeps the compiler from merging the two. */
+    /* Of any op. Above 0 it numbers a stretch of wf_gradient_checkpoint. The stretch's second
+     * working has the negative, which keeps the compiler from merging the two. */
     int64_t stretch;
     int64_t list[WEFT_MAX_RANK];
     double value;
@@ -146,7 +146,7 @@ weft_status wf_gradients(weft_tensor loss, const weft_tensor *tensors, int count
 
 /* Gives `to`. What was traced from `from` on the way to it is not kept for the gradients, which
  * work it out again. It must write no variable. */
-weft_tensor wf_recompute(weft_tensor from, weft_tensor to);
+weft_tensor wf_gradient_checkpoint(weft_tensor from, weft_tensor to);
 
 /* Each element's index along one axis of `shape`, as i32. */
 weft_tensor wf_axis_index(weft_graph *graph, weft_shape shape, int axis);

@@ -4,14 +4,14 @@ enum {
     BANK_VECTORS = 8 /* the vec4u that workgroup memory takes at once */
 };
 
-void wf_declare_units(wf_kernel *kernel, int size) {
+void wf_declare_matrices(wf_kernel *kernel, int size) {
     int side = kernel->target->matrix_size;
     kernel->uses_f16 = true;
-    kernel->uses_units = true;
+    kernel->uses_matrices = true;
     wf_line(kernel, "alias Left = subgroup_matrix_left<f16, %d, %d>;", side, side);
     wf_line(kernel, "alias Right = subgroup_matrix_right<f16, %d, %d>;", side, side);
     wf_line(kernel, "alias Sum = subgroup_matrix_result<f32, %d, %d>;", side, side);
-    wf_line(kernel, "var<workgroup> shelf: array<vec4u, %d>;\n", size);
+    wf_line(kernel, "var<workgroup> shared_memory: array<vec4u, %d>;\n", size);
 }
 
 static int vectors_in_a_row(const wf_stage *stage) {
@@ -48,12 +48,12 @@ void wf_fill_stage(wf_kernel *kernel, const wf_stage *stage, const char *start) 
     const char *name = stage->name;
     int pitch = wf_stage_pitch(stage);
     for (int i = 0; i < stage->rows / rows_at_once(stage); i++)
-        wf_line(kernel, "shelf[%s + %s_row * %d + %s_vector + %d] = %s_next%d;", start, name, pitch,
-                name, i * rows_at_once(stage) * pitch, name, i);
+        wf_line(kernel, "shared_memory[%s + %s_row * %d + %s_vector + %d] = %s_next%d;", start,
+                name, pitch, name, i * rows_at_once(stage) * pitch, name, i);
 }
 
 const char *wf_load_matrix(wf_kernel *kernel, const char *type, bool row_major, const char *start,
                            int pitch) {
-    return wf_string(kernel, "subgroupMatrixLoad<%s, %s_major>(&shelf, %s, %d)", type,
+    return wf_string(kernel, "subgroupMatrixLoad<%s, %s_major>(&shared_memory, %s, %d)", type,
                      row_major ? "row" : "col", start, pitch);
 }

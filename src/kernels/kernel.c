@@ -92,8 +92,8 @@ static const char *add_size(wf_kernel *kernel, wf_size size) {
         known = strcmp(kernel->sizes.items[i].name, size.name) == 0;
     if (!known)
         (void)WF_PUSH(&kernel->arena, &kernel->sizes, size);
-    return wf_string(kernel, "%s.%s", size.always_late && kernel->fixed_sizes ? "late" : "sizes",
-                     size.name);
+    return wf_string(kernel, "%s.%s",
+                     size.always_dynamic && kernel->fixed_sizes ? "dynamic" : "sizes", size.name);
 }
 
 const char *wf_size_u32(wf_kernel *kernel, const char *name, int64_t value) {
@@ -103,20 +103,20 @@ const char *wf_size_u32(wf_kernel *kernel, const char *name, int64_t value) {
 const char *wf_size_f32(wf_kernel *kernel, const char *name, double value) {
     float narrow = (float)value;
     /* WGSL has no constant that is infinite or NaN. */
-    wf_size size = {.name = name, .is_float = true, .always_late = !isfinite(narrow)};
+    wf_size size = {.name = name, .is_float = true, .always_dynamic = !isfinite(narrow)};
     memcpy(&size.bits, &narrow, sizeof narrow);
     return add_size(kernel, size);
 }
 
-const char *wf_late_u32(wf_kernel *kernel, const char *name, uint32_t value) {
-    return add_size(kernel, (wf_size){name, value, .always_late = true});
+const char *wf_dynamic_u32(wf_kernel *kernel, const char *name, uint32_t value) {
+    return add_size(kernel, (wf_size){name, value, .always_dynamic = true});
 }
 
-const char *wf_late_f64(wf_kernel *kernel, const char *name, double value) {
+const char *wf_dynamic_f64(wf_kernel *kernel, const char *name, double value) {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
-    return add_size(kernel, (wf_size){name, (uint32_t)bits, .always_late = true, .is_double = true,
-                                      .high_bits = (uint32_t)(bits >> 32)});
+    return add_size(kernel, (wf_size){name, (uint32_t)bits, .always_dynamic = true,
+                                      .is_double = true, .high_bits = (uint32_t)(bits >> 32)});
 }
 
 const char *wf_bind(wf_kernel *kernel, wf_binding binding) {
@@ -146,13 +146,13 @@ void wf_begin_main(wf_kernel *kernel, int64_t count, int threads) {
             "fn main(@builtin(workgroup_id) cell: vec3u, @builtin(num_workgroups) grid: vec3u,");
     wf_line(kernel, "        @builtin(local_invocation_index) thread: u32%s%s) {",
             kernel->uses_subgroups ? ", @builtin(subgroup_size) subgroup_size: u32" : "",
-            kernel->uses_units ? ", @builtin(subgroup_id) subgroup: u32" : "");
+            kernel->uses_matrices ? ", @builtin(subgroup_id) subgroup: u32" : "");
     wf_line(kernel, "let group = cell.y * grid.x + cell.x;");
     wf_line(kernel, "if group >= %s { return; }", wf_size_groups(kernel, count));
 }
 
 static bool is_uniform(const wf_kernel *kernel, const wf_size *size) {
-    return size->always_late || !kernel->fixed_sizes;
+    return size->always_dynamic || !kernel->fixed_sizes;
 }
 
 static void write_struct(const wf_kernel *kernel, const char *name, bool uniform, wf_text *text) {
@@ -198,13 +198,13 @@ static void write_constants(wf_kernel *kernel, wf_text *text) {
 static void write_source(wf_kernel *kernel, bool has_uniforms, wf_text *text) {
     if (kernel->uses_f16)
         wf_text_line(text, "enable f16;");
-    if (kernel->uses_subgroups || kernel->uses_units)
+    if (kernel->uses_subgroups || kernel->uses_matrices)
         wf_text_line(text, "enable subgroups;");
-    if (kernel->uses_units)
+    if (kernel->uses_matrices)
         wf_text_line(text, "enable chromium_experimental_subgroup_matrix;");
     if (kernel->fixed_sizes)
         write_constants(kernel, text);
-    const char *uniform_type = kernel->fixed_sizes ? "Late" : "Sizes";
+    const char *uniform_type = kernel->fixed_sizes ? "Dynamic" : "Sizes";
     if (has_uniforms)
         write_struct(kernel, uniform_type, true, text);
     wf_text_append(text, "\n", 1);
@@ -215,7 +215,7 @@ static void write_source(wf_kernel *kernel, bool has_uniforms, wf_text *text) {
     }
     if (has_uniforms)
         wf_text_line(text, "@group(0) @binding(%d) var<uniform> %s: %s;", kernel->bindings.count,
-                     kernel->fixed_sizes ? "late" : "sizes", uniform_type);
+                     kernel->fixed_sizes ? "dynamic" : "sizes", uniform_type);
     for (int i = 0; i < kernel->functions.count; i++) {
         wf_text_append(text, "\n", 1);
         write_lines(text, kernel->functions.items[i]);

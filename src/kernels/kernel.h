@@ -26,7 +26,7 @@ typedef struct wf_size {
     const char *name;
     uint32_t bits;
     bool is_float;
-    bool always_late;
+    bool always_dynamic;
     bool is_double;
     uint32_t high_bits; /* of a double */
 } wf_size;
@@ -53,7 +53,7 @@ typedef struct wf_kernel {
     WF_LIST(wf_definition) definitions;
     WF_LIST(const char *) functions; /* which come before `code` */
     int operand_count;
-    bool uses_subgroups, uses_f16, uses_units;
+    bool uses_subgroups, uses_f16, uses_matrices;
     uint32_t workgroups[3];
     double operations;
 } wf_kernel;
@@ -90,12 +90,12 @@ void wf_emit(wf_kernel *kernel, const char *template);
 /* Adds a function, or another declaration, unless the kernel has it already. */
 void wf_declare_once(wf_kernel *kernel, const char *template);
 
-/* Each declares a value, and gives the expression for it. A late one is a uniform even if sizes are
- * fixed: it is what tells apart kernels that should share a pipeline. */
+/* Each declares a value, and gives the expression for it. A dynamic one is a uniform even if sizes
+ * are fixed: it is what tells apart kernels that should share a pipeline. */
 const char *wf_size_u32(wf_kernel *kernel, const char *name, int64_t value);
 const char *wf_size_f32(wf_kernel *kernel, const char *name, double value);
-const char *wf_late_u32(wf_kernel *kernel, const char *name, uint32_t value);
-const char *wf_late_f64(wf_kernel *kernel, const char *name, double value);
+const char *wf_dynamic_u32(wf_kernel *kernel, const char *name, uint32_t value);
+const char *wf_dynamic_f64(wf_kernel *kernel, const char *name, double value);
 
 /* The name of the array through which the kernel sees a buffer. */
 const char *wf_bind(wf_kernel *kernel, wf_binding binding);

@@ -184,8 +184,8 @@ static const char *random_of(wf_kernel *kernel, const wf_operand *operand,
     const char *key =
         wf_bind(kernel, (wf_binding){operand->generator->inputs[0]->id, 1, WF_READ, "i32"});
     wf_random stream = wf_random_stream(0, (uint64_t)attributes->start);
-    const char *salt = wf_late_u32(kernel, wf_string(kernel, "%s_stream", operand->name),
-                                   (uint32_t)wf_random_next(&stream));
+    const char *salt = wf_dynamic_u32(kernel, wf_string(kernel, "%s_stream", operand->name),
+                                      (uint32_t)wf_random_next(&stream));
     const char *uniform =
         wf_string(kernel, "random%d(%s, vec2u(vec2i(%s[0], %s[1])) + %s)", position->width,
                   indices_of(kernel, operand, position), key, key, salt);

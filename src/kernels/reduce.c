@@ -12,7 +12,7 @@ enum {
 };
 
 typedef struct layout {
-    wf_team team;
+    wf_reduction_group reducers;
     int width;
     int64_t loads;   /* to cover the length once */
     int64_t results; /* vectors or scalars, for each part */
@@ -25,21 +25,21 @@ static layout lay_out(const wf_target *target, const weft_shape *shape, int64_t 
     if (inner == 1) {
         int width = wf_width_for(length);
         int64_t loads = wf_ceil_div(length / width, parts);
-        return (layout){wf_row_team(target, outer * parts, loads), width, loads, outer};
+        return (layout){wf_row_reducers(target, outer * parts, loads), width, loads, outer};
     }
     int width = wf_width_for(inner);
     int64_t loads = wf_ceil_div(length, parts);
-    return (layout){wf_column_team(target, inner / width, loads), width, loads,
+    return (layout){wf_column_reducers(target, inner / width, loads), width, loads,
                     outer * inner / width};
 }
 
 int64_t wf_reduce_parts(const wf_target *target, const weft_shape *shape) {
     layout whole = lay_out(target, shape, 1);
-    int64_t loads = whole.loads / whole.team.lanes;
+    int64_t loads = whole.loads / whole.reducers.lanes;
     bool is_cpu = target->device_class == WF_CLASS_CPU;
     if (loads <= (is_cpu ? LOADS_WORTH_CUTTING_ON_A_CPU : LOADS_WORTH_CUTTING))
         return 1;
-    int64_t to_fill = wf_busy_threads(target) / (whole.results * whole.team.lanes);
+    int64_t to_fill = wf_busy_threads(target) / (whole.results * whole.reducers.lanes);
     return wf_max(wf_min(to_fill, loads / FEWEST_LOADS_IN_A_PART),
                   wf_ceil_div(loads, MOST_LOADS_IN_A_PART));
 }
@@ -58,19 +58,19 @@ static void emit_share(wf_kernel *kernel, const wf_node *node, int64_t share) {
 static void generate_rows(wf_kernel *kernel, const wf_group *group, layout plan,
                           wf_reduction reduction) {
     const wf_node *node = group->anchor;
-    wf_team team = plan.team;
+    wf_reduction_group reducers = plan.reducers;
     weft_shape rows = wf_shape_front(&node->inputs[0]->shape, 2);
     wf_emit_input(kernel, group, 0, "x", &(wf_position){rows, {"outer", "column"}, plan.width, 1});
     wf_emit_store(kernel, group, "store", &(wf_position){WEFT_SHAPE(node->count), {"slot"}, 1});
-    wf_declare_team(kernel, team, (wf_reduction){reduction.combiner, reduction.dtype, 1});
+    wf_declare_reducers(kernel, reducers, (wf_reduction){reduction.combiner, reduction.dtype, 1});
 
-    int teams = team.threads / team.lanes;
-    wf_begin_main(kernel, wf_ceil_div(node->count, teams), team.threads);
-    wf_line(kernel, "let lane = thread %% %d;", team.lanes);
-    wf_line(kernel, "let own_slot = group * %d + thread / %d;", teams, team.lanes);
+    int reduction_groups = reducers.threads / reducers.lanes;
+    wf_begin_main(kernel, wf_ceil_div(node->count, reduction_groups), reducers.threads);
+    wf_line(kernel, "let lane = thread %% %d;", reducers.lanes);
+    wf_line(kernel, "let own_slot = group * %d + thread / %d;", reduction_groups, reducers.lanes);
     wf_line(kernel, "let slot = min(own_slot, %s - 1);", wf_size_u32(kernel, "slots", node->count));
     emit_share(kernel, node, plan.loads * plan.width);
-    wf_emit_row_total(kernel, team, reduction, "total", "x(outer, column)", "begin", "end");
+    wf_emit_row_total(kernel, reducers, reduction, "total", "x(outer, column)", "begin", "end");
     wf_line(kernel, "if lane == 0 && own_slot == slot { store(slot, total); }");
     wf_line(kernel, "}");
 }
@@ -78,31 +78,32 @@ static void generate_rows(wf_kernel *kernel, const wf_group *group, layout plan,
 static void generate_columns(wf_kernel *kernel, const wf_group *group, layout plan,
                              wf_reduction reduction) {
     const wf_node *node = group->anchor;
-    wf_team team = plan.team;
+    wf_reduction_group reducers = plan.reducers;
     int64_t inner = node->shape.dims[2];
     weft_shape slots = WEFT_SHAPE(node->count / inner, inner);
     wf_emit_input(
         kernel, group, 0, "x",
         &(wf_position){node->inputs[0]->shape, {"outer", "row", "column"}, plan.width, 2});
     wf_emit_store(kernel, group, "store", &(wf_position){slots, {"slot", "column"}, plan.width, 1});
-    wf_declare_team(kernel, team, reduction);
+    wf_declare_reducers(kernel, reducers, reduction);
 
     /* The columns of all slots are counted through, so that narrow ones still fill a workgroup. */
-    wf_begin_main(kernel, wf_ceil_div(node->count / plan.width, team.spacing), team.threads);
+    wf_begin_main(kernel, wf_ceil_div(node->count / plan.width, reducers.spacing),
+                  reducers.threads);
     wf_size_u32(kernel, "inner", inner);
-    wf_line(kernel, "let lane = thread / %d;", team.spacing);
-    wf_line(kernel, "let own_result = (group * %d + thread %% %d) * %d;", team.spacing,
-            team.spacing, plan.width);
+    wf_line(kernel, "let lane = thread / %d;", reducers.spacing);
+    wf_line(kernel, "let own_result = (group * %d + thread %% %d) * %d;", reducers.spacing,
+            reducers.spacing, plan.width);
     wf_line(kernel, "let result = min(own_result, %s - %d);",
             wf_size_u32(kernel, "results", node->count), plan.width);
     wf_line(kernel, "let slot = result / sizes.inner;");
     wf_line(kernel, "let column = result %% sizes.inner;");
     emit_share(kernel, node, plan.loads);
     wf_line(kernel, "var own = %s;", wf_identity(kernel, reduction));
-    wf_line(kernel, "for (var row = begin + lane; row < end; row += %d) {", team.lanes);
+    wf_line(kernel, "for (var row = begin + lane; row < end; row += %d) {", reducers.lanes);
     wf_line(kernel, "own = %s;", wf_combine(kernel, reduction, "own", "x(outer, row, column)"));
     wf_line(kernel, "}");
-    wf_line(kernel, "let total = %s;", wf_team_total(kernel, team, reduction, "own"));
+    wf_line(kernel, "let total = %s;", wf_group_total(kernel, reducers, reduction, "own"));
     wf_line(kernel, "if lane == 0 && own_result == result { store(slot, column, total); }");
     wf_line(kernel, "}");
 }

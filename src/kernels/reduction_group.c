@@ -23,22 +23,22 @@ int64_t wf_busy_threads(const wf_target *target) {
     return threads[target->device_class];
 }
 
-wf_team wf_row_team(const wf_target *target, int64_t rows, int64_t length) {
+wf_reduction_group wf_row_reducers(const wf_target *target, int64_t rows, int64_t length) {
     if (target->device_class == WF_CLASS_CPU)
-        return (wf_team){1, 1, CPU_THREADS};
+        return (wf_reduction_group){1, 1, CPU_THREADS};
     int64_t thrifty = wf_ceil_div(length, LOADS_PER_LANE);
     int64_t filling = wf_min(wf_ceil_div(wf_busy_threads(target), rows), length);
     int64_t lanes = wf_min(wf_next_power_of_two(wf_max(thrifty, filling)), WF_THREADS);
-    return (wf_team){(int)lanes, 1, WF_THREADS};
+    return (wf_reduction_group){(int)lanes, 1, WF_THREADS};
 }
 
-wf_team wf_column_team(const wf_target *target, int64_t columns, int64_t length) {
+wf_reduction_group wf_column_reducers(const wf_target *target, int64_t columns, int64_t length) {
     if (target->device_class == WF_CLASS_CPU)
-        return (wf_team){1, CPU_THREADS, CPU_THREADS};
+        return (wf_reduction_group){1, CPU_THREADS, CPU_THREADS};
     int64_t fewest_columns = wf_min(wf_next_power_of_two(columns), COALESCED_COLUMNS);
     int lanes = (int)wf_min(wf_next_power_of_two(wf_ceil_div(length, LOADS_PER_LANE)),
                             WF_THREADS / fewest_columns);
-    return (wf_team){lanes, WF_THREADS / lanes, WF_THREADS};
+    return (wf_reduction_group){lanes, WF_THREADS / lanes, WF_THREADS};
 }
 
 const char *wf_identity(wf_kernel *kernel, wf_reduction reduction) {
@@ -72,14 +72,14 @@ const char *wf_combine_lanes(wf_kernel *kernel, wf_reduction reduction, const ch
     return total;
 }
 
-static bool shuffles(const wf_kernel *kernel, wf_team team) {
-    return kernel->target->features & WEFT_FEATURE_SUBGROUPS && team.spacing == 1;
+static bool shuffles(const wf_kernel *kernel, wf_reduction_group reducers) {
+    return kernel->target->features & WEFT_FEATURE_SUBGROUPS && reducers.spacing == 1;
 }
 
 /* The driver knows subgroup_size, and drops the branches. */
-static void emit_shuffles(wf_kernel *kernel, wf_team team, wf_reduction reduction) {
+static void emit_shuffles(wf_kernel *kernel, wf_reduction_group reducers, wf_reduction reduction) {
     wf_line(kernel, "var total = value;");
-    for (int gap = 1; gap < team.lanes && gap < LARGEST_SUBGROUP; gap *= 2)
+    for (int gap = 1; gap < reducers.lanes && gap < LARGEST_SUBGROUP; gap *= 2)
         wf_line(kernel, "if subgroup_size > %d { total = %s; }", gap,
                 wf_combine(kernel, reduction, "total",
                            wf_string(kernel, "subgroupShuffleXor(total, %du)", gap)));
@@ -98,12 +98,12 @@ static void emit_shuffles(wf_kernel *kernel, wf_team team, wf_reduction reductio
                               "}\n"));
 }
 
-static void emit_tree(wf_kernel *kernel, wf_team team, wf_reduction reduction) {
+static void emit_tree(wf_kernel *kernel, wf_reduction_group reducers, wf_reduction reduction) {
     wf_emit(kernel, "let lane = thread / $spacing % $lanes;\n"
                     "$shares[thread] = value;\n"
                     "workgroupBarrier();\n");
-    for (int gap = team.lanes / 2; gap >= 1; gap /= 2) {
-        const char *other = wf_string(kernel, "$shares[thread + %d]", gap * team.spacing);
+    for (int gap = reducers.lanes / 2; gap >= 1; gap /= 2) {
+        const char *other = wf_string(kernel, "$shares[thread + %d]", gap * reducers.spacing);
         wf_emit(kernel, wf_string(kernel, "if lane < %d { $shares[thread] = %s; }", gap,
                                   wf_combine(kernel, reduction, "$shares[thread]", other)));
         wf_line(kernel, "workgroupBarrier();");
@@ -112,44 +112,44 @@ static void emit_tree(wf_kernel *kernel, wf_team team, wf_reduction reduction) {
                     "workgroupBarrier();\n");
 }
 
-void wf_declare_team(wf_kernel *kernel, wf_team team, wf_reduction reduction) {
-    if (team.lanes == 1)
+void wf_declare_reducers(wf_kernel *kernel, wf_reduction_group reducers, wf_reduction reduction) {
+    if (reducers.lanes == 1)
         return;
-    kernel->uses_subgroups = kernel->uses_subgroups || shuffles(kernel, team);
-    wf_define(kernel, "lanes", "%d", team.lanes);
-    wf_define(kernel, "spacing", "%d", team.spacing);
+    kernel->uses_subgroups = kernel->uses_subgroups || shuffles(kernel, reducers);
+    wf_define(kernel, "lanes", "%d", reducers.lanes);
+    wf_define(kernel, "spacing", "%d", reducers.spacing);
     wf_define(kernel, "shares", "%s_shares", combiner_names[reduction.combiner]);
     const char *type = wf_value_type(reduction.dtype, reduction.width);
-    wf_emit(kernel,
-            wf_string(kernel, "var<workgroup> $shares: array<%s, %d>;\n\n", type, team.threads));
-    wf_line(kernel, "fn team_%s(value: %s, thread: u32%s) -> %s {",
+    wf_emit(kernel, wf_string(kernel, "var<workgroup> $shares: array<%s, %d>;\n\n", type,
+                              reducers.threads));
+    wf_line(kernel, "fn group_%s(value: %s, thread: u32%s) -> %s {",
             combiner_names[reduction.combiner], type,
-            shuffles(kernel, team) ? ", subgroup_size: u32" : "", type);
-    if (shuffles(kernel, team))
-        emit_shuffles(kernel, team, reduction);
+            shuffles(kernel, reducers) ? ", subgroup_size: u32" : "", type);
+    if (shuffles(kernel, reducers))
+        emit_shuffles(kernel, reducers, reduction);
     else
-        emit_tree(kernel, team, reduction);
+        emit_tree(kernel, reducers, reduction);
     wf_line(kernel, "return total;");
     wf_line(kernel, "}\n");
 }
 
-const char *wf_team_total(wf_kernel *kernel, wf_team team, wf_reduction reduction,
-                          const char *value) {
-    if (team.lanes == 1)
+const char *wf_group_total(wf_kernel *kernel, wf_reduction_group reducers, wf_reduction reduction,
+                           const char *value) {
+    if (reducers.lanes == 1)
         return value;
-    return wf_string(kernel, "team_%s(%s, thread%s)", combiner_names[reduction.combiner], value,
-                     shuffles(kernel, team) ? ", subgroup_size" : "");
+    return wf_string(kernel, "group_%s(%s, thread%s)", combiner_names[reduction.combiner], value,
+                     shuffles(kernel, reducers) ? ", subgroup_size" : "");
 }
 
-void wf_emit_row_total(wf_kernel *kernel, wf_team team, wf_reduction reduction, const char *name,
-                       const char *term, const char *begin, const char *end) {
+void wf_emit_row_total(wf_kernel *kernel, wf_reduction_group reducers, wf_reduction reduction,
+                       const char *name, const char *term, const char *begin, const char *end) {
     const char *own = wf_string(kernel, "own_%s", name);
     wf_line(kernel, "var %s = %s;", own, wf_identity(kernel, reduction));
     wf_line(kernel, "for (var column = %s%slane * %d; column < %s; column += %d) {",
             begin ? begin : "", begin ? " + " : "", reduction.width, end,
-            team.lanes * reduction.width);
+            reducers.lanes * reduction.width);
     wf_line(kernel, "%s = %s;", own, wf_combine(kernel, reduction, own, term));
     wf_line(kernel, "}");
     wf_line(kernel, "let %s = %s;", name,
-            wf_team_total(kernel, team, reduction, wf_combine_lanes(kernel, reduction, own)));
+            wf_group_total(kernel, reducers, reduction, wf_combine_lanes(kernel, reduction, own)));
 }

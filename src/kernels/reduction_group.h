@@ -1,22 +1,22 @@
-/* A team: the threads of a workgroup that reduce one row or column together. The order in which
- * they combine their values is fixed, so results repeat. */
+/* A reduction group: the threads of a workgroup that reduce one row or column together. The order
+ * in which they combine their values is fixed, so results repeat. */
 #ifndef WF_KERNELS_REDUCTION_GROUP_H
 #define WF_KERNELS_REDUCTION_GROUP_H
 
 #include "kernels/operand.h"
 
-typedef struct wf_team {
+typedef struct wf_reduction_group {
     int lanes;   /* its threads; a power of two */
     int spacing; /* between them in the workgroup */
     int threads; /* of the whole workgroup */
-} wf_team;
+} wf_reduction_group;
 
 /* For `rows` rows of `length` loads each, with neighbouring threads on neighbouring elements. */
-wf_team wf_row_team(const wf_target *target, int64_t rows, int64_t length);
+wf_reduction_group wf_row_reducers(const wf_target *target, int64_t rows, int64_t length);
 
 /* For `columns` side by side, each `length` deep, with neighbouring threads on neighbouring
  * columns. */
-wf_team wf_column_team(const wf_target *target, int64_t columns, int64_t length);
+wf_reduction_group wf_column_reducers(const wf_target *target, int64_t columns, int64_t length);
 
 /* About how many threads keep the device busy. */
 int64_t wf_busy_threads(const wf_target *target);
@@ -28,22 +28,23 @@ typedef struct wf_reduction {
     int width;
 } wf_reduction;
 
-/* Declares what wf_team_total calls. It must come before wf_begin_main. */
-void wf_declare_team(wf_kernel *kernel, wf_team team, wf_reduction reduction);
+/* Declares what wf_group_total calls. It must come before wf_begin_main. */
+void wf_declare_reducers(wf_kernel *kernel, wf_reduction_group reducers, wf_reduction reduction);
 
 /* Expressions: the value that changes nothing; two names combined; the lanes of a vector combined;
- * and a name combined over the team, which every thread must reach and every thread gets. */
+ * and a name combined over the reduction group, which every thread must reach and every thread
+ * gets. */
 const char *wf_identity(wf_kernel *kernel, wf_reduction reduction);
 const char *wf_combine(wf_kernel *kernel, wf_reduction reduction, const char *a, const char *b);
 const char *wf_combine_lanes(wf_kernel *kernel, wf_reduction reduction, const char *vector);
-const char *wf_team_total(wf_kernel *kernel, wf_team team, wf_reduction reduction,
-                          const char *value);
+const char *wf_group_total(wf_kernel *kernel, wf_reduction_group reducers, wf_reduction reduction,
+                           const char *value);
 
 /* Emits `let <name>`: `term` combined over `column` from `begin` (NULL is 0) to `end`, by a row
- * team. `term` has the reduction's width, and the result is a scalar. The thread's place in its
- * team is `lane`. */
-void wf_emit_row_total(wf_kernel *kernel, wf_team team, wf_reduction reduction, const char *name,
-                       const char *term, const char *begin, const char *end);
+ * reduction group. `term` has the reduction's width, and the result is a scalar. The thread's place
+ * in its reduction group is `lane`. */
+void wf_emit_row_total(wf_kernel *kernel, wf_reduction_group reducers, wf_reduction reduction,
+                       const char *name, const char *term, const char *begin, const char *end);
 
 /* Into how many parts to cut a reduction of x [outer, length, inner]. */
 int64_t wf_reduce_parts(const wf_target *target, const weft_shape *shape);

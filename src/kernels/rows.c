@@ -89,7 +89,8 @@ static void emit_accessors(wf_kernel *kernel, const wf_group *group, int width) 
         wf_size_f32(kernel, "epsilon", node->attributes.value);
 }
 
-static void emit_results(wf_kernel *kernel, const wf_node *node, wf_team team, int width) {
+static void emit_results(wf_kernel *kernel, const wf_node *node, wf_reduction_group reducers,
+                         int width) {
     const row_op *op = row_op_of(node);
     wf_line(kernel, "if own_row != row { return; }");
     if (op->second_result) {
@@ -104,7 +105,7 @@ static void emit_results(wf_kernel *kernel, const wf_node *node, wf_team team, i
         return;
     }
     wf_line(kernel, "for (var column = lane * %d; column < sizes.length; column += %d) {", width,
-            team.lanes * width);
+            reducers.lanes * width);
     wf_line(kernel, "store(row, column, %s);", op->result);
     wf_line(kernel, "}");
 }
@@ -116,25 +117,25 @@ void wf_generate_rows(wf_kernel *kernel, const wf_group *group) {
     int64_t rows = node->shape.dims[0];
     int64_t length = node->inputs[0]->shape.dims[1];
     int width = wf_width_for(length);
-    wf_team team = wf_row_team(kernel->target, rows, length / width);
+    wf_reduction_group reducers = wf_row_reducers(kernel->target, rows, length / width);
     kernel->operations += (total_count + 1) * (double)node->inputs[0]->count;
 
     emit_accessors(kernel, group, width);
     for (int i = 0; i < total_count; i++)
         if (i == 0 || totals[i].combiner != totals[0].combiner)
-            wf_declare_team(kernel, team, (wf_reduction){totals[i].combiner, WEFT_F32, 1});
+            wf_declare_reducers(kernel, reducers, (wf_reduction){totals[i].combiner, WEFT_F32, 1});
 
-    int teams = team.threads / team.lanes;
-    wf_begin_main(kernel, wf_ceil_div(rows, teams), team.threads);
+    int reduction_groups = reducers.threads / reducers.lanes;
+    wf_begin_main(kernel, wf_ceil_div(rows, reduction_groups), reducers.threads);
     wf_size_u32(kernel, "length", length);
-    wf_line(kernel, "let lane = thread %% %d;", team.lanes);
-    wf_line(kernel, "let own_row = group * %d + thread / %d;", teams, team.lanes);
+    wf_line(kernel, "let lane = thread %% %d;", reducers.lanes);
+    wf_line(kernel, "let own_row = group * %d + thread / %d;", reduction_groups, reducers.lanes);
     wf_line(kernel, "let row = min(own_row, %s - 1);", wf_size_u32(kernel, "rows", rows));
     for (int i = 0; i < total_count; i++) {
-        wf_emit_row_total(kernel, team, (wf_reduction){totals[i].combiner, WEFT_F32, width},
+        wf_emit_row_total(kernel, reducers, (wf_reduction){totals[i].combiner, WEFT_F32, width},
                           totals[i].name, totals[i].term, NULL, "sizes.length");
         wf_line(kernel, "%s", totals[i].then);
     }
-    emit_results(kernel, node, team, width);
+    emit_results(kernel, node, reducers, width);
     wf_line(kernel, "}");
 }

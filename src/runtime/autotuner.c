@@ -168,11 +168,11 @@ static weft_status hold(contest *self) {
                                 seconds[best],
                                 rivals->count,
                                 wrong};
-    wf_tunings *tunings = &self->device->tunings;
-    WF_TRY(
-        wf_keep_tuning(tunings, (wf_tuning){rivals->key, result.kernel, result.best_tile, true}));
-    if (tunings->visit)
-        tunings->visit(&result, tunings->user);
+    wf_tile_choices *tile_choices = &self->device->tile_choices;
+    WF_TRY(wf_keep_tile_choice(
+        tile_choices, (wf_tile_choice){rivals->key, result.kernel, result.best_tile, true}));
+    if (tile_choices->visit)
+        tile_choices->visit(&result, tile_choices->user);
     return WEFT_OK;
 }
 
@@ -181,8 +181,8 @@ weft_status wf_tune_plan(weft_device *device, const weft_plan *plan) {
     weft_status status = patterns ? WEFT_OK : wf_fail_memory();
     for (int i = 0; i < plan->steps.count && status == WEFT_OK; i++) {
         contest next = {device, plan->steps.items[i]->rivals, .patterns = patterns};
-        const wf_tuning *known =
-            next.rivals ? wf_find_tuning(&device->tunings, next.rivals->key) : NULL;
+        const wf_tile_choice *known =
+            next.rivals ? wf_find_tile_choice(&device->tile_choices, next.rivals->key) : NULL;
         if (next.rivals && !(known && known->is_fresh))
             status = hold(&next);
         for (int b = 0; next.ranges && b < next.range_count; b++)

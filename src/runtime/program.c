@@ -120,7 +120,7 @@ static weft_status tune(weft_device *device, const weft_graph *graph,
 
 static weft_status build(weft_program *program, const weft_graph *graph,
                          const weft_compile_options *options) {
-    if (program->device->tunings.is_tuning)
+    if (program->device->tile_choices.is_tuning)
         WF_TRY(tune(program->device, graph, options));
     WF_TRY(wf_plan_create(graph, &program->device->target, options, &program->plan));
     const weft_plan *plan = program->plan;

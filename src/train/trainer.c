@@ -119,7 +119,8 @@ static weft_status create_update_phase(weft_trainer *trainer) {
         return wf_fail_memory();
     wf_trace_update(graph, &trainer->options, trainer->trained.items, trainer->trained.count);
     weft_output(wf_gradient_variable(graph, &loss_variable), LOSS_SUM);
-    /* These kernels wait for memory alone, so with late sizes a few pipelines serve them all. */
+    /* These kernels wait for memory alone, so with dynamic shapes a few pipelines serve them all.
+     */
     weft_compile_options options = trainer->options.compile;
     options.fixed_sizes = false;
     weft_status status = compile(trainer, graph, &options, &trainer->update);

@@ -79,9 +79,9 @@ static void a_few_queries_agree_with_products(void **state) {
 }
 
 /* An f16 has 11 bits, and each result passes through a few. */
-static void matrix_units_agree_with_products(void **state) {
+static void tensor_cores_agree_with_products(void **state) {
     weft_device *device = *state;
-    use_matrix_units(device);
+    use_tensor_cores(device);
     compare(device, (way){device->target, {.precision = WEFT_PRECISION_MIXED}}, "staged_term",
             5e-3);
 }
@@ -111,7 +111,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lanes_agree_with_products),
         cmocka_unit_test(a_few_queries_agree_with_products),
-        cmocka_unit_test(matrix_units_agree_with_products),
+        cmocka_unit_test(tensor_cores_agree_with_products),
         cmocka_unit_test(memory_is_linear_in_the_length),
     };
     return cmocka_run_group_tests(tests, set_up_device, tear_down_device);

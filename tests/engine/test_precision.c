@@ -1,4 +1,4 @@
-/* Mixed precision against f32: with f16, with packed words, and on matrix units if there are any.
+/* Mixed precision against f32: with f16, with packed words, and on tensor cores if there are any.
  */
 #include "support/compare.h"
 #include "weft/image.h"
@@ -66,9 +66,9 @@ static void true_halves_follow_f32(void **state) {
     compare_all(device, fast, "enable f16");
 }
 
-static void matrix_units_follow_f32(void **state) {
+static void tensor_cores_follow_f32(void **state) {
     weft_device *device = *state;
-    use_matrix_units(device);
+    use_tensor_cores(device);
     compare_all(device, (way){device->target, mixed}, "subgroupMatrixLoad");
 }
 
@@ -148,7 +148,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(packed_halves_follow_f32),
         cmocka_unit_test(true_halves_follow_f32),
-        cmocka_unit_test(matrix_units_follow_f32),
+        cmocka_unit_test(tensor_cores_follow_f32),
         cmocka_unit_test(a_row_with_one_value_near_800_is_normalised),
         cmocka_unit_test(updates_that_overflow_are_skipped_and_halve_the_scale),
         cmocka_unit_test(a_custom_kernel_gets_f32),

@@ -107,18 +107,18 @@ static void every_tile_multiplies(void **state) {
     }
 }
 
-static void matrix_units_multiply_with_every_tile(void **state) {
+static void tensor_cores_multiply_with_every_tile(void **state) {
     weft_device *device = *state;
-    use_matrix_units(device);
+    use_tensor_cores(device);
     int count;
-    const wf_tile *tiles = wf_unit_tiles(device->target.matrix_size, &count);
+    const wf_tile *tiles = wf_cooperative_tiles(device->target.matrix_size, &count);
     try_tiles(device, tiles, count);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_tile_multiplies),
-        cmocka_unit_test(matrix_units_multiply_with_every_tile),
+        cmocka_unit_test(tensor_cores_multiply_with_every_tile),
     };
     return cmocka_run_group_tests(tests, set_up_device, tear_down_device);
 }

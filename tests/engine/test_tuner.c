@@ -75,8 +75,8 @@ static void tiles_agree_on_f16_that_a_product_stores(void **state) {
     tune_in_mixed_precision(*state, true);
 }
 
-static void matrix_units_agree_with_every_tile(void **state) {
-    use_matrix_units(*state);
+static void tensor_cores_agree_with_every_tile(void **state) {
+    use_tensor_cores(*state);
     tune_in_mixed_precision(*state, false);
 }
 
@@ -112,7 +112,7 @@ int main(void) {
         cmocka_unit_test(tiles_agree_on_f16_that_a_product_stores),
         cmocka_unit_test(a_wrong_tile_loses),
         cmocka_unit_test(tuning_needs_timestamps),
-        cmocka_unit_test(matrix_units_agree_with_every_tile),
+        cmocka_unit_test(tensor_cores_agree_with_every_tile),
     };
     return cmocka_run_group_tests(tests, set_up_device, tear_down_device);
 }

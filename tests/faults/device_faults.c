@@ -107,7 +107,7 @@ WGPUFuture __wrap_wgpuBufferMapAsync(WGPUBuffer buffer, WGPUMapMode mode, size_t
     return future;
 }
 
-/* With times that never change, a tuner holds the same number of heats in each run. */
+/* With times that never change, the autotuner holds the same number of heats in each run. */
 __typeof__(wf_backend_time) __real_wf_backend_time, __wrap_wf_backend_time;
 weft_status __wrap_wf_backend_time(wf_backend *backend, const wf_dispatch *dispatches, int count,
                                    double *seconds) {

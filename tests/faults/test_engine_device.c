@@ -72,8 +72,8 @@ static weft_status do_job(void *user) {
     if (made.device) {
         assert_int_equal(made.device->usage.bytes, weft_buffer_size(made.device->uniforms.buffer));
         /* Tunings stay with the device, and would count as a leak. */
-        wf_arena_free(&made.device->tunings.arena);
-        made.device->tunings = (wf_tunings){0};
+        wf_arena_free(&made.device->tile_choices.arena);
+        made.device->tile_choices = (wf_tile_choices){0};
     }
     if (!self->device)
         weft_device_close(made.device);
@@ -228,7 +228,7 @@ static void running(void **state) {
 }
 
 static void rounding(void **state) {
-    sweep_both_memories("narrow weights", (job){round_weights, *state});
+    sweep_both_memories("quantized weights", (job){round_weights, *state});
 }
 
 static void opening(void **state) {

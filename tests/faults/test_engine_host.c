@@ -41,7 +41,7 @@ static weft_tensor transformer(weft_graph *graph) {
     weft_multi_head_options options = {true, .dropout = 0.1, .rope = &(weft_rope_options){0}};
     weft_tensor x =
         weft_multi_head_attention(weft_layer_norm(first, "norm", NULL), "attention", 2, &options);
-    x = wf_recompute(first, weft_add(first, weft_gelu(x)));
+    x = wf_gradient_checkpoint(first, weft_add(first, weft_gelu(x)));
     return weft_cross_entropy(weft_linear(x, "head", 40, NULL), tokens, NULL);
 }
 

@@ -151,7 +151,8 @@ static void buckets_of_any_size_hold_each_gradient_once(void **state) {
         float before[4 * 32], after[4 * 32];
         int calls = 0;
         assert_ok(weft_model_read(model, name, before, sizeof before));
-        assert_ok(wf_team_average(&(weft_lm_team){0, 2, add_partner, &calls}, model, (size_t)room));
+        assert_ok(wf_process_group_average(&(weft_lm_team){0, 2, add_partner, &calls}, model,
+                                           (size_t)room));
         assert_ok(weft_model_read(model, name, after, sizeof after));
         assert_int_equal(calls, wf_ceil_div(floats, room));
         for (size_t i = 0; i < WF_COUNT(before); i++)

@@ -40,9 +40,9 @@ static void save_kernel(const char *name, const char *wgsl, void *folder) {
     fclose(file);
 }
 
-void use_matrix_units(weft_device *device) {
+void use_tensor_cores(weft_device *device) {
     if (!(device->info.features & WEFT_FEATURE_MATRIX_UNITS)) {
-        print_message("skipped: this build of WebGPU has no matrix units; one on Dawn has\n");
+        print_message("skipped: this build of WebGPU has no tensor cores; one on Dawn has\n");
         skip();
     }
     device->target.subgroup_size = (int)device->info.subgroup_size;

@@ -23,9 +23,9 @@ _Noreturn void fail_with(const char *format, ...) __attribute__((format(printf, 
  * $WEFT_TEST_AS=discrete makes the compiler take any adapter for a discrete GPU. */
 weft_device *open_device(weft_device_options options);
 
-/* Has mixed precision use the device's matrix units from now on, even a CPU's; or skips the test.
+/* Has mixed precision use the device's tensor cores from now on, even a CPU's; or skips the test.
  */
-void use_matrix_units(weft_device *device);
+void use_tensor_cores(weft_device *device);
 
 /* Group set-up and tear-down that keep such a device in the state. */
 int set_up_device(void **state);

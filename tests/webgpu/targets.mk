@@ -12,7 +12,7 @@ test-webgpu: $(PEERS_READY) $(DAWN_READY)
 	    TARGET="$(addprefix test_,$(UNCHECKED_TESTS) $(CHECKED_TESTS))"
 	@$(MAKE) --no-print-directory build-dawn TARGET="$(addprefix test_,$(UNITS_TESTS))"
 	WEFT_UNCHECKED=1 $(call webgpu_tests,dawn,$(UNCHECKED_TESTS))
-	WEFT_UNCHECKED=1 CMOCKA_TEST_FILTER='matrix_units*' $(call webgpu_tests,dawn,$(UNITS_TESTS))
+	WEFT_UNCHECKED=1 CMOCKA_TEST_FILTER='tensor_cores*' $(call webgpu_tests,dawn,$(UNITS_TESTS))
 	$(call webgpu_tests,dawn,$(CHECKED_TESTS))
 	$(call webgpu_tests,wgpu-29,$(UNCHECKED_TESTS) $(CHECKED_TESTS))
 	"$(PEERS)/bin/clang-tidy" --quiet -p build-dawn src/device/webgpu/dawn.c

@@ -2,7 +2,7 @@
 import { WeftError, messageOf } from "../error.js";
 import type { DawnToggles } from "../gpu/adapter.js";
 
-/** For matrix units, f16 on NVIDIA's Vulkan driver, and exact times in a profile. */
+/** For tensor cores, f16 on NVIDIA's Vulkan driver, and exact times in a profile. */
 const DEFAULT_TOGGLES: DawnToggles = {
   allow_unsafe_apis: true,
   vulkan_enable_f16_on_nvidia: true,

@@ -66,7 +66,7 @@ void wf_wgpu_describe_limits(const WGPULimits *limits, weft_device_info *info) {
     info->max_workgroup_threads = limits->maxComputeInvocationsPerWorkgroup;
 }
 
-void wf_wgpu_settle_matrix_units(weft_device_info *info) {
+void wf_wgpu_settle_tensor_cores(weft_device_info *info) {
     const uint32_t needed = WEFT_FEATURE_MATRIX_UNITS | WEFT_FEATURE_F16 | WEFT_FEATURE_SUBGROUPS;
     if ((info->features & needed) == needed && info->subgroup_size > 0 && info->matrix_size > 0)
         return;
@@ -95,7 +95,7 @@ void wf_wgpu_describe_adapter(WGPUAdapter adapter, wf_description *description) 
         if (wgpuAdapterHasFeature(adapter, wf_feature_names[i].name))
             info->features |= wf_feature_names[i].feature;
     wf_wgpu_describe_extras(adapter, info);
-    wf_wgpu_settle_matrix_units(info);
+    wf_wgpu_settle_tensor_cores(info);
     if (cuts_loops_short(info))
         info->unusable = "lavapipe before Mesa 26 may end long loops early";
 }

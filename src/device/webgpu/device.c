@@ -55,7 +55,7 @@ static weft_status finish_opening(wf_backend *backend) {
     for (int i = 0; i < WF_FEATURE_COUNT; i++)
         if (wgpuDeviceHasFeature(backend->device, wf_feature_names[i].name))
             info->features |= wf_feature_names[i].feature;
-    wf_wgpu_settle_matrix_units(info);
+    wf_wgpu_settle_tensor_cores(info);
     wf_wgpu_attach(backend);
     backend->queue = wgpuDeviceGetQueue(backend->device);
     return wf_backend_create_buffer(backend, WF_STAGING_BYTES, &backend->staging);

@@ -88,7 +88,7 @@ void wf_wgpu_release_reads(wf_backend *backend);
 
 void wf_wgpu_describe_adapter(WGPUAdapter adapter, wf_description *description);
 /* Keeps WEFT_FEATURE_MATRIX_UNITS only if `info` has all that it promises. */
-void wf_wgpu_settle_matrix_units(weft_device_info *info);
+void wf_wgpu_settle_tensor_cores(weft_device_info *info);
 void wf_wgpu_describe_limits(const WGPULimits *limits, weft_device_info *info);
 
 /* Keeps the drivers that cannot be loaded time and again in the process, if they are there. */

@@ -175,7 +175,8 @@ static weft_status take_folder(weft_run *run, const weft_run_options *options, b
     return wf_run_log_open(&run->log, run->paths.log, run->saved_step);
 }
 
-/* Waits for the whole team, and fails unless all its processes are about to do the same. */
+/* Waits for the whole process group, and fails unless all its processes are about to do the same.
+ */
 static weft_status agree(weft_run *run, bool resuming) {
     if (run->team.size <= 1)
         return WEFT_OK;

@@ -77,7 +77,7 @@ static bool is_due(const weft_run *run, int64_t step, int64_t every) {
 
 static int64_t end_of_stretch(const weft_run *run, int64_t step, int64_t until) {
     const weft_lm_recipe *recipe = &run->recipe;
-    /* The clocks of a team's processes would not agree. */
+    /* The clocks of a process group's processes would not agree. */
     bool timed = run->step_seconds > 0 && run->team.size <= 1;
     double fitting = timed ? STRETCH_SECONDS / run->step_seconds : 1;
     int64_t end = wf_min(until, step + wf_max((int64_t)fitting, 1));

@@ -1,6 +1,6 @@
-/* Flash attention on matrix units. Each subgroup holds some own rows, and their sums, as subgroup
- * matrices. The dot products of a step go to the shelf, where threads turn them in place into f16
- * weights and slopes.
+/* Flash attention on tensor cores. Each subgroup holds some own rows, and their sums, as subgroup
+ * matrices. The dot products of a step go to workgroup memory, where threads turn them in place
+ * into f16 weights and slopes.
  *
  * A subgroup matrix cannot be rescaled row by row. So going forward a first loop finds each row's
  * log-sum-exp, and a second is then like those of the backward kernels. */
@@ -21,7 +21,7 @@ typedef struct layout {
     int rows;  /* of the workgroup */
     int step;  /* other rows */
     wf_stage others[2];
-    /* On the shelf: the pitch of a row of dot products, and where things start. */
+    /* In workgroup memory: the pitch of a row of dot products, and where things start. */
     int pitch, staged[2], dots[2], terms, size;
 } layout;
 
@@ -54,11 +54,12 @@ static layout lay_out(const wf_target *target, const wf_flash *flash, int subgro
 
 static bool fits(const wf_target *target, const wf_flash *flash, int subgroups) {
     layout trial = lay_out(target, flash, subgroups);
-    return trial.size * WF_SHELF_UNIT <= target->max_workgroup_bytes && trial.threads <= WF_THREADS;
+    return trial.size * WF_SHARED_ITEM_BYTES <= target->max_workgroup_bytes &&
+           trial.threads <= WF_THREADS;
 }
 
-bool wf_flash_fits_units(const wf_target *target, const int widths[2]) {
-    if (!wf_uses_units(target))
+bool wf_flash_fits_cooperative(const wf_target *target, const int widths[2]) {
+    if (!wf_uses_tensor_cores(target))
         return false;
     for (int i = 0; i < 2; i++)
         if (widths[i] < target->matrix_size || widths[i] != wf_next_power_of_two(widths[i]))
@@ -158,13 +159,13 @@ static void emit_dots(const layout *self, int i) {
                         row, i, row, k, k, row);
         }
         for (int row = 0; row < self->block; row += self->unit)
-            wf_line(kernel, "subgroupMatrixStore<row_major>(&shelf, %s, dot%d, %d);",
+            wf_line(kernel, "subgroupMatrixStore<row_major>(&shared_memory, %s, dot%d, %d);",
                     place_of_dots(self, i, row, other), row, self->pitch);
         wf_line(kernel, "}");
     }
 }
 
-/* Opens a loop over the other rows, up to where a step's dot products are on the shelf. */
+/* Opens a loop over the other rows, up to where a step's dot products are in workgroup memory. */
 static void begin_loop(const layout *self, int operands) {
     wf_kernel *kernel = self->kernel;
     emit_fetch(self, operands, "begin");
@@ -173,8 +174,8 @@ static void begin_loop(const layout *self, int operands) {
         wf_fill_stage(kernel, &self->others[i], wf_string(kernel, "%d", self->staged[i]));
     if (self->flash->owns_keys)
         wf_emit(kernel, "if thread < $step / 4 {\n"
-                        "    shelf[$terms + thread * 2] = bitcast<vec4u>(log_sums);\n"
-                        "    shelf[$terms + thread * 2 + 1] = bitcast<vec4u>(means);\n"
+                        "    shared_memory[$terms + thread * 2] = bitcast<vec4u>(log_sums);\n"
+                        "    shared_memory[$terms + thread * 2 + 1] = bitcast<vec4u>(means);\n"
                         "}\n");
     wf_line(kernel, "workgroupBarrier();");
     emit_fetch(self, operands, wf_string(kernel, "start + %d", self->step));
@@ -197,7 +198,7 @@ static void each_vector(const layout *self, const char *template) {
 
 static const char scores_source[] =
     "let others$v = start + (part + $v) * 4 + vec4u(0, 1, 2, 3);\n"
-    "let score$v = select(vec4f(HIDDEN), bitcast<vec4f>(shelf[$dots0 + place + $v]) * scale, "
+    "let score$v = select(vec4f(HIDDEN), bitcast<vec4f>(shared_memory[$dots0 + place + $v]) * scale, "
     "seen(batch, row, others$v));\n";
 
 static void emit_log_sum(const layout *self) {
@@ -215,9 +216,9 @@ static void emit_log_sum(const layout *self) {
                     "peak = highest;\n"
                     "}\n");
     if (self->threads > self->rows)
-        wf_emit(kernel, "shelf[thread] = bitcast<vec4u>(vec4f(peak, total, 0, 0));\n"
+        wf_emit(kernel, "shared_memory[thread] = bitcast<vec4u>(vec4f(peak, total, 0, 0));\n"
                         "workgroupBarrier();\n"
-                        "let rest = bitcast<vec4f>(shelf[thread ^ $rows]);\n"
+                        "let rest = bitcast<vec4f>(shared_memory[thread ^ $rows]);\n"
                         "workgroupBarrier();\n"
                         "let highest = max(peak, rest.x);\n"
                         "total = total * exp2(peak - highest) + rest.y * exp2(rest.x - highest);\n"
@@ -236,19 +237,22 @@ static void emit_weights(const layout *self) {
                                 flash->owns_keys ? "staged_term(part + $v, 0)" : "log_sums"));
     if (flash->backward)
         each_vector(
-            self, wf_string(kernel,
-                            "let slope$v = weight$v * (bitcast<vec4f>(shelf[$dots1 + place + $v]) "
-                            "* factor$v - %s);\n",
-                            flash->owns_keys ? "staged_term(part + $v, 1)" : "means"));
+            self,
+            wf_string(
+                kernel,
+                "let slope$v = weight$v * (bitcast<vec4f>(shared_memory[$dots1 + place + $v]) "
+                "* factor$v - %s);\n",
+                flash->owns_keys ? "staged_term(part + $v, 1)" : "means"));
     /* Each matrix's f16 take the first half of the room of its f32. */
     int in_a_matrix = self->unit / WF_VECTOR;
     for (int v = 0; v < vectors_of_a_thread(self); v += 2) {
         int at = v / in_a_matrix * in_a_matrix + v % in_a_matrix / 2;
         if (flash->sums[0])
-            wf_line(kernel, "shelf[%d + place] = halves(slope%d, slope%d);", self->dots[1] + at, v,
-                    v + 1);
+            wf_line(kernel, "shared_memory[%d + place] = halves(slope%d, slope%d);",
+                    self->dots[1] + at, v, v + 1);
         if (flash->sums[1])
-            wf_line(kernel, "shelf[%d + place] = halves(weight%d * factor%d, weight%d * factor%d);",
+            wf_line(kernel,
+                    "shared_memory[%d + place] = halves(weight%d * factor%d, weight%d * factor%d);",
                     self->dots[0] + at, v, v, v + 1, v + 1);
     }
     wf_line(kernel, "workgroupBarrier();");
@@ -282,12 +286,13 @@ static void emit_results(const layout *self, int i) {
     for (int first = 0; first < self->flash->widths[i]; first += columns) {
         for (int row = 0; row < self->block; row += self->unit)
             for (int k = 0; k < columns; k += self->unit)
-                wf_line(kernel, "subgroupMatrixStore<row_major>(&shelf, %s, sum%d_%d_%d, %d);",
+                wf_line(kernel,
+                        "subgroupMatrixStore<row_major>(&shared_memory, %s, sum%d_%d_%d, %d);",
                         place_of_dots(self, 0, row, k), i, row, first + k, self->pitch);
         wf_line(kernel, "workgroupBarrier();");
         wf_line(kernel, "for (var r = thread / %d; r < min(%d, sizes.own - first); r += %d) {",
                 across, self->rows, self->threads / across);
-        wf_line(kernel, "let sum = bitcast<vec4f>(shelf[%d + r * %d + thread %% %d]);",
+        wf_line(kernel, "let sum = bitcast<vec4f>(shared_memory[%d + r * %d + thread %% %d]);",
                 self->dots[0], self->pitch, across);
         wf_line(kernel, "store%d(batch, first + r, %d + thread %% %d * 4, sum%s);", i, first,
                 across, i == 0 ? " * sizes.scale" : "");
@@ -309,7 +314,7 @@ static const char helpers_source[] =
     "}\n"
     "\n"
     "fn staged_term(vector: u32, which: u32) -> vec4f {\n"
-    "    return bitcast<vec4f>(shelf[$terms + vector * 2 + which]);\n"
+    "    return bitcast<vec4f>(shared_memory[$terms + vector * 2 + which]);\n"
     "}\n"
     "\n";
 
@@ -326,7 +331,7 @@ static void emit_declarations(const layout *self) {
     }
     wf_declare_halves(kernel);
     wf_emit(kernel, helpers_source);
-    wf_declare_units(kernel, self->size);
+    wf_declare_matrices(kernel, self->size);
 }
 
 static void emit_places(const layout *self) {
@@ -345,7 +350,7 @@ static void emit_places(const layout *self) {
                         "let means = mean(batch, min(row, sizes.own - 1));\n");
 }
 
-void wf_emit_flash_units(wf_kernel *kernel, const wf_flash *flash) {
+void wf_emit_flash_cooperative(wf_kernel *kernel, const wf_flash *flash) {
     const layout self = choose_layout(kernel, flash);
     emit_declarations(&self);
     wf_begin_flash(kernel, flash, self.rows, self.threads);

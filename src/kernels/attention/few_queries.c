@@ -1,7 +1,8 @@
 /* Flash attention for a few queries, as decoding has, going forward.
  *
- * A workgroup takes one query, and each of its teams a share of the keys. A team lies along a row,
- * so that it reads it in one transaction. It keeps a softmax of its own, and those meet at the end.
+ * A workgroup takes one query, and each of its reduction groups a share of the keys. A reduction
+ * group lies along a row, so that it reads it in one transaction. It keeps a softmax of its own,
+ * and those meet at the end.
  */
 #include "kernels/attention/flash.h"
 #include "kernels/reduction_group.h"
@@ -17,9 +18,10 @@ bool wf_flash_fits_query(const wf_target *target, const int widths[2], int64_t k
            (widths[0] | widths[1]) % WF_VECTOR == 0;
 }
 
-/* A team takes four keys in a round. In place of a hidden one comes the first, which is cached. */
-static void emit_round(wf_kernel *kernel, wf_team team) {
-    wf_emit(kernel, "let keys = start + team + vec4u(0, 1, 2, 3) * $teams;\n"
+/* A reduction group takes four keys in a round. In place of a hidden one comes the first, which is
+ * cached. */
+static void emit_round(wf_kernel *kernel, wf_reduction_group reducers) {
+    wf_emit(kernel, "let keys = start + reducers + vec4u(0, 1, 2, 3) * $reduction_groups;\n"
                     "let seen = (keys < vec4(end)) & vec4(visible(batch, first, keys.x),\n"
                     "    visible(batch, first, keys.y), visible(batch, first, keys.z),\n"
                     "    visible(batch, first, keys.w));\n"
@@ -31,7 +33,7 @@ static void emit_round(wf_kernel *kernel, wf_team team) {
                         "products[$i] = dot(query, other0(batch, rows[$i], key_column));\n");
     }
     wf_line(kernel, "let scores = select(vec4f(HIDDEN), %s, seen);",
-            wf_team_total(kernel, team, four_sums, "products"));
+            wf_group_total(kernel, reducers, four_sums, "products"));
     wf_emit(kernel,
             "let highest = max(max(max(scores.x, scores.y), max(scores.z, scores.w)), peak);\n"
             "let weights = exp2(scores - highest);\n"
@@ -44,13 +46,13 @@ static void emit_round(wf_kernel *kernel, wf_team team) {
 
 static const char merge[] =
     "sums[thread] = sum;\n"
-    "if column == 0 { softmaxes[team] = vec2(peak, total); }\n"
+    "if column == 0 { softmaxes[reducers] = vec2(peak, total); }\n"
     "workgroupBarrier();\n"
-    "if team > 0 || column != value_column { return; }\n"
-    "for (var i = 1u; i < $teams; i++) { peak = max(peak, softmaxes[i].x); }\n"
+    "if reducers > 0 || column != value_column { return; }\n"
+    "for (var i = 1u; i < $reduction_groups; i++) { peak = max(peak, softmaxes[i].x); }\n"
     "total = 0;\n"
     "sum = vec4f();\n"
-    "for (var i = 0u; i < $teams; i++) {\n"
+    "for (var i = 0u; i < $reduction_groups; i++) {\n"
     "    let share = exp2(softmaxes[i].x - peak);\n"
     "    total += share * softmaxes[i].y;\n"
     "    sum += share * sums[i * $across + thread];\n"
@@ -62,15 +64,16 @@ static const char merge[] =
 
 void wf_emit_flash_query(wf_kernel *kernel, const wf_flash *flash) {
     int lanes = (int)wf_next_power_of_two(wf_max(flash->widths[0], flash->widths[1]) / WF_VECTOR);
-    const wf_team team = {lanes, 1, WF_THREADS};
-    int teams = WF_THREADS / lanes;
-    wf_declare_team(kernel, team, four_sums);
-    wf_line(kernel, "var<workgroup> softmaxes: array<vec2f, %d>; // the peak and the total", teams);
+    const wf_reduction_group reducers = {lanes, 1, WF_THREADS};
+    int reduction_groups = WF_THREADS / lanes;
+    wf_declare_reducers(kernel, reducers, four_sums);
+    wf_line(kernel, "var<workgroup> softmaxes: array<vec2f, %d>; // the peak and the total",
+            reduction_groups);
     wf_line(kernel, "var<workgroup> sums: array<vec4f, %d>;\n", WF_THREADS);
     wf_begin_flash(kernel, flash, 1, WF_THREADS);
-    wf_define(kernel, "teams", "%d", teams);
+    wf_define(kernel, "reduction_groups", "%d", reduction_groups);
     wf_define(kernel, "across", "%d", lanes);
-    wf_emit(kernel, "let team = thread / $across;\n"
+    wf_emit(kernel, "let reducers = thread / $across;\n"
                     "let column = thread % $across * 4;\n");
     wf_line(kernel, "let key_column = min(column, %d);", flash->widths[0] - WF_VECTOR);
     wf_line(kernel, "let value_column = min(column, %d);", flash->widths[1] - WF_VECTOR);
@@ -79,8 +82,9 @@ void wf_emit_flash_query(wf_kernel *kernel, const wf_flash *flash) {
                     "var peak = f32(LOWEST);\n"
                     "var total = 0f;\n"
                     "var sum = vec4f();\n");
-    wf_line(kernel, "for (var start = begin; start < end; start += %d) {", teams * WF_VECTOR);
-    emit_round(kernel, team);
+    wf_line(kernel, "for (var start = begin; start < end; start += %d) {",
+            reduction_groups * WF_VECTOR);
+    emit_round(kernel, reducers);
     wf_line(kernel, "}");
     wf_emit(kernel, merge);
 }

@@ -23,7 +23,7 @@ bool wf_suits_flash(const wf_target *target, const wf_node *attention) {
     if (weft_dim(in[WF_QUERY], -2) < WF_FEWEST_QUERIES)
         return attention->op == WF_ATTENTION &&
                wf_flash_fits_query(target, widths, weft_dim(in[WF_KEY], -2));
-    return wf_flash_fits_units(target, widths) || wf_flash_fits_lanes(target, widths);
+    return wf_flash_fits_cooperative(target, widths) || wf_flash_fits_lanes(target, widths);
 }
 
 static wf_flash flash_of(const wf_node *node) {
@@ -153,8 +153,8 @@ void wf_generate_flash(wf_kernel *kernel, const wf_group *group) {
     emit_stores(kernel, group, &flash);
     if (queries < WF_FEWEST_QUERIES)
         wf_emit_flash_query(kernel, &flash);
-    else if (wf_flash_fits_units(kernel->target, flash.widths))
-        wf_emit_flash_units(kernel, &flash);
+    else if (wf_flash_fits_cooperative(kernel->target, flash.widths))
+        wf_emit_flash_cooperative(kernel, &flash);
     else
         wf_emit_flash_lanes(kernel, &flash);
 }

@@ -41,10 +41,10 @@ wf_generator wf_generate_flash;
  *   fn store0(batch, row, column, value: vec4f), store1, and store_log_sum(batch, row, value: f32)
  */
 bool wf_flash_fits_lanes(const wf_target *target, const int widths[2]);
-bool wf_flash_fits_units(const wf_target *target, const int widths[2]);
+bool wf_flash_fits_cooperative(const wf_target *target, const int widths[2]);
 bool wf_flash_fits_query(const wf_target *target, const int widths[2], int64_t keys);
 void wf_emit_flash_lanes(wf_kernel *kernel, const wf_flash *flash);
-void wf_emit_flash_units(wf_kernel *kernel, const wf_flash *flash);
+void wf_emit_flash_cooperative(wf_kernel *kernel, const wf_flash *flash);
 void wf_emit_flash_query(wf_kernel *kernel, const wf_flash *flash);
 
 /* Opens main(). It defines `batch`, `first` of the own rows, and `begin` and `end` of the others;

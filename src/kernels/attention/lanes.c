@@ -80,10 +80,10 @@ static void emit_own_rows(const layout *self) {
     wf_kernel *kernel = self->kernel;
     const wf_flash *flash = self->flash;
     wf_line(kernel, "let lane = thread / %d %% %d;", self->spacing, self->lanes);
-    wf_line(kernel, "let team = thread / %d * %d + thread %% %d;", self->spacing * self->lanes,
+    wf_line(kernel, "let reducers = thread / %d * %d + thread %% %d;", self->spacing * self->lanes,
             self->spacing, self->spacing);
-    wf_define(kernel, "teams", "%d", THREADS / self->lanes);
-    each_row(self, "let row$r = min(first + team + $r * $teams, sizes.own - 1);\n");
+    wf_define(kernel, "reduction_groups", "%d", THREADS / self->lanes);
+    each_row(self, "let row$r = min(first + reducers + $r * $reduction_groups, sizes.own - 1);\n");
     each_vector(self, 0, "",
                 "let own0$r$v = own0(batch, row$r, ($at) * 4) * (sizes.scale * LOG2_E);\n");
     if (flash->backward)
@@ -171,7 +171,7 @@ static void emit_other_row(const layout *self) {
 
 static void emit_results(const layout *self) {
     const wf_flash *flash = self->flash;
-    each_row(self, "let inside$r = first + team + $r * $teams < sizes.own;\n");
+    each_row(self, "let inside$r = first + reducers + $r * $reduction_groups < sizes.own;\n");
     if (!flash->backward)
         each_row(self, "total$r = select(total$r, 1, total$r == 0);\n"
                        "if inside$r && lane == 0 "

@@ -181,7 +181,8 @@ void wf_generate_direct(wf_kernel *kernel, const wf_group *group) {
     wf_line(kernel, "}");
 }
 
-/* ---- The gradient of the weights: a team sums a few neighbouring taps over all outputs. ---- */
+/* ---- The gradient of the weights: a reduction group sums a few neighbouring taps over all
+ * outputs. ---- */
 
 static int totals_of(const wf_node *node) {
     int totals = MOST_TOTALS;
@@ -199,7 +200,8 @@ int64_t wf_direct_weights_parts(const wf_target *target, const wf_node *node) {
     return wf_min(wf_reduce_parts(target, &rows), target->max_binding_bytes / wf_bytes_of(node));
 }
 
-static void emit_weight_sums(wf_kernel *kernel, const wf_node *node, wf_team team, int totals) {
+static void emit_weight_sums(wf_kernel *kernel, const wf_node *node, wf_reduction_group reducers,
+                             int totals) {
     const wf_node *y = node->inputs[0];
     wf_operand upstream = wf_node_operand(kernel, y);
     for (int i = 0; i < totals; i++) {
@@ -207,7 +209,7 @@ static void emit_weight_sums(wf_kernel *kernel, const wf_node *node, wf_team tea
         wf_emit(kernel, "let reach$i = place_in($kernel, first % sizes.taps + $i) * $dilation;\n"
                         "var own$i = 0.0;\n");
     }
-    wf_line(kernel, "for (var k = begin + lane; k < end; k += %d) {", team.lanes);
+    wf_line(kernel, "for (var k = begin + lane; k < end; k += %d) {", reducers.lanes);
     wf_emit(kernel, "let image = k / sizes.outputs;\n"
                     "let position = k % sizes.outputs;\n"
                     "let corner = place_in($output, position) * $stride - $padding;\n");
@@ -225,22 +227,22 @@ void wf_generate_direct_weights(wf_kernel *kernel, const wf_group *group) {
     int64_t slots = node->count / totals;
     int64_t share = wf_ceil_div(terms_of(node), node->attributes.parts);
     int64_t rows = node->inputs[0]->shape.dims[1];
-    wf_team team = wf_row_team(kernel->target, slots, share);
+    wf_reduction_group reducers = wf_row_reducers(kernel->target, slots, share);
     wf_declare_window(kernel, wf_window_of(node));
     wf_emit_image_read(kernel, "source", node->inputs[1], WF_READS_INPUT, "0.0");
     wf_emit_store(kernel, group, "store", &(wf_position){WEFT_SHAPE(node->count), {"element"}, 1});
-    wf_declare_team(kernel, team, sum);
+    wf_declare_reducers(kernel, reducers, sum);
     kernel->operations += 2 * (double)node->count * (double)share;
 
-    int teams = team.threads / team.lanes;
-    wf_begin_main(kernel, wf_ceil_div(slots, teams), team.threads);
+    int reduction_groups = reducers.threads / reducers.lanes;
+    wf_begin_main(kernel, wf_ceil_div(slots, reduction_groups), reducers.threads);
     wf_size_u32(kernel, "depth", node->shape.dims[1]);
     wf_size_u32(kernel, "rows", rows);
     wf_size_u32(kernel, "group_rows", rows / wf_window_of(node)->groups);
     wf_size_u32(kernel, "share", share);
     wf_size_u32(kernel, "terms", terms_of(node));
-    wf_line(kernel, "let lane = thread %% %d;", team.lanes);
-    wf_line(kernel, "let slot = group * %d + thread / %d;", teams, team.lanes);
+    wf_line(kernel, "let lane = thread %% %d;", reducers.lanes);
+    wf_line(kernel, "let slot = group * %d + thread / %d;", reduction_groups, reducers.lanes);
     wf_line(kernel, "let first = min(slot, %s - 1) * %d;", wf_size_u32(kernel, "slots", slots),
             totals);
     wf_emit(kernel, "let pair = first / sizes.taps;\n"
@@ -248,10 +250,10 @@ void wf_generate_direct_weights(wf_kernel *kernel, const wf_group *group) {
                     "let channel = row / sizes.group_rows * sizes.depth + pair % sizes.depth;\n"
                     "let begin = pair / sizes.depth / sizes.rows * sizes.share;\n"
                     "let end = min(begin + sizes.share, sizes.terms);\n");
-    emit_weight_sums(kernel, node, team, totals);
+    emit_weight_sums(kernel, node, reducers, totals);
     for (int i = 0; i < totals; i++)
         wf_line(kernel, "let total%d = %s;", i,
-                wf_team_total(kernel, team, sum, wf_string(kernel, "own%d", i)));
+                wf_group_total(kernel, reducers, sum, wf_string(kernel, "own%d", i)));
     wf_line(kernel, "if lane == 0 && slot < sizes.slots {");
     for (int i = 0; i < totals; i++)
         wf_line(kernel, "store(first + %d, total%d);", i, i);

@@ -1,7 +1,7 @@
-/* The tiled loop of a matmul on matrix units.
+/* The tiled loop of a matmul on tensor cores.
  *
- * Each subgroup keeps a block of the tile in subgroup matrices. A step of each operand lies on the
- * shelf as it does in memory, and is read by rows or by columns to suit. */
+ * Each subgroup keeps a block of the tile in subgroup matrices. A step of each operand lies in
+ * workgroup memory as it does in memory, and is read by rows or by columns to suit. */
 #include "kernels/cooperative.h"
 #include "kernels/matmul/matmul.h"
 
@@ -19,7 +19,7 @@ typedef struct side {
     int block;          /* a subgroup's rows or columns */
     bool along_k;
     bool has_halves;
-    int start; /* of its first stage on the shelf */
+    int start; /* of its first stage in workgroup memory */
 } side;
 
 typedef struct loop {
@@ -34,7 +34,7 @@ static int subgroups_of(const wf_tile *tile) {
 }
 
 static int stages_of(const wf_tile *tile) {
-    return tile->staging == WF_UNITS_RING ? RING_STAGES : 1;
+    return tile->staging == WF_COOPERATIVE_RING ? RING_STAGES : 1;
 }
 
 /* A stage of a ring is one matrix deep. Memory serves rows that short badly, so the smaller
@@ -42,7 +42,7 @@ static int stages_of(const wf_tile *tile) {
 static wf_stage stage_of(const char *name, int extent, const wf_tile *tile, bool along_k,
                          int threads) {
     int depth = tile->k;
-    if (tile->staging == WF_UNITS_RING)
+    if (tile->staging == WF_COOPERATIVE_RING)
         depth = tile->k / RING_MATRICES * (along_k && extent < wf_max(tile->m, tile->n) ? 2 : 1);
     return (wf_stage){name, along_k ? extent : depth, along_k ? depth : extent, threads};
 }
@@ -57,15 +57,15 @@ static int strip_pitch(const wf_tile *tile) {
     return tile->thread_n / WF_VECTOR + 1;
 }
 
-static int shelf_size(const wf_tile *tile, int unit, const wf_stage *a, const wf_stage *b) {
+static int shared_size(const wf_tile *tile, int unit, const wf_stage *a, const wf_stage *b) {
     return (int)wf_max(stages_of(tile) * (int64_t)(wf_stage_size(a) + wf_stage_size(b)),
                        (int64_t)subgroups_of(tile) * unit * strip_pitch(tile));
 }
 
-int wf_unit_tile_bytes(const wf_tile *tile) {
+int wf_cooperative_tile_bytes(const wf_tile *tile) {
     wf_stage a = stage_of("a", tile->m, tile, tile->k < tile->m, 0);
     wf_stage b = stage_of("b", tile->n, tile, tile->k < tile->n, 0);
-    return shelf_size(tile, LARGEST_MATRIX, &a, &b) * WF_SHELF_UNIT;
+    return shared_size(tile, LARGEST_MATRIX, &a, &b) * WF_SHARED_ITEM_BYTES;
 }
 
 /* For an operand that is not f16 in aligned vectors. */
@@ -86,7 +86,7 @@ static void fetch_side(const loop *self, const side *operand, const char *from) 
                              operand->along_k ? "$column" : "$row"));
 }
 
-/* How far on the shelf an element is from the start of the operand's first stage. */
+/* How far in workgroup memory an element is from the start of the operand's first stage. */
 static int distance_to(const loop *self, const side *operand, int at, int k) {
     int pitch = wf_stage_pitch(&operand->stage);
     int stage = k / depth_of(operand) % stages_of(self->tile) * wf_stage_size(&operand->stage);
@@ -135,7 +135,7 @@ static void emit_fill(const loop *self) {
 }
 
 /* The next step is fetched while this one is computed, and waits in registers. A second stage on
- * the shelf would save a barrier, but cost a core a whole workgroup. */
+ * workgroup memory would save a barrier, but cost a core a whole workgroup. */
 static void emit_loop(const loop *self) {
     wf_kernel *kernel = self->kernel;
     int step = self->tile->k;
@@ -214,19 +214,21 @@ static void emit_results(const loop *self) {
         if (row > 0)
             wf_line(kernel, "workgroupBarrier();");
         for (int column = 0; column < tile->thread_n; column += self->unit)
-            wf_line(kernel,
-                    "subgroupMatrixStore<row_major>(&shelf, subgroup * %d + %d, c%d_%d, %d);",
-                    self->unit * pitch, column / WF_VECTOR, row, column, pitch);
+            wf_line(
+                kernel,
+                "subgroupMatrixStore<row_major>(&shared_memory, subgroup * %d + %d, c%d_%d, %d);",
+                self->unit * pitch, column / WF_VECTOR, row, column, pitch);
         wf_line(kernel, "workgroupBarrier();");
         for (int down = 0; down < self->unit; down += lanes / across)
             for (int vector = 0; vector < tile->thread_n / WF_VECTOR; vector += across)
-                wf_line(kernel,
-                        "store(slot, row + %d, column + %d, bitcast<vec4f>(shelf[strip + %d]));",
-                        row + down, vector * WF_VECTOR, down * pitch + vector);
+                wf_line(
+                    kernel,
+                    "store(slot, row + %d, column + %d, bitcast<vec4f>(shared_memory[strip + %d]));",
+                    row + down, vector * WF_VECTOR, down * pitch + vector);
     }
 }
 
-void wf_emit_unit_loop(wf_kernel *kernel, const wf_product *product, const wf_tile *tile) {
+void wf_emit_cooperative_loop(wf_kernel *kernel, const wf_product *product, const wf_tile *tile) {
     int threads = wf_tile_threads(kernel->target, tile);
     wf_stage a = stage_of("a", tile->m, tile, product->a_along_k, threads);
     wf_stage b = stage_of("b", tile->n, tile, product->b_along_k, threads);
@@ -241,7 +243,7 @@ void wf_emit_unit_loop(wf_kernel *kernel, const wf_product *product, const wf_ti
     for (int i = 0; i < 2; i++)
         if (!self.sides[i].has_halves)
             emit_conversion(kernel, &self.sides[i]);
-    wf_declare_units(kernel, shelf_size(tile, self.unit, &a, &b));
+    wf_declare_matrices(kernel, shared_size(tile, self.unit, &a, &b));
     wf_begin_tile(kernel, product, tile);
     for (int i = 0; i < 2; i++) {
         const side *operand = &self.sides[i];
@@ -253,7 +255,7 @@ void wf_emit_unit_loop(wf_kernel *kernel, const wf_product *product, const wf_ti
     for (int row = 0; row < tile->thread_m; row += self.unit)
         for (int column = 0; column < tile->thread_n; column += self.unit)
             wf_line(kernel, "var c%d_%d = Sum();", row, column);
-    if (tile->staging == WF_UNITS_RING)
+    if (tile->staging == WF_COOPERATIVE_RING)
         emit_ring_loop(&self);
     else
         emit_loop(&self);

@@ -38,12 +38,12 @@ static int stages_of(const wf_tile *tile) {
 
 int wf_tile_threads(const wf_target *target, const wf_tile *tile) {
     int blocks = tile->m / tile->thread_m * (tile->n / tile->thread_n);
-    return wf_is_unit_tile(tile) ? blocks * target->subgroup_size : blocks;
+    return wf_is_cooperative_tile(tile) ? blocks * target->subgroup_size : blocks;
 }
 
 int wf_tile_bytes(const wf_tile *tile) {
-    if (wf_is_unit_tile(tile))
-        return wf_unit_tile_bytes(tile);
+    if (wf_is_cooperative_tile(tile))
+        return wf_cooperative_tile_bytes(tile);
     return tile->staging ? stages_of(tile) * tile->k * (tile->m + tile->n) * (int)sizeof(float) : 0;
 }
 
@@ -73,7 +73,7 @@ static void emit_stages(const loop *self) {
     wf_emit(self->kernel, "\n");
 }
 
-/* Matrix units outrun memory unless the tiles that run together share both of their operands. So
+/* Tensor cores outrun memory unless the tiles that run together share both of their operands. So
  * there a band of a few rows of tiles goes column by column. */
 static const char banded_origin[] =
     "let in_slot = group % (sizes.tiles_down * sizes.tiles_across);\n"
@@ -92,7 +92,7 @@ void wf_begin_tile(wf_kernel *kernel, const wf_product *product, const wf_tile *
                   wf_tile_threads(kernel->target, tile));
     wf_define(kernel, "m", "%d", tile->m);
     wf_define(kernel, "n", "%d", tile->n);
-    wf_emit(kernel, wf_is_unit_tile(tile) ? banded_origin : plain_origin);
+    wf_emit(kernel, wf_is_cooperative_tile(tile) ? banded_origin : plain_origin);
     wf_line(kernel, "let slot = group / sizes.tiles_across / sizes.tiles_down;");
     if (product->parts > 1) {
         wf_emit(kernel, "let batch = slot % sizes.batches;\n"
@@ -276,8 +276,8 @@ int64_t wf_size_matmul(wf_kernel *kernel, const wf_product *product, const wf_ti
 
 void wf_emit_matmul(wf_kernel *kernel, const wf_product *product, const wf_tile *tile) {
     kernel->operations += wf_matmul_operations(product);
-    if (wf_is_unit_tile(tile)) {
-        wf_emit_unit_loop(kernel, product, tile);
+    if (wf_is_cooperative_tile(tile)) {
+        wf_emit_cooperative_loop(kernel, product, tile);
         return;
     }
     loop self = {

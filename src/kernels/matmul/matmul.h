@@ -17,12 +17,12 @@
 
 /* How operands reach the threads. */
 typedef enum wf_staging {
-    WF_DIRECT,       /* each thread loads its own */
-    WF_STAGED,       /* through workgroup memory, fetched at the start of the step before */
-    WF_STAGED_EARLY, /* the same, but fetched even before the barrier that starts that step */
-    WF_STAGED_TIGHT, /* as WF_STAGED, with memory for one step and so two barriers in each */
-    WF_UNITS,        /* as f16, through workgroup memory, to matrix units */
-    WF_UNITS_RING    /* the same through two stages, with a step of four matrices */
+    WF_DIRECT,          /* each thread loads its own */
+    WF_STAGED,          /* through workgroup memory, fetched at the start of the step before */
+    WF_STAGED_EARLY,    /* the same, but fetched even before the barrier that starts that step */
+    WF_STAGED_TIGHT,    /* as WF_STAGED, with memory for one step and so two barriers in each */
+    WF_COOPERATIVE,     /* as f16, through workgroup memory, to tensor cores */
+    WF_COOPERATIVE_RING /* the same through two stages, with a step of four matrices */
 } wf_staging;
 
 struct wf_product;
@@ -31,7 +31,7 @@ struct wf_product;
  * thread. */
 typedef struct wf_tile {
     int m, n, k;            /* of a workgroup, with k a step */
-    int thread_m, thread_n; /* the results of one thread, or on matrix units of one subgroup */
+    int thread_m, thread_n; /* the results of one thread, or on tensor cores of one subgroup */
     wf_staging staging;
     double speed; /* beside the best tile of its class, on large products */
     bool (*suits)(const struct wf_product *product); /* NULL if it has that speed on all */
@@ -55,7 +55,7 @@ typedef struct wf_product {
      * $m by $n at first_row and first_column. */
     const char *narrowing;
     /* Whether there is a halves_a or a halves_b, which is like its load but gives eight f16 in a
-     * vec4u. Matrix units otherwise convert two loads. */
+     * vec4u. Tensor cores otherwise convert two loads. */
     bool a_has_halves, b_has_halves;
 } wf_product;
 
@@ -74,11 +74,11 @@ wf_product wf_product_of(const wf_node *matmul);
 /* The tiles of a class of devices. */
 const wf_tile *wf_tiles(wf_device_class device_class, int *count);
 
-/* The tiles for matrix units with matrices of this size. */
-const wf_tile *wf_unit_tiles(int matrix_size, int *count);
+/* The tiles for tensor cores with matrices of this size. */
+const wf_tile *wf_cooperative_tiles(int matrix_size, int *count);
 
-static inline bool wf_is_unit_tile(const wf_tile *tile) {
-    return tile->staging == WF_UNITS || tile->staging == WF_UNITS_RING;
+static inline bool wf_is_cooperative_tile(const wf_tile *tile) {
+    return tile->staging == WF_COOPERATIVE || tile->staging == WF_COOPERATIVE_RING;
 }
 
 /* The workgroup memory that a tile of f32 needs at the least, and its threads. */
@@ -92,7 +92,7 @@ int64_t wf_choose_parts(const wf_target *target, const wf_product *product);
 /* The tile of a graph's product: the one that the kernel was given, or else wf_choose_tile's. */
 const wf_tile *wf_tile_for(wf_kernel *kernel, const wf_product *product);
 
-/* The tiles that a tuner may try, from index 0 on; NULL past the last. */
+/* The tiles that the autotuner may try, from index 0 on; NULL past the last. */
 const wf_tile *wf_candidate_tile(const wf_target *target, int index);
 
 /* As a tuning names it. */
@@ -115,7 +115,7 @@ void wf_emit_matmul(wf_kernel *kernel, const wf_product *product, const wf_tile 
 /* Between the two loops, matmul.c and cooperative.c. wf_begin_tile opens main(), and defines
  * first_row, first_column, slot, batch, and `begin` and `end` of k. */
 void wf_begin_tile(wf_kernel *kernel, const wf_product *product, const wf_tile *tile);
-void wf_emit_unit_loop(wf_kernel *kernel, const wf_product *product, const wf_tile *tile);
-int wf_unit_tile_bytes(const wf_tile *tile);
+void wf_emit_cooperative_loop(wf_kernel *kernel, const wf_product *product, const wf_tile *tile);
+int wf_cooperative_tile_bytes(const wf_tile *tile);
 
 #endif

@@ -48,8 +48,9 @@ static bool emit_load(wf_kernel *kernel, const matrix *from, const wf_tile *tile
     bool along_k = lies_along_k(&from->operand->view, &from->shape, from->k_axis);
     bool ragged = from->shape.dims[from->k_axis] % tile->k != 0;
     int width = wf_width_for(from->shape.dims[along_k ? from->k_axis : other_axis(from)]);
-    const char *halves =
-        wf_is_unit_tile(tile) ? read_lanes(kernel, from, along_k, ragged, 0, WF_HALVES) : NULL;
+    const char *halves = wf_is_cooperative_tile(tile)
+                             ? read_lanes(kernel, from, along_k, ragged, 0, WF_HALVES)
+                             : NULL;
     *as_halves = halves != NULL;
     wf_line(kernel, "fn %s_%c(batch: u32, %s: u32, k: u32) -> %s {", halves ? "halves" : "load",
             from->name, from->other, halves ? "vec4u" : "vec4f");
@@ -67,10 +68,10 @@ static bool emit_load(wf_kernel *kernel, const matrix *from, const wf_tile *tile
     return along_k;
 }
 
-/* Whether the kernel leaves out the bounds of rows and columns. Matrix units are fast enough to
+/* Whether the kernel leaves out the bounds of rows and columns. Tensor cores are fast enough to
  * feel them, and without them the loads of what is fused on can all be under way at once. */
 static bool is_whole(const wf_product *product, const wf_tile *tile) {
-    return wf_is_unit_tile(tile) && product->m % tile->m == 0 && product->n % tile->n == 0;
+    return wf_is_cooperative_tile(tile) && product->m % tile->m == 0 && product->n % tile->n == 0;
 }
 
 void wf_emit_matmul_loads(wf_kernel *kernel, wf_product *product, const wf_tile *tile,

@@ -42,19 +42,19 @@ static const wf_tile cpu_tiles[] = {
 };
 
 /* For matrices of 16, and of 8. */
-static const wf_tile large_unit_tiles[] = {
-    {128, 256, 64, 64, 64, WF_UNITS_RING, 1.05, is_long_with_rows_of_b},
-    {128, 128, 32, 64, 64, WF_UNITS, 1.0},
-    {128, 64, 32, 64, 32, WF_UNITS, 0.73},
-    {64, 128, 32, 32, 64, WF_UNITS, 0.73},
-    {64, 64, 32, 32, 32, WF_UNITS, 0.61},
-    {32, 64, 32, 16, 32, WF_UNITS, 0.3},
+static const wf_tile large_cooperative_tiles[] = {
+    {128, 256, 64, 64, 64, WF_COOPERATIVE_RING, 1.05, is_long_with_rows_of_b},
+    {128, 128, 32, 64, 64, WF_COOPERATIVE, 1.0},
+    {128, 64, 32, 64, 32, WF_COOPERATIVE, 0.73},
+    {64, 128, 32, 32, 64, WF_COOPERATIVE, 0.73},
+    {64, 64, 32, 32, 32, WF_COOPERATIVE, 0.61},
+    {32, 64, 32, 16, 32, WF_COOPERATIVE, 0.3},
 };
 
-static const wf_tile small_unit_tiles[] = {
-    {64, 64, 16, 32, 32, WF_UNITS, 1.0},
-    {32, 64, 32, 16, 32, WF_UNITS_RING, 0.7, is_long_with_rows_of_b},
-    {32, 32, 16, 16, 16, WF_UNITS, 0.7},
+static const wf_tile small_cooperative_tiles[] = {
+    {64, 64, 16, 32, 32, WF_COOPERATIVE, 1.0},
+    {32, 64, 32, 16, 32, WF_COOPERATIVE_RING, 0.7, is_long_with_rows_of_b},
+    {32, 32, 16, 16, 16, WF_COOPERATIVE, 0.7},
 };
 
 /* Tiles that were never the best on an H100 or on lavapipe, but may be elsewhere. */
@@ -88,9 +88,9 @@ static const device_model models[] = {
 };
 
 static const device_model large_units = {
-    large_unit_tiles, WF_COUNT(large_unit_tiles), 132, 256, 4e6, 3.5, 192};
+    large_cooperative_tiles, WF_COUNT(large_cooperative_tiles), 132, 256, 4e6, 3.5, 192};
 static const device_model small_units = {
-    small_unit_tiles, WF_COUNT(small_unit_tiles), 32, 256, 5e5, 2, 32};
+    small_cooperative_tiles, WF_COUNT(small_cooperative_tiles), 32, 256, 5e5, 2, 32};
 
 enum {
     LARGE_MATRIX = 16,
@@ -110,13 +110,14 @@ static const device_model *units_of(int matrix_size) {
     return matrix_size == LARGE_MATRIX ? &large_units : &small_units;
 }
 
-const wf_tile *wf_unit_tiles(int matrix_size, int *count) {
+const wf_tile *wf_cooperative_tiles(int matrix_size, int *count) {
     *count = units_of(matrix_size)->tile_count;
     return units_of(matrix_size)->tiles;
 }
 
 static const device_model *model_of(const wf_target *target) {
-    return wf_uses_units(target) ? units_of(target->matrix_size) : &models[target->device_class];
+    return wf_uses_tensor_cores(target) ? units_of(target->matrix_size)
+                                        : &models[target->device_class];
 }
 
 static double estimate(const wf_target *target, const wf_product *product, const wf_tile *tile) {
@@ -167,7 +168,7 @@ const wf_tile *wf_tile_for(wf_kernel *kernel, const wf_product *product) {
 /* Any GPU may try the tiles of a discrete one. */
 const wf_tile *wf_candidate_tile(const wf_target *target, int index) {
     bool on_cpu = target->device_class == WF_CLASS_CPU;
-    bool on_units = wf_uses_units(target);
+    bool on_units = wf_uses_tensor_cores(target);
     const device_model *model = on_cpu || on_units ? model_of(target) : &models[WF_CLASS_DISCRETE];
     const wf_tile *spares = on_cpu ? spare_cpu_tiles : spare_gpu_tiles;
     int spare_count = on_cpu ? WF_COUNT(spare_cpu_tiles) : WF_COUNT(spare_gpu_tiles);
@@ -182,8 +183,8 @@ const wf_tile *wf_candidate_tile(const wf_target *target, int index) {
 
 const char *wf_tile_name(const wf_tile *tile, wf_arena *arena) {
     static const char *const stagings[] = {
-        [WF_DIRECT] = "direct",      [WF_STAGED] = "staged", [WF_STAGED_EARLY] = "early",
-        [WF_STAGED_TIGHT] = "tight", [WF_UNITS] = "units",   [WF_UNITS_RING] = "ring"};
+        [WF_DIRECT] = "direct",      [WF_STAGED] = "staged",     [WF_STAGED_EARLY] = "early",
+        [WF_STAGED_TIGHT] = "tight", [WF_COOPERATIVE] = "units", [WF_COOPERATIVE_RING] = "ring"};
     return wf_format(arena, "%dx%dx%d %dx%d %s", tile->m, tile->n, tile->k, tile->thread_m,
                      tile->thread_n, stagings[tile->staging]);
 }

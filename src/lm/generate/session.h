@@ -1,4 +1,4 @@
-/* A session: a decoder's cache of keys and values, and the programs that fill it and go on from it.
+/* A session: a decoder's KV cache, and the programs that fill it and go on from it.
  * Its state is in a model of its own, which borrows the decoder's weights. */
 #ifndef WF_LM_GENERATE_SESSION_H
 #define WF_LM_GENERATE_SESSION_H

@@ -228,7 +228,7 @@ static weft_tensor block(const decoder *self, weft_tensor input) {
                                   trace->layer_drop);
     weft_tensor x = join(input, attention(self, norm(self, input, "attention_norm")), kept);
     x = join(x, branch_output(self, widen(self, norm(self, x, "mlp_norm")), "mlp.down"), kept);
-    return trace->recompute ? wf_recompute(input, x) : x;
+    return trace->recompute ? wf_gradient_checkpoint(input, x) : x;
 }
 
 static weft_tensor token_table(const weft_lm_config *config, weft_graph *graph, const char *name) {

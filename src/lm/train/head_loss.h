@@ -13,7 +13,7 @@ typedef struct wf_head_options {
     /* Above this many logits the rows go in chunks, each of which is differentiated at once and
      * then forgotten. */
     int64_t most_logits;
-    bool aligned; /* pads the vocabulary to whole tiles, which matrix units need for their speed */
+    bool aligned; /* pads the vocabulary to whole tiles, which tensor cores need for their speed */
 } wf_head_options;
 
 /* The cross-entropy of `hidden` [..., width] times `table` [vocabulary, width]. */

@@ -6,8 +6,8 @@
 #include "base/size.h"
 #include "graph/model.h"
 
-weft_status wf_team_check(const weft_lm_team *team) {
-    if (team->size < 0 || team->rank < 0 || team->rank >= wf_team_size(team))
+weft_status wf_process_group_check(const weft_lm_team *team) {
+    if (team->size < 0 || team->rank < 0 || team->rank >= wf_process_count(team))
         return wf_fail(WEFT_ERROR_ARGUMENT, "a team of %d has no rank %d", team->size, team->rank);
     if (team->size > 1)
         WF_REQUIRE(team->sum);
@@ -15,7 +15,7 @@ weft_status wf_team_check(const weft_lm_team *team) {
 }
 
 /* In two parts, so that counts stay exact beyond a float's 24 bits. */
-weft_status wf_team_sum_number(const weft_lm_team *team, double *number) {
+weft_status wf_process_group_sum(const weft_lm_team *team, double *number) {
     const double unit = 1 << 16;
     if (team->size <= 1)
         return WEFT_OK;
@@ -76,7 +76,8 @@ static weft_status pour_all(const weft_lm_team *team, weft_model *model, bucket 
     return exchange(team, model->device, self);
 }
 
-weft_status wf_team_average(const weft_lm_team *team, weft_model *model, size_t bucket_floats) {
+weft_status wf_process_group_average(const weft_lm_team *team, weft_model *model,
+                                     size_t bucket_floats) {
     if (team->size <= 1)
         return WEFT_OK;
     bucket self = {malloc(bucket_floats * sizeof(float)), .room = bucket_floats};

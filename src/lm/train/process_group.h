@@ -1,18 +1,19 @@
-/* Sums over the processes that train together. In a team of one they do nothing. */
+/* Sums over the processes that train together. In a process group of one they do nothing. */
 #ifndef WF_LM_TRAIN_PROCESS_GROUP_H
 #define WF_LM_TRAIN_PROCESS_GROUP_H
 
 #include "weft/lm.h"
 
-static inline int wf_team_size(const weft_lm_team *team) {
+static inline int wf_process_count(const weft_lm_team *team) {
     return team->size > 1 ? team->size : 1;
 }
 
-weft_status wf_team_check(const weft_lm_team *team);
-weft_status wf_team_sum_number(const weft_lm_team *team, double *number);
+weft_status wf_process_group_check(const weft_lm_team *team);
+weft_status wf_process_group_sum(const weft_lm_team *team, double *number);
 
 /* Replaces the model's gradients, and its loss, by their mean. They pass through host memory in
  * buckets of at most `bucket_floats`: small tensors share one, and large ones fill several. */
-weft_status wf_team_average(const weft_lm_team *team, weft_model *model, size_t bucket_floats);
+weft_status wf_process_group_average(const weft_lm_team *team, weft_model *model,
+                                     size_t bucket_floats);
 
 #endif

@@ -52,7 +52,7 @@ static weft_status queue(const wf_scorer *scorer, span rows, float sums[TOTALS])
     return weft_program_fetch(scorer->program, "hits", &sums[HITS], sizeof *sums);
 }
 
-/* The team's processes take the batches in turns. */
+/* The process group's processes take the batches in turns. */
 static weft_status add_up(const wf_scorer *scorer, span rows, double totals[TOTALS]) {
     int64_t size = (int64_t)scorer->batches->rows;
     int64_t count = wf_ceil_div(rows.end - rows.first, size);
@@ -62,7 +62,7 @@ static weft_status add_up(const wf_scorer *scorer, span rows, double totals[TOTA
         weft_status status = WEFT_OK;
         for (int i = 0; i < at_once && next < count && status == WEFT_OK; i++) {
             status = queue(scorer, (span){rows.drawn, rows.first + next * size, rows.end}, sums[i]);
-            next += wf_team_size(&scorer->team);
+            next += wf_process_count(&scorer->team);
         }
         /* After a failure too, since queued reads point into `sums`. */
         WF_TRY(weft_device_wait(scorer->device));
@@ -79,7 +79,7 @@ static weft_status score_span(const wf_scorer *scorer, span rows, weft_lm_score 
     double totals[TOTALS] = {0};
     WF_TRY(add_up(scorer, rows, totals));
     for (int i = 0; i < TOTALS; i++)
-        WF_TRY(wf_team_sum_number(&scorer->team, &totals[i]));
+        WF_TRY(wf_process_group_sum(&scorer->team, &totals[i]));
     double loss = totals[LOSS] / totals[TARGETS];
     *score =
         (weft_lm_score){(int64_t)totals[TARGETS], loss, exp(loss), totals[HITS] / totals[TARGETS]};

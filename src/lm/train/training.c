@@ -28,7 +28,7 @@ const weft_lm_progress *weft_lm_trainer_progress(const weft_lm_trainer *trainer)
 
 /* The update takes the mean of all passes, so each divides by an even share of the targets. */
 static weft_status set_divisor(weft_lm_trainer *trainer, int64_t targets) {
-    int64_t passes = trainer->info.passes * wf_team_size(&trainer->team);
+    int64_t passes = trainer->info.passes * wf_process_count(&trainer->team);
     float divisor = (float)((double)targets / (double)passes);
     return weft_program_set(weft_trainer_program(trainer->base), WF_LOSS_DIVISOR, &divisor,
                             sizeof divisor);
@@ -44,7 +44,7 @@ static weft_status run_passes(weft_lm_trainer *trainer, int64_t first, int64_t e
             return weft_trainer_step(trainer->base);
         WF_TRY(weft_trainer_accumulate(trainer->base));
     }
-    WF_TRY(wf_team_average(&trainer->team, trainer->model, BUCKET_FLOATS));
+    WF_TRY(wf_process_group_average(&trainer->team, trainer->model, BUCKET_FLOATS));
     return weft_trainer_update(trainer->base);
 }
 

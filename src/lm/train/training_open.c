@@ -133,7 +133,7 @@ static weft_status build(weft_lm_trainer *trainer, const weft_device_info *targe
 /* No process holds more than a batch at once. Rows that are left over get no targets. */
 static void share_out(weft_lm_trainer *trainer) {
     weft_lm_trainer_info *info = &trainer->info;
-    int64_t processes = wf_team_size(&trainer->team);
+    int64_t processes = wf_process_count(&trainer->team);
     info->length = (int64_t)trainer->batches.length;
     info->sequences = wf_sequences_a_step(&trainer->recipe);
     info->passes = wf_ceil_div(info->sequences, processes * trainer->recipe.batch);
@@ -173,7 +173,7 @@ static weft_status prepare(weft_lm_trainer *trainer, const weft_lm_data *data,
     WF_TRY(wf_lm_check_sequences(trainer->lm, recipe->sequence, recipe->replies_only, tokenizer));
     if (options)
         trainer->team = options->team;
-    WF_TRY(wf_team_check(&trainer->team));
+    WF_TRY(wf_process_group_check(&trainer->team));
     int64_t length = recipe->sequence > 0 ? recipe->sequence : config->context;
     trainer->batches = (wf_batches){*data, (size_t)length, (uint64_t)recipe->seed};
     WF_TRY(wf_batches_split(&trainer->batches, config->vocabulary, recipe->validation_fraction,

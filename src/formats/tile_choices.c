@@ -33,8 +33,8 @@ weft_status weft_tunings_write(const weft_device *device, weft_writer writer) {
     wf_text_printf(&text, "{\"version\": %d", VERSION);
     write_member(&text, "device", describe(&device->info, &arena));
     wf_text_printf(&text, ", \"tunings\": [");
-    for (int i = 0; i < device->tunings.known.count; i++) {
-        const wf_tuning *tuning = &device->tunings.known.items[i];
+    for (int i = 0; i < device->tile_choices.known.count; i++) {
+        const wf_tile_choice *tuning = &device->tile_choices.known.items[i];
         wf_text_printf(&text, "%s\n{\"key\": \"%016" PRIx64 "\"", i > 0 ? "," : "", tuning->key);
         write_member(&text, "kernel", tuning->kernel);
         write_member(&text, "tile", tuning->tile);
@@ -51,12 +51,12 @@ static const char *string_of(const wf_json *object, const char *key) {
     return wf_json_is(value, WEFT_JSON_STRING) ? value->string : NULL;
 }
 
-static bool read_tuning(const wf_json *item, wf_tuning *tuning) {
+static bool read_tuning(const wf_json *item, wf_tile_choice *tuning) {
     const char *key = string_of(item, "key");
     if (!key || strlen(key) != KEY_DIGITS || strspn(key, "0123456789abcdef") != KEY_DIGITS)
         return false;
-    *tuning = (wf_tuning){strtoull(key, NULL, HEXADECIMAL), string_of(item, "kernel"),
-                          string_of(item, "tile")};
+    *tuning = (wf_tile_choice){strtoull(key, NULL, HEXADECIMAL), string_of(item, "kernel"),
+                               string_of(item, "tile")};
     return tuning->kernel && tuning->tile;
 }
 
@@ -72,14 +72,14 @@ static weft_status read_tunings(weft_device *device, const wf_json *root, wf_are
     const wf_json *list = wf_json_member(root, "tunings");
     if (!wf_json_is(list, WEFT_JSON_ARRAY))
         return wf_fail(WEFT_ERROR_FORMAT, "\"tunings\" is not a list");
-    wf_tuning *tunings = WF_NEW(arena, wf_tuning, list->size);
+    wf_tile_choice *tunings = WF_NEW(arena, wf_tile_choice, list->size);
     if (!tunings)
         return wf_fail_memory();
     for (size_t i = 0; i < list->size; i++)
         if (!read_tuning(&list->items[i], &tunings[i]))
             return wf_fail(WEFT_ERROR_FORMAT, "tuning %zu lacks its key, kernel or tile", i + 1);
     for (size_t i = 0; i < list->size; i++)
-        WF_TRY(wf_keep_tuning(&device->tunings, tunings[i]));
+        WF_TRY(wf_keep_tile_choice(&device->tile_choices, tunings[i]));
     return WEFT_OK;
 }
 
