@@ -237,6 +237,10 @@ WEFT_API weft_status weft_lm_adapter_export_weights(weft_lm *lm, const char *nam
 
 /* ---- Hugging Face's Transformers: the model types gpt2, llama, mistral and qwen3 ---- */
 
+/* Reads a config.json alone, and refuses all in it that weft_lm_import would. */
+WEFT_API weft_status weft_lm_import_config(const weft_host *host, const char *json, size_t size,
+                                           weft_lm_config *config);
+
 /* Makes a decoder from a config.json and the files that hold its F32, F16 or BF16 weights. */
 WEFT_API weft_status weft_lm_import(weft_device *device, const weft_host *host, const char *json,
                                     size_t size, const weft_safetensors *const *weights,

@@ -5,6 +5,7 @@
 
 #include "graph/graph.h"
 #include "graph/model.h"
+#include "lm/model/adapter.h"
 #include "lm/model/decoder.h"
 #include "runtime/rounding.h"
 #include "weft/nn.h"
@@ -166,8 +167,8 @@ weft_status wf_session_open(weft_lm *lm, int64_t slots, int64_t choices, weft_pr
     if (*session && (*session)->slots == slots && (*session)->choices == choices &&
         (*session)->rounder.precision == precision)
         return wf_rounder_refresh(&(*session)->rounder);
-    wf_session_destroy(lm->session);
-    lm->session = NULL;
+    wf_lm_drop_session(lm);
+    lm->destroy_session = wf_session_destroy;
     wf_session *made = calloc(1, sizeof *made);
     if (!made)
         return wf_fail_memory();

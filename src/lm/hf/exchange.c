@@ -1,75 +1,8 @@
 /* Weights from and to Hugging Face's Transformers. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/size.h"
-#include "graph/shape.h"
 #include "lm/hf/families.h"
 
-/* Integers would be quantized weights, which mean nothing without their scales. */
-static const char *const stored_types[] = {"F32", "BF16", "F16"};
-
-static void transpose(const float *from, weft_shape shape, float *to) {
-    size_t rows = (size_t)shape.dims[0], columns = (size_t)shape.dims[1];
-    for (size_t row = 0; row < rows; row++)
-        for (size_t column = 0; column < columns; column++)
-            to[column * rows + row] = *from++;
-}
-
 /* ---- Import ---- */
-
-static weft_status find_source(wf_weight_files from, const wf_source *source,
-                               const weft_stored_tensor **found) {
-    const weft_stored_tensor *tensor = NULL;
-    for (int i = 0; i < 2 * from.count && !tensor; i++)
-        tensor =
-            weft_safetensors_find(from.items[i / 2], i % 2 ? source->short_name : source->name);
-    if (!tensor)
-        return wf_fail(WEFT_ERROR_FORMAT, "the weights have no tensor \"%s\"", source->name);
-    if (!wf_shape_equal(&tensor->shape, &source->shape))
-        return wf_fail(WEFT_ERROR_SHAPE, "\"%s\" is %s, and the config makes it %s", tensor->name,
-                       wf_shape_text(&tensor->shape).text, wf_shape_text(&source->shape).text);
-    *found = tensor;
-    for (size_t i = 0; i < WF_COUNT(stored_types); i++)
-        if (strcmp(tensor->dtype, stored_types[i]) == 0)
-            return WEFT_OK;
-    return wf_fail(WEFT_ERROR_UNSUPPORTED, "\"%s\" is %s, not F32, F16 or BF16", tensor->name,
-                   tensor->dtype);
-}
-
-static weft_status read_tensor(const weft_stored_tensor *tensor, bool transposed, float *values) {
-    size_t size = (size_t)weft_shape_count(tensor->shape) * sizeof *values;
-    if (!transposed)
-        return weft_stored_convert(tensor, "F32", values, size);
-    float *stored = malloc(size);
-    weft_status status =
-        stored ? weft_stored_convert(tensor, "F32", stored, size) : wf_fail_memory();
-    if (status == WEFT_OK)
-        transpose(stored, tensor->shape, values);
-    free(stored);
-    return status;
-}
-
-/* The tensors are found first, so a config alone cannot make it take memory. */
-weft_status wf_set_from_sources(weft_model *model, const weft_variable *parameter,
-                                const wf_source *sources, int count, wf_weight_files from) {
-    const weft_stored_tensor *found[WF_MOST_SOURCES];
-    for (int i = 0; i < count; i++)
-        WF_TRY(find_source(from, &sources[i], &found[i]));
-    float *values = calloc((size_t)weft_shape_count(parameter->shape), sizeof *values);
-    if (!values)
-        return wf_fail_memory();
-    weft_status status = WEFT_OK;
-    size_t filled = 0;
-    for (int i = 0; i < count && status == WEFT_OK; i++) {
-        status = read_tensor(found[i], sources[i].transposed, values + filled);
-        filled += (size_t)weft_shape_count(sources[i].shape);
-    }
-    if (status == WEFT_OK)
-        status = weft_model_write(model, parameter->name, values, filled * sizeof *values);
-    free(values);
-    return status;
-}
 
 static weft_status import_parameter(weft_lm *lm, const weft_variable *parameter,
                                     wf_weight_files from) {
@@ -83,10 +16,22 @@ static weft_status import_parameter(weft_lm *lm, const weft_variable *parameter,
     return status;
 }
 
-static weft_status import(weft_device *device, const wf_json *json, wf_weight_files from,
+weft_status weft_lm_import_config(const weft_host *host, const char *json, size_t size,
+                                  weft_lm_config *config) {
+    WF_REQUIRE(json);
+    WF_REQUIRE(config);
+    *config = (weft_lm_config){0};
+    wf_arena arena = {0};
+    const wf_json *root;
+    weft_status status = wf_json_parse(host, json, size, &arena, &root);
+    if (status == WEFT_OK)
+        status = wf_family_read(root, config);
+    wf_arena_free(&arena);
+    return status == WEFT_OK ? wf_config_check(config) : status;
+}
+
+static weft_status import(weft_device *device, weft_lm_config config, wf_weight_files from,
                           weft_lm **lm) {
-    weft_lm_config config = {0};
-    WF_TRY(wf_family_read(json, &config));
     WF_TRY(weft_lm_create(device, &config, NULL, lm));
     weft_model *model = (*lm)->model;
     for (int i = 0; i < weft_model_variable_count(model); i++)
@@ -100,14 +45,10 @@ weft_status weft_lm_import(weft_device *device, const weft_host *host, const cha
                            weft_lm **lm) {
     WF_REQUIRE(lm);
     *lm = NULL;
-    WF_REQUIRE(json);
     WF_REQUIRE(weights);
-    wf_arena arena = {0};
-    const wf_json *root;
-    weft_status status = wf_json_parse(host, json, size, &arena, &root);
-    if (status == WEFT_OK)
-        status = import(device, root, (wf_weight_files){weights, file_count}, lm);
-    wf_arena_free(&arena);
+    weft_lm_config config;
+    WF_TRY(weft_lm_import_config(host, json, size, &config));
+    weft_status status = import(device, config, (wf_weight_files){weights, file_count}, lm);
     if (status != WEFT_OK) {
         weft_lm_destroy(*lm);
         *lm = NULL;
@@ -138,7 +79,7 @@ static weft_status export_parameter(weft_lm *lm, const weft_variable *parameter,
         if (!stored || !WF_PUSH(arena, tensors, tensor))
             return wf_fail_memory();
         if (source->transposed)
-            transpose(values, parameter->shape, stored);
+            wf_transpose(values, parameter->shape, stored);
         values += floats;
     }
     return WEFT_OK;

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "graph/ops/compose.h"
-#include "lm/model/adapter.h"
+#include "lm/model/lora.h"
 #include "weft/nn.h"
 
 #define WEIGHT_DEVIATION 0.02
@@ -38,6 +38,11 @@ weft_lm_config wf_config_with_defaults(const weft_lm_config *config) {
     if (whole.rope_base == 0)
         whole.rope_base = DEFAULT_ROPE_BASE;
     return whole;
+}
+
+int64_t wf_qkv_rows(const weft_lm_config *config, int part) {
+    weft_lm_config whole = wf_config_with_defaults(config);
+    return (part == 0 ? whole.heads : whole.key_value_heads) * whole.head_width;
 }
 
 static weft_tensor dropped(weft_tensor x, double rate) {

@@ -24,6 +24,9 @@ typedef struct wf_decoder_options {
 /* The config with each zero replaced by what it stands for; a window of 0 stays. */
 weft_lm_config wf_config_with_defaults(const weft_lm_config *config);
 
+/* The rows of "attention.qkv" that give the queries (0), the keys (1) or the values (2). */
+int64_t wf_qkv_rows(const weft_lm_config *config, int part);
+
 /* Which of the keys at positions 0 ... keys - 1 each of the queries sees: bool [queries, keys]. */
 weft_tensor wf_visible_keys(const weft_lm_config *config, weft_tensor query_positions,
                             int64_t keys);

@@ -3,13 +3,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "lm/generate/session.h"
 #include "lm/model/adapter.h"
 #include "lm/model/decoder.h"
 #include "lm/model/settings.h"
-#include "runtime/storage.h"
 
-static weft_status check_config(const weft_lm_config *config) {
+weft_status wf_config_check(const weft_lm_config *config) {
     WF_TRY(wf_record_check(&wf_config_record, config));
     if (config->head_width == 0 && config->width % config->heads != 0)
         return wf_fail(WEFT_ERROR_ARGUMENT,
@@ -50,7 +48,7 @@ weft_status weft_lm_create(weft_device *device, const weft_lm_config *config,
     WF_REQUIRE(lm);
     *lm = NULL;
     WF_REQUIRE(config);
-    WF_TRY(check_config(config));
+    WF_TRY(wf_config_check(config));
     weft_lm *made = calloc(1, sizeof *made);
     if (!made)
         return wf_fail_memory();
@@ -68,8 +66,7 @@ weft_status weft_lm_create(weft_device *device, const weft_lm_config *config,
 void weft_lm_destroy(weft_lm *lm) {
     if (!lm)
         return;
-    wf_session_destroy(lm->session);
-    lm->session = NULL;
+    wf_lm_drop_session(lm);
     while (lm->adapters)
         wf_adapter_destroy(lm, lm->adapters);
     weft_model_destroy(lm->model);
@@ -82,16 +79,6 @@ const weft_lm_config *weft_lm_get_config(const weft_lm *lm) {
 
 weft_model *weft_lm_model(weft_lm *lm) {
     return lm->attached ? lm->attached->model : lm->model;
-}
-
-weft_status wf_lm_borrow(const weft_lm *lm, const wf_adapter *adapter, weft_model **model) {
-    weft_model *owner = adapter ? adapter->model : lm->model;
-    int count = adapter ? adapter->parameters : lm->parameters;
-    for (int i = 0; i < count && owner->device; i++)
-        WF_TRY(wf_variable_realize(owner, owner->variables.items[i]));
-    WF_TRY(wf_model_borrow(owner, model));
-    (*model)->borrowed = (*model)->variables.count = count;
-    return WEFT_OK;
 }
 
 int64_t weft_lm_parameter_count(const weft_lm *lm) {

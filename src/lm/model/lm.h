@@ -10,10 +10,21 @@ struct weft_lm {
     bool loaded;    /* their values came from a file, and not from the seed */
     struct wf_adapter *adapters, *attached;
     struct wf_session *session; /* of the latest generation */
+    void (*destroy_session)(struct wf_session *session);
 };
 
-/* A model that shares the decoder's parameters and, if there is one, an adapter's. */
-weft_status wf_lm_borrow(const weft_lm *lm, const struct wf_adapter *adapter, weft_model **model);
+static inline void wf_lm_drop_session(weft_lm *lm) {
+    if (lm->session)
+        lm->destroy_session(lm->session);
+    lm->session = NULL;
+}
+
+static inline bool wf_is_gpt2(const weft_lm_config *config) {
+    return config->positions == WEFT_LM_LEARNED_POSITIONS;
+}
+
+/* Fails unless a decoder can be made of it. */
+weft_status wf_config_check(const weft_lm_config *config);
 
 bool wf_lm_is_end(const weft_lm *lm, int32_t id);
 

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/size.h"
+#include "lm/model/adapter.h"
 #include "lm/model/decoder.h"
 #include "lm/train/process_group.h"
 #include "runtime/rounding.h"
