@@ -270,7 +270,8 @@ RULE(cross_entropy) {
     weft_tensor logits = node->inputs[0];
     weft_tensor targets = weft_broadcast(node->inputs[1], logits->shape);
     weft_tensor chosen = weft_equal(wf_axis_index(node->graph, logits->shape, 1), targets);
-    weft_tensor chances = weft_exp(weft_sub(logits, wf_result(node, 1)));
+    weft_tensor chances =
+        weft_mul(weft_exp(weft_sub(logits, wf_result(node, 1))), wf_result(node, 2));
     return weft_mul(weft_sub(chances, weft_cast(chosen, WEFT_F32)), upstream);
 }
 

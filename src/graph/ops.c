@@ -137,7 +137,7 @@ const wf_op_info wf_ops[WF_OP_COUNT] = {
     [WF_STANDARDIZE_GRADIENT] = {"standardize_gradient", ANCHOR, wf_like_first, NULL, FLOATS,
                                  .special_inputs = FIRST},
     [WF_CROSS_ENTROPY] = {"cross_entropy", ANCHOR, wf_infer_per_row, wf_grad_cross_entropy, FLOATS,
-                          .extra_result = wf_also_per_row},
+                          .extra_result = wf_also_two_per_row},
 
     [WF_ASSIGN_ROWS] = {"assign_rows", OPAQUE, wf_like_first, wf_no_gradient,
                         .special_inputs = SECOND},

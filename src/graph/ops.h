@@ -91,7 +91,9 @@ typedef enum wf_op {
     WF_SOFTMAX,              /* (x); also the log-sum-exp */
     WF_STANDARDIZE,          /* (x) value: epsilon; mode: a wf_centring; also 1 / deviation */
     WF_STANDARDIZE_GRADIENT, /* (upstream, result, 1 / deviation) mode: as above */
-    WF_CROSS_ENTROPY,        /* (x, targets [rows, 1]) gives [rows, 1]; also the log-sum-exp */
+    WF_CROSS_ENTROPY,        /* (x, targets [rows, 1]) gives [rows, 1]; also the greatest of x, and
+                              * 1 / sum(exp(x - greatest)). In one log-sum-exp, a large greatest
+                              * would round the sum away. */
 
     /* (old value [rows, n], part [count, n], first row [1]) data: as the variable's */
     WF_ASSIGN_ROWS,

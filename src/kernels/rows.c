@@ -1,11 +1,12 @@
 /* The fused ops on rows: a few reductions of each row, then its results. A row is read once for
  * each of them, from the cache after the first. */
 #include "kernels/fused.h"
-#include "kernels/reduction_group.h"
+#include "kernels/moments.h"
 
 enum {
     MOST_INPUTS = 3,
-    MOST_TOTALS = 2
+    MOST_TOTALS = 2,
+    MOST_EXTRAS = 2
 };
 
 typedef struct row_total {
@@ -20,11 +21,12 @@ typedef struct row_op {
     const char *inputs[MOST_INPUTS];
     row_total totals[MOST_TOTALS];
     const char *result; /* for each element, or for the row if the op gives one value for it */
-    const char *second_result;
+    const char *extras[MOST_EXTRAS]; /* the further results, which have a value for each row */
 } row_op;
 
 /* A row that is all -infinity must not lead to infinity - infinity. */
-#define PEAK {"highest", WF_COMBINE_MAX, "x(row, column)", "let peak = max(highest, -3e38);"}
+#define PEAK                                                                                       \
+    {"highest", WF_COMBINE_MAX, "x(row, column)", "let peak = max(highest, -0x1.fffffep127f);"}
 #define EXPONENTIALS                                                                               \
     {"exponentials", WF_COMBINE_SUM, "exp(x(row, column) - peak)",                                 \
      "let total = select(exponentials, 1, exponentials == 0);"}
@@ -33,18 +35,13 @@ static const row_op row_ops[WF_OP_COUNT] = {
     [WF_SOFTMAX] = {{"x"},
                     {PEAK, EXPONENTIALS},
                     "exp(x(row, column) - peak) * (1 / total)",
-                    "peak + log(total)"},
+                    {"peak + log(total)"}},
     [WF_CROSS_ENTROPY] = {{"x", "label"},
                           {PEAK, EXPONENTIALS},
                           "log(total) + (peak - x_at(row, min(u32(label(row)), sizes.length - 1)))",
-                          "peak + log(total)"},
-    [WF_STANDARDIZE] =
-        {{"x"},
-         {{"sum", WF_COMBINE_SUM, "x(row, column)", "let mean = sum / f32(sizes.length);"},
-          {"squares", WF_COMBINE_SUM, "(x(row, column) - mean) * (x(row, column) - mean)",
-           "let scale = inverseSqrt(squares / f32(sizes.length) + sizes.epsilon);"}},
-         "(x(row, column) - mean) * scale",
-         "scale"},
+                          {"peak", "1 / total"}},
+    /* Its totals are those of wf_emit_moments. */
+    [WF_STANDARDIZE] = {{"x"}, {{0}}, "(x(row, column) * unit - mean) * scale", {"scale * unit"}},
     [WF_STANDARDIZE_GRADIENT] =
         {{"upstream", "y", "scale"},
          {{"sum", WF_COMBINE_SUM, "upstream(row, column)", "let mean = sum / f32(sizes.length);"},
@@ -53,13 +50,7 @@ static const row_op row_ops[WF_OP_COUNT] = {
          "(upstream(row, column) - mean - y(row, column) * slope) * scale(row)"},
 };
 
-/* The two above for WF_ABOUT_ZERO, which need one total fewer. */
-static const row_op standardize_about_zero = {
-    {"x"},
-    {{"squares", WF_COMBINE_SUM, "x(row, column) * x(row, column)",
-      "let scale = inverseSqrt(squares / f32(sizes.length) + sizes.epsilon);"}},
-    "x(row, column) * scale",
-    "scale"};
+/* For WF_ABOUT_ZERO, which needs one total fewer. */
 static const row_op gradient_about_zero = {
     {"upstream", "y", "scale"},
     {{"products", WF_COMBINE_SUM, "upstream(row, column) * y(row, column)",
@@ -67,9 +58,9 @@ static const row_op gradient_about_zero = {
     "(upstream(row, column) - y(row, column) * slope) * scale(row)"};
 
 static const row_op *row_op_of(const wf_node *node) {
-    if (node->attributes.mode != WF_ABOUT_ZERO)
-        return &row_ops[node->op];
-    return node->op == WF_STANDARDIZE ? &standardize_about_zero : &gradient_about_zero;
+    if (node->op == WF_STANDARDIZE_GRADIENT && node->attributes.mode == WF_ABOUT_ZERO)
+        return &gradient_about_zero;
+    return &row_ops[node->op];
 }
 
 static void emit_accessors(wf_kernel *kernel, const wf_group *group, int width) {
@@ -85,19 +76,17 @@ static void emit_accessors(wf_kernel *kernel, const wf_group *group, int width) 
     if (node->op == WF_CROSS_ENTROPY)
         wf_line(kernel, "fn x_at(row: u32, column: u32) -> f32 { return %s; }\n",
                 width > 1 ? "x(row, column / 4 * 4)[column % 4]" : "x(row, column)");
-    if (node->op == WF_STANDARDIZE)
-        wf_size_f32(kernel, "epsilon", node->attributes.value);
 }
 
 static void emit_results(wf_kernel *kernel, const wf_node *node, wf_reduction_group reducers,
                          int width) {
     const row_op *op = row_op_of(node);
     wf_line(kernel, "if own_row != row { return; }");
-    if (op->second_result) {
-        wf_operand second = wf_node_operand(kernel, node->graph->nodes.items[node->id + 1]);
+    for (int i = 0; i < MOST_EXTRAS && op->extras[i]; i++) {
+        wf_operand extra = wf_node_operand(kernel, node->graph->nodes.items[node->id + 1 + i]);
         wf_line(kernel, "if lane == 0 {");
-        wf_write(kernel, &second, &(wf_position){WEFT_SHAPE(node->shape.dims[0]), {"row"}, 1},
-                 op->second_result);
+        wf_write(kernel, &extra, &(wf_position){WEFT_SHAPE(node->shape.dims[0]), {"row"}, 1},
+                 op->extras[i]);
         wf_line(kernel, "}");
     }
     if (node->op == WF_CROSS_ENTROPY) {
@@ -113,17 +102,19 @@ static void emit_results(wf_kernel *kernel, const wf_node *node, wf_reduction_gr
 void wf_generate_rows(wf_kernel *kernel, const wf_group *group) {
     const wf_node *node = group->anchor;
     const row_total *totals = row_op_of(node)->totals;
-    int total_count = totals[1].name ? MOST_TOTALS : 1;
+    bool is_norm = node->op == WF_STANDARDIZE;
+    int total_count = !!totals[0].name + !!totals[1].name;
+    int passes = 1 + (is_norm ? 1 + (node->attributes.mode == WF_ABOUT_MEAN) : total_count);
     int64_t rows = node->shape.dims[0];
     int64_t length = node->inputs[0]->shape.dims[1];
     int width = wf_width_for(length);
     wf_reduction_group reducers = wf_row_reducers(kernel->target, rows, length / width);
-    kernel->operations += (total_count + 1) * (double)node->inputs[0]->count;
+    kernel->operations += passes * (double)node->inputs[0]->count;
 
     emit_accessors(kernel, group, width);
-    for (int i = 0; i < total_count; i++)
-        if (i == 0 || totals[i].combiner != totals[0].combiner)
-            wf_declare_reducers(kernel, reducers, (wf_reduction){totals[i].combiner, WEFT_F32, 1});
+    if (totals[0].combiner == WF_COMBINE_MAX)
+        wf_declare_reducers(kernel, reducers, (wf_reduction){WF_COMBINE_MAX, WEFT_F32, 1});
+    wf_declare_reducers(kernel, reducers, (wf_reduction){WF_COMBINE_SUM, WEFT_F32, 1});
 
     int reduction_groups = reducers.threads / reducers.lanes;
     wf_begin_main(kernel, wf_ceil_div(rows, reduction_groups), reducers.threads);
@@ -131,6 +122,10 @@ void wf_generate_rows(wf_kernel *kernel, const wf_group *group) {
     wf_line(kernel, "let lane = thread %% %d;", reducers.lanes);
     wf_line(kernel, "let own_row = group * %d + thread / %d;", reduction_groups, reducers.lanes);
     wf_line(kernel, "let row = min(own_row, %s - 1);", wf_size_u32(kernel, "rows", rows));
+    if (is_norm)
+        wf_emit_moments(
+            kernel, node,
+            &(wf_norm_row){reducers, width, "x(row, column)", "x(row, 0)", "sizes.length"});
     for (int i = 0; i < total_count; i++) {
         wf_emit_row_total(kernel, reducers, (wf_reduction){totals[i].combiner, WEFT_F32, width},
                           totals[i].name, totals[i].term, NULL, "sizes.length");

@@ -68,12 +68,14 @@ static weft_tensor positions_that_count(weft_tensor targets, int64_t classes,
 }
 
 /* What a loss against the uniform distribution has more than one against the target: the target's
- * logit less the mean logit. */
-static weft_tensor target_above_mean(weft_tensor logits, weft_tensor targets) {
-    int64_t classes = weft_dim(logits, -1);
-    weft_tensor shares =
-        weft_add_scalar(weft_one_hot(targets, classes), -1 / (double)wf_max(classes, 1));
-    return weft_sum(weft_mul(logits, shares), WEFT_AXES(-1), false);
+ * logit less the mean logit, for a WF_CROSS_ENTROPY node. Both are taken from the greatest logit,
+ * since large ones would cancel badly. */
+static weft_tensor target_above_mean(weft_tensor node) {
+    weft_tensor logits = weft_sub(node->inputs[0], weft_stop_gradient(wf_result(node, 1)));
+    int64_t classes = weft_dim(node->inputs[0], 1);
+    weft_tensor shares = weft_add_scalar(weft_one_hot(wf_flatten(node->inputs[1]), classes),
+                                         -1 / (double)wf_max(classes, 1));
+    return weft_sum(weft_mul(logits, shares), WEFT_AXES(1), true);
 }
 
 weft_tensor weft_cross_entropy(weft_tensor logits, weft_tensor targets,
@@ -84,10 +86,11 @@ weft_tensor weft_cross_entropy(weft_tensor logits, weft_tensor targets,
     wf_node node = {
         .op = WF_CROSS_ENTROPY,
         .inputs = {wf_as_rows(logits), weft_reshape(targets, WEFT_SHAPE(targets->count, 1))}};
-    weft_tensor losses = weft_reshape(wf_add(logits->graph, &node), targets->shape);
+    weft_tensor rows = wf_add(logits->graph, &node);
+    WF_OPERANDS("cross_entropy", rows);
     if (given.label_smoothing > 0)
-        losses = weft_add(
-            losses, weft_mul_scalar(target_above_mean(logits, targets), given.label_smoothing));
+        rows = weft_add(rows, weft_mul_scalar(target_above_mean(rows), given.label_smoothing));
+    weft_tensor losses = weft_reshape(rows, targets->shape);
     weft_tensor counts = positions_that_count(targets, weft_dim(logits, -1), &given);
     return reduce("cross_entropy", weft_where(counts, losses, weft_full_like(losses, 0)),
                   given.reduction, weft_sum(weft_cast(counts, WEFT_F32), WEFT_ALL_AXES, false));

@@ -6,3 +6,8 @@ foreach(name accuracy hard_values op_sizes)
     weft_test(${name} SOURCES test_${name}.c LINK test_support)
     weft_on_device(${name})
 endforeach()
+
+foreach(name extreme_rows extreme_attention)
+    weft_test(${name} SOURCES test_${name}.c extremes.c LINK test_support)
+    weft_on_device(${name})
+endforeach()

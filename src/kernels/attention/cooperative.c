@@ -3,7 +3,10 @@
  * into f16 weights and slopes.
  *
  * A subgroup matrix cannot be rescaled row by row. So going forward a first loop finds each row's
- * log-sum-exp, and a second is then like those of the backward kernels. */
+ * log-sum-exp, and a second is then like those of the backward kernels.
+ *
+ * Scores and log-sum-exps are in units of ln 2 here, which saves a product for each. Those of f16
+ * operands stay far from the ends of f32. */
 #include "kernels/cooperative.h"
 #include "kernels/attention/flash.h"
 
@@ -126,7 +129,7 @@ static void emit_fetch(const layout *self, int operands, const char *from) {
             "if thread < $step / 4 {\n"
             "    let q = min($from + thread * 4 + vec4u(0, 1, 2, 3), vec4u(end - 1));\n"
             "    log_sums = vec4f(log_sum(batch, q.x), log_sum(batch, q.y), log_sum(batch, q.z), "
-            "log_sum(batch, q.w));\n"
+            "log_sum(batch, q.w)) * LOG2_E;\n"
             "    means = vec4f(mean(batch, q.x), mean(batch, q.y), mean(batch, q.z), "
             "mean(batch, q.w));\n"
             "}\n");
@@ -223,9 +226,10 @@ static void emit_log_sum(const layout *self) {
                         "let highest = max(peak, rest.x);\n"
                         "total = total * exp2(peak - highest) + rest.y * exp2(rest.x - highest);\n"
                         "peak = highest;\n");
-    wf_emit(kernel,
-            "let log_sums = peak + log2(select(total, 1, total == 0));\n"
-            "if thread < $rows && row < sizes.own { store_log_sum(batch, row, log_sums); }\n");
+    wf_emit(
+        kernel,
+        "let log_sums = peak + log2(select(total, 1, total == 0));\n"
+        "if thread < $rows && row < sizes.own { store_log_sum(batch, row, log_sums / LOG2_E); }\n");
 }
 
 static void emit_weights(const layout *self) {
@@ -302,6 +306,10 @@ static void emit_results(const layout *self, int i) {
 }
 
 static const char helpers_source[] =
+    "const LOG2_E = 1.442695041;\n"
+    "const LOWEST = -1e38; // stands for the peak of no scores\n"
+    "const HIDDEN = -3e38; // and this for a score that is masked\n"
+    "\n"
     "fn seen(batch: u32, own: u32, others: vec4u) -> vec4<bool> {\n"
     "    return (others < vec4u(sizes.others)) & vec4(visible(batch, own, others.x),\n"
     "    visible(batch, own, others.y), visible(batch, own, others.z), "
@@ -346,7 +354,7 @@ static void emit_places(const layout *self) {
         wf_emit(kernel, "var log_sums: vec4f;\n"
                         "var means: vec4f;\n");
     else if (self->flash->backward)
-        wf_emit(kernel, "let log_sums = log_sum(batch, min(row, sizes.own - 1));\n"
+        wf_emit(kernel, "let log_sums = log_sum(batch, min(row, sizes.own - 1)) * LOG2_E;\n"
                         "let means = mean(batch, min(row, sizes.own - 1));\n");
 }
 

@@ -32,13 +32,13 @@ static void emit_round(wf_kernel *kernel, wf_reduction_group reducers) {
         wf_emit(kernel, "let value$i = other1(batch, rows[$i], value_column);\n"
                         "products[$i] = dot(query, other0(batch, rows[$i], key_column));\n");
     }
-    wf_line(kernel, "let scores = select(vec4f(HIDDEN), %s, seen);",
-            wf_group_total(kernel, reducers, four_sums, "products"));
+    wf_line(kernel, "let dots = %s;", wf_group_total(kernel, reducers, four_sums, "products"));
     wf_emit(kernel,
+            "let scores = select(vec4f($HIDDEN), dots, seen);\n"
             "let highest = max(max(max(scores.x, scores.y), max(scores.z, scores.w)), peak);\n"
-            "let weights = exp2(scores - highest);\n"
-            "total = total * exp2(peak - highest) + dot(weights, vec4f(1));\n"
-            "sum *= exp2(peak - highest);\n"
+            "let weights = exp(scores - highest);\n"
+            "total = total * exp(peak - highest) + dot(weights, vec4f(1));\n"
+            "sum *= exp(peak - highest);\n"
             "peak = highest;\n");
     for (int i = 0; i < WF_VECTOR; i++)
         wf_line(kernel, "sum += weights[%d] * factor(batch, first, keys[%d]) * value%d;", i, i, i);
@@ -53,13 +53,13 @@ static const char merge[] =
     "total = 0;\n"
     "sum = vec4f();\n"
     "for (var i = 0u; i < $reduction_groups; i++) {\n"
-    "    let share = exp2(softmaxes[i].x - peak);\n"
+    "    let share = exp(softmaxes[i].x - peak);\n"
     "    total += share * softmaxes[i].y;\n"
     "    sum += share * sums[i * $across + thread];\n"
     "}\n"
     "total = select(total, 1, total == 0);\n"
     "store1(batch, first, column, sum / total);\n"
-    "if thread == 0 { store_log_sum(batch, first, peak + log2(total)); }\n"
+    "if thread == 0 { store_log_sum(batch, first, peak + log(total)); }\n"
     "}\n";
 
 void wf_emit_flash_query(wf_kernel *kernel, const wf_flash *flash) {
@@ -70,6 +70,7 @@ void wf_emit_flash_query(wf_kernel *kernel, const wf_flash *flash) {
     wf_line(kernel, "var<workgroup> softmaxes: array<vec2f, %d>; // the peak and the total",
             reduction_groups);
     wf_line(kernel, "var<workgroup> sums: array<vec4f, %d>;\n", WF_THREADS);
+    wf_define_flash_extremes(kernel);
     wf_begin_flash(kernel, flash, 1, WF_THREADS);
     wf_define(kernel, "reduction_groups", "%d", reduction_groups);
     wf_define(kernel, "across", "%d", lanes);
@@ -77,9 +78,9 @@ void wf_emit_flash_query(wf_kernel *kernel, const wf_flash *flash) {
                     "let column = thread % $across * 4;\n");
     wf_line(kernel, "let key_column = min(column, %d);", flash->widths[0] - WF_VECTOR);
     wf_line(kernel, "let value_column = min(column, %d);", flash->widths[1] - WF_VECTOR);
-    wf_emit(kernel, "let scaled = own0(batch, first, key_column) * (sizes.scale * LOG2_E);\n"
+    wf_emit(kernel, "let scaled = own0(batch, first, key_column) * sizes.scale;\n"
                     "let query = select(vec4f(), scaled, column == key_column);\n"
-                    "var peak = f32(LOWEST);\n"
+                    "var peak = $LOWEST;\n"
                     "var total = 0f;\n"
                     "var sum = vec4f();\n");
     wf_line(kernel, "for (var start = begin; start < end; start += %d) {",

@@ -1,6 +1,8 @@
 /* How the kernels of flash attention reach their operands, and which rows a workgroup takes. */
 #include "kernels/attention/flash.h"
 
+#include <math.h>
+
 enum {
     WIDEST = 128,
     PLAIN_BINDINGS = 8 /* of the largest kernel, without a mask or dropout */
@@ -82,7 +84,7 @@ static void emit_loads(wf_kernel *kernel, const wf_group *group, const wf_flash 
     if (!flash->backward)
         return;
     wf_position row = row_of(node->inputs[WF_QUERY]);
-    wf_line(kernel, "fn log_sum(batch: u32, row: u32) -> f32 { return %s * LOG2_E; }",
+    wf_line(kernel, "fn log_sum(batch: u32, row: u32) -> f32 { return %s; }",
             wf_read_node(kernel, node->inputs[WF_LOG_SUM], row));
     wf_line(kernel, "fn mean(batch: u32, row: u32) -> f32 { return %s; }\n",
             wf_read_node(kernel, node->inputs[WF_MEAN], row));
@@ -102,9 +104,14 @@ static void emit_stores(wf_kernel *kernel, const wf_group *group, const wf_flash
         wf_write(kernel, &second, &position, "value");
     } else {
         wf_line(kernel, "fn store_log_sum(batch: u32, row: u32, value: f32) {");
-        wf_write(kernel, &second, &position, "value / LOG2_E");
+        wf_write(kernel, &second, &position, "value");
     }
     wf_line(kernel, "}\n");
+}
+
+void wf_define_flash_extremes(wf_kernel *kernel) {
+    wf_define(kernel, "LOWEST", "-0x1.fffffep127f");
+    wf_define(kernel, "HIDDEN", "-%s", wf_size_f32(kernel, "infinity", INFINITY));
 }
 
 /* Under a causal mask the blocks differ in length, and the longest start first. */
@@ -145,9 +152,6 @@ void wf_generate_flash(wf_kernel *kernel, const wf_group *group) {
     kernel->operations += (node->attributes.mode ? 1 : 2) * (double)node->shape.dims[0] *
                           (double)queries * (double)keys * columns;
 
-    wf_declare_once(kernel, "const LOG2_E = 1.442695041;\n"
-                            "const LOWEST = -1e38; // stands for the peak of no scores\n"
-                            "const HIDDEN = -3e38; // and this for a score that is masked\n");
     emit_loads(kernel, group, &flash);
     emit_pairs(kernel, &flash);
     emit_stores(kernel, group, &flash);

@@ -10,7 +10,7 @@
  *
  * own0 . other0 is a score and leads to a weight; own1 . other1 leads to the score's gradient, its
  * slope. sum0 adds up slopes times other0, and sum1 weights times other1. No sum crosses
- * workgroups, so results repeat. Scores and log-sum-exps are in units of ln 2 throughout. */
+ * workgroups, so results repeat. */
 #ifndef WF_KERNELS_ATTENTION_FLASH_H
 #define WF_KERNELS_ATTENTION_FLASH_H
 
@@ -46,6 +46,10 @@ bool wf_flash_fits_query(const wf_target *target, const int widths[2], int64_t k
 void wf_emit_flash_lanes(wf_kernel *kernel, const wf_flash *flash);
 void wf_emit_flash_cooperative(wf_kernel *kernel, const wf_flash *flash);
 void wf_emit_flash_query(wf_kernel *kernel, const wf_flash *flash);
+
+/* Defines $LOWEST, the peak of no scores, and $HIDDEN, a masked score, which is below every finite
+ * one. So a row of the lowest f32 has equal weights, and a row that is all masked has none. */
+void wf_define_flash_extremes(wf_kernel *kernel);
 
 /* Opens main(). It defines `batch`, `first` of the own rows, and `begin` and `end` of the others;
  * sizes.own and sizes.others count all of them. */

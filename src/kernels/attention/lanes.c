@@ -11,7 +11,7 @@ enum {
     MOST_OTHERS = 32,    /* in workgroup memory at once */
     SHARED_BYTES = 9216, /* more would cost a GPU's core some of its workgroups */
     /* Sums are rescaled only when a score passes their peak by this, since f32 has room. */
-    SLACK = 16
+    SLACK = 11
 };
 
 typedef struct layout {
@@ -84,15 +84,14 @@ static void emit_own_rows(const layout *self) {
             self->spacing, self->spacing);
     wf_define(kernel, "reduction_groups", "%d", THREADS / self->lanes);
     each_row(self, "let row$r = min(first + reducers + $r * $reduction_groups, sizes.own - 1);\n");
-    each_vector(self, 0, "",
-                "let own0$r$v = own0(batch, row$r, ($at) * 4) * (sizes.scale * LOG2_E);\n");
+    each_vector(self, 0, "", "let own0$r$v = own0(batch, row$r, ($at) * 4) * sizes.scale;\n");
     if (flash->backward)
         each_vector(self, 1, "", "let own1$r$v = own1(batch, row$r, ($at) * 4);\n");
     for (int i = 0; i < 2; i++)
         if (flash->sums[i])
             each_vector(self, i, "", "var sum$i$r$v = vec4f();\n");
     if (!flash->backward)
-        each_row(self, "var peak$r = f32(LOWEST);\n"
+        each_row(self, "var peak$r = $LOWEST;\n"
                        "var total$r = 0f;\n");
     else if (!flash->owns_keys)
         each_row(self, "let terms$r = vec2f(log_sum(batch, row$r), mean(batch, row$r));\n");
@@ -134,17 +133,17 @@ static void emit_dots(const layout *self, int operand) {
 
 static void emit_online_weights(const layout *self) {
     wf_kernel *kernel = self->kernel;
-    each_row(self, "let score$r = select(HIDDEN, dot0$r, visible(batch, row$r, other));\n");
+    each_row(self, "let score$r = select($HIDDEN, dot0$r, visible(batch, row$r, other));\n");
     const char *excess = "score0 - peak0";
     for (int row = 1; row < self->rows; row++)
         excess = wf_string(kernel, "max(%s, score%d - peak%d)", excess, row, row);
     wf_line(kernel, "if %s > %d {", excess, SLACK);
-    each_row(self, "let shrink$r = exp2(min(peak$r - score$r, 0));\n"
+    each_row(self, "let shrink$r = exp(min(peak$r - score$r, 0));\n"
                    "peak$r = max(peak$r, score$r);\n"
                    "total$r *= shrink$r;\n");
     each_vector(self, 1, "", "sum1$r$v *= shrink$r;\n");
     wf_line(kernel, "}");
-    each_row(self, "let weight$r = exp2(score$r - peak$r);\n"
+    each_row(self, "let weight$r = exp(score$r - peak$r);\n"
                    "total$r += weight$r;\n");
 }
 
@@ -157,7 +156,7 @@ static void emit_other_row(const layout *self) {
         emit_dots(self, 1);
         if (flash->owns_keys)
             each_row(self, "let terms$r = staged_terms[j];\n");
-        each_row(self, "let weight$r = select(0, exp2(dot0$r - terms$r.x), "
+        each_row(self, "let weight$r = select(0, exp(dot0$r - terms$r.x), "
                        "visible(batch, row$r, other));\n"
                        "let slope$r = vec4f(weight$r * (dot1$r * factor$r - terms$r.y));\n");
         each_vector(self, 0, "", "sum0$r$v = fma(slope$r, other0$v, sum0$r$v);\n");
@@ -175,7 +174,7 @@ static void emit_results(const layout *self) {
     if (!flash->backward)
         each_row(self, "total$r = select(total$r, 1, total$r == 0);\n"
                        "if inside$r && lane == 0 "
-                       "{ store_log_sum(batch, row$r, peak$r + log2(total$r)); }\n");
+                       "{ store_log_sum(batch, row$r, peak$r + log(total$r)); }\n");
     const char *const values[] = {"sum0$r$v * sizes.scale",
                                   flash->backward ? "sum1$r$v" : "sum1$r$v * (1 / total$r)"};
     for (int i = 0; i < 2; i++)
@@ -199,6 +198,7 @@ void wf_emit_flash_lanes(wf_kernel *kernel, const wf_flash *flash) {
     if (flash->owns_keys)
         wf_line(kernel, "var<workgroup> staged_terms: array<vec2f, %d>;", self.others);
     wf_emit(kernel, "\n");
+    wf_define_flash_extremes(kernel);
     wf_begin_flash(kernel, flash, THREADS / self.lanes * self.rows, THREADS);
     wf_define(kernel, "others", "%d", self.others);
     emit_own_rows(&self);

@@ -2,7 +2,7 @@
  * it against every row of a [batch, m, k]. Neighbouring threads read neighbouring elements of b. */
 #include "kernels/matmul/matvec.h"
 
-#include "kernels/reduction_group.h"
+#include "kernels/moments.h"
 
 enum {
     MOST_ROWS = 4,
@@ -71,20 +71,13 @@ static const char *read_along(wf_kernel *kernel, const wf_node *vector, const ch
 
 /* Emits the totals of a norm's row, and gives the expression for its result at `k`. */
 static const char *emit_norm(wf_kernel *kernel, const layout *way, const wf_node *node) {
-    const wf_reduction sum = {WF_COMBINE_SUM, WEFT_F32, way->width};
     const char *length = wf_size_u32(kernel, "k", node->inputs[0]->count);
     wf_declare_once(kernel, wf_string(kernel, "fn x(k: u32) -> %s { return %s; }\n",
                                       wf_value_type(WEFT_F32, way->width),
                                       read_along(kernel, node->inputs[0], "k", way->width)));
-    if (node->attributes.mode == WF_ABOUT_MEAN)
-        wf_emit_row_total(kernel, way->reducers, sum, "sum", "x(column)", NULL, length);
-    wf_line(kernel, "let mean = %s;",
-            node->attributes.mode == WF_ABOUT_MEAN ? "sum / f32(sizes.k)" : "0f");
-    wf_emit_row_total(kernel, way->reducers, sum, "squares",
-                      "(x(column) - mean) * (x(column) - mean)", NULL, length);
-    wf_line(kernel, "let scale = inverseSqrt(squares / f32(sizes.k) + %s);",
-            wf_size_f32(kernel, "epsilon", node->attributes.value));
-    const char *scaled = wf_string(kernel, "(x(k) - mean) * scale * %s",
+    wf_emit_moments(kernel, node,
+                    &(wf_norm_row){way->reducers, way->width, "x(column)", "x(0)", length});
+    const char *scaled = wf_string(kernel, "(x(k) * unit - mean) * scale * %s",
                                    read_along(kernel, node->inputs[2], "k", way->width));
     if (!node->inputs[3])
         return scaled;
