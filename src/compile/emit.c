@@ -25,6 +25,7 @@ static wf_generator *const generators[WF_OP_COUNT] = {
     [WF_FLASH_KEYS] = wf_generate_flash,     [WF_CONV] = wf_generate_conv,
     [WF_CONV_TRANSPOSED] = wf_generate_conv, [WF_CONV_WEIGHTS] = wf_generate_conv,
     [WF_DILATE] = wf_generate_direct,        [WF_DILATE_GRADIENT] = wf_generate_direct,
+    [WF_ROUTED_MATMUL] = wf_generate_routed,
 };
 
 static wf_generator *generator_of(const wf_node *anchor) {

@@ -23,6 +23,7 @@ static const struct {
     [WF_SCATTER_ADD] = {true, {{0, SUMMED, 2}, {SUMMED}}},
     [WF_REDUCE] = {true, {{0, SUMMED, 2}}},
     [WF_MATMUL] = {true, {{0, 1, SUMMED}, {0, SUMMED, 2}}},
+    [WF_ROUTED_MATMUL] = {true, {{SUMMED, 2, WHOLE}, {0}, {0, 1, WHOLE}}},
     [WF_CONV] = {true, {{0, WHOLE, WHOLE}, {WHOLE, WHOLE, WHOLE}}},
     [WF_CONV_TRANSPOSED] = {true, {{0, WHOLE, WHOLE}, {WHOLE, WHOLE, WHOLE}}},
     [WF_CONV_WEIGHTS] = {true, {{SUMMED, WHOLE, WHOLE}, {SUMMED, WHOLE, WHOLE}}},
@@ -208,6 +209,8 @@ static void apply(splitter *self, const wf_node *node, const wf_box *box, weft_t
             part.inputs[1] = weft_add_scalar(part.inputs[1], (double)-first_row);
         part.attributes.length = node->op == WF_GATHER ? 0 : box->size[1];
     }
+    if (node->op == WF_ROUTED_MATMUL && box->start[SUMMED] > 0)
+        part.inputs[1] = weft_add_scalar(part.inputs[1], (double)-box->start[SUMMED]);
     if (node->op == WF_PLACE)
         part.attributes.start = wf_max(node->attributes.start - box->start[1], 0);
     if (node->op == WF_MATMUL && (box->start[1] > 0 || box->start[2] > 0 || box->start[SUMMED] > 0))

@@ -124,6 +124,7 @@ const wf_op_info wf_ops[WF_OP_COUNT] = {
                    .special_inputs = FIRST},
     [WF_MATMUL] = {"matmul", ANCHOR, wf_infer_matmul, wf_grad_matmul, FLOATS},
     [WF_NORMED_MATVEC] = {"normed_matmul", ANCHOR},
+    [WF_ROUTED_MATMUL] = {"routed_matmul", ANCHOR, wf_infer_routed, wf_grad_routed, FLOATS},
     [WF_SEGMENT_SUM] = {"segment_sum", ANCHOR, wf_infer_segments, NULL, NUMBERS},
     [WF_MERGE] = {"merge", OPAQUE, wf_like_first, NULL, NUMBERS, .extra_result = wf_also_order},
     [WF_SCAN] = {"scan", ANCHOR, wf_like_first, wf_grad_scan, NUMBERS, .special_inputs = FIRST},

@@ -81,6 +81,8 @@ typedef enum wf_op {
     /* (x [1, k], b [1, k, n], scale [k], shift [k]?) is the product of x, standardized, scaled and
      * shifted; attributes: as WF_STANDARDIZE's */
     WF_NORMED_MATVEC,
+    /* (matrices [count, n, k], choices [blocks], x [blocks, m, k]) gives [blocks, m, n] */
+    WF_ROUTED_MATMUL,
     WF_SEGMENT_SUM, /* (x [outer, n, inner], sorted indices [n], their order [n]) length: the rows;
                      * gives [parts * outer, rows, inner] */
     WF_MERGE,       /* (keys [rows, n], order?) merges `step` sorted runs of `length` at a time */

@@ -23,6 +23,10 @@ wf_gradient_rule wf_no_gradient, wf_pass_gradient, wf_grad_reshape, wf_grad_perm
     wf_grad_log1p, wf_grad_erf, wf_grad_sin, wf_grad_cos, wf_grad_fmod, wf_grad_pow, wf_grad_atan2,
     wf_grad_scan;
 
+/* In ops/routed.c. */
+wf_shape_rule wf_infer_routed;
+wf_gradient_rule wf_grad_routed;
+
 /* In window.c. */
 wf_shape_rule wf_infer_window;
 wf_gradient_rule wf_grad_conv, wf_grad_dilate;

@@ -43,5 +43,6 @@ wf_generator wf_generate_map, wf_generate_reduce, wf_generate_rows, wf_generate_
     wf_generate_merge, wf_generate_segment_sum;
 wf_generator wf_generate_scan, wf_generate_search;
 wf_generator wf_generate_assign_rows;
+wf_generator wf_generate_routed;
 
 #endif

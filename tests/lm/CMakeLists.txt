@@ -13,3 +13,6 @@ weft_on_device(tuning)
 
 weft_test(narrow SOURCES test_narrow.c LINK test_support)
 weft_on_device(narrow)
+
+weft_test(routed SOURCES test_routed.c LINK test_support)
+weft_on_device(routed)
