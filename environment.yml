@@ -11,6 +11,7 @@ dependencies:
   - mesa-lavapipe=26.2.3
   - jansson=2.15.0
   - pcre2=10.47
+  - libutf8proc=2.11.3
   - yaml=0.2.5
   - leptonica=1.87.0
   - libpng=1.6.59

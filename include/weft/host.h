@@ -32,19 +32,41 @@ typedef weft_status (*weft_json_visitor)(const weft_json_value *value, void *sta
 /* A match of a regular expression: the bytes from `start` up to `end`. */
 typedef weft_status (*weft_match_visitor)(size_t start, size_t end, void *state);
 
+/* Unicode's normal forms, and its two letter cases. A letter's case changes without regard to its
+ * neighbours or to any language. */
+typedef enum weft_text_form {
+    WEFT_TEXT_NFC,
+    WEFT_TEXT_NFD,
+    WEFT_TEXT_NFKC,
+    WEFT_TEXT_NFKD,
+    WEFT_TEXT_LOWERCASE,
+    WEFT_TEXT_UPPERCASE
+} weft_text_form;
+
+/* `size` bytes of UTF-8, which need last only while they are visited. */
+typedef weft_status (*weft_text_visitor)(const char *text, size_t size, void *state);
+
 typedef struct weft_host {
     /* Parses a document and visits each value, an array or an object before what it holds. Stops
      * at a visit that fails. Bad JSON is WEFT_ERROR_FORMAT, with weft_set_last_error. */
     weft_status (*parse_json)(const char *text, size_t size, weft_json_visitor visit, void *state,
                               void *user);
-    /* Regular expressions over Unicode, with classes such as \p{L}. Only BPE tokenizers use them.
-     * `match_regex` visits, in order, each match that is not empty, and stops at a visit that
-     * fails. Its text is well-formed UTF-8. A visit may match another expression. */
+    /* Regular expressions over Unicode, with classes such as \p{L}; the pattern \X matches a
+     * grapheme cluster. Only tokenizers use them. `match_regex` visits, in order, each match that
+     * is not empty, and stops at a visit that fails. Its text is well-formed UTF-8. A visit may
+     * match another expression. */
     weft_status (*compile_regex)(const char *pattern, void **regex, void *user);
     weft_status (*match_regex)(void *regex, const char *text, size_t size, weft_match_visitor visit,
                                void *state, void *user);
     void (*free_regex)(void *regex, void *user);
     void *user;
+    /* Puts well-formed UTF-8 into a form, and visits the result once. Only tokenizers with a
+     * normalizer and chat templates use it. */
+    weft_status (*normalize)(weft_text_form form, const char *text, size_t size,
+                             weft_text_visitor visit, void *state, void *user);
+    /* What the local clock shows, as the seconds since it showed the start of 1970. Only chat
+     * templates that print the date use it. */
+    double (*local_time)(void *user);
 } weft_host;
 
 /* Takes a file's bytes, piece by piece. A failure ends the writing. */

@@ -1,6 +1,6 @@
-/* Tokenizers: UTF-8 text to token ids, and back. A tokenizer never changes once it is made, so
- * threads may share one. A learner, a detokenizer or a list of tokens is for one thread at a time.
- */
+/* Tokenizers: UTF-8 text to token ids, and back. A tokenizer never changes once it is made and
+ * configured, so threads may share one. A learner, a detokenizer or a list of tokens is for one
+ * thread at a time. */
 #ifndef WEFT_TOKENIZER_H
 #define WEFT_TOKENIZER_H
 
@@ -66,6 +66,22 @@ WEFT_API weft_status weft_tokenizer_read(const weft_host *host, const char *json
                                          weft_tokenizer **tokenizer);
 WEFT_API weft_status weft_tokenizer_write(const weft_tokenizer *tokenizer, weft_writer writer);
 
+/* Takes the chat template and the named tokens, such as "eos_token", from Transformers'
+ * tokenizer_config.json or special_tokens_map.json. They replace those of an earlier call. */
+WEFT_API weft_status weft_tokenizer_configure(weft_tokenizer *tokenizer, const weft_host *host,
+                                              const char *json, size_t size);
+
+/* Takes the chat template from the text of a chat_template.jinja. A mistake in a template is
+ * reported when a conversation is encoded, so that the tokenizer still serves for plain text. */
+WEFT_API weft_status weft_tokenizer_set_chat_template(weft_tokenizer *tokenizer,
+                                                      const weft_host *host, const char *source,
+                                                      size_t size);
+
+/* Writes a tokenizer_config.json with the named tokens and the model's own chat template. Ask for
+ * the built-in template if the model has none and has been trained on conversations. */
+WEFT_API weft_status weft_tokenizer_write_config(const weft_tokenizer *tokenizer,
+                                                 bool with_builtin_template, weft_writer writer);
+
 /* ---- The vocabulary ---- */
 
 /* The ids run from 0 to one less than this. */
@@ -81,11 +97,16 @@ WEFT_API const char *weft_tokenizer_spell(const weft_tokenizer *tokenizer, int32
 WEFT_API int32_t weft_tokenizer_special(const weft_tokenizer *tokenizer, const char *spelling);
 WEFT_API bool weft_tokenizer_is_special(const weft_tokenizer *tokenizer, int32_t id);
 
+/* The spelling of the token with a name such as "bos_token", "eos_token" or "pad_token"; NULL if
+ * the tokenizer's configuration has no such name. */
+WEFT_API const char *weft_tokenizer_named_token(const weft_tokenizer *tokenizer, const char *name);
+
 /* The token that the file puts before each sequence, as Llama 3's does, or WEFT_NO_TOKEN. Encoding
  * a text does not add it. */
 WEFT_API int32_t weft_tokenizer_start_token(const weft_tokenizer *tokenizer);
 
-/* The token that ends each document of training data, such as "<|endoftext|>", or WEFT_NO_TOKEN. */
+/* The token that ends each document of training data: "<|endoftext|>", "<|end_of_text|>" or "</s>",
+ * or else the one named "eos_token", or else WEFT_NO_TOKEN. */
 WEFT_API int32_t weft_tokenizer_end_token(const weft_tokenizer *tokenizer);
 
 /* ---- Encoding ---- */
@@ -114,6 +135,14 @@ WEFT_API weft_status weft_tokens_append(weft_tokens *tokens, int32_t id);
 WEFT_API void weft_tokens_free(weft_tokens *tokens);
 
 /* ---- Conversations ---- */
+
+/* The Jinja that renders conversations: the model's own, or else that of the built-in form below
+ * which the tokenizer has the tokens for, or else NULL. */
+WEFT_API const char *weft_tokenizer_chat_template(const weft_tokenizer *tokenizer);
+WEFT_API bool weft_tokenizer_has_own_template(const weft_tokenizer *tokenizer);
+
+/* The special token with which that template closes a reply, or WEFT_NO_TOKEN. */
+WEFT_API int32_t weft_tokenizer_reply_end(const weft_tokenizer *tokenizer);
 
 typedef enum weft_chat_role {
     WEFT_CHAT_USER,

@@ -134,7 +134,7 @@ static weft_status define_tokens(const weft_tokenizer_learner *learner, weft_tok
         WF_TRY(wf_tokenizer_define_added(tokenizer, tokenizer->pieces.count, special->bytes,
                                          special->size, true));
     }
-    return WEFT_OK;
+    return wf_chat_settle(tokenizer, learner->options.host);
 }
 
 weft_status weft_tokenizer_learner_finish(const weft_tokenizer_learner *learner,

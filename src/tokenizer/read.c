@@ -297,6 +297,8 @@ weft_status weft_tokenizer_read(const weft_host *host, const char *json, size_t 
         status = read_tokenizer(&state, root);
     if (status == WEFT_OK)
         status = keep_source(state.tokenizer, json, size);
+    if (status == WEFT_OK)
+        status = wf_chat_settle(state.tokenizer, host);
     wf_text_free(&state.spelling);
     wf_arena_free(&arena);
     *tokenizer = state.tokenizer;

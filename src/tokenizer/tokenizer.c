@@ -107,7 +107,8 @@ int32_t weft_tokenizer_end_token(const weft_tokenizer *tokenizer) {
     int32_t id = WEFT_NO_TOKEN;
     for (size_t i = 0; i < WF_COUNT(spellings) && id == WEFT_NO_TOKEN; i++)
         id = weft_tokenizer_special(tokenizer, spellings[i]);
-    return id;
+    const char *named = weft_tokenizer_named_token(tokenizer, "eos_token");
+    return id == WEFT_NO_TOKEN && named ? weft_tokenizer_special(tokenizer, named) : id;
 }
 
 weft_status wf_check_utf8(const char *text, size_t size) {

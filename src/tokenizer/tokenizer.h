@@ -2,6 +2,7 @@
 #define WF_TOKENIZER_TOKENIZER_H
 
 #include "tokenizer/added.h"
+#include "tokenizer/chat/settings.h"
 #include "tokenizer/split.h"
 #include "tokenizer/tables.h"
 #include "weft/tokenizer.h"
@@ -36,6 +37,7 @@ struct weft_tokenizer {
     wf_number_map ranks;      /* by pair of ids */
     const char *source;       /* the file that it was read from, if any */
     size_t source_size;
+    wf_chat_settings chat;
 };
 
 /* A tokenizer with no tokens. Each id is then defined once, in any order, below WF_MOST_TOKENS. */

@@ -1,4 +1,4 @@
-// The `weft_host` of JavaScript: JSON.parse and RegExp.
+// The `weft_host` of JavaScript: JSON.parse, RegExp and String.normalize.
 import { WeftError, messageOf } from "../error.js";
 import { abi } from "../generated/abi.js";
 import { named } from "./c-types.js";
@@ -89,8 +89,18 @@ function parseJson(heap: Heap, bytes: Uint8Array, visit: (value: number) => numb
   }
 }
 
+/** RegExp has no \X, so a segmenter finds grapheme clusters. */
+type Pattern = RegExp | Intl.Segmenter;
+
+function* matchesOf(pattern: Pattern, text: string): Generator<[index: number, match: string]> {
+  if (pattern instanceof RegExp)
+    for (const { index, 0: match } of text.matchAll(pattern)) yield [index, match];
+  else for (const { index, segment } of pattern.segment(text)) yield [index, segment];
+}
+
 /** Tokenizers match contractions with (?i:'s|'t), which only the latest engines know. */
-function compileRegex(pattern: string): RegExp {
+function compileRegex(pattern: string): Pattern {
+  if (pattern === "\\X") return new Intl.Segmenter();
   const foldings: Record<string, string> = { s: "\u017f", k: "\u212a" };
   const anyCase = (letter: string): string =>
     `[${letter}${letter.toUpperCase()}${foldings[letter] ?? ""}]`;
@@ -106,7 +116,7 @@ function compileRegex(pattern: string): RegExp {
 }
 
 /** Visits each match by its place in UTF-8. */
-function matchRegex(regex: RegExp, text: string, visit: RawFunction): number {
+function matchRegex(regex: Pattern, text: string, visit: RawFunction): number {
   let [unit, byte] = [0, 0];
   const advanceTo = (end: number): number => {
     for (; unit < end; unit++) {
@@ -116,11 +126,29 @@ function matchRegex(regex: RegExp, text: string, visit: RawFunction): number {
     }
     return byte;
   };
-  for (const { index, 0: match } of text.matchAll(regex)) {
+  for (const [index, match] of matchesOf(regex, text)) {
     const status = match ? visit(advanceTo(index), advanceTo(index + match.length)) : 0;
     if (status !== 0) return status;
   }
   return 0;
+}
+
+/** In the order of weft_text_form. On its own, toLowerCase gives a word's last sigma another form. */
+const TEXT_FORMS: readonly ((text: string) => string)[] = [
+  ...["NFC", "NFD", "NFKC", "NFKD"].map((form) => (text: string) => text.normalize(form)),
+  (text) => text.replaceAll("Σ", "σ").toLowerCase(),
+  (text) => text.toUpperCase(),
+];
+
+function visitText(heap: Heap, text: string, visit: RawFunction): number {
+  const bytes = encoder.encode(text);
+  const address = heap.allocate(bytes.length + 1);
+  try {
+    heap.bytes(address, bytes.length).set(bytes);
+    return visit(address, bytes.length);
+  } finally {
+    heap.free(address);
+  }
 }
 
 /** Gives the address of a host that lasts as long as the instance. */
@@ -139,7 +167,7 @@ export function createHost(instance: Instance): number {
     heap.setWord(host + memberOf("weft_host", field).offset, pointer);
   };
 
-  const regexes = new Map<number, RegExp>();
+  const regexes = new Map<number, Pattern>();
   let latest = 0;
   add("parseJson", (text, size, visit, state) =>
     parseJson(heap, heap.bytes(text, size), (value) => heap.functionAt(visit)(value, state)),
@@ -156,5 +184,12 @@ export function createHost(instance: Instance): number {
     return matchRegex(regex, heap.string(text, size), (start, end) => take(start, end, state));
   });
   add("freeRegex", (id) => Number(regexes.delete(id)));
+  add("normalize", (form, text, size, visit, state) => {
+    const take = heap.functionAt(visit);
+    const change = TEXT_FORMS[form];
+    if (!change) throw new WeftError("argument", `there is no form of text ${form}`);
+    return visitText(heap, change(heap.string(text, size)), (at, count) => take(at, count, state));
+  });
+  add("localTime", () => Date.now() / 1000 - new Date().getTimezoneOffset() * 60);
   return host;
 }

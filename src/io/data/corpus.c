@@ -11,7 +11,7 @@
 #include "base/checksum.h"
 #include "base/size.h"
 #include "io/data/tokens.h"
-#include "io/load/lm_folder.h"
+#include "io/load/tokenizer_file.h"
 #include "io/os/cache.h"
 #include "io/os/file.h"
 

@@ -1,6 +1,10 @@
+#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier) */
+#include <time.h>
+
 #include "base/error.h"
 #include "io/host/json_text.h"
 #include "io/host/regex.h"
+#include "io/host/unicode.h"
 #include "weft/io.h"
 
 static weft_json_value describe(json_t *json, const char *key) {
@@ -44,10 +48,20 @@ static weft_status parse_json(const char *text, size_t size, weft_json_visitor v
     return status;
 }
 
+static double local_time(void *user) {
+    (void)user;
+    time_t now = time(NULL);
+    struct tm local = {0};
+    localtime_r(&now, &local);
+    return (double)(now + local.tm_gmtoff);
+}
+
 const weft_host *weft_native_host(void) {
     static const weft_host host = {.parse_json = parse_json,
                                    .compile_regex = wf_regex_compile,
                                    .match_regex = wf_regex_match,
-                                   .free_regex = wf_regex_free};
+                                   .free_regex = wf_regex_free,
+                                   .normalize = wf_unicode_normalize,
+                                   .local_time = local_time};
     return &host;
 }

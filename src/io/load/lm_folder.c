@@ -21,26 +21,6 @@ weft_status wf_lm_paths_in(const char *folder, wf_arena *arena, wf_lm_paths *pat
     return arena->failed ? wf_fail_memory() : WEFT_OK;
 }
 
-weft_status wf_tokenizer_load(const char *path, weft_tokenizer **tokenizer) {
-    wf_text json = {0};
-    weft_status status = wf_file_read(path, WF_MOST_TOKENIZER_BYTES, &json);
-    if (status == WEFT_OK)
-        status = wf_blame_file(
-            path, weft_tokenizer_read(weft_native_host(), json.data, json.length, tokenizer));
-    wf_text_free(&json);
-    return status;
-}
-
-weft_status wf_produce_tokenizer(weft_writer writer, void *tokenizer) {
-    return weft_tokenizer_write(tokenizer, writer);
-}
-
-weft_status weft_tokenizer_store(const weft_tokenizer *tokenizer, const char *path) {
-    WF_REQUIRE(tokenizer);
-    WF_REQUIRE(path);
-    return wf_file_produce(path, wf_produce_tokenizer, (void *)tokenizer);
-}
-
 static weft_status load_config(const char *path, weft_lm_config *config) {
     wf_text json = {0};
     weft_status status = wf_file_read(path, WF_MOST_SETTINGS_BYTES, &json);

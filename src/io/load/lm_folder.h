@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/size.h"
+#include "io/load/tokenizer_file.h"
 #include "weft/io.h"
 
 #define WF_ADAPTER_CONFIG "adapter_config.json"
@@ -17,11 +18,6 @@ typedef struct wf_lm_paths {
 } wf_lm_paths;
 
 weft_status wf_lm_paths_in(const char *folder, wf_arena *arena, wf_lm_paths *paths);
-
-#define WF_MOST_TOKENIZER_BYTES ((size_t)(256 * WF_MIB))
-
-weft_status wf_tokenizer_load(const char *path, weft_tokenizer **tokenizer);
-weft_status wf_produce_tokenizer(weft_writer writer, void *tokenizer);
 
 /* Fails unless `source` is a folder, or else has the form of a name on the hub. */
 weft_status wf_lm_check_source(const char *source);

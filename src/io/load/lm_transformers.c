@@ -94,13 +94,18 @@ static weft_status read_config(loader *self, const char *name) {
     return wf_file_read(path, WF_MOST_SETTINGS_BYTES, &self->config);
 }
 
+static weft_status find_companion(const char *name, const char **path, void *self) {
+    wf_hub_file file = {.name = name, .optional = true, .most_bytes = WF_MOST_SETTINGS_BYTES};
+    return locate(self, file, path);
+}
+
 static weft_status load(loader *self, weft_device *device, weft_lm **lm,
                         weft_tokenizer **tokenizer) {
     WF_TRY(read_config(self, "config.json"));
     const char *path;
     wf_hub_file file = {.name = "tokenizer.json", .most_bytes = WF_MOST_TOKENIZER_BYTES};
     WF_TRY(locate(self, file, &path));
-    WF_TRY(wf_tokenizer_load(path, tokenizer));
+    WF_TRY(wf_tokenizer_load_with(path, find_companion, self, tokenizer));
     WF_TRY(open_weights(self));
     return wf_blame_file(self->model,
                          weft_lm_import(device, weft_native_host(), wf_text_string(&self->config),

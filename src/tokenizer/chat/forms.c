@@ -1,5 +1,5 @@
-/* Conversations as tokens. A message is an opening token, a heading, its text and a closing token.
- */
+/* The built-in forms of conversations, for tokenizers with no chat template. A message is an
+ * opening token, a heading, its text and a closing token. */
 #include <string.h>
 
 #include "base/size.h"
@@ -13,7 +13,7 @@ enum {
 typedef struct chat_form {
     const char *opening[ROLES]; /* special tokens, if the form has them */
     const char *heading[ROLES]; /* text */
-    const char *closing;        /* a special token */
+    const char *closing;        /* a special token; NULL for the one that ends documents */
     const char *gap;            /* text after it */
     const char *divider, *lead; /* a special token after the heading and text after that, if any */
 } chat_form;
@@ -30,23 +30,35 @@ static const chat_form forms[] = {
      "",
      "<|end_header_id|>",
      "\n\n"},
-    {{NULL}, {"User:\n", "Assistant:\n", "System:\n"}, "<|endoftext|>", ""}};
+    {{NULL}, {"User:\n", "Assistant:\n", "System:\n"}, NULL, ""}};
 
 static bool lacks(const weft_tokenizer *tokenizer, const char *special) {
     return special && weft_tokenizer_special(tokenizer, special) == WEFT_NO_TOKEN;
+}
+
+static int32_t closing_token(const weft_tokenizer *tokenizer, const chat_form *form) {
+    return form->closing ? weft_tokenizer_special(tokenizer, form->closing)
+                         : weft_tokenizer_end_token(tokenizer);
 }
 
 static bool has_tokens(const weft_tokenizer *tokenizer, const chat_form *form) {
     for (int role = 0; role < ROLES; role++)
         if (lacks(tokenizer, form->opening[role]))
             return false;
-    return !lacks(tokenizer, form->closing) && !lacks(tokenizer, form->divider);
+    return closing_token(tokenizer, form) != WEFT_NO_TOKEN && !lacks(tokenizer, form->divider);
+}
+
+static const chat_form *first_form(const weft_tokenizer *tokenizer) {
+    for (const chat_form *form = forms; form < forms + WF_COUNT(forms); form++)
+        if (has_tokens(tokenizer, form))
+            return form;
+    return NULL;
 }
 
 static weft_status find_form(const weft_tokenizer *tokenizer, const chat_form **form) {
-    for (*form = forms; *form < forms + WF_COUNT(forms); ++*form)
-        if (has_tokens(tokenizer, *form))
-            return WEFT_OK;
+    *form = first_form(tokenizer);
+    if (*form)
+        return WEFT_OK;
     return wf_fail(WEFT_ERROR_UNSUPPORTED,
                    "the tokenizer has no tokens for conversations, such as <|user|> or "
                    "<|im_start|>");
@@ -79,7 +91,7 @@ static weft_status open_message(const weft_tokenizer *tokenizer, const chat_form
 
 static weft_status close_message(const weft_tokenizer *tokenizer, const chat_form *form,
                                  weft_tokens *tokens) {
-    WF_TRY(add_special(tokenizer, form->closing, tokens));
+    WF_TRY(weft_tokens_append(tokens, closing_token(tokenizer, form)));
     return weft_tokenizer_encode(tokenizer, form->gap, strlen(form->gap), tokens);
 }
 
@@ -127,13 +139,64 @@ weft_status weft_tokenizer_open_reply(const weft_tokenizer *tokenizer, weft_toke
     WF_REQUIRE(end);
     const chat_form *form;
     WF_TRY(find_form(tokenizer, &form));
-    *end = weft_tokenizer_special(tokenizer, form->closing);
+    *end = closing_token(tokenizer, form);
     size_t before = tokens->count;
     weft_status status =
         open_message(tokenizer, form, &(weft_chat_message){WEFT_CHAT_ASSISTANT, ""}, tokens);
     if (status != WEFT_OK)
         tokens->count = before;
     return status;
+}
+
+/* ---- The same as a template ---- */
+
+static const char *or_empty(const char *text) {
+    return text ? text : "";
+}
+
+/* All that comes before a message's text. */
+static const char *header(wf_arena *arena, const chat_form *form, weft_chat_role role) {
+    return wf_format(arena, "%s%s%s%s", or_empty(form->opening[role]), form->heading[role],
+                     or_empty(form->divider), or_empty(form->lead));
+}
+
+/* Jinja reads a JSON string as JSON does. */
+static void write_literal(wf_text *text, const char *before, const char *literal) {
+    wf_text_printf(text, "%s", before);
+    wf_text_json_string(text, literal, strlen(literal));
+}
+
+static const char *spelling_of(const weft_tokenizer *tokenizer, wf_arena *arena, int32_t id) {
+    size_t size;
+    const char *bytes = weft_tokenizer_spell(tokenizer, id, &size);
+    return wf_format(arena, "%.*s", (int)size, or_empty(bytes));
+}
+
+const char *wf_builtin_template(weft_tokenizer *tokenizer, int32_t *reply_end) {
+    const chat_form *form = first_form(tokenizer);
+    *reply_end = form ? closing_token(tokenizer, form) : WEFT_NO_TOKEN;
+    if (!form)
+        return NULL;
+    wf_arena *arena = &tokenizer->arena;
+    wf_text text = {0};
+    write_literal(&text, "{%- set headers = {'user': ", header(arena, form, WEFT_CHAT_USER));
+    write_literal(&text, ", 'assistant': ", header(arena, form, WEFT_CHAT_ASSISTANT));
+    write_literal(&text, ", 'system': ", header(arena, form, WEFT_CHAT_SYSTEM));
+    write_literal(&text, "} %}\n{{- ", spelling_of(tokenizer, arena, tokenizer->start_token));
+    write_literal(&text,
+                  " }}\n{%- for message in messages %}\n"
+                  "    {%- if message.role not in headers %}\n"
+                  "        {{- raise_exception('A role is system, user or assistant.') }}\n"
+                  "    {%- endif %}\n"
+                  "    {{- headers[message.role] + message.content + ",
+                  wf_format(arena, "%s%s", spelling_of(tokenizer, arena, *reply_end), form->gap));
+    wf_text_printf(&text, "%s",
+                   " }}\n{%- endfor %}\n{%- if add_generation_prompt %}\n"
+                   "    {{- headers.assistant }}\n{%- endif %}\n");
+    arena->failed |= text.failed;
+    const char *source = wf_format(arena, "%s", wf_text_string(&text));
+    wf_text_free(&text);
+    return source;
 }
 
 /* ---- Finding the replies again ---- */
@@ -159,20 +222,14 @@ static size_t find(const int32_t *ids, size_t count, size_t at, int32_t id) {
     return at;
 }
 
-static const char *or_empty(const char *text) {
-    return text ? text : "";
-}
-
 weft_status wf_find_replies(const weft_tokenizer *tokenizer, const int32_t *ids, size_t count,
                             wf_arena *arena, wf_replies *replies) {
     const chat_form *form;
     WF_TRY(find_form(tokenizer, &form));
     const char *opening = form->opening[WEFT_CHAT_ASSISTANT];
-    const char *prefix =
-        wf_format(arena, "%s%s%s%s", or_empty(opening), form->heading[WEFT_CHAT_ASSISTANT],
-                  or_empty(form->divider), or_empty(form->lead));
+    const char *prefix = header(arena, form, WEFT_CHAT_ASSISTANT);
     int32_t opener = opening ? weft_tokenizer_special(tokenizer, opening) : WEFT_NO_TOKEN;
-    int32_t closer = weft_tokenizer_special(tokenizer, form->closing);
+    int32_t closer = closing_token(tokenizer, form);
     int32_t end = weft_tokenizer_end_token(tokenizer);
     size_t conversation = 0;
     for (size_t at = 0; at < count && !arena->failed; at++) {

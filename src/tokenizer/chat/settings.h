@@ -1,0 +1,29 @@
+/* What a tokenizer knows of conversations: its templates, and the special tokens that they name. */
+#ifndef WF_TOKENIZER_CHAT_SETTINGS_H
+#define WF_TOKENIZER_CHAT_SETTINGS_H
+
+#include "base/arena.h"
+#include "weft/tokenizer.h"
+
+typedef struct wf_named_token {
+    const char *name, *spelling; /* such as "eos_token" and "</s>" */
+} wf_named_token;
+
+typedef struct wf_chat_template {
+    const char *source; /* NULL if there is none */
+} wf_chat_template;
+
+typedef struct wf_chat_settings {
+    WF_LIST(wf_named_token) named;
+    wf_chat_template usual, for_tools;
+    bool own;          /* `usual` is the model's, and not that of a built-in form */
+    int32_t reply_end; /* or WEFT_NO_TOKEN */
+} wf_chat_settings;
+
+/* Brings the rest up to date with the tokens and the model's own template. */
+weft_status wf_chat_settle(weft_tokenizer *tokenizer, const weft_host *host);
+
+/* The first built-in form that the tokenizer has the tokens for, as Jinja in its arena; or NULL. */
+const char *wf_builtin_template(weft_tokenizer *tokenizer, int32_t *reply_end);
+
+#endif
