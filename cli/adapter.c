@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/size.h"
-#include "io/os/file.h"
+#include "output.h"
 #include "weft/io.h"
 
 #define MICRO 1e6
@@ -21,8 +21,7 @@ static void dump_kernel(const char *name, const char *wgsl, void *user) {
     for (size_t i = 0; name[i] != '\0' && i < MOST_NAME_LENGTH; i++)
         wf_text_append(&path, isalnum((unsigned char)name[i]) ? &name[i] : "_", 1);
     wf_text_printf(&path, ".wgsl");
-    weft_status status =
-        path.failed ? wf_fail_memory() : wf_file_replace(path.data, wgsl, strlen(wgsl));
+    weft_status status = path.failed ? wf_fail_memory() : cli_output_text(path.data, wgsl);
     if (status != WEFT_OK && adapter->dump_error[0] == '\0')
         snprintf(adapter->dump_error, sizeof adapter->dump_error, "%s", weft_last_error());
     wf_text_free(&path);

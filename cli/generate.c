@@ -4,8 +4,8 @@
 #include "base/arena.h"
 #include "base/size.h"
 #include "commands.h"
-#include "io/os/file.h"
 #include "model.h"
+#include "output.h"
 
 enum {
     MOST_BEAMS = 64,
@@ -72,8 +72,8 @@ static weft_status save_inspection(const request *job, weft_tokens *prompt, wf_a
     if (arena->failed)
         return wf_fail_memory();
     WF_TRY(weft_lm_inspect(job->model.lm, ids, (size_t)count, &results));
-    return wf_file_produce(job->inspection_path, produce_tensors,
-                           &(weft_safetensors_contents){tensors, WF_COUNT(tensors)});
+    return cli_output(job->inspection_path, produce_tensors,
+                      &(weft_safetensors_contents){tensors, WF_COUNT(tensors)});
 }
 
 static weft_status generate(request *job) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "commands.h"
+#include "output.h"
 #include "suggest.h"
 
 #define CLI_ADDRESS(name) &cli_##name,
@@ -55,5 +56,8 @@ int main(int argc, char **argv) {
         printf("weft %s\n", weft_version());
         return cli_finish(WEFT_OK);
     }
-    return run_command(argc - 1, argv + 1);
+    cli_inputs_watch();
+    int status = run_command(argc - 1, argv + 1);
+    cli_inputs_forget();
+    return status;
 }

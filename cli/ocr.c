@@ -1,13 +1,12 @@
-#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "adapter.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "commands.h"
+#include "output.h"
 #include "progress.h"
 #include "weft/io.h"
 
@@ -123,17 +122,6 @@ static weft_status print_page(request *job, const page *read) {
     return failed ? wf_fail_memory() : WEFT_OK;
 }
 
-static bool is_an_input(const request *job, const char *path) {
-    struct stat output, input;
-    if (stat(path, &output) != 0)
-        return false;
-    for (int i = 0; i < job->paths.count; i++)
-        if (stat(job->paths.items[i], &input) == 0 && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino)
-            return true;
-    return false;
-}
-
 /* Of several pages, the second goes from OUT.png to OUT-2.png. */
 static weft_status draw_page(const request *job, const page *read) {
     const char *suffix = strrchr(job->drawing, '.');
@@ -144,9 +132,7 @@ static weft_status draw_page(const request *job, const page *read) {
     if (has_several_pages(job, read))
         wf_text_printf(&path, "-%d", job->pages_seen);
     wf_text_printf(&path, "%s", suffix);
-    weft_status status = path.failed ? wf_fail_memory() : WEFT_OK;
-    if (status == WEFT_OK && is_an_input(job, path.data))
-        status = wf_fail(WEFT_ERROR_EXISTS, "--draw would replace the image %s", path.data);
+    weft_status status = path.failed ? wf_fail_memory() : cli_output_check(path.data);
     if (status == WEFT_OK)
         status = weft_ocr_draw(&read->pixels, &read->result, path.data);
     wf_text_free(&path);
@@ -188,6 +174,9 @@ static void read_file(request *job, const char *path) {
 }
 
 static int read_files(request *job) {
+    for (int i = 0; job->drawing && i < job->paths.count; i++)
+        if (cli_input(job->paths.items[i]) != WEFT_OK)
+            return cli_finish(WEFT_ERROR_MEMORY);
     job->progress = cli_progress_start("file", job->paths.count);
     for (int i = 0; i < job->paths.count && !job->stopped; i++) {
         if (job->ocr)

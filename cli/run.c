@@ -5,9 +5,12 @@
 #include "adapter.h"
 #include "base/arena.h"
 #include "commands.h"
-#include "io/os/file.h"
+#include "io/os/swap.h"
+#include "output.h"
 #include "profile.h"
 #include "weft/io.h"
+
+#define OUTPUT_NAME "output_%d.npy"
 
 enum {
     MOST_INPUTS = 1024
@@ -27,6 +30,7 @@ typedef struct job {
     weft_npy *files[MOST_INPUTS];
     weft_stored_tensor inputs[MOST_INPUTS];
     weft_onnx_session *session;
+    wf_swap swap;
 } job;
 
 /* Names and paths may both hold a '=', so the model's own names are tried first. */
@@ -52,20 +56,53 @@ static weft_status load_inputs(job *self) {
     return WEFT_OK;
 }
 
-static weft_status store_output(job *self, int index, weft_stored_tensor output) {
-    if (strcmp(output.dtype, "BF16") == 0) { /* which NumPy lacks */
+static bool is_output_name(const char *name) {
+    int end = 0;
+    return sscanf(name, "output_%*[0123456789].npy%n", &end) == 0 && end > 0 && name[end] == '\0';
+}
+
+/* An earlier model may have had more outputs than this one. */
+static weft_status drop_earlier_outputs(job *self) {
+    wf_names names;
+    WF_TRY(wf_folder_list(&self->arena, self->folder, &names));
+    for (int i = 0; i < names.count; i++) {
+        if (!is_output_name(names.items[i]))
+            continue;
+        WF_TRY(cli_output_check(wf_path_join(&self->arena, self->folder, names.items[i])));
+        WF_TRY(wf_swap_drop(&self->swap, names.items[i]));
+    }
+    return self->arena.failed ? wf_fail_memory() : WEFT_OK;
+}
+
+/* NumPy has no BF16. */
+static const char *stored_type(const weft_stored_tensor *output) {
+    return strcmp(output->dtype, "BF16") == 0 ? "F32" : output->dtype;
+}
+
+static weft_status stage_output(job *self, int index, weft_stored_tensor output) {
+    if (stored_type(&output) != output.dtype) {
         weft_stored_tensor wide = {output.name, "F32", output.shape, .size = 2 * output.size};
         void *data = WF_NEW(&self->arena, char, wide.size);
         WF_TRY(data ? weft_stored_convert(&output, wide.dtype, data, wide.size) : wf_fail_memory());
         output = wide;
         output.data = data;
     }
-    const char *path = wf_format(&self->arena, "%s/output_%d.npy", self->folder, index);
-    WF_TRY(self->arena.failed ? wf_fail_memory() : weft_npy_store(&output, NULL, path));
-    printf("%s  %s  [", path, output.dtype);
-    for (int axis = 0; axis < output.shape.rank; axis++)
-        printf("%s%" PRId64, axis > 0 ? ", " : "", output.shape.dims[axis]);
-    printf("]\n");
+    const char *path = wf_format(&self->arena, "%s/" OUTPUT_NAME, self->swap.staging, index);
+    return self->arena.failed ? wf_fail_memory() : weft_npy_store(&output, NULL, path);
+}
+
+static weft_status store_outputs(job *self, const weft_stored_tensor *outputs, int count) {
+    WF_TRY(wf_swap_begin(&self->swap, self->folder));
+    WF_TRY(drop_earlier_outputs(self));
+    for (int i = 0; i < count; i++)
+        WF_TRY(stage_output(self, i, outputs[i]));
+    WF_TRY(wf_swap_commit(&self->swap));
+    for (int i = 0; i < count; i++) {
+        printf("%s/" OUTPUT_NAME "  %s  [", self->folder, i, stored_type(&outputs[i]));
+        for (int axis = 0; axis < outputs[i].shape.rank; axis++)
+            printf("%s%" PRId64, axis > 0 ? ", " : "", outputs[i].shape.dims[axis]);
+        printf("]\n");
+    }
     return WEFT_OK;
 }
 
@@ -84,9 +121,7 @@ static weft_status run_model(job *self) {
     const weft_stored_tensor *outputs;
     WF_TRY(wf_blame_file(self->path, weft_onnx_session_run(self->session, self->inputs,
                                                            self->input_count, &outputs)));
-    WF_TRY(wf_folder_create(self->folder));
-    for (int i = 0; i < info->output_count; i++)
-        WF_TRY(store_output(self, i, outputs[i]));
+    WF_TRY(store_outputs(self, outputs, info->output_count));
     cli_adapter_announce(&self->adapter);
     weft_program *program = weft_onnx_session_program(self->session);
     return self->profile ? cli_profile(&program, 1) : WEFT_OK;
@@ -115,6 +150,7 @@ static int run(const cli_command *command, int argc, char **argv) {
         return cli_wrong_call(command, "name a folder with --out");
     self.path = operands.items[0];
     weft_status status = run_model(&self);
+    wf_swap_end(&self.swap);
     weft_onnx_session_destroy(self.session);
     for (int i = 0; i < self.input_count; i++)
         weft_npy_close(self.files[i]);

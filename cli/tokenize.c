@@ -3,7 +3,7 @@
 
 #include "commands.h"
 #include "data.h"
-#include "io/os/file.h"
+#include "output.h"
 
 typedef struct request {
     cli_operands files;
@@ -23,11 +23,15 @@ static weft_status print_text(const weft_corpus_info *info) {
     return WEFT_OK;
 }
 
+static weft_status produce_tokenizer(weft_writer writer, void *tokenizer) {
+    return weft_tokenizer_write(tokenizer, writer);
+}
+
 static weft_status deliver(const request *job, const weft_corpus *corpus) {
     const weft_corpus_info *info = weft_corpus_describe(corpus);
     cli_data_announce(corpus);
     if (job->out)
-        WF_TRY(weft_tokenizer_store(info->tokenizer, job->out));
+        WF_TRY(cli_output(job->out, produce_tokenizer, (void *)info->tokenizer));
     if (job->text)
         return print_text(info);
     for (size_t i = 0; job->ids && i < info->data.count; i++)
@@ -38,10 +42,19 @@ static weft_status deliver(const request *job, const weft_corpus *corpus) {
     return WEFT_OK;
 }
 
-static weft_status carry_out(request *job) {
-    if (job->out && !job->overwrite && wf_path_exists(job->out))
+static weft_status check_output(const request *job) {
+    for (int i = 0; i < job->files.count; i++)
+        WF_TRY(cli_input(job->files.items[i]));
+    WF_TRY(cli_output_check(job->out));
+    if (!job->overwrite && wf_path_describe(job->out).kind == WF_PATH_FILE)
         return wf_fail(WEFT_ERROR_EXISTS, "%s already exists; replace it with --overwrite",
                        job->out);
+    return WEFT_OK;
+}
+
+static weft_status carry_out(request *job) {
+    if (job->out)
+        WF_TRY(check_output(job));
     weft_corpus *corpus;
     weft_status status = weft_corpus_open((const char *const *)job->files.items, job->files.count,
                                           &job->data.options, &corpus);

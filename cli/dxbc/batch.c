@@ -1,14 +1,11 @@
 /* Many shaders at once: it goes on past refusals, and totals them by cause. */
-#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
-#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "command.h"
 #include "dxbc/dxbc.h"
-#include "io/os/file.h"
+#include "output.h"
 
 #define NOT_A_SHADER "not a DXBC file"
 
@@ -27,27 +24,31 @@ typedef struct batch {
 
 /* Finding the files */
 
+/* As when the results of an earlier batch lie beside their shaders. */
+static bool is_result(const char *name) {
+    const char *dot = strrchr(name, '.');
+    return dot &&
+           (strcmp(dot, ".wgsl") == 0 || strcmp(dot, ".json") == 0 || strcmp(dot, ".asm") == 0);
+}
+
 /* Links to folders are not followed, so the search ends. */
 static weft_status search(wf_arena *arena, const char *folder, const char *prefix,
                           dxbc_jobs *jobs) {
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return wf_fail_errno("read", folder);
-    weft_status status = WEFT_OK;
-    for (struct dirent *entry; status == WEFT_OK && (entry = readdir(listing)) != NULL;) {
-        dxbc_job job = {.path = wf_format(arena, "%s/%s", folder, entry->d_name),
-                        .name = wf_format(arena, "%s%s", prefix, entry->d_name),
-                        .found = true};
-        struct stat info;
-        if (entry->d_name[0] == '.')
+    wf_names names;
+    WF_TRY(wf_folder_list(arena, folder, &names));
+    for (int i = 0; i < names.count; i++) {
+        if (names.items[i][0] == '.' || is_result(names.items[i]))
             continue;
-        if (lstat(job.path, &info) == 0 && S_ISDIR(info.st_mode))
-            status = search(arena, job.path, wf_format(arena, "%s/", job.name), jobs);
-        else if (stat(job.path, &info) != 0 || S_ISREG(info.st_mode))
+        dxbc_job job = {.path = wf_format(arena, "%s/%s", folder, names.items[i]),
+                        .name = wf_format(arena, "%s%s", prefix, names.items[i]),
+                        .found = true};
+        wf_path_info info = wf_path_describe(job.path);
+        if (info.kind == WF_PATH_FOLDER && !info.is_link)
+            WF_TRY(search(arena, job.path, wf_format(arena, "%s/", job.name), jobs));
+        else if (info.kind == WF_PATH_FILE || info.kind == WF_PATH_MISSING)
             (void)WF_PUSH(arena, &jobs->list, job);
     }
-    closedir(listing);
-    return arena->failed ? wf_fail_memory() : status;
+    return arena->failed ? wf_fail_memory() : WEFT_OK;
 }
 
 /* The last part of a path, or "" where that would not be a name. */
@@ -97,6 +98,12 @@ static weft_status order_jobs(dxbc_jobs *jobs, bool writes) {
 
 /* Doing the work */
 
+/* Before any result is written, since that could have the name of a later job's shader. */
+static weft_status protect(const dxbc_job *job) {
+    WF_TRY(cli_input(job->path));
+    return job->pixel_path ? cli_input(job->pixel_path) : WEFT_OK;
+}
+
 /* These files can be made again, so they are not worth a flush to the disk each. */
 static weft_status save(const batch *b, const dxbc_job *job, const char *extension,
                         const char *text) {
@@ -105,15 +112,9 @@ static weft_status save(const batch *b, const dxbc_job *job, const char *extensi
     const char *path = wf_format(b->arena, "%s/%s.%s", b->folder, job->name, extension);
     if (b->arena->failed)
         return wf_fail_memory();
-    WF_TRY(wf_folder_create(wf_format(b->arena, "%.*s", (int)(strrchr(path, '/') - path), path)));
-    FILE *file = fopen(path, "wb");
-    bool written = file && fputs(text, file) >= 0;
-    if (file && fclose(file) == 0 && written)
-        return WEFT_OK;
-    weft_status status = wf_fail_errno("write", path);
-    if (file)
-        remove(path); /* a part of a shader would pass for a whole one */
-    return status;
+    WF_TRY(wf_folder_create(wf_path_folder(b->arena, path)));
+    WF_TRY(cli_output_check(path));
+    return wf_file_produce_unflushed(path, wf_produce_bytes, &(weft_bytes){text, strlen(text)});
 }
 
 static weft_status note_refusal(batch *b, const dxbc_job *job) {
@@ -175,6 +176,8 @@ int dxbc_run_batch(wf_arena *arena, dxbc_jobs *jobs, const weft_dxbc_options *op
                    const char *folder) {
     batch b = {arena, options, folder};
     weft_status status = order_jobs(jobs, folder != NULL);
+    for (int i = 0; status == WEFT_OK && folder && i < jobs->list.count; i++)
+        status = protect(&jobs->list.items[i]);
     for (int i = 0; status == WEFT_OK && i < jobs->list.count; i++)
         status = run_job(&b, &jobs->list.items[i]);
     if (status == WEFT_OK)

@@ -17,16 +17,16 @@ typedef struct dxbc_jobs {
     WF_LIST(dxbc_job) list;
 } dxbc_jobs;
 
-/* dxbc.c */
+/* job.c */
 weft_status dxbc_translate(const dxbc_job *job, const weft_dxbc_options *options,
                            weft_dxbc **shader);
 weft_status dxbc_disassemble(const char *path, char **listing);
 
-/* dxbc_lists.c: the files of overrides and of pairs. */
+/* lists.c: the files of overrides and of pairs. */
 weft_status dxbc_read_overrides(wf_arena *arena, const char *path, weft_dxbc_options *options);
 weft_status dxbc_read_pairs(wf_arena *arena, const char *path, dxbc_jobs *jobs);
 
-/* dxbc_batch.c. `folder` is NULL to write nothing; `options` is NULL to disassemble. */
+/* batch.c. `folder` is NULL to write nothing; `options` is NULL to disassemble. */
 weft_status dxbc_find_jobs(wf_arena *arena, char **paths, int count, dxbc_jobs *jobs);
 int dxbc_run_batch(wf_arena *arena, dxbc_jobs *jobs, const weft_dxbc_options *options,
                    const char *folder);

@@ -9,6 +9,7 @@
 
 #include "base/size.h"
 #include "commands.h"
+#include "output.h"
 #include "profile.h"
 
 enum {
@@ -82,7 +83,23 @@ static weft_run_options options_of(const cli_training *job, char base_path[PATH_
     return options;
 }
 
+/* The run itself knows the files of its data, but not those that its first weights came from. */
+static weft_status keep_first_weights(const char *folder) {
+    static const char *const names[] = {"model.safetensors", "best.safetensors", "config.json",
+                                        "adapter/adapter_model.safetensors"};
+    wf_arena arena = {0};
+    weft_status status = WEFT_OK;
+    for (size_t i = 0; i < WF_COUNT(names) && status == WEFT_OK; i++) {
+        const char *path = wf_path_join(&arena, folder, names[i]);
+        status = arena.failed ? wf_fail_memory() : cli_output_check(path);
+    }
+    wf_arena_free(&arena);
+    return status;
+}
+
 static weft_status open_run(cli_training *job, const weft_run_options *options, weft_run **run) {
+    if (job->model.lm)
+        WF_TRY(keep_first_weights(job->folder));
     weft_status status =
         cli_data_end(&job->data, weft_run_open(job->model.adapter.device, options, run));
     if (status == WEFT_ERROR_EXISTS)
@@ -183,7 +200,16 @@ static weft_status train(const cli_training *job, weft_run *run, cli_progress *b
         if (leads(job))
             show(bar, progress, &report);
     }
-    return weft_run_save(run);
+    cli_progress_clear(bar);
+    if (job->overwrite && progress->step == 0 && bar->total > 0) {
+        fprintf(stderr, "Stopped before the first step, so no run in %s was replaced.\n",
+                job->folder);
+        return WEFT_OK;
+    }
+    WF_TRY(weft_run_save(run));
+    if (leads(job))
+        print_outcome(job, progress);
+    return WEFT_OK;
 }
 
 static weft_status estimate(cli_training *job, const weft_run_options *options) {
@@ -217,8 +243,6 @@ static weft_status carry_out(cli_training *job) {
         announce(job, run);
     weft_status status = train(job, run, &bar);
     cli_progress_clear(&bar);
-    if (status == WEFT_OK && leads(job))
-        print_outcome(job, weft_lm_trainer_progress(weft_run_trainer(run)));
     /* Profiling takes a step of its own, so it comes after the last save. */
     if (status == WEFT_OK && job->profile && leads(job))
         status = cli_profile_trainer(weft_lm_trainer_base(weft_run_trainer(run)));

@@ -34,6 +34,10 @@ WEFT_API weft_status weft_checkpoint_store(weft_model *model,
                                            const weft_checkpoint_options *options,
                                            const char *path);
 
+/* From now on `on_read` hears of each file that this thread's calls are about to read, so that a
+ * program can refuse to write over its inputs. Its failure is that of the call. NULL ends this. */
+WEFT_API void weft_watch_reads(weft_status (*on_read)(const char *path, void *user), void *user);
+
 /* The cache of tunings is in $WEFT_CACHE, or else in weft/ of $XDG_CACHE_HOME or ~/.cache. Loading
  * adds those of this adapter, driver and WebGPU library, if there are any; after a failure the
  * device works as before. Storing replaces them with the device's, so load first. */
@@ -147,7 +151,7 @@ typedef struct weft_run weft_run;
 typedef enum weft_run_mode {
     WEFT_RUN_NEW,      /* WEFT_ERROR_EXISTS if the folder holds a run */
     WEFT_RUN_RESUME,   /* goes on from the folder's checkpoint; with none it is WEFT_RUN_NEW */
-    WEFT_RUN_OVERWRITE /* replaces the folder's run, once all else is ready */
+    WEFT_RUN_OVERWRITE /* replaces the folder's run, which stays until the new one is first saved */
 } weft_run_mode;
 
 typedef struct weft_run_options {
@@ -178,7 +182,8 @@ typedef struct weft_run_options {
 WEFT_API weft_status weft_run_settings(const char *folder, weft_lm_config *config,
                                        weft_lm_recipe *recipe, bool *found);
 
-/* Reads the text, compiles the step and locks the folder. A new run saves its first checkpoint. */
+/* Reads the text, compiles the step and locks the folder. A new run saves its first checkpoint,
+ * unless it replaces another. A run never writes over a file of its data. */
 WEFT_API weft_status weft_run_open(weft_device *device, const weft_run_options *options,
                                    weft_run **run);
 

@@ -74,7 +74,7 @@ def test_damaged_description(halfway, name, old, new, words):
 def test_full_disk(name, text, halfway):
     """Every write to /dev/full fails as on a full disk."""
     checkpoint = (halfway / "model.safetensors").read_bytes()
-    (halfway / f"{name}.tmp").symlink_to("/dev/full")
+    (halfway / f"{name}.weft.tmp").symlink_to("/dev/full")
     lines = train(text, halfway, "--resume", status=1).stderr.splitlines()
     assert [line for line in lines if line.startswith("weft:")] == lines[-1:]
     assert lines[-1] == f"weft: cannot write {halfway / name}: No space left on device"

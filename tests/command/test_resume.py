@@ -37,7 +37,7 @@ def test_sigkill_at_any_moment_loses_nothing(text, unbroken, tmp_path):
     chance = random.Random(0)
 
     def writing(name):
-        return lambda: (folder / f"{name}.tmp").exists() or logged_lines(folder) > 10
+        return lambda: (folder / f"{name}.weft.tmp").exists() or logged_lines(folder) > 10
 
     def logged(count):
         return lambda: logged_lines(folder) >= count
@@ -62,7 +62,7 @@ def test_what_a_kill_leaves_half_written_is_dropped(text, unbroken, tmp_path):
     train(text, tmp_path, *FLAGS, "--until=31")
     with (tmp_path / "log.jsonl").open("a") as log:
         log.write('{"step": 32, "loss": 9}\n{"step": 3')
-    (tmp_path / "model.safetensors.tmp").write_bytes(b"half")
+    (tmp_path / "model.safetensors.weft.tmp").write_bytes(b"half")
     train(text, tmp_path, "--resume")
     assert contents(tmp_path) == unbroken
 

@@ -90,7 +90,9 @@ int __wrap_fclose(FILE *stream) {
     return writes && is_full() ? EOF : result;
 }
 
+/* Only the rename that fills the disk fails: one back to a name that was just freed takes no room.
+ */
 int __wrap_rename(const char *from, const char *to) {
-    return is_full() ? -1 : __real_rename(from, to);
+    return !full && is_full() ? -1 : __real_rename(from, to);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */

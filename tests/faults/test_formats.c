@@ -15,7 +15,7 @@ static const weft_stored_tensor tensors[] = {{"matrix", "F32", {2, {2, 3}}, matr
 
 /* A store that fails must leave no file, under either name. */
 static weft_status check_store(weft_status status) {
-    assert_false(wf_path_exists(PATH ".tmp"));
+    assert_false(wf_path_exists(PATH WF_TEMPORARY_ENDING));
     assert_int_equal(wf_path_exists(PATH), status == WEFT_OK);
     return status;
 }

@@ -146,7 +146,7 @@ def test_draw(ocr, toys, tmp_path):
     assert (tmp_path / "boxes-2.png").read_bytes() == drawing.read_bytes()
 
     before = drawing.read_bytes()
-    assert "would replace" in ocr(drawing, "--draw", drawing, status=1).stderr
+    assert "is an input" in ocr(drawing, "--draw", drawing, status=1).stderr
     assert drawing.read_bytes() == before
     assert "cannot write" in ocr(source, "--draw", tmp_path / "no/such.png", status=1).stderr
 
@@ -154,7 +154,7 @@ def test_draw(ocr, toys, tmp_path):
 def test_a_full_disk_keeps_the_old_drawing(ocr, toys, tmp_path):
     drawing = tmp_path / "boxes.png"
     drawing.write_text("old")
-    (tmp_path / "boxes.png.tmp").symlink_to("/dev/full")
+    (tmp_path / "boxes.png.weft.tmp").symlink_to("/dev/full")
     done = ocr(toys / "page.png", "--draw", drawing, status=1)
     assert f"cannot write {drawing}: No space left" in done.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

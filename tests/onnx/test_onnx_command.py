@@ -1,6 +1,7 @@
 """weft run and weft inspect, and what a run refuses."""
 
 import json
+import os
 
 import numpy as np
 import onnx
@@ -28,14 +29,11 @@ def test_inputs_with_no_name_go_in_order(tmp_path):
     assert done.stdout.splitlines()[0] == f"{tmp_path}/output_0.npy  F16  [2, 2]"
 
 
-def test_a_full_disk_leaves_every_output_whole(tmp_path):
-    """There is room for the first output, which is replaced, and not for the second."""
-    run(PAIR, {"x": 0 * X, "n": N}, tmp_path)
-    (tmp_path / "out/output_1.npy.tmp").symlink_to("/dev/full")
-    done = weft(*run_arguments(PAIR, {"x": X, "n": 0 * N}, tmp_path), status=1)
-    assert f"cannot write {tmp_path}/out/output_1.npy: No space left" in done.stderr
-    y, m = map(np.load, sorted((tmp_path / "out").iterdir()))
-    assert (y[0].tolist(), m.tolist()) == ([2, 4], (-N).tolist())
+def test_the_folder_holds_the_outputs_of_one_run(tmp_path):
+    run(PAIR, {"x": X, "n": N}, tmp_path)
+    (tmp_path / "out/output_1.npy.txt").write_text("mine")
+    run(parse("g (float[2, 2] x) => (float[2, 2] y) { y = Neg (x) }"), {"x": X}, tmp_path)
+    assert sorted(os.listdir(tmp_path / "out")) == ["output_0.npy", "output_1.npy.txt"]
 
 
 def test_nodes_may_be_in_any_order(tmp_path):

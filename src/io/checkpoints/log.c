@@ -1,18 +1,12 @@
-#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
 #include "io/checkpoints/log.h"
 
-#include <fcntl.h>
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "io/host/json_text.h"
 #include "io/os/file.h"
-
-#define FILE_MODE (S_IRUSR | S_IWUSR | S_IRGRP | S_IWGRP | S_IROTH | S_IWOTH)
 
 static const char *const loss_keys[WF_CURVES] = {"loss", "val_loss"};
 
@@ -29,57 +23,36 @@ static weft_status recall_line(wf_run_log *log, const char *line, size_t size, i
         if (json_is_number(loss) && fabs(json_number_value(loss)) <= FLT_MAX)
             wf_losses_add(&log->losses, (wf_curve)curve, (int64_t)step, json_number_value(loss));
     }
-    log->size += *past ? 0 : size;
     json_decref(entry);
     return WEFT_OK;
 }
 
-static weft_status drop_the_rest(const wf_run_log *log) {
-    return ftruncate(log->descriptor, (off_t)log->size) == 0 ? WEFT_OK
-                                                             : wf_fail_errno("write", log->path);
-}
-
 static weft_status recall(wf_run_log *log, int64_t last_step) {
     weft_bytes bytes;
-    WF_TRY(wf_file_map(log->path, &bytes));
+    WF_TRY(wf_file_map(log->file.path, &bytes));
     weft_status status = WEFT_OK;
+    size_t kept = 0;
     for (bool past = false; !past && status == WEFT_OK;) {
-        const char *line = (const char *)bytes.data + log->size;
-        const char *end = memchr(line, '\n', bytes.size - log->size);
+        const char *line = (const char *)bytes.data + kept;
+        const char *end = memchr(line, '\n', bytes.size - kept);
         if (!end)
             break;
-        status = recall_line(log, line, (size_t)(end + 1 - line), last_step, &past);
+        size_t size = (size_t)(end + 1 - line);
+        status = recall_line(log, line, size, last_step, &past);
+        kept += past ? 0 : size;
     }
     bytes.release(&bytes);
-    return status == WEFT_OK && log->size < bytes.size ? drop_the_rest(log) : status;
+    return status == WEFT_OK ? wf_journal_keep(&log->file, kept) : status;
 }
 
 weft_status wf_run_log_open(wf_run_log *log, const char *path, int64_t step) {
-    log->descriptor = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, FILE_MODE);
-    if (log->descriptor < 0)
-        return wf_fail_errno("write", path);
-    log->path = path;
+    WF_TRY(wf_journal_open(&log->file, path));
     return recall(log, step);
 }
 
 void wf_run_log_close(wf_run_log *log) {
-    if (log->path)
-        close(log->descriptor);
-}
-
-static weft_status write_whole(wf_run_log *log, const wf_text *line) {
-    for (size_t done = 0; done < line->length;) {
-        ssize_t written = write(log->descriptor, line->data + done, line->length - done);
-        if (written < 0) {
-            weft_status status = wf_fail_errno("write", log->path);
-            if (done > 0)
-                WF_TRY(drop_the_rest(log));
-            return status;
-        }
-        done += (size_t)written;
-    }
-    log->size += line->length;
-    return WEFT_OK;
+    wf_journal_close(&log->file);
+    *log = (wf_run_log){0};
 }
 
 static void add_number(wf_text *line, const char *key, double value) {
@@ -108,7 +81,8 @@ weft_status wf_run_log_append(wf_run_log *log, const wf_log_line *entry) {
         wf_text_json_string(&line, wf_text_string(entry->sample), entry->sample->length);
     }
     wf_text_printf(&line, "}\n");
-    weft_status status = line.failed ? wf_fail_memory() : write_whole(log, &line);
+    weft_status status =
+        line.failed ? wf_fail_memory() : wf_journal_append(&log->file, line.data, line.length);
     wf_text_free(&line);
     WF_TRY(status);
     wf_losses_add(&log->losses, WF_TRAINING_CURVE, report->step, report->loss);
@@ -118,5 +92,5 @@ weft_status wf_run_log_append(wf_run_log *log, const wf_log_line *entry) {
 }
 
 weft_status wf_run_log_sync(wf_run_log *log) {
-    return fsync(log->descriptor) == 0 ? WEFT_OK : wf_fail_errno("write", log->path);
+    return wf_journal_flush(&log->file);
 }

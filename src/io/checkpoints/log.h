@@ -4,13 +4,12 @@
 
 #include "base/text.h"
 #include "io/checkpoints/chart.h"
+#include "io/os/journal.h"
 #include "weft/lm.h"
 
 typedef struct wf_run_log {
-    const char *path; /* NULL unless it is open */
-    int descriptor;
-    size_t size;      /* of its whole lines */
-    wf_losses losses; /* that they hold */
+    wf_journal file;
+    wf_losses losses; /* that its lines hold */
 } wf_run_log;
 
 /* Opens a zeroed log to go on after `step`. Lines past it, left by a run that died after its last

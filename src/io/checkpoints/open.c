@@ -1,12 +1,6 @@
 /* Starting and resuming a run. Nothing in the folder changes until the step has compiled. */
-#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier) */
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 #include "base/checksum.h"
 #include "base/size.h"
@@ -28,26 +22,14 @@ weft_status weft_run_settings(const char *folder, weft_lm_config *config, weft_l
     return status;
 }
 
-/* The lock ends with the process, so a killed run leaves none behind. Where the file system has no
- * locks, the run goes on without one. */
-static weft_status lock_folder(weft_run *run, const char *folder) {
-    WF_TRY(wf_folder_create(folder));
-    run->lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (run->lock < 0)
-        return wf_fail_errno("open", folder);
-    if (flock(run->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return wf_fail(WEFT_ERROR_IO, "another process is training in %s", folder);
-    return WEFT_OK;
-}
-
 static weft_status read_tokens(weft_run *run, const weft_run_options *options, bool resuming) {
     weft_corpus_options how = options->corpus;
     bool own_tokenizer = resuming && !how.tokenizer_file && !how.learn && !how.tokenizer;
     if (own_tokenizer)
-        how.tokenizer_file = run->paths.tokenizer;
+        how.tokenizer_file = run->folder.paths.tokenizer;
     weft_status status = weft_corpus_open(options->files, options->file_count, &how, &run->corpus);
     if (status == WEFT_ERROR_ARGUMENT && own_tokenizer)
-        return wf_fail(status, "%s was trained on another text: %s", run->paths.checkpoint,
+        return wf_fail(status, "%s was trained on another text: %s", run->folder.paths.checkpoint,
                        weft_last_error());
     return status;
 }
@@ -73,7 +55,7 @@ static weft_status make_decoder(weft_run *run, weft_device *device, const weft_r
     weft_lm_config config = options->lm ? *weft_lm_get_config(options->lm) : *options->config;
     config.vocabulary = weft_tokenizer_size(weft_corpus_describe(run->corpus)->tokenizer);
     if (resuming && !options->corpus.learn)
-        WF_TRY(widen_vocabulary(run->paths.checkpoint, &config));
+        WF_TRY(widen_vocabulary(run->folder.paths.checkpoint, &config));
     weft_model_options model_options = {.seed = (uint64_t)run->recipe.seed};
     WF_TRY(weft_lm_create(device, &config, &model_options, &run->own_lm));
     run->lm = run->own_lm;
@@ -86,93 +68,35 @@ static weft_lm_trainer_options trainer_options(const weft_run *run) {
 
 static weft_status resume(weft_run *run) {
     weft_safetensors *file;
-    WF_TRY(weft_safetensors_load(run->paths.checkpoint, &file));
+    WF_TRY(weft_safetensors_load(run->folder.paths.checkpoint, &file));
     weft_status status = weft_lm_trainer_resume(run->trainer, weft_native_host(), file);
     weft_safetensors_close(file);
     run->saved_step = weft_lm_trainer_progress(run->trainer)->step;
-    return wf_blame_file(run->paths.checkpoint, status);
+    return wf_blame_file(run->folder.paths.checkpoint, status);
 }
 
-static weft_status fail_exists(const char *path) {
-    return wf_fail(WEFT_ERROR_EXISTS, "%s already exists", path);
-}
-
-/* Acts on those that exist. */
-static weft_status for_each_result(weft_run *run, weft_status (*act)(const char *path)) {
-    const wf_lm_paths *paths = &run->paths;
-    const char *results[] = {paths->checkpoint,
-                             paths->best,
-                             paths->log,
-                             paths->chart,
-                             wf_format(&run->arena, "%s/" WF_ADAPTER_CONFIG, paths->adapter),
-                             wf_format(&run->arena, "%s/" WF_ADAPTER_WEIGHTS, paths->adapter)};
-    if (run->arena.failed)
-        return wf_fail_memory();
-    for (size_t i = 0; i < WF_COUNT(results); i++)
-        if (wf_path_exists(results[i]))
-            WF_TRY(act(results[i]));
-    return WEFT_OK;
-}
-
-/* The log and the best weights go before the checkpoint, without which they would block a start. */
-static weft_status remove_earlier_run(weft_run *run) {
-    WF_TRY(wf_file_remove(run->paths.log));
-    WF_TRY(wf_file_remove(run->paths.best));
-    WF_TRY(for_each_result(run, wf_file_remove));
-    rmdir(run->paths.adapter);
-    WF_TRY(wf_file_remove(run->paths.notes));
-    WF_TRY(wf_file_remove(run->paths.config));
-    return wf_file_remove(run->paths.tokenizer);
-}
-
-/* The same file may be there from a start that was killed. Any other is not ours to replace. */
-static weft_status refuse_other_file(const char *path, const wf_text *text) {
-    if (!wf_path_exists(path))
-        return WEFT_OK;
-    weft_bytes bytes;
-    WF_TRY(wf_file_map(path, &bytes));
-    bool same =
-        bytes.size == text->length && memcmp(bytes.data, wf_text_string(text), bytes.size) == 0;
-    bytes.release(&bytes);
-    return same ? WEFT_OK : fail_exists(path);
-}
-
-enum {
-    CONFIG,
-    TOKENIZER,
-    NOTES,
-    DESCRIPTIONS
-};
-
-/* A resumed run writes its notes again, and its config if a checkpoint was brought without one. */
-static weft_status write_descriptions(weft_run *run, const weft_run_options *options, bool resuming,
-                                      wf_text texts[DESCRIPTIONS]) {
-    const char *paths[] = {run->paths.config, run->paths.tokenizer, run->paths.notes};
-    WF_TRY(weft_lm_config_write(weft_lm_get_config(run->lm), wf_text_writer(&texts[CONFIG])));
+static weft_status write_first_files(weft_run *run, const weft_run_options *options, bool resuming,
+                                     wf_run_descriptions *texts) {
+    wf_run_folder *folder = &run->folder;
+    WF_TRY(weft_lm_config_write(weft_lm_get_config(run->lm), wf_text_writer(&texts->config)));
     WF_TRY(weft_tokenizer_write(weft_corpus_describe(run->corpus)->tokenizer,
-                                wf_text_writer(&texts[TOKENIZER])));
-    WF_TRY(wf_run_notes_write(options, &texts[NOTES]));
-    for (int i = 0; i < DESCRIPTIONS && !resuming; i++)
-        WF_TRY(refuse_other_file(paths[i], &texts[i]));
-    for (int i = 0; i < DESCRIPTIONS; i++)
-        if (texts[i].length > 0 && (i == NOTES || !wf_path_exists(paths[i])))
-            WF_TRY(wf_file_replace(paths[i], texts[i].data, texts[i].length));
-    return WEFT_OK;
+                                wf_text_writer(&texts->tokenizer)));
+    WF_TRY(wf_run_notes_write(options, &texts->notes));
+    if (resuming)
+        return wf_run_folder_resume(folder, texts, run->saved_step);
+    bool replaces = wf_path_exists(folder->paths.checkpoint) || wf_path_exists(folder->paths.best);
+    WF_TRY(wf_run_folder_stage(folder, texts, options->mode == WEFT_RUN_OVERWRITE));
+    /* The checkpoint of step 0 keeps the settings for resuming, and finds a full disk early. */
+    return replaces ? wf_run_write_checkpoint(run) : weft_run_save(run);
 }
 
-/* The checkpoint of step 0 keeps the settings for resuming, and finds a full disk early. */
 static weft_status take_folder(weft_run *run, const weft_run_options *options, bool resuming) {
-    if (options->mode == WEFT_RUN_OVERWRITE)
-        WF_TRY(remove_earlier_run(run));
-    if (!resuming)
-        WF_TRY(for_each_result(run, fail_exists));
-    wf_text texts[DESCRIPTIONS] = {{0}};
-    weft_status status = write_descriptions(run, options, resuming, texts);
-    for (int i = 0; i < DESCRIPTIONS; i++)
-        wf_text_free(&texts[i]);
-    WF_TRY(status);
-    WF_TRY(weft_run_save(run));
-    return wf_run_log_open(&run->log, run->paths.log, run->saved_step);
+    wf_run_descriptions texts = {0};
+    weft_status status = write_first_files(run, options, resuming, &texts);
+    wf_text_free(&texts.config);
+    wf_text_free(&texts.tokenizer);
+    wf_text_free(&texts.notes);
+    return status;
 }
 
 /* Waits for the whole process group, and fails unless all its processes are about to do the same.
@@ -203,15 +127,15 @@ static weft_status agree(weft_run *run, bool resuming) {
 static weft_status gather(weft_run *run, weft_device *device, weft_run_options *options,
                           bool resuming) {
     if (resuming)
-        WF_TRY(wf_run_notes_read(run->paths.notes, &run->arena, options));
+        WF_TRY(wf_run_notes_read(run->folder.paths.notes, &run->arena, options));
     WF_TRY(read_tokens(run, options, resuming));
     return make_decoder(run, device, options, resuming);
 }
 
 static weft_status find_folder(weft_run *run, const weft_run_options *options, bool *resuming) {
     WF_REQUIRE(options->folder);
-    WF_TRY(wf_lm_paths_in(options->folder, &run->arena, &run->paths));
-    *resuming = options->mode == WEFT_RUN_RESUME && wf_path_exists(run->paths.checkpoint);
+    WF_TRY(wf_run_folder_find(&run->folder, options->folder));
+    *resuming = options->mode == WEFT_RUN_RESUME && wf_path_exists(run->folder.paths.checkpoint);
     return WEFT_OK;
 }
 
@@ -219,8 +143,9 @@ static weft_status open_run(weft_run *run, weft_device *device, weft_run_options
     bool resuming;
     WF_TRY(find_folder(run, &options, &resuming));
     if (!resuming && options.mode != WEFT_RUN_OVERWRITE)
-        WF_TRY(for_each_result(run, fail_exists));
+        WF_TRY(wf_run_folder_check_free(&run->folder));
     WF_TRY(gather(run, device, &options, resuming));
+    WF_TRY(wf_run_folder_check_inputs(&run->folder, run->corpus));
     if (options.base_model)
         run->base_model = wf_format(&run->arena, "%s", options.base_model);
     if (run->arena.failed)
@@ -230,7 +155,7 @@ static weft_status open_run(weft_run *run, weft_device *device, weft_run_options
         run->lm, &run->recipe, &weft_corpus_describe(run->corpus)->data, &how, &run->trainer));
     WF_TRY(wf_run_prepare_samples(run, options.sample_prompt));
     if (wf_run_writes(run))
-        WF_TRY(lock_folder(run, options.folder));
+        WF_TRY(wf_run_folder_lock(&run->folder));
     if (resuming)
         WF_TRY(resume(run));
     WF_TRY(agree(run, resuming));
@@ -251,7 +176,6 @@ static weft_status create(weft_device *device, const weft_run_options *options, 
     weft_run *made = *run = calloc(1, sizeof *made);
     if (!made)
         return wf_fail_memory();
-    made->lock = -1;
     made->saved_step = -1;
     made->recipe = *options->recipe;
     made->team = options->team;
@@ -300,9 +224,7 @@ void weft_run_close(weft_run *run) {
     weft_lm_destroy(run->own_lm);
     weft_tokens_free(&run->prompt);
     weft_corpus_close(run->corpus);
-    wf_run_log_close(&run->log);
-    if (run->lock >= 0)
-        close(run->lock);
+    wf_run_folder_close(&run->folder);
     wf_arena_free(&run->arena);
     free(run);
 }

@@ -40,29 +40,36 @@ static weft_status check_sound(const weft_run *run) {
 
 static weft_status store_adapter(weft_run *run) {
     const weft_lm_adapter *adapter = weft_lm_adapter_attached(run->lm);
-    return adapter
-               ? weft_lm_adapter_store(run->lm, adapter->name, run->base_model, run->paths.adapter)
-               : WEFT_OK;
+    return adapter ? weft_lm_adapter_store(run->lm, adapter->name, run->base_model,
+                                           run->folder.paths.adapter)
+                   : WEFT_OK;
 }
 
 /* The folder's adapter is that of the best weights, and the latest until there are such. */
-static weft_status write_checkpoint(weft_run *run, const weft_lm_progress *progress) {
+weft_status wf_run_write_checkpoint(weft_run *run) {
+    const weft_lm_progress *progress = weft_lm_trainer_progress(run->trainer);
     if (progress->step > 0) {
-        WF_TRY(wf_run_log_sync(&run->log));
-        WF_TRY(wf_run_chart_draw(&run->log.losses, progress->step, run->paths.chart));
+        WF_TRY(wf_run_log_sync(&run->folder.log));
+        WF_TRY(wf_run_chart_draw(&run->folder.log.losses, progress->step, run->folder.paths.chart));
         if (progress->best_step == 0)
             WF_TRY(store_adapter(run));
     }
-    return wf_file_produce(run->paths.checkpoint, produce_checkpoint, run->trainer);
+    WF_TRY(wf_file_produce(run->folder.paths.checkpoint, produce_checkpoint, run->trainer));
+    run->saved_step = progress->step;
+    return WEFT_OK;
 }
 
 weft_status weft_run_save(weft_run *run) {
     WF_TRY(check_sound(run));
     const weft_lm_progress *progress = weft_lm_trainer_progress(run->trainer);
     if (progress->step != run->saved_step && wf_run_writes(run))
-        WF_TRY(write_checkpoint(run, progress));
+        WF_TRY(wf_run_write_checkpoint(run));
     run->saved_step = progress->step;
-    return WEFT_OK;
+    if (!wf_run_folder_is_staged(&run->folder))
+        return WEFT_OK;
+    weft_status status = wf_run_folder_commit(&run->folder, progress->step);
+    run->broken = status != WEFT_OK;
+    return status;
 }
 
 /* The first step after `step` at which something done `every` so often is due. */
@@ -87,6 +94,16 @@ static int64_t end_of_stretch(const weft_run *run, int64_t step, int64_t until) 
     return wf_min(end, next_due(run, step, recipe->save_every));
 }
 
+static weft_status fail_not_finite(const weft_run *run, int64_t step) {
+    wf_set_error("the loss or its gradient is not finite at step %" PRId64, step);
+    if (wf_run_folder_is_staged(&run->folder))
+        return wf_fail(WEFT_ERROR_LIMIT, "%s; the earlier run is kept (try a lower learning rate)",
+                       weft_last_error());
+    return wf_fail(WEFT_ERROR_LIMIT,
+                   "%s; the checkpoint of step %" PRId64 " is kept (try a lower learning rate)",
+                   weft_last_error(), run->saved_step);
+}
+
 static weft_status train_stretch(weft_run *run, int64_t count, weft_train_report *report) {
     double started = wf_clock_seconds();
     for (int64_t i = 0; i < count; i++)
@@ -95,12 +112,9 @@ static weft_status train_stretch(weft_run *run, int64_t count, weft_train_report
     double seconds = wf_clock_seconds() - started;
     run->step_seconds = seconds / (double)count;
     run->unlogged_seconds += seconds;
-    if (!isfinite(report->loss) || !isfinite(report->gradient_norm))
-        return wf_fail(WEFT_ERROR_LIMIT,
-                       "the loss or its gradient is not finite at step %" PRId64
-                       "; the checkpoint of step %" PRId64 " is kept (try a lower learning rate)",
-                       report->step, run->saved_step);
-    return WEFT_OK;
+    return isfinite(report->loss) && isfinite(report->gradient_norm)
+               ? WEFT_OK
+               : fail_not_finite(run, report->step);
 }
 
 static weft_status write_line(weft_run *run, wf_log_line line) {
@@ -108,7 +122,7 @@ static weft_status write_line(weft_run *run, wf_log_line line) {
     line.tokens_per_second = (double)(tokens - run->logged_tokens) / run->unlogged_seconds;
     run->logged_tokens = tokens;
     run->unlogged_seconds = 0;
-    return wf_run_log_append(&run->log, &line);
+    return wf_run_log_append(&run->folder.log, &line);
 }
 
 static weft_status write_sample(weft_run *run, wf_log_line line) {
@@ -133,7 +147,7 @@ static weft_status write_results(weft_run *run, wf_log_line line) {
     if (weft_lm_trainer_progress(run->trainer)->best_step != step)
         return WEFT_OK;
     WF_TRY(store_adapter(run));
-    return wf_file_produce(run->paths.best, produce_weights, run->trainer);
+    return wf_file_produce(run->folder.paths.best, produce_weights, run->trainer);
 }
 
 /* Accuracy takes a pass over the logits, which a step does not pay for. */

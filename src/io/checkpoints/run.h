@@ -1,16 +1,12 @@
-/* A run's folder is whole at every moment. Each file but the log is replaced by a rename, and the
- * checkpoint comes last: whatever a killed run wrote after it is written again on resuming. */
+/* A run. open.c starts or resumes it, and run.c is its loop. */
 #ifndef WF_IO_CHECKPOINTS_RUN_H
 #define WF_IO_CHECKPOINTS_RUN_H
 
-#include "io/checkpoints/log.h"
-#include "io/load/lm_folder.h"
+#include "io/checkpoints/folder.h"
 
 struct weft_run {
     wf_arena arena;
-    wf_lm_paths paths;
-    int lock; /* the folder's descriptor, or -1 */
-    wf_run_log log;
+    wf_run_folder folder;
     weft_corpus *corpus;
     weft_lm *lm, *own_lm; /* the second is NULL if the first is the caller's */
     weft_lm_recipe recipe;
@@ -32,6 +28,9 @@ struct weft_run {
 static inline bool wf_run_writes(const weft_run *run) {
     return run->team.rank == 0;
 }
+
+/* Writes the checkpoint of this step, wherever the run's files are now. */
+weft_status wf_run_write_checkpoint(weft_run *run);
 
 /* `prompt` may be NULL. */
 weft_status wf_run_prepare_samples(weft_run *run, const char *prompt);

@@ -1,12 +1,10 @@
 /* A corpus and its cache. A cached file is named by a hash of all that it was made from, so it is
  * never stale, and one that is missing or damaged is made again. */
-#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier) */
-#include <fcntl.h>
+#include "io/data/corpus.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 #include "base/checksum.h"
 #include "base/size.h"
@@ -14,6 +12,7 @@
 #include "io/load/tokenizer_file.h"
 #include "io/os/cache.h"
 #include "io/os/file.h"
+#include "io/os/lock.h"
 
 /* Less data than this is encoded within a few seconds, and is kept in memory. */
 #define LEAST_CACHED_BYTES ((uint64_t)(16 * WF_MIB))
@@ -26,6 +25,7 @@ struct weft_corpus {
     weft_corpus_info info;
     weft_tokenizer *tokenizer; /* NULL if it is the caller's */
     wf_arena arena;
+    wf_names paths;    /* of its files */
     wf_text held;      /* the file of tokens, in memory */
     weft_bytes mapped; /* or from the cache */
 };
@@ -35,8 +35,8 @@ typedef struct opening {
     weft_corpus_options options;
     wf_data_files files;
     const char *folder; /* of the cache, or NULL */
-    int lock;           /* its descriptor, or -1 */
-    uint64_t key;       /* of the data, and of how it is read */
+    wf_lock lock;
+    uint64_t key; /* of the data, and of how it is read */
 } opening;
 
 static weft_status hash_data(opening *state) {
@@ -67,13 +67,9 @@ static weft_status open_cache(opening *state) {
     return hash_data(state);
 }
 
-/* Writers take turns, so two runs that start together do the work once. Where the file system has
- * no locks, this goes on without one. */
-static void lock_cache(opening *state) {
-    if (state->lock < 0)
-        state->lock = open(state->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (state->lock >= 0)
-        flock(state->lock, LOCK_EX);
+/* Writers take turns, so two runs that start together do the work once. */
+static weft_status lock_cache(opening *state) {
+    return wf_lock_take(&state->lock, state->folder);
 }
 
 static weft_status cached_path(opening *state, const void *recipe, size_t size,
@@ -99,11 +95,11 @@ static weft_status get_tokenizer(opening *state) {
     const char *path;
     WF_TRY(cached_path(state, recipe, sizeof recipe, "json", &path));
     if (!wf_path_exists(path))
-        lock_cache(state);
+        WF_TRY(lock_cache(state));
     weft_status status = wf_tokenizer_load(path, tokenizer);
     if (status == WEFT_OK || status == WEFT_ERROR_MEMORY)
         return status;
-    lock_cache(state);
+    WF_TRY(lock_cache(state));
     WF_TRY(wf_data_learn(&state->files, options, tokenizer));
     return weft_tokenizer_store(*tokenizer, path);
 }
@@ -134,11 +130,11 @@ static weft_status get_cached_tokens(opening *state) {
     wf_text_free(&json);
     WF_TRY(status);
     if (!wf_path_exists(info->cache_file))
-        lock_cache(state);
+        WF_TRY(lock_cache(state));
     info->reused = map_tokens(state->corpus) == WEFT_OK;
     if (info->reused)
         return WEFT_OK;
-    lock_cache(state);
+    WF_TRY(lock_cache(state));
     wf_cache_prune(state->folder);
     WF_TRY(wf_file_produce(info->cache_file, produce_tokens, state));
     return map_tokens(state->corpus);
@@ -147,6 +143,11 @@ static weft_status get_cached_tokens(opening *state) {
 static weft_status open_corpus(opening *state, const char *const *paths, int count) {
     weft_corpus *corpus = state->corpus;
     WF_TRY(wf_data_files_find(paths, count, &state->options, &state->files));
+    for (int i = 0; i < state->files.list.count; i++)
+        (void)WF_PUSH(&corpus->arena, &corpus->paths,
+                      wf_format(&corpus->arena, "%s", state->files.list.items[i].path));
+    if (corpus->arena.failed)
+        return wf_fail_memory();
     corpus->info.files = state->files.list.count;
     corpus->info.bytes = state->files.bytes;
     if (state->options.cache || state->files.bytes >= LEAST_CACHED_BYTES)
@@ -184,14 +185,13 @@ weft_status weft_corpus_open(const char *const *paths, int count,
     *corpus = NULL;
     if (!paths || count < 1)
         return wf_fail(WEFT_ERROR_ARGUMENT, "a corpus needs at least one file or folder");
-    opening state = {.options = options ? *options : (weft_corpus_options){0}, .lock = -1};
+    opening state = {.options = options ? *options : (weft_corpus_options){0}};
     WF_TRY(check_options(&state.options));
     state.corpus = calloc(1, sizeof *state.corpus);
     if (!state.corpus)
         return wf_fail_memory();
     weft_status status = open_corpus(&state, paths, count);
-    if (state.lock >= 0)
-        close(state.lock);
+    wf_lock_release(&state.lock);
     wf_data_files_free(&state.files);
     if (status == WEFT_OK)
         *corpus = state.corpus;
@@ -209,6 +209,13 @@ void weft_corpus_close(weft_corpus *corpus) {
     weft_tokenizer_destroy(corpus->tokenizer);
     wf_arena_free(&corpus->arena);
     free(corpus);
+}
+
+weft_status wf_corpus_check_output(const weft_corpus *corpus, const char *path) {
+    for (int i = 0; i < corpus->paths.count && wf_path_exists(path); i++)
+        if (wf_path_same(path, corpus->paths.items[i]))
+            return wf_fail_input(path, corpus->paths.items[i]);
+    return WEFT_OK;
 }
 
 const weft_corpus_info *weft_corpus_describe(const weft_corpus *corpus) {

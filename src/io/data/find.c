@@ -1,15 +1,14 @@
 /* Finding the files of a corpus, and telling what they are. */
 #define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
-#include <dirent.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 #include "base/size.h"
 #include "base/utf8.h"
 #include "io/data/file.h"
+#include "io/load/lm_folder.h"
 #include "io/os/file.h"
+#include "io/os/swap.h"
 
 #define MOST_PIPED_BYTES ((size_t)WF_GIB)
 #define ZIP_SIGNATURE "PK\x03\x04"
@@ -122,55 +121,62 @@ static weft_status add_file(finding *state, const char *path, bool piped, bool n
 
 static weft_status add_folder(finding *state, const char *folder);
 
-static weft_status add_entry(finding *state, const char *folder, const char *name) {
-    wf_arena *arena = &state->files->arena;
-    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
-    const char *path = wf_format(arena, "%s%s%s", folder, slash, name);
-    const char *weights = wf_format(arena, "%s/model.safetensors", path);
-    struct stat entry, target;
-    if (arena->failed)
-        return wf_fail_memory();
-    if (lstat(path, &entry) != 0 || stat(path, &target) != 0)
+static bool holds_a_model(wf_arena *arena, const char *folder) {
+    return wf_path_exists(wf_swap_find(arena, folder, "model.safetensors"));
+}
+
+/* Whether an entry is a run's file, or the folder of one. */
+static bool is_of_a_run(const char *name) {
+    size_t size = strlen(name);
+    for (const wf_run_file *file = wf_run_files; file->name; file++)
+        if (strcspn(file->name, "/") == size && strncmp(file->name, name, size) == 0)
+            return true;
+    return false;
+}
+
+static weft_status add_entry(finding *state, const char *path) {
+    wf_path_info info = wf_path_describe(path);
+    if (info.kind == WF_PATH_MISSING)
         return wf_fail_errno("read", path);
-    if (S_ISREG(target.st_mode))
+    if (info.kind == WF_PATH_FILE)
         return add_file(state, path, false, false);
-    if (!S_ISDIR(entry.st_mode)) /* a link to a folder could lead in a circle */
+    if (info.kind != WF_PATH_FOLDER || info.is_link) /* a link could lead in a circle */
         return pass_over(state, path, "is neither a file nor a folder of its own");
-    if (wf_path_exists(weights))
+    if (holds_a_model(&state->files->arena, path))
         return pass_over(state, path, "holds a model");
     return add_folder(state, path);
 }
 
-static int is_wanted(const struct dirent *entry) {
-    return entry->d_name[0] != '.' && strcmp(entry->d_name, WF_TOKEN_CACHE_NAME) != 0;
+static bool is_hidden(const char *name) {
+    size_t size = strlen(name), ending = strlen(WF_TEMPORARY_ENDING);
+    return name[0] == '.' || strcmp(name, WF_TOKEN_CACHE_NAME) == 0 ||
+           (size > ending && strcmp(name + size - ending, WF_TEMPORARY_ENDING) == 0);
 }
 
-/* Not alphasort, whose order depends on the locale. */
-static int by_name(const struct dirent **a, const struct dirent **b) {
-    return strcmp((*a)->d_name, (*b)->d_name);
-}
-
+/* One that was named may be the run's own folder too. */
 static weft_status add_folder(finding *state, const char *folder) {
-    struct dirent **entries;
-    int count = scandir(folder, &entries, is_wanted, by_name);
-    if (count < 0)
-        return wf_fail_errno("read", folder);
-    weft_status status = WEFT_OK;
-    for (int i = 0; i < count; i++) {
-        if (status == WEFT_OK)
-            status = add_entry(state, folder, entries[i]->d_name);
-        free(entries[i]);
+    wf_arena *arena = &state->files->arena;
+    bool has_run = holds_a_model(arena, folder);
+    wf_names names;
+    WF_TRY(wf_folder_list(arena, folder, &names));
+    for (int i = 0; i < names.count; i++) {
+        const char *path = wf_path_join(arena, folder, names.items[i]);
+        if (arena->failed)
+            return wf_fail_memory();
+        if (has_run && is_of_a_run(names.items[i]))
+            WF_TRY(pass_over(state, path, "is part of a model"));
+        else if (!is_hidden(names.items[i]))
+            WF_TRY(add_entry(state, path));
     }
-    free(entries);
-    return status;
+    return WEFT_OK;
 }
 
 static weft_status add_named(finding *state, const char *path) {
-    struct stat info;
-    if (stat(path, &info) != 0)
+    wf_path_kind kind = wf_path_describe(path).kind;
+    if (kind == WF_PATH_MISSING)
         return wf_fail_errno("read", path);
-    if (!S_ISDIR(info.st_mode))
-        return add_file(state, path, !S_ISREG(info.st_mode), true);
+    if (kind != WF_PATH_FOLDER)
+        return add_file(state, path, kind == WF_PATH_SPECIAL, true);
     int before = state->files->list.count;
     WF_TRY(add_folder(state, path));
     if (state->files->list.count == before)

@@ -1,9 +1,9 @@
 /* Saving a model for Hugging Face's Transformers, and an adapter for PEFT. */
-#include <stdio.h>
 #include <string.h>
 
 #include "io/load/lm_folder.h"
 #include "io/os/file.h"
+#include "io/os/swap.h"
 
 static weft_status produce_config(weft_writer writer, void *lm) {
     return weft_lm_export_config(lm, writer);
@@ -20,6 +20,7 @@ static weft_status export_to(weft_lm *lm, const weft_tokenizer *tokenizer, const
     static const char tokenizer_class[] = "{\"tokenizer_class\": \"PreTrainedTokenizerFast\"}\n";
     const char *class_path = wf_format(arena, "%s/tokenizer_config.json", folder);
     wf_lm_paths paths;
+    WF_TRY(wf_swap_recover(folder));
     WF_TRY(wf_lm_paths_in(folder, arena, &paths));
     const wf_new_file files[] = {
         {paths.checkpoint, produce_weights, lm},
@@ -29,11 +30,7 @@ static weft_status export_to(weft_lm *lm, const weft_tokenizer *tokenizer, const
     for (size_t i = 0; i < WF_COUNT(files); i++)
         if (wf_path_exists(files[i].path))
             return wf_fail(WEFT_ERROR_EXISTS, "%s already exists", files[i].path);
-    WF_TRY(wf_folder_create(folder));
-    weft_status status = wf_files_produce(files, WF_COUNT(files));
-    for (size_t i = 0; i < WF_COUNT(files) && status != WEFT_OK; i++)
-        remove(files[i].path);
-    return status;
+    return wf_files_produce(files, WF_COUNT(files));
 }
 
 weft_status weft_lm_export(weft_lm *lm, const weft_tokenizer *tokenizer, const char *folder) {

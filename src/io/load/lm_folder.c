@@ -5,19 +5,30 @@
 #include "io/host/json_text.h"
 #include "io/hub/download.h"
 #include "io/os/file.h"
+#include "io/os/swap.h"
+
+const wf_run_file wf_run_files[] = {{"model.safetensors", true},
+                                    {"best.safetensors", true},
+                                    {"log.jsonl", true},
+                                    {"loss.svg", true},
+                                    {"adapter/" WF_ADAPTER_CONFIG, true},
+                                    {"adapter/" WF_ADAPTER_WEIGHTS, true},
+                                    {"config.json"},
+                                    {"tokenizer.json"},
+                                    {"weft-run.json"},
+                                    {0}};
 
 weft_status wf_lm_paths_in(const char *folder, wf_arena *arena, wf_lm_paths *paths) {
     if (folder[0] == '\0')
         return wf_fail(WEFT_ERROR_ARGUMENT, "the folder's name is empty");
-    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
-    *paths = (wf_lm_paths){.checkpoint = wf_format(arena, "%s%smodel.safetensors", folder, slash),
-                           .best = wf_format(arena, "%s%sbest.safetensors", folder, slash),
-                           .config = wf_format(arena, "%s%sconfig.json", folder, slash),
-                           .tokenizer = wf_format(arena, "%s%stokenizer.json", folder, slash),
-                           .log = wf_format(arena, "%s%slog.jsonl", folder, slash),
-                           .chart = wf_format(arena, "%s%sloss.svg", folder, slash),
-                           .notes = wf_format(arena, "%s%sweft-run.json", folder, slash),
-                           .adapter = wf_format(arena, "%s%sadapter", folder, slash)};
+    *paths = (wf_lm_paths){.checkpoint = wf_swap_find(arena, folder, "model.safetensors"),
+                           .best = wf_swap_find(arena, folder, "best.safetensors"),
+                           .config = wf_swap_find(arena, folder, "config.json"),
+                           .tokenizer = wf_swap_find(arena, folder, "tokenizer.json"),
+                           .log = wf_swap_find(arena, folder, "log.jsonl"),
+                           .chart = wf_swap_find(arena, folder, "loss.svg"),
+                           .notes = wf_swap_find(arena, folder, "weft-run.json"),
+                           .adapter = wf_path_join(arena, folder, "adapter")};
     return arena->failed ? wf_fail_memory() : WEFT_OK;
 }
 

@@ -17,6 +17,14 @@ typedef struct wf_lm_paths {
     const char *adapter; /* a folder */
 } wf_lm_paths;
 
+/* Each file that a run may write, relative to its folder. The last has no name. */
+typedef struct wf_run_file {
+    const char *name;
+    bool is_result; /* of training, and no mere description */
+} wf_run_file;
+
+extern const wf_run_file wf_run_files[];
+
 weft_status wf_lm_paths_in(const char *folder, wf_arena *arena, wf_lm_paths *paths);
 
 /* Fails unless `source` is a folder, or else has the form of a name on the hub. */

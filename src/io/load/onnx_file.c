@@ -1,8 +1,5 @@
 /* ONNX models by path, with their external data. */
-#define _XOPEN_SOURCE 700 /* NOLINT(bugprone-reserved-identifier) */
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/arena.h"
 #include "io/os/file.h"
@@ -19,17 +16,6 @@ static const char *folder_of(wf_arena *arena, const char *path) {
     return wf_format(arena, "%.*s", slash ? (int)(slash - path) + 1 : 0, path);
 }
 
-static weft_status resolve(wf_arena *arena, const char *path, const char **real) {
-    if (arena->failed)
-        return wf_fail_memory();
-    char *resolved = realpath(path, NULL);
-    if (!resolved)
-        return wf_fail_errno("read", path);
-    *real = wf_format(arena, "%s", resolved);
-    free(resolved);
-    return arena->failed ? wf_fail_memory() : WEFT_OK;
-}
-
 /* The folder ends with a '/'. */
 static bool is_within(const char *path, const char *folder) {
     return strncmp(path, folder, strlen(folder)) == 0;
@@ -42,17 +28,16 @@ static weft_status open_external(const char *name, weft_bytes *bytes, void *user
     wf_arena *arena = &model->arena;
     const char *folder = folder_of(arena, model->path);
     const char *real_data = "", *real_folder = "", *real_model = "";
-    WF_TRY(resolve(arena, wf_format(arena, "%s%s", folder, name), &real_data));
-    WF_TRY(resolve(arena, wf_format(arena, "%s.", folder), &real_folder));
-    WF_TRY(resolve(arena, model->path, &real_model));
+    WF_TRY(wf_path_resolve(arena, wf_format(arena, "%s%s", folder, name), &real_data));
+    WF_TRY(wf_path_resolve(arena, wf_format(arena, "%s.", folder), &real_folder));
+    WF_TRY(wf_path_resolve(arena, model->path, &real_model));
     const char *own = wf_format(arena, "%s/", real_folder), *linked = folder_of(arena, real_model);
     if (arena->failed)
         return wf_fail_memory();
     if (!is_within(real_data, own) && !is_within(real_data, linked))
         return wf_fail(WEFT_ERROR_FORMAT,
                        "the external data \"%s\" is a link that leaves the model's folder", name);
-    struct stat info;
-    if (stat(real_data, &info) == 0 && !S_ISREG(info.st_mode))
+    if (wf_path_describe(real_data).kind != WF_PATH_FILE)
         return wf_fail(WEFT_ERROR_FORMAT, "the external data \"%s\" is not a plain file", name);
     return wf_file_map(real_data, bytes);
 }

@@ -1,7 +1,6 @@
 #define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
 #include "io/os/cache.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/size.h"
+#include "io/os/file.h"
 
 #define DAY_SECONDS (24 * 60 * 60.0)
 #define MOST_IDLE_DAYS 30
@@ -47,7 +47,8 @@ void wf_cache_touch(const char *path) {
 }
 
 static bool is_ours(const char *name) {
-    static const char *const endings[] = {".tokens", ".json", ".tokens.tmp", ".json.tmp"};
+    static const char *const endings[] = {".tokens", ".json", ".tokens" WF_TEMPORARY_ENDING,
+                                          ".json" WF_TEMPORARY_ENDING};
     for (size_t i = 0; i < WF_COUNT(endings); i++)
         if (strspn(name, "0123456789abcdef") == HASH_DIGITS &&
             strcmp(name + HASH_DIGITS, endings[i]) == 0)
@@ -61,18 +62,16 @@ static int latest_first(const void *left, const void *right) {
 }
 
 void wf_cache_prune(const char *folder) {
-    DIR *entries = opendir(folder);
-    if (!entries)
-        return;
     wf_arena arena = {0};
+    wf_names names;
     WF_LIST(cached) files = {0};
-    for (const struct dirent *entry; (entry = readdir(entries));) {
-        const char *path = wf_format(&arena, "%s/%s", folder, entry->d_name);
+    bool listed = wf_folder_list(&arena, folder, &names) == WEFT_OK;
+    for (int i = 0; listed && i < names.count; i++) {
+        const char *path = wf_path_join(&arena, folder, names.items[i]);
         struct stat info;
-        if (is_ours(entry->d_name) && stat(path, &info) == 0)
+        if (is_ours(names.items[i]) && stat(path, &info) == 0)
             (void)WF_PUSH(&arena, &files, (cached){path, info.st_mtime, info.st_size});
     }
-    closedir(entries);
     if (files.count > 0)
         qsort(files.items, (size_t)files.count, sizeof *files.items, latest_first);
     int64_t kept = 0;

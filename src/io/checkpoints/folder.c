@@ -1,0 +1,97 @@
+#include "io/checkpoints/folder.h"
+
+#include "io/data/corpus.h"
+#include "io/os/file.h"
+
+static weft_status point_at(wf_run_folder *folder, const char *place) {
+    return wf_lm_paths_in(place, &folder->arena, &folder->paths);
+}
+
+weft_status wf_run_folder_find(wf_run_folder *folder, const char *name) {
+    folder->name = wf_format(&folder->arena, "%s", name);
+    return point_at(folder, name);
+}
+
+void wf_run_folder_close(wf_run_folder *folder) {
+    wf_run_log_close(&folder->log);
+    wf_swap_end(&folder->swap);
+    wf_lock_release(&folder->lock);
+    wf_arena_free(&folder->arena);
+}
+
+static weft_status fail_exists(const char *path) {
+    return wf_fail(WEFT_ERROR_EXISTS, "%s already exists", path);
+}
+
+weft_status wf_run_folder_check_free(wf_run_folder *folder) {
+    for (const wf_run_file *file = wf_run_files; file->name; file++) {
+        const char *path = wf_swap_find(&folder->arena, folder->name, file->name);
+        if (file->is_result && wf_path_exists(path))
+            return fail_exists(path);
+    }
+    return folder->arena.failed ? wf_fail_memory() : WEFT_OK;
+}
+
+weft_status wf_run_folder_check_inputs(wf_run_folder *folder, const weft_corpus *corpus) {
+    for (const wf_run_file *file = wf_run_files; file->name; file++)
+        WF_TRY(
+            wf_corpus_check_output(corpus, wf_path_join(&folder->arena, folder->name, file->name)));
+    return folder->arena.failed ? wf_fail_memory() : WEFT_OK;
+}
+
+weft_status wf_run_folder_lock(wf_run_folder *folder) {
+    const char *activity = wf_format(&folder->arena, "training in %s", folder->name);
+    WF_TRY(wf_folder_create(folder->name));
+    WF_TRY(wf_lock_try(&folder->lock, folder->name, activity));
+    WF_TRY(wf_swap_recover(folder->name));
+    WF_TRY(wf_swap_recover(folder->paths.adapter));
+    return point_at(folder, folder->name);
+}
+
+static weft_status write_text(const char *path, const wf_text *text) {
+    return text->length > 0 ? wf_file_replace(path, text->data, text->length) : WEFT_OK;
+}
+
+static weft_status describe(wf_run_folder *folder, const wf_run_descriptions *texts) {
+    if (!wf_path_exists(folder->paths.config))
+        WF_TRY(write_text(folder->paths.config, &texts->config));
+    if (!wf_path_exists(folder->paths.tokenizer))
+        WF_TRY(write_text(folder->paths.tokenizer, &texts->tokenizer));
+    return write_text(folder->paths.notes, &texts->notes);
+}
+
+weft_status wf_run_folder_resume(wf_run_folder *folder, const wf_run_descriptions *texts,
+                                 int64_t step) {
+    WF_TRY(describe(folder, texts));
+    return wf_run_log_open(&folder->log, folder->paths.log, step);
+}
+
+/* The same file may be there already, as a tokenizer that was learned into the folder. */
+static weft_status refuse_other_file(const char *path, const wf_text *text) {
+    bool other = wf_path_exists(path) && !wf_file_holds(path, wf_text_string(text), text->length);
+    return other ? fail_exists(path) : WEFT_OK;
+}
+
+weft_status wf_run_folder_stage(wf_run_folder *folder, const wf_run_descriptions *texts,
+                                bool overwrite) {
+    if (!overwrite) {
+        WF_TRY(wf_run_folder_check_free(folder));
+        WF_TRY(refuse_other_file(folder->paths.config, &texts->config));
+        WF_TRY(refuse_other_file(folder->paths.tokenizer, &texts->tokenizer));
+        WF_TRY(refuse_other_file(folder->paths.notes, &texts->notes));
+    }
+    WF_TRY(wf_swap_begin(&folder->swap, folder->name));
+    WF_TRY(point_at(folder, folder->swap.staging));
+    return wf_run_folder_resume(folder, texts, 0);
+}
+
+weft_status wf_run_folder_commit(wf_run_folder *folder, int64_t step) {
+    for (const wf_run_file *file = wf_run_files; file->name; file++)
+        WF_TRY(wf_swap_drop(&folder->swap, file->name));
+    WF_TRY(wf_swap_commit(&folder->swap));
+    wf_swap_end(&folder->swap);
+    wf_run_log_close(&folder->log);
+    WF_TRY(point_at(folder, folder->name));
+    wf_folder_remove_if_empty(folder->paths.adapter);
+    return wf_run_log_open(&folder->log, folder->paths.log, step);
+}

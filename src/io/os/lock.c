@@ -1,0 +1,43 @@
+#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier) */
+#include "io/os/lock.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "io/os/error.h"
+
+static weft_status open_folder(wf_lock *lock, const char *folder) {
+    if (lock->process)
+        return WEFT_OK;
+    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0)
+        return wf_fail_errno("open", folder);
+    *lock = (wf_lock){descriptor, getpid()};
+    return WEFT_OK;
+}
+
+weft_status wf_lock_take(wf_lock *lock, const char *folder) {
+    WF_TRY(open_folder(lock, folder));
+    while (flock(lock->descriptor, LOCK_EX) != 0 && errno == EINTR)
+        continue;
+    return WEFT_OK;
+}
+
+weft_status wf_lock_try(wf_lock *lock, const char *folder, const char *activity) {
+    WF_TRY(open_folder(lock, folder));
+    if (flock(lock->descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+        return WEFT_OK;
+    wf_lock_release(lock);
+    return wf_fail(WEFT_ERROR_IO, "another process is %s", activity);
+}
+
+/* A forked child shares the descriptor, so closing it is not enough, and the child must not end
+ * its parent's lock. */
+void wf_lock_release(wf_lock *lock) {
+    if (lock->process == getpid())
+        flock(lock->descriptor, LOCK_UN);
+    if (lock->process)
+        close(lock->descriptor);
+    *lock = (wf_lock){0};
+}
