@@ -6,7 +6,7 @@ import os
 import numpy as np
 import onnx
 import pytest
-from onnx_support import assert_refused, parse, place, run, run_arguments, weft
+from onnx_support import assert_refused, parse, place, run, weft
 
 PAIR = parse(
     "g (float[batch, 2] x, int64[?] n) => (float16[batch, 2] y, int64[?] m) <float[2] w = {1, 2}>"

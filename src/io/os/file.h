@@ -54,7 +54,7 @@ typedef struct wf_read_watcher {
     void *user;
 } wf_read_watcher;
 
-void wf_watch_reads(wf_read_watcher watcher);
+void wf_watch_reads(wf_read_watcher chosen);
 
 /* Gives a file that is to replace another that one's permissions, if both are plain files. */
 void wf_file_copy_permissions(const char *from, const char *to);
