@@ -61,7 +61,8 @@ typedef struct weft_lm_load_options {
 } weft_lm_load_options;
 
 /* Loads a decoder and its tokenizer. `model` is the folder of a run, one that Transformers saved,
- * or else a name on the Hugging Face hub, "owner/name", whose files are downloaded once. */
+ * or else a name on the Hugging Face hub, "owner/name" or "owner/name@revision", whose files are
+ * downloaded once. An adapter among a published model's files is attached. */
 WEFT_API weft_status weft_lm_load(weft_device *device, const char *model,
                                   const weft_lm_load_options *options, weft_lm **lm,
                                   weft_tokenizer **tokenizer);

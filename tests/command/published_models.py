@@ -15,8 +15,11 @@ PROMPT = "The weaver   looked at her loom 🧵 (織機), and said that"
 @pytest.mark.parametrize("name", ["openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"])
 def test_logits_and_greedy_tokens(name, tmp_path):
     cache = Path(os.environ.setdefault("WEFT_CACHE", str(ROOT / ".deps/cache")))
-    weft("generate", name, "--tokens=1")
+    own_cache_alone = os.environ | {"HF_HUB_CACHE": str(tmp_path)}
+    weft("generate", name, "--tokens=1", env=own_cache_alone)
     folder = cache / "hub" / name
+    if not (folder / "model.safetensors").exists():
+        folder = folder / "snapshots" / (folder / "refs/main").read_text()
     model = transformers.AutoModelForCausalLM.from_pretrained(
         folder, dtype=torch.float32, attn_implementation="eager"
     )

@@ -10,7 +10,7 @@
 
 #include "base/size.h"
 #include "faults/lm_support.h"
-#include "io/hub/download.h"
+#include "io/hub/repository.h"
 #include "io/os/file.h"
 
 #define TEXT "a warp, a weft and a café<|end|>"
@@ -109,7 +109,9 @@ static void corpora(void **state) {
 
 /* Answers each request with the same file, until the socket is shut. */
 static void *serve(void *listener) {
-    static const char answer[] = "HTTP/1.0 200 OK\r\nContent-Length: 4\r\n\r\nweft";
+    static const char answer[] = "HTTP/1.0 200 OK\r\n"
+                                 "X-Repo-Commit: 0123456789abcdef0123456789abcdef01234567\r\n"
+                                 "Content-Length: 4\r\n\r\nweft";
     for (int client; (client = accept(*(int *)listener, NULL, NULL)) >= 0; close(client)) {
         char request[REQUEST_BYTES];
         if (recv(client, request, sizeof request, 0) > 0)
@@ -120,10 +122,15 @@ static void *serve(void *listener) {
 
 static weft_status download(void *user) {
     (void)user;
-    const wf_hub_file file = {"owner/model", "file",
+    const wf_hub_file file = {"file",
                               "e627e2237f44543d8b79e2772a7cc79f6c8d0ea2854eef84f69fbef586339c91"};
     wf_arena arena = {0};
-    weft_status status = wf_hub_fetch(&file, &arena, &(const char *){NULL});
+    wf_hub_repository repository = {&arena};
+    weft_status status = wf_hub_open(&repository, "owner/model");
+    if (status == WEFT_OK)
+        status = wf_hub_fetch(&repository, &file, &(const char *){NULL});
+    if (status == WEFT_OK)
+        status = wf_hub_remember(&repository);
     wf_arena_free(&arena);
     return status;
 }
@@ -140,7 +147,8 @@ static void downloads(void **state) {
     snprintf(endpoint, sizeof endpoint, "http://127.0.0.1:%hu", ntohs(address.sin_port));
     setenv("HF_ENDPOINT", endpoint, true);
     setenv("no_proxy", "127.0.0.1", true);
-    unsetenv("HF_HUB_OFFLINE");
+    setenv("HF_HUB_OFFLINE", "0", true);
+    setenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1", true);
     pthread_t server;
     assert_int_equal(pthread_create(&server, NULL, serve, &listener), 0);
     sweep_writing("a download", download, NULL);

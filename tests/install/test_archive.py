@@ -6,6 +6,7 @@ import shlex
 import shutil
 import ssl
 import threading
+from pathlib import Path
 
 import pytest
 from as_a_user import (
@@ -118,15 +119,21 @@ def hub(tmp_path):
         server.shutdown()
 
 
-def test_downloads_trust_the_archives_own_certificates(prefix, hub, tmp_path):
+def test_downloads_trust_the_systems_certificates_before_the_archives(prefix, hub, tmp_path):
     address, certificate = hub
     settings = {"HF_ENDPOINT": address, "WEFT_CACHE": str(tmp_path), "no_proxy": "*"}
-    settings |= {"SSL_CERT_FILE": None, "HF_HUB_OFFLINE": None, "HF_TOKEN": None}
+    settings |= {
+        "SSL_CERT_FILE": None,
+        "HF_HUB_OFFLINE": None,
+        "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1",
+    }
     download = prefix / "bin/weft", "generate", "owner/model"
-    assert "certificate" in run(*download, env=settings, status=1)
-    with (prefix / "lib/weft/weft-certificates.pem").open("a") as trusted:
+    bundled = prefix / "lib/weft/weft-certificates.pem"
+    with bundled.open("a") as trusted:
         trusted.write(certificate)
-    assert "403" in run(*download, env=settings, status=1)
+    assert Path("/etc/ssl/certs/ca-certificates.crt").exists()
+    assert "certificate" in run(*download, env=settings, status=1)
+    assert "403" in run(*download, env=settings | {"SSL_CERT_FILE": str(bundled)}, status=1)
 
 
 def test_make_install_stages_the_same_under_destdir(prefix, tmp_path):

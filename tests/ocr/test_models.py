@@ -127,6 +127,7 @@ class Hub(BaseHTTPRequestHandler):
         self.send_response(200)
         if self.path.endswith(".yml"):
             data = SETTINGS.encode()
+            self.send_header("Content-Length", len(data))
         elif self.server.announces:
             self.send_header("X-Linked-ETag", f'"{hashlib.sha256(data).hexdigest()}"')
         self.end_headers()
@@ -142,6 +143,7 @@ def hub(toys, tmp_path):
         server.toys, server.asked, server.announces, server.damages = toys, [], True, False
         server.url = f"http://127.0.0.1:{server.server_port}"
         server.env = {key: value for key, value in os.environ.items() if "proxy" not in key.lower()}
+        server.env |= {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}
         server.env |= {"HF_ENDPOINT": server.url, "HF_HUB_OFFLINE": "", "WEFT_CACHE": str(tmp_path)}
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
@@ -152,9 +154,9 @@ def address(size, task, file):
     return f"/PaddlePaddle/PP-OCRv6_{size}_{task}_onnx/resolve/main/inference.{file}"
 
 
-@pytest.mark.parametrize("size", ["small", "tiny", "medium"])
+@pytest.mark.parametrize("size", ["tiny", "medium"])
 def test_models_are_downloaded_once(hub, alphabet, size):
-    flags = ["--min-side=32"] + ([] if size == "small" else ["--model", size])
+    flags = ["--min-side=32", "--model", size]
     offline = hub.env | {"HF_HUB_OFFLINE": "1"}
     assert_one_line(weft("ocr", alphabet, *flags, env=offline, status=1), "HF_HUB_OFFLINE")
     assert_one_line(weft("ocr", "missing.png", *flags, env=hub.env, status=1), "missing.png")
@@ -168,8 +170,8 @@ def test_models_are_downloaded_once(hub, alphabet, size):
 def test_only_what_is_needed_is_downloaded(hub, toys, alphabet):
     weft("ocr", alphabet, "--line", "--rec", toys / "rec.onnx", env=hub.env)
     assert hub.asked == []
-    weft("ocr", alphabet, "--min-side=32", "--rec", toys / "rec.onnx", env=hub.env)
-    assert hub.asked == [address("small", "det", "onnx")]
+    weft("ocr", alphabet, "--min-side=32", "--model=tiny", "--rec", toys / "rec.onnx", env=hub.env)
+    assert hub.asked == [address("tiny", "det", "onnx")]
 
 
 def test_a_proxy(hub, alphabet):
@@ -177,14 +179,18 @@ def test_a_proxy(hub, alphabet):
         "ocr",
         alphabet,
         "--line",
+        "--model=tiny",
         env=hub.env | {"http_proxy": hub.url, "HF_ENDPOINT": hub.url + "/m"},
     )
     # The address goes to a proxy whole only if it is used as one.
-    assert hub.asked[0] == hub.url + "/m" + address("small", "rec", "onnx")
+    assert hub.asked[0] == hub.url + "/m" + address("tiny", "rec", "onnx")
 
 
-@pytest.mark.parametrize("fault", [{"damages": True}, {"announces": False}])
-def test_a_wrong_download_is_not_kept(hub, alphabet, tmp_path, fault):
+# The toys are not the small models, whose checksums are pinned, whatever the server announces.
+@pytest.mark.parametrize(
+    ("size", "fault"), [("tiny", {"damages": True}), ("small", {"announces": False}), ("small", {})]
+)
+def test_a_wrong_download_is_not_kept(hub, alphabet, tmp_path, size, fault):
     vars(hub).update(fault)
-    assert_one_line(weft("ocr", alphabet, env=hub.env, status=1), "checksum")
+    assert_one_line(weft("ocr", alphabet, "--model", size, env=hub.env, status=1), "checksum")
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]

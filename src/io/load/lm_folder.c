@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "io/host/json_text.h"
-#include "io/hub/download.h"
+#include "io/hub/repository.h"
 #include "io/os/file.h"
 #include "io/os/swap.h"
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/size.h"
-#include "io/hub/download.h"
+#include "io/hub/repository.h"
 #include "io/load/ocr_dictionary.h"
 #include "io/os/file.h"
 #include "weft/io.h"
@@ -10,7 +10,7 @@
 #define MODEL_FILE "inference.onnx"
 #define SETTINGS_FILE "inference.yml"
 
-/* The hub announces the checksums of its models; those here are for mirrors that do not. */
+/* A checksum here overrules the one that a server announces. */
 typedef struct published {
     const char *name;
     const char *detector_sha256, *recognizer_sha256;
@@ -27,6 +27,7 @@ typedef struct loading {
     weft_ocr_load_options options;
     const published *size;
     wf_arena arena;
+    wf_hub_repository repositories[2]; /* by task */
     wf_text dictionary;
     weft_ocr_models models;
 } loading;
@@ -41,17 +42,18 @@ static weft_status choose_size(loading *job) {
     return wf_fail(WEFT_ERROR_ARGUMENT, "the model is tiny, small or medium, not \"%s\"", name);
 }
 
-/* `task` is "det" or "rec". */
-static weft_status fetch(loading *job, const char *task, const char *name, const char *sha256,
+static weft_status fetch(loading *job, weft_ocr_task task, const char *name, const char *sha256,
                          const char **path) {
-    wf_hub_file file = {
-        wf_format(&job->arena, "PaddlePaddle/PP-OCRv6_%s_%s_onnx", job->size->name, task),
-        name,
-        sha256,
-        .cache_only = !job->options.download,
-        .on_progress = job->options.on_download,
-        .user = job->options.user};
-    return job->arena.failed ? wf_fail_memory() : wf_hub_fetch(&file, &job->arena, path);
+    wf_hub_repository *repository = &job->repositories[task];
+    if (!repository->arena) {
+        *repository = (wf_hub_repository){&job->arena, !job->options.download,
+                                          job->options.on_download, job->options.user};
+        const char *model = wf_format(&job->arena, "PaddlePaddle/PP-OCRv6_%s_%s_onnx",
+                                      job->size->name, task == WEFT_OCR_DETECTOR ? "det" : "rec");
+        WF_TRY(job->arena.failed ? wf_fail_memory() : wf_hub_open(repository, model));
+    }
+    WF_TRY(wf_hub_fetch(repository, &(wf_hub_file){name, sha256}, path));
+    return wf_hub_remember(repository);
 }
 
 /* Leaves the file's own path in `path`. */
@@ -70,7 +72,7 @@ static weft_status open_for(loading *job, weft_ocr_task task, const char **path,
     bool detects = task == WEFT_OCR_DETECTOR;
     *path = detects ? job->options.detector : job->options.recognizer;
     if (!*path)
-        WF_TRY(fetch(job, detects ? "det" : "rec", MODEL_FILE,
+        WF_TRY(fetch(job, task, MODEL_FILE,
                      detects ? job->size->detector_sha256 : job->size->recognizer_sha256, path));
     return open_model(job, path, model);
 }
@@ -81,7 +83,7 @@ static weft_status find_dictionary(loading *job, const char *recognizer, const c
     if (*path || weft_onnx_metadata(job->models.recognizer, "character"))
         return WEFT_OK;
     if (!job->options.recognizer)
-        return fetch(job, "rec", SETTINGS_FILE, NULL, path);
+        return fetch(job, WEFT_OCR_RECOGNIZER, SETTINGS_FILE, NULL, path);
     const char *slash = strrchr(recognizer, '/');
     *path = wf_format(&job->arena, "%.*s" SETTINGS_FILE, slash ? (int)(slash + 1 - recognizer) : 0,
                       recognizer);

@@ -10,3 +10,7 @@ double wf_clock_seconds(void) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * SECONDS_PER_NANOSECOND;
 }
+
+void wf_sleep(long seconds) {
+    nanosleep(&(struct timespec){seconds}, NULL);
+}

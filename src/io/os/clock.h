@@ -4,4 +4,7 @@
 /* Seconds on a clock that never jumps. */
 double wf_clock_seconds(void);
 
+/* A signal may end it early. */
+void wf_sleep(long seconds);
+
 #endif

@@ -1,0 +1,29 @@
+/* Where the files of a published model or adapter are: in a folder, or on the hub. */
+#ifndef WF_IO_LOAD_LM_PLACE_H
+#define WF_IO_LOAD_LM_PLACE_H
+
+#include "io/hub/repository.h"
+#include "weft/io.h"
+
+typedef struct wf_lm_place {
+    const char *name;
+    wf_arena *arena;
+    bool on_hub;
+    wf_hub_repository hub;
+} wf_lm_place;
+
+/* `weights` is the name that its weights have if they are one file. */
+weft_status wf_place_open(wf_lm_place *place, const char *name, const char *weights,
+                          const weft_lm_load_options *options, wf_arena *arena);
+
+/* Gives a file's path, after downloading it if need be. That of an optional one may be NULL. */
+weft_status wf_place_find(wf_lm_place *place, const char *name, bool optional, const char **path);
+
+/* The paths of the weights: the one file, or the shards that its index names. */
+typedef WF_LIST(const char *) wf_weight_paths;
+weft_status wf_place_find_weights(wf_lm_place *place, const char *name, wf_weight_paths *paths);
+
+/* Call it once all files have been found. */
+weft_status wf_place_remember(wf_lm_place *place);
+
+#endif
