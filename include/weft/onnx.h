@@ -103,7 +103,9 @@ typedef struct weft_onnx_trace_options {
 
 /* Adds the model's ops to `graph`, and fills `outputs`. Both lists are in the order of
  * weft_onnx_describe, and as long as they are there. Every float type is f32 here, and every
- * integer type i32. An input that decides a shape or an axis must be a constant.
+ * integer type i32. An input that decides a shape or an axis must be a constant, and so must one
+ * that arithmetic on doubles reads. If an index is outside its axis or an integer overflows in a
+ * run, the next weft_program_read, weft_program_fetch or weft_trainer_report waits and says so.
  *
  * The weights become variables of the graph's model, under their own names in the present scope, so
  * all graphs of that model share one copy. Give each ONNX model its own weft_model, or its own

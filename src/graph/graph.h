@@ -55,6 +55,8 @@ struct weft_graph {
     WF_LIST(const char *) scopes;   /* the whole prefix at each depth */
     weft_tensor random_key;
     int random_streams;
+    WF_LIST(const char *) check_messages; /* of wf_add_checks */
+    bool keeps_doubles; /* new constants are not rounded to f32, since the host may read them */
 
     weft_status status;
     char message[WF_MESSAGE_SIZE];

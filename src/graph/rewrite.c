@@ -22,6 +22,10 @@ static bool *find_live(const weft_graph *graph, int wanted, wf_arena *arena) {
 static void carry_over(const weft_graph *from, weft_graph *to, const weft_tensor *replacements) {
     to->random_streams = from->random_streams;
     to->random_key = from->random_key ? replacements[from->random_key->id] : NULL;
+    for (int i = 0; i < from->check_messages.count; i++)
+        if (!WF_PUSH(&to->arena, &to->check_messages,
+                     wf_format(&to->arena, "%s", from->check_messages.items[i])))
+            wf_out_of_memory(to);
     for (int i = 0; i < from->variables.count; i++) {
         weft_tensor latest = from->variables.items[i];
         if (!WF_PUSH(&to->arena, &to->variables, latest ? replacements[latest->id] : NULL))

@@ -126,7 +126,7 @@ int wf_call_axis(const wf_call *call, int64_t axis, int rank);
 /* Whether `x`, which ONNX calls `name`, has from `least` to `most` axes. */
 bool wf_call_check_rank(const wf_call *call, const char *name, weft_tensor x, int least, int most);
 
-/* Makes a session's run fail if it computes `x`, and any of `is_bad` holds. Gives `x`. */
+/* Makes a run fail if it computes `x`, and any of `is_bad` holds. Gives `x`. */
 weft_tensor wf_call_guard(const wf_call *call, weft_tensor x, weft_tensor is_bad, const char *what);
 
 /* Indices into an axis of `size`, of which the negative ones count from its end. */
@@ -144,6 +144,21 @@ weft_tensor wf_onnx_cast(weft_tensor x, const wf_onnx_type *type, bool saturates
 weft_tensor wf_onnx_wrap(weft_tensor x, const wf_onnx_type *type);
 
 weft_tensor wf_onnx_softsign(weft_tensor x);
+
+/* ---- doubles.c ---- */
+
+bool wf_onnx_has_doubles(const wf_onnx_value *values, int count);
+
+/* A double as the nearest f32, which the device may then read. */
+weft_tensor wf_onnx_round_to_f32(wf_onnx_tracer *tracer, weft_tensor x);
+
+/* Marks what the nodes from that one on merely move, as sequences and loops do, as too wide too. */
+void wf_onnx_follow_doubles(wf_onnx_tracer *tracer, int first_node);
+
+/* Makes an output of an op on doubles exact, or refuses it. The op's own nodes and checks are those
+ * from these two on. */
+void wf_onnx_settle_doubles(const wf_call *call, wf_onnx_value *output, int first_node,
+                            int first_check);
 
 /* ---- axes.c ---- */
 

@@ -1,9 +1,17 @@
-/* Constants and weights. A small integer constant may be too wide for the device, as INT64_MAX at
- * the end of a slice is; that is a mistake only if the device would have to read it. */
+/* Constants and weights. A double or a small integer constant may be too wide for the device, as
+ * INT64_MAX at the end of a slice is; that is a mistake only if the device would have to read it.
+ */
+#include <float.h>
+#include <math.h>
 #include <stdlib.h>
 
+#include "graph/checks.h"
 #include "graph/model.h"
 #include "onnx/tracer.h"
+
+enum {
+    INTEGER_DIGITS = 20 /* of the greatest uint64 */
+};
 
 wf_onnx_note *wf_onnx_note_of(wf_onnx_tracer *tracer, weft_tensor x) {
     while (tracer->notes.count <= x->id) {
@@ -33,20 +41,34 @@ static weft_tensor as_data(wf_onnx_tracer *tracer, weft_dtype dtype, weft_shape 
     return weft_constant(tracer->graph, dtype, shape, data);
 }
 
+bool wf_onnx_fits(weft_dtype dtype, double value) {
+    return wf_dtype_round(dtype, value) == value || (dtype == WEFT_F32 && isnan(value));
+}
+
+static weft_tensor note_values(wf_onnx_tracer *tracer, const char *name, weft_tensor x,
+                               const double *values) {
+    wf_onnx_note *note = x->op != WF_FAILED ? wf_onnx_note_of(tracer, x) : NULL;
+    if (note)
+        note->values = values;
+    for (int64_t i = 0; i < x->count && note && !note->too_wide; i++)
+        if (!wf_onnx_fits(x->dtype, values[i]))
+            note->too_wide = wf_format(
+                &tracer->arena, "\"%.200s\" holds %.*g, which does not fit the device's 32 bits",
+                name, x->dtype == WEFT_I32 ? INTEGER_DIGITS : DBL_DECIMAL_DIG, values[i]);
+    return x;
+}
+
 weft_tensor wf_onnx_constant(wf_onnx_tracer *tracer, const char *name, weft_dtype dtype,
                              weft_shape shape, const double *values) {
     WF_GOOD_GRAPH(tracer->graph);
     weft_tensor x = as_data(tracer, dtype, shape, values);
-    wf_onnx_note *note =
-        x->op != WF_FAILED && dtype == WEFT_I32 ? wf_onnx_note_of(tracer, x) : NULL;
-    if (note)
-        note->values = values;
-    for (int64_t i = 0; i < x->count && note && !note->too_wide; i++)
-        if (wf_dtype_round(WEFT_I32, values[i]) != values[i])
-            note->too_wide = wf_format(
-                &tracer->arena, "\"%.200s\" holds %.0f, which does not fit the device's 32 bits",
-                name, values[i]);
-    return x;
+    return dtype == WEFT_I32 ? note_values(tracer, name, x, values) : x;
+}
+
+weft_tensor wf_onnx_double_constant(wf_onnx_tracer *tracer, const char *name, weft_shape shape,
+                                    const double *values) {
+    WF_GOOD_GRAPH(tracer->graph);
+    return note_values(tracer, name, as_data(tracer, WEFT_F32, shape, values), values);
 }
 
 static weft_tensor fail_with_last_error(weft_graph *graph, weft_status status) {
@@ -59,6 +81,8 @@ static weft_tensor as_constant(wf_onnx_tracer *tracer, const wf_onnx_tensor *ten
     weft_status status = values ? wf_onnx_to_doubles(stored, values) : WEFT_OK;
     if (status != WEFT_OK)
         return fail_with_last_error(tracer->graph, status);
+    if (tensor->type == wf_onnx_type_of(WF_ONNX_F64))
+        return wf_onnx_double_constant(tracer, stored->name, stored->shape, values);
     return wf_onnx_constant(tracer, stored->name, wf_onnx_device_type(tensor->type), stored->shape,
                             values);
 }
@@ -98,9 +122,16 @@ wf_onnx_value wf_onnx_weight(wf_onnx_tracer *tracer, const wf_onnx_tensor *tenso
     /* A single number is an exponent or an epsilon, unless it looks like a layer's one bias. */
     bool is_bias = count == 1 && tensor->stored.shape.rank > 0 && tensor->slot != WF_NO_SLOT;
     bool is_trained = tracer->trainable && is_float && (count > 1 || is_bias);
-    if (is_trained || count > (is_float ? 1 : WF_ONNX_SMALL))
+    bool is_double = tensor->type == wf_onnx_type_of(WF_ONNX_F64);
+    if (is_trained || (!is_double && count > (is_float ? 1 : WF_ONNX_SMALL)))
         return (wf_onnx_value){as_variable(tracer, tensor, is_trained), tensor->type};
     return (wf_onnx_value){as_constant(tracer, tensor), tensor->type};
+}
+
+static void need(wf_onnx_tracer *tracer, bool *needed, weft_tensor x, bool may_round) {
+    needed[x->id] = true;
+    if (!may_round && x->id < tracer->notes.count && tracer->notes.items[x->id].too_wide)
+        wf_mistake(tracer->graph, WEFT_ERROR_LIMIT, "%s", tracer->notes.items[x->id].too_wide);
 }
 
 const bool *wf_onnx_find_needed(wf_onnx_tracer *tracer, const weft_tensor *roots, int count) {
@@ -109,13 +140,23 @@ const bool *wf_onnx_find_needed(wf_onnx_tracer *tracer, const weft_tensor *roots
     if (!needed)
         return NULL;
     for (int i = 0; i < count; i++)
-        needed[roots[i]->id] = true;
+        need(tracer, needed, roots[i], false);
     for (int id = graph->nodes.count - 1; id >= 0; id--) {
         const wf_node *node = graph->nodes.items[id];
+        bool rounds = id < tracer->notes.count && tracer->notes.items[id].rounds;
         for (int i = 0; i < node->input_count && needed[id]; i++)
-            needed[node->inputs[i]->id] = true;
-        if (needed[id] && id < tracer->notes.count && tracer->notes.items[id].too_wide)
-            wf_mistake(graph, WEFT_ERROR_LIMIT, "%s", tracer->notes.items[id].too_wide);
+            need(tracer, needed, node->inputs[i], rounds);
     }
     return graph->status == WEFT_OK ? needed : NULL;
+}
+
+void wf_onnx_add_checks(wf_onnx_tracer *tracer, const bool *needed) {
+    wf_check *checks = WF_ROOM(tracer, wf_check, tracer->checks.count);
+    int count = 0;
+    for (int i = 0; i < tracer->checks.count && checks; i++) {
+        const wf_onnx_check *check = &tracer->checks.items[i];
+        if (needed[check->guarded->id])
+            checks[count++] = (wf_check){check->is_bad, check->message};
+    }
+    wf_add_checks(tracer->graph, checks, count);
 }

@@ -3,8 +3,7 @@
 #include <string.h>
 
 #include "onnx/tracer.h"
-
-#define FAULTS "faults"
+#include "runtime/program.h"
 
 enum {
     MOST_EARLY_RUNS = 256
@@ -28,21 +27,6 @@ weft_tensor wf_onnx_add_input(weft_graph *graph, int index, const weft_stored_te
     return weft_input(graph, name_of("input", index).text, device_type_of(input), input->shape);
 }
 
-static void add_checks(wf_onnx_tracer *tracer, const bool *needed, wf_arena *arena,
-                       wf_onnx_program *compiled) {
-    weft_tensor *flags = WF_ROOM(tracer, weft_tensor, tracer->checks.count);
-    compiled->faults = WF_NEW(arena, const char *, tracer->checks.count);
-    for (int i = 0; i < tracer->checks.count && flags && compiled->faults; i++) {
-        const wf_onnx_check *check = &tracer->checks.items[i];
-        if (!needed[check->guarded->id])
-            continue;
-        flags[compiled->fault_count] = weft_any(check->is_bad, WEFT_ALL_AXES, false);
-        compiled->faults[compiled->fault_count++] = wf_format(arena, "%s", check->message);
-    }
-    if (compiled->fault_count > 0)
-        weft_output(weft_stack(flags, compiled->fault_count, 0), FAULTS);
-}
-
 weft_status wf_onnx_compile(wf_onnx_tracer *tracer, const weft_tensor *outputs, int count,
                             wf_arena *arena, wf_onnx_program *compiled) {
     weft_graph *graph = tracer->graph;
@@ -54,14 +38,16 @@ weft_status wf_onnx_compile(wf_onnx_tracer *tracer, const weft_tensor *outputs, 
         return weft_graph_status(graph);
     memcpy(compiled->reads, needed, (size_t)tracer->run->input_count * sizeof *needed);
     const int node_count = graph->nodes.count, port_count = graph->ports.count;
+    const int message_count = graph->check_messages.count;
     for (int i = 0; i < count; i++)
         weft_output(outputs[i], name_of("output", i).text);
-    add_checks(tracer, needed, arena, compiled);
+    wf_onnx_add_checks(tracer, needed);
     weft_status status = arena->failed
                              ? wf_fail_memory()
                              : weft_program_create(graph, tracer->run->options, &compiled->program);
     graph->nodes.count = node_count;
     graph->ports.count = port_count;
+    graph->check_messages.count = message_count;
     return status;
 }
 
@@ -89,16 +75,7 @@ static weft_status execute(const wf_onnx_program *compiled, const wf_onnx_run *r
         WF_TRY(set_input(compiled, i, &run->inputs[i], scratch));
     weft_program_set_run_count(compiled->program, run->number);
     WF_TRY(weft_program_run(compiled->program));
-    if (compiled->fault_count == 0)
-        return WEFT_OK;
-    uint8_t *met = WF_NEW(scratch, uint8_t, compiled->fault_count);
-    if (!met)
-        return wf_fail_memory();
-    WF_TRY(weft_program_read(compiled->program, FAULTS, met, (size_t)compiled->fault_count));
-    for (int i = 0; i < compiled->fault_count; i++)
-        if (met[i])
-            return wf_fail(WEFT_ERROR_LIMIT, "%s", compiled->faults[i]);
-    return WEFT_OK;
+    return wf_program_read_checks(compiled->program);
 }
 
 weft_status wf_onnx_execute(const wf_onnx_program *compiled, const wf_onnx_run *run) {

@@ -13,7 +13,7 @@ typedef struct plan {
     wf_arena arena;
     wf_onnx_program compiled;
     weft_stored_tensor *inputs;  /* with data where the plan depends on it */
-    weft_stored_tensor *outputs; /* with none */
+    weft_stored_tensor *outputs; /* with data where they are doubles that only the host has */
     bool is_for_one_run;
 } plan;
 
@@ -145,6 +145,17 @@ static bool serves(const plan *candidate, const wf_onnx_run *run) {
     return !candidate->is_for_one_run;
 }
 
+/* Gives what the device is to compute for an output: nothing, if only the host can hold it. */
+static weft_tensor plan_output(wf_onnx_tracer *tracer, wf_onnx_value value, wf_arena *arena,
+                               weft_stored_tensor *output) {
+    const wf_onnx_note *note = wf_onnx_note_of(tracer, value.tensor);
+    if (value.type != wf_onnx_type_of(WF_ONNX_F64) || !note || !note->too_wide)
+        return value.tensor;
+    const double *exact = wf_onnx_evaluate(tracer, value.tensor);
+    output->data = exact ? wf_arena_copy(arena, exact, output->size) : NULL;
+    return weft_scalar(tracer->graph, 0);
+}
+
 static weft_status fill_plan(wf_onnx_tracer *tracer, const weft_onnx *onnx, plan *made) {
     const wf_onnx_run *run = tracer->run;
     const weft_onnx_info *info = &onnx->info;
@@ -160,10 +171,11 @@ static weft_status fill_plan(wf_onnx_tracer *tracer, const weft_onnx *onnx, plan
     if (!values)
         return weft_graph_status(tracer->graph);
     for (int i = 0; i < info->output_count; i++) {
-        outputs[i] = values[i].tensor;
+        weft_tensor x = values[i].tensor;
         made->outputs[i] =
-            (weft_stored_tensor){info->outputs[i].name, values[i].type->name, outputs[i]->shape,
-                                 .size = (size_t)wf_onnx_size(values[i].type, outputs[i]->count)};
+            (weft_stored_tensor){info->outputs[i].name, values[i].type->name, x->shape,
+                                 .size = (size_t)wf_onnx_size(values[i].type, x->count)};
+        outputs[i] = plan_output(tracer, values[i], &made->arena, &made->outputs[i]);
     }
     for (int i = 0; i < info->input_count; i++) {
         const weft_stored_tensor *input = &run->inputs[i];
@@ -213,6 +225,10 @@ static weft_status choose_plan(weft_onnx_session *session, wf_onnx_run *run) {
 static weft_status read_output(const plan *chosen, int index, wf_arena *arena,
                                weft_stored_tensor *output) {
     *output = chosen->outputs[index];
+    if (output->data) {
+        output->data = wf_arena_copy(arena, output->data, output->size);
+        return output->data ? WEFT_OK : wf_fail_memory();
+    }
     const wf_onnx_type *type = wf_onnx_type_named(output->dtype);
     weft_dtype dtype = wf_onnx_device_type(type);
     void *data;

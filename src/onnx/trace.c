@@ -109,7 +109,12 @@ static void guard_against_overflow(wf_call call, const wf_onnx_op *op) {
 static void apply(wf_call *call, const wf_onnx_op *op) {
     if (!check_inputs(call, op))
         return;
+    int first_node = call->graph->nodes.count, first_check = call->tracer->checks.count;
+    bool takes_doubles = wf_onnx_has_doubles(call->inputs, call->input_count);
+    call->graph->keeps_doubles = takes_doubles && !(op->flags & WF_TAKES_ANY_VALUE);
     weft_tensor first = op->build(call);
+    call->graph->keeps_doubles = false;
+    wf_onnx_follow_doubles(call->tracer, first_node);
     if (first)
         call->outputs[0].tensor = first;
     if (op->flags & WF_TAKES_ANY_VALUE)
@@ -125,11 +130,13 @@ static void apply(wf_call *call, const wf_onnx_op *op) {
             output->type = default_type(call, output->tensor);
         if (overflows)
             output->tensor = wf_onnx_wrap(output->tensor, output->type);
-        if (has_constant_inputs(call))
+        if (takes_doubles || wf_onnx_has_doubles(output, 1))
+            wf_onnx_settle_doubles(call, output, first_node, first_check);
+        if (has_constant_inputs(call) && !wf_onnx_has_doubles(output, 1))
             fold(call, output);
     }
-    if (overflows && wf_call_is_good(call) && call->tracer->run &&
-        wf_onnx_is_wide(call->outputs[0].type) && !wf_onnx_is_constant(call->outputs[0].tensor))
+    if (overflows && wf_call_is_good(call) && wf_onnx_is_wide(call->outputs[0].type) &&
+        !wf_onnx_is_constant(call->outputs[0].tensor))
         guard_against_overflow(*call, op);
 }
 
@@ -238,6 +245,11 @@ static wf_onnx_value take_input(wf_onnx_tracer *tracer, const weft_onnx_port *po
         wf_mistake(tracer->graph, WEFT_ERROR_SHAPE, "%s is %s, but the model takes [%s]", name,
                    wf_shape_text(&x->shape).text, declared_shape(&tracer->arena, port));
     wf_check_dtype("onnx", name, x, wf_onnx_device_type(type));
+    bool is_double = tracer->run && type == wf_onnx_type_of(WF_ONNX_F64);
+    wf_onnx_note *note = is_double && x->op != WF_FAILED ? wf_onnx_note_of(tracer, x) : NULL;
+    if (note)
+        note->too_wide =
+            wf_format(&tracer->arena, "%s is F64, and the device has no doubles", name);
     return (wf_onnx_value){x, type};
 }
 
@@ -287,7 +299,9 @@ weft_status weft_onnx_trace(const weft_onnx *onnx, weft_graph *graph, const weft
     const wf_onnx_value *values = wf_onnx_trace_model(&tracer, onnx, inputs);
     for (int i = 0; i < onnx->info.output_count; i++)
         outputs[i] = values ? values[i].tensor : &graph->failed;
-    wf_onnx_find_needed(&tracer, outputs, onnx->info.output_count);
+    const bool *needed = wf_onnx_find_needed(&tracer, outputs, onnx->info.output_count);
+    if (needed)
+        wf_onnx_add_checks(&tracer, needed);
     wf_arena_free(&tracer.arena);
     return weft_graph_status(graph);
 }

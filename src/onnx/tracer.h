@@ -7,8 +7,9 @@
 #include "onnx/file.h"
 
 enum {
-    WF_ONNX_SMALL = 64,  /* elements, up to which constants are folded at once, as shapes are */
-    WF_ONNX_MOST_GIB = 1 /* of the tracer's own memory */
+    WF_ONNX_SMALL = 64, /* elements, up to which constants are folded at once, as shapes are */
+    WF_ONNX_EXACT_INTEGERS = 1 << 24, /* f32 holds all up to this */
+    WF_ONNX_MOST_GIB = 1              /* of the tracer's own memory */
 };
 
 /* A tensor, a sequence of tensors, or neither for what is left out. */
@@ -23,7 +24,8 @@ typedef struct wf_onnx_value {
 /* What the host knows of a tensor. Its integers do not wrap. */
 typedef struct wf_onnx_note {
     const double *values;
-    const char *too_wide; /* for a constant that i32 cannot hold, the message if it is used */
+    const char *too_wide; /* if 32 bits may not hold them, the message if the device reads them */
+    bool rounds;          /* it is a double as f32, so its input may be too wide */
 } wf_onnx_note;
 
 /* A condition that a run must not meet, if it computes `guarded`. */
@@ -90,6 +92,13 @@ const wf_onnx_value *wf_onnx_trace_model(wf_onnx_tracer *tracer, const weft_onnx
 weft_tensor wf_onnx_constant(wf_onnx_tracer *tracer, const char *name, weft_dtype dtype,
                              weft_shape shape, const double *values);
 
+/* The same for doubles, which stay exact on the host. */
+weft_tensor wf_onnx_double_constant(wf_onnx_tracer *tracer, const char *name, weft_shape shape,
+                                    const double *values);
+
+/* Whether a type of the device holds the value exactly. */
+bool wf_onnx_fits(weft_dtype dtype, double value);
+
 /* A tensor of the file, as a constant or a variable. */
 wf_onnx_value wf_onnx_weight(wf_onnx_tracer *tracer, const wf_onnx_tensor *tensor);
 
@@ -103,10 +112,16 @@ static inline bool wf_onnx_is_constant(weft_tensor x) {
 /* By node, whether `roots` need it; or NULL, as when they need a constant that is too wide. */
 const bool *wf_onnx_find_needed(wf_onnx_tracer *tracer, const weft_tensor *roots, int count);
 
+/* Adds the checks that guard those nodes to the graph. */
+void wf_onnx_add_checks(wf_onnx_tracer *tracer, const bool *needed);
+
 /* ---- evaluate.c ---- */
 
 /* Works a small tensor out on the host; NULL, and no mistake, if that cannot be done. */
 const double *wf_onnx_evaluate(wf_onnx_tracer *tracer, weft_tensor x);
+
+/* The same at any size, and with no rounding to f32, for the nodes from `first` on. */
+const double *wf_onnx_evaluate_doubles(wf_onnx_tracer *tracer, weft_tensor x, int first);
 
 /* ---- program.c ---- */
 
@@ -114,8 +129,6 @@ const double *wf_onnx_evaluate(wf_onnx_tracer *tracer, weft_tensor x);
 typedef struct wf_onnx_program {
     weft_program *program;
     bool *reads; /* for each input, whether its values are used */
-    const char **faults;
-    int fault_count;
 } wf_onnx_program;
 
 weft_tensor wf_onnx_add_input(weft_graph *graph, int index, const weft_stored_tensor *input);

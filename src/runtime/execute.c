@@ -21,6 +21,7 @@ static weft_status prepare(weft_program *program) {
             wf_program_unbind(program, i);
     }
     WF_TRY(wf_program_bind_steps(program));
+    WF_TRY(wf_program_carry_checks(program));
     program->run_count++;
     return WEFT_OK;
 }

@@ -39,6 +39,7 @@ weft_status weft_program_read(weft_program *program, const char *output, void *d
     int first;
     wf_storage storage;
     WF_TRY(find_port(program, output, WF_BUFFER_OUTPUT, &first, &storage));
+    WF_TRY(wf_program_read_checks(program));
     return wf_storage_read(&storage, data, size);
 }
 
@@ -48,6 +49,7 @@ weft_status weft_program_fetch(weft_program *program, const char *output, void *
     int first;
     wf_storage storage;
     WF_TRY(find_port(program, output, WF_BUFFER_OUTPUT, &first, &storage));
+    WF_TRY(wf_program_read_checks(program));
     return wf_storage_fetch(&storage, data, size);
 }
 

@@ -142,6 +142,7 @@ static weft_status build(weft_program *program, const weft_graph *graph,
         WF_TRY(status);
     }
     program->random_key = wf_program_find(program, WF_RANDOM_KEY);
+    WF_TRY(wf_program_adopt_checks(program, graph));
     WF_TRY(create_uniforms(program));
     WF_TRY(create_dispatches(program));
     return wf_program_bind_steps(program);

@@ -5,6 +5,15 @@
 #include "compile/plan.h"
 #include "weft/program.h"
 
+/* The buffers of a pair of wf_check_ports. */
+typedef struct wf_check_buffers {
+    int input, output;
+} wf_check_buffers;
+
+enum {
+    WF_CHECKS_UNREAD = -1
+};
+
 struct weft_program {
     weft_model *model;
     weft_device *device;
@@ -25,6 +34,10 @@ struct weft_program {
 
     int random_key; /* that input's buffer, or -1 */
     uint64_t run_count;
+
+    WF_LIST(wf_check_buffers) checks;
+    WF_LIST(const char *) check_messages;
+    int32_t failed_check; /* as those buffers held it after the latest run, or WF_CHECKS_UNREAD */
 };
 
 /* The first buffer of an input or an output, or -1. */
@@ -38,5 +51,11 @@ weft_status wf_program_bind_steps(weft_program *program);
 
 /* Queues one run of each program, all together. `room` holds all their dispatches. */
 weft_status wf_programs_run(weft_program *const *programs, int count, wf_dispatch *room);
+
+/* The graph's checks: taking them over, passing their verdict on to the next run, and failing if
+ * one has failed since they were last read. The last waits, if there are any. */
+weft_status wf_program_adopt_checks(weft_program *program, const weft_graph *graph);
+weft_status wf_program_carry_checks(weft_program *program);
+weft_status wf_program_read_checks(weft_program *program);
 
 #endif

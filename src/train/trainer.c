@@ -256,6 +256,7 @@ weft_status weft_trainer_report(weft_trainer *trainer, weft_train_report *report
     float loss;
     float norm;
     float scale = 1;
+    WF_TRY(wf_program_read_checks(trainer->gradient));
     if (scales_loss(trainer))
         WF_TRY(weft_program_fetch(trainer->update, WF_LOSS_SCALE, &scale, sizeof scale));
     WF_TRY(weft_program_fetch(trainer->update, LOSS_SUM, &loss, sizeof loss));

@@ -5,7 +5,7 @@ set(python ${PROJECT_SOURCE_DIR}/.deps/onnx/bin/python)
 add_executable(run_onnx_cases run_cases.c ${PROJECT_SOURCE_DIR}/src/io/load/onnx_file.c)
 target_link_libraries(run_onnx_cases PRIVATE weft_settings test_support weft_file)
 
-foreach(name bad_files command limits ops)
+foreach(name bad_files command exact limits ops)
     add_test(NAME onnx_${name}
         COMMAND ${python} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/test_onnx_${name}.py)
     weft_on_device(onnx_${name} ENVIRONMENT WEFT_BUILD=${PROJECT_BINARY_DIR})

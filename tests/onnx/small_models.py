@@ -32,7 +32,8 @@ medley (double[2, 3] x) => (float16[?, ?] wide, int64[?, ?] places, double[?, 3]
     twice = Loop (two, "", x) <body = turn (int64 n, bool on, double[2, 3] a) => (bool on, b) {
         b = own.Scale (a, w)
     }>
-    resized = Resize (twice, "", scales)
+    narrow = Cast <to = 1> (twice)
+    resized = Resize (narrow, "", scales)
     wide = Cast <to = 10> (resized)
     best = ArgMax <keepdims = 0> (x)
     found = NonZero (best)
@@ -43,6 +44,10 @@ medley (double[2, 3] x) => (float16[?, ?] wide, int64[?, ?] places, double[?, 3]
 }
 <domain: "own", opset_import: ["": 21]>
 Scale (a, b) => (c) { w = Constant <value = double {2}> () d = Mul (a, b) c = Mul (d, w) }"""
+LOOKUP = """g (int64[1] n) => (float[1] y) <float[3] table = {5, 6, 7}> {
+    square = Mul (n, n)
+    y = Gather (table, square)
+}"""
 FOREIGN = "g (string[1] x) => (y) { a = own.First (x) y = own.Second (a) }"
 
 
@@ -59,6 +64,7 @@ def main():
     onnx.save(model, folder / "classifier.onnx")
     onnx.save(parse(RESHAPE), folder / "reshape.onnx")
     onnx.save(parse(DOUBLE), folder / "double.onnx")
+    onnx.save(parse(LOOKUP), folder / "lookup.onnx")
     for name, text in (("medley", MEDLEY), ("foreign", FOREIGN)):
         onnx.save(parse(text, imports=', "own": 1'), folder / f"{name}.onnx")
     (folder / "weights").unlink(missing_ok=True)

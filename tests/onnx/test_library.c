@@ -213,6 +213,45 @@ static void a_traced_shape_must_be_constant(void **state) {
     end_fixture(&test);
 }
 
+static weft_status look_up(fixture *test, int32_t index, float *found) {
+    assert_ok(weft_program_set(test->program, "n", &index, sizeof index));
+    assert_ok(weft_program_run(test->program));
+    return weft_program_read(test->program, "y", found, sizeof *found);
+}
+
+static void a_traced_model_checks_indices_and_overflow(void **state) {
+    fixture test = begin_fixture(*state);
+    weft_tensor n = weft_input(test.graph, "n", WEFT_I32, WEFT_SHAPE(1));
+    weft_output(trace(MODELS "lookup.onnx", n, false), "y");
+    assert_ok(weft_program_create(test.graph, NULL, &test.program));
+    float found;
+    assert_fails(look_up(&test, 2, &found), WEFT_ERROR_LIMIT, "(Gather): an index is outside");
+    assert_fails(weft_program_fetch(test.program, "y", &found, sizeof found), WEFT_ERROR_LIMIT,
+                 "(Gather): an index is outside");
+    assert_fails(look_up(&test, 1 << 16, &found), WEFT_ERROR_LIMIT, "(Mul): an I64 result");
+    assert_ok(look_up(&test, 1, &found));
+    assert_true(found == 6);
+    end_fixture(&test);
+}
+
+static void a_report_tells_of_a_check_that_an_earlier_step_failed(void **state) {
+    fixture test = begin_fixture(*state);
+    weft_tensor n = weft_input(test.graph, "n", WEFT_I32, WEFT_SHAPE(1));
+    weft_tensor loss = weft_sum(trace(MODELS "lookup.onnx", n, true), WEFT_ALL_AXES, false);
+    weft_trainer *trainer;
+    assert_ok(weft_trainer_create(loss, NULL, &trainer));
+    for (int32_t index = 2; index >= 0; index--) {
+        assert_ok(weft_program_set(weft_trainer_program(trainer), "n", &index, sizeof index));
+        assert_ok(weft_trainer_step(trainer));
+    }
+    weft_train_report report;
+    assert_fails(weft_trainer_report(trainer, &report), WEFT_ERROR_LIMIT, "an index is outside");
+    assert_ok(weft_trainer_step(trainer));
+    assert_ok(weft_trainer_report(trainer, &report));
+    weft_trainer_destroy(trainer);
+    end_fixture(&test);
+}
+
 static double train_step(weft_trainer *trainer, int step) {
     float images[BATCH][SIDE][SIDE];
     int32_t classes[BATCH];
@@ -270,6 +309,8 @@ int main(void) {
         cmocka_unit_test(every_cut_of_a_file_is_refused_and_released),
         cmocka_unit_test(two_models_join_in_one_graph),
         cmocka_unit_test(a_traced_shape_must_be_constant),
+        cmocka_unit_test(a_traced_model_checks_indices_and_overflow),
+        cmocka_unit_test(a_report_tells_of_a_check_that_an_earlier_step_failed),
         cmocka_unit_test(an_imported_model_is_fine_tuned),
     };
     return cmocka_run_group_tests(tests, set_up_device, tear_down_device);

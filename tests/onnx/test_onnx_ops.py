@@ -220,6 +220,32 @@ case(
     x=positive(1, 1, 1, 11),
     scales=np.float32([1, 1, 1, 1.1]),
 )
+RAMP = np.arange(5, dtype="f4").reshape(1, 1, 1, 5)
+for mode in ("nearest", "linear", "cubic"):
+    case(
+        f"{mode}_with_aligned_corners_ends_at_the_end",
+        f"""y = Resize <mode = "{mode}", coordinate_transformation_mode = "align_corners">
+            (x, "", scales)""",
+        x=RAMP + 1,
+        scales=np.float32([1, 1, 1, 1.5]),
+    )
+for scale in (0.6, 0.75, 1.5):
+    scales = np.float32([1, 1, 1, scale])
+    case(f"nearest_of_opset_10_by_{scale}", "y = Resize (x, s)", opset=10, x=RAMP, s=scales)
+case(
+    "slice_backwards_to_the_greatest_integer",
+    "y = Slice (x, back, end, zero, back)",
+    x=np.arange(7),
+    back=[-2],
+    end=[2**63 - 1],
+    zero=[0],
+)
+case(
+    "unpooling_undoes_pooling_of_odd_sides",
+    """pooled, places = MaxPool <kernel_shape = [2, 2], strides = [2, 2]> (x) sizes = Shape (x)
+    y = MaxUnpool <kernel_shape = [2, 2], strides = [2, 2]> (pooled, places, sizes)""",
+    x=positive(1, 2, 5, 7),
+)
 case("global_lp_pool", "y = GlobalLpPool <p = 3> (x)", x=whole(1, 2, 3, 3))
 case("determinant", "y = Det (x)", x=np.float32([[0, 2, 1], [1, 0, 3], [4, 1, 0]]))
 

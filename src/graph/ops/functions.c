@@ -4,8 +4,8 @@
 
 #include "graph/ops/compose.h"
 
-/* Past this, x^2 + 1 is x^2 in f32. */
-#define LARGE 1e4
+/* Past this, x^2 + 1 is x^2 even in a double. */
+#define LARGE 1e9
 
 #define SELU_ALPHA 1.6732632423543772
 #define SELU_SCALE 1.0507009873554805

@@ -137,7 +137,8 @@ weft_tensor wf_assign_rows(weft_tensor variable, weft_tensor first, weft_tensor 
 
 weft_tensor weft_full(weft_graph *graph, weft_dtype dtype, weft_shape shape, double value) {
     WF_GOOD_GRAPH(graph);
-    double stored = wf_dtype_round(dtype, value);
+    double stored =
+        graph->keeps_doubles && dtype == WEFT_F32 ? value : wf_dtype_round(dtype, value);
     if (dtype == WEFT_I32 && stored != value)
         return wf_mistake(graph, WEFT_ERROR_ARGUMENT, "constant: %.17g is not an i32", value);
     return wf_add(

@@ -66,6 +66,8 @@ static weft_tensor cast_to(wf_call *call, const wf_onnx_type *type) {
     const wf_onnx_type *from = wf_call_type(call, 0);
     if (type == from)
         return wf_call_give(call, 0, x, type);
+    if (from == wf_onnx_type_of(WF_ONNX_F64) && type->kind == WF_STORED_FLOAT)
+        x = wf_onnx_round_to_f32(call->tracer, x);
     weft_tensor result = wf_onnx_cast(x, type, wf_call_int(call, "saturate", 1));
     bool may_be_negative = type->kind == WF_STORED_UNSIGNED && from->kind == WF_STORED_SIGNED;
     if (wf_onnx_is_wide(type) && (x->dtype == WEFT_F32 || may_be_negative)) {

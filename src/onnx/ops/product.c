@@ -1,8 +1,6 @@
 /* Matrix products and determinants. */
 #include "onnx/call.h"
 
-#define EXACT_INTEGERS 0x1p24 /* in f32 */
-
 /* The device's products are of floats, so that of integers is a sum. */
 static weft_tensor multiply(weft_tensor a, weft_tensor b) {
     if (a->dtype == WEFT_F32 || a->shape.rank == 0 || b->shape.rank == 0)
@@ -39,8 +37,13 @@ static weft_tensor einsum(wf_call *call) {
         weft_einsum(wf_call_text(call, "equation", ""), operands, call->input_count);
     if (dtype == WEFT_F32)
         return result;
-    return wf_call_guard(call, weft_cast(result, dtype), wf_above(weft_abs(result), EXACT_INTEGERS),
-                         "an integer result is past 2^24, where f32 is not exact");
+    for (int i = 0; i < call->input_count; i++)
+        operands[i] = weft_abs(operands[i]);
+    weft_tensor bound =
+        weft_einsum(wf_call_text(call, "equation", ""), operands, call->input_count);
+    return wf_call_guard(call, weft_cast(result, dtype),
+                         wf_above(bound, WF_ONNX_EXACT_INTEGERS - 1),
+                         "a sum of integers may reach 2^24, past which f32 is not exact");
 }
 
 /* Gaussian elimination. Each round takes the row with the largest first element as the pivot, and

@@ -30,7 +30,8 @@ typedef enum rounding {
     HALF_DOWN,
     HALF_UP,
     DOWN,
-    UP
+    UP,
+    UP_IF_SHRINKING /* and else down, as ONNX Runtime reads the opsets that do not say */
 } rounding;
 
 typedef struct method {
@@ -64,7 +65,7 @@ static double source_of(const method *how, const stretch *axis, double place) {
     case PYTORCH_HALF_PIXEL:
         return to > 1 ? centre - 0.5 : 0;
     case ALIGN_CORNERS:
-        return to > 1 ? place * (from - 1) / (axis->stretched - 1) : 0;
+        return to > 1 ? place * (from - 1) / (to - 1) : 0;
     case ASYMMETRIC:
         return unscaled(how, axis, place);
     case TF_HALF_PIXEL:
@@ -77,7 +78,9 @@ static double source_of(const method *how, const stretch *axis, double place) {
     }
 }
 
-static double nearest_to(rounding how, double source) {
+static double nearest_to(rounding how, const stretch *axis, double source) {
+    if (how == UP_IF_SHRINKING)
+        how = axis->stretched < (double)axis->from ? UP : DOWN;
     if (how == HALF_DOWN || how == UP)
         return ceil(how == UP ? source : source - 0.5);
     return floor(how == DOWN ? source : source + 0.5);
@@ -103,7 +106,7 @@ typedef struct table {
 static void fill_column(const method *how, const stretch *axis, double narrowing, int64_t column,
                         const table *out) {
     double last = (double)axis->from - 1, source = source_of(how, axis, (double)column);
-    double first = how->filter == NEAREST ? nearest_to(how->rounding, source)
+    double first = how->filter == NEAREST ? nearest_to(how->rounding, axis, source)
                                           : floor(source) + 1 - (double)out->taps / 2;
     double total = 0;
     for (int64_t tap = 0; tap < out->taps; tap++) {
@@ -176,7 +179,8 @@ static weft_tensor fill_outside(const wf_call *call, weft_tensor x, int axis, co
 /* ---- The node's arguments ---- */
 
 static method method_of(const wf_call *call) {
-    method how = {(filter)wf_call_choice(call, "mode", "nearest linear cubic"), ASYMMETRIC, DOWN};
+    method how = {(filter)wf_call_choice(call, "mode", "nearest linear cubic"), ASYMMETRIC,
+                  UP_IF_SHRINKING};
     if (call->opset < OPSET_OF_COORDINATE_MODES)
         return how;
     how.mapping = (mapping)wf_call_choice(call, "coordinate_transformation_mode",

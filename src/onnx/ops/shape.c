@@ -123,7 +123,10 @@ static weft_tensor slice(wf_call *call) {
         int axis = (int)axes.dims[i];
         /* Unlike Python's, a start before the axis is at its first element either way. */
         int64_t start = wf_max(starts.dims[i], -weft_dim(x, axis));
-        x = weft_slice(x, axis, start, ends.dims[i], steps.rank > 0 ? steps.dims[i] : 1);
+        int64_t step = steps.rank > 0 ? steps.dims[i] : 1;
+        /* To ONNX Runtime the greatest integer is the far end, whichever way the slice goes. */
+        int64_t end = step < 0 && ends.dims[i] >= INT32_MAX ? INT64_MIN : ends.dims[i];
+        x = weft_slice(x, axis, start, end, step);
     }
     return x;
 }

@@ -217,13 +217,12 @@ static weft_tensor max_unpool(wf_call *call) {
         shape.dims[2 + axis] = (shape.dims[2 + axis] - 1) * sliding.stride.dims[axis] +
                                kernel.dims[axis] - sliding.padding.dims[axis] -
                                sliding.padding_after.dims[axis];
+    /* The indices are MaxPool's, so they count in the shape that was pooled. */
+    if (wf_call_input(call, 2))
+        shape = wf_call_shape(call, NULL, 2);
     weft_tensor zeros = wf_flatten(weft_full(call->graph, x->dtype, shape, 0));
     weft_tensor places = wf_call_indices(call, wf_call_input(call, 1), zeros->count);
-    weft_tensor y = weft_reshape(weft_scatter(zeros, 0, places, x, WEFT_SCATTER_REPLACE), shape);
-    weft_shape more = wf_call_shape(call, NULL, 2);
-    for (int axis = 0; axis < more.rank; axis++)
-        more.dims[axis] -= weft_dim(y, axis);
-    return weft_pad(y, (weft_shape){more.rank}, more, NULL);
+    return weft_reshape(weft_scatter(zeros, 0, places, x, WEFT_SCATTER_REPLACE), shape);
 }
 
 static weft_tensor columns_to_image(wf_call *call) {
