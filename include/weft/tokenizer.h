@@ -59,9 +59,9 @@ WEFT_API weft_status weft_tokenizer_learner_finish(const weft_tokenizer_learner 
 
 /* ---- Files ---- */
 
-/* Read and write Hugging Face's tokenizer.json, of characters or of byte-level BPE. One with a part
- * that Weft lacks is WEFT_ERROR_UNSUPPORTED. One that was read is written as it was. The host's
- * `user` must outlive the tokenizer. */
+/* Read and write Hugging Face's tokenizer.json, of BPE, WordPiece or Unigram. One with a part that
+ * Weft lacks is WEFT_ERROR_UNSUPPORTED. One that was read is written as it was. The host's `user`
+ * must outlive the tokenizer. */
 WEFT_API weft_status weft_tokenizer_read(const weft_host *host, const char *json, size_t size,
                                          weft_tokenizer **tokenizer);
 WEFT_API weft_status weft_tokenizer_write(const weft_tokenizer *tokenizer, weft_writer writer);
@@ -87,8 +87,8 @@ WEFT_API weft_status weft_tokenizer_write_config(const weft_tokenizer *tokenizer
 /* The ids run from 0 to one less than this. */
 WEFT_API int32_t weft_tokenizer_size(const weft_tokenizer *tokenizer);
 
-/* The `size` bytes that an id stands for; NULL if there is no such id. With BPE they may be part of
- * a character; a weft_detokenizer gives whole ones. */
+/* The `size` bytes that an id stands for within a text; NULL if there is no such id. They may be
+ * part of a character; a weft_detokenizer gives whole ones. */
 WEFT_API const char *weft_tokenizer_spell(const weft_tokenizer *tokenizer, int32_t id,
                                           size_t *size);
 
@@ -105,6 +105,9 @@ WEFT_API const char *weft_tokenizer_named_token(const weft_tokenizer *tokenizer,
  * a text does not add it. */
 WEFT_API int32_t weft_tokenizer_start_token(const weft_tokenizer *tokenizer);
 
+/* The token that the file puts after each sequence, as BERT's does, or WEFT_NO_TOKEN. */
+WEFT_API int32_t weft_tokenizer_final_token(const weft_tokenizer *tokenizer);
+
 /* The token that ends each document of training data: "<|endoftext|>", "<|end_of_text|>" or "</s>",
  * or else the one named "eos_token", or else WEFT_NO_TOKEN. */
 WEFT_API int32_t weft_tokenizer_end_token(const weft_tokenizer *tokenizer);
@@ -118,10 +121,20 @@ typedef struct weft_tokens {
 } weft_tokens;
 
 /* Adds the ids of a text to `tokens`, which starts zeroed; a failure adds none. The spelling of a
- * special token stays text. A character that the vocabulary cannot spell is an error that names
- * it. */
+ * special token stays text. A character that the vocabulary cannot spell gives its token for
+ * unknown text; with no such token it is an error that names the character. */
 WEFT_API weft_status weft_tokenizer_encode(const weft_tokenizer *tokenizer, const char *text,
                                            size_t size, weft_tokens *tokens);
+
+/* The same, between the start token and the final token, as an encoder such as BERT takes it. */
+WEFT_API weft_status weft_tokenizer_encode_sequence(const weft_tokenizer *tokenizer,
+                                                    const char *text, size_t size,
+                                                    weft_tokens *tokens);
+
+/* The same as weft_tokenizer_encode for a text that goes on from the one before, so that it gets no
+ * space before it, as a text's start does with SentencePiece's tokenizers. */
+WEFT_API weft_status weft_tokenizer_encode_more(const weft_tokenizer *tokenizer, const char *text,
+                                                size_t size, weft_tokens *tokens);
 
 /* The same, but the spelling of a special token gives that token, as Hugging Face's does by
  * default. It is for text that the program wrote, never for a user's. */
@@ -188,6 +201,10 @@ typedef struct weft_detokenizer weft_detokenizer;
 WEFT_API weft_status weft_detokenizer_create(const weft_tokenizer *tokenizer,
                                              weft_detokenizer **detokenizer);
 WEFT_API void weft_detokenizer_destroy(weft_detokenizer *detokenizer);
+
+/* Says that the ids go on from a text, so that the first one keeps the space which a SentencePiece
+ * or WordPiece decoder drops from a text's start. */
+WEFT_API void weft_detokenizer_continue(weft_detokenizer *detokenizer);
 
 /* The `size` bytes of the characters that `id` completes, which last until the next call. The start
  * of a character is held back for its rest, and bytes that can be no character become U+FFFD.

@@ -15,6 +15,8 @@ struct weft_detokenizer {
     const weft_tokenizer *tokenizer;
     char held[WF_UTF8_MOST_BYTES]; /* the start of a character */
     size_t held_size;
+    bool started;       /* a token has come */
+    int64_t strippable; /* how many more spaces are dropped */
     size_t size;
     char text[]; /* room for what is held and the longest token, were each byte replaced */
 };
@@ -25,20 +27,28 @@ weft_status weft_detokenizer_create(const weft_tokenizer *tokenizer,
     *detokenizer = NULL;
     WF_REQUIRE(tokenizer);
     size_t longest = 0;
-    for (int32_t id = 0; id < tokenizer->pieces.count; id++)
-        if (tokenizer->pieces.items[id].size > longest)
-            longest = tokenizer->pieces.items[id].size;
+    for (int32_t id = 0; id < tokenizer->pieces.count; id++) {
+        const wf_piece *piece = &tokenizer->pieces.items[id];
+        longest = piece->size > longest ? piece->size : longest;
+        longest = piece->opening_size > longest ? piece->opening_size : longest;
+    }
     weft_detokenizer *made =
         calloc(1, sizeof *made + (longest + WF_UTF8_MOST_BYTES) * REPLACEMENT_SIZE);
     if (!made)
         return wf_fail_memory();
     made->tokenizer = tokenizer;
+    made->strippable = tokenizer->stripped_spaces;
     *detokenizer = made;
     return WEFT_OK;
 }
 
 void weft_detokenizer_destroy(weft_detokenizer *detokenizer) {
     free(detokenizer);
+}
+
+void weft_detokenizer_continue(weft_detokenizer *detokenizer) {
+    detokenizer->started = true;
+    detokenizer->strippable = 0;
 }
 
 /* Whether some character starts with these bytes. If so, the least or the greatest tails end it. */
@@ -61,6 +71,11 @@ static void release(weft_detokenizer *state, const char *bytes, size_t size) {
 }
 
 static void take_byte(weft_detokenizer *state, char byte) {
+    if (state->strippable > 0 && byte == ' ') {
+        state->strippable--;
+        return;
+    }
+    state->strippable = 0;
     state->held[state->held_size++] = byte;
     size_t size = state->held_size;
     if (wf_utf8_decode(state->held, size, &(uint32_t){0}) > 0) {
@@ -75,6 +90,12 @@ static void take_byte(weft_detokenizer *state, char byte) {
 const char *weft_detokenizer_next(weft_detokenizer *detokenizer, int32_t id, size_t *size) {
     size_t count;
     const char *bytes = weft_tokenizer_spell(detokenizer->tokenizer, id, &count);
+    const wf_piece *piece = bytes ? &detokenizer->tokenizer->pieces.items[id] : NULL;
+    if (piece && piece->opening && !detokenizer->started) {
+        bytes = piece->opening;
+        count = piece->opening_size;
+    }
+    detokenizer->started |= piece != NULL;
     detokenizer->size = 0;
     for (size_t i = 0; i < count; i++)
         take_byte(detokenizer, bytes[i]);

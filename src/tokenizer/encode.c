@@ -1,17 +1,29 @@
-/* Text to ids: added tokens are found first, and what lies between them is split and merged. */
-#include <inttypes.h>
+/* Text to ids. Added tokens are found first. What lies between them is normalized, searched for the
+ * added tokens that are normalized too, and cut into words, whose ids the model gives. */
+#include "tokenizer/encode.h"
+
 #include <stdlib.h>
 
 #include "base/size.h"
-#include "base/utf8.h"
-#include "tokenizer/bpe.h"
+#include "tokenizer/models/models.h"
 
 typedef struct encoding {
     const weft_tokenizer *tokenizer;
-    wf_added_kind sought;
-    weft_tokens *tokens; /* has room for a token for each byte of the text */
-    wf_bpe_room room;
+    int given_sets, normalized_sets; /* of the added tokens that count, before and after that */
+    weft_tokens *tokens;
+    wf_landmarks *landmarks;
+    wf_text normalized;
+    wf_model_room room;
 } encoding;
+
+/* A text that is searched for added tokens. */
+typedef struct passage {
+    const char *text;
+    size_t size;
+    wf_place place;
+    bool is_normalized;
+    const wf_origin *origins; /* optional */
+} passage;
 
 static weft_status reserve(weft_tokens *tokens, size_t extra) {
     size_t capacity, bytes;
@@ -44,86 +56,104 @@ void weft_tokens_free(weft_tokens *tokens) {
     *tokens = (weft_tokens){0};
 }
 
-static void emit(encoding *state, int32_t id) {
-    state->tokens->ids[state->tokens->count++] = id;
-}
-
-/* Names the character that the byte at `at` is part of. */
-static weft_status fail_unknown(const char *text, size_t size, size_t at) {
-    uint32_t code_point;
-    size_t length;
-    while ((length = wf_utf8_decode(text + at, size - at, &code_point)) == 0)
-        at--;
-    if (code_point < ' ')
-        return wf_fail(WEFT_ERROR_ARGUMENT, "the vocabulary has no U+%04" PRIX32, code_point);
-    return wf_fail(WEFT_ERROR_ARGUMENT, "the vocabulary has no \"%.*s\" (U+%04" PRIX32 ")",
-                   (int)length, text + at, code_point);
-}
-
-static weft_status encode_characters(encoding *state, const char *text, size_t size) {
-    for (size_t at = 0, length; at < size; at += length) {
-        uint32_t code_point = 0;
-        length = wf_utf8_decode(text + at, size - at, &code_point);
-        if (state->tokenizer->numbers[code_point] == 0)
-            return fail_unknown(text, size, at);
-        emit(state, state->tokenizer->numbers[code_point] - 1);
-    }
-    return WEFT_OK;
-}
-
 static weft_status encode_word(const char *word, size_t size, void *user) {
     encoding *state = user;
-    const weft_tokenizer *tokenizer = state->tokenizer;
-    const wf_word *known = wf_words_find(&tokenizer->spellings, word, size);
-    if (known && tokenizer->pieces.items[known->value].whole) {
-        emit(state, (int32_t)known->value);
-        return WEFT_OK;
-    }
-    for (size_t at = 0; at < size; at++)
-        if (tokenizer->numbers[(unsigned char)word[at]] == 0)
-            return fail_unknown(word, size, at);
     weft_tokens *tokens = state->tokens;
-    size_t count;
-    WF_TRY(wf_bpe_merge(tokenizer, &state->room, word, size, tokens->ids + tokens->count, &count));
-    tokens->count += count;
+    WF_TRY(reserve(tokens, size));
+    wf_word_ids result = {tokens->ids + tokens->count};
+    WF_TRY(wf_model_encode(state->tokenizer, &state->room, word, size, &result));
+    tokens->count += result.count;
     return WEFT_OK;
 }
 
-static weft_status encode_plain(encoding *state, const char *text, size_t size) {
-    if (state->tokenizer->kind == WEFT_TOKENIZER_CHARACTERS)
-        return encode_characters(state, text, size);
-    return wf_split_words(&state->tokenizer->splitter, text, size, encode_word, state);
+/* ---- Added tokens ---- */
+
+static weft_status note_match(size_t start, size_t end, void *found) {
+    *(bool *)found |= end > start;
+    return WEFT_OK;
 }
 
-static weft_status encode_text(encoding *state, const char *text, size_t size) {
-    const wf_added_index *index = &state->tokenizer->added_index;
-    size_t done = 0;
-    for (size_t at = 0; at < size;) {
-        int32_t id = index->starts[(unsigned char)text[at]]
-                         ? wf_added_longest(index, state->sought, text + at, size - at)
-                         : WEFT_NO_TOKEN;
-        if (id == WEFT_NO_TOKEN) {
-            at++;
-            continue;
-        }
-        WF_TRY(encode_plain(state, text + done, at - done));
-        emit(state, id);
-        at += state->tokenizer->pieces.items[id].size;
-        done = at;
+static weft_status touches_word(const weft_tokenizer *tokenizer, const passage *part, size_t start,
+                                size_t end, bool *touches) {
+    size_t before = start > 0 ? wf_previous_character(part->text, start) : start;
+    size_t after = end < part->size ? wf_next_character(part->text, part->size, end) : end;
+    const wf_pattern *letter = &tokenizer->word_character;
+    WF_TRY(wf_pattern_match(&tokenizer->host, letter, part->text + before, start - before,
+                            note_match, touches));
+    return wf_pattern_match(&tokenizer->host, letter, part->text + end, after - end, note_match,
+                            touches);
+}
+
+static weft_status encode_passage(encoding *state, const passage *part);
+
+static weft_status encode_between(encoding *state, const passage *part, size_t start, size_t end) {
+    const weft_tokenizer *tokenizer = state->tokenizer;
+    passage inner = {part->text + start, end - start, start == 0 ? part->place : WF_AFTER_A_CUT,
+                     .is_normalized = true};
+    if (part->is_normalized)
+        return wf_split_words(&tokenizer->splitter, inner.text, inner.size, inner.place,
+                              encode_word, state);
+    if (tokenizer->normalizer.count > 0) {
+        WF_TRY(wf_normalize(&tokenizer->normalizer, inner.text, inner.size, inner.place,
+                            &state->normalized));
+        inner.text = wf_text_string(&state->normalized);
+        inner.size = state->normalized.length;
     }
-    return encode_plain(state, text + done, size - done);
+    return encode_passage(state, &inner);
 }
 
-static weft_status encode(const weft_tokenizer *tokenizer, const char *text, size_t size,
-                          wf_added_kind sought, weft_tokens *tokens) {
-    WF_TRY(wf_check_utf8(text, size));
-    WF_TRY(reserve(tokens, size));
-    size_t before = tokens->count;
-    encoding state = {tokenizer, sought, tokens};
-    weft_status status = encode_text(&state, text, size);
-    wf_arena_free(&state.room.arena);
+/* Encodes from `done` to the end of an added token, with the spaces that it takes along. */
+static weft_status take_added(encoding *state, const passage *part, int32_t id, size_t start,
+                              size_t end, size_t *done) {
+    const wf_piece *piece = &state->tokenizer->pieces.items[id];
+    if (piece->strips_left && start > *done)
+        start -= wf_trailing(part->text + *done, start - *done, wf_is_space);
+    if (start > *done)
+        WF_TRY(encode_between(state, part, *done, start));
+    WF_TRY(weft_tokens_append(state->tokens, id));
+    *done = end;
+    if (piece->strips_right)
+        *done += wf_leading(part->text + end, part->size - end, wf_is_space);
+    wf_landmarks *landmarks = part->is_normalized ? NULL : state->landmarks;
+    wf_landmark landmark = {end, *done, state->tokens->count};
+    if (landmarks && !WF_PUSH(&landmarks->arena, &landmarks->list, landmark))
+        return wf_fail_memory();
+    return WEFT_OK;
+}
+
+static weft_status encode_passage(encoding *state, const passage *part) {
+    const weft_tokenizer *tokenizer = state->tokenizer;
+    const wf_added_index *index = &tokenizer->added_index;
+    int sets = index->sets & (part->is_normalized ? state->normalized_sets : state->given_sets);
+    size_t done = 0;
+    for (size_t at = 0, length; sets && at < part->size; at += length > 0 ? length : 1) {
+        length = 0;
+        if (!(index->starts[(unsigned char)part->text[at]] & sets))
+            continue;
+        int32_t id =
+            wf_added_longest(index, sets, part->text + at,
+                             part->origins ? part->origins + at : NULL, part->size - at, &length);
+        bool passed_over = id == WEFT_NO_TOKEN;
+        if (!passed_over && tokenizer->pieces.items[id].single_word)
+            WF_TRY(touches_word(tokenizer, part, at, at + length, &passed_over));
+        if (!passed_over)
+            WF_TRY(take_added(state, part, id, at, at + length, &done));
+    }
+    return done < part->size ? encode_between(state, part, done, part->size) : WEFT_OK;
+}
+
+/* ---- Whole texts ---- */
+
+static weft_status encode(encoding state, passage whole) {
+    WF_TRY(wf_check_utf8(whole.text, whole.size));
+    state.given_sets |= WF_ADDED_PLAIN;
+    state.normalized_sets |= WF_ADDED_PLAIN_NORMALIZED;
+    size_t before = state.tokens->count;
+    weft_status status = encode_passage(&state, &whole);
+    wf_model_room_free(&state.room);
+    wf_text_free(&state.normalized);
     if (status != WEFT_OK)
-        tokens->count = before;
+        state.tokens->count = before;
     return status;
 }
 
@@ -132,7 +162,15 @@ weft_status weft_tokenizer_encode(const weft_tokenizer *tokenizer, const char *t
     WF_REQUIRE(tokenizer);
     WF_REQUIRE(text);
     WF_REQUIRE(tokens);
-    return encode(tokenizer, text, size, WF_ADDED_PLAIN, tokens);
+    return encode((encoding){tokenizer, .tokens = tokens}, (passage){text, size});
+}
+
+weft_status weft_tokenizer_encode_more(const weft_tokenizer *tokenizer, const char *text,
+                                       size_t size, weft_tokens *tokens) {
+    WF_REQUIRE(tokenizer);
+    WF_REQUIRE(text);
+    WF_REQUIRE(tokens);
+    return encode((encoding){tokenizer, .tokens = tokens}, (passage){text, size, WF_GOING_ON});
 }
 
 weft_status weft_tokenizer_encode_markup(const weft_tokenizer *tokenizer, const char *text,
@@ -140,5 +178,33 @@ weft_status weft_tokenizer_encode_markup(const weft_tokenizer *tokenizer, const 
     WF_REQUIRE(tokenizer);
     WF_REQUIRE(text);
     WF_REQUIRE(tokens);
-    return encode(tokenizer, text, size, WF_ADDED_ANY, tokens);
+    return encode((encoding){tokenizer, WF_ADDED_SPECIAL, WF_ADDED_SPECIAL_NORMALIZED, tokens},
+                  (passage){text, size});
+}
+
+static weft_status append_if_any(weft_tokens *tokens, int32_t id) {
+    return id == WEFT_NO_TOKEN ? WEFT_OK : weft_tokens_append(tokens, id);
+}
+
+weft_status weft_tokenizer_encode_sequence(const weft_tokenizer *tokenizer, const char *text,
+                                           size_t size, weft_tokens *tokens) {
+    WF_REQUIRE(tokenizer);
+    WF_REQUIRE(tokens);
+    size_t before = tokens->count;
+    weft_status status = append_if_any(tokens, tokenizer->start_token);
+    if (status == WEFT_OK)
+        status = weft_tokenizer_encode(tokenizer, text, size, tokens);
+    if (status == WEFT_OK)
+        status = append_if_any(tokens, tokenizer->final_token);
+    if (status != WEFT_OK)
+        tokens->count = before;
+    return status;
+}
+
+/* A normalizer loses the origins, so every special token is looked for before it. */
+weft_status wf_encode_rendered(const weft_tokenizer *tokenizer, const char *text,
+                               const wf_origin *origins, size_t size, wf_place place,
+                               weft_tokens *tokens, wf_landmarks *landmarks) {
+    return encode((encoding){tokenizer, WF_ADDED_EVERY_SPECIAL, 0, tokens, landmarks},
+                  (passage){text, size, place, .origins = origins});
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/utf8.h"
-#include "tokenizer/bpe.h"
+#include "tokenizer/models/bpe.h"
 
 enum {
     DEFAULT_VOCABULARY = 4096
@@ -32,7 +32,8 @@ static weft_status prepare(weft_tokenizer_learner *learner) {
     if (options->vocabulary < WF_BYTE_VALUES || options->vocabulary > WF_MOST_TOKENS)
         return wf_fail(WEFT_ERROR_ARGUMENT, "a BPE vocabulary has %d to %d tokens, not %" PRId32,
                        WF_BYTE_VALUES, WF_MOST_TOKENS, options->vocabulary);
-    return wf_splitter_add(&learner->splitter, options->host, WF_GPT2_PATTERN);
+    return wf_splitter_add_regex(&learner->splitter, options->host, WF_SPLIT_ISOLATED,
+                                 WF_GPT2_PATTERN);
 }
 
 weft_status weft_tokenizer_learner_create(const weft_tokenizer_options *options,
@@ -91,7 +92,7 @@ weft_status weft_tokenizer_learner_add(weft_tokenizer_learner *learner, const ch
     learner->has_text |= size > 0;
     if (learner->seen)
         return note_characters(learner->seen, text, size);
-    return wf_split_words(&learner->splitter, text, size, count_word, &learner->words);
+    return wf_split_words(&learner->splitter, text, size, WF_AT_START, count_word, &learner->words);
 }
 
 weft_status weft_tokenizer_learner_reserve(weft_tokenizer_learner *learner, const char *spelling) {
@@ -122,7 +123,8 @@ static weft_status define_merges(const weft_tokenizer_learner *learner, weft_tok
         return wf_fail(WEFT_ERROR_ARGUMENT,
                        "a vocabulary of %" PRId32 " has no room for %d bytes and %d special tokens",
                        learner->options.vocabulary, WF_BYTE_VALUES, learner->specials.list.count);
-    WF_TRY(wf_splitter_add(&tokenizer->splitter, &learner->splitter.host, WF_GPT2_PATTERN));
+    WF_TRY(wf_splitter_add_regex(&tokenizer->splitter, &learner->splitter.host, WF_SPLIT_ISOLATED,
+                                 WF_GPT2_PATTERN));
     return wf_bpe_train(tokenizer, &learner->words, &learner->specials, most);
 }
 
@@ -131,8 +133,8 @@ static weft_status define_tokens(const weft_tokenizer_learner *learner, weft_tok
                          : define_merges(learner, tokenizer));
     for (int i = 0; i < learner->specials.list.count; i++) {
         const wf_word *special = &learner->specials.list.items[i];
-        WF_TRY(wf_tokenizer_define_added(tokenizer, tokenizer->pieces.count, special->bytes,
-                                         special->size, true));
+        wf_piece piece = {special->bytes, special->size, .special = true};
+        WF_TRY(wf_tokenizer_define_added(tokenizer, tokenizer->pieces.count, piece));
     }
     return wf_chat_settle(tokenizer, learner->options.host);
 }
@@ -144,7 +146,7 @@ weft_status weft_tokenizer_learner_finish(const weft_tokenizer_learner *learner,
     WF_REQUIRE(learner);
     if (!learner->has_text)
         return wf_fail(WEFT_ERROR_ARGUMENT, "the text is empty");
-    WF_TRY(wf_tokenizer_create(learner->options.kind, tokenizer));
+    WF_TRY(wf_tokenizer_create(learner->seen ? WF_MODEL_BPE : WF_MODEL_BYTE_BPE, tokenizer));
     return wf_tokenizer_keep_if(define_tokens(learner, *tokenizer), tokenizer);
 }
 

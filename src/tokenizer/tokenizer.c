@@ -12,21 +12,24 @@ enum {
     SOFT_HYPHEN = 0xad
 };
 
-weft_status wf_tokenizer_create(weft_tokenizer_kind kind, weft_tokenizer **tokenizer) {
+weft_status wf_tokenizer_create(wf_model model, weft_tokenizer **tokenizer) {
     weft_tokenizer *made = calloc(1, sizeof *made);
     if (!made)
         return wf_fail_memory();
-    made->kind = kind;
-    made->start_token = WEFT_NO_TOKEN;
-    made->numbers =
-        WF_NEW(&made->arena, int32_t, kind == WEFT_TOKENIZER_BPE ? WF_BYTE_VALUES : WF_CODE_POINTS);
+    made->model = model;
+    made->start_token = made->final_token = made->unknown = WEFT_NO_TOKEN;
+    if (model == WF_MODEL_BPE || model == WF_MODEL_BYTE_BPE)
+        made->numbers =
+            WF_NEW(&made->arena, int32_t, model == WF_MODEL_BPE ? WF_CODE_POINTS : WF_BYTE_VALUES);
     *tokenizer = made;
-    return wf_tokenizer_keep_if(made->numbers ? WEFT_OK : wf_fail_memory(), tokenizer);
+    return wf_tokenizer_keep_if(made->arena.failed ? wf_fail_memory() : WEFT_OK, tokenizer);
 }
 
 void weft_tokenizer_destroy(weft_tokenizer *tokenizer) {
     if (!tokenizer)
         return;
+    wf_pattern_free(&tokenizer->host, &tokenizer->word_character);
+    wf_normalizer_free(&tokenizer->normalizer);
     wf_splitter_free(&tokenizer->splitter);
     wf_number_map_free(&tokenizer->ranks);
     wf_number_map_free(&tokenizer->added_index.links);
@@ -56,21 +59,41 @@ weft_status wf_tokenizer_define(weft_tokenizer *tokenizer, int32_t id, const cha
     wf_word *spelling;
     WF_TRY(wf_words_add(&tokenizer->spellings, bytes, size, &spelling));
     spelling->value = id;
+    if (size > tokenizer->longest)
+        tokenizer->longest = size;
     uint32_t unit = (unsigned char)bytes[0];
-    size_t unit_size =
-        tokenizer->kind == WEFT_TOKENIZER_BPE ? 1 : wf_utf8_decode(bytes, size, &unit);
-    if (unit_size == size)
+    size_t unit_size = tokenizer->model == WF_MODEL_BPE ? wf_utf8_decode(bytes, size, &unit) : 1;
+    if (tokenizer->numbers && unit_size == size)
         tokenizer->numbers[unit] = id + 1;
     return set_piece(tokenizer, id, (wf_piece){spelling->bytes, size});
 }
 
-weft_status wf_tokenizer_define_added(weft_tokenizer *tokenizer, int32_t id, const char *bytes,
-                                      size_t size, bool special) {
-    WF_TRY(wf_added_insert(&tokenizer->added_index, bytes, size, id, special));
-    const char *copy = wf_arena_copy(&tokenizer->arena, bytes, size);
+static weft_status index_normalized(weft_tokenizer *tokenizer, int32_t id, const wf_piece *piece) {
+    wf_text normal = {0};
+    weft_status status =
+        wf_normalize(&tokenizer->normalizer, piece->bytes, piece->size, WF_AT_START, &normal);
+    int set = piece->special ? WF_ADDED_SPECIAL_NORMALIZED : WF_ADDED_PLAIN_NORMALIZED;
+    if (status == WEFT_OK && normal.length > 0)
+        status = wf_added_insert(&tokenizer->added_index, normal.data, normal.length, id, set);
+    wf_text_free(&normal);
+    return status;
+}
+
+weft_status wf_tokenizer_define_added(weft_tokenizer *tokenizer, int32_t id, wf_piece piece) {
+    wf_added_index *index = &tokenizer->added_index;
+    if (piece.special)
+        WF_TRY(wf_added_insert(index, piece.bytes, piece.size, id, WF_ADDED_EVERY_SPECIAL));
+    WF_TRY(piece.normalized ? index_normalized(tokenizer, id, &piece)
+                            : wf_added_insert(index, piece.bytes, piece.size, id,
+                                              piece.special ? WF_ADDED_SPECIAL : WF_ADDED_PLAIN));
+    if (piece.single_word && !tokenizer->word_character.regex)
+        WF_TRY(wf_pattern_compile(&tokenizer->host, "[" WF_WORD_CHARACTERS "]",
+                                  &tokenizer->word_character));
+    char *copy = WF_NEW(&tokenizer->arena, char, piece.size + 1);
     if (!copy || !WF_PUSH(&tokenizer->arena, &tokenizer->added, id))
         return wf_fail_memory();
-    return set_piece(tokenizer, id, (wf_piece){copy, size, .added = true, .special = special});
+    piece.bytes = piece.added = memcpy(copy, piece.bytes, piece.size);
+    return set_piece(tokenizer, id, piece);
 }
 
 int32_t weft_tokenizer_size(const weft_tokenizer *tokenizer) {
@@ -93,13 +116,18 @@ bool weft_tokenizer_is_special(const weft_tokenizer *tokenizer, int32_t id) {
 }
 
 int32_t weft_tokenizer_special(const weft_tokenizer *tokenizer, const char *spelling) {
-    size_t size = strlen(spelling);
-    int32_t id = wf_added_longest(&tokenizer->added_index, WF_ADDED_SPECIAL, spelling, size);
-    return piece_of(tokenizer, id)->size == size ? id : WEFT_NO_TOKEN;
+    size_t size = strlen(spelling), length;
+    int32_t id = wf_added_longest(&tokenizer->added_index, WF_ADDED_EVERY_SPECIAL, spelling, NULL,
+                                  size, &length);
+    return length == size ? id : WEFT_NO_TOKEN;
 }
 
 int32_t weft_tokenizer_start_token(const weft_tokenizer *tokenizer) {
     return tokenizer->start_token;
+}
+
+int32_t weft_tokenizer_final_token(const weft_tokenizer *tokenizer) {
+    return tokenizer->final_token;
 }
 
 int32_t weft_tokenizer_end_token(const weft_tokenizer *tokenizer) {
@@ -109,16 +137,6 @@ int32_t weft_tokenizer_end_token(const weft_tokenizer *tokenizer) {
         id = weft_tokenizer_special(tokenizer, spellings[i]);
     const char *named = weft_tokenizer_named_token(tokenizer, "eos_token");
     return id == WEFT_NO_TOKEN && named ? weft_tokenizer_special(tokenizer, named) : id;
-}
-
-weft_status wf_check_utf8(const char *text, size_t size) {
-    for (size_t at = 0, length; at < size; at += length) {
-        uint32_t code_point;
-        length = wf_utf8_decode(text + at, size - at, &code_point);
-        if (length == 0)
-            return wf_fail(WEFT_ERROR_FORMAT, "the text is not UTF-8 at byte %zu", at);
-    }
-    return WEFT_OK;
 }
 
 /* A byte that is a visible character in Latin-1 stands for itself. The others follow U+00FF. */

@@ -24,7 +24,7 @@ VARIED = [
     "a\u00a0\u00a0b \u0085\u0085c \u180e\u180e d \ufeff e\u2028\u2029f\u200b\x0b\x0c\x1c g",
     f"say {END} or <|im_start|>user or <|assistant|> as text",
     "a" * 5000 + " " * 5000 + "=" * 5000,
-    (ROOT / "src/tokenizer/bpe.c").read_text(),
+    (ROOT / "src/tokenizer/models/bpe.c").read_text(),
 ]
 CHANCE = random.Random(0)
 LETTERS = "".join(VARIED[:9])
@@ -138,13 +138,7 @@ def test_a_byte_that_the_vocabulary_lacks_is_not_dropped(tmp_path):
 @pytest.mark.parametrize(
     "old, new, words",
     [
-        ('"normalizer": null', '"normalizer": {"type": "NFC"}', '"normalizer" of type NFC'),
-        ('"type": "BPE"', '"type": "Unigram"', "Unigram"),
-        ('"type": "BPE"', '"byte_fallback": true', "byte_fallback"),
-        ('"type": "ByteLevel"', '"type": "Metaspace"', "Metaspace"),
-        ('"add_prefix_space": false', '"add_prefix_space": true', "add_prefix_space"),
-        ('"post_processor": null', '"post_processor": {"type": "BertProcessing"}', "Bert"),
-        ('"lstrip": false', '"lstrip": true', "lstrip"),
+        ('"type": "BPE"', '"type": "WordLevel"', '"model" of type WordLevel'),
         ('"merges": [', '"merges": ["no such",', "merge 1 "),
         ('"merges": [', '"merges": [7,', "merge 1 "),
         ('"a": 97', '"a": 98', "no id of its own"),

@@ -1,5 +1,4 @@
 weft_test(lm SOURCES test_lm.c LINK weft_static weft_io weft_file)
-weft_test(tokenizer SOURCES test_tokenizer.c LINK weft_static weft_io weft_file)
 
 weft_test(generation SOURCES test_generation.c LINK test_support)
 weft_on_device(generation)

@@ -8,7 +8,8 @@
 
 enum {
     SHARP_S = 0xdf,
-    DOTTED_CAPITAL_I = 0x130
+    DOTTED_CAPITAL_I = 0x130,
+    MOST_MARKS = 1024 /* in a row, since utf8proc sorts them in quadratic time */
 };
 
 /* utf8proc maps one character to one, so the two common letters that become two are set apart. */
@@ -36,11 +37,25 @@ static weft_status change_case(const char *text, size_t size, bool upper, weft_t
     return status;
 }
 
+static weft_status check_marks(const char *text, size_t size) {
+    size_t marks = 0;
+    for (size_t at = 0; at < size;) {
+        uint32_t letter = 0;
+        at += wf_utf8_decode(text + at, size - at, &letter);
+        marks = utf8proc_get_property((int32_t)letter)->combining_class != 0 ? marks + 1 : 0;
+        if (marks > MOST_MARKS)
+            return wf_fail(WEFT_ERROR_LIMIT, "the text has more than %d combining marks in a row",
+                           MOST_MARKS);
+    }
+    return WEFT_OK;
+}
+
 weft_status wf_unicode_normalize(weft_text_form form, const char *text, size_t size,
                                  weft_text_visitor visit, void *state, void *user) {
     (void)user;
     if (form == WEFT_TEXT_LOWERCASE || form == WEFT_TEXT_UPPERCASE)
         return change_case(text, size, form == WEFT_TEXT_UPPERCASE, visit, state);
+    WF_TRY(check_marks(text, size));
     bool composed = form == WEFT_TEXT_NFC || form == WEFT_TEXT_NFKC;
     bool compatible = form == WEFT_TEXT_NFKC || form == WEFT_TEXT_NFKD;
     utf8proc_option_t options = UTF8PROC_STABLE | (compatible ? UTF8PROC_COMPAT : 0) |

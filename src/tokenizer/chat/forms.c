@@ -166,10 +166,8 @@ static void write_literal(wf_text *text, const char *before, const char *literal
     wf_text_json_string(text, literal, strlen(literal));
 }
 
-static const char *spelling_of(const weft_tokenizer *tokenizer, wf_arena *arena, int32_t id) {
-    size_t size;
-    const char *bytes = weft_tokenizer_spell(tokenizer, id, &size);
-    return wf_format(arena, "%.*s", (int)size, or_empty(bytes));
+static const char *spelling_of(const weft_tokenizer *tokenizer, int32_t id) {
+    return id == WEFT_NO_TOKEN ? "" : or_empty(tokenizer->pieces.items[id].added);
 }
 
 const char *wf_builtin_template(weft_tokenizer *tokenizer, int32_t *reply_end) {
@@ -182,14 +180,14 @@ const char *wf_builtin_template(weft_tokenizer *tokenizer, int32_t *reply_end) {
     write_literal(&text, "{%- set headers = {'user': ", header(arena, form, WEFT_CHAT_USER));
     write_literal(&text, ", 'assistant': ", header(arena, form, WEFT_CHAT_ASSISTANT));
     write_literal(&text, ", 'system': ", header(arena, form, WEFT_CHAT_SYSTEM));
-    write_literal(&text, "} %}\n{{- ", spelling_of(tokenizer, arena, tokenizer->start_token));
+    write_literal(&text, "} %}\n{{- ", spelling_of(tokenizer, tokenizer->start_token));
     write_literal(&text,
                   " }}\n{%- for message in messages %}\n"
                   "    {%- if message.role not in headers %}\n"
                   "        {{- raise_exception('A role is system, user or assistant.') }}\n"
                   "    {%- endif %}\n"
                   "    {{- headers[message.role] + message.content + ",
-                  wf_format(arena, "%s%s", spelling_of(tokenizer, arena, *reply_end), form->gap));
+                  wf_format(arena, "%s%s", spelling_of(tokenizer, *reply_end), form->gap));
     wf_text_printf(&text, "%s",
                    " }}\n{%- endfor %}\n{%- if add_generation_prompt %}\n"
                    "    {{- headers.assistant }}\n{%- endif %}\n");

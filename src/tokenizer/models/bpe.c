@@ -1,4 +1,4 @@
-#include "tokenizer/bpe.h"
+#include "tokenizer/models/bpe.h"
 
 static bool precedes(wf_queued a, wf_queued b) {
     return a.order != b.order ? a.order < b.order : a.item < b.item;
@@ -55,26 +55,23 @@ static weft_status offer(const weft_tokenizer *tokenizer, wf_bpe_room *room, int
     return wf_queue_push(&room->arena, &room->queue, (wf_queued){rank, place});
 }
 
-static weft_status lay_out(const weft_tokenizer *tokenizer, wf_bpe_room *room, const char *word,
-                           int32_t size) {
+static weft_status lay_out(const weft_tokenizer *tokenizer, wf_bpe_room *room, const int32_t *ids,
+                           int32_t count) {
     room->symbols.count = 0;
-    for (int32_t i = 0; i < size; i++) {
-        wf_symbol symbol = {tokenizer->numbers[(unsigned char)word[i]] - 1,
-                            i > 0 ? i - 1 : WF_ABSENT, i + 1 < size ? i + 1 : WF_ABSENT};
+    for (int32_t i = 0; i < count; i++) {
+        wf_symbol symbol = {ids[i], i > 0 ? i - 1 : WF_ABSENT, i + 1 < count ? i + 1 : WF_ABSENT};
         if (!WF_PUSH(&room->arena, &room->symbols, symbol))
             return wf_fail_memory();
     }
-    for (int32_t i = 0; i < size; i++)
+    for (int32_t i = 0; i < count; i++)
         WF_TRY(offer(tokenizer, room, i));
     return WEFT_OK;
 }
 
-/* The queue keeps a word of n bytes to n log n. An entry whose pair has changed is passed over. */
-weft_status wf_bpe_merge(const weft_tokenizer *tokenizer, wf_bpe_room *room, const char *word,
-                         size_t size, int32_t *ids, size_t *count) {
-    if (size > WF_MOST_WORD_BYTES)
-        return wf_fail(WEFT_ERROR_LIMIT, "the text has a word past the limit of 512 MiB");
-    WF_TRY(lay_out(tokenizer, room, word, (int32_t)size));
+/* The queue keeps a word of n tokens to n log n. An entry whose pair has changed is passed over. */
+weft_status wf_bpe_merge(const weft_tokenizer *tokenizer, wf_bpe_room *room, int32_t *ids,
+                         size_t *count) {
+    WF_TRY(lay_out(tokenizer, room, ids, (int32_t)*count));
     wf_symbol *symbols = room->symbols.items;
     while (room->queue.count > 0) {
         wf_queued best = wf_queue_pop(&room->queue);
@@ -85,7 +82,7 @@ weft_status wf_bpe_merge(const weft_tokenizer *tokenizer, wf_bpe_room *room, con
         WF_TRY(offer(tokenizer, room, best.item));
     }
     *count = 0;
-    for (size_t i = 0; i < size; i++)
+    for (int i = 0; i < room->symbols.count; i++)
         if (symbols[i].id != WF_ABSENT)
             ids[(*count)++] = symbols[i].id;
     return WEFT_OK;
@@ -109,8 +106,10 @@ weft_status wf_bpe_mark_whole(weft_tokenizer *tokenizer) {
         if (piece->added || piece->size > LONGEST_WHOLE)
             continue;
         int32_t ids[LONGEST_WHOLE];
-        size_t count = 0;
-        status = wf_bpe_merge(tokenizer, &room, piece->bytes, piece->size, ids, &count);
+        size_t count = piece->size;
+        for (size_t i = 0; i < count; i++)
+            ids[i] = tokenizer->numbers[(unsigned char)piece->bytes[i]] - 1;
+        status = wf_bpe_merge(tokenizer, &room, ids, &count);
         piece->whole = count == 1 && ids[0] == id;
     }
     wf_arena_free(&room.arena);

@@ -1,7 +1,7 @@
 /* Learning merges. The distinct words lie end to end as linked symbols, and each pair lists the
  * places where it has occurred, so a merge costs only as much as it changes. */
 #include "base/text.h"
-#include "tokenizer/bpe.h"
+#include "tokenizer/models/bpe.h"
 
 enum {
     LEAST_OCCURRENCES = 2,

@@ -1,7 +1,8 @@
-/* Byte-pair encoding: a word starts as its bytes, and neighbours merge in the order of their ranks.
+/* Byte-pair encoding: a word starts as its bytes or its characters, and neighbours merge in the
+ * order of their ranks.
  */
-#ifndef WF_TOKENIZER_BPE_H
-#define WF_TOKENIZER_BPE_H
+#ifndef WF_TOKENIZER_MODELS_BPE_H
+#define WF_TOKENIZER_MODELS_BPE_H
 
 #include "tokenizer/tokenizer.h"
 
@@ -38,14 +39,15 @@ typedef struct wf_bpe_room {
     wf_queue queue;
 } wf_bpe_room;
 
-/* Writes a word's ids, `size` at most, and counts them. Each of its bytes must have a token. */
-weft_status wf_bpe_merge(const weft_tokenizer *tokenizer, wf_bpe_room *room, const char *word,
-                         size_t size, int32_t *ids, size_t *count);
+/* Merges the ids of a word in their place, and lowers their count. */
+weft_status wf_bpe_merge(const weft_tokenizer *tokenizer, wf_bpe_room *room, int32_t *ids,
+                         size_t *count);
 
 /* Gives a merge the next rank. */
 weft_status wf_bpe_add_merge(weft_tokenizer *tokenizer, wf_merge merge);
 
-/* After the last merge, finds the tokens that are `whole`: most words then take one look-up. */
+/* After the last merge of byte-level BPE, finds the tokens that are `whole`: most words then take
+ * one look-up. */
 weft_status wf_bpe_mark_whole(weft_tokenizer *tokenizer);
 
 /* Gives an empty tokenizer the bytes, and then merges until it has `most` tokens. The values of

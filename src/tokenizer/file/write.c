@@ -17,7 +17,7 @@ typedef struct writing {
 
 static void write_token(writing *state, int32_t id) {
     const wf_piece *piece = &state->tokenizer->pieces.items[id];
-    if (state->tokenizer->kind == WEFT_TOKENIZER_CHARACTERS || piece->added) {
+    if (state->tokenizer->model == WF_MODEL_BPE || piece->added) {
         wf_text_json_string(&state->text, piece->bytes, piece->size);
         return;
     }
@@ -71,7 +71,7 @@ weft_status weft_tokenizer_write(const weft_tokenizer *tokenizer, weft_writer wr
     WF_REQUIRE(writer.write);
     if (tokenizer->source)
         return writer.write(tokenizer->source, tokenizer->source_size, writer.user);
-    bool bpe = tokenizer->kind == WEFT_TOKENIZER_BPE;
+    bool bpe = tokenizer->model == WF_MODEL_BYTE_BPE;
     writing state = {tokenizer};
     wf_byte_alphabet(state.alphabet);
     wf_text_printf(&state.text, "{\n  \"version\": \"1.0\",\n");
