@@ -396,6 +396,9 @@ typedef struct weft_generate_options {
     void *user;
     /* Mixed and int8 read copies of the weights in f16 or in 8 bits, kept beside the originals. */
     weft_precision precision;
+    /* The tokens are a text of their own, as a reply is, and not the rest of the prompt. So the
+     * space that SentencePiece puts before a text is dropped. */
+    bool new_text;
 } weft_generate_options;
 
 /* Adds the ids that `prompt` stands for: the tokenizer's start token, if any, and the text's. */

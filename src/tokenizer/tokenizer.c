@@ -63,7 +63,7 @@ weft_status wf_tokenizer_define(weft_tokenizer *tokenizer, int32_t id, const cha
         tokenizer->longest = size;
     uint32_t unit = (unsigned char)bytes[0];
     size_t unit_size = tokenizer->model == WF_MODEL_BPE ? wf_utf8_decode(bytes, size, &unit) : 1;
-    if (tokenizer->numbers && unit_size == size)
+    if (tokenizer->numbers && unit_size == size && !weft_tokenizer_is_special(tokenizer, id))
         tokenizer->numbers[unit] = id + 1;
     return set_piece(tokenizer, id, (wf_piece){spelling->bytes, size});
 }

@@ -138,7 +138,7 @@ def test_a_byte_that_the_vocabulary_lacks_is_not_dropped(tmp_path):
 @pytest.mark.parametrize(
     "old, new, words",
     [
-        ('"type": "BPE"', '"type": "WordLevel"', '"model" of type WordLevel'),
+        ('"type": "BPE"', '"type": "WordLevel"', "of type WordLevel"),
         ('"merges": [', '"merges": ["no such",', "merge 1 "),
         ('"merges": [', '"merges": [7,', "merge 1 "),
         ('"a": 97', '"a": 98', "no id of its own"),

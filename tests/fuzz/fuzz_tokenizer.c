@@ -25,14 +25,23 @@ static bool has_one_meaning(const weft_tokenizer *tokenizer, int32_t id) {
     for (size_t i = 0; piece->added && i < piece->size; i++)
         if ((unsigned char)piece->bytes[i] > '~')
             return false;
-    return true;
+    return !piece->strips_left && !piece->strips_right;
+}
+
+/* Whether decoding must give back the text, since no stage changes it. */
+static bool is_lossless(const weft_tokenizer *tokenizer) {
+    for (int i = 0; i < tokenizer->splitter.count; i++)
+        if (tokenizer->splitter.stages[i].action != WF_SPLIT_ISOLATED)
+            return false;
+    return tokenizer->normalizer.count == 0 &&
+           (tokenizer->model == WF_MODEL_BYTE_BPE || !tokenizer->source);
 }
 
 static void check_spelling(const weft_tokenizer *tokenizer, const weft_tokens *tokens, span text) {
     weft_detokenizer *detokenizer;
     REQUIRE(weft_detokenizer_create(tokenizer, &detokenizer) == WEFT_OK);
     wf_text spelled = {0};
-    bool unambiguous = true;
+    bool unambiguous = is_lossless(tokenizer);
     for (size_t i = 0, size; i <= tokens->count; i++) {
         int32_t id = i < tokens->count ? tokens->ids[i] : WEFT_NO_TOKEN;
         REQUIRE(i == tokens->count || (id >= 0 && id < weft_tokenizer_size(tokenizer)));
@@ -56,7 +65,8 @@ static void encode(const weft_tokenizer *tokenizer, span text, bool markup) {
     else
         REQUIRE(tokens.count == 0 && status != WEFT_ERROR_MEMORY);
     for (size_t i = 0; !markup && i < tokens.count; i++)
-        REQUIRE(!weft_tokenizer_is_special(tokenizer, tokens.ids[i]));
+        REQUIRE(!weft_tokenizer_is_special(tokenizer, tokens.ids[i]) ||
+                tokens.ids[i] == tokenizer->unknown);
     weft_tokens_free(&tokens);
 }
 

@@ -46,4 +46,36 @@ write(
     },
     ignore_merges=True,
 )
+METASPACE = {"type": "Metaspace", "replacement": "e", "prepend_scheme": "first"}
+REPLACE = {"type": "Replace", "pattern": {"String": "a"}, "content": " "}
+STRIP = {"type": "Strip", "content": " ", "start": 1, "stop": 0, "strip_left": True}
+TABLE = {"type": "Precompiled", "precompiled_charsmap": "DAAAAACAAQBhDQAAAAAAgHMA"}
+write(
+    "sentencepiece",
+    ["<unk>", "</s>"],
+    parts={
+        "normalizer": {"type": "Sequence", "normalizers": [{"type": "NFKC"}, TABLE, STRIP]},
+        "pre_tokenizer": METASPACE,
+        "decoder": {
+            "type": "Sequence",
+            "decoders": [REPLACE, {"type": "ByteFallback"}, {"type": "Fuse"}, STRIP],
+        },
+    },
+    unk_token="<unk>",
+    byte_fallback=True,
+)
+write(
+    "wordpiece",
+    ["<unk>"],
+    parts={
+        "normalizer": {"type": "BertNormalizer", "clean_text": True, "lowercase": True},
+        "pre_tokenizer": {"type": "BertPreTokenizer"},
+        "decoder": {"type": "WordPiece", "cleanup": True},
+    },
+    type="WordPiece",
+    unk_token="<unk>",
+    continuing_subword_prefix="",
+)
+UNIGRAM = {"vocab": [["?", 0], ["a", -1], ["as", -1.5], ["e", -2]], "unk_id": 0}
+Path("unigram").write_text(json.dumps({"model": UNIGRAM, "decoder": METASPACE}) + f"\0{TEXT}")
 Path("learned").write_bytes(f"\0{TEXT * 3} aaaaaaa 布布🧵".encode())

@@ -85,7 +85,7 @@ static weft_status end_document(encoding *state, wf_record_kind kind) {
     if (state->end != WEFT_NO_TOKEN)
         return weft_tokens_append(&state->waiting, state->end);
     if (kind == WF_RECORD_TEXT)
-        return weft_tokenizer_encode(state->tokenizer, "\n", 1, &state->waiting);
+        return weft_tokenizer_encode_more(state->tokenizer, "\n", 1, &state->waiting);
     return WEFT_OK;
 }
 
@@ -97,7 +97,8 @@ static weft_status encode_record(const wf_data_record *record, void *user) {
     weft_chat_message message = {record->role, record->text, record->size};
     WF_TRY(record->kind == WF_RECORD_MESSAGE
                ? weft_tokenizer_encode_message(state->tokenizer, &message, waiting)
-               : weft_tokenizer_encode(state->tokenizer, record->text, record->size, waiting));
+               : (record->first ? weft_tokenizer_encode : weft_tokenizer_encode_more)(
+                     state->tokenizer, record->text, record->size, waiting));
     if (record->last)
         WF_TRY(end_document(state, record->kind));
     return write_tokens(state, waiting->count - waiting->count % BLOCK_TOKENS);

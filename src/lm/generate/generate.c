@@ -141,6 +141,8 @@ static weft_status generate(wf_generation *state) {
     WF_TRY(take_prompt(state));
     if (state->tokenizer)
         WF_TRY(weft_detokenizer_create(state->tokenizer, &state->stream.detokenizer));
+    if (state->tokenizer && !state->options.new_text)
+        weft_detokenizer_continue(state->stream.detokenizer);
     weft_status status = state->options.beams > 1 ? wf_search_beams(state) : draw_text(state);
     if (status != WEFT_OK) { /* a NaN left in the cache would spoil the next text */
         wf_session_destroy(state->lm->session);
