@@ -31,6 +31,8 @@ typedef struct cli_data {
      .text = &(data)->options.column},                                                             \
     {"separator", "CHAR", "between a table's cells, or the word tab (as its header shows)",        \
      .text = &(data)->separator},                                                                  \
+    {"encoding", "NAME", "of files with no byte order mark, such as windows-1252 (UTF-8)",         \
+     .text = &(data)->options.encoding},                                                           \
     {"cache", "DIR", "where tokens are cached (~/.cache, for 16 MiB of data or more)",             \
      .text = &(data)->options.cache}
 /* clang-format on */

@@ -12,6 +12,7 @@
 #define NEEDS_WEIGHTS "LoRA adapts trained weights; name them with --from"
 
 enum {
+    MOST_PASSES = 1 << 15,
     STEPS_PER_WARMUP_STEP = 10
 };
 
@@ -38,7 +39,7 @@ static int read_flags(cli_training *job) {
          .most = UINT32_MAX},
         {"batch", "N", "sequences at once, in each process", WHOLE(recipe->batch, 1)},
         {"accumulate", "N", "batches a step (1)", .integer = &recipe->accumulate, .least = 1,
-         .most = INT16_MAX},
+         .most = MOST_PASSES},
         {"recompute", NULL, "save memory by working out each block twice",
          .on = &recipe->recompute},
         CLI_PRECISION_FLAG(&recipe->precision),
@@ -84,6 +85,8 @@ static int read_flags(cli_training *job) {
         {"lora-name", "NAME", "its name in the checkpoint (default)", COPIED(recipe->adapter.name)},
         {"val-fraction", "X", "the share of the text, at its end, held out (0.1)",
          REAL(recipe->validation_fraction, 0, MOST_FRACTION), .full_name = "validation-fraction"},
+        {"val-tokens", "N", "the most of it that a validation reads, or 0 for all (262144)",
+         WHOLE(recipe->validation_tokens, 0), .full_name = "validation-tokens"},
         {"log-every", "N", "steps between lines of log.jsonl (10)", WHOLE(recipe->log_every, 0)},
         {"val-every", "N", "steps between validations (250)", WHOLE(recipe->validate_every, 0),
          .full_name = "validate-every"},

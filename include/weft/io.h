@@ -87,7 +87,7 @@ WEFT_API weft_status weft_lm_adapter_store(weft_lm *lm, const char *name, const 
 typedef struct weft_corpus weft_corpus;
 
 typedef enum weft_data_format {
-    WEFT_DATA_BY_NAME, /* .csv, .tsv, .json, .jsonl and .ndjson; any other file is text */
+    WEFT_DATA_BY_NAME, /* by .csv, .tsv, .json, .jsonl or .ndjson, or as docs/data.md says */
     WEFT_DATA_TEXT,
     WEFT_DATA_CSV,
     WEFT_DATA_TSV,
@@ -114,7 +114,7 @@ typedef struct weft_corpus_options {
     const char *tokenizer_file;
     const weft_tokenizer_options *learn;
     /* Tokens are kept in `weft-tokens` under this folder, and mapped. The default is
-     * $XDG_CACHE_HOME or ~/.cache for 16 MiB of data or more, and memory for less. */
+     * $WEFT_CACHE, $XDG_CACHE_HOME or ~/.cache for 16 MiB of data or more, and memory for less. */
     const char *cache;
     void (*on_progress)(const weft_corpus_progress *progress, void *user);
     /* Gets each entry of a folder that is not data, with a reason such as "is empty". */
@@ -122,9 +122,14 @@ typedef struct weft_corpus_options {
     void *user;
     /* In place of `tokenizer_file` and `learn`. It must outlive the corpus. */
     const weft_tokenizer *tokenizer;
+    /* Of the files that have no byte order mark, by a name that iconv knows. The default is UTF-8.
+     */
+    const char *encoding;
+    /* The share of the text, at its end, that BPE does not learn from. A run sets its recipe's. */
+    double validation_fraction;
 } weft_corpus_options;
 
-/* Reads UTF-8 files, and folders of them, in order. The data may be larger than memory. A failure
+/* Reads files, and folders of them, in order. The data may be larger than memory. A failure
  * names the file and, in a table or in JSON, the line. */
 WEFT_API weft_status weft_corpus_open(const char *const *paths, int count,
                                       const weft_corpus_options *options, weft_corpus **corpus);
@@ -163,7 +168,7 @@ typedef struct weft_run_options {
     const weft_lm_config *config; /* its vocabulary is unused: the tokenizer decides */
     const weft_lm_recipe *recipe;
     /* On resuming, the tokenizer is the folder's unless this asks for one. So are the format, the
-     * column and the separator, and below the base model and the prompt. */
+     * column, the separator and the encoding, and below the base model and the prompt. */
     weft_corpus_options corpus;
     /* A new run trains this decoder, in place of one made from `config`. It must outlive the run,
      * and `corpus` must name its tokenizer. */

@@ -113,6 +113,9 @@ typedef struct weft_lm_recipe {
      * The attached adapter, if there is one, is all that is trained. */
     weft_lm_adapter adapter;
     weft_precision precision; /* f32 or mixed */
+    /* About the most tokens that a validation reads: the same rows each time, evenly spread over
+     * those held out. Zero is all of them. */
+    int64_t validation_tokens;
 } weft_lm_recipe;
 
 /* Fills in both from a preset, all but the vocabulary. */

@@ -135,7 +135,7 @@ describe("language models", async () => {
       [{ preset: "huge" }, "argument", /there are tiny/],
       [{ recipe: { adapter: { rank: 2 } } }, "argument", /give `lm`/],
       [{ data: "" }, "format", /no text/],
-      [{ data: new Blob([Buffer.from(`\ufeff${text}`, "utf16le")]) }, "format", /not UTF-8/],
+      [{ data: new Blob([Buffer.from("café", "latin1")]) }, "format", /not UTF-8/],
       [{ data: [{ text }] }, "argument", /a string or a list of messages/],
       [{ data: "abc" }, "argument", /tokens/],
     ];

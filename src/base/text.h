@@ -31,6 +31,11 @@ void wf_text_json_string(wf_text *text, const char *string, size_t size);
 /* Writes the shortest JSON number that reads back as `value`, or null if it is not finite. */
 void wf_text_json_number(wf_text *text, double value);
 
+/* tolower with no locale, in some of which "I" is not the capital of "i". */
+static inline int wf_ascii_lower(char byte) {
+    return byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte;
+}
+
 /* The text so far; never NULL. */
 const char *wf_text_string(const wf_text *text);
 

@@ -2,9 +2,9 @@
  *
  * Direct3D links stages by register, and packs several semantics into one. So a varying is a whole
  * register: four components, at the location of the register's number. */
-#include <ctype.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "dxbc/shader.h"
 
 enum {
@@ -254,7 +254,7 @@ static weft_status add_ports(wf_dx_shader *shader, wf_dx_side *side, bool with_l
 static bool same_semantic(const wf_dx_element *a, const wf_dx_element *b) {
     const char *left = a->semantic;
     const char *right = b->semantic;
-    for (; *left && tolower((unsigned char)*left) == tolower((unsigned char)*right); left++)
+    for (; *left && wf_ascii_lower(*left) == wf_ascii_lower(*right); left++)
         right++;
     return *left == *right && a->semantic_index == b->semantic_index;
 }

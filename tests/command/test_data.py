@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import ROOT, SMALL, assert_one_line, contents, make_text, read_log, train, weft
 
+BOM = "\ufeff"
 END = "<|endoftext|>"
 TEXTS = ["plain", 'a "knot", café; 布|🧵', "two\nlines", "tab\there"]
 DOCUMENTS = "".join(text + END for text in TEXTS)
@@ -33,9 +34,10 @@ def shown(*arguments, **options):
     return weft("tokenize", *arguments, "--text", **options).stdout
 
 
-def table(header=("id", "text"), **dialect):
+def table(header=("id", "text"), texts=TEXTS, more=(), **dialect):
     out = io.StringIO()
-    csv.writer(out, lineterminator="\n", **dialect).writerows([header, *enumerate(TEXTS)])
+    rows = [[index, text, *more] for index, text in enumerate(texts)]
+    csv.writer(out, lineterminator="\n", **dialect).writerows([header, *rows])
     return out.getvalue()
 
 
@@ -63,6 +65,18 @@ SAME_DOCUMENTS = {
     "header again.csv": table().replace("\n1,", "\nid,text\n1,"),
     "no last newline.csv": table().rstrip(),
     "one column.csv": 'text\nplain\na "knot", café; 布|🧵\n"two\nlines"\ntab\there\n',
+    "padded title.csv": "Text,,\n" + table(),
+    "wider header.csv": "Export type,text,\n" + table(header=("id", "text", "more"), more=["x"]),
+    "joined.csv": BOM + table(texts=TEXTS[:2]) + BOM + table(texts=TEXTS[2:]),
+    "joined unlike.csv": table(texts=TEXTS[:2])
+    + BOM
+    + 'Title\ntext;n\n"two\nlines";1\ntab\there;2',
+    "joined swapped.csv": table(texts=TEXTS[:2]) + 'Text,ID\n"two\nlines",1\ntab\there,2\n',
+    "excel.tsv": codecs.BOM_UTF16_LE + table(delimiter="\t").encode("utf-16-le"),
+    "big-endian.csv": codecs.BOM_UTF16_BE + table().encode("utf-16-be"),
+    "wide.jsonl": json.dumps(TEXTS, ensure_ascii=False).encode("utf-32"),
+    "joined.jsonl": BOM + lines(RECORDS[:2]) + BOM + lines(RECORDS[2:]),
+    "lists of texts.jsonl": lines([{"text": TEXTS[:3]}, {"text": TEXTS[3:]}]),
     "clean.jsonl": lines(RECORDS),
     "windows.ndjson": "\ufeff\r\n" + lines(RECORDS).replace("\n", "\r\n\r\n"),
     "escaped line endings.jsonl": lines(RECORDS).replace("\\n", "\\r\\n"),
@@ -87,6 +101,15 @@ def test_each_form_gives_the_same_documents(name, tmp_path):
         ("a.csv", table().split("\n", 1)[1], ["--column=2"]),
         ("a.csv", table(delimiter="~"), ["--separator=~"]),
         ("a.txt", table(delimiter="\t"), ["--format=csv", "--separator=tab"]),
+        ("a.txt", table(delimiter="\t"), ["--column=text"]),
+        ("a.txt", table(delimiter="\t").split("\n", 1)[1], ["--column=2"]),
+        ("a.txt", table(delimiter="~"), ["--separator=~"]),
+        ("a.txt", lines(RECORDS), ["--column=text"]),
+        ("a.csv", table(header=("2023", "2024")), ["--column=2024"]),
+        ("a.csv", table(header=("№", "ТЕКСТ")), ["--column=текст"]),
+        ("a.csv", table().encode("gb18030"), ["--encoding=GB18030"]),
+        ("a.csv", table().encode("utf-16-le"), ["--encoding=UTF-16LE"]),
+        ("a.csv", BOM + table(), ["--encoding=windows-1252"]),
         ("a.jsonl", lines({"text": "no", "body": text} for text in TEXTS), ["--column=body"]),
     ],
 )
@@ -103,10 +126,47 @@ def test_a_pipe_is_read_once():
     assert shown("/dev/stdin", "--format=jsonl", input=lines(RECORDS).encode()) == DOCUMENTS
 
 
+@pytest.mark.parametrize("name", ["clean.jsonl", "list.json", "strings.json", "clean.csv"])
+def test_a_pipe_shows_its_format(name):
+    assert shown("/dev/stdin", input=SAME_DOCUMENTS[name].encode()) == DOCUMENTS
+
+
+@pytest.mark.parametrize("prose", ["[1] A note, on text\n", "{braces}\n", '"Go," she said\n'])
+def test_prose_through_a_pipe_stays_prose(prose):
+    assert shown("/dev/stdin", input=prose.encode()) == prose
+
+
+def test_a_column_is_never_ignored(tmp_path):
+    notes = save(tmp_path, "notes.txt", "one\n")
+    assert_one_line(weft("tokenize", notes, "--column=body", status=1), 'named "body"')
+    save(tmp_path, "rows.csv", "id,body\n1,two\n")
+    save(tmp_path, "rows.txt", "id\tbody\n1\tthree\n")
+    assert shown(tmp_path, "--column=body") == f"one\n{END}two{END}three{END}"
+
+
+def test_a_value_that_spells_the_column_is_data(tmp_path):
+    assert shown(save(tmp_path, "a.csv", "id,text\n1,text\n2,b\n")) == f"text{END}b{END}"
+    kinds = "kind,text\ntext,a\nlink,b\ntext,c\n"
+    assert shown(save(tmp_path, "a.csv", kinds)) == f"a{END}b{END}c{END}"
+
+
+def test_a_folder_may_mix_encodings(tmp_path):
+    save(tmp_path / "in", "a.txt", "café €\n".encode("cp1252"))
+    save(tmp_path / "in", "b.txt", "布\n".encode("utf-16"))
+    save(tmp_path / "in", "c.png", b"\x89PNG\0")
+    flags = [tmp_path / "in", "--cache", tmp_path]
+    assert shown(*flags, "--encoding=windows-1252") == "café €\n布\n"
+    assert shown(*flags, "--encoding=windows-1251") == "cafй Ђ\n布\n"
+    assert_one_line(weft("tokenize", *flags, "--encoding=runes", status=1), 'no encoding "runes"')
+
+
 SHAREGPT = zip(["system", "human", "gpt"], MESSAGES, strict=True)
 CONVERSATIONS = [
     {"messages": MESSAGES},
     MESSAGES,
+    {"system": "Be brief.", "conversations": MESSAGES[1:]},
+    {"system": "Be brief.", "messages": MESSAGES},
+    {"system": "", "messages": MESSAGES},
     {"conversations": [{"from": role, "value": m["content"]} for role, m in SHAREGPT]},
     {"messages": [{**m, "content": [{"type": "text", "text": m["content"]}]} for m in MESSAGES]},
 ]
@@ -129,7 +189,7 @@ REFUSED = {
     "only a header.csv": ("id,text\n", "holds no text"),
     "only empty rows.csv": ("\n \n", "holds no text"),
     "long name.csv": ("布" * 20, '"' + "布" * 13 + '"'),
-    "latin.csv": (b"text\na\ncaf\xe9\n", "line 3 has the byte 0xe9"),
+    "latin.csv": (b"text\na\ncaf\xe9\n", "line 3 has the byte 0xe9", "give its encoding"),
     "cut.jsonl": ('{"text": "a"}\n\n{"text": "b\n', "line 3", "bad JSON"),
     "cut.json": ('[\n"a",\n"b"', "line 3", "bad JSON"),
     "no key.jsonl": ('{"text": "a"}\n{"prompt": "b", "reply": "c"}', "line 2", '"prompt", "reply"'),
@@ -142,7 +202,9 @@ REFUSED = {
     "a.pdf": (b"%PDF-1.7\n", "pdftotext"),
     "a.docx": (b"PK\x03\x04\0", "pandoc"),
     "a.zip": (b"PK\x03\x04\0", "unzip"),
-    "wide.txt": (codecs.BOM_UTF16_LE + "text".encode("utf-16-le"), "iconv"),
+    "cut wide.txt": ("a\nb".encode("utf-16")[:-1], "is not UTF-16", "line 2"),
+    "two headers.csv": ("Export type,text\n" + table(), "line 1", "and line 2 could be the header"),
+    "joined other.csv": (f"id,text\n1,a\n{BOM}id,body\n2,b\n", "line 3", '"id", "body"'),
 }
 
 
@@ -194,8 +256,9 @@ def test_the_cache_is_reused_until_anything_changes(tmp_path):
     ids(False)
 
 
-def test_large_data_is_cached_unasked(tmp_path):
-    environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path)}
+@pytest.mark.parametrize("variable", ["XDG_CACHE_HOME", "WEFT_CACHE"])
+def test_large_data_is_cached_unasked(variable, tmp_path):
+    environment = {**os.environ, "WEFT_CACHE": "", variable: str(tmp_path)}
     weft("tokenize", save(tmp_path, "small.txt", "weft"), env=environment)
     assert not (tmp_path / "weft-tokens").exists()
     done = weft("tokenize", save(tmp_path, "large.txt", "🧵" * 2**22), env=environment)
@@ -222,9 +285,29 @@ def test_a_run_on_bpe_resumes_from_the_cache(tmp_path):
     assert contents(halved) == contents(whole)
 
 
-def test_a_stored_run_on_bpe_still_gets_the_same_tokens(tmp_path):
+def test_bpe_does_not_learn_from_the_held_out_text(tmp_path):
+    data = save(tmp_path, "a.txt", "warp weft " * 90 + "zqzq " * 20)
+
+    def words(*flags):
+        folder = tmp_path / f"run{len(flags)}"
+        train(data, folder, *SMALL, "--tokenizer=bpe", "--until=0", "--cache", tmp_path, *flags)
+        return json.loads((folder / "tokenizer.json").read_bytes())["model"]["vocab"]
+
+    assert "Ġwarp" in (learned := words()) and "zq" not in learned
+    assert "Ġzqzq" in words("--val-fraction=0")
+
+
+def test_a_run_may_share_a_folder_with_its_data(tmp_path):
+    save(tmp_path, "a.txt", make_text(40))
+    train(tmp_path, tmp_path, *SMALL, "--steps=4", "--until=2")
+    assert "in 1 file" in train(tmp_path, tmp_path, "--resume").stderr
+    assert read_log(tmp_path)[-1]["step"] == 4
+
+
+@pytest.mark.parametrize("flags", [[], ["--tokenizer=bpe", "--vocabulary=280"]])
+def test_a_stored_run_on_bpe_still_gets_the_same_tokens(flags, tmp_path):
     folder = shutil.copytree(ROOT / "tests/command/stored_runs/bpe", tmp_path / "run")
-    train(folder / "data.jsonl", folder, "--resume")
+    train(folder / "data.jsonl", folder, "--resume", *flags)
     assert read_log(folder)[-1]["val_loss"] == pytest.approx(4.484207, abs=1e-4)
 
 

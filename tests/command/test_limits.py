@@ -104,6 +104,11 @@ def test_a_config_alone_takes_no_memory(original, tmp_path):
 
 DATA = {
     "cells.csv": ("text,more\n" + "," * 2**20 + "x", "line 2: the row passes the limit of 1048576"),
+    "header.csv": ("text" + ",x" * 1_100_000, "line 1: the row passes the limit of 1048576"),
+    "values.jsonl": (
+        '{"text": "a", "n": [' + "0," * 17_000_000 + "0]}",
+        "limit of 16777216 values",
+    ),
     "deep.jsonl": (
         '"a"\n' + "[" * 100_000,
         "line 2: the JSON is nested deeper than the limit of 2048",

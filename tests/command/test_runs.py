@@ -43,12 +43,33 @@ def test_eval_scores_the_held_out_text_as_validation_does(text, original, tmp_pa
     assert_one_line(weft("eval", original, text, "--context=9", status=1), "context of 8")
 
 
+def test_validation_reads_an_even_sample_of_a_long_text(text, original, tmp_path):
+    """With a context of 8, a sample of 16 tokens is the first row and the middle one."""
+    whole = text.read_bytes().decode()
+    held = whole[int(len(whole) * 0.9) :]
+    train(text, tmp_path, *SMALL, "--steps=2", "--val-tokens=16")
+    losses = []
+    for start in [0, math.ceil((len(held) - 1) / 8) // 2 * 8]:
+        (tmp_path / "row.txt").write_bytes(held[start : start + 9].encode())
+        losses.append(
+            json.loads(weft("eval", tmp_path, tmp_path / "row.txt", "--json").stdout)["loss"]
+        )
+    assert read_log(tmp_path)[-1]["val_loss"] == pytest.approx(sum(losses) / 2, abs=1e-5)
+    assert re.search(rb"validation_tokens\W+262144", (original / "model.safetensors").read_bytes())
+
+
+def test_a_step_may_have_as_many_passes_as_the_limit(text):
+    assert "Memory" in weft("train", text, *SMALL, "--accumulate=32768", "--estimate").stdout
+    assert_one_line(weft("train", text, "--accumulate=32769", "--estimate", status=2), "32768")
+
+
 def test_a_run_remembers_how_it_reads_and_samples(tmp_path):
     table = tmp_path / "rows.dat"
     rows = [line.replace('"', "") for line in make_text(40).splitlines()]
-    table.write_bytes("".join(f"{n}!{row}\n" for n, row in enumerate(["words", *rows])).encode())
+    lines = "".join(f"{n}!{row}\n" for n, row in enumerate(["words", *rows]))
+    table.write_bytes(lines.encode("gb18030"))
     flags = [*SMALL, "--steps=4", "--format=csv", "--separator=!", "--column=words"]
-    flags += ["--sample-every=2", "--sample-prompt=warp"]
+    flags += ["--sample-every=2", "--sample-prompt=warp", "--encoding=GB18030"]
     shown = train(table, tmp_path / "whole", *flags).stderr
     samples = [line["sample"] for line in read_log(tmp_path / "whole") if "sample" in line]
     assert len(set(samples)) == 2 and all(sample in shown for sample in samples)

@@ -8,7 +8,7 @@ import type { ChatMessage, LanguageModel } from "./lm.js";
 import type { Session } from "./session.js";
 import { type TokenizerOptions, learnTokenizer } from "./tokenizer.js";
 
-/** One running text, as a string or a UTF-8 file; a list of documents and conversations, as the
+/** One running text, as a string or a file (UTF-8, or UTF-16 with a byte order mark); a list of documents and conversations, as the
  * rows of a table or of JSON Lines are; or the tokenizer's ids. */
 export type RunData = string | Blob | readonly (string | readonly ChatMessage[])[] | Int32Array;
 
@@ -42,6 +42,28 @@ function entryOf(item: string | readonly ChatMessage[]): Entry[] {
   return messages.length > 0 ? [{ kind: "conversation", messages }] : [];
 }
 
+function textsOf(entry: Entry): string[] {
+  return entry.kind === "conversation" ? entry.messages.map(({ content }) => content) : [entry.text];
+}
+
+/** Validation holds out the end: a share of the tokens, or of the conversations. */
+function trainingPart(entries: Entry[], heldOut: number): string[] {
+  const encoded = entries.map((entry) => textsOf(entry).map((text) => new TextEncoder().encode(text)));
+  const allBytes = encoded.flat().reduce((sum, bytes) => sum + bytes.length, 0);
+  const allConversations = entries.filter(({ kind }) => kind === "conversation").length;
+  let bytesLeft = Math.floor(allBytes * (1 - heldOut));
+  let conversationsLeft = allConversations > 1 ? Math.floor(allConversations * (1 - heldOut)) : 1;
+  return encoded.flatMap((texts, index) => {
+    if (entries[index]?.kind === "conversation" && conversationsLeft-- === 0) bytesLeft = 0;
+    return texts.map((bytes) => {
+      const part = bytes.subarray(0, bytesLeft);
+      bytesLeft -= part.length;
+      // A stream holds back a character that was cut.
+      return new TextDecoder("utf-8", { ignoreBOM: true }).decode(part, { stream: true });
+    });
+  });
+}
+
 /** @internal */
 export class Corpus {
   private constructor(private readonly entries: Entry[] | Int32Array) {}
@@ -61,7 +83,7 @@ export class Corpus {
 
   /** BPE can spell other data later, so it gets every special token. Characters get those that
    * this data needs. */
-  async learn(session: Session, options: TokenizerOptions): Promise<Uint8Array> {
+  async learn(session: Session, options: TokenizerOptions, heldOut: number): Promise<Uint8Array> {
     const { entries } = this;
     if (entries instanceof Int32Array) throw new WeftError("argument", "ids need their Tokenizer");
     const isBpe = options.kind === "bpe";
@@ -69,9 +91,7 @@ export class Corpus {
     const needsRoles = isBpe || entries.some(({ kind }) => kind === "conversation");
     const needed = [...(needsEnd ? [END_TOKEN] : []), ...(needsRoles ? ROLE_TOKENS : [])];
     const special = [...new Set([...needed, ...(options.special ?? [])])];
-    const texts = entries.flatMap((entry) =>
-      entry.kind === "conversation" ? entry.messages.map(({ content }) => content) : entry.text,
-    );
+    const texts = isBpe && heldOut > 0 ? trainingPart(entries, heldOut) : entries.flatMap(textsOf);
     return await learnTokenizer(session, texts, { ...options, special });
   }
 

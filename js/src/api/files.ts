@@ -111,8 +111,10 @@ export async function toBytes(data: FileData): Promise<Uint8Array> {
 /** @internal Without a byte order mark. */
 export async function toText({ name, data }: OpenFile): Promise<string> {
   const bytes = await toBytes(data);
+  const marks: Partial<Record<string, string>> = { "255,254": "utf-16le", "254,255": "utf-16be" };
+  const encoding = marks[String(bytes.subarray(0, 2))] ?? "utf-8";
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
   } catch {
     throw new WeftError("format", `${name} is binary or not UTF-8 text`);
   }

@@ -37,7 +37,7 @@ export async function prepare(
     data:
       tokenizer instanceof Tokenizer
         ? tokenizer.save()
-        : await corpus.learn(device.session, tokenizer),
+        : await corpus.learn(device.session, tokenizer, settings.recipe.validationFraction),
   };
   return { lm: await newModel(device, settings, file), corpus };
 }

@@ -204,7 +204,7 @@ export class Run extends Resource {
     return await this.device.session.call("weft_lm_trainer_describe", this.alive(this.#trainer));
   }
 
-  /** Measures the mean loss over all held-out tokens. */
+  /** Measures the mean loss over the held-out tokens, or over `validationTokens` of them. */
   async validate(): Promise<number> {
     const { session } = this.device;
     const [, progress] = await Promise.all([

@@ -40,6 +40,7 @@ static weft_status take_all(const json_t *notes, wf_arena *arena, weft_run_optio
     weft_corpus_options *corpus = &options->corpus;
     take(notes, "data_format", arena, &data_format);
     take(notes, "column", arena, &corpus->column);
+    take(notes, "encoding", arena, &corpus->encoding);
     take(notes, "separator", arena, &separator);
     take(notes, "sample_prompt", arena, &options->sample_prompt);
     take(notes, "base_model", arena, &base_model);
@@ -72,11 +73,11 @@ weft_status wf_run_notes_write(const weft_run_options *options, wf_text *text) {
     const weft_corpus_options *corpus = &options->corpus;
     const char separator[] = {corpus->separator, '\0'};
     json_error_t error;
-    json_t *notes =
-        json_pack_ex(&error, 0, "{ss si ss* ss* ss* ss* ss*}", "format", FORMAT, "format_version",
-                     FORMAT_VERSION, "data_format", data_formats[corpus->format], "column",
-                     corpus->column, "separator", corpus->separator ? separator : NULL,
-                     "base_model", options->base_model, "sample_prompt", options->sample_prompt);
+    json_t *notes = json_pack_ex(
+        &error, 0, "{ss si ss* ss* ss* ss* ss* ss*}", "format", FORMAT, "format_version",
+        FORMAT_VERSION, "data_format", data_formats[corpus->format], "column", corpus->column,
+        "separator", corpus->separator ? separator : NULL, "encoding", corpus->encoding,
+        "base_model", options->base_model, "sample_prompt", options->sample_prompt);
     if (!notes)
         return wf_fail(WEFT_ERROR_ARGUMENT, "cannot note the run's options: %s", error.text);
     const size_t heading_keys = 2;

@@ -1,11 +1,14 @@
 /* Starting and resuming a run. Nothing in the folder changes until the step has compiled. */
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/checksum.h"
 #include "base/size.h"
 #include "io/checkpoints/notes.h"
 #include "io/checkpoints/run.h"
+#include "io/data/tokens.h"
+#include "io/load/tokenizer_file.h"
 #include "io/os/file.h"
 
 weft_status weft_run_settings(const char *folder, weft_lm_config *config, weft_lm_recipe *recipe,
@@ -22,16 +25,55 @@ weft_status weft_run_settings(const char *folder, weft_lm_config *config, weft_l
     return status;
 }
 
+static weft_status write_stored_tokenizer(const char *path, wf_text *json) {
+    weft_tokenizer *stored;
+    WF_TRY(wf_tokenizer_load(path, &stored));
+    weft_status status = weft_tokenizer_write(stored, wf_text_writer(json));
+    weft_tokenizer_destroy(stored);
+    return status;
+}
+
+/* Whether the tokenizer that was just learned is another than the run's own. */
+static weft_status tokenizers_differ(const weft_run *run, bool *differ) {
+    wf_text learned = {0}, stored = {0};
+    weft_status status = weft_tokenizer_write(weft_corpus_describe(run->corpus)->tokenizer,
+                                              wf_text_writer(&learned));
+    if (status == WEFT_OK)
+        status = write_stored_tokenizer(run->folder.paths.tokenizer, &stored);
+    *differ = strcmp(wf_text_string(&learned), wf_text_string(&stored)) != 0;
+    wf_text_free(&learned);
+    wf_text_free(&stored);
+    return status;
+}
+
+/* A run of Weft 0.1 learned its BPE from the held-out text too. */
+static weft_status learn_as_stored(weft_run *run, const weft_run_options *options) {
+    bool differ;
+    WF_TRY(tokenizers_differ(run, &differ));
+    if (!differ)
+        return WEFT_OK;
+    weft_corpus_close(run->corpus);
+    weft_corpus_options how = options->corpus;
+    how.validation_fraction = 0;
+    return weft_corpus_open(options->files, options->file_count, &how, &run->corpus);
+}
+
 static weft_status read_tokens(weft_run *run, const weft_run_options *options, bool resuming) {
     weft_corpus_options how = options->corpus;
     bool own_tokenizer = resuming && !how.tokenizer_file && !how.learn && !how.tokenizer;
+    /* The trainer refuses a fraction that is out of range. */
+    double held = run->recipe.validation_fraction;
+    how.validation_fraction = held > 0 && held < 1 ? held : 0;
     if (own_tokenizer)
         how.tokenizer_file = run->folder.paths.tokenizer;
     weft_status status = weft_corpus_open(options->files, options->file_count, &how, &run->corpus);
     if (status == WEFT_ERROR_ARGUMENT && own_tokenizer)
         return wf_fail(status, "%s was trained on another text: %s", run->folder.paths.checkpoint,
                        weft_last_error());
-    return status;
+    WF_TRY(status);
+    bool learned_again =
+        resuming && wf_data_held_out(&how) > 0 && wf_path_exists(run->folder.paths.tokenizer);
+    return learned_again ? learn_as_stored(run, options) : WEFT_OK;
 }
 
 /* A published model may have more rows than its tokenizer has tokens. */

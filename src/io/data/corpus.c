@@ -8,6 +8,7 @@
 
 #include "base/checksum.h"
 #include "base/size.h"
+#include "io/data/encoding.h"
 #include "io/data/tokens.h"
 #include "io/load/tokenizer_file.h"
 #include "io/os/cache.h"
@@ -17,8 +18,10 @@
 /* Less data than this is encoded within a few seconds, and is kept in memory. */
 #define LEAST_CACHED_BYTES ((uint64_t)(16 * WF_MIB))
 
+/* Raise one when the same files would give other tokens: any files, or only tables and JSON. */
 enum {
-    CACHE_VERSION = 1 /* raise it when the same files would give other tokens */
+    CACHE_VERSION = 1,
+    RECORDS_VERSION = 2
 };
 
 struct weft_corpus {
@@ -43,21 +46,31 @@ static weft_status hash_data(opening *state) {
     const char *column = state->options.column ? state->options.column : "";
     const int settings[] = {CACHE_VERSION, (unsigned char)state->options.separator};
     state->key = wf_checksum(wf_checksum(0, settings, sizeof settings), column, strlen(column));
+    const char *encoding = state->options.encoding;
+    if (encoding)
+        state->key = wf_checksum(state->key, encoding, strlen(encoding));
     for (int i = 0; i < state->files.list.count; i++) {
         const wf_data_file *file = &state->files.list.items[i];
         weft_bytes bytes;
         WF_TRY(wf_data_file_map(file, &bytes));
         state->key = wf_checksum(state->key, &file->format, sizeof file->format);
+        if (file->format != WEFT_DATA_TEXT)
+            state->key = wf_checksum(state->key, &(int){RECORDS_VERSION}, sizeof(int));
         state->key = wf_checksum(state->key, bytes.data, bytes.size);
         bytes.release(&bytes);
     }
     return WEFT_OK;
 }
 
+static const char *default_cache(wf_arena *arena) {
+    const char *moved = wf_environment("WEFT_CACHE");
+    return moved ? moved : wf_user_cache_folder(arena);
+}
+
 static weft_status open_cache(opening *state) {
     wf_arena *arena = &state->corpus->arena;
     const char *chosen = state->options.cache;
-    const char *base = chosen && chosen[0] ? chosen : wf_user_cache_folder(arena);
+    const char *base = chosen && chosen[0] ? chosen : default_cache(arena);
     if (!base)
         return wf_fail(WEFT_ERROR_IO, "HOME is not set, so name a folder for the cache of tokens");
     state->folder = wf_format(arena, "%s/" WF_TOKEN_CACHE_NAME, base);
@@ -91,9 +104,13 @@ static weft_status get_tokenizer(opening *state) {
     if (!state->folder)
         return wf_data_learn(&state->files, options, tokenizer);
     weft_tokenizer_options learn = options->learn ? *options->learn : (weft_tokenizer_options){0};
-    const int32_t recipe[] = {learn.kind, learn.vocabulary};
+    const struct {
+        int32_t kind, vocabulary;
+        double held_out;
+    } recipe = {learn.kind, learn.vocabulary, wf_data_held_out(options)};
+    size_t size = sizeof recipe - (recipe.held_out > 0 ? 0 : sizeof recipe.held_out);
     const char *path;
-    WF_TRY(cached_path(state, recipe, sizeof recipe, "json", &path));
+    WF_TRY(cached_path(state, &recipe, size, "json", &path));
     if (!wf_path_exists(path))
         WF_TRY(lock_cache(state));
     weft_status status = wf_tokenizer_load(path, tokenizer);
@@ -173,10 +190,12 @@ static weft_status check_options(const weft_corpus_options *options) {
                        "a separator is a tab, or a printable ASCII character but the quote");
     if (options->tokenizer_file && options->learn)
         return wf_fail(WEFT_ERROR_ARGUMENT, "a tokenizer is either read or learned, not both");
+    if (!(options->validation_fraction >= 0 && options->validation_fraction < 1))
+        return wf_fail(WEFT_ERROR_ARGUMENT, "validation_fraction must be from 0 to below 1");
     if (options->tokenizer && (options->tokenizer_file || options->learn))
         return wf_fail(WEFT_ERROR_ARGUMENT,
                        "a tokenizer that is given is neither read nor learned");
-    return WEFT_OK;
+    return options->encoding ? wf_encoding_check(options->encoding) : WEFT_OK;
 }
 
 weft_status weft_corpus_open(const char *const *paths, int count,

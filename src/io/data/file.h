@@ -11,7 +11,7 @@
 
 typedef struct wf_data_file {
     const char *path;
-    weft_data_format format;
+    weft_data_format format; /* WEFT_DATA_BY_NAME if its contents must tell */
     size_t size;
     wf_text piped; /* the bytes of a pipe, which can be neither mapped nor read twice */
 } wf_data_file;
@@ -19,7 +19,8 @@ typedef struct wf_data_file {
 typedef struct wf_data_files {
     wf_arena arena;
     WF_LIST(wf_data_file) list;
-    uint64_t bytes; /* of them all */
+    uint64_t bytes;   /* of them all */
+    bool has_records; /* some file is known to be a table or JSON */
 } wf_data_files;
 
 /* Lists files, and those within folders. One that was named and cannot be data is an error. */

@@ -1,18 +1,16 @@
 /* Finding the files of a corpus, and telling what they are. */
-#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
 #include <string.h>
-#include <strings.h>
 
 #include "base/size.h"
 #include "base/utf8.h"
-#include "io/data/file.h"
+#include "io/data/encoding.h"
+#include "io/data/reader.h"
 #include "io/load/lm_folder.h"
 #include "io/os/file.h"
 #include "io/os/swap.h"
 
 #define MOST_PIPED_BYTES ((size_t)WF_GIB)
 #define ZIP_SIGNATURE "PK\x03\x04"
-#define UTF16_ADVICE "is UTF-16, not UTF-8 text; convert it, as in: iconv -f UTF-16 -t UTF-8"
 
 enum {
     SNIFFED_BYTES = 4096
@@ -23,10 +21,9 @@ typedef struct finding {
     wf_data_files *files;
 } finding;
 
-/* Files that are not UTF-8 text, by their first bytes and, where one is given, their extension. */
+/* Files that are not text, by their first bytes and, where one is given, their extension. */
 static const struct foreign_kind {
     const char *signature, *extension, *advice;
-    bool is_text; /* so to pass over it in a folder would lose data */
 } foreign_kinds[] = {
     {"%PDF-", NULL, "is a PDF; convert it to text, as in: pdftotext FILE.pdf FILE.txt"},
     {ZIP_SIGNATURE, ".docx",
@@ -35,16 +32,21 @@ static const struct foreign_kind {
     {ZIP_SIGNATURE, NULL,
      "is a ZIP archive; unpack it and name the folder, as in: unzip FILE.zip -d FOLDER"},
     {"\x1f\x8b", NULL, "is compressed; unpack it, as in: gunzip FILE.gz"},
-    {"PAR1\x15", NULL, "is a Parquet table; export it as JSON Lines or CSV"},
-    {"\xff\xfe", NULL, UTF16_ADVICE, true},
-    {"\xfe\xff", NULL, UTF16_ADVICE, true}};
+    {"PAR1\x15", NULL, "is a Parquet table; export it as JSON Lines or CSV"}};
 
 static bool has_extension(const char *path, const char *extension) {
     const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, extension) == 0;
+    return dot && wf_data_name_is(dot, strlen(dot), extension);
 }
 
-static weft_data_format format_of(const char *path) {
+/* A pipe has no name to go by, nor has a file that the shell gave as /dev/stdin or /dev/fd/3. */
+static bool is_nameless(const char *path, bool piped) {
+    return piped || strcmp(path, "/dev/stdin") == 0 ||
+           strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0;
+}
+
+static weft_data_format format_of(const weft_corpus_options *options, const char *path,
+                                  bool piped) {
     static const struct {
         const char *extension;
         weft_data_format format;
@@ -53,16 +55,19 @@ static weft_data_format format_of(const char *path) {
                  {".json", WEFT_DATA_JSON},
                  {".jsonl", WEFT_DATA_JSON},
                  {".ndjson", WEFT_DATA_JSON}};
+    if (options->format != WEFT_DATA_BY_NAME)
+        return options->format;
     for (size_t i = 0; i < WF_COUNT(known); i++)
         if (has_extension(path, known[i].extension))
             return known[i].format;
-    return WEFT_DATA_TEXT;
+    bool open = is_nameless(path, piped) || options->column || options->separator;
+    return open ? WEFT_DATA_BY_NAME : WEFT_DATA_TEXT;
 }
 
 /* Why the start of a file shows that it is no data, or NULL. A NUL in one that was named is left
  * to the reader, which gives its line. */
 static const struct foreign_kind *objection_to(const char *path, const weft_bytes *bytes,
-                                               bool named) {
+                                               bool named, const char *given_encoding) {
     static const struct foreign_kind empty = {.advice = "is empty"};
     static const struct foreign_kind binary = {.advice = "is binary or not UTF-8 text"};
     if (bytes->size == wf_utf8_bom_size(bytes->data, bytes->size))
@@ -75,7 +80,10 @@ static const struct foreign_kind *objection_to(const char *path, const weft_byte
             return kind;
     }
     size_t sniffed = bytes->size < SNIFFED_BYTES ? bytes->size : SNIFFED_BYTES;
-    return !named && memchr(bytes->data, '\0', sniffed) ? &binary : NULL;
+    if (named || !memchr(bytes->data, '\0', sniffed))
+        return NULL;
+    const char *encoding = wf_encoding_of(bytes, given_encoding);
+    return encoding && wf_encoding_is_wide(encoding) ? NULL : &binary;
 }
 
 static void keep_bytes(const weft_bytes *bytes) {
@@ -97,8 +105,7 @@ static weft_status pass_over(const finding *state, const char *path, const char 
 
 static weft_status add_file(finding *state, const char *path, bool piped, bool named) {
     wf_data_files *files = state->files;
-    weft_data_format format = state->options->format;
-    wf_data_file entry = {path, format == WEFT_DATA_BY_NAME ? format_of(path) : format};
+    wf_data_file entry = {path, format_of(state->options, path, piped)};
     if (!WF_PUSH(&files->arena, &files->list, entry))
         return wf_fail_memory();
     wf_data_file *file = &files->list.items[files->list.count - 1];
@@ -106,14 +113,16 @@ static weft_status add_file(finding *state, const char *path, bool piped, bool n
         WF_TRY(wf_file_read(path, MOST_PIPED_BYTES, &file->piped));
     weft_bytes bytes;
     WF_TRY(wf_data_file_map(file, &bytes));
-    const struct foreign_kind *objection = objection_to(path, &bytes, named);
+    const struct foreign_kind *objection =
+        objection_to(path, &bytes, named, state->options->encoding);
     file->size = bytes.size;
     bytes.release(&bytes);
     if (!objection) {
         files->bytes += file->size;
+        files->has_records |= file->format > WEFT_DATA_TEXT;
         return WEFT_OK;
     }
-    if (named || objection->is_text)
+    if (named)
         return wf_fail(WEFT_ERROR_FORMAT, "%s %s", path, objection->advice);
     files->list.count--;
     return pass_over(state, path, objection->advice);

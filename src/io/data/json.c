@@ -2,6 +2,7 @@
  * parsed by itself, so a file may be larger than memory and a failure has its line. */
 #include <string.h>
 
+#include "base/utf8.h"
 #include "io/data/reader.h"
 #include "io/host/json_text.h"
 
@@ -74,8 +75,7 @@ static weft_status read_role(cursor *state, json_t *message, size_t number, weft
 }
 
 /* The content is a string, or a list of parts that each have a "text". */
-static weft_status join_content(cursor *state, json_t *message, size_t number) {
-    json_t *content = content_of(message);
+static weft_status join_content(cursor *state, json_t *content, size_t number) {
     size_t parts = json_is_array(content) ? json_array_size(content) : 1;
     state->joined.length = 0;
     for (size_t i = 0; i < parts; i++) {
@@ -94,7 +94,7 @@ static weft_status take_conversation(cursor *state, json_t *messages) {
         json_t *message = json_array_get(messages, i);
         wf_data_record record = {WF_RECORD_MESSAGE, .first = i == 0, .last = i + 1 == count};
         WF_TRY(read_role(state, message, i + 1, &record.role));
-        WF_TRY(join_content(state, message, i + 1));
+        WF_TRY(join_content(state, content_of(message), i + 1));
         record.text = wf_text_string(&state->joined);
         record.size = state->joined.length;
         WF_TRY(emit(state, record));
@@ -102,15 +102,40 @@ static weft_status take_conversation(cursor *state, json_t *messages) {
     return WEFT_OK;
 }
 
-static weft_status take_content(cursor *state, json_t *value) {
-    if (json_is_array(value))
-        return take_conversation(state, value);
+static weft_status take_text(cursor *state, json_t *value) {
     if (json_is_null(value))
         return WEFT_OK;
     if (!json_is_string(value))
-        return fail_here(state, "the value is neither a text nor a list of messages");
+        return fail_here(state, "the value is neither a text nor a list of texts or of messages");
     return emit(state, (wf_data_record){WF_RECORD_TEXT, .text = json_string_value(value),
                                         .size = json_string_length(value), true, true});
+}
+
+static bool is_conversation(json_t *value) {
+    return json_is_object(json_array_get(value, 0));
+}
+
+static weft_status take_content(cursor *state, json_t *value) {
+    if (!json_is_array(value))
+        return take_text(state, value);
+    if (is_conversation(value))
+        return take_conversation(state, value);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        WF_TRY(take_text(state, json_array_get(value, i)));
+    return WEFT_OK;
+}
+
+/* ShareGPT's and Anthropic's files have the system's message beside the others. Some have it in
+ * both places. */
+static weft_status add_system_message(json_t *record, json_t *messages) {
+    json_t *system = member(record, NAMES("system"));
+    bool blank = json_is_string(system)
+                     ? wf_data_name_is(json_string_value(system), json_string_length(system), "")
+                     : json_array_size(system) == 0;
+    if (blank || json_equal(system, content_of(json_array_get(messages, 0))))
+        return WEFT_OK;
+    json_t *message = json_pack("{ss sO}", "role", "system", "content", system);
+    return json_array_insert_new(messages, 0, message) == 0 ? WEFT_OK : wf_fail_memory();
 }
 
 /* The place of the next member that could be a record's content, from `at` on, or NULL. */
@@ -145,7 +170,10 @@ static weft_status take_record(cursor *state, json_t *value) {
     if (second)
         return fail_here(state, "there is both \"%s\" and \"%s\"; choose one as the column",
                          json_object_iter_key(first), json_object_iter_key(second));
-    return take_content(state, json_object_iter_value(first));
+    json_t *content = json_object_iter_value(first);
+    if (is_conversation(content))
+        WF_TRY(add_system_message(value, content));
+    return take_content(state, content);
 }
 
 /* The records of a file such as {"version": 1, "data": [...]}, or NULL. Beside other members, a
@@ -168,32 +196,17 @@ static json_t *wrapped_records(const cursor *state, json_t *value) {
 
 /* ---- The file ---- */
 
-/* The next byte that is not blank, or NUL at the end. */
+/* The next byte that is not blank, or NUL at the end. Files that were joined keep their BOMs. */
 static char peek(cursor *state) {
     const wf_data_reader *reader = state->reader;
-    while (state->at < reader->size && wf_is_blank(reader->text[state->at]))
-        state->at++;
-    if (state->at == reader->size)
-        return '\0';
-    return reader->text[state->at];
-}
-
-/* Whether the first value of a text ends within it, as far as quotes and brackets tell. */
-static bool holds_a_value(const char *text, size_t size) {
-    size_t depth = 0;
-    bool quoted = false;
-    for (size_t at = 0; at < size; at++) {
-        char byte = text[at];
-        quoted ^= byte == '"';
-        at += quoted && byte == '\\';
-        if (quoted)
-            continue;
-        depth += byte == '[' || byte == '{';
-        depth -= depth > 0 && (byte == ']' || byte == '}');
-        if (depth == 0)
-            return true;
+    while (state->at < reader->size) {
+        const char *next = reader->text + state->at;
+        size_t skipped = wf_is_blank(*next) ? 1 : wf_utf8_bom_size(next, reader->size - state->at);
+        if (skipped == 0)
+            return *next;
+        state->at += skipped;
     }
-    return false;
+    return '\0';
 }
 
 static weft_status parse_value(cursor *state, json_t **value) {
@@ -201,9 +214,9 @@ static weft_status parse_value(cursor *state, json_t **value) {
     state->value_at = state->at;
     const char *text = state->reader->text + state->at;
     size_t left = state->reader->size - state->at;
-    if (left > WF_MOST_RECORD_BYTES && !holds_a_value(text, WF_MOST_RECORD_BYTES))
+    if (left > WF_MOST_RECORD_BYTES && !wf_json_measure(text, WF_MOST_RECORD_BYTES).ends)
         return fail_here(state, "one value passes the limit of 1 GiB");
-    json_error_t error;
+    json_error_t error = {0};
     weft_status status = wf_json_load_bytes(text, left, JSON_DISABLE_EOF_CHECK, value, &error);
     state->at += (size_t)error.position;
     if (status != WEFT_ERROR_FORMAT || json_error_code(&error) == json_error_stack_overflow)
@@ -249,6 +262,18 @@ static weft_status read_list(cursor *state) {
     }
     state->at++;
     return WEFT_OK;
+}
+
+bool wf_data_starts_as_json(wf_data_reader *reader) {
+    cursor state = {reader};
+    for (int depth = 0; depth < 2 && peek(&state) == '['; depth++)
+        state.at++;
+    bool opened = state.at > 0 && memchr(reader->text, '[', state.at);
+    if (peek(&state) == '{') {
+        state.at++;
+        opened = true;
+    }
+    return opened && peek(&state) == '"';
 }
 
 weft_status wf_data_read_json(wf_data_reader *reader) {

@@ -15,14 +15,19 @@ typedef struct wf_data_reader {
     const wf_data_file *file;
     const char *text; /* the file after its BOM: UTF-8 with no NUL */
     size_t size;
-    uint64_t bytes_before; /* in earlier files */
-    int64_t records;       /* of this file so far */
+    double file_bytes_a_byte; /* of the text; 1 unless it was converted */
+    weft_data_format format;  /* WEFT_DATA_BY_NAME is a table that is called neither CSV nor TSV */
+    uint64_t bytes_before;    /* in earlier files */
+    int64_t records;          /* of this file so far */
     wf_text tidied;
 } wf_data_reader;
 
 /* Hands over the record that starts at byte `at`, with LF for each line ending. A row's text that
  * is blank is dropped. */
 weft_status wf_data_emit(wf_data_reader *reader, size_t at, wf_data_record record);
+
+/* Counts from 1. */
+size_t wf_data_line_of(const wf_data_reader *reader, size_t at);
 
 /* Gives `status`. If it is a failure, puts the file and the line of byte `at` before the message.
  */
@@ -33,12 +38,23 @@ weft_status wf_data_blame(const wf_data_reader *reader, size_t at, weft_status s
 
 /* Whether a column or a key has this name, apart from letter case and the spaces around it. */
 bool wf_data_name_is(const char *found, size_t size, const char *name);
+bool wf_data_names_match(const char *first, size_t first_size, const char *second,
+                         size_t second_size);
 
 static inline bool wf_is_blank(char byte) {
     return byte == ' ' || byte == '\t' || byte == '\n' || byte == '\r';
 }
 
+/* The formats, which read.c chooses among. */
+weft_status wf_data_read_prose(wf_data_reader *reader, bool followed);
 weft_status wf_data_read_table(wf_data_reader *reader);
 weft_status wf_data_read_json(wf_data_reader *reader);
+
+/* Whether the text starts with a header of several columns, one of which is the wanted one. With
+ * `titles` it may be below some. */
+bool wf_data_has_header(wf_data_reader *reader, bool titles);
+
+/* Whether the text starts as a JSON object or a list of records does. */
+bool wf_data_starts_as_json(wf_data_reader *reader);
 
 #endif

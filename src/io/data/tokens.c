@@ -4,6 +4,7 @@
 
 #include "base/checksum.h"
 #include "base/size.h"
+#include "base/utf8.h"
 
 #define END_OF_TEXT "<|endoftext|>"
 
@@ -13,16 +14,57 @@ enum {
 
 /* ---- Learning ---- */
 
+typedef struct amount {
+    uint64_t bytes, conversations;
+} amount;
+
 typedef struct learning {
     weft_tokenizer_learner *learner;
     bool wants_end, wants_roles;
+    amount left; /* to learn from */
 } learning;
+
+static weft_status measure_record(const wf_data_record *record, void *user) {
+    amount *all = user;
+    all->bytes += record->size;
+    all->conversations += record->kind == WF_RECORD_MESSAGE && record->last;
+    return WEFT_OK;
+}
+
+/* Validation holds out the end: a share of the tokens, or of the conversations. */
+static weft_status measure_training_part(const wf_data_files *files, weft_corpus_options options,
+                                         amount *part) {
+    double held = wf_data_held_out(&options);
+    amount all = {0};
+    options.on_progress = NULL;
+    WF_TRY(wf_data_read(files, &options, WEFT_CORPUS_LEARNING,
+                        (wf_record_sink){measure_record, &all}));
+    part->bytes = (uint64_t)((double)all.bytes * (1 - held));
+    if (all.conversations > 1)
+        part->conversations = (uint64_t)((double)all.conversations * (1 - held));
+    return WEFT_OK;
+}
+
+/* How many of the record's first bytes are of the training part. */
+static size_t take_from(amount *left, const wf_data_record *record) {
+    bool is_message = record->kind == WF_RECORD_MESSAGE;
+    if (is_message && left->conversations == 0)
+        left->bytes = 0;
+    left->conversations -= is_message && record->last && left->conversations > 0;
+    size_t size = record->size < left->bytes ? record->size : (size_t)left->bytes;
+    left->bytes -= size;
+    while (size > 0 && size < record->size &&
+           wf_utf8_decode(record->text + size, record->size - size, &(uint32_t){0}) == 0)
+        size--;
+    return size;
+}
 
 static weft_status learn_record(const wf_data_record *record, void *user) {
     learning *state = user;
     state->wants_end |= record->kind != WF_RECORD_PROSE;
     state->wants_roles |= record->kind == WF_RECORD_MESSAGE;
-    return weft_tokenizer_learner_add(state->learner, record->text, record->size);
+    return weft_tokenizer_learner_add(state->learner, record->text,
+                                      take_from(&state->left, record));
 }
 
 static weft_status finish_learning(const learning *state, weft_tokenizer **tokenizer) {
@@ -42,7 +84,9 @@ weft_status wf_data_learn(const wf_data_files *files, const weft_corpus_options 
     if (!chosen.host)
         chosen.host = weft_native_host();
     bool bpe = chosen.kind == WEFT_TOKENIZER_BPE;
-    learning state = {.wants_end = bpe, .wants_roles = bpe};
+    learning state = {.wants_end = bpe, .wants_roles = bpe, .left = {UINT64_MAX, UINT64_MAX}};
+    if (wf_data_held_out(options) > 0)
+        WF_TRY(measure_training_part(files, *options, &state.left));
     WF_TRY(weft_tokenizer_learner_create(&chosen, &state.learner));
     weft_status status =
         wf_data_read(files, options, WEFT_CORPUS_LEARNING, (wf_record_sink){learn_record, &state});

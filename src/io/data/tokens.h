@@ -4,6 +4,13 @@
 
 #include "io/data/file.h"
 
+/* The share of the text that learning leaves out. A tokenizer of characters must have them all. */
+static inline double wf_data_held_out(const weft_corpus_options *options) {
+    return options->learn && options->learn->kind == WEFT_TOKENIZER_BPE
+               ? options->validation_fraction
+               : 0;
+}
+
 weft_status wf_data_learn(const wf_data_files *files, const weft_corpus_options *options,
                           weft_tokenizer **tokenizer);
 

@@ -5,11 +5,41 @@
 #include "base/utf8.h"
 #include "io/os/file.h"
 
+enum {
+    MOST_VALUES = 1 << 24
+};
+
+wf_json_extent wf_json_measure(const char *text, size_t size) {
+    wf_json_extent extent = {1};
+    size_t depth = 0;
+    bool quoted = false, opened = false;
+    for (size_t at = 0; at < size && !extent.ends; at++) {
+        char byte = text[at];
+        if (quoted) {
+            at += byte == '\\';
+            quoted = byte != '"';
+        } else if ((unsigned char)byte > ' ') {
+            bool closes = byte == ']' || byte == '}';
+            extent.values += byte == ',' || (opened && !closes);
+            opened = byte == '[' || byte == '{';
+            depth = depth + opened - (closes && depth > 0);
+            quoted = byte == '"';
+        } else {
+            continue;
+        }
+        extent.ends = depth == 0 && !quoted;
+    }
+    return extent;
+}
+
 /* Where jansson runs out of memory it may give no reason, or blame the token that it was reading.
  */
 weft_status wf_json_load_bytes(const char *text, size_t size, size_t flags, json_t **value,
                                json_error_t *error) {
     flags |= JSON_REJECT_DUPLICATES | JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL;
+    *value = NULL;
+    if (size > MOST_VALUES && wf_json_measure(text, size).values > MOST_VALUES)
+        return wf_fail(WEFT_ERROR_LIMIT, "the JSON passes the limit of %d values", MOST_VALUES);
     errno = 0;
     *value = json_loadb(text, size, flags, error);
     if (*value)

@@ -4,7 +4,7 @@
 
 #include "base/size.h"
 #include "base/text.h"
-#include "weft/lm.h"
+#include "lm/model/settings.h"
 
 static const struct preset {
     const char *name;
@@ -25,6 +25,7 @@ static const weft_lm_recipe common = {
     .weight_decay = 0.1,
     .clip_norm = 1,
     .validation_fraction = 0.1,
+    .validation_tokens = WF_USUAL_VALIDATION_TOKENS,
     .log_every = 10,
     .validate_every = 250,
     .save_every = 250,
@@ -41,6 +42,7 @@ static const weft_lm_recipe tuning = {
     .beta2 = 0.99,
     .clip_norm = 1,
     .validation_fraction = 0.1,
+    .validation_tokens = WF_USUAL_VALIDATION_TOKENS,
     .log_every = 10,
     .validate_every = 100,
     .save_every = 100,

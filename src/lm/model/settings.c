@@ -81,6 +81,7 @@ static const wf_field recipe_fields[] = {
     {RECIPE(adapter.dropout), WF_FIELD_NUMBER, 0, BELOW_ONE, .optional = true},
     {RECIPE(adapter.targets), TEXT_OF(WEFT_LM_LIST_SIZE), .optional = true},
     {RECIPE(precision), ONE_OF(precisions, WEFT_PRECISION_MIXED), .optional = true},
+    {RECIPE(validation_tokens), WF_FIELD_INTEGER, 0, MOST_COUNT, .optional = true},
 };
 
 #define PROGRESS(name) #name, offsetof(weft_lm_progress, name)

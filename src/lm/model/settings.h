@@ -13,6 +13,9 @@ extern const wf_record wf_config_record, wf_recipe_record, wf_progress_record;
 /* Fails, naming the field, if one is out of its range. */
 weft_status wf_adapter_check(const weft_lm_adapter *adapter);
 
+/* The presets' `validation_tokens`. It covers all that Tiny Shakespeare holds out. */
+#define WF_USUAL_VALIDATION_TOKENS (1 << 18)
+
 /* Where a checkpoint's metadata keeps them. */
 #define WF_CONFIG_KEY "weft.lm.config"
 #define WF_RECIPE_KEY "weft.lm.recipe"

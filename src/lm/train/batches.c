@@ -117,17 +117,25 @@ wf_tally wf_batches_tally(wf_batches *batches, int64_t first, int64_t end) {
     return tally;
 }
 
-size_t wf_batches_held_rows(const wf_batches *batches) {
+static size_t all_held_rows(const wf_batches *batches) {
     if (batches->excerpts)
         return (size_t)batches->excerpts->list.count - batches->kept;
     size_t held = batches->data.count - batches->kept;
     return held > 0 ? (held - 1 + batches->length - 1) / batches->length : 0;
 }
 
+size_t wf_batches_held_rows(const wf_batches *batches) {
+    size_t all = all_held_rows(batches);
+    size_t most = (batches->most_held_tokens + batches->length - 1) / batches->length;
+    return most > 0 && most < all ? most : all;
+}
+
 void wf_batches_take_held(wf_batches *batches, size_t first_row) {
+    const size_t taken = wf_batches_held_rows(batches);
+    const double interval = (double)all_held_rows(batches) / (double)(taken > 0 ? taken : 1);
     for (size_t row = 0; row < batches->rows; row++) {
-        size_t index = first_row + row;
-        if (index >= wf_batches_held_rows(batches)) {
+        size_t index = (size_t)((double)(first_row + row) * interval);
+        if (first_row + row >= taken) {
             fill_row(batches, row, 0, 0);
         } else if (batches->excerpts) {
             fill_excerpt(batches, row, &batches->excerpts->list.items[batches->kept + index]);

@@ -11,6 +11,7 @@ typedef struct wf_batches {
     uint64_t seed;
     wf_excerpts *excerpts; /* of conversations; NULL if every token is a target */
     size_t kept; /* the tokens, or the excerpts, that are trained on; the rest are held out */
+    size_t most_held_tokens; /* in the held-out rows, if it is not zero */
     size_t rows;
     int32_t *inputs, *targets; /* the latest batch, each [rows, length] */
 } wf_batches;
@@ -33,7 +34,8 @@ void wf_batches_draw(wf_batches *batches, int64_t first, int64_t end);
 /* What those sequences hold. */
 wf_tally wf_batches_tally(wf_batches *batches, int64_t first, int64_t end);
 
-/* The held-out rows have each target once. Of a text that is each token but the first. */
+/* The held-out rows have each target once. Of a text that is each token but the first. Where
+ * that is too many tokens, they are a sample at even intervals. */
 size_t wf_batches_held_rows(const wf_batches *batches);
 void wf_batches_take_held(wf_batches *batches, size_t first_row);
 

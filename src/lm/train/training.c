@@ -67,6 +67,7 @@ static weft_status scorer_of(weft_lm_trainer *trainer, wf_scorer *scorer) {
     WF_REQUIRE(trainer);
     if (!trainer->validation)
         return wf_fail(WEFT_ERROR_ARGUMENT, "the recipe holds out no tokens for validation");
+    trainer->batches.most_held_tokens = (size_t)trainer->recipe.validation_tokens;
     *scorer =
         (wf_scorer){trainer->model->device, trainer->validation, &trainer->batches, trainer->team};
     return WEFT_OK;
@@ -142,6 +143,10 @@ weft_status weft_lm_trainer_resume(weft_lm_trainer *trainer, const weft_host *ho
     weft_lm_recipe recipe;
     weft_lm_progress progress;
     WF_TRY(weft_lm_describe_checkpoint(host, file, &config, &recipe, &progress));
+    /* A run that validated on all held-out tokens goes on so, also with a preset's recipe. */
+    if (recipe.validation_tokens == 0 &&
+        trainer->recipe.validation_tokens == WF_USUAL_VALIDATION_TOKENS)
+        trainer->recipe.validation_tokens = 0;
     WF_TRY(wf_record_compare(&wf_recipe_record, &recipe, &trainer->recipe));
     if (wf_sequences_a_step(&recipe) != trainer->info.sequences)
         return wf_fail(WEFT_ERROR_ARGUMENT,

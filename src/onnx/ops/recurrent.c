@@ -1,7 +1,7 @@
 /* RNN, GRU and LSTM, written out step by step. The products with the input are taken at once. */
-#include <ctype.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "onnx/call.h"
 
 enum {
@@ -86,7 +86,7 @@ typedef struct state {
 static function function_named(const wf_call *call, const char *name) {
     for (int index = 0; index < FUNCTION_COUNT; index++) {
         size_t at = 0;
-        while (name[at] && tolower((unsigned char)name[at]) == functions[index].name[at])
+        while (name[at] && wf_ascii_lower(name[at]) == functions[index].name[at])
             at++;
         if (!name[at] && !functions[index].name[at])
             return (function)index;
