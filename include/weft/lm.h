@@ -27,13 +27,31 @@ typedef enum weft_lm_activation {
     WEFT_LM_GELU,
     WEFT_LM_GELU_TANH, /* GPT-2's approximation */
     WEFT_LM_SQUARED_RELU,
-    WEFT_LM_SWIGLU
+    WEFT_LM_SWIGLU,
+    WEFT_LM_GEGLU /* gated as SwiGLU is, by that approximation of GELU */
 } weft_lm_activation;
+
+/* Where each of a block's two branches is normed. */
+typedef enum weft_lm_norm_placement {
+    WEFT_LM_PRE_NORM,     /* at its input */
+    WEFT_LM_POST_NORM,    /* at its output, before that joins the residual stream, as in OLMo 2 */
+    WEFT_LM_SANDWICH_NORM /* at both, as in Gemma */
+} weft_lm_norm_placement;
+
+/* How RoPE's pairs are slowed for a longer context. The names are those of Transformers. */
+typedef enum weft_lm_rope_scaling {
+    WEFT_LM_SCALING_LLAMA3, /* or none, with no `rope_factor` */
+    WEFT_LM_SCALING_LINEAR, /* all turn `rope_factor` times slower */
+    WEFT_LM_SCALING_YARN,   /* as Llama 3's, but blended by the pair's index */
+    /* Each is slowed by a factor of its own: a long one in a text longer than `rope_context`. */
+    WEFT_LM_SCALING_LONGROPE
+} weft_lm_rope_scaling;
 
 enum {
     WEFT_LM_NAME_SIZE = 32,
     WEFT_LM_LIST_SIZE = 256,
-    WEFT_LM_MOST_END_TOKENS = 8
+    WEFT_LM_MOST_END_TOKENS = 8,
+    WEFT_LM_MOST_ROPE_FACTORS = 64
 };
 
 typedef struct weft_lm_end_tokens {
@@ -41,7 +59,12 @@ typedef struct weft_lm_end_tokens {
     int count;
 } weft_lm_end_tokens;
 
-/* The decoder: pre-norm blocks of causal attention and an MLP. The first five must be set. */
+typedef struct weft_lm_rope_factors {
+    double values[WEFT_LM_MOST_ROPE_FACTORS];
+    int count;
+} weft_lm_rope_factors;
+
+/* The decoder: blocks of causal attention and an MLP. The first five must be set. */
 typedef struct weft_lm_config {
     int64_t vocabulary;
     int64_t context; /* the most tokens that it sees at once */
@@ -66,6 +89,31 @@ typedef struct weft_lm_config {
     double rope_factor, rope_low_turns, rope_high_turns;
     int64_t rope_context;
     weft_lm_end_tokens end_tokens; /* generation ends with any of these */
+
+    char family[WEFT_LM_NAME_SIZE];    /* the model_type that an export tries first */
+    bool qkv_bias, out_bias, mlp_bias; /* `bias`, for some of the linear layers */
+    bool fused_projections;            /* as in Phi-3: "qkv" and "gate_up" are one layer each */
+    weft_lm_norm_placement norm_placement;
+    bool norm_offset;          /* RMSNorm multiplies by 1 + weight */
+    bool qk_norm_across_heads; /* `qk_norm` takes all heads as one row */
+    /* Factors on the token embeddings, on each branch's output and on attention's scores, and a
+     * divisor of the logits. The default is 1, but 1 / sqrt(head_width) for the scores. */
+    double embedding_scale, residual_scale, attention_scale, logit_divisor;
+    double attention_cap, logit_cap; /* soft caps: x becomes cap * tanh(x / cap) */
+    /* Lists of layers, from 0, such as "3,7-9". */
+    char full_layers[WEFT_LM_LIST_SIZE];    /* which have no window */
+    char no_rope_layers[WEFT_LM_LIST_SIZE]; /* which have no RoPE */
+    char dense_layers[WEFT_LM_LIST_SIZE];   /* which have one MLP in place of experts */
+    weft_lm_rope_scaling rope_scaling;
+    int64_t rope_width;      /* how many of a head's first features turn; the default is all */
+    double rope_gain;        /* multiplies those; the default is YaRN's or LongRoPE's own, or 1 */
+    bool rope_exact_ramp;    /* the ends of YaRN's blend are not rounded to whole pairs */
+    double window_rope_base; /* layers with a window have this base, and no scaling */
+    weft_lm_rope_factors rope_short_factors, rope_long_factors; /* LongRoPE's, one a pair */
+    /* A router sends each token to `active_experts` of `experts` MLPs, each `expert_width` wide. */
+    int64_t experts, active_experts, expert_width;
+    bool normalize_routing; /* the weights of a token's active experts sum to 1 */
+    double balance_loss;    /* the weight, in training, of the routers' load-balancing loss */
 } weft_lm_config;
 
 /* A LoRA adapter. Each weight that it targets acts as weight + alpha / rank * B A. */
@@ -75,7 +123,8 @@ typedef struct weft_lm_adapter {
     double alpha;   /* the default is twice the rank */
     double dropout; /* of A's input, in training */
     /* Some of "query,key,value,out,gate,up,down", in every block; the default is all. With learned
-     * positions the first three are one matrix, as in GPT-2, and any of them targets all of it. */
+     * positions or `fused_projections` the first three are one matrix, and any of them targets all
+     * of it. With the latter so are gate and up. Routed experts are never targeted. */
     char targets[WEFT_LM_LIST_SIZE];
 } weft_lm_adapter;
 
@@ -238,7 +287,7 @@ WEFT_API weft_status weft_lm_adapter_export_config(const weft_lm *lm, const char
 WEFT_API weft_status weft_lm_adapter_export_weights(weft_lm *lm, const char *name,
                                                     weft_writer writer);
 
-/* ---- Hugging Face's Transformers: the model types gpt2, llama, mistral and qwen3 ---- */
+/* ---- Hugging Face's Transformers: the model types that docs/models.md lists ---- */
 
 /* Reads a config.json alone, and refuses all in it that weft_lm_import would. */
 WEFT_API weft_status weft_lm_import_config(const weft_host *host, const char *json, size_t size,

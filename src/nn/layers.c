@@ -74,9 +74,9 @@ weft_tensor weft_embedding(weft_tensor indices, const char *name, int64_t count,
     return weft_gather(table, 0, indices);
 }
 
-/* x over the deviation of its last axis, times the layer's weight. */
+/* x over the deviation of its last axis, times `offset` plus the layer's weight. */
 static weft_tensor scaled_norm(const char *op, weft_tensor x, const char *name, double epsilon,
-                               wf_centring centring) {
+                               wf_centring centring, double offset) {
     WF_OPERAND(op, x, WF_FLOATS);
     int last = -1;
     WF_AXIS(op, x, last);
@@ -87,14 +87,16 @@ static weft_tensor scaled_norm(const char *op, weft_tensor x, const char *name, 
                     .attributes = {.mode = centring,
                                    .value = epsilon != 0 ? epsilon : WF_DEFAULT_NORM_EPSILON}};
     weft_tensor y = weft_reshape(wf_add(x->graph, &node), x->shape);
-    return weft_mul(y, wf_layer_parameter(x->graph, name, "weight", WEFT_SHAPE(weft_dim(x, last)),
-                                          (weft_init){0}, (weft_init){WEFT_INIT_CONSTANT, 1}));
+    weft_tensor weight =
+        wf_layer_parameter(x->graph, name, "weight", WEFT_SHAPE(weft_dim(x, last)), (weft_init){0},
+                           (weft_init){WEFT_INIT_CONSTANT, 1 - offset});
+    return weft_mul(y, offset != 0 ? weft_add_scalar(weight, offset) : weight);
 }
 
 weft_tensor weft_layer_norm(weft_tensor x, const char *name, const weft_norm_options *options) {
     WF_OPERANDS("layer_norm", x);
     const weft_norm_options given = options ? *options : (weft_norm_options){0};
-    weft_tensor y = scaled_norm("layer_norm", x, name, given.epsilon, WF_ABOUT_MEAN);
+    weft_tensor y = scaled_norm("layer_norm", x, name, given.epsilon, WF_ABOUT_MEAN, 0);
     if (given.no_bias)
         return y;
     return weft_add(y, wf_layer_parameter(x->graph, name, "bias", WEFT_SHAPE(weft_dim(x, -1)),
@@ -102,5 +104,9 @@ weft_tensor weft_layer_norm(weft_tensor x, const char *name, const weft_norm_opt
 }
 
 weft_tensor weft_rms_norm(weft_tensor x, const char *name, const weft_norm_options *options) {
-    return scaled_norm("rms_norm", x, name, options ? options->epsilon : 0, WF_ABOUT_ZERO);
+    return scaled_norm("rms_norm", x, name, options ? options->epsilon : 0, WF_ABOUT_ZERO, 0);
+}
+
+weft_tensor wf_offset_rms_norm(weft_tensor x, const char *name, double epsilon) {
+    return scaled_norm("rms_norm", x, name, epsilon, WF_ABOUT_ZERO, 1);
 }

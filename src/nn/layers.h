@@ -10,4 +10,7 @@
 weft_tensor wf_layer_parameter(weft_graph *graph, const char *layer, const char *name,
                                weft_shape shape, weft_init given, weft_init standard);
 
+/* As weft_rms_norm, but times 1 + weight, so that the weight starts as zeros. */
+weft_tensor wf_offset_rms_norm(weft_tensor x, const char *name, double epsilon);
+
 #endif

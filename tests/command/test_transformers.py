@@ -79,7 +79,7 @@ def test_chat_replies_in_the_form_of_the_tokenizer(models):
     ("settings", "words"),
     [
         ({"model_type": "bert"}, '"bert"'),
-        ({"rope_scaling": {"rope_type": "yarn"}}, "rope_scaling"),
+        ({"rope_scaling": {"rope_type": "dynamic"}}, "rope_type"),
         ({"hidden_size": "wide"}, "hidden_size"),
         ({"intermediate_size": 44}, "up_proj.weight"),
         ({"num_hidden_layers": 3}, "model.layers.2."),

@@ -45,19 +45,28 @@ def load(folder):
     return model.eval(), transformers.AutoTokenizer.from_pretrained(folder)
 
 
-def make_models(root):
-    """Saves a small random model of each kind, in a folder of that name."""
+def make_tokenizer(root):
     learned = tokenizers.ByteLevelBPETokenizer()
     special = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
     learned.train_from_iterator([make_text()], COMMON["vocab_size"], special_tokens=special)
     learned.save(str(root / "tokenizer.json"))
-    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=str(root / "tokenizer.json"))
+    return transformers.PreTrainedTokenizerFast(tokenizer_file=str(root / "tokenizer.json"))
+
+
+def make_model(kind, settings):
+    config = transformers.AutoConfig.for_model(kind, **settings)
+    model = transformers.AutoModelForCausalLM.from_config(config)
+    for vector in (p for p in model.parameters() if p.dim() == 1):
+        vector.data += 0.2 * torch.randn_like(vector)
+    return model
+
+
+def make_models(root):
+    """Saves a small random model of each kind, in a folder of that name."""
+    tokenizer = make_tokenizer(root)
     torch.manual_seed(0)
     for kind, settings in CONFIGS.items():
-        config = transformers.AutoConfig.for_model(kind, **settings)
-        model = transformers.AutoModelForCausalLM.from_config(config)
-        for vector in (p for p in model.parameters() if p.dim() == 1):
-            vector.data += 0.2 * torch.randn_like(vector)
+        model = make_model(kind, settings)
         model.to(STORED_AS.get(kind, torch.float32))
         model.save_pretrained(root / kind, max_shard_size="30KB" if kind == "llama" else "1GB")
         tokenizer.save_pretrained(root / kind)

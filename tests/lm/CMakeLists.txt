@@ -13,5 +13,6 @@ weft_on_device(tuning)
 weft_test(narrow SOURCES test_narrow.c LINK test_support)
 weft_on_device(narrow)
 
+weft_test(families SOURCES test_families.c LINK test_support weft_io weft_file)
 weft_test(routed SOURCES test_routed.c LINK test_support)
 weft_on_device(routed)

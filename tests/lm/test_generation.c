@@ -66,11 +66,13 @@ static void rows_are_written_in_place_and_those_outside_are_dropped(void **state
 typedef struct text {
     int32_t ids[TOKENS];
     int count, most;
+    double log_probability;
 } text;
 
 static bool keep(const weft_lm_token *token, void *user) {
     text *made = user;
     made->ids[made->count++] = token->id;
+    made->log_probability += token->log_probability;
     return made->count != made->most;
 }
 
@@ -109,11 +111,34 @@ static void bursts_and_the_cache_change_no_token_and_leave_no_state(void **state
     weft_lm_destroy(lm);
 }
 
+/* The text passes the short length in the middle of a burst, and the context in a later one. */
+static void longrope_reads_the_text_again_within_a_burst(void **state) {
+    weft_lm_config config = {40,
+                             20,
+                             1,
+                             2,
+                             8,
+                             .positions = WEFT_LM_ROPE,
+                             .attention_scale = 3000,
+                             .rope_scaling = WEFT_LM_SCALING_LONGROPE,
+                             .rope_context = 9,
+                             .rope_short_factors = {{1, 1}, 2},
+                             .rope_long_factors = {{3, 0.01}, 2}};
+    weft_lm *lm;
+    assert_ok(weft_lm_create(*state, &config, NULL, &lm));
+    text expected = generate(lm, (weft_generate_options){.no_cache = true}, 0);
+    text found = generate(lm, (weft_generate_options){.burst = 32}, 0);
+    assert_true(fabs(found.log_probability - expected.log_probability) < 1e-4);
+    assert_memory_equal(found.ids, expected.ids, sizeof found.ids);
+    weft_lm_destroy(lm);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sampling_follows_temperature_top_k_and_top_p),
         cmocka_unit_test(rows_are_written_in_place_and_those_outside_are_dropped),
         cmocka_unit_test(bursts_and_the_cache_change_no_token_and_leave_no_state),
+        cmocka_unit_test(longrope_reads_the_text_again_within_a_burst),
     };
     return cmocka_run_group_tests(tests, set_up_device, tear_down_device);
 }

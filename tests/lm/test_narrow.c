@@ -70,8 +70,8 @@ static void a_product_of_one_row_works_out_its_norm(void **state) {
     way plain = fast;
     fast.target.device_class = WF_CLASS_DISCRETE;
     plain.target.device_class = WF_CLASS_CPU;
-    expect_ways_agree(*state, trace_row, "centred", fast, plain, "(x(k) - mean)", 1e-5);
-    expect_ways_agree(*state, trace_row, NULL, fast, plain, "(x(k) - mean)", 1e-5);
+    expect_ways_agree(*state, trace_row, "centred", fast, plain, "fn x(k", 1e-5);
+    expect_ways_agree(*state, trace_row, NULL, fast, plain, "fn x(k", 1e-5);
 }
 
 static bool keep(const weft_lm_token *token, void *log_probability) {

@@ -34,16 +34,13 @@ typedef struct search {
 
 static void describe_beams(search *self) {
     int64_t slots = wf_session_slots(self->session);
-    int64_t window = self->state->lm->config.window;
     memset(self->visible, 0, (size_t)(self->step.beams * slots));
     for (int64_t beam = 0; beam < self->step.beams; beam++) {
         int64_t slot = self->step.first_slot + beam;
         self->tokens[beam] = self->nodes[slot].id;
         self->scores[beam] = self->nodes[slot].score;
-        for (int64_t seen = 0; slot >= 0 && (window == 0 || seen < window); seen++) {
+        for (; slot >= 0; slot = self->nodes[slot].parent)
             self->visible[beam * slots + slot] = true;
-            slot = self->nodes[slot].parent;
-        }
     }
 }
 

@@ -72,6 +72,7 @@ static weft_status draw_burst(wf_generation *state, wf_session *session) {
     wf_burst burst = {state->window, state->length, .drawn = state->drawn, .options = options};
     burst.count = wf_min(wf_min(options->burst, state->drawn + 1),
                          wf_min(room, options->tokens - state->drawn));
+    burst.count = wf_min(burst.count, wf_session_burst_limit(session, state->length));
     wf_draw draws[WF_MOST_BURST];
     WF_TRY(wf_session_draw(session, &burst, draws));
     for (const wf_draw *draw = draws; draw < draws + burst.count && !state->stream.ended; draw++) {

@@ -1,12 +1,14 @@
 #include "lm/generate/session.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "graph/graph.h"
 #include "graph/model.h"
+#include "graph/ops/compose.h"
 #include "lm/model/adapter.h"
 #include "lm/model/decoder.h"
+#include "lm/model/rope.h"
 #include "runtime/rounding.h"
 #include "weft/nn.h"
 
@@ -24,6 +26,7 @@ enum {
     POSITION,
     FIRST_SLOT,
     DRAW_SLOT,
+    TEXT_LENGTH,
     CURSOR_SIZE
 };
 
@@ -48,6 +51,7 @@ struct wf_session {
     weft_model *model;
     wf_rounder rounder;
     int64_t slots, choices;
+    int64_t text_length; /* for which LongRoPE turned the keys in the cache */
     wf_arena arena;
     WF_LIST(step) steps;
     int32_t *padded; /* [slots] */
@@ -76,6 +80,15 @@ static void trace_draw(const wf_session *self, const step *kind, weft_tensor hid
                    wf_slice(cursor, 0, DRAW_SLOT, 1), weft_reshape(draw, WEFT_SHAPE(1, -1)));
 }
 
+/* `cache` may be NULL. */
+static weft_tensor trace_body(const wf_session *self, weft_tensor tokens, weft_tensor cursor,
+                              const wf_cache_view *cache) {
+    wf_decoder_options options = {.adapter = self->adapter,
+                                  .cache = cache,
+                                  .text_length = wf_slice(cursor, 0, TEXT_LENGTH, 1)};
+    return wf_decoder_body(self->config, weft_reshape(tokens, WEFT_SHAPE(1, -1)), &options);
+}
+
 /* Tokens that follow each other, from the cursor on. */
 static weft_tensor trace_cached(const wf_session *self, weft_tensor tokens, weft_tensor cursor) {
     int64_t rows = weft_dim(tokens, 0);
@@ -83,15 +96,14 @@ static weft_tensor trace_cached(const wf_session *self, weft_tensor tokens, weft
     wf_cache_view view = {.positions = first, .first_slot = first};
     if (rows > 1)
         view.positions = weft_add(first, weft_arange(weft_graph_of(tokens), rows));
-    view.visible = wf_visible_keys(self->config, view.positions, self->slots);
-    return wf_decoder_body(self->config, weft_reshape(tokens, WEFT_SHAPE(1, rows)),
-                           &(wf_decoder_options){.adapter = self->adapter, .cache = &view});
+    view.visible = wf_visible_keys(view.positions, self->slots, 0);
+    view.in_window = wf_visible_keys(view.positions, self->slots, self->config->window);
+    return trace_body(self, tokens, cursor, &view);
 }
 
 /* Attention is causal, so the unused end of the tokens changes nothing. */
 static weft_tensor trace_uncached(const wf_session *self, weft_tensor tokens, weft_tensor cursor) {
-    weft_tensor hidden = wf_decoder_body(self->config, weft_reshape(tokens, WEFT_SHAPE(1, -1)),
-                                         &(wf_decoder_options){.adapter = self->adapter});
+    weft_tensor hidden = trace_body(self, tokens, cursor, NULL);
     return weft_gather(hidden, 1, wf_slice(cursor, 0, POSITION, 1));
 }
 
@@ -102,9 +114,13 @@ static void trace_beams(const wf_session *self, const step *kind, weft_tensor to
         .positions = weft_broadcast(wf_slice(cursor, 0, POSITION, 1), WEFT_SHAPE(kind->rows)),
         .first_slot = wf_slice(cursor, 0, FIRST_SLOT, 1),
         .visible = weft_input(graph, "visible", WEFT_BOOL, WEFT_SHAPE(kind->rows, self->slots))};
-    weft_tensor hidden =
-        wf_decoder_body(self->config, weft_reshape(tokens, WEFT_SHAPE(1, -1)),
-                        &(wf_decoder_options){.adapter = self->adapter, .cache = &view});
+    /* A beam's forebears lie in the order of their slots, so its window is the last of them. */
+    weft_tensor distances =
+        weft_cumulative_sum(weft_cast(view.visible, WEFT_I32), 1,
+                            &(weft_scan_options){.exclusive = true, .reverse = true});
+    view.in_window =
+        weft_logical_and(view.visible, wf_below(distances, (double)self->config->window));
+    weft_tensor hidden = trace_body(self, tokens, cursor, &view);
     weft_tensor scores = weft_add(weft_input(graph, "scores", WEFT_F32, WEFT_SHAPE(kind->rows, 1)),
                                   weft_log_softmax(logits_of(self, hidden), 1));
     weft_tensor best;
@@ -202,11 +218,23 @@ int64_t wf_session_slots(const wf_session *session) {
 
 /* ---- Running ---- */
 
-static weft_status run_at(weft_program *program, int64_t position, int64_t first_slot,
-                          int64_t draw_slot) {
-    int32_t cursor[CURSOR_SIZE] = {(int32_t)position, (int32_t)first_slot, (int32_t)draw_slot};
+static weft_status run_at(const wf_session *self, weft_program *program, int64_t position,
+                          int64_t first_slot, int64_t draw_slot) {
+    int32_t cursor[CURSOR_SIZE] = {(int32_t)position, (int32_t)first_slot, (int32_t)draw_slot,
+                                   (int32_t)self->text_length};
     WF_TRY(weft_program_set(program, "cursor", cursor, sizeof cursor));
     return weft_program_run(program);
+}
+
+/* Whether a text of this length needs other keys than those in the cache. */
+static bool outgrows_cache(const wf_session *self, int64_t length) {
+    int64_t most = wf_rope_short_length(self->config);
+    return length > most && self->text_length <= most;
+}
+
+int64_t wf_session_burst_limit(const wf_session *session, int64_t length) {
+    int64_t left = wf_rope_short_length(session->config) - length;
+    return left >= 0 && left < WF_MOST_BURST ? left + 1 : WF_MOST_BURST;
 }
 
 static weft_status set_tokens(wf_session *self, weft_program *program, int64_t rows,
@@ -221,11 +249,12 @@ static weft_status set_tokens(wf_session *self, weft_program *program, int64_t r
 weft_status wf_session_prefill(wf_session *session, const int32_t *tokens, int64_t count) {
     int64_t rows = wf_min(wf_next_power_of_two(wf_max(count, FEWEST_PREFILL_ROWS)),
                           wf_min(MOST_PREFILL_ROWS, session->slots));
+    session->text_length = count + 1;
     for (int64_t first = 0; first < count; first += rows) {
         weft_program *program;
         WF_TRY(program_for(session, (step){PREFILL, rows}, &program));
         WF_TRY(set_tokens(session, program, rows, tokens + first, wf_min(rows, count - first)));
-        WF_TRY(run_at(program, first, first, 0));
+        WF_TRY(run_at(session, program, first, first, 0));
     }
     return WEFT_OK;
 }
@@ -233,6 +262,9 @@ weft_status wf_session_prefill(wf_session *session, const int32_t *tokens, int64
 weft_status wf_session_draw(wf_session *session, const wf_burst *burst,
                             wf_draw draws[WF_MOST_BURST]) {
     bool cached = !burst->options->no_cache;
+    if (cached && outgrows_cache(session, burst->length))
+        WF_TRY(wf_session_prefill(session, burst->tokens, burst->length - 1));
+    session->text_length = burst->length;
     wf_sampling sampling;
     step kind = {cached ? DECODE : DECODE_UNCACHED, cached ? 1 : session->slots,
                  wf_choose_sampler(burst->options, &sampling)};
@@ -247,11 +279,16 @@ weft_status wf_session_draw(wf_session *session, const wf_burst *burst,
     session->model->seed = burst->options->seed;
     weft_program_set_run_count(program, (uint64_t)burst->drawn);
     for (int64_t i = 0; i < burst->count; i++)
-        WF_TRY(run_at(program, last + i, last + i, i));
+        WF_TRY(run_at(session, program, last + i, last + i, i));
     return weft_model_read(session->model, DRAWS, draws, WF_MOST_BURST * sizeof *draws);
 }
 
 weft_status wf_session_extend_beams(wf_session *session, const wf_beam_step *beams) {
+    if (outgrows_cache(session, beams->position + 1))
+        return wf_fail(WEFT_ERROR_UNSUPPORTED,
+                       "beam search cannot take a text past the %" PRId64
+                       " tokens at which LongRoPE changes its factors",
+                       session->config->rope_context);
     size_t rows = (size_t)beams->beams, count = (size_t)beams->best_count;
     weft_program *program;
     step kind = {EXTEND_BEAMS, beams->beams, .best_count = beams->best_count};
@@ -259,7 +296,7 @@ weft_status wf_session_extend_beams(wf_session *session, const wf_beam_step *bea
     WF_TRY(weft_program_set(program, "tokens", beams->tokens, rows * sizeof(int32_t)));
     WF_TRY(weft_program_set(program, "scores", beams->scores, rows * sizeof(float)));
     WF_TRY(weft_program_set(program, "visible", beams->visible, rows * (size_t)session->slots));
-    WF_TRY(run_at(program, beams->position, beams->first_slot, 0));
+    WF_TRY(run_at(session, program, beams->position, beams->first_slot, 0));
     WF_TRY(weft_program_read(program, "best", beams->best, count * sizeof(int32_t)));
     return weft_program_read(program, "best_scores", beams->best_scores, count * sizeof(float));
 }

@@ -24,10 +24,13 @@ int64_t wf_session_slots(const wf_session *session);
 /* Queues the reading of a text's first tokens into the cache. */
 weft_status wf_session_prefill(wf_session *session, const int32_t *tokens, int64_t count);
 
+/* The most tokens that one burst may add to a text. LongRoPE has it read again at one length. */
+int64_t wf_session_burst_limit(const wf_session *session, int64_t length);
+
 typedef struct wf_burst {
     const int32_t *tokens; /* the text so far. All but the last are in the cache. */
     int64_t length;
-    int64_t count; /* of tokens to draw, at most WF_MOST_BURST; 1 with no cache */
+    int64_t count; /* of tokens to draw, at most that limit; 1 with no cache */
     int64_t drawn; /* so far, which keys the random numbers */
     const weft_generate_options *options;
 } wf_burst;

@@ -1,41 +1,65 @@
 /* Weights from and to Hugging Face's Transformers. */
+#include <string.h>
+
 #include "base/size.h"
 #include "lm/hf/families.h"
+#include "lm/hf/tensor_names.h"
+#include "lm/model/lm.h"
 
 /* ---- Import ---- */
 
+#define TOKENS "tokens.weight"
+#define HEAD "head.weight"
+
+/* The tensor of one of those two; NULL if the files lack it. */
+static const weft_stored_tensor *stored_table(const weft_lm_config *config, const char *name,
+                                              wf_weight_files from, wf_arena *arena) {
+    wf_sources sources = wf_sources_of(config, &(weft_variable){name}, arena);
+    return arena->failed ? NULL : wf_find_source(from, sources.items);
+}
+
+/* Transformers does not tie a head that is stored with other values, whatever the config says. */
+static bool has_own_head(const weft_lm_config *config, wf_weight_files from, wf_arena *arena) {
+    const weft_stored_tensor *tokens = stored_table(config, TOKENS, from, arena);
+    const weft_stored_tensor *head = stored_table(config, HEAD, from, arena);
+    return tokens && head &&
+           (strcmp(head->dtype, tokens->dtype) != 0 || head->size != tokens->size ||
+            memcmp(head->data, tokens->data, head->size) != 0);
+}
+
+/* Of two tied tables, a file may keep either. */
 static weft_status import_parameter(weft_lm *lm, const weft_variable *parameter,
-                                    wf_weight_files from) {
-    wf_arena arena = {0};
-    wf_source sources[WF_MOST_SOURCES];
-    int count = wf_family_sources(&lm->config, parameter, &arena, sources);
-    weft_status status = arena.failed
-                             ? wf_fail_memory()
-                             : wf_set_from_sources(lm->model, parameter, sources, count, from);
-    wf_arena_free(&arena);
-    return status;
+                                    wf_weight_files from, wf_arena *arena) {
+    const weft_lm_config *config = &lm->config;
+    weft_variable stored = *parameter;
+    if (!config->untied_head && strcmp(stored.name, TOKENS) == 0 &&
+        !stored_table(config, TOKENS, from, arena) && stored_table(config, HEAD, from, arena))
+        stored.name = HEAD;
+    wf_sources sources = wf_sources_of(config, &stored, arena);
+    return arena->failed ? wf_fail_memory()
+                         : wf_set_from_sources(lm->model, parameter, sources, from);
 }
 
 weft_status weft_lm_import_config(const weft_host *host, const char *json, size_t size,
                                   weft_lm_config *config) {
     WF_REQUIRE(json);
     WF_REQUIRE(config);
-    *config = (weft_lm_config){0};
     wf_arena arena = {0};
     const wf_json *root;
     weft_status status = wf_json_parse(host, json, size, &arena, &root);
     if (status == WEFT_OK)
         status = wf_family_read(root, config);
     wf_arena_free(&arena);
-    return status == WEFT_OK ? wf_config_check(config) : status;
+    return status;
 }
 
 static weft_status import(weft_device *device, weft_lm_config config, wf_weight_files from,
-                          weft_lm **lm) {
+                          wf_arena *arena, weft_lm **lm) {
+    config.untied_head = config.untied_head || has_own_head(&config, from, arena);
     WF_TRY(weft_lm_create(device, &config, NULL, lm));
     weft_model *model = (*lm)->model;
     for (int i = 0; i < weft_model_variable_count(model); i++)
-        WF_TRY(import_parameter(*lm, weft_model_variable(model, i), from));
+        WF_TRY(import_parameter(*lm, weft_model_variable(model, i), from, arena));
     (*lm)->loaded = true;
     return WEFT_OK;
 }
@@ -48,7 +72,9 @@ weft_status weft_lm_import(weft_device *device, const weft_host *host, const cha
     WF_REQUIRE(weights);
     weft_lm_config config;
     WF_TRY(weft_lm_import_config(host, json, size, &config));
-    weft_status status = import(device, config, (wf_weight_files){weights, file_count}, lm);
+    wf_arena arena = {0};
+    weft_status status = import(device, config, (wf_weight_files){weights, file_count}, &arena, lm);
+    wf_arena_free(&arena);
     if (status != WEFT_OK) {
         weft_lm_destroy(*lm);
         *lm = NULL;
@@ -64,14 +90,14 @@ typedef WF_LIST(weft_stored_tensor) tensor_list;
 static weft_status export_parameter(weft_lm *lm, const weft_variable *parameter, wf_arena *arena,
                                     tensor_list *tensors) {
     size_t total = (size_t)weft_shape_count(parameter->shape);
-    wf_source sources[WF_MOST_SOURCES];
-    int count = wf_family_sources(&lm->config, parameter, arena, sources);
+    wf_sources sources = wf_sources_of(&lm->config, parameter, arena);
     float *values = WF_NEW(arena, float, total);
     if (arena->failed)
         return wf_fail_memory();
     if (weft_model_find(lm->model, parameter->name))
         WF_TRY(weft_model_read(lm->model, parameter->name, values, total * sizeof *values));
-    for (const wf_source *source = sources; source < sources + count; source++) {
+    for (const wf_source *source = sources.items; source < sources.items + sources.count;
+         source++) {
         size_t floats = (size_t)weft_shape_count(source->shape);
         float *stored = source->transposed ? WF_NEW(arena, float, floats) : values;
         weft_stored_tensor tensor = {source->name, "F32", source->shape, stored,
@@ -85,10 +111,10 @@ static weft_status export_parameter(weft_lm *lm, const weft_variable *parameter,
     return WEFT_OK;
 }
 
-/* GPT-2 always has biases, so the tensors are those of a decoder with them. */
+/* GPT-2 always has biases, so the tensors are those of the decoder that is read back. */
 static weft_status export_parameters(weft_lm *lm, wf_arena *arena, tensor_list *tensors) {
-    weft_lm_config config = lm->config;
-    config.bias = config.bias || wf_is_gpt2(&config);
+    weft_lm_config config;
+    WF_TRY(wf_family_exported(&lm->config, &config));
     weft_lm *pattern;
     weft_status status = weft_lm_create(NULL, &config, NULL, &pattern);
     for (int i = 0; status == WEFT_OK && i < weft_model_variable_count(pattern->model); i++)
@@ -99,7 +125,6 @@ static weft_status export_parameters(weft_lm *lm, wf_arena *arena, tensor_list *
 
 weft_status weft_lm_export_weights(weft_lm *lm, weft_writer writer) {
     WF_REQUIRE(lm);
-    WF_TRY(wf_family_check(&lm->config));
     if (lm->attached)
         return wf_fail(WEFT_ERROR_ARGUMENT, "merge or detach the adapter before the export");
     wf_arena arena = {0};

@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include "base/size.h"
-#include "lm/hf/families.h"
+#include "lm/hf/reader.h"
+#include "lm/hf/tensor_names.h"
 #include "lm/model/adapter.h"
 
 #define PREFIX "base_model.model."
@@ -14,9 +15,11 @@
 /* The tensor of one factor, 'A' or 'B', of a target in `weight`. */
 static wf_source source_of(const weft_lm *lm, const wf_lora_target *target,
                            const weft_variable *weight, char factor, wf_arena *arena) {
-    wf_source sources[WF_MOST_SOURCES];
-    wf_family_sources(&lm->config, weight, arena, sources);
-    const char *names[] = {sources[target->part].name, sources[target->part].short_name};
+    wf_sources sources = wf_sources_of(&lm->config, weight, arena);
+    if (arena->failed)
+        return (wf_source){"", ""};
+    const char *names[] = {sources.items[target->part].name,
+                           sources.items[target->part].short_name};
     for (size_t i = 0; i < WF_COUNT(names) && !arena->failed; i++)
         names[i] = wf_format(arena, PREFIX "%.*s.lora_%c.weight",
                              (int)(strrchr(names[i], '.') - names[i]), names[i], factor);
@@ -30,10 +33,6 @@ static bool is_in(const weft_safetensors *file, wf_source source) {
            weft_safetensors_find(file, source.short_name);
 }
 
-static bool is_set(const wf_json *value) {
-    return value && (value->number != 0 || value->size > 0);
-}
-
 static weft_status refuse_variants(const wf_json *json) {
     /* With any of these the factors would mean something else, or would not be all there is. */
     static const char *const keys[] = {
@@ -43,7 +42,7 @@ static weft_status refuse_variants(const wf_json *json) {
     if (!wf_json_equals(wf_json_member(json, "peft_type"), "LORA"))
         return wf_fail(WEFT_ERROR_UNSUPPORTED, "its \"peft_type\" is not LORA");
     for (size_t i = 0; i < WF_COUNT(keys); i++)
-        if (is_set(wf_json_member(json, keys[i])))
+        if (wf_is_truthy(wf_json_member(json, keys[i])))
             return wf_fail(WEFT_ERROR_UNSUPPORTED, "Weft's adapters cannot follow \"%s\"", keys[i]);
     /* The other ways to start also change the decoder's own weights. */
     const wf_json *start = wf_json_member(json, "init_lora_weights");
@@ -65,7 +64,7 @@ static weft_status read_settings(const wf_json *json, weft_lm_adapter *settings)
     settings->dropout = dropout ? dropout->number : 0;
     if (!(settings->alpha > 0))
         return wf_fail(WEFT_ERROR_FORMAT, "\"lora_alpha\" is not a number above 0");
-    if (is_set(wf_json_member(json, "use_rslora")))
+    if (wf_is_truthy(wf_json_member(json, "use_rslora")))
         settings->alpha *= sqrt((double)settings->rank);
     return WEFT_OK;
 }
@@ -77,9 +76,11 @@ static weft_status find_targets(const weft_lm *lm, const weft_safetensors *file,
     const wf_lora_target *target;
     for (int i = 0; (target = wf_lora_target_at(&lm->config, i)); i++) {
         int before = known;
-        for (int block = 0; block < lm->config.layers; block++)
-            if (is_in(file, source_of(lm, target, wf_lora_weight(lm, target, block), 'A', arena)))
+        for (int block = 0; block < lm->config.layers; block++) {
+            const weft_variable *weight = wf_lora_weight(lm, target, block);
+            if (weight && is_in(file, source_of(lm, target, weight, 'A', arena)))
                 known += 2;
+        }
         size_t used = strlen(settings->targets);
         if (known > before)
             snprintf(settings->targets + used, sizeof settings->targets - used, "%s,",
@@ -147,16 +148,25 @@ weft_status weft_lm_adapter_import(weft_lm *lm, const char *name, const weft_hos
 
 /* ---- Export ---- */
 
-/* PEFT matches the ends of its modules' names, so "layers.0." is left off. */
+static bool is_first_of_target(const wf_adapter *adapter, int index) {
+    int first = 0;
+    while (adapter->sites.items[first].target != adapter->sites.items[index].target)
+        first++;
+    return first == index;
+}
+
+/* PEFT matches the ends of its modules' names, so "layers.N." is left off. */
 static void write_modules(const weft_lm *lm, const wf_adapter *adapter, wf_text *text) {
     wf_arena arena = {0};
-    for (int i = 0; i < adapter->sites.count / lm->config.layers; i++) {
+    for (int i = 0; i < adapter->sites.count; i++) {
         const wf_lora_site *site = &adapter->sites.items[i];
-        wf_source sources[WF_MOST_SOURCES];
-        wf_family_sources(&lm->config, site->weight, &arena, sources);
+        if (!is_first_of_target(adapter, i))
+            continue;
+        wf_sources sources = wf_sources_of(&lm->config, site->weight, &arena);
         if (arena.failed)
             break;
-        const char *module = strstr(sources[site->target->part].short_name, ".0.") + strlen(".0.");
+        const char *block = strchr(sources.items[site->target->part].short_name, '.') + 1;
+        const char *module = strchr(block, '.') + 1;
         wf_text_printf(text, "%s\"%.*s\"", i > 0 ? ", " : "", (int)(strrchr(module, '.') - module),
                        module);
     }

@@ -176,7 +176,8 @@ bool wf_holds_adapter(const weft_safetensors *file) {
 weft_status wf_adapter_set_factor(wf_adapter *adapter, const weft_variable *factor,
                                   wf_source source, const weft_safetensors *file) {
     source.shape = factor->shape;
-    return wf_set_from_sources(adapter->model, factor, &source, 1, (wf_weight_files){&file, 1});
+    return wf_set_from_sources(adapter->model, factor, (wf_sources){&source, 1},
+                               (wf_weight_files){&file, 1});
 }
 
 weft_status wf_adapter_load(wf_adapter *adapter, const weft_safetensors *file) {

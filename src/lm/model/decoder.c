@@ -3,15 +3,16 @@
 #include <math.h>
 
 #include "graph/ops/compose.h"
+#include "graph/ops/routed.h"
+#include "lm/model/experts.h"
 #include "lm/model/lora.h"
+#include "lm/model/rope.h"
+#include "nn/layers.h"
 #include "weft/nn.h"
 
 #define WEIGHT_DEVIATION 0.02
-#define DEFAULT_NORM_EPSILON 1e-5
-#define DEFAULT_ROPE_BASE 10000
 
 enum {
-    MLP_GROWTH = 4,
     BRANCHES_PER_BLOCK = 2
 };
 
@@ -19,34 +20,24 @@ typedef struct decoder {
     weft_lm_config config; /* with its defaults */
     wf_decoder_options options;
     weft_graph *graph;
-    weft_tensor frequencies; /* of scaled RoPE, or NULL */
+    wf_rotation rotations[2]; /* of the layers with no window, and of those with one */
+    wf_expert_load *load;     /* NULL unless the routers' balance is trained */
     int layer;
+    int64_t window; /* of that layer */
 } decoder;
 
 static const weft_init usual_init = {WEFT_INIT_NORMAL, WEIGHT_DEVIATION};
 
-weft_lm_config wf_config_with_defaults(const weft_lm_config *config) {
-    weft_lm_config whole = *config;
-    if (whole.key_value_heads == 0)
-        whole.key_value_heads = whole.heads;
-    if (whole.head_width == 0)
-        whole.head_width = whole.width / whole.heads;
-    if (whole.mlp_width == 0)
-        whole.mlp_width = MLP_GROWTH * whole.width;
-    if (whole.norm_epsilon == 0)
-        whole.norm_epsilon = DEFAULT_NORM_EPSILON;
-    if (whole.rope_base == 0)
-        whole.rope_base = DEFAULT_ROPE_BASE;
-    return whole;
-}
-
-int64_t wf_qkv_rows(const weft_lm_config *config, int part) {
-    weft_lm_config whole = wf_config_with_defaults(config);
-    return (part == 0 ? whole.heads : whole.key_value_heads) * whole.head_width;
-}
-
 static weft_tensor dropped(weft_tensor x, double rate) {
     return rate > 0 ? weft_dropout(x, rate) : x;
+}
+
+static weft_tensor scaled(weft_tensor x, double factor) {
+    return factor != 1 ? weft_mul_scalar(x, factor) : x;
+}
+
+weft_tensor wf_soft_cap(weft_tensor x, double cap) {
+    return cap > 0 ? weft_mul_scalar(weft_tanh(weft_mul_scalar(x, 1 / cap)), cap) : x;
 }
 
 /* `y`, which a layer made of `x`, with the adapter's change to that layer. */
@@ -63,21 +54,21 @@ static weft_tensor adapt(const decoder *self, weft_tensor x, weft_tensor y, cons
 }
 
 static weft_tensor linear(const decoder *self, weft_tensor x, const char *name, int64_t width,
-                          weft_init init) {
-    weft_linear_options options = {
-        .no_bias = !self->config.bias, .weight = init, .bias = {WEFT_INIT_CONSTANT, 0}};
+                          weft_init init, bool bias) {
+    weft_linear_options options = {!bias, init, {WEFT_INIT_CONSTANT, 0}};
     return adapt(self, x, weft_linear(x, name, width, &options), name);
 }
 
 /* The last layer of a branch starts smaller, so that the sum of all branches keeps its size. */
-static weft_tensor branch_output(const decoder *self, weft_tensor x, const char *name) {
-    double branches = (double)(BRANCHES_PER_BLOCK * self->config.layers);
-    weft_init init = {WEFT_INIT_NORMAL, WEIGHT_DEVIATION / sqrt(branches)};
-    return dropped(linear(self, x, name, self->config.width, init), self->options.trace.dropout);
+static weft_init output_init(const decoder *self) {
+    double count = (double)(BRANCHES_PER_BLOCK * self->config.layers);
+    return (weft_init){WEFT_INIT_NORMAL, WEIGHT_DEVIATION / sqrt(count)};
 }
 
 static weft_tensor norm(const decoder *self, weft_tensor x, const char *name) {
     weft_norm_options options = {!self->config.bias, self->config.norm_epsilon};
+    if (self->config.norm_offset)
+        return wf_offset_rms_norm(x, name, options.epsilon);
     return self->config.norm == WEFT_LM_RMS_NORM ? weft_rms_norm(x, name, &options)
                                                  : weft_layer_norm(x, name, &options);
 }
@@ -89,47 +80,28 @@ static void show(const decoder *self, weft_tensor x, const char *what) {
 
 /* ---- Attention ---- */
 
-weft_tensor wf_visible_keys(const weft_lm_config *config, weft_tensor query_positions,
-                            int64_t keys) {
+weft_tensor wf_visible_keys(weft_tensor query_positions, int64_t keys, int64_t window) {
     weft_tensor distance = weft_sub(weft_reshape(query_positions, WEFT_SHAPE(-1, 1)),
                                     weft_arange(weft_graph_of(query_positions), keys));
     weft_tensor earlier = wf_above(distance, -1);
-    if (config->window == 0)
-        return earlier;
-    return weft_logical_and(earlier, wf_below(distance, (double)config->window));
-}
-
-static weft_tensor scaled_frequencies(const weft_lm_config *config, weft_graph *graph) {
-    int64_t pairs = config->head_width / 2;
-    float *frequencies = WF_NEW(&graph->arena, float, pairs);
-    if (!frequencies)
-        return wf_out_of_memory(graph);
-    for (int64_t i = 0; i < pairs; i++) {
-        double plain = pow(config->rope_base, -(double)i / (double)pairs);
-        double turns = plain * (double)config->rope_context / (2 * WF_PI);
-        double kept =
-            (turns - config->rope_low_turns) / (config->rope_high_turns - config->rope_low_turns);
-        kept = fmin(fmax(kept, 0), 1);
-        frequencies[i] = (float)(plain * (kept + (1 - kept) / config->rope_factor));
-    }
-    return weft_constant(graph, WEFT_F32, WEFT_SHAPE(pairs), frequencies);
+    return window > 0 ? weft_logical_and(earlier, wf_below(distance, (double)window)) : earlier;
 }
 
 /* Norms and turns the heads of queries or keys [batch, positions, heads * head width]. */
 static weft_tensor prepare(const decoder *self, weft_tensor x, const char *norm_name) {
     const weft_lm_config *config = &self->config;
     int64_t positions = weft_dim(x, 1);
+    if (config->qk_norm_across_heads)
+        x = norm(self, x, norm_name);
     weft_tensor heads =
         weft_reshape(x, WEFT_SHAPE(weft_dim(x, 0), positions, weft_dim(x, 2) / config->head_width,
                                    config->head_width));
-    if (config->qk_norm)
+    if (config->qk_norm && !config->qk_norm_across_heads)
         heads = norm(self, heads, norm_name);
-    if (config->positions == WEFT_LM_ROPE) {
+    if (wf_layer_has_rope(config, self->layer)) {
         const wf_cache_view *cache = self->options.cache;
         weft_tensor places = cache ? cache->positions : weft_arange(self->graph, positions);
-        weft_rope_options options = {weft_reshape(places, WEFT_SHAPE(positions, 1)),
-                                     config->rope_base, self->frequencies};
-        heads = weft_rope(heads, &options);
+        heads = wf_rotate(heads, places, self->rotations[self->window > 0]);
     }
     return weft_reshape(heads, weft_shape_of(x));
 }
@@ -152,30 +124,42 @@ static weft_tensor in_groups(const decoder *self, weft_tensor x) {
                         WEFT_SHAPE(weft_dim(x, 0), groups, heads / groups, weft_dim(x, 1), width));
 }
 
-/* weft_attention keeps no weights, so they are worked out again. */
-static void show_weights(const decoder *self, weft_tensor query, weft_tensor key) {
-    int64_t count = weft_dim(query, -2);
+static weft_tensor visible_keys(const decoder *self, int64_t positions) {
+    const wf_cache_view *cache = self->options.cache;
+    if (cache)
+        return self->window > 0 ? cache->in_window : cache->visible;
+    return wf_visible_keys(weft_arange(self->graph, positions), positions, self->window);
+}
+
+/* Attention's weights, spelled out: weft_attention keeps none, and has no soft cap. */
+static weft_tensor weights_of(const decoder *self, weft_tensor query, weft_tensor key) {
     weft_tensor scores = weft_mul_scalar(weft_matmul(query, weft_transpose(key, -2, -1)),
-                                         1 / sqrt((double)self->config.head_width));
-    weft_tensor visible = wf_visible_keys(&self->config, weft_arange(self->graph, count), count);
-    show(self, weft_softmax(wf_fill(scores, weft_logical_not(visible), -INFINITY), -1),
-         "attention");
+                                         self->config.attention_scale);
+    scores = wf_soft_cap(scores, self->config.attention_cap);
+    weft_tensor hidden = weft_logical_not(visible_keys(self, weft_dim(query, -2)));
+    return weft_softmax(wf_fill(scores, hidden, -INFINITY), -1);
+}
+
+static weft_tensor attend(const decoder *self, weft_tensor query, weft_tensor key,
+                          weft_tensor value) {
+    weft_attention_options options = {!self->options.cache, self->config.attention_scale,
+                                      self->options.trace.dropout};
+    if (self->config.attention_cap > 0)
+        return weft_matmul(dropped(weights_of(self, query, key), options.dropout), value);
+    int64_t positions = weft_dim(query, -2);
+    if (self->options.cache || (self->window > 0 && self->window < positions))
+        options.mask = visible_keys(self, positions);
+    return weft_attention(query, key, value, &options);
 }
 
 static weft_tensor mix(const decoder *self, weft_tensor query, weft_tensor key, weft_tensor value) {
     const weft_lm_config *config = &self->config;
     int64_t positions = weft_dim(query, 1);
-    weft_attention_options options = {.causal = !self->options.cache,
-                                      .dropout = self->options.trace.dropout};
-    if (self->options.cache)
-        options.mask = self->options.cache->visible;
-    else if (config->window > 0 && config->window < positions)
-        options.mask = wf_visible_keys(config, weft_arange(self->graph, positions), positions);
     query = in_groups(self, query);
     key = in_groups(self, key);
     if (self->options.show_attention)
-        show_weights(self, query, key);
-    weft_tensor mixed = weft_attention(query, key, in_groups(self, value), &options);
+        show(self, weights_of(self, query, key), "attention");
+    weft_tensor mixed = attend(self, query, key, in_groups(self, value));
     return weft_merge_heads(weft_reshape(
         mixed, WEFT_SHAPE(weft_dim(mixed, 0), config->heads, positions, config->head_width)));
 }
@@ -188,7 +172,8 @@ static weft_tensor attention(const decoder *self, weft_tensor x) {
     const weft_lm_config *config = &self->config;
     int64_t queries = config->heads * config->head_width;
     int64_t keys = config->key_value_heads * config->head_width;
-    weft_tensor joined = linear(self, x, "attention.qkv", queries + 2 * keys, usual_init);
+    weft_tensor joined =
+        linear(self, x, "attention.qkv", queries + 2 * keys, usual_init, config->qkv_bias);
     weft_tensor query = adapt(self, x, columns(joined, 0, queries), "attention.query");
     query = prepare(self, query, "attention.query_norm");
     weft_tensor key = adapt(self, x, columns(joined, queries, keys), "attention.key");
@@ -201,28 +186,98 @@ static weft_tensor attention(const decoder *self, weft_tensor x) {
         key = columns(all, 0, keys);
         value = columns(all, keys, keys);
     }
-    return branch_output(self, mix(self, query, key, value), "attention.out");
+    return linear(self, mix(self, query, key, value), "attention.out", config->width,
+                  output_init(self), config->out_bias);
+}
+
+/* ---- The MLP ---- */
+
+/* `gate` is NULL unless the activation has one. */
+static weft_tensor activate(const decoder *self, weft_tensor up, weft_tensor gate) {
+    switch (self->config.activation) {
+    case WEFT_LM_GELU_TANH:
+        return weft_gelu_tanh(up);
+    case WEFT_LM_SQUARED_RELU:
+        return weft_square(weft_relu(up));
+    case WEFT_LM_SWIGLU:
+        return weft_mul(weft_silu(gate), up);
+    case WEFT_LM_GEGLU:
+        return weft_mul(weft_gelu_tanh(gate), up);
+    default:
+        return weft_gelu(up);
+    }
+}
+
+static weft_tensor dense_mlp(const decoder *self, weft_tensor x) {
+    const weft_lm_config *config = &self->config;
+    int64_t width = config->mlp_width;
+    bool bias = config->mlp_bias;
+    weft_tensor up, gate = NULL;
+    if (config->fused_projections) {
+        weft_tensor both = linear(self, x, "mlp.gate_up", 2 * width, usual_init, bias);
+        gate = columns(both, 0, width);
+        up = columns(both, width, width);
+    } else {
+        up = linear(self, x, "mlp.up", width, usual_init, bias);
+        if (wf_is_gated(config->activation))
+            gate = linear(self, x, "mlp.gate", width, usual_init, bias);
+    }
+    return linear(self, activate(self, up, gate), "mlp.down", config->width, output_init(self),
+                  bias);
+}
+
+/* One parameter holds this layer of every expert. */
+static weft_tensor expert_linear(const decoder *self, const wf_routing *routing, weft_tensor x,
+                                 const char *name, int64_t width, weft_init init) {
+    weft_shape shape = WEFT_SHAPE(self->config.experts, width, weft_dim(x, -1));
+    return wf_routed_matmul(wf_layer_parameter(self->graph, name, "weight", shape, init, init),
+                            routing->choices, x);
+}
+
+static weft_tensor routed_mlp(const decoder *self, weft_tensor x) {
+    WF_OPERANDS("experts", x);
+    const weft_lm_config *config = &self->config;
+    weft_tensor tokens = wf_as_rows(x);
+    wf_routing routing =
+        wf_route(config, linear(self, tokens, "mlp.router", config->experts, usual_init, false));
+    if (self->load)
+        wf_add_load(self->load, &routing);
+    weft_tensor rows = wf_dispatch(&routing, tokens), gate = NULL;
+    int64_t width = config->expert_width;
+    weft_tensor up = expert_linear(self, &routing, rows, "mlp.experts.up", width, usual_init);
+    if (wf_is_gated(config->activation))
+        gate = expert_linear(self, &routing, rows, "mlp.experts.gate", width, usual_init);
+    rows = expert_linear(self, &routing, activate(self, up, gate), "mlp.experts.down",
+                         config->width, output_init(self));
+    return weft_reshape(wf_collect(&routing, rows), x->shape);
+}
+
+static weft_tensor mlp(const decoder *self, weft_tensor x) {
+    return wf_layer_has_experts(&self->config, self->layer) ? routed_mlp(self, x)
+                                                            : dense_mlp(self, x);
 }
 
 /* ---- The rest ---- */
 
-static weft_tensor widen(const decoder *self, weft_tensor x) {
-    int64_t width = self->config.mlp_width;
-    weft_tensor wide = linear(self, x, "mlp.up", width, usual_init);
-    switch (self->config.activation) {
-    case WEFT_LM_GELU_TANH:
-        return weft_gelu_tanh(wide);
-    case WEFT_LM_SQUARED_RELU:
-        return weft_square(weft_relu(wide));
-    case WEFT_LM_SWIGLU:
-        return weft_mul(weft_silu(linear(self, x, "mlp.gate", width, usual_init)), wide);
-    default:
-        return weft_gelu(wide);
-    }
-}
+typedef struct branch {
+    weft_tensor (*trace)(const decoder *self, weft_tensor x);
+    const char *pre_norm, *post_norm;
+} branch;
 
-static weft_tensor join(weft_tensor x, weft_tensor branch, weft_tensor factors) {
-    return weft_add(x, factors ? weft_mul(branch, factors) : branch);
+static const branch branches[BRANCHES_PER_BLOCK] = {
+    {attention, "attention_norm", "attention_post_norm"},
+    {mlp, "mlp_norm", "mlp_post_norm"},
+};
+
+static weft_tensor add_branch(const decoder *self, const branch *which, weft_tensor x,
+                              weft_tensor kept) {
+    weft_lm_norm_placement placement = self->config.norm_placement;
+    weft_tensor y =
+        which->trace(self, placement == WEFT_LM_POST_NORM ? x : norm(self, x, which->pre_norm));
+    if (placement != WEFT_LM_PRE_NORM)
+        y = norm(self, y, which->post_norm);
+    y = scaled(dropped(y, self->options.trace.dropout), self->config.residual_scale);
+    return weft_add(x, kept ? weft_mul(y, kept) : y);
 }
 
 static weft_tensor block(const decoder *self, weft_tensor input) {
@@ -231,8 +286,9 @@ static weft_tensor block(const decoder *self, weft_tensor input) {
     if (trace->layer_drop > 0)
         kept = wf_dropout_factors(self->graph, "layer_drop", WEFT_SHAPE(weft_dim(input, 0), 1, 1),
                                   trace->layer_drop);
-    weft_tensor x = join(input, attention(self, norm(self, input, "attention_norm")), kept);
-    x = join(x, branch_output(self, widen(self, norm(self, x, "mlp_norm")), "mlp.down"), kept);
+    weft_tensor x = input;
+    for (int i = 0; i < BRANCHES_PER_BLOCK; i++)
+        x = add_branch(self, &branches[i], x, kept);
     return trace->recompute ? wf_gradient_checkpoint(input, x) : x;
 }
 
@@ -245,12 +301,21 @@ static weft_tensor embed(const decoder *self, weft_tensor tokens) {
     const wf_cache_view *cache = self->options.cache;
     weft_tensor meanings =
         weft_gather(token_table(config, self->graph, "tokens.weight"), 0, tokens);
+    meanings = scaled(meanings, config->embedding_scale);
     if (config->positions == WEFT_LM_ROPE)
         return meanings;
     weft_shape shape = WEFT_SHAPE(config->context, config->width);
     weft_tensor places = weft_parameter(self->graph, "positions.weight", shape, &usual_init);
     return weft_add(meanings, cache ? weft_gather(places, 0, cache->positions)
                                     : weft_slice(places, 0, 0, weft_dim(tokens, 1), 1));
+}
+
+static void choose_rotations(decoder *self, weft_tensor tokens) {
+    weft_tensor length = self->options.text_length;
+    if (!length)
+        length = weft_full(self->graph, WEFT_I32, WEFT_SHAPE(1), (double)weft_dim(tokens, 1));
+    for (int windowed = 0; windowed <= (self->config.window > 0); windowed++)
+        self->rotations[windowed] = wf_rotation_of(&self->config, windowed, length);
 }
 
 weft_tensor wf_decoder_body(const weft_lm_config *config, weft_tensor tokens,
@@ -260,12 +325,18 @@ weft_tensor wf_decoder_body(const weft_lm_config *config, weft_tensor tokens,
         return weft_graph_fail(self.graph, "the decoder's tokens are not [batch, positions]");
     if (!options->cache && weft_dim(tokens, 1) > config->context)
         return weft_graph_fail(self.graph, "the decoder got more positions than its context");
-    if (config->rope_factor > 0)
-        self.frequencies = scaled_frequencies(&self.config, self.graph);
+    if (config->positions == WEFT_LM_ROPE)
+        choose_rotations(&self, tokens);
+    wf_expert_load load;
+    if (options->penalty && config->experts > 0 && config->balance_loss > 0) {
+        load = wf_begin_load(config, options->targets);
+        self.load = &load;
+    }
     weft_tensor x = dropped(embed(&self, tokens), options->trace.dropout);
     for (; self.layer < config->layers; self.layer++) {
         if (options->show_hidden)
             show(&self, x, "hidden");
+        self.window = wf_layer_window(config, self.layer);
         weft_scope_begin(self.graph, "blocks", self.layer);
         x = block(&self, x);
         weft_scope_end(self.graph);
@@ -273,7 +344,9 @@ weft_tensor wf_decoder_body(const weft_lm_config *config, weft_tensor tokens,
     x = norm(&self, x, "norm");
     if (options->show_hidden)
         show(&self, x, "hidden");
-    return x;
+    if (options->penalty && self.load)
+        *options->penalty = weft_mul_scalar(wf_balance_loss(self.load), config->balance_loss);
+    return scaled(x, 1 / self.config.logit_divisor);
 }
 
 weft_tensor wf_decoder_head_table(const weft_lm_config *config, weft_graph *graph) {
@@ -282,5 +355,5 @@ weft_tensor wf_decoder_head_table(const weft_lm_config *config, weft_graph *grap
 
 weft_tensor wf_decoder_head(const weft_lm_config *config, weft_tensor hidden) {
     weft_tensor table = wf_decoder_head_table(config, weft_graph_of(hidden));
-    return weft_matmul(hidden, weft_transpose(table, 0, 1));
+    return wf_soft_cap(weft_matmul(hidden, weft_transpose(table, 0, 1)), config->logit_cap);
 }

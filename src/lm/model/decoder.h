@@ -2,7 +2,7 @@
 #ifndef WF_LM_MODEL_DECODER_H
 #define WF_LM_MODEL_DECODER_H
 
-#include "weft/lm.h"
+#include "lm/model/config.h"
 
 /* Where the tokens of one sequence stand in the cache: the keys and values of earlier runs, which
  * each block keeps as state. */
@@ -10,6 +10,7 @@ typedef struct wf_cache_view {
     weft_tensor positions;  /* i32 [tokens], in their text */
     weft_tensor first_slot; /* i32 [1]; the tokens take this slot and those after it */
     weft_tensor visible;    /* bool [tokens, slots] */
+    weft_tensor in_window;  /* the same, for layers with a window */
 } wf_cache_view;
 
 typedef struct wf_decoder_options {
@@ -19,19 +20,21 @@ typedef struct wf_decoder_options {
     double adapter_dropout;
     const wf_cache_view *cache;
     bool show_hidden, show_attention; /* as the outputs "hidden.N" and "attention.N" */
+    weft_tensor text_length; /* i32 [1], for LongRoPE; the default is the number of positions */
+    /* With a `balance_loss`, `*penalty` becomes what training adds to its loss. The tokens after a
+     * sequence's last target, in i32 [batch, positions], are padding. */
+    weft_tensor targets, *penalty;
 } wf_decoder_options;
 
-/* The config with each zero replaced by what it stands for; a window of 0 stays. */
-weft_lm_config wf_config_with_defaults(const weft_lm_config *config);
+/* Which of the keys at positions 0 ... keys - 1 each of the queries sees: bool [queries, keys]. A
+ * window of 0 is none. */
+weft_tensor wf_visible_keys(weft_tensor query_positions, int64_t keys, int64_t window);
 
-/* The rows of "attention.qkv" that give the queries (0), the keys (1) or the values (2). */
-int64_t wf_qkv_rows(const weft_lm_config *config, int part);
+/* cap * tanh(x / cap), or `x` for a cap of 0. */
+weft_tensor wf_soft_cap(weft_tensor x, double cap);
 
-/* Which of the keys at positions 0 ... keys - 1 each of the queries sees: bool [queries, keys]. */
-weft_tensor wf_visible_keys(const weft_lm_config *config, weft_tensor query_positions,
-                            int64_t keys);
-
-/* i32 tokens [batch, positions] to the last norm's output, [batch, positions, width]. */
+/* i32 tokens [batch, positions] to the last norm's output over `logit_divisor`, [batch, positions,
+ * width]. */
 weft_tensor wf_decoder_body(const weft_lm_config *config, weft_tensor tokens,
                             const wf_decoder_options *options);
 

@@ -7,8 +7,7 @@ static const void *place_of(const wf_field *field, const void *values) {
     return (const char *)values + field->offset;
 }
 
-/* A text or a list counts as its length. */
-static double number_of(const wf_field *field, const void *values) {
+double wf_field_number(const wf_field *field, const void *values) {
     const void *place = place_of(field, values);
     switch (field->kind) {
     case WF_FIELD_INTEGER:
@@ -21,6 +20,8 @@ static double number_of(const wf_field *field, const void *values) {
         return *(const int *)place;
     case WF_FIELD_TEXT:
         return (double)strlen(place);
+    case WF_FIELD_FACTORS:
+        return ((const weft_lm_rope_factors *)place)->count;
     default:
         return ((const weft_lm_end_tokens *)place)->count;
     }
@@ -46,6 +47,27 @@ bool wf_read_end_tokens(const wf_json *value, weft_lm_end_tokens *tokens) {
     return true;
 }
 
+static void write_factors(const weft_lm_rope_factors *factors, wf_text *text) {
+    wf_text_printf(text, "[");
+    for (int i = 0; i < factors->count; i++) {
+        wf_text_printf(text, "%s", i > 0 ? ", " : "");
+        wf_text_json_number(text, factors->values[i]);
+    }
+    wf_text_printf(text, "]");
+}
+
+bool wf_read_rope_factors(const wf_json *value, weft_lm_rope_factors *factors) {
+    if (!wf_json_is(value, WEFT_JSON_ARRAY) || value->size > WEFT_LM_MOST_ROPE_FACTORS)
+        return false;
+    for (size_t i = 0; i < value->size; i++) {
+        if (value->items[i].kind != WEFT_JSON_NUMBER)
+            return false;
+        factors->values[i] = value->items[i].number;
+    }
+    factors->count = (int)value->size;
+    return true;
+}
+
 static void write_value(const wf_field *field, const void *values, wf_text *text) {
     const void *place = place_of(field, values);
     switch (field->kind) {
@@ -67,10 +89,13 @@ static void write_value(const wf_field *field, const void *values, wf_text *text
     case WF_FIELD_TOKENS:
         write_tokens(place, text);
         break;
+    case WF_FIELD_FACTORS:
+        write_factors(place, text);
+        break;
     }
 }
 
-static bool read_value(const wf_field *field, const wf_json *value, void *values) {
+bool wf_field_read(const wf_field *field, const wf_json *value, void *values) {
     void *place = (char *)values + field->offset;
     switch (field->kind) {
     case WF_FIELD_INTEGER:
@@ -95,6 +120,8 @@ static bool read_value(const wf_field *field, const wf_json *value, void *values
         return true;
     case WF_FIELD_TOKENS:
         return wf_read_end_tokens(value, place);
+    case WF_FIELD_FACTORS:
+        return wf_read_rope_factors(value, place);
     }
     return false;
 }
@@ -107,7 +134,7 @@ weft_status wf_record_check(const wf_record *record, const void *values) {
             return wf_fail(WEFT_ERROR_ARGUMENT, "%s does not end with a NUL", field->name);
         if (field->kind == WF_FIELD_BOOL)
             continue;
-        double value = number_of(field, values);
+        double value = wf_field_number(field, values);
         if (!(value >= field->least && value <= field->most))
             return wf_fail(WEFT_ERROR_ARGUMENT, "%s must be from %.16g to %.16g, not %.16g",
                            field->name, field->least, field->most, value);
@@ -116,6 +143,11 @@ weft_status wf_record_check(const wf_record *record, const void *values) {
 }
 
 weft_status wf_record_compare(const wf_record *record, const void *stored, const void *wanted) {
+    return wf_record_compare_as(record, "the checkpoint", stored, wanted);
+}
+
+weft_status wf_record_compare_as(const wf_record *record, const char *holder, const void *stored,
+                                 const void *wanted) {
     weft_status status = WEFT_OK;
     for (size_t i = 0; i < record->field_count && status == WEFT_OK; i++) {
         const wf_field *field = &record->fields[i];
@@ -125,7 +157,7 @@ weft_status wf_record_compare(const wf_record *record, const void *stored, const
         if (before.failed || now.failed)
             status = wf_fail_memory();
         else if (!field->may_change && strcmp(wf_text_string(&before), wf_text_string(&now)) != 0)
-            status = wf_fail(WEFT_ERROR_ARGUMENT, "the checkpoint has %s %s, not %s", field->name,
+            status = wf_fail(WEFT_ERROR_ARGUMENT, "%s has %s %s, not %s", holder, field->name,
                              wf_text_string(&before), wf_text_string(&now));
         wf_text_free(&before);
         wf_text_free(&now);
@@ -137,7 +169,7 @@ void wf_record_write(const wf_record *record, const void *values, wf_text *text)
     wf_text_printf(text, "{\n  \"format\": \"%s\",\n  \"format_version\": %d", record->format,
                    record->version);
     for (size_t i = 0; i < record->field_count; i++) {
-        if (record->fields[i].optional && number_of(&record->fields[i], values) == 0)
+        if (record->fields[i].optional && wf_field_number(&record->fields[i], values) == 0)
             continue;
         wf_text_printf(text, ",\n  \"%s\": ", record->fields[i].name);
         write_value(&record->fields[i], values, text);
@@ -172,7 +204,7 @@ static weft_status read_object(const wf_record *record, const wf_json *object, v
         if (!field)
             return wf_fail(WEFT_ERROR_UNSUPPORTED, "this Weft does not know the setting \"%s\"",
                            value->key);
-        if (!read_value(field, value, values))
+        if (!wf_field_read(field, value, values))
             return wf_fail(WEFT_ERROR_FORMAT, "\"%s\" has a value of the wrong kind", value->key);
     }
     return wf_record_check(record, values) == WEFT_OK ? WEFT_OK : WEFT_ERROR_FORMAT;

@@ -7,32 +7,6 @@
 #include "lm/model/decoder.h"
 #include "lm/model/settings.h"
 
-weft_status wf_config_check(const weft_lm_config *config) {
-    WF_TRY(wf_record_check(&wf_config_record, config));
-    if (config->head_width == 0 && config->width % config->heads != 0)
-        return wf_fail(WEFT_ERROR_ARGUMENT,
-                       "a width of %" PRId64 " cannot be shared among %" PRId64 " heads",
-                       config->width, config->heads);
-    weft_lm_config whole = wf_config_with_defaults(config);
-    if (whole.heads * whole.head_width > WF_MOST_WIDTH)
-        return wf_fail(WEFT_ERROR_ARGUMENT,
-                       "%" PRId64 " heads of width %" PRId64 " pass the limit of %d together",
-                       whole.heads, whole.head_width, WF_MOST_WIDTH);
-    if (whole.heads % whole.key_value_heads != 0)
-        return wf_fail(WEFT_ERROR_ARGUMENT,
-                       "%" PRId64 " heads cannot be shared among %" PRId64 " key and value heads",
-                       whole.heads, whole.key_value_heads);
-    if (whole.positions == WEFT_LM_ROPE && whole.head_width % 2 != 0)
-        return wf_fail(WEFT_ERROR_ARGUMENT, "RoPE needs heads of an even width, not %" PRId64,
-                       whole.head_width);
-    bool scaled = whole.rope_factor > 0 || whole.rope_context > 0;
-    if (scaled && !(whole.rope_factor > 0 && whole.rope_context > 0 &&
-                    whole.rope_low_turns < whole.rope_high_turns))
-        return wf_fail(WEFT_ERROR_ARGUMENT, "scaled RoPE needs a factor, a context, and a low "
-                                            "number of turns that is below the high one");
-    return WEFT_OK;
-}
-
 /* One trace gives the model its variables, so that weights can be set before anything runs. */
 static weft_status declare_variables(weft_lm *lm) {
     weft_graph *graph = weft_graph_create(lm->model);

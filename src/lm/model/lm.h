@@ -1,7 +1,7 @@
 #ifndef WF_LM_MODEL_LM_H
 #define WF_LM_MODEL_LM_H
 
-#include "weft/lm.h"
+#include "lm/model/config.h"
 
 struct weft_lm {
     weft_lm_config config;
@@ -18,13 +18,6 @@ static inline void wf_lm_drop_session(weft_lm *lm) {
         lm->destroy_session(lm->session);
     lm->session = NULL;
 }
-
-static inline bool wf_is_gpt2(const weft_lm_config *config) {
-    return config->positions == WEFT_LM_LEARNED_POSITIONS;
-}
-
-/* Fails unless a decoder can be made of it. */
-weft_status wf_config_check(const weft_lm_config *config);
 
 bool wf_lm_is_end(const weft_lm *lm, int32_t id);
 

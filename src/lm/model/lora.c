@@ -22,6 +22,7 @@ enum {
     KEY,
     VALUE,
     OUT,
+    GATE_UP,
     GATE,
     UP,
     DOWN,
@@ -34,15 +35,34 @@ static const wf_lora_target targets[TARGETS] = {
     {"attention.key", "attention.qkv", 1},
     {"attention.value", "attention.qkv", 2},
     {"attention.out", "attention.out"},
+    {"mlp.gate_up", "mlp.gate_up"},
     {"mlp.gate", "mlp.gate"},
     {"mlp.up", "mlp.up"},
     {"mlp.down", "mlp.down"},
 };
 
+/* The target that holds the layer which a list names. */
+static int holder_of(const weft_lm_config *config, int named) {
+    if (named <= VALUE && wf_has_fused_qkv(config))
+        return JOINED;
+    return (named == GATE || named == UP) && config->fused_projections ? GATE_UP : named;
+}
+
+static bool has_dense_mlp(const weft_lm_config *config) {
+    for (int layer = 0; layer < config->layers; layer++)
+        if (!wf_layer_has_experts(config, layer))
+            return true;
+    return false;
+}
+
 static bool has_target(const weft_lm_config *config, int target) {
-    if (target <= VALUE)
-        return (target == JOINED) == wf_is_gpt2(config);
-    return target != GATE || config->activation == WEFT_LM_SWIGLU;
+    if (holder_of(config, target) != target || (target > OUT && !has_dense_mlp(config)))
+        return false;
+    if (target == JOINED)
+        return wf_has_fused_qkv(config);
+    if (target == GATE_UP)
+        return config->fused_projections;
+    return target != GATE || wf_is_gated(config->activation);
 }
 
 const wf_lora_target *wf_lora_target_at(const weft_lm_config *config, int index) {
@@ -53,6 +73,8 @@ const wf_lora_target *wf_lora_target_at(const weft_lm_config *config, int index)
 }
 
 const char *wf_lora_target_word(const wf_lora_target *target) {
+    if (target == &targets[GATE_UP])
+        return "gate,up";
     return target == &targets[JOINED] ? "query,key,value" : strchr(target->name, '.') + 1;
 }
 
@@ -64,16 +86,17 @@ const weft_variable *wf_lora_weight(const weft_lm *lm, const wf_lora_target *tar
 
 static weft_status read_target(const weft_lm_config *config, wf_entry word, unsigned *bits) {
     for (int named = QUERY; named < TARGETS; named++) {
-        int target = named <= VALUE && wf_is_gpt2(config) ? JOINED : named;
+        int target = holder_of(config, named);
         if (wf_entry_is(word, wf_lora_target_word(&targets[named])) && has_target(config, target)) {
             *bits |= WF_BIT(target);
             return WEFT_OK;
         }
     }
-    return wf_fail(
-        WEFT_ERROR_ARGUMENT,
-        "an adapter cannot target \"%.*s\"; there are query, key, value, out, %sup and down",
-        (int)word.size, word.text, has_target(config, GATE) ? "gate, " : "");
+    const char *rest =
+        wf_is_gated(config->activation) ? ", out, gate, up and down" : ", out, up and down";
+    return wf_fail(WEFT_ERROR_ARGUMENT,
+                   "an adapter cannot target \"%.*s\"; there are query, key, value%s",
+                   (int)word.size, word.text, has_dense_mlp(config) ? rest : " and out");
 }
 
 weft_status wf_adapter_settle(const weft_lm_config *config, const weft_lm_adapter *given,

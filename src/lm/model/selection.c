@@ -1,6 +1,8 @@
 #include "lm/model/selection.h"
 
 #include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,17 +30,28 @@ static bool is_number(const char *text) {
     return isdigit((unsigned char)text[0]) != 0;
 }
 
+/* Reads "7" or "7-9". */
+static bool read_range(wf_entry entry, long *first, long *last) {
+    if (!is_number(entry.text))
+        return false;
+    char *end;
+    *first = strtol(entry.text, &end, DECIMAL);
+    *last = end[0] == '-' && is_number(end + 1) ? strtol(end + 1, &end, DECIMAL) : *first;
+    return end == entry.text + entry.size;
+}
+
+static bool range_holds(wf_entry entry, long number) {
+    long first, last;
+    return read_range(entry, &first, &last) && first <= number && number <= last;
+}
+
 /* Both are what stands between two dots. */
 static bool part_matches(wf_entry pattern, wf_entry part) {
     if (wf_entry_is(pattern, "*"))
         return true;
     if (!is_number(pattern.text) || !is_number(part.text))
         return pattern.size == part.size && memcmp(pattern.text, part.text, part.size) == 0;
-    char *end;
-    long first = strtol(pattern.text, &end, DECIMAL);
-    long last = end[0] == '-' && is_number(end + 1) ? strtol(end + 1, &end, DECIMAL) : first;
-    long number = strtol(part.text, NULL, DECIMAL);
-    return end == pattern.text + pattern.size && first <= number && number <= last;
+    return range_holds(pattern, strtol(part.text, NULL, DECIMAL));
 }
 
 static bool matches(wf_entry entry, const char *name) {
@@ -79,4 +92,35 @@ weft_status wf_check_selection(const char *list, const weft_model *model, int fi
                 weft_model_variable(model, end - 1)->name);
     }
     return WEFT_OK;
+}
+
+bool wf_lists_layer(const char *list, int layer) {
+    for (wf_entry entry; wf_next_entry(&list, &entry);)
+        if (range_holds(entry, layer))
+            return true;
+    return false;
+}
+
+weft_status wf_check_layers(const char *field, const char *list, int64_t layers) {
+    for (wf_entry entry; wf_next_entry(&list, &entry);) {
+        long first, last;
+        if (!read_range(entry, &first, &last) || first > last || last >= layers)
+            return wf_fail(WEFT_ERROR_ARGUMENT,
+                           "in %s, \"%.*s\" is not a layer or a range of layers from 0 to %" PRId64,
+                           field, (int)entry.size, entry.text, layers - 1);
+    }
+    return WEFT_OK;
+}
+
+bool wf_list_layers(const bool *chosen, int64_t layers, char *list, size_t size) {
+    size_t used = 0;
+    list[0] = '\0';
+    for (int layer = 0; layer < layers && used < size; layer++) {
+        bool follows = layer > 0 && chosen[layer - 1];
+        if (!chosen[layer] || (follows && layer + 1 < layers && chosen[layer + 1]))
+            continue;
+        const char *divider = follows ? "-" : ",";
+        used += (size_t)snprintf(list + used, size - used, "%s%d", used > 0 ? divider : "", layer);
+    }
+    return used < size;
 }

@@ -19,4 +19,11 @@ bool wf_is_selected(const char *list, const char *parameter);
 /* Fails if an entry names none of the model's variables from `first` up to `end`. */
 weft_status wf_check_selection(const char *list, const weft_model *model, int first, int end);
 
+/* Lists of layers alone, such as "3,7-9". An empty one names none. */
+bool wf_lists_layer(const char *list, int layer);
+weft_status wf_check_layers(const char *field, const char *list, int64_t layers);
+
+/* Spells the list of the chosen layers; false if it does not fit. */
+bool wf_list_layers(const bool *chosen, int64_t layers, char *list, size_t size);
+
 #endif

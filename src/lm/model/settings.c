@@ -7,7 +7,7 @@
 #include "base/size.h"
 
 #define MOST_SIZE (1 << 24)
-#define MOST_LAYERS 1024
+#define MOST_EXPERTS 4096
 #define MOST_RANK 4096
 #define MOST_SHARES (1 << 15)
 #define MOST_STEPS INT32_MAX
@@ -16,7 +16,9 @@
 
 static const char *const positions[] = {"learned", "rope"};
 static const char *const norms[] = {"layer", "rms"};
-static const char *const activations[] = {"gelu", "gelu-tanh", "squared-relu", "swiglu"};
+static const char *const activations[] = {"gelu", "gelu-tanh", "squared-relu", "swiglu", "geglu"};
+static const char *const placements[] = {"pre", "post", "sandwich"};
+static const char *const scalings[] = WF_ROPE_SCALING_NAMES;
 static const char *const precisions[] = WF_PRECISION_NAMES;
 #define ONE_OF(names, last) WF_FIELD_CHOICE, 0, last, .choices = (names)
 #define TEXT_OF(size) WF_FIELD_TEXT, 0, (size) - 1
@@ -25,13 +27,13 @@ static const char *const precisions[] = WF_PRECISION_NAMES;
 static const wf_field config_fields[] = {
     {CONFIG(vocabulary), WF_FIELD_INTEGER, 1, MOST_SIZE},
     {CONFIG(context), WF_FIELD_INTEGER, 1, MOST_SIZE},
-    {CONFIG(layers), WF_FIELD_INTEGER, 1, MOST_LAYERS},
+    {CONFIG(layers), WF_FIELD_INTEGER, 1, WF_MOST_LAYERS},
     {CONFIG(heads), WF_FIELD_INTEGER, 1, WF_MOST_WIDTH},
     {CONFIG(width), WF_FIELD_INTEGER, 1, WF_MOST_WIDTH},
     {CONFIG(bias), WF_FIELD_BOOL},
     {CONFIG(positions), ONE_OF(positions, WEFT_LM_ROPE), .optional = true},
     {CONFIG(norm), ONE_OF(norms, WEFT_LM_RMS_NORM), .optional = true},
-    {CONFIG(activation), ONE_OF(activations, WEFT_LM_SWIGLU), .optional = true},
+    {CONFIG(activation), ONE_OF(activations, WEFT_LM_GEGLU), .optional = true},
     {CONFIG(key_value_heads), WF_FIELD_INTEGER, 0, WF_MOST_WIDTH, .optional = true},
     {CONFIG(head_width), WF_FIELD_INTEGER, 0, WF_MOST_WIDTH, .optional = true},
     {CONFIG(mlp_width), WF_FIELD_INTEGER, 0, WF_MOST_WIDTH, .optional = true},
@@ -46,6 +48,35 @@ static const wf_field config_fields[] = {
     {CONFIG(rope_context), WF_FIELD_INTEGER, 0, MOST_SIZE, .optional = true},
     {CONFIG(end_tokens), WF_FIELD_TOKENS, 0, WEFT_LM_MOST_END_TOKENS, .may_change = true,
      .optional = true},
+    {CONFIG(family), TEXT_OF(WEFT_LM_NAME_SIZE), .may_change = true, .optional = true},
+    {CONFIG(qkv_bias), WF_FIELD_BOOL, .optional = true},
+    {CONFIG(out_bias), WF_FIELD_BOOL, .optional = true},
+    {CONFIG(mlp_bias), WF_FIELD_BOOL, .optional = true},
+    {CONFIG(fused_projections), WF_FIELD_BOOL, .optional = true},
+    {CONFIG(norm_placement), ONE_OF(placements, WEFT_LM_SANDWICH_NORM), .optional = true},
+    {CONFIG(norm_offset), WF_FIELD_BOOL, .optional = true},
+    {CONFIG(qk_norm_across_heads), WF_FIELD_BOOL, .optional = true},
+    {CONFIG(embedding_scale), WF_FIELD_NUMBER, 0, FLT_MAX, .optional = true},
+    {CONFIG(residual_scale), WF_FIELD_NUMBER, 0, FLT_MAX, .optional = true},
+    {CONFIG(attention_scale), WF_FIELD_NUMBER, 0, FLT_MAX, .optional = true},
+    {CONFIG(logit_divisor), WF_FIELD_NUMBER, 0, FLT_MAX, .optional = true},
+    {CONFIG(attention_cap), WF_FIELD_NUMBER, 0, FLT_MAX, .optional = true},
+    {CONFIG(logit_cap), WF_FIELD_NUMBER, 0, FLT_MAX, .optional = true},
+    {CONFIG(full_layers), TEXT_OF(WEFT_LM_LIST_SIZE), .optional = true},
+    {CONFIG(no_rope_layers), TEXT_OF(WEFT_LM_LIST_SIZE), .optional = true},
+    {CONFIG(dense_layers), TEXT_OF(WEFT_LM_LIST_SIZE), .optional = true},
+    {CONFIG(rope_scaling), ONE_OF(scalings, WEFT_LM_SCALING_LONGROPE), .optional = true},
+    {CONFIG(rope_width), WF_FIELD_INTEGER, 0, WF_MOST_WIDTH, .optional = true},
+    {CONFIG(rope_gain), WF_FIELD_NUMBER, 0, FLT_MAX, .optional = true},
+    {CONFIG(rope_exact_ramp), WF_FIELD_BOOL, .optional = true},
+    {CONFIG(window_rope_base), WF_FIELD_NUMBER, 0, FLT_MAX, .optional = true},
+    {CONFIG(rope_short_factors), WF_FIELD_FACTORS, 0, WEFT_LM_MOST_ROPE_FACTORS, .optional = true},
+    {CONFIG(rope_long_factors), WF_FIELD_FACTORS, 0, WEFT_LM_MOST_ROPE_FACTORS, .optional = true},
+    {CONFIG(experts), WF_FIELD_INTEGER, 0, MOST_EXPERTS, .optional = true},
+    {CONFIG(active_experts), WF_FIELD_INTEGER, 0, MOST_EXPERTS, .optional = true},
+    {CONFIG(expert_width), WF_FIELD_INTEGER, 0, WF_MOST_WIDTH, .optional = true},
+    {CONFIG(normalize_routing), WF_FIELD_BOOL, .optional = true},
+    {CONFIG(balance_loss), WF_FIELD_NUMBER, 0, FLT_MAX, .optional = true},
 };
 
 #define RECIPE(name) #name, offsetof(weft_lm_recipe, name)

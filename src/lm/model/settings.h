@@ -8,6 +8,10 @@
 /* Of any layer. Planning takes time for each piece that a device's limits cut a tensor into. */
 #define WF_MOST_WIDTH (1 << 20)
 
+#define WF_MOST_LAYERS 1024
+
+#define WF_ROPE_SCALING_NAMES {"llama3", "linear", "yarn", "longrope"}
+
 extern const wf_record wf_config_record, wf_recipe_record, wf_progress_record;
 
 /* Fails, naming the field, if one is out of its range. */

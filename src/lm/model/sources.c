@@ -17,18 +17,21 @@ void wf_transpose(const float *from, weft_shape shape, float *to) {
             to[column * rows + row] = *from++;
 }
 
-static weft_status find_source(wf_weight_files from, const wf_source *source,
-                               const weft_stored_tensor **found) {
+const weft_stored_tensor *wf_find_source(wf_weight_files from, const wf_source *source) {
     const weft_stored_tensor *tensor = NULL;
     for (int i = 0; i < 2 * from.count && !tensor; i++)
         tensor =
             weft_safetensors_find(from.items[i / 2], i % 2 ? source->short_name : source->name);
+    return tensor;
+}
+
+static weft_status check_source(wf_weight_files from, const wf_source *source) {
+    const weft_stored_tensor *tensor = wf_find_source(from, source);
     if (!tensor)
         return wf_fail(WEFT_ERROR_FORMAT, "the weights have no tensor \"%s\"", source->name);
     if (!wf_shape_equal(&tensor->shape, &source->shape))
         return wf_fail(WEFT_ERROR_SHAPE, "\"%s\" is %s, and the config makes it %s", tensor->name,
                        wf_shape_text(&tensor->shape).text, wf_shape_text(&source->shape).text);
-    *found = tensor;
     for (size_t i = 0; i < WF_COUNT(stored_types); i++)
         if (strcmp(tensor->dtype, stored_types[i]) == 0)
             return WEFT_OK;
@@ -51,18 +54,18 @@ static weft_status read_tensor(const weft_stored_tensor *tensor, bool transposed
 
 /* The tensors are found first, so a config alone cannot make it take memory. */
 weft_status wf_set_from_sources(weft_model *model, const weft_variable *parameter,
-                                const wf_source *sources, int count, wf_weight_files from) {
-    const weft_stored_tensor *found[WF_MOST_SOURCES];
-    for (int i = 0; i < count; i++)
-        WF_TRY(find_source(from, &sources[i], &found[i]));
+                                wf_sources sources, wf_weight_files from) {
+    for (int i = 0; i < sources.count; i++)
+        WF_TRY(check_source(from, &sources.items[i]));
     float *values = calloc((size_t)weft_shape_count(parameter->shape), sizeof *values);
     if (!values)
         return wf_fail_memory();
     weft_status status = WEFT_OK;
     size_t filled = 0;
-    for (int i = 0; i < count && status == WEFT_OK; i++) {
-        status = read_tensor(found[i], sources[i].transposed, values + filled);
-        filled += (size_t)weft_shape_count(sources[i].shape);
+    for (int i = 0; i < sources.count && status == WEFT_OK; i++) {
+        const wf_source *source = &sources.items[i];
+        status = read_tensor(wf_find_source(from, source), source->transposed, values + filled);
+        filled += (size_t)weft_shape_count(source->shape);
     }
     if (status == WEFT_OK)
         status = weft_model_write(model, parameter->name, values, filled * sizeof *values);

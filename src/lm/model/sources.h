@@ -4,10 +4,6 @@
 
 #include "weft/lm.h"
 
-enum {
-    WF_MOST_SOURCES = 3
-};
-
 /* Some rows of a parameter, as one tensor of Transformers. */
 typedef struct wf_source {
     const char *name;
@@ -16,14 +12,22 @@ typedef struct wf_source {
     bool transposed;
 } wf_source;
 
+typedef struct wf_sources {
+    const wf_source *items;
+    int count;
+} wf_sources;
+
 typedef struct wf_weight_files {
     const weft_safetensors *const *items;
     int count;
 } wf_weight_files;
 
+/* The tensor by either of its names; NULL if no file has it. */
+const weft_stored_tensor *wf_find_source(wf_weight_files from, const wf_source *source);
+
 /* Sets a parameter from its tensors in these files. */
 weft_status wf_set_from_sources(weft_model *model, const weft_variable *parameter,
-                                const wf_source *sources, int count, wf_weight_files from);
+                                wf_sources sources, wf_weight_files from);
 
 /* `shape` is that of `from`. */
 void wf_transpose(const float *from, weft_shape shape, float *to);

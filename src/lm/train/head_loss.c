@@ -1,6 +1,7 @@
 #include "lm/train/head_loss.h"
 
 #include "graph/ops/compose.h"
+#include "lm/model/decoder.h"
 
 enum {
     ALIGNMENT = 128,
@@ -11,10 +12,12 @@ typedef struct head {
     weft_tensor table; /* padded */
     int64_t vocabulary;
     weft_cross_entropy_options loss;
+    double cap;
 } head;
 
 static weft_tensor loss_of(const head *self, weft_tensor hidden, weft_tensor targets) {
     weft_tensor logits = weft_matmul(hidden, weft_transpose(self->table, 0, 1));
+    logits = wf_soft_cap(logits, self->cap);
     if (weft_dim(self->table, 0) > self->vocabulary) {
         weft_tensor ids = weft_arange(hidden->graph, weft_dim(self->table, 0));
         logits = wf_fill(logits, wf_above(ids, (double)self->vocabulary - 1), NO_CHANCE);
@@ -60,7 +63,7 @@ static weft_tensor sum_in_chunks(head self, weft_tensor rows, weft_tensor target
 weft_tensor wf_head_loss(weft_tensor hidden, weft_tensor table, weft_tensor targets,
                          const wf_head_options *options) {
     WF_OPERANDS("head_loss", hidden, table, targets);
-    head self = {table, weft_dim(table, 0), options->loss};
+    head self = {table, weft_dim(table, 0), options->loss, options->logit_cap};
     /* Smoothing would spread over the padding too. */
     if (options->aligned && options->loss.label_smoothing == 0) {
         int64_t padding = wf_round_up(self.vocabulary, ALIGNMENT) - self.vocabulary;

@@ -14,6 +14,7 @@ typedef struct wf_head_options {
      * then forgotten. */
     int64_t most_logits;
     bool aligned; /* pads the vocabulary to whole tiles, which tensor cores need for their speed */
+    double logit_cap; /* as in the config */
 } wf_head_options;
 
 /* The cross-entropy of `hidden` [..., width] times `table` [vocabulary, width]. */

@@ -26,18 +26,22 @@ static weft_tensor trace_loss(const weft_lm_trainer *trainer, weft_graph *graph)
     const weft_lm_config *config = &trainer->lm->config;
     weft_tensor tokens = weft_input(graph, "tokens", WEFT_I32, batch_shape(trainer));
     weft_tensor targets = weft_input(graph, "targets", WEFT_I32, batch_shape(trainer));
+    weft_tensor penalty = NULL;
     wf_decoder_options options = {{recipe->dropout, recipe->layer_drop, recipe->recompute},
                                   trainer->adapter,
-                                  recipe->adapter.dropout};
+                                  recipe->adapter.dropout,
+                                  .targets = targets,
+                                  .penalty = &penalty};
     weft_tensor hidden = wf_decoder_body(config, tokens, &options);
     wf_head_options how = {{trainer->uneven ? WEFT_REDUCE_SUM : WEFT_REDUCE_MEAN,
                             .label_smoothing = recipe->label_smoothing},
                            WF_MOST_LOGITS,
-                           recipe->precision != WEFT_PRECISION_F32};
+                           recipe->precision != WEFT_PRECISION_F32,
+                           .logit_cap = config->logit_cap};
     weft_tensor loss = wf_head_loss(hidden, wf_decoder_head_table(config, graph), targets, &how);
-    return trainer->uneven
-               ? weft_div(loss, weft_input(graph, WF_LOSS_DIVISOR, WEFT_F32, WEFT_SCALAR))
-               : loss;
+    if (trainer->uneven)
+        loss = weft_div(loss, weft_input(graph, WF_LOSS_DIVISOR, WEFT_F32, WEFT_SCALAR));
+    return penalty ? weft_add(loss, penalty) : loss;
 }
 
 static void choose_parameter(const weft_variable *parameter, weft_parameter_rule *rule,
