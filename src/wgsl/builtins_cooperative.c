@@ -38,8 +38,7 @@ static bool read_window(wf_wg_compiler *c, const wf_wg_call *call, window *self)
              array->leaf == WF_WG_BOOL ||
              (pointer->space != WF_WG_WORKGROUP && pointer->space < WF_WG_STORAGE_READ))
         wf_wg_no_overload(c, call);
-    else
-        self->array = wf_wg_dereference(c, x[0]);
+    self->array = wf_wg_dereference(c, x[0]);
     return !c->status;
 }
 

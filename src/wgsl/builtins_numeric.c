@@ -1,13 +1,6 @@
 /* The builtin functions of arithmetic, geometry and logic. */
 #include "wgsl/builtins.h"
 
-static bool all_known(const wf_wg_call *call) {
-    for (int i = 0; i < call->count; i++)
-        if (!call->arguments[i].known)
-            return false;
-    return true;
-}
-
 static wf_wg_value apply(wf_wg_compiler *c, const wf_wg_call *call) {
     return wf_wg_apply(c, call->op, call->result, call->arguments, call->count);
 }
@@ -21,7 +14,7 @@ static wf_wg_value reduce(wf_wg_compiler *c, int op, wf_wg_value vector) {
 }
 
 static wf_wg_value emit_all_or_any(wf_wg_compiler *c, const wf_wg_call *call) {
-    if (all_known(call) || wf_wg_is_scalar(call->type))
+    if (wf_wg_all_known(call->arguments, call->count) || wf_wg_is_scalar(call->type))
         return reduce(c, call->op == SpvOpAll ? '&' : '|', call->arguments[0]);
     return apply(c, call);
 }
@@ -62,20 +55,34 @@ static wf_wg_value emit_smoothstep(wf_wg_compiler *c, const wf_wg_call *call) {
 }
 
 static wf_wg_value emit_dot(wf_wg_compiler *c, const wf_wg_call *call) {
-    if (wf_wg_is_float(call->type->leaf) && !all_known(call))
+    if (wf_wg_is_float(call->type->leaf) && !wf_wg_all_known(call->arguments, call->count))
         return apply(c, call);
     return reduce(c, '+', wf_wg_binary(c, '*', call->arguments[0], call->arguments[1]));
 }
 
 /* length, distance and normalize, which are spelled out to be folded. */
 static wf_wg_value emit_length(wf_wg_compiler *c, const wf_wg_call *call) {
-    if (!all_known(call))
+    if (!wf_wg_all_known(call->arguments, call->count))
         return apply(c, call);
     const wf_wg_value *x = call->arguments,
                       v = call->count == 2 ? wf_wg_binary(c, '-', x[0], x[1]) : x[0];
     const wf_wg_value square = reduce(c, '+', wf_wg_binary(c, '*', v, v));
     const wf_wg_value length = WF_WG_APPLY(c, WF_WG_GLSL(Sqrt), square.type, square);
     return call->op == WF_WG_GLSL(Normalize) ? wf_wg_binary(c, '/', v, length) : length;
+}
+
+static wf_wg_value emit_cross(wf_wg_compiler *c, const wf_wg_call *call) {
+    const wf_wg_value *x = call->arguments;
+    if (!wf_wg_all_known(x, 2))
+        return apply(c, call);
+    wf_wg_value parts[3], terms[2];
+    for (uint32_t i = 0; i < 3; i++) {
+        for (int k = 0; k < 2; k++)
+            terms[k] = wf_wg_binary(c, '*', wf_wg_extract(c, x[k], (i + 1) % 3),
+                                    wf_wg_extract(c, x[1 - k], (i + 2) % 3));
+        parts[i] = wf_wg_binary(c, '-', terms[0], terms[1]);
+    }
+    return wf_wg_compose(c, call->type, parts);
 }
 
 static wf_wg_value emit_split(wf_wg_compiler *c, const wf_wg_call *call) {
@@ -88,10 +95,7 @@ static wf_wg_value emit_split(wf_wg_compiler *c, const wf_wg_call *call) {
 }
 
 static wf_wg_value emit_transpose(wf_wg_compiler *c, const wf_wg_call *call) {
-    const wf_wg_type *type = call->type;
-    return WF_WG_APPLY(c, SpvOpTranspose,
-                       wf_wg_matrix(c, type->leaf, type->element->count, type->count),
-                       call->arguments[0]);
+    return wf_wg_transpose(c, call->arguments[0]);
 }
 
 static wf_wg_value emit_determinant(wf_wg_compiler *c, const wf_wg_call *call) {
@@ -127,7 +131,7 @@ const wf_wg_builtin wf_wg_numeric_builtins[] = {
      emit_clamp},
     {"cos", "T:T", WF_WG_OF_SHORT_FLOATS, {WF_WG_GLSL(Cos)}},
     {"cosh", "T:T", WF_WG_OF_SHORT_FLOATS, {WF_WG_GLSL(Cosh)}},
-    {"cross", "T:TT", WF_WG_OF_FLOATS | WF_WG_AS_VEC3, {WF_WG_GLSL(Cross)}},
+    {"cross", "T:TT", WF_WG_OF_FLOATS | WF_WG_AS_VEC3, {WF_WG_GLSL(Cross)}, emit_cross},
     {"degrees", "T:T", WF_WG_OF_SHORT_FLOATS, {WF_WG_GLSL(Degrees)}},
     {"determinant",
      "S:T",

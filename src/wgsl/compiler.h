@@ -153,6 +153,8 @@ struct wf_wg_compiler {
     struct wf_wg_exits *exits;
     int unevaluated; /* inside the right side of && or ||, where the left is constant and decides */
 
+    bool wants_constant; /* in the value of a const */
+
     wf_wg_module module;
 };
 

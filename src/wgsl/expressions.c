@@ -264,7 +264,9 @@ wf_wg_value wf_wg_initializer(wf_wg_compiler *c, const wf_wg_node *declaration) 
 }
 
 wf_wg_value wf_wg_constant_initializer(wf_wg_compiler *c, const wf_wg_node *declaration) {
+    c->wants_constant = true;
     const wf_wg_value value = wf_wg_initializer(c, declaration);
+    c->wants_constant = false;
     if (!value.known)
         return wf_wg_fail(c, "the value of %s is not a constant expression",
                           declaration->name->text);

@@ -166,7 +166,7 @@ wf_wg_value wf_wg_length(wf_wg_compiler *c, const wf_wg_place *place) {
     if (place->type->kind == WF_WG_COOPERATIVE)
         return wf_wg_instruction(c, SpvOpCooperativeMatrixLengthKHR, u32,
                                  WF_WG_WORDS(wf_wg_type_id(c, place->type)));
-    if (place->type->count)
+    if (place->type->kind != WF_WG_ARRAY || place->type->count)
         return wf_wg_u32(c, place->type->count);
     return wf_wg_instruction(c, SpvOpArrayLength, u32,
                              WF_WG_WORDS(wf_wg_variable_id(c, place->variable), place->member));

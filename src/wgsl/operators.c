@@ -123,18 +123,44 @@ static wf_wg_value by_columns(wf_wg_compiler *c, int op, wf_wg_value matrix, wf_
     return wf_wg_compose(c, type, columns);
 }
 
+/* The sum of a known matrix's columns, each times its weight. */
+static wf_wg_value combine_columns(wf_wg_compiler *c, wf_wg_value matrix, wf_wg_value weights) {
+    wf_wg_value sum = wf_wg_zero_of(c, matrix.type->element);
+    for (uint32_t i = 0; i < matrix.type->count; i++)
+        sum = wf_wg_binary(
+            c, '+', sum,
+            wf_wg_binary(c, '*', wf_wg_extract(c, matrix, i), wf_wg_extract(c, weights, i)));
+    return sum;
+}
+
+static wf_wg_value multiply_known(wf_wg_compiler *c, wf_wg_type *type, wf_wg_value left,
+                                  wf_wg_value right) {
+    if (right.type->kind == WF_WG_VECTOR)
+        return combine_columns(c, left, right);
+    if (left.type->kind == WF_WG_VECTOR)
+        return combine_columns(c, wf_wg_transpose(c, right), left);
+    wf_wg_value columns[4];
+    for (uint32_t i = 0; i < type->count; i++)
+        columns[i] = combine_columns(c, left, wf_wg_extract(c, right, i));
+    return wf_wg_compose(c, type, columns);
+}
+
 /* A product in which at least one side is a matCxR, and neither is a scalar. */
 static wf_wg_value multiply_matrices(wf_wg_compiler *c, wf_wg_value left, wf_wg_value right) {
     const wf_wg_type *a = left.type, *b = right.type;
     if (a->count != (b->kind == WF_WG_MATRIX ? b->element->count : b->count))
         return mismatch(c, '*', left, right);
-    if (a->kind == WF_WG_VECTOR)
-        return WF_WG_APPLY(c, SpvOpVectorTimesMatrix, wf_wg_vector(c, a->leaf, b->count), left,
-                           right);
-    if (b->kind == WF_WG_VECTOR)
-        return WF_WG_APPLY(c, SpvOpMatrixTimesVector, a->element, left, right);
-    return WF_WG_APPLY(c, SpvOpMatrixTimesMatrix,
-                       wf_wg_matrix(c, a->leaf, b->count, a->element->count), left, right);
+    SpvOp op = SpvOpMatrixTimesVector;
+    wf_wg_type *type = a->element;
+    if (a->kind == WF_WG_VECTOR) {
+        op = SpvOpVectorTimesMatrix;
+        type = wf_wg_vector(c, a->leaf, b->count);
+    } else if (b->kind == WF_WG_MATRIX) {
+        op = SpvOpMatrixTimesMatrix;
+        type = wf_wg_matrix(c, a->leaf, b->count, a->element->count);
+    }
+    return left.known && right.known ? multiply_known(c, type, left, right)
+                                     : WF_WG_APPLY(c, op, type, left, right);
 }
 
 static wf_wg_value on_matrices(wf_wg_compiler *c, int op, wf_wg_value left, wf_wg_value right) {

@@ -109,7 +109,11 @@ static wf_wg_node *parse_simple(wf_wg_compiler *c) {
     const int kind = wf_wg_peek(c)->kind;
     wf_wg_node *node = wf_wg_new_node(c, '=');
     node->target = target;
-    if (target && (wf_wg_accept(c, WF_WG_INCREMENT) || wf_wg_accept(c, WF_WG_DECREMENT))) {
+    const bool decrements = kind == '-' && c->source[node->at + 1] == '-';
+    if (target && (kind == WF_WG_INCREMENT || decrements)) {
+        c->next_token++;
+        if (decrements)
+            wf_wg_expect(c, '-');
         node->op = kind == WF_WG_INCREMENT ? '+' : '-';
         return node;
     }

@@ -59,6 +59,13 @@ static void variable(wf_wg_compiler *c, const wf_wg_node *node) {
     wf_wg_declare_local(c, node, reference);
 }
 
+static void named_value(wf_wg_compiler *c, const wf_wg_node *node) {
+    wf_wg_declare_local(c, node,
+                        node->kind == WF_WG_CONST
+                            ? wf_wg_constant_initializer(c, node)
+                            : wf_wg_at_run_time(c, wf_wg_initializer(c, node)));
+}
+
 static void assignment(wf_wg_compiler *c, const wf_wg_node *node) {
     if (!node->target) {
         wf_wg_value_of(c, node->value);
@@ -202,13 +209,10 @@ static uint32_t loop_control(wf_wg_compiler *c, const wf_wg_node *node) {
 static void continuing(wf_wg_compiler *c, const wf_wg_node *node, wf_wg_label *header,
                        wf_wg_label *merge) {
     const int outer = open_scope(c);
-    const bool is_reached = c->module.block != 0;
     const wf_wg_node *each = node && node->kind == WF_WG_BLOCK ? node->list : node;
     for (; each && !(each->kind == WF_WG_BREAK_IF && !each->next); each = each->next)
         statement(c, each);
-    if (is_reached && !c->module.block)
-        wf_wg_fail(c, "a continuing block never ends");
-    else if (each)
+    if (each)
         wf_wg_branch_if(c, condition_id(c, each->value), merge, header, NULL);
     else
         wf_wg_branch(c, header);
@@ -262,6 +266,9 @@ static void loop(wf_wg_compiler *c, const wf_wg_node *node) {
     c->exits = outer;
     close_scope(c, head_scope);
     close_scope(c, outer_scope);
+    c->at = node->at;
+    if (outer->is_continuing && merge.named && !merge.reached)
+        wf_wg_fail(c, "a loop in a continuing block must have an end");
     wf_wg_enter(c, &merge);
 }
 
@@ -300,8 +307,8 @@ static void statement(wf_wg_compiler *c, const wf_wg_node *node) {
     // clang-format off
     switch (kind) {
     case WF_WG_VAR:          variable(c, node); break;
-    case WF_WG_LET:          wf_wg_declare_local(c, node, wf_wg_at_run_time(c, wf_wg_initializer(c, node))); break;
-    case WF_WG_CONST:        wf_wg_declare_local(c, node, wf_wg_constant_initializer(c, node)); break;
+    case WF_WG_LET:
+    case WF_WG_CONST:        named_value(c, node); break;
     case WF_WG_CONST_ASSERT: wf_wg_assert(c, node); break;
     case '=':             assignment(c, node); break;
     case WF_WG_CALL:         wf_wg_evaluate(c, node); break;

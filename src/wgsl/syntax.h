@@ -20,8 +20,7 @@ enum {
     WF_WG_AT_LEAST,
     WF_WG_SHIFT_LEFT,
     WF_WG_SHIFT_RIGHT,
-    WF_WG_INCREMENT,
-    WF_WG_DECREMENT,
+    WF_WG_INCREMENT, /* -- is two tokens, as in a--b */
     /* The keywords */
     WF_WG_ALIAS,
     WF_WG_BREAK,

@@ -6,13 +6,13 @@
 #include "wgsl/compiler.h"
 
 /* In the order of their kinds, from WF_WG_ARROW on. */
+// clang-format off
 static const char *const spellings[] = {
-    "->",    "&&",           "||",       "==",         "!=",      "<=",         ">=",
-    "<<",    ">>",           "++",       "--",         "alias",   "break",      "case",
-    "const", "const_assert", "continue", "continuing", "default", "diagnostic", "discard",
-    "else",  "enable",       "false",    "fn",         "for",     "if",         "let",
-    "loop",  "override",     "requires", "return",     "struct",  "switch",     "true",
-    "var",   "while"};
+    "->", "&&", "||", "==", "!=", "<=", ">=", "<<", ">>", "++",
+    "alias", "break", "case", "const", "const_assert", "continue", "continuing", "default",
+    "diagnostic", "discard", "else", "enable", "false", "fn", "for", "if", "let", "loop",
+    "override", "requires", "return", "struct", "switch", "true", "var", "while"};
+// clang-format on
 
 /* A "<" after a name, which opens a template if a ">" follows inside the same brackets. */
 typedef struct candidate {

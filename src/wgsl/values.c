@@ -28,6 +28,13 @@ wf_wg_value wf_wg_zero_of(wf_wg_compiler *c, wf_wg_type *type) {
     return type->traits & WF_WG_HOLDS_COOPERATIVE ? wf_wg_at_run_time(c, zero) : zero;
 }
 
+bool wf_wg_all_known(const wf_wg_value *values, int count) {
+    for (int i = 0; i < count; i++)
+        if (!values[i].known)
+            return false;
+    return true;
+}
+
 uint32_t wf_wg_id(wf_wg_compiler *c, wf_wg_value value) {
     value = wf_wg_concrete(c, value);
     return value.known ? wf_wg_constant_id(c, value.type, value.known) : value.id;
@@ -53,6 +60,8 @@ wf_wg_value wf_wg_apply(wf_wg_compiler *c, uint32_t op, wf_wg_type *type,
         return wf_wg_nothing(c);
     if (known)
         return (wf_wg_value){type, .known = known};
+    if (c->wants_constant && wf_wg_all_known(operands, count))
+        return wf_wg_refuse(c, "this operation is not supported in a constant expression");
     uint32_t words[MOST_OPERANDS] = {WF_WG_GLSL_ID, op - WF_WG_EXTENDED};
     int length = op & WF_WG_EXTENDED ? 2 : 0;
     for (int i = 0; i < count; i++)
@@ -79,10 +88,7 @@ wf_wg_value wf_wg_compose(wf_wg_compiler *c, wf_wg_type *type, const wf_wg_value
         return wf_wg_nothing(c);
     if (wf_wg_is_scalar(type))
         return parts[0];
-    bool known = true;
-    for (uint32_t i = 0; i < type->count; i++)
-        known &= parts[i].known != NULL;
-    if (known)
+    if (wf_wg_all_known(parts, (int)type->count))
         return compose_known(c, type, parts);
     uint32_t few[4], *ids = type->count <= 4 ? few : WF_WG_NEW(c, uint32_t, type->count);
     if (!ids)
@@ -106,6 +112,20 @@ wf_wg_value wf_wg_splat(wf_wg_compiler *c, wf_wg_value value, uint32_t width) {
         return value;
     return wf_wg_compose(c, wf_wg_vector(c, value.type->kind, width),
                          (const wf_wg_value[]){value, value, value, value});
+}
+
+wf_wg_value wf_wg_transpose(wf_wg_compiler *c, wf_wg_value matrix) {
+    const wf_wg_type *from = matrix.type;
+    wf_wg_type *type = wf_wg_matrix(c, from->leaf, from->element->count, from->count);
+    if (!matrix.known)
+        return WF_WG_APPLY(c, SpvOpTranspose, type, matrix);
+    wf_wg_value rows[4], row[4];
+    for (uint32_t i = 0; i < type->count; i++) {
+        for (uint32_t k = 0; k < from->count; k++)
+            row[k] = wf_wg_extract(c, wf_wg_extract(c, matrix, k), i);
+        rows[i] = wf_wg_compose(c, type->element, row);
+    }
+    return wf_wg_compose(c, type, rows);
 }
 
 wf_wg_value wf_wg_coerce(wf_wg_compiler *c, wf_wg_value value, wf_wg_type *type) {

@@ -11,6 +11,7 @@ wf_wg_value wf_wg_known(wf_wg_compiler *c, wf_wg_type *type, wf_wg_constant cons
 wf_wg_value wf_wg_number(wf_wg_compiler *c, wf_wg_type *type, double number);
 wf_wg_value wf_wg_u32(wf_wg_compiler *c, uint32_t number);
 wf_wg_value wf_wg_zero_of(wf_wg_compiler *c, wf_wg_type *type);
+bool wf_wg_all_known(const wf_wg_value *values, int count);
 /* An abstract number becomes i32 or f32 on the way. */
 uint32_t wf_wg_id(wf_wg_compiler *c, wf_wg_value value);
 /* The same value, as one that is not a constant expression. */
@@ -32,6 +33,7 @@ wf_wg_value wf_wg_compose(wf_wg_compiler *c, wf_wg_type *type, const wf_wg_value
 wf_wg_value wf_wg_extract(wf_wg_compiler *c, wf_wg_value whole, uint32_t index);
 /* Repeats a scalar, and leaves a vector as it is. */
 wf_wg_value wf_wg_splat(wf_wg_compiler *c, wf_wg_value value, uint32_t width);
+wf_wg_value wf_wg_transpose(wf_wg_compiler *c, wf_wg_value matrix);
 
 /* Converts as WGSL does by itself, and fails if it does not. */
 wf_wg_value wf_wg_coerce(wf_wg_compiler *c, wf_wg_value value, wf_wg_type *type);

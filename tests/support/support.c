@@ -27,12 +27,14 @@ void check_failure(weft_status found, weft_status expected, const char *part, co
 }
 
 static void save_kernel(const char *name, const char *wgsl, void *folder) {
-    /* Tests of errors compile broken shaders on purpose, and f64 is wgpu's own. */
-    if (strncmp(name, "broken", strlen("broken")) == 0 || strstr(wgsl, "= f64;"))
+    /* Tests of errors compile broken shaders on purpose. */
+    if (strncmp(name, "broken", strlen("broken")) == 0)
         return;
+    /* Dawn is given the .wgsl files, and has neither f64 nor Weft's own extensions. */
+    const bool is_standard = !strstr(wgsl, "= f64;") && !strstr(wgsl, "enable weft_");
     char path[4096];
-    snprintf(path, sizeof path, "%s/%016" PRIx64 ".wgsl", (const char *)folder,
-             wf_hash(WF_HASH_START, wgsl, strlen(wgsl)));
+    snprintf(path, sizeof path, "%s/%016" PRIx64 ".%s", (const char *)folder,
+             wf_hash(WF_HASH_START, wgsl, strlen(wgsl)), is_standard ? "wgsl" : "native");
     FILE *file = fopen(path, "w");
     if (!file)
         fail_with("cannot write %s", path);

@@ -1,8 +1,8 @@
 /* wgsl_compile [--checked] [-o out.spv] PATH...
  *
- * Compiles each file, or each .wgsl file under a folder, for a device with every feature, and
- * validates its SPIR-V. Files with the same text are compiled once. */
-#define _XOPEN_SOURCE 700
+ * Compiles each file, or each .wgsl and .native file under a folder, for a device with every
+ * feature, and validates its SPIR-V. Files with the same text are compiled once. */
+#define _XOPEN_SOURCE 700 /* NOLINT(bugprone-reserved-identifier) */
 #include <ftw.h>
 #include <stdio.h>
 #include <string.h>
@@ -37,10 +37,14 @@ static weft_status compile(const wf_text *source, wf_arena *arena) {
     return WEFT_OK;
 }
 
+static bool is_kernel(const char *path) {
+    const char *extension = strrchr(path, '.');
+    return extension && (strcmp(extension, ".wgsl") == 0 || strcmp(extension, ".native") == 0);
+}
+
 static int visit(const char *path, const struct stat *about, int kind, struct FTW *place) {
     (void)about;
-    const char *extension = strrchr(path, '.');
-    if (kind != FTW_F || (place->level > 0 && !(extension && strcmp(extension, ".wgsl") == 0)))
+    if (kind != FTW_F || (place->level > 0 && !is_kernel(path)))
         return 0;
     wf_text source = {0};
     wf_arena arena = {0};

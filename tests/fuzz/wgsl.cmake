@@ -1,0 +1,5 @@
+target_link_libraries(fuzz_wgsl PRIVATE wgsl_validate)
+target_link_libraries(seeds_wgsl PRIVATE wgsl_kernels)
+foreach(program fuzz_wgsl seeds_wgsl)
+    target_include_directories(${program} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+endforeach()
