@@ -109,6 +109,8 @@ static void if_statement(wf_wg_compiler *c, const wf_wg_node *node) {
     }
     while (open-- > 0) {
         wf_wg_branch(c, &merges[open]);
+        /* In a continuing block, SPIR-V wants even a block that cannot run to lead on. */
+        merges[open].reached |= merges[open].named && c->exits->is_continuing;
         wf_wg_enter(c, &merges[open]);
     }
 }

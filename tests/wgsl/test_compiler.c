@@ -352,6 +352,18 @@ static void constant_expressions_have_their_values(void **state) {
              everything);
 }
 
+static void code_that_cannot_run_is_valid_spirv(void **state) {
+    (void)state;
+    static const char *const sources[] = {
+        MAIN "{ loop { let a = true; return; continuing { break if a; } } }",
+        MAIN "{ return; for (;;) { switch 1 { default { if true && false { continue; } } } } }",
+        MAIN
+        "{ loop { continuing { switch 1 { default { if true { break; } else { break; } } } } } }",
+    };
+    for (size_t i = 0; i < WF_COUNT(sources); i++)
+        compiled(sources[i], everything);
+}
+
 static void every_test_kernel_is_valid_spirv(void **state) {
     (void)state;
     for (const char *const *name = all_kernels; *name; name++)
@@ -378,6 +390,7 @@ int main(void) {
         cmocka_unit_test(an_unchecked_module_has_no_guards),
         cmocka_unit_test(packed_dots_are_spelled_out_without_their_feature),
         cmocka_unit_test(constant_expressions_have_their_values),
+        cmocka_unit_test(code_that_cannot_run_is_valid_spirv),
         cmocka_unit_test(every_test_kernel_is_valid_spirv),
     };
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
