@@ -6,6 +6,7 @@
 #include "commands.h"
 #include "output.h"
 #include "suggest.h"
+#include "terminal.h"
 
 #define CLI_ADDRESS(name) &cli_##name,
 static const cli_command *const commands[] = {CLI_COMMANDS(CLI_ADDRESS) NULL};
@@ -40,6 +41,7 @@ static int run_command(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    cli_terminal_guard();
     if (argc < 2) {
         print_usage(stderr);
         return CLI_WRONG_CALL;

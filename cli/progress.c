@@ -9,10 +9,10 @@
 #include "base/size.h"
 #include "base/text.h"
 #include "io/os/clock.h"
+#include "terminal.h"
 
 #define SECONDS_BETWEEN_BARS 0.1
 #define SECONDS_BETWEEN_LINES 10.0
-#define ERASE_LINE "\r\033[K"
 
 enum {
     BAR_WIDTH = 16,
@@ -26,7 +26,7 @@ cli_progress cli_progress_start(const char *unit, int64_t total) {
 
 void cli_progress_clear(cli_progress *progress) {
     if (progress->bar_drawn)
-        fputs(ERASE_LINE, stderr);
+        cli_terminal_erase_line();
     progress->bar_drawn = false;
 }
 
@@ -38,7 +38,8 @@ static void draw_bar(cli_progress *progress, int64_t done, const char *text) {
     struct winsize window = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
     int room = (window.ws_col > 0 ? window.ws_col : USUAL_COLUMNS) - (int)sizeof "[] " - BAR_WIDTH;
-    fprintf(stderr, ERASE_LINE "[%s] %.*s", bar, room > 0 ? room : 0, text);
+    cli_terminal_erase_line();
+    fprintf(stderr, "[%s] %.*s", bar, room > 0 ? room : 0, text);
     progress->bar_drawn = true;
 }
 

@@ -32,6 +32,25 @@ if(webgpu_kind MATCHES "^wgpu")
         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/weft/webgpu>)
 endif()
 
+# weft_set_run_path(<target> <destination>) keeps CMake from making room for the installed run path
+# with empty entries in the built one, each of which stands for the working directory. Slashes make
+# the room, and the path is set once the file is installed.
+function(weft_set_run_path target destination)
+    get_target_property(installed ${target} INSTALL_RPATH)
+    list(JOIN installed : installed)
+    string(LENGTH "${installed}" size)
+    string(REPEAT / ${size} room)
+    set_target_properties(${target} PROPERTIES
+        BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON
+        INSTALL_RPATH "${CMAKE_BUILD_RPATH};$<TARGET_FILE_DIR:${main_library}>${room}")
+    install(CODE "
+        get_filename_component(root \"\${CMAKE_INSTALL_PREFIX}/\" ABSOLUTE)
+        get_filename_component(folder \"${destination}\" ABSOLUTE BASE_DIR \"\${root}\")
+        file(RPATH_SET FILE \"\$ENV{DESTDIR}\${folder}/$<TARGET_FILE_NAME:${target}>\"
+            NEW_RPATH \"${installed}\")")
+endfunction()
+set(main_library $<IF:$<TARGET_EXISTS:weft>,weft,weft_dxbc_shared>)
+
 # How each binary finds the others, and how a user's program does.
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set(origin $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
@@ -41,9 +60,14 @@ foreach(target ${published})
     if(type STREQUAL "EXECUTABLE")
         set_property(TARGET ${target} APPEND PROPERTY
             INSTALL_RPATH ${origin}/${bin_to_lib} ${origin}/${bin_to_lib}/weft)
+        set(destination ${CMAKE_INSTALL_BINDIR})
     elseif(type STREQUAL "SHARED_LIBRARY")
         set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH ${origin} ${origin}/weft)
         list(APPEND shared_files $<TARGET_FILE:${target}>)
+        set(destination ${CMAKE_INSTALL_LIBDIR})
+    endif()
+    if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND type MATCHES "EXECUTABLE|SHARED_LIBRARY")
+        weft_set_run_path(${target} ${destination})
     endif()
     if(NOT type STREQUAL "EXECUTABLE" AND NOT WEFT_PARTS STREQUAL "dxbc")
         target_link_directories(${target} INTERFACE $<INSTALL_INTERFACE:${runtime}>)

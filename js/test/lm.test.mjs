@@ -81,6 +81,7 @@ describe("language models", async () => {
     const messy = new Blob(["\ufeff", text.replaceAll("\n", "\r\n")]);
     for (const [resume, data, expected] of [
       [CHARACTERS, messy, 2.692126],
+      [CHARACTERS, new Blob([Buffer.from(`\ufeff${text}`, "utf16le")]), 2.692126],
       [BPE, rows, 4.484207],
     ]) {
       const run = await Run.open(device, { resume, data });
@@ -115,6 +116,18 @@ describe("language models", async () => {
     const last = readLog(readFileSync(join(folder, "log.jsonl"), "utf8")).at(-1);
     assertClose(last.val_loss, (await collect(run.train())).at(-1).validationLoss, 1e-4);
     run.dispose();
+  });
+
+  it("learn BPE from the part that is trained on, as the command does", async () => {
+    const data = "warp weft ".repeat(90) + "zqzq ".repeat(20);
+    const run = await Run.open(device, { ...SMALL, data, tokenizer: { kind: "bpe" } });
+    const learned = Buffer.from((await run.save())["tokenizer.json"]);
+    run.dispose();
+    assert.doesNotMatch(learned.toString(), /zq/);
+    const [file, folder] = [join(emptyFolder(), "a.txt"), emptyFolder()];
+    writeFileSync(file, data);
+    await weft("train", file, "--out", folder, "--preset=tiny", "--tokenizer=bpe", "--until=0");
+    assert.deepEqual(learned, readFileSync(join(folder, "tokenizer.json")));
   });
 
   it("estimate the memory that a run then takes", async () => {

@@ -24,3 +24,15 @@ foreach(source ${sources})
     weft_on_device(faults_${name})
     include(${CMAKE_CURRENT_SOURCE_DIR}/${name}.cmake OPTIONAL)
 endforeach()
+
+# A copy of the command whose writing can be stopped at each stage.
+add_executable(faulty_weft command_faults.c $<TARGET_OBJECTS:weft_command>)
+target_link_libraries(faulty_weft PRIVATE weft_static weft_io weft_file
+    $<TARGET_NAME_IF_EXISTS:MPI::MPI_C>)
+add_dependencies(faulty_weft weft_command dxbc_assemble)
+foreach(call mkdir fopen write fsync rename remove malloc calloc realloc)
+    target_link_options(faulty_weft PRIVATE LINKER:--wrap=${call})
+endforeach()
+add_test(NAME faults_commands
+    COMMAND ${WEFT_TEST_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/test_commands.py)
+set_tests_properties(faults_commands PROPERTIES ENVIRONMENT WEFT_BUILD=${PROJECT_BINARY_DIR})

@@ -1,9 +1,12 @@
 /* Memory, the disk and the device fail under a run, and under the model that it leaves. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "faults/device_faults.h"
 #include "faults/lm_support.h"
+#include "io/load/lm_folder.h"
+#include "io/os/path.h"
 #include "lm/model/decoder.h"
 
 #define RUN OUT "/run"
@@ -133,6 +136,40 @@ static void runs(void **state) {
     sweep_writing("a run", start_and_resume, *state);
 }
 
+static weft_status replace_the_run(weft_device *device) {
+    weft_lm_recipe other = recipe;
+    other.steps = 1;
+    other.validation_fraction = 0;
+    const weft_run_options options = {
+        RUN, WEFT_RUN_OVERWRITE, (const char *[]){"chats.jsonl"}, 1, &config, &other};
+    weft_run *run;
+    WF_TRY(weft_run_open(device, &options, &run));
+    weft_status status = advance_to(run, other.steps);
+    weft_run_close(run);
+    return status;
+}
+
+static weft_status overwrite(void *device) {
+    pause_faults();
+    if (!wf_path_exists(RUN))
+        assert_ok(train_to(device, RUN, 1));
+    resume_faults();
+    weft_status status = replace_the_run(device);
+    pause_faults();
+    weft_lm_progress progress;
+    char message[WF_MESSAGE_SIZE];
+    snprintf(message, sizeof message, "%s", weft_last_error());
+    assert_ok(wf_lm_describe_file(RUN "/model.safetensors", NULL, NULL, &progress));
+    assert_int_equal(progress.step, 1); /* of either run */
+    weft_set_last_error(message);
+    resume_faults();
+    return status;
+}
+
+static void replacing_a_run(void **state) {
+    sweep_writing("replacing a run", overwrite, *state);
+}
+
 static void device_memory_stays_flat(void **state) {
     const weft_lm_recipe usual = recipe;
     recipe.steps = LONG_RUN_STEPS;
@@ -247,11 +284,10 @@ int main(void) {
     recipe.batch = recipe.validate_every = recipe.save_every = 1;
     recipe.replies_only = true;
     recipe.adapter = (weft_lm_adapter){.rank = 1, .targets = "down"};
-    const struct CMUnitTest tests[] = {cmocka_unit_test(tracing),
-                                       cmocka_unit_test(runs),
-                                       cmocka_unit_test(device_memory_stays_flat),
-                                       cmocka_unit_test(lost_device),
-                                       cmocka_unit_test(exchange),
-                                       cmocka_unit_test(generation)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tracing),         cmocka_unit_test(runs),
+        cmocka_unit_test(replacing_a_run), cmocka_unit_test(device_memory_stays_flat),
+        cmocka_unit_test(lost_device),     cmocka_unit_test(exchange),
+        cmocka_unit_test(generation)};
     return cmocka_run_group_tests(tests, enter_folder, leave_folder);
 }

@@ -1,0 +1,1 @@
+target_link_libraries(test_faults_guest PRIVATE test_lm_faults)
