@@ -46,7 +46,7 @@ JOBS = {
         [*TRAIN, "--val-fraction=0", "--overwrite"],
     ),
 }
-# A job with a device is starved at this many stages. test_lm_runs.c starves the library at all.
+# A job is starved at this many stages. test_lm_runs.c starves the library at all.
 MOST_STARVED = 4
 
 

@@ -1,10 +1,8 @@
-#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier) */
-#include <time.h>
-
 #include "base/error.h"
 #include "io/host/json_text.h"
 #include "io/host/regex.h"
 #include "io/host/unicode.h"
+#include "io/os/clock.h"
 #include "weft/io.h"
 
 static weft_json_value describe(json_t *json, const char *key) {
@@ -50,10 +48,7 @@ static weft_status parse_json(const char *text, size_t size, weft_json_visitor v
 
 static double local_time(void *user) {
     (void)user;
-    time_t now = time(NULL);
-    struct tm local = {0};
-    localtime_r(&now, &local);
-    return (double)(now + local.tm_gmtoff);
+    return wf_clock_local_time();
 }
 
 const weft_host *weft_native_host(void) {

@@ -1,4 +1,4 @@
-#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
+#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include "io/os/clock.h"
 
 #include <time.h>
@@ -13,4 +13,11 @@ double wf_clock_seconds(void) {
 
 void wf_sleep(long seconds) {
     nanosleep(&(struct timespec){seconds}, NULL);
+}
+
+double wf_clock_local_time(void) {
+    time_t now = time(NULL);
+    struct tm local = {0};
+    localtime_r(&now, &local);
+    return (double)(now + local.tm_gmtoff);
 }
