@@ -7,6 +7,7 @@
 
 typedef struct cli_adapter {
     const char *name;
+    const char *backend; /* the flag's text */
     int64_t memory_mib;
     bool unchecked;
     bool tune;
@@ -22,9 +23,11 @@ typedef struct cli_adapter {
 #define CLI_ADAPTER_FLAGS(adapter)                                                                 \
     {"device", "NAME", "part of an adapter's name, high-performance or low-power",                 \
      .text = &(adapter)->name},                                                                    \
+    {"backend", "NAME", "vulkan or webgpu (vulkan, unless only webgpu has a GPU)",                 \
+     .text = &(adapter)->backend},                                                                 \
     {"memory", "MIB", "the most device memory to use",                                             \
      .integer = &(adapter)->memory_mib, .least = 1, .most = INT32_MAX},                            \
-    {"unchecked", NULL, "on Dawn, run the kernels without its checks at run time",                 \
+    {"unchecked", NULL, "no effect: Vulkan checks only custom kernels, and WebGPU all",            \
      .on = &(adapter)->unchecked},                                                                 \
     {"tune", NULL, "first time each kernel's tiles, and keep the fastest for later runs",          \
      .on = &(adapter)->tune},                                                                      \

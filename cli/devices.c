@@ -19,7 +19,10 @@ static const struct {
                 {WEFT_FEATURE_F16, "f16"},
                 {WEFT_FEATURE_F64, "f64"},
                 {WEFT_FEATURE_TIMESTAMPS, "timestamps"},
-                {WEFT_FEATURE_MATRIX_UNITS, "matrix-units"}};
+                {WEFT_FEATURE_MATRIX_UNITS, "matrix-units"},
+                {WEFT_FEATURE_BF16, "bf16"},
+                {WEFT_FEATURE_MATRIX_ELEMENTS, "matrix-elements"},
+                {WEFT_FEATURE_MATRIX_MATH, "matrix-math"}};
 
 static void write_features(wf_text *text, const weft_device_info *info, const char *quote) {
     const char *separator = "";
@@ -31,22 +34,37 @@ static void write_features(wf_text *text, const weft_device_info *info, const ch
     }
 }
 
+static void write_tensor_cores(wf_text *text, const weft_device_info *info) {
+    if (!(info->features & WEFT_FEATURE_MATRIX_UNITS)) {
+        wf_text_printf(text, "  tensor cores: none\n");
+        return;
+    }
+    wf_text_printf(text,
+                   "  tensor cores: f16%s, %" PRIu32 " x %" PRIu32 " x %" PRIu32
+                   ", in subgroups of %" PRIu32 "%s\n",
+                   info->features & WEFT_FEATURE_BF16 ? " and bf16" : "", info->matrix_rows,
+                   info->matrix_columns, info->matrix_size, info->subgroup_size,
+                   info->kind == WEFT_DEVICE_CPU ? "; imitated, and not used" : "");
+}
+
 static void write_plain(const weft_device_info *info, void *user) {
     wf_text *text = user;
-    wf_text_printf(text, "%s%s\n  %s, %s through %s, %s\n", text->length > 0 ? "\n" : "",
-                   info->name, kinds[info->kind], info->backend, info->library, info->driver);
+    wf_text_printf(text, "%s%s, on the backend %s\n  %s, %s through %s, %s\n",
+                   text->length > 0 ? "\n" : "", info->name, weft_backend_name(info->backend_id),
+                   kinds[info->kind], info->backend, info->library, info->driver);
     if (info->unusable) {
         wf_text_printf(text, "  not usable: %s\n", info->unusable);
         return;
     }
-    wf_text_printf(text, "  features:   %s", info->features ? "" : "none");
+    write_tensor_cores(text, info);
+    wf_text_printf(text, "  features:     %s", info->features ? "" : "none");
     write_features(text, info, "");
     wf_text_printf(text,
-                   "\n  buffers:    %" PRIu64 " MiB each, %" PRIu64 " MiB a binding, %" PRIu32
+                   "\n  buffers:      %" PRIu64 " MiB each, %" PRIu64 " MiB a binding, %" PRIu32
                    " a kernel\n",
                    info->max_buffer_bytes / WF_MIB, info->max_binding_bytes / WF_MIB,
                    info->max_storage_buffers);
-    wf_text_printf(text, "  workgroups: %" PRIu32 " threads, %" PRId64 " KiB\n",
+    wf_text_printf(text, "  workgroups:   %" PRIu32 " threads, %" PRId64 " KiB\n",
                    info->max_workgroup_threads, info->max_workgroup_bytes / WF_KIB);
 }
 
@@ -63,6 +81,7 @@ static void write_json(const weft_device_info *info, void *user) {
     write_string(text, "name", info->name);
     write_string(text, "kind", kinds[info->kind]);
     write_string(text, "backend", info->backend);
+    write_string(text, "backend_id", weft_backend_name(info->backend_id));
     write_string(text, "library", info->library);
     write_string(text, "driver", info->driver);
     write_string(text, "unusable", info->unusable);

@@ -31,7 +31,7 @@ if(NOT from_conda)
     return()
 endif()
 
-# libweft and libweft_io look for these two beside the libraries that they link.
+# libweft and libweft_io look for these two beside the libraries that they use.
 file(READ "${manifest}" driver)
 string(JSON lavapipe GET "${driver}" ICD library_path)
 string(JSON driver SET "${driver}" ICD library_path [["./libvulkan_lvp.so"]])

@@ -1,7 +1,6 @@
 # Finds the libraries that Weft links, and makes the targets weft_webgpu and weft_io_dependencies.
 # What is found is cached under names of Weft's own, so that a parent project's searches are not
 # answered by it. It also sets:
-#   webgpu_kind     wgpu-27, wgpu-29 or dawn
 #   dependencies    the folder of the libraries, and of the Vulkan loader that finds lavapipe
 
 # weft_link_system(<target> <name>...) adds libraries of the system. A target's property WEFT_LINKED
@@ -43,8 +42,8 @@ function(weft_download prefix)
     file(TOUCH ${prefix}/.ready-${version})
 endfunction()
 
-set(remedy "Add their prefix to CMAKE_PREFIX_PATH, or name another WebGPU library in WEFT_WEBGPU.")
-if(WEFT_DOWNLOAD AND NOT WEFT_WEBGPU AND NOT CMAKE_CROSSCOMPILING)
+set(remedy "Add their prefix to CMAKE_PREFIX_PATH.")
+if(WEFT_DOWNLOAD AND NOT CMAKE_CROSSCOMPILING)
     set(downloads ${PROJECT_BINARY_DIR}/dependencies)
     find_library(WEFT_wgpu_native_LIBRARY wgpu_native)
     cmake_path(IS_PREFIX downloads "${WEFT_wgpu_native_LIBRARY}" is_downloaded)
@@ -56,36 +55,21 @@ endif()
 
 add_library(weft_webgpu INTERFACE)
 weft_publish(weft_webgpu webgpu)
-if(WEFT_WEBGPU)
-    find_package(Dawn CONFIG QUIET PATHS ${WEFT_WEBGPU} NO_DEFAULT_PATH)
-endif()
-if(NOT WEFT_WEBGPU)
-    set(webgpu_kind wgpu-27)
-    set(webgpu_left_out webgpu/dawn)
-    weft_link_found(weft_webgpu wgpu_native wgpu.h)
-elseif(NOT Dawn_FOUND)
-    set(webgpu_kind wgpu-29)
-    set(webgpu_left_out webgpu/dawn)
-    set(remedy "WEFT_WEBGPU is ${WEFT_WEBGPU}, which has no DawnConfig.cmake either.")
-    weft_link_found(weft_webgpu wgpu_native webgpu/wgpu.h
-        PATHS ${WEFT_WEBGPU} PATH_SUFFIXES lib include NO_DEFAULT_PATH)
-    target_compile_definitions(weft_webgpu INTERFACE $<BUILD_INTERFACE:WF_WGPU_29>)
-else()
-    set(webgpu_kind dawn)
-    set(webgpu_left_out webgpu/native)
-    get_target_property(dawn_type dawn::webgpu_dawn TYPE)
-    if(dawn_type STREQUAL "STATIC_LIBRARY")
-        enable_language(CXX)
-    else()
-        set_property(TARGET weft_products APPEND PROPERTY
-            WEFT_FOUND $<TARGET_FILE:dawn::webgpu_dawn>)
-    endif()
-    target_compile_definitions(weft_webgpu INTERFACE $<BUILD_INTERFACE:WF_DAWN>)
-    target_link_libraries(weft_webgpu INTERFACE
-        $<BUILD_INTERFACE:dawn::webgpu_dawn> $<INSTALL_INTERFACE:-lwebgpu_dawn>)
-    set_property(TARGET weft_webgpu PROPERTY WEFT_LINKED webgpu_dawn)
-endif()
+weft_link_found(weft_webgpu wgpu_native wgpu.h)
 weft_link_system(weft_webgpu pthread ${CMAKE_DL_LIBS})
+
+# Vulkan's loader is opened at run time, so the build needs only headers.
+add_library(weft_vulkan_headers INTERFACE)
+foreach(header vulkan/vulkan_core.h spirv/unified1/spirv.h)
+    cmake_path(GET header STEM name)
+    find_path(WEFT_${name}_INCLUDE ${header})
+    mark_as_advanced(WEFT_${name}_INCLUDE)
+    if(NOT WEFT_${name}_INCLUDE)
+        message(FATAL_ERROR "Weft needs ${header}, which was not found. "
+            "${remedy} See docs/installing.md.")
+    endif()
+    target_include_directories(weft_vulkan_headers SYSTEM INTERFACE ${WEFT_${name}_INCLUDE})
+endforeach()
 
 if(WEFT_PARTS STREQUAL "all")
     set(remedy "Add their prefix to CMAKE_PREFIX_PATH, or do without with WEFT_PARTS=core.")
@@ -115,8 +99,6 @@ if(WEFT_PARTS STREQUAL "all")
         message(FATAL_ERROR "Weft needs libcurl 7.85 or later, not ${curl_version}. ${remedy}")
     endif()
     cmake_path(GET WEFT_jansson_LIBRARY PARENT_PATH dependencies)
-elseif(WEFT_WEBGPU)
-    set(dependencies ${WEFT_WEBGPU}/lib)
 else()
     cmake_path(GET WEFT_wgpu_native_LIBRARY PARENT_PATH dependencies)
 endif()
@@ -124,13 +106,9 @@ endif()
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     # A linker with a sysroot, such as conda's, does not follow a library's own RPATH.
     set(CMAKE_BUILD_RPATH ${dependencies})
-    if(WEFT_WEBGPU)
-        list(PREPEND CMAKE_BUILD_RPATH ${WEFT_WEBGPU}/lib)
-    endif()
-    list(JOIN CMAKE_BUILD_RPATH : folders)
-    target_link_options(weft_settings INTERFACE LINKER:-rpath-link,${folders})
-    if(WEFT_WEBGPU OR WEFT_SANITIZE)
-        # Only a program's own RPATH leads another library's dlopen, or ASan's, to the loader.
+    target_link_options(weft_settings INTERFACE LINKER:-rpath-link,${dependencies})
+    if(WEFT_SANITIZE)
+        # Only a program's own RPATH leads ASan's dlopen to the loader.
         target_link_options(weft_settings INTERFACE LINKER:--disable-new-dtags)
     endif()
 endif()

@@ -24,9 +24,8 @@ else()
 endif()
 
 # A program that shares its device with Weft must use the same WebGPU library.
-if(webgpu_kind MATCHES "^wgpu")
-    file(GLOB headers
-        ${WEFT_wgpu_native_INCLUDE}/w*gpu.h ${WEFT_wgpu_native_INCLUDE}/webgpu/w*gpu.h)
+if(NOT WEFT_PARTS STREQUAL "dxbc")
+    file(GLOB headers ${WEFT_wgpu_native_INCLUDE}/w*gpu.h)
     install(FILES ${headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft/webgpu)
     target_include_directories(weft_webgpu SYSTEM INTERFACE
         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/weft/webgpu>)

@@ -1,17 +1,11 @@
 # Each example is one file, and becomes build/examples/<name>.
 file(GLOB examples CONFIGURE_DEPENDS *.c)
-if(WEFT_WEBGPU)
-    # It includes the default library's header.
-    list(FILTER examples EXCLUDE REGEX frame_loop)
-endif()
 foreach(source ${examples})
     cmake_path(GET source STEM name)
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE weft_io_shared weft_settings)
 endforeach()
-if(TARGET frame_loop)
-    target_link_libraries(frame_loop PRIVATE weft_webgpu)
-endif()
+target_link_libraries(frame_loop PRIVATE weft_webgpu)
 
 # A test that runs an example, whose output must match. tests/blas and tests/ocr run their own.
 function(example_prints name pattern)
@@ -26,7 +20,5 @@ if(WEFT_TESTS)
     example_prints(addition "right: (99[0-9]|1000) of 1000 unseen sums.*ones [|] +[0-9]")
     example_prints(classify_images "3[0-2] of 32 new")
     example_prints(custom_kernel "cubes: 1 8 27 64.*slopes: 3 12 27 48")
-    if(TARGET frame_loop)
-        example_prints(frame_loop "reading 3: brightness 0[.][3-6]")
-    endif()
+    example_prints(frame_loop "reading 3: brightness 0[.][3-6]")
 endif()

@@ -21,7 +21,7 @@ ASYNCIFY := wasm-opt --enable-bulk-memory --enable-sign-ext --enable-nontrapping
     --pass-arg=asyncify-removelist@$(NEVER_WAITING)
 
 HEADERS := $(filter-out %/io.h %/cblas.h %/sites.h,$(wildcard ../include/weft/*.h))
-NATIVE_ONLY := io blas/cblas wgsl device/webgpu device/vulkan
+NATIVE_ONLY := io blas/cblas wgsl device/native device/webgpu device/vulkan
 SOURCES := $(filter-out $(foreach folder,$(NATIVE_ONLY),../src/$(folder)/%), \
     $(shell find ../src -name '*.c'))
 OBJECTS := $(SOURCES:../%.c=build/%.o)

@@ -6,7 +6,6 @@ TOOLS_READY := $(call stamp,.deps/build,environment.yml)
 PEERS_READY := $(call stamp,.deps/test,environment-test.yml)
 DAWN_READY := $(call stamp,tests/dawn/node_modules,tests/dawn/package.json)
 BLAS_READY := $(call stamp,.deps/blas,tests/blas/environment.yml)
-WEBGPU_READY := $(call stamp,.deps/webgpu,tests/webgpu/requirements.txt)
 WEB_READY := $(call stamp,.deps/web,js/environment.yml)
 JS_READY := $(call stamp,js/node_modules,js/package.json)
 MPI_READY := $(call stamp,.deps/mpi,tests/mpi/environment.yml)
@@ -32,12 +31,6 @@ $(ONNX_MODELS): | $(PEERS_READY)
 
 $(BENCH_READY): | $(PEERS_READY)
 	cd bench/peers && PATH="$(PEERS)/bin:$$PATH" npm install --no-audit --no-fund
-	touch $@
-
-$(WEBGPU_READY): | $(PEERS_READY)
-	"$(PEERS)/bin/python" -m pip install --quiet --no-deps --only-binary=:all: --upgrade \
-	    --target $(@D)/wheels -r tests/webgpu/requirements.txt
-	"$(PEERS)/bin/python" tests/webgpu/unpack.py $(@D)
 	touch $@
 
 $(JS_READY): | $(WEB_READY)

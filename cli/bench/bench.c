@@ -87,7 +87,8 @@ static weft_status report(const request *job, const workload *row, const cli_tri
 static void announce(const cli_adapter *adapter) {
     const weft_device_info *info = weft_device_describe(adapter->device);
     cli_adapter_announce(adapter);
-    fprintf(stderr, "WebGPU: %s, %s, with %d tunings\n", info->library,
+    fprintf(stderr, "Backend: %s through %s, %s, with %d tunings\n",
+            weft_backend_name(info->backend_id), info->library,
             info->unchecked ? "unchecked" : "checked", weft_tunings_count(adapter->device));
 }
 

@@ -31,15 +31,29 @@ typedef enum weft_feature {
     WEFT_FEATURE_F16 = 1 << 1,
     WEFT_FEATURE_F64 = 1 << 2,
     WEFT_FEATURE_TIMESTAMPS = 1 << 3,
-    /* Subgroup matrices that multiply f16 and sum in f32, with subgroups of one known size. */
-    WEFT_FEATURE_MATRIX_UNITS = 1 << 4
+    /* Tensor cores: cooperative matrices that multiply f16 and sum in f32, with subgroups of one
+     * known size. The three after it come only with it. */
+    WEFT_FEATURE_MATRIX_UNITS = 1 << 4,
+    WEFT_FEATURE_BF16 = 1 << 5,            /* they multiply bf16 too */
+    WEFT_FEATURE_MATRIX_ELEMENTS = 1 << 6, /* a thread can reach its share of their elements */
+    WEFT_FEATURE_MATRIX_MATH = 1 << 7      /* a result can be reduced, or become an operand */
 } weft_feature;
+
+/* What runs the kernels. */
+typedef enum weft_backend {
+    WEFT_BACKEND_DEFAULT, /* Vulkan, unless only WebGPU has a GPU */
+    WEFT_BACKEND_VULKAN,
+    WEFT_BACKEND_WEBGPU
+} weft_backend;
+
+/* "default", "vulkan" or "webgpu"; NULL for any other value. */
+WEFT_API const char *weft_backend_name(weft_backend backend);
 
 /* What a device offers. In a description that you write, a zero limit is WebGPU's default. */
 typedef struct weft_device_info {
     const char *name;
     const char *driver;
-    const char *backend; /* "Vulkan", "Metal", "D3D12" ... */
+    const char *backend; /* the driver's interface: "Vulkan", "Metal", "D3D12" ... */
     weft_device_kind kind;
     uint32_t features; /* weft_feature bits */
     uint64_t max_buffer_bytes;
@@ -48,14 +62,20 @@ typedef struct weft_device_info {
     uint32_t max_workgroup_bytes;
     uint32_t max_workgroup_threads;
     const char *unusable; /* why Weft refuses this adapter, or NULL */
-    /* With WEFT_FEATURE_MATRIX_UNITS: the threads of a subgroup, and the side of its matrices. */
+    /* With WEFT_FEATURE_MATRIX_UNITS: the threads of a subgroup, and the depth (k) of a product of
+     * its matrices. */
     uint32_t subgroup_size;
     uint32_t matrix_size;
-    const char *library; /* of WebGPU: "wgpu-native 27", "Dawn" ...; NULL if it is not known */
-    bool unchecked;      /* Weft's own kernels run without WebGPU's checks at run time */
+    /* What calls the driver: "Weft", "wgpu-native 27", "Dawn" ...; NULL if it is not known. */
+    const char *library;
+    bool unchecked; /* Weft's own kernels run without checks of their indices */
+    weft_backend backend_id;
+    /* The rows and columns of that product's result; 0 stands for matrix_size. */
+    uint32_t matrix_rows, matrix_columns;
 } weft_device_info;
 
-/* Calls `visit` for each adapter, in order of preference. `info` lasts for that call. */
+/* Calls `visit` for each adapter on each backend, in order of preference. `info` lasts for that
+ * call. */
 WEFT_API weft_status weft_list_adapters(void (*visit)(const weft_device_info *info, void *user),
                                         void *user);
 
@@ -63,6 +83,15 @@ typedef enum weft_power {
     WEFT_HIGH_PERFORMANCE, /* a discrete GPU first */
     WEFT_LOW_POWER         /* an integrated GPU first */
 } weft_power;
+
+/* A place for compiled pipelines, so that a later process starts sooner. weft/io.h has one on the
+ * disk. Several threads call it at once. It may lose or damage an entry, which is then compiled
+ * again. */
+typedef struct weft_pipeline_store {
+    void *(*load)(uint64_t key, size_t *size, void *user); /* from malloc; NULL if it has none */
+    void (*save)(uint64_t key, const void *bytes, size_t size, void *user);
+    void *user;
+} weft_pipeline_store;
 
 typedef struct weft_device_options {
     /* Part of an adapter's name in any letter case, or "high-performance" or "low-power". The
@@ -79,14 +108,15 @@ typedef struct weft_device_options {
     /* Sees the WGSL of each kernel before it is first compiled. */
     void (*on_kernel)(const char *name, const char *wgsl, void *user);
     void *user;
-    /* On Dawn, drop the checks of array bounds and the clearing of workgroup memory; so does
-     * WEFT_UNCHECKED=1. They hold for a whole device, so it then refuses custom kernels. On
-     * wgpu-native it changes nothing: version 29 always drops the checks for Weft's kernels alone,
-     * and version 27 cannot. */
+    /* Under Node, have Dawn drop the checks of array bounds and the clearing of workgroup memory.
+     * They hold for a whole device, so it then refuses custom kernels. Elsewhere it changes
+     * nothing: the Vulkan backend checks custom kernels alone, and wgpu-native checks all. */
     bool unchecked;
     /* Chooses among adapters that suit equally well, counting round from 0, so that processes on
      * one machine can take a GPU each. */
     unsigned turn;
+    weft_backend backend;                 /* the default is $WEFT_BACKEND, if that is set */
+    const weft_pipeline_store *pipelines; /* for the Vulkan backend; may be NULL */
 } weft_device_options;
 
 /* Opens the adapter that the options choose. With none that suits, it is WEFT_ERROR_NO_DEVICE. */

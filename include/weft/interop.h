@@ -29,7 +29,10 @@ WEFT_API weft_status weft_buffer_wrap(weft_device *device, struct WGPUBufferImpl
                                       weft_buffer **buffer);
 
 /* The handles behind Weft's objects. No reference is added. Once you have the device's, Weft holds
- * back no run, as on a device of yours. */
+ * back no run, as on a device of yours.
+ *
+ * Only the WebGPU backend has them. A device for which no backend was named moves there if you ask
+ * for its handle before you use it. Otherwise these give NULL, and weft_last_error says why. */
 WEFT_API struct WGPUDeviceImpl *weft_device_handle(const weft_device *device);
 WEFT_API struct WGPUBufferImpl *weft_buffer_handle(const weft_buffer *buffer);
 

@@ -44,6 +44,10 @@ WEFT_API void weft_watch_reads(weft_status (*on_read)(const char *path, void *us
 WEFT_API weft_status weft_tunings_load(weft_device *device);
 WEFT_API weft_status weft_tunings_store(weft_device *device);
 
+/* For weft_device_options.pipelines: the folder `pipelines` of the same cache. An entry that has
+ * not been used for 30 days goes. */
+WEFT_API const weft_pipeline_store *weft_pipeline_cache(void);
+
 /* ---- Language models in folders ---- */
 
 typedef enum weft_lm_weights {

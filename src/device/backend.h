@@ -1,4 +1,5 @@
-/* The narrow interface to a WebGPU implementation. wgpu_*.c implement it on webgpu.h.
+/* The narrow interface to a backend. Natively, native/ sends each call on to vulkan/ or webgpu/. In
+ * JavaScript the package implements it.
  *
  * Callers have checked sizes, offsets and limits. Only wf_backend_wait, wf_backend_compile and
  * wf_backend_time block. */
@@ -10,7 +11,7 @@
 typedef struct wf_backend wf_backend;
 typedef struct wf_pipeline wf_pipeline;
 typedef struct wf_bind_group wf_bind_group;
-typedef struct WGPUBufferImpl wf_backend_buffer;
+typedef struct wf_backend_buffer wf_backend_buffer;
 
 enum {
     WF_MAX_BINDINGS = 32,
@@ -25,7 +26,7 @@ typedef enum wf_access {
     WF_UNIFORM
 } wf_access;
 
-/* A compute shader in standard WGSL, with bindings 0 to binding_count - 1 of group 0. */
+/* A compute shader in WGSL, with bindings 0 to binding_count - 1 of group 0. */
 typedef struct wf_shader {
     const char *name;
     const char *wgsl;
@@ -49,18 +50,17 @@ typedef struct wf_dispatch {
     double work; /* about how many arithmetic operations it takes as long as */
 } wf_dispatch;
 
-/* Uses `name`, which may be NULL, `power`, `baseline` and `unchecked` as they stand: the caller has
- * read the environment. */
+/* Uses the options as they stand: the caller has read the environment. */
 weft_status wf_backend_open(const weft_device_options *options, wf_backend **result);
 void wf_backend_close(wf_backend *backend);
 const weft_device_info *wf_backend_info(const wf_backend *backend);
 
-/* How much memory this process can have; UINT64_MAX if that is not known. */
+/* How much more memory this process can have; UINT64_MAX if that is not known. */
 uint64_t wf_backend_host_memory(void);
 
 weft_status wf_backend_create_buffer(wf_backend *backend, uint64_t size,
                                      wf_backend_buffer **buffer);
-void wf_backend_release_buffer(wf_backend_buffer *buffer);
+void wf_backend_release_buffer(wf_backend *backend, wf_backend_buffer *buffer);
 weft_status wf_backend_write(wf_backend *backend, wf_backend_range to, const void *data);
 weft_status wf_backend_copy(wf_backend *backend, wf_backend_range to, wf_backend_range from);
 
@@ -70,11 +70,11 @@ weft_status wf_backend_read(wf_backend *backend, wf_backend_range from, void *da
 /* Compiles the shaders side by side: all of them, or after an error none. */
 weft_status wf_backend_compile(wf_backend *backend, const wf_shader *shaders, int count,
                                wf_pipeline **pipelines);
-void wf_backend_release_pipeline(wf_pipeline *pipeline);
+void wf_backend_release_pipeline(wf_backend *backend, wf_pipeline *pipeline);
 
-weft_status wf_backend_bind(wf_backend *backend, const wf_pipeline *pipeline,
+weft_status wf_backend_bind(wf_backend *backend, wf_pipeline *pipeline,
                             const wf_backend_range *ranges, int count, wf_bind_group **group);
-void wf_backend_release_bind_group(wf_bind_group *group);
+void wf_backend_release_bind_group(wf_backend *backend, wf_bind_group *group);
 
 /* Queues the dispatches, in order. Short ones may be held back until the next read, wait
  * or poll, to share it with those that follow. */

@@ -61,7 +61,7 @@ void weft_buffer_destroy(weft_buffer *buffer) {
     if (!buffer)
         return;
     buffer->device->usage.bytes -= buffer->charged;
-    wf_backend_release_buffer(buffer->handle);
+    wf_backend_release_buffer(buffer->device->backend, buffer->handle);
     free(buffer);
 }
 
@@ -115,7 +115,8 @@ weft_status weft_buffer_fetch(weft_buffer *buffer, uint64_t offset, void *data, 
             buffer->device->backend, share_of(buffer, offset, size, done), (char *)data + done);
         if (status != WEFT_OK) {
             /* The caller may free `data` now, so no read under way may arrive later. */
-            weft_device_wait(buffer->device);
+            bool idle;
+            (void)wf_backend_wait(buffer->device->backend, true, &idle);
             return status;
         }
     }
@@ -125,7 +126,8 @@ weft_status weft_buffer_fetch(weft_buffer *buffer, uint64_t offset, void *data, 
 weft_status weft_buffer_read(weft_buffer *buffer, uint64_t offset, void *data, size_t size) {
     WF_REQUIRE(buffer);
     WF_TRY(weft_buffer_fetch(buffer, offset, data, size));
-    return weft_device_wait(buffer->device);
+    bool idle;
+    return wf_backend_wait(buffer->device->backend, true, &idle);
 }
 
 weft_status weft_buffer_copy(weft_buffer *to, uint64_t to_offset, weft_buffer *from,

@@ -5,15 +5,6 @@
 
 #include "base/size.h"
 
-/* What WebGPU guarantees. */
-static const weft_device_info default_limits = {
-    .max_buffer_bytes = 256 * WF_MIB,
-    .max_binding_bytes = 128 * WF_MIB,
-    .max_storage_buffers = 8,
-    .max_workgroup_bytes = 16 * WF_KIB,
-    .max_workgroup_threads = 256,
-};
-
 /* Display drivers reset a GPU after about two seconds. Each bound is well under one second for a
  * slow device of its class. */
 static const double most_work_in_a_submit[] = {
@@ -21,43 +12,6 @@ static const double most_work_in_a_submit[] = {
     [WF_CLASS_DISCRETE] = 2e12,
     [WF_CLASS_CPU] = 1e18,
 };
-
-static int64_t limit_or_default(uint64_t limit, uint64_t standard, int64_t most) {
-    uint64_t chosen = limit ? limit : standard;
-    return chosen < (uint64_t)most ? (int64_t)chosen : most;
-}
-
-/* A CPU adapter only imitates tensor cores, and takes a second to compile each kernel for them. */
-static bool has_usable_tensor_cores(const weft_device_info *info) {
-    return info->features & WEFT_FEATURE_MATRIX_UNITS && info->kind != WEFT_DEVICE_CPU &&
-           (info->matrix_size == 8 || info->matrix_size == 16) &&
-           info->subgroup_size >= info->matrix_size && info->subgroup_size <= WF_WIDEST_SUBGROUP;
-}
-
-wf_target wf_target_of(const weft_device_info *info) {
-    if (!info)
-        info = &default_limits;
-    wf_target target = {
-        .features = info->features,
-        .max_binding_bytes = wf_min(
-            limit_or_default(info->max_binding_bytes, default_limits.max_binding_bytes, INT32_MAX),
-            limit_or_default(info->max_buffer_bytes, default_limits.max_buffer_bytes, INT32_MAX)),
-        /* One binding is left for the uniforms. */
-        .max_storage_buffers = (int)limit_or_default(
-            info->max_storage_buffers, default_limits.max_storage_buffers, WF_MAX_BINDINGS - 1),
-        .max_workgroup_bytes = (int)limit_or_default(info->max_workgroup_bytes,
-                                                     default_limits.max_workgroup_bytes, INT32_MAX),
-    };
-    if (has_usable_tensor_cores(info)) {
-        target.subgroup_size = (int)info->subgroup_size;
-        target.matrix_size = (int)info->matrix_size;
-    }
-    if (info->kind == WEFT_DEVICE_DISCRETE)
-        target.device_class = WF_CLASS_DISCRETE;
-    else if (info->kind == WEFT_DEVICE_CPU)
-        target.device_class = WF_CLASS_CPU;
-    return target;
-}
 
 static const char *setting(const char *name) {
     const char *value = getenv(name);
@@ -91,41 +45,58 @@ static weft_status choose_budget(const weft_device *device, uint64_t wanted, uin
     return WEFT_OK;
 }
 
-static void keep_to_baseline(weft_device *device) {
-    weft_device_info *info = &device->info;
-    info->features = 0;
-    info->max_buffer_bytes = default_limits.max_buffer_bytes;
-    info->max_binding_bytes = default_limits.max_binding_bytes;
-    info->max_storage_buffers = default_limits.max_storage_buffers;
-    info->max_workgroup_bytes = default_limits.max_workgroup_bytes;
-    info->max_workgroup_threads = default_limits.max_workgroup_threads;
-    device->target = wf_target_of(NULL);
+void wf_device_adopt(weft_device *device, wf_backend *backend) {
+    if (device->backend)
+        wf_backend_close(device->backend);
+    device->backend = backend;
+    device->info = *wf_backend_info(backend);
+    bool baseline = wants_baseline(&device->options);
+    if (baseline)
+        wf_keep_to_baseline(&device->info);
+    device->target = wf_target_of(baseline ? NULL : &device->info);
+    device->target.tile_choices = &device->tile_choices;
 }
 
 weft_status wf_device_create(wf_backend *backend, const weft_device_options *options,
                              weft_device **result) {
-    const weft_device_options given = options ? *options : (weft_device_options){0};
     weft_device *device = calloc(1, sizeof *device);
     if (!device) {
         wf_backend_close(backend);
         return wf_fail_memory();
     }
-    device->backend = backend;
-    device->info = *wf_backend_info(backend);
-    device->target = wf_target_of(&device->info);
-    device->on_kernel = given.on_kernel;
-    device->user = given.user;
+    if (options)
+        device->options = *options;
+    device->options.name = NULL;
     device->pipelines.most_idle = WF_MOST_IDLE_PIPELINES;
-    if (wants_baseline(&given))
-        keep_to_baseline(device);
-    device->target.tile_choices = &device->tile_choices;
-    weft_status status = choose_budget(device, given.memory_budget, &device->usage.budget);
+    wf_device_adopt(device, backend);
+    weft_status status =
+        choose_budget(device, device->options.memory_budget, &device->usage.budget);
     if (status != WEFT_OK) {
         weft_device_close(device);
         return status;
     }
     *result = device;
     return WEFT_OK;
+}
+
+const char *weft_backend_name(weft_backend backend) {
+    static const char *const names[] = {[WEFT_BACKEND_DEFAULT] = "default",
+                                        [WEFT_BACKEND_VULKAN] = "vulkan",
+                                        [WEFT_BACKEND_WEBGPU] = "webgpu"};
+    return (size_t)backend < WF_COUNT(names) ? names[backend] : NULL;
+}
+
+static weft_status choose_backend(weft_backend *backend) {
+    if (!weft_backend_name(*backend))
+        return wf_fail(WEFT_ERROR_ARGUMENT, "weft_device_open: there is no backend %d", *backend);
+    const char *wanted = setting("WEFT_BACKEND");
+    if (*backend != WEFT_BACKEND_DEFAULT || !wanted)
+        return WEFT_OK;
+    for (const char *name; (name = weft_backend_name(*backend)); ++*backend)
+        if (strcmp(name, wanted) == 0)
+            return WEFT_OK;
+    return wf_fail(WEFT_ERROR_ARGUMENT, "WEFT_BACKEND must be vulkan or webgpu, not \"%s\"",
+                   wanted);
 }
 
 weft_status weft_device_open(const weft_device_options *options, weft_device **device) {
@@ -140,6 +111,7 @@ weft_status weft_device_open(const weft_device_options *options, weft_device **d
     given.name = name;
     given.baseline = wants_baseline(&given);
     given.unchecked = given.unchecked || is_set("WEFT_UNCHECKED");
+    WF_TRY(choose_backend(&given.backend));
     wf_backend *backend;
     WF_TRY(wf_backend_open(&given, &backend));
     return wf_device_create(backend, &given, device);

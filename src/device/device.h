@@ -5,33 +5,9 @@
 
 #include "base/arena.h"
 #include "device/backend.h"
-#include "device/tile_choices.h"
-#include "weft/plan.h"
-
-/* Which tiles suit a device. */
-typedef enum wf_device_class {
-    WF_CLASS_PORTABLE, /* any GPU, within the default limits */
-    WF_CLASS_DISCRETE,
-    WF_CLASS_CPU
-} wf_device_class;
-
-/* All that the compiler knows of a device. */
-typedef struct wf_target {
-    wf_device_class device_class;
-    uint32_t features;
-    int64_t max_binding_bytes;
-    int max_storage_buffers;
-    int max_workgroup_bytes;
-    int subgroup_size, matrix_size;      /* 0 without tensor cores */
-    weft_precision precision;            /* of the plan in hand */
-    const wf_tile_choices *tile_choices; /* NULL with no device */
-} wf_target;
-
-/* Zero limits, and NULL, stand for WebGPU's defaults. */
-wf_target wf_target_of(const weft_device_info *info);
+#include "device/target.h"
 
 enum {
-    WF_WIDEST_SUBGROUP = 64, /* with tensor cores; four of them are a workgroup */
     WF_PIPELINE_BUCKETS = 1024,
     WF_MOST_IDLE_PIPELINES = 1024
 };
@@ -54,8 +30,7 @@ struct weft_device {
     weft_device_info info;
     wf_target target;
     weft_device_usage usage;
-    void (*on_kernel)(const char *name, const char *wgsl, void *user);
-    void *user;
+    weft_device_options options; /* as it was opened, but for the name */
 
     wf_uniforms uniforms;
     wf_tile_choices tile_choices;
@@ -79,6 +54,9 @@ typedef struct wf_range {
 weft_status wf_device_create(wf_backend *backend, const weft_device_options *options,
                              weft_device **result);
 
+/* Has an unused device go on with another backend, which it takes over. */
+void wf_device_adopt(weft_device *device, wf_backend *backend);
+
 /* Fails unless `bytes` more fit in the budget. `what` names them in the message. */
 weft_status wf_device_check_budget(const weft_device *device, uint64_t bytes, const char *what);
 
@@ -91,9 +69,8 @@ void wf_device_let_go(weft_device *device, const wf_shader *shaders, int count);
 void wf_device_release_pipelines(weft_device *device);
 
 /* Checks the ranges, one for each binding of the shader, and makes their bind group. */
-weft_status wf_device_bind(weft_device *device, const wf_shader *shader,
-                           const wf_pipeline *pipeline, const wf_range *ranges,
-                           wf_bind_group **group);
+weft_status wf_device_bind(weft_device *device, const wf_shader *shader, wf_pipeline *pipeline,
+                           const wf_range *ranges, wf_bind_group **group);
 
 /* Queues the dispatches as one submit, or as several if a display driver might take one for a
  * hang. */

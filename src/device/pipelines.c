@@ -44,11 +44,11 @@ static cached *create_entry(const wf_shader *shader) {
     return entry;
 }
 
-static void remove_entry(cached **link) {
+static void remove_entry(weft_device *device, cached **link) {
     cached *entry = *link;
     *link = entry->next;
     if (entry->pipeline)
-        wf_backend_release_pipeline(entry->pipeline);
+        wf_backend_release_pipeline(device->backend, entry->pipeline);
     free(entry);
 }
 
@@ -64,14 +64,15 @@ static cached *hold(wf_pipeline_cache *cache, const wf_shader *shader) {
     return *link;
 }
 
-static void remove_longest_idle(wf_pipeline_cache *cache) {
+static void remove_longest_idle(weft_device *device) {
+    wf_pipeline_cache *cache = &device->pipelines;
     cached **oldest = NULL;
     for (int i = 0; i < WF_PIPELINE_BUCKETS; i++)
         for (cached **link = &cache->buckets[i]; *link; link = &(*link)->next)
             if ((*link)->holders == 0 && (!oldest || (*link)->idle_since < (*oldest)->idle_since))
                 oldest = link;
     if (oldest)
-        remove_entry(oldest);
+        remove_entry(device, oldest);
 }
 
 void wf_device_let_go(weft_device *device, const wf_shader *shaders, int count) {
@@ -84,10 +85,10 @@ void wf_device_let_go(weft_device *device, const wf_shader *shaders, int count) 
         if ((*link)->pipeline)
             cache->idle++;
         else
-            remove_entry(link);
+            remove_entry(device, link);
     }
     for (; cache->idle > cache->most_idle; cache->idle--)
-        remove_longest_idle(cache);
+        remove_longest_idle(device);
 }
 
 /* Compiles each distinct shader whose entry has no pipeline. */
@@ -105,8 +106,8 @@ static weft_status compile_missing(weft_device *device, const wf_shader *shaders
         entries[i]->queued = true;
         owners[missing] = entries[i];
         batch[missing++] = shaders[i];
-        if (device->on_kernel)
-            device->on_kernel(shaders[i].name, shaders[i].wgsl, device->user);
+        if (device->options.on_kernel)
+            device->options.on_kernel(shaders[i].name, shaders[i].wgsl, device->options.user);
     }
     weft_status status =
         missing > 0 ? wf_backend_compile(device->backend, batch, missing, compiled) : WEFT_OK;
@@ -141,7 +142,7 @@ weft_status wf_device_pipelines(weft_device *device, const wf_shader *shaders, i
 void wf_device_release_pipelines(weft_device *device) {
     for (int i = 0; i < WF_PIPELINE_BUCKETS; i++)
         while (device->pipelines.buckets[i])
-            remove_entry(&device->pipelines.buckets[i]);
+            remove_entry(device, &device->pipelines.buckets[i]);
 }
 
 static weft_status check_range(const weft_device *device, const wf_shader *shader,
@@ -174,9 +175,8 @@ static weft_status check_range(const weft_device *device, const wf_shader *shade
     return WEFT_OK;
 }
 
-weft_status wf_device_bind(weft_device *device, const wf_shader *shader,
-                           const wf_pipeline *pipeline, const wf_range *ranges,
-                           wf_bind_group **group) {
+weft_status wf_device_bind(weft_device *device, const wf_shader *shader, wf_pipeline *pipeline,
+                           const wf_range *ranges, wf_bind_group **group) {
     wf_backend_range checked[WF_MAX_BINDINGS];
     for (int i = 0; i < shader->binding_count; i++) {
         WF_TRY(check_range(device, shader, ranges, i));

@@ -5,7 +5,7 @@ enum {
 };
 
 void wf_declare_matrices(wf_kernel *kernel, int size) {
-    int side = kernel->target->matrix_size;
+    int side = kernel->target->matrix.k;
     kernel->uses_f16 = true;
     kernel->uses_matrices = true;
     wf_line(kernel, "alias Left = subgroup_matrix_left<f16, %d, %d>;", side, side);

@@ -30,7 +30,7 @@ static inline int wf_stage_size(const wf_stage *stage) {
 
 /* Whether a plan's products go through tensor cores. */
 static inline bool wf_uses_tensor_cores(const wf_target *target) {
-    return target->precision != WEFT_PRECISION_F32 && target->matrix_size > 0;
+    return target->precision != WEFT_PRECISION_F32 && target->matrix.k > 0;
 }
 
 /* Declares workgroup memory of `size` vec4u, and the types Left, Right and Sum. It must come before

@@ -93,7 +93,7 @@ static weft_status dispatch(weft_device *device, const wf_launch *launches,
         status = seconds ? wf_backend_time(device->backend, dispatches, count, seconds)
                          : wf_device_submit(device, dispatches, count);
     for (int i = 0; dispatches && i < count && dispatches[i].bind_group; i++)
-        wf_backend_release_bind_group(dispatches[i].bind_group);
+        wf_backend_release_bind_group(device->backend, dispatches[i].bind_group);
     wf_arena_free(&scratch);
     return status;
 }

@@ -83,7 +83,7 @@ void wf_program_unbind(weft_program *program, int buffer) {
         wf_bind_group **group = &program->dispatches[step].bind_group;
         for (int i = 0; i < launch->buffer_count && *group; i++) {
             if (launch->buffers[i] == buffer) {
-                wf_backend_release_bind_group(*group);
+                wf_backend_release_bind_group(program->device->backend, *group);
                 *group = NULL;
             }
         }

@@ -174,7 +174,8 @@ void weft_program_destroy(weft_program *program) {
         return;
     for (int i = 0; program->dispatches && i < program->plan->steps.count; i++)
         if (program->dispatches[i].bind_group)
-            wf_backend_release_bind_group(program->dispatches[i].bind_group);
+            wf_backend_release_bind_group(program->device->backend,
+                                          program->dispatches[i].bind_group);
     if (program->shaders)
         wf_device_let_go(program->device, program->shaders, program->plan->steps.count);
     for (int i = 0; program->own && i < program->plan->buffers.count; i++)

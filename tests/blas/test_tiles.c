@@ -44,8 +44,8 @@ static void rows_of_b_get_tiles_of_one_stage(void **state) {
     bench *self = *state;
     const int64_t depth = 28; /* a step and a part of one */
     self->device->target.device_class = WF_CLASS_DISCRETE;
-    save_kernel = self->device->on_kernel;
-    self->device->on_kernel = count_stages;
+    save_kernel = self->device->options.on_kernel;
+    self->device->options.on_kernel = count_stages;
     assert_int_equal(stages_of_product(self, WEFT_NO_TRANS, depth), 1);
     assert_int_equal(stages_of_product(self, WEFT_TRANS, depth), 2);
 }

@@ -5,11 +5,6 @@ add_executable(dxbc_assemble assemble.c)
 target_link_libraries(dxbc_assemble PRIVATE dxbc_assembler weft_file)
 cmake_language(DEFER DIRECTORY .. CALL add_dependencies growth_programs dxbc_assemble)
 
-if(webgpu_kind STREQUAL dawn)
-    message(STATUS "The DXBC tests are left out: their harness is written for wgpu-native")
-    return()
-endif()
-
 # The translator needs base alone, so its tests do not link the engine.
 add_library(dxbc_harness STATIC gpu_bindings.c gpu_device.c gpu_passes.c)
 target_link_libraries(dxbc_harness PUBLIC weft_dxbc weft_base weft_status weft_file weft_webgpu)

@@ -2,7 +2,7 @@
 #ifndef TESTS_DXBC_GPU_PARTS_H
 #define TESTS_DXBC_GPU_PARTS_H
 
-#include "device/webgpu/library.h"
+#include <wgpu.h>
 
 #include "gpu.h"
 

@@ -65,26 +65,14 @@ static void expect_refusal(weft_device *device, weft_custom_kernel kernel, weft_
     end_fixture(&test);
 }
 
-static bool is_dawn(const weft_device *device) {
-    return strcmp(weft_device_describe(device)->library, "Dawn") == 0;
-}
-
-/* Only Dawn drops the checks for a whole device. */
-static void no_custom_kernel_runs_unchecked(void **state) {
-    (void)state;
-    void *device = open_device((weft_device_options){.unchecked = true});
-    if (is_dawn(device))
-        expect_refusal(device, (weft_custom_kernel){NULL, powers, "cube"}, WEFT_ERROR_SHADER,
-                       "broken: an unchecked device runs only Weft's own kernels");
-    else
-        a_kernel_is_a_node_with_a_gradient(&device);
-    weft_device_close(device);
+static bool is_vulkan(const weft_device *device) {
+    return weft_device_describe(device)->backend_id == WEFT_BACKEND_VULKAN;
 }
 
 static void a_bad_shader_is_an_error_with_its_line_and_the_device_goes_on(void **state) {
     const weft_status shader = WEFT_ERROR_SHADER;
     expect_refusal(*state, (weft_custom_kernel){.wgsl = "\n\nfn main() { oops; }"}, shader, ":3:");
-    expect_refusal(*state, (weft_custom_kernel){.wgsl = "\nfn main() -> f32 { return true; }"},
+    expect_refusal(*state, (weft_custom_kernel){.wgsl = "\nfn one() -> f32 { return true; }\n" "@compute @workgroup_size(1) fn main() { _ = one(); }"},
                    shader, ":2:");
     expect_refusal(*state, (weft_custom_kernel){.wgsl = powers}, shader, "main");
     expect_refusal(*state,
@@ -94,14 +82,14 @@ static void a_bad_shader_is_an_error_with_its_line_and_the_device_goes_on(void *
                    (weft_custom_kernel){.wgsl =
                                             "@group(0) @binding(7) var<storage, read_write> y: f32;"
                                             "@compute @workgroup_size(1) fn main() { y = 1; }"},
-                   shader, is_dawn(*state) ? "@binding(7)" : "binding: 7");
+                   shader, is_vulkan(*state) ? "@binding(7)" : "binding: 7");
     expect_refusal(*state, (weft_custom_kernel){NULL, powers, "cube", {1, 65536}}, WEFT_ERROR_LIMIT,
                    "maxComputeWorkgroupsPerDimension");
     expect_refusal(*state, (weft_custom_kernel){0}, WEFT_ERROR_ARGUMENT, "broken: wgsl is NULL");
     a_kernel_is_a_node_with_a_gradient(state);
 }
 
-/* Only the dispatch shows this, and submitting it would abort. */
+/* On WebGPU only the dispatch shows this, and submitting it would abort. */
 static void a_buffer_smaller_than_the_shader_wants_is_an_error(void **state) {
     (void)state;
     weft_device *device = open_device((weft_device_options){0});
@@ -109,8 +97,12 @@ static void a_buffer_smaller_than_the_shader_wants_is_an_error(void **state) {
     const char *wgsl = "@group(0) @binding(2) var<storage, read_write> y: array<f32, 99>;"
                        "@compute @workgroup_size(1) fn main() { y[98] = 1; }";
     weft_output(cube(every_other(numbers(test.graph)), (weft_custom_kernel){"short", wgsl}), "y");
+    if (is_vulkan(device)) {
+        assert_fails(weft_program_create(test.graph, NULL, &test.program), WEFT_ERROR_ARGUMENT, "396");
+    } else {
     assert_ok(weft_program_create(test.graph, NULL, &test.program));
     assert_fails(weft_program_run(test.program), WEFT_ERROR_DEVICE, "396");
+    }
     end_fixture(&test);
     weft_device_close(device);
 }
@@ -128,7 +120,6 @@ static void a_missing_gradient_is_named(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_kernel_is_a_node_with_a_gradient),
-        cmocka_unit_test(no_custom_kernel_runs_unchecked),
         cmocka_unit_test(a_bad_shader_is_an_error_with_its_line_and_the_device_goes_on),
         cmocka_unit_test(a_buffer_smaller_than_the_shader_wants_is_an_error),
         cmocka_unit_test(a_missing_gradient_is_named),

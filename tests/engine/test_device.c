@@ -1,11 +1,14 @@
 /* Choosing a device, its buffers, its budget, and losing it. */
+#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/size.h"
-#include "device/webgpu/library.h"
+#include "device/webgpu/webgpu.h"
 #include "support/support.h"
 #include "weft/interop.h"
 
@@ -42,7 +45,8 @@ static void adapters_are_chosen_by_name_or_power(void **state) {
 
 static void the_baseline_has_default_limits_and_no_features(void **state) {
     (void)state;
-    weft_device *device = open_device((weft_device_options){.baseline = true});
+    weft_device *device =
+        open_device((weft_device_options){.baseline = true, .backend = WEFT_BACKEND_WEBGPU});
     /* The device itself is asked, so that the implementation holds the kernels to them too. */
     WGPULimits limits = {0};
     wgpuDeviceGetLimits(weft_device_handle(device), &limits);
@@ -158,7 +162,7 @@ static weft_status use(first_use kind, weft_device *device, fixture *test) {
 static void every_use_of_a_lost_device_is_an_error(void **state) {
     (void)state;
     for (int first = 0; first < USE_COUNT; first++) {
-        weft_device *device = open_device((weft_device_options){0});
+        weft_device *device = open_device((weft_device_options){.backend = WEFT_BACKEND_WEBGPU});
         fixture test = begin_fixture(device);
         weft_output(weft_neg(weft_input(test.graph, "x", WEFT_F32, WEFT_SCALAR)), "y");
         assert_ok(weft_program_create(test.graph, NULL, &test.program));
@@ -174,6 +178,36 @@ static void every_use_of_a_lost_device_is_an_error(void **state) {
         end_fixture(&test);
         weft_device_close(device);
     }
+}
+
+static void a_forked_child_gets_an_error_and_exits_cleanly(void **state) {
+    (void)state;
+    const int refused = 7;
+    weft_device *device = open_device((weft_device_options){0});
+    fixture test = begin_fixture(device);
+    weft_output(weft_neg(weft_input(test.graph, "x", WEFT_F32, WEFT_SCALAR)), "y");
+    assert_ok(weft_program_create(test.graph, NULL, &test.program));
+    assert_ok(use(WRITE, device, &test));
+    assert_ok(use(RUN, device, &test));
+    assert_ok(use(WAIT, device, &test));
+    fflush(NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        bool all = true;
+        for (int kind = 0; kind < USE_COUNT; kind++)
+            all = all && use((first_use)kind, device, &test) == WEFT_ERROR_DEVICE &&
+                  strstr(weft_last_error(), "fork");
+        end_fixture(&test);
+        weft_device_close(device);
+        exit(all ? refused : 1);
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFEXITED(status));
+    assert_int_equal(WEXITSTATUS(status), refused);
+    expect_floats(test.program, "y", (float[]){-1}, 1, 0);
+    end_fixture(&test);
+    weft_device_close(device);
 }
 
 /* Loaded anew each time, NVIDIA's driver would fail at the 31st. */
@@ -198,6 +232,7 @@ int main(void) {
         cmocka_unit_test(large_writes_land_in_order),
         cmocka_unit_test(a_plan_over_the_budget_allocates_nothing),
         cmocka_unit_test(every_use_of_a_lost_device_is_an_error),
+        cmocka_unit_test(a_forked_child_gets_an_error_and_exits_cleanly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -43,7 +43,7 @@ static void packed_halves_follow_f32(void **state) {
     way plain = {device->target};
     way fast = {device->target, mixed};
     fast.target.features &= ~(uint32_t)WEFT_FEATURE_F16;
-    fast.target.matrix_size = 0;
+    fast.target.matrix.k = 0;
     expect_ways_agree(device, trace_block, &aligned, fast, plain, "unpack_halves", TOLERANCE);
     expect_ways_agree(device, trace_block, &odd, fast, plain, "atomicOr", TOLERANCE);
 }
@@ -62,7 +62,7 @@ static void true_halves_follow_f32(void **state) {
         skip();
     }
     way fast = {device->target, mixed};
-    fast.target.matrix_size = 0;
+    fast.target.matrix.k = 0;
     compare_all(device, fast, "enable f16");
 }
 

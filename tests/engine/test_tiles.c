@@ -111,7 +111,7 @@ static void tensor_cores_multiply_with_every_tile(void **state) {
     weft_device *device = *state;
     use_tensor_cores(device);
     int count;
-    const wf_tile *tiles = wf_cooperative_tiles(device->target.matrix_size, &count);
+    const wf_tile *tiles = wf_cooperative_tiles(device->target.matrix.k, &count);
     try_tiles(device, tiles, count);
 }
 

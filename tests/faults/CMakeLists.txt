@@ -1,16 +1,19 @@
 # The linker sends Weft's calls of the allocator to faults.c. These programs also get an arena.c of
 # their own, in place of the archive's, in which each request takes a block.
-add_library(test_faults OBJECT faults.c blocks.c ${PROJECT_SOURCE_DIR}/src/base/arena.c)
+add_library(test_faults OBJECT faults.c blocks.c steady_vulkan.c
+    ${PROJECT_SOURCE_DIR}/src/base/arena.c)
 target_compile_definitions(test_faults PRIVATE WF_ARENA_BLOCK_SIZE=1 WF_FIRST_CAPACITY=1)
 target_link_libraries(test_faults PUBLIC test_support)
-foreach(function malloc calloc realloc strdup free)
+foreach(function malloc calloc realloc strdup free wf_wgsl_compile wf_vk_flush)
     target_link_options(test_faults INTERFACE LINKER:--wrap=${function})
 endforeach()
 
-# A program that links this has its calls of WebGPU go through device_faults.c.
+# A program that links this has its calls of the backends go through device_faults.c.
 add_library(test_device_faults OBJECT device_faults.c)
 target_link_libraries(test_device_faults PUBLIC test_support)
-target_link_options(test_device_faults INTERFACE LINKER:--wrap=wf_backend_time)
+foreach(function wf_backend_time wf_vk_allocate wf_vk_load_functions)
+    target_link_options(test_device_faults INTERFACE LINKER:--wrap=${function})
+endforeach()
 foreach(call DeviceCreateBuffer DevicePopErrorScope DeviceCreateBindGroup DeviceCreateShaderModule
         ComputePassEncoderDispatchWorkgroups CommandEncoderFinish QueueSubmit BufferMapAsync)
     target_link_options(test_device_faults INTERFACE LINKER:--wrap=wgpu${call})

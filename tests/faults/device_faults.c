@@ -1,7 +1,7 @@
 #include "faults/device_faults.h"
 
-#include "device/backend.h"
-#include "device/webgpu/library.h"
+#include "device/vulkan/vulkan.h"
+#include "device/webgpu/webgpu.h"
 
 static weft_status kind; /* of the sweep in progress */
 static WGPUDevice latest_device;
@@ -105,6 +105,54 @@ WGPUFuture __wrap_wgpuBufferMapAsync(WGPUBuffer buffer, WGPUMapMode mode, size_t
     const WGPUFuture future = __real_wgpuBufferMapAsync(buffer, mode, offset, size, info);
     maybe_lose();
     return future;
+}
+
+/* The Vulkan backend's buffers share allocations, so a fault strikes each span. */
+__typeof__(wf_vk_allocate) __real_wf_vk_allocate, __wrap_wf_vk_allocate;
+weft_status __wrap_wf_vk_allocate(wf_vulkan *backend, wf_vk_pool pool, uint64_t size,
+                                  wf_vk_span **span) {
+    if (kind != WEFT_OK && fault_is_due())
+        return wf_vk_check(backend,
+                           kind == WEFT_ERROR_MEMORY ? VK_ERROR_OUT_OF_DEVICE_MEMORY
+                                                     : VK_ERROR_DEVICE_LOST,
+                           "cannot create a buffer");
+    return __real_wf_vk_allocate(backend, pool, size, span);
+}
+
+static wf_vk_functions driver;
+
+static VkResult or_lost(VkResult result) {
+    return kind == WEFT_ERROR_DEVICE_LOST && fault_is_due() ? VK_ERROR_DEVICE_LOST : result;
+}
+
+static VkResult queue_submit(VkQueue queue, uint32_t count, const VkSubmitInfo2 *submits,
+                             VkFence fence) {
+    return or_lost(driver.QueueSubmit2(queue, count, submits, fence));
+}
+
+static VkResult wait_semaphores(VkDevice device, const VkSemaphoreWaitInfo *info, uint64_t time) {
+    return or_lost(driver.WaitSemaphores(device, info, time));
+}
+
+static VkResult get_counter(VkDevice device, VkSemaphore semaphore, uint64_t *value) {
+    return or_lost(driver.GetSemaphoreCounterValue(device, semaphore, value));
+}
+
+static VkResult end_commands(VkCommandBuffer commands) {
+    return or_lost(driver.EndCommandBuffer(commands));
+}
+
+__typeof__(wf_vk_load_functions) __real_wf_vk_load_functions, __wrap_wf_vk_load_functions;
+void __wrap_wf_vk_load_functions(const wf_vk_instance *instance, VkDevice device,
+                                 wf_vk_functions *vk) {
+    __real_wf_vk_load_functions(instance, device, vk);
+    if (kind != WEFT_ERROR_DEVICE_LOST)
+        return;
+    driver = *vk;
+    vk->QueueSubmit2 = queue_submit;
+    vk->WaitSemaphores = wait_semaphores;
+    vk->GetSemaphoreCounterValue = get_counter;
+    vk->EndCommandBuffer = end_commands;
 }
 
 /* With times that never change, the autotuner holds the same number of heats in each run. */

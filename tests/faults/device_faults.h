@@ -1,4 +1,4 @@
-/* Faults of the device, made between Weft and the real WebGPU library. */
+/* Faults of the device, made between Weft and the real Vulkan driver or WebGPU library. */
 #ifndef TESTS_FAULTS_DEVICE_FAULTS_H
 #define TESTS_FAULTS_DEVICE_FAULTS_H
 

@@ -1,1 +1,3 @@
 target_link_libraries(test_faults_engine_device PRIVATE test_device_faults)
+add_test(NAME faults_engine_device_webgpu COMMAND test_faults_engine_device)
+weft_on_device(faults_engine_device_webgpu ENVIRONMENT WEFT_BACKEND=webgpu)

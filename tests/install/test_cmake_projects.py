@@ -21,7 +21,6 @@ from as_a_user import (
     run_within,
 )
 
-WGPU_29 = ROOT / ".deps/webgpu/wgpu-29"
 ZIG = ROOT / ".deps/web/bin/zig"
 CMAKES_OWN_TARGETS = {"test", "edit_cache", "rebuild_cache"}
 PARTS = ("dxbc", "libweft_dxbc"), ("core", "libweft")
@@ -100,7 +99,7 @@ def test_the_translator_needs_only_libc(tmp_path):
 
 
 def test_the_core_needs_only_webgpu(tmp_path):
-    path = install_part(tmp_path, "-DWEFT_PARTS=core", f"-DWEFT_WEBGPU={WGPU_29}")
+    path = install_part(tmp_path, "-DWEFT_PARTS=core", f"-DCMAKE_PREFIX_PATH={TOOLS}")
     assert set(needed_by(tmp_path / "lib/libweft.so")) - LIBC == {"libwgpu_native.so"}
     run(CMAKE, "--install", tmp_path / "build", "--prefix", tmp_path, "--component", "runtime")
     assert [file.name for file in (tmp_path / "lib/weft").iterdir()] == ["libwgpu_native.so"]
@@ -112,6 +111,9 @@ def test_the_core_needs_only_webgpu(tmp_path):
     assert TRAINED in run(tmp_path / "fit", env={"LD_LIBRARY_PATH": str(tmp_path / "driver")})
 
 
+HEADERS = "wgpu_native", "vulkan_core", "spirv"
+
+
 def zig_settings(folder, system, *flags):
     """Leaves the scripts cc, ar and ranlib in the folder, and gives CMake's settings for them."""
     compiler = "cc", *flags, "-g0", "-fno-sanitize=all", "-Qunused-arguments"
@@ -119,12 +121,15 @@ def zig_settings(folder, system, *flags):
         command = shlex.join(["env", f"ZIG_GLOBAL_CACHE_DIR={folder}/cache", str(ZIG), *tool])
         (folder / tool[0]).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
         (folder / tool[0]).chmod(0o755)
+    (folder / "include").mkdir()
+    for name in "wgpu.h", "webgpu.h", "vulkan", "vk_video", "spirv":
+        (folder / "include" / name).symlink_to(TOOLS / "include" / name)
     return [
         f"-DCMAKE_SYSTEM_NAME={system}",
         f"-DCMAKE_C_COMPILER={folder}/cc",
         f"-DCMAKE_AR={folder}/ar",
         f"-DCMAKE_RANLIB={folder}/ranlib",
-        f"-DWEFT_WEBGPU={WGPU_29}",
+        *(f"-DWEFT_{name}_INCLUDE={folder}/include" for name in HEADERS),
         f"-DWEFT_wgpu_native_LIBRARY={folder}/libwgpu_native.a",
         "-DWEFT_WERROR=ON",
         "-DWEFT_INSTALL=OFF",
@@ -145,7 +150,7 @@ def test_both_parts_compile_for_windows(tmp_path):
 def test_both_parts_link_for_macos(tmp_path):
     """Empty functions stand in for wgpu-native, so any other missing symbol is an error."""
     settings = zig_settings(tmp_path, "Darwin", "-target", "aarch64-macos")
-    names = re.findall(r" T (wgpu\w+)", run("nm", "-D", WGPU_29 / "lib/libwgpu_native.so"))
+    names = re.findall(r" T (wgpu\w+)", run("nm", "-D", TOOLS / "lib/libwgpu_native.so"))
     (tmp_path / "wgpu.c").write_text("".join(f"void {name}(void) {{}}\n" for name in names))
     run("./cc", "-c", "wgpu.c", "-o", "wgpu.o", cwd=tmp_path)
     run("./ar", "rcs", "libwgpu_native.a", "wgpu.o", cwd=tmp_path)
@@ -159,7 +164,6 @@ def test_both_parts_link_for_macos(tmp_path):
     [
         (["-DWEFT_PARTS=engine"], "must be all, core or dxbc"),
         (["-DCMAKE_C_FLAGS=-D__STDC_NO_ATOMICS__"], "with all of C11"),
-        (["-DWEFT_WEBGPU=/nowhere"], "WEFT_WEBGPU is /nowhere"),
         (
             ["-DCMAKE_FIND_ROOT_PATH=/nowhere", "-DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY"],
             "libwgpu",

@@ -15,6 +15,6 @@ weft_on_device(ops)
 
 # On lavapipe these two are what runs the kernels that are meant for GPUs.
 add_test(NAME ops_baseline COMMAND test_ops fixed)
-weft_on_device(ops_baseline ENVIRONMENT WEFT_BASELINE=1)
+weft_on_device(ops_baseline ENVIRONMENT WEFT_BASELINE=1 WEFT_BACKEND=webgpu)
 add_test(NAME ops_split COMMAND test_ops split)
 weft_on_device(ops_split ENVIRONMENT WEFT_TEST_AS=discrete)

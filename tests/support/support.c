@@ -1,5 +1,6 @@
 #include "support/support.h"
 
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -44,11 +45,10 @@ static void save_kernel(const char *name, const char *wgsl, void *folder) {
 
 void use_tensor_cores(weft_device *device) {
     if (!(device->info.features & WEFT_FEATURE_MATRIX_UNITS)) {
-        print_message("skipped: this build of WebGPU has no tensor cores; one on Dawn has\n");
+        print_message("skipped: this device has no tensor cores\n");
         skip();
     }
-    device->target.subgroup_size = (int)device->info.subgroup_size;
-    device->target.matrix_size = (int)device->info.matrix_size;
+    wf_target_use_tensor_cores(&device->target, &device->info);
 }
 
 weft_device *open_device(weft_device_options options) {
@@ -56,6 +56,9 @@ weft_device *open_device(weft_device_options options) {
     options.on_kernel = options.user ? save_kernel : NULL;
     weft_device *device;
     assert_ok(weft_device_open(&options, &device));
+    /* The loader passes over a layer that it cannot find. */
+    if (getenv("WEFT_TEST_LAYER"))
+        assert_non_null(dlopen(getenv("WEFT_TEST_LAYER"), RTLD_LAZY | RTLD_NOLOAD));
     const char *role = getenv("WEFT_TEST_AS");
     if (role && strcmp(role, "discrete") == 0)
         device->target.device_class = WF_CLASS_DISCRETE;

@@ -94,6 +94,9 @@ export function describe(source: GPUAdapter | GPUDevice, info: AdapterDetails): 
     subgroupSize: side > 0 ? info.subgroupMinSize : 0,
     matrixSize: side,
     unchecked: false,
+    backendId: "webgpu",
+    matrixRows: side,
+    matrixColumns: side,
   };
 }
 
@@ -132,8 +135,10 @@ async function chooseAdapter(gpu: GPU, name: string, power: Power): Promise<GPUA
 export async function openDevice(
   requestGpu: RequestGpu,
   given: DawnToggles,
-  { name = "", power = "high-performance", baseline, unchecked }: DeviceOptions,
+  { name = "", power = "high-performance", baseline, unchecked, backend }: DeviceOptions,
 ): Promise<{ device: GPUDevice; info: DeviceInfo }> {
+  if (backend === "vulkan")
+    throw new WeftError("no-device", "JavaScript has the backend webgpu, and not vulkan");
   const toggles: DawnToggles = { ...(unchecked && NO_CHECKS), ...given };
   const { gpu, library } = await requestGpu(toggles);
   const isUnchecked = library === "Dawn" && UNCHECKING_TOGGLES.some((toggle) => toggles[toggle]);

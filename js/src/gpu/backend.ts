@@ -83,14 +83,16 @@ export class Backend {
       });
     const releasing =
       (work: (id: number) => unknown): Import =>
-      (id: number) =>
+      (_: number, id: number) =>
         void work(id);
     return {
       wf_backend_open: fallible((options, result) => {
         heap.setWord(result, 1);
         return this.open(readStruct(heap, "weft_device_options", options));
       }),
-      wf_backend_close: releasing(this.close.bind(this)),
+      wf_backend_close: () => {
+        this.close();
+      },
       wf_backend_info: () => this.info,
       wf_backend_host_memory: () => -1n,
       wf_backend_create_buffer: using(this.createBuffer.bind(this)),

@@ -18,7 +18,7 @@ typedef struct wf_read {
     bool answered, mapped;
 } wf_read;
 
-static weft_status create_buffer(wf_backend *backend, uint64_t size, WGPUBufferUsage usage,
+static weft_status create_buffer(wf_webgpu *backend, uint64_t size, WGPUBufferUsage usage,
                                  WGPUBuffer *result) {
     WF_TRY(wf_wgpu_begin(backend));
     WGPUBuffer buffer = wgpuDeviceCreateBuffer(
@@ -31,17 +31,22 @@ static weft_status create_buffer(wf_backend *backend, uint64_t size, WGPUBufferU
     return status;
 }
 
-weft_status wf_backend_create_buffer(wf_backend *backend, uint64_t size, WGPUBuffer *buffer) {
+weft_status wf_wgpu_create_buffer(void *self, uint64_t size, wf_backend_buffer **buffer) {
+    wf_webgpu *backend = self;
     /* Held commands keep released buffers alive. */
     WF_TRY(wf_wgpu_flush(backend));
-    return create_buffer(backend, size,
+    WGPUBuffer made;
+    WF_TRY(create_buffer(backend, size,
                          WGPUBufferUsage_Storage | WGPUBufferUsage_Uniform |
                              WGPUBufferUsage_CopySrc | WGPUBufferUsage_CopyDst,
-                         buffer);
+                         &made));
+    *buffer = (wf_backend_buffer *)made;
+    return WEFT_OK;
 }
 
-void wf_backend_release_buffer(WGPUBuffer buffer) {
-    wgpuBufferRelease(buffer);
+void wf_wgpu_release_buffer(void *self, wf_backend_buffer *buffer) {
+    (void)self;
+    wgpuBufferRelease((WGPUBuffer)buffer);
 }
 
 static void free_read(wf_read *read) {
@@ -59,7 +64,8 @@ static void on_mapped(WGPUMapAsyncStatus status, WGPUStringView message, void *r
     read->mapped = status == WGPUMapAsyncStatus_Success;
 }
 
-weft_status wf_backend_read(wf_backend *backend, wf_backend_range from, void *data) {
+weft_status wf_wgpu_read(void *self, wf_backend_range from, void *data) {
+    wf_webgpu *backend = self;
     wf_read *read = from.size <= SMALL_READ ? backend->spare : NULL;
     if (read)
         backend->spare = read->next;
@@ -74,7 +80,8 @@ weft_status wf_backend_read(wf_backend *backend, wf_backend_range from, void *da
         status = create_buffer(backend, (uint64_t)wf_max((int64_t)from.size, SMALL_READ),
                                WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst, &read->staging);
     if (status == WEFT_OK)
-        status = wf_backend_copy(backend, (wf_backend_range){read->staging, 0, from.size}, from);
+        status = wf_wgpu_copy(
+            backend, (wf_backend_range){(wf_backend_buffer *)read->staging, 0, from.size}, from);
     if (status == WEFT_OK)
         status = wf_wgpu_begin(backend);
     if (status != WEFT_OK) {
@@ -92,7 +99,7 @@ weft_status wf_backend_read(wf_backend *backend, wf_backend_range from, void *da
 
 /* Delivers the reads that have an answer. They go in the order in which they were asked for, so
  * that of two with one destination the later stands. */
-static void deliver_reads(wf_backend *backend) {
+static void deliver_reads(wf_webgpu *backend) {
     wf_read *answered = NULL;
     for (wf_read **link = &backend->reads; *link;) {
         wf_read *read = *link;
@@ -125,10 +132,11 @@ static void deliver_reads(wf_backend *backend) {
     }
 }
 
-weft_status wf_backend_wait(wf_backend *backend, bool block, bool *idle) {
+weft_status wf_wgpu_wait(void *self, bool block, bool *idle) {
+    wf_webgpu *backend = self;
     WF_TRY(wf_wgpu_flush(backend));
     WF_TRY(wf_wgpu_begin(backend));
-    bool drained = wf_wgpu_poll(backend, block);
+    bool drained = wgpuDevicePoll(backend->device, block, NULL);
     if (block || drained)
         backend->given_work = 0;
     /* A loss destroys even the buffers that did map, and reading one would abort. */
@@ -140,19 +148,18 @@ weft_status wf_backend_wait(wf_backend *backend, bool block, bool *idle) {
     return wf_wgpu_end(backend, WEFT_ERROR_DEVICE, "the device failed");
 }
 
-bool wf_backend_is_reading(const wf_backend *backend, const void *data, size_t size) {
-    for (const wf_read *read = backend->reads; read; read = read->next) {
-        uintptr_t start = (uintptr_t)read->destination;
-        if (start < (uintptr_t)data + size && (uintptr_t)data < start + read->size)
+bool wf_wgpu_is_reading(const void *self, const void *data, size_t size) {
+    const wf_webgpu *backend = self;
+    for (const wf_read *read = backend->reads; read; read = read->next)
+        if (wf_bytes_overlap(read->destination, read->size, data, size))
             return true;
-    }
     return false;
 }
 
-void wf_wgpu_release_reads(wf_backend *backend) {
+void wf_wgpu_release_reads(wf_webgpu *backend) {
     /* The callbacks of unanswered reads point to them, so let those run first. */
     if (backend->reads)
-        wf_wgpu_poll(backend, true);
+        wgpuDevicePoll(backend->device, true, NULL);
     wf_read *lists[] = {backend->reads, backend->spare};
     for (size_t i = 0; i < WF_COUNT(lists); i++) {
         while (lists[i]) {

@@ -10,7 +10,6 @@ static const WGPUErrorFilter filters[] = {WGPUErrorFilter_OutOfMemory, WGPUError
 
 typedef struct caught_error {
     WGPUErrorType type;
-    bool answered;
     char message[WF_MESSAGE_SIZE];
 } caught_error;
 
@@ -33,7 +32,7 @@ void wf_wgpu_copy_cause(WGPUStringView message, char line[WF_MESSAGE_SIZE]) {
 }
 
 /* Leaves the thread's last error alone, which a callback must: one runs even as a device closes. */
-static void note_failure(wf_backend *backend, weft_status status, const char *action,
+static void note_failure(wf_webgpu *backend, weft_status status, const char *action,
                          WGPUStringView cause) {
     if (backend->failure != WEFT_OK)
         return;
@@ -45,7 +44,7 @@ static void note_failure(wf_backend *backend, weft_status status, const char *ac
              room, line);
 }
 
-weft_status wf_wgpu_fail(wf_backend *backend, weft_status status, const char *action,
+weft_status wf_wgpu_fail(wf_webgpu *backend, weft_status status, const char *action,
                          WGPUStringView cause) {
     note_failure(backend, status, action, cause);
     return wf_fail(backend->failure, "%s", backend->failure_message);
@@ -67,7 +66,7 @@ static void on_uncaptured(const WGPUDevice *device, WGPUErrorType type, WGPUStri
     note_failure(backend, WEFT_ERROR_DEVICE, "the device failed", message);
 }
 
-void wf_wgpu_listen(wf_backend *backend, WGPUDeviceDescriptor *descriptor) {
+void wf_wgpu_listen(wf_webgpu *backend, WGPUDeviceDescriptor *descriptor) {
     descriptor->deviceLostCallbackInfo = (WGPUDeviceLostCallbackInfo){
         .mode = WGPUCallbackMode_AllowSpontaneous, .callback = on_lost, .userdata1 = backend};
     descriptor->uncapturedErrorCallbackInfo =
@@ -79,7 +78,6 @@ static void on_scope_end(WGPUPopErrorScopeStatus status, WGPUErrorType type, WGP
     (void)status;
     (void)unused;
     caught_error *error = result;
-    error->answered = true;
     /* Running out of memory is the cause of whatever else went wrong in the same scope. */
     if (type != WGPUErrorType_NoError && error->type != WGPUErrorType_OutOfMemory) {
         error->type = type;
@@ -87,7 +85,13 @@ static void on_scope_end(WGPUPopErrorScopeStatus status, WGPUErrorType type, WGP
     }
 }
 
-weft_status wf_wgpu_begin(wf_backend *backend) {
+/* A write reports a loss to the open scopes, even one of no bytes. */
+void wf_wgpu_touch(wf_webgpu *backend) {
+    const uint32_t nothing = 0;
+    wgpuQueueWriteBuffer(backend->queue, backend->staging, 0, &nothing, 0);
+}
+
+weft_status wf_wgpu_begin(wf_webgpu *backend) {
     if (backend->failure != WEFT_OK)
         return wf_fail(backend->failure, "%s", backend->failure_message);
     for (size_t i = 0; i < WF_COUNT(filters); i++)
@@ -95,18 +99,14 @@ weft_status wf_wgpu_begin(wf_backend *backend) {
     return WEFT_OK;
 }
 
-weft_status wf_wgpu_end(wf_backend *backend, weft_status invalid, const char *action) {
+weft_status wf_wgpu_end(wf_webgpu *backend, weft_status invalid, const char *action) {
     caught_error error;
     error.type = WGPUErrorType_NoError;
     WGPUPopErrorScopeCallbackInfo callback = {
         .mode = WGPUCallbackMode_AllowSpontaneous, .callback = on_scope_end, .userdata1 = &error};
-    for (size_t i = 0; i < WF_COUNT(filters); i++) {
-        error.answered = false;
-        WGPUFuture answer = wgpuDevicePopErrorScope(backend->device, callback);
-        /* Only a scope with a compilation under way answers late, so a step never waits here. */
-        if (!error.answered)
-            wf_wgpu_await(backend, answer);
-    }
+    /* wgpu-native answers at once. */
+    for (size_t i = 0; i < WF_COUNT(filters); i++)
+        wgpuDevicePopErrorScope(backend->device, callback);
     if (backend->failure != WEFT_OK)
         return wf_fail(backend->failure, "%s", backend->failure_message);
     if (error.type == WGPUErrorType_NoError)

@@ -47,8 +47,9 @@ void wf_cache_touch(const char *path) {
 }
 
 static bool is_ours(const char *name) {
-    static const char *const endings[] = {".tokens", ".json", ".tokens" WF_TEMPORARY_ENDING,
-                                          ".json" WF_TEMPORARY_ENDING};
+    static const char *const endings[] = {".tokens",   ".tokens" WF_TEMPORARY_ENDING,
+                                          ".json",     ".json" WF_TEMPORARY_ENDING,
+                                          ".pipeline", ".pipeline" WF_TEMPORARY_ENDING};
     for (size_t i = 0; i < WF_COUNT(endings); i++)
         if (strspn(name, "0123456789abcdef") == HASH_DIGITS &&
             strcmp(name + HASH_DIGITS, endings[i]) == 0)

@@ -30,13 +30,13 @@ typedef struct layout {
 
 static layout lay_out(const wf_target *target, const wf_flash *flash, int subgroups) {
     /* A thread takes at least one matrix's width of a row. */
-    int block = (int)wf_max(target->matrix_size, target->subgroup_size / STEP_MATRICES);
+    int block = (int)wf_max(target->matrix.k, target->subgroup_size / STEP_MATRICES);
     layout self = {.flash = flash,
-                   .unit = target->matrix_size,
+                   .unit = target->matrix.k,
                    .threads = subgroups * target->subgroup_size,
                    .block = block,
                    .rows = subgroups * block,
-                   .step = STEP_MATRICES * target->matrix_size};
+                   .step = STEP_MATRICES * target->matrix.k};
     self.pitch = self.step / WF_VECTOR + 1;
     for (int i = 0; i < 2; i++) {
         self.others[i] = (wf_stage){i ? "b" : "a", self.step, flash->widths[i], self.threads};
@@ -65,7 +65,7 @@ bool wf_flash_fits_cooperative(const wf_target *target, const int widths[2]) {
     if (!wf_uses_tensor_cores(target))
         return false;
     for (int i = 0; i < 2; i++)
-        if (widths[i] < target->matrix_size || widths[i] != wf_next_power_of_two(widths[i]))
+        if (widths[i] < target->matrix.k || widths[i] != wf_next_power_of_two(widths[i]))
             return false;
     const wf_flash largest = {.backward = true, .widths = {widths[0], widths[1]}};
     return fits(target, &largest, FEW_SUBGROUPS);

@@ -235,7 +235,7 @@ void wf_emit_cooperative_loop(wf_kernel *kernel, const wf_product *product, cons
     const loop self = {
         kernel,
         tile,
-        kernel->target->matrix_size,
+        kernel->target->matrix.k,
         {{a, "Left", "first_row", tile->thread_m, product->a_along_k, product->a_has_halves},
          {b, "Right", "first_column", tile->thread_n, product->b_along_k, product->b_has_halves,
           stages_of(tile) * wf_stage_size(&a)}},

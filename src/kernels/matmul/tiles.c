@@ -116,7 +116,7 @@ const wf_tile *wf_cooperative_tiles(int matrix_size, int *count) {
 }
 
 static const device_model *model_of(const wf_target *target) {
-    return wf_uses_tensor_cores(target) ? units_of(target->matrix_size)
+    return wf_uses_tensor_cores(target) ? units_of(target->matrix.k)
                                         : &models[target->device_class];
 }
 

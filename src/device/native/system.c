@@ -1,0 +1,102 @@
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
+#include "device/native/system.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#ifdef _WIN32
+#include <windows.h>
+#else
+#include <dlfcn.h>
+#endif
+
+#include "base/size.h"
+#ifdef __linux__
+#include "device/installed.h"
+#endif
+
+enum {
+    MOST_THREADS = 16
+};
+
+wf_function *wf_find_function(const char *library, const char *name) {
+#ifdef _WIN32
+    HMODULE loaded = LoadLibraryExA(library, NULL, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+    return loaded ? (wf_function *)GetProcAddress(loaded, name) : NULL;
+#else
+    void *loaded = dlopen(library, RTLD_NOW | RTLD_LOCAL);
+    return loaded ? __extension__(wf_function *) dlsym(loaded, name) : NULL;
+#endif
+}
+
+wf_function *wf_find_in_installed_lavapipe(const char *name) {
+#ifdef __linux__
+    char path[PATH_MAX];
+    wf_function *in_loader = wf_find_function("libvulkan.so.1", "vkGetInstanceProcAddr");
+    const void *loader = __extension__(void *) in_loader;
+    if (loader && wf_find_beside(loader, "weft-lavapipe.json", path) &&
+        wf_find_beside(loader, "libvulkan_lvp.so", path))
+        return wf_find_function(path, name);
+#endif
+    (void)name;
+    return NULL;
+}
+
+/* Each time that NVIDIA's driver is loaded it takes static thread-local storage, which unloading
+ * does not give back. After thirty devices a process would find no GPU. */
+void wf_keep_drivers(void) {
+#ifdef __linux__
+    static const char *const drivers[] = {"libGLX_nvidia.so.0", "libEGL_nvidia.so.0"};
+    for (size_t i = 0; i < WF_COUNT(drivers); i++) {
+        void *loaded = dlopen(drivers[i], RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+        if (loaded)
+            dlclose(loaded);
+    }
+#endif
+}
+
+static atomic_uint forks;
+
+#ifndef _WIN32
+static void count_fork(void) {
+    forks++;
+}
+
+static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, count_fork);
+}
+#endif
+
+unsigned wf_fork_count(void) {
+#ifndef _WIN32
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+#endif
+    return forks;
+}
+
+typedef struct shared_work {
+    void (*work)(void *argument, int index);
+    void *argument;
+    int count;
+    atomic_int next;
+} shared_work;
+
+static void *take_shares(void *argument) {
+    shared_work *all = argument;
+    for (int index; (index = atomic_fetch_add(&all->next, 1)) < all->count;)
+        all->work(all->argument, index);
+    return NULL;
+}
+
+void wf_side_by_side(void (*work)(void *argument, int index), void *argument, int count,
+                     int most_threads) {
+    shared_work all = {work, argument, count};
+    pthread_t threads[MOST_THREADS];
+    int started = 0;
+    while (started + 1 < wf_min(count, wf_min(most_threads, MOST_THREADS)) &&
+           pthread_create(&threads[started], NULL, take_shares, &all) == 0)
+        started++;
+    take_shares(&all);
+    for (int i = 0; i < started; i++)
+        pthread_join(threads[i], NULL);
+}

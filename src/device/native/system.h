@@ -1,0 +1,27 @@
+/* What the native backends need of the operating system. */
+#ifndef WF_DEVICE_NATIVE_SYSTEM_H
+#define WF_DEVICE_NATIVE_SYSTEM_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A function of any type. */
+typedef void wf_function(void);
+
+/* A function of a shared library, which then stays loaded; NULL if either is missing. */
+wf_function *wf_find_function(const char *library, const char *name);
+
+/* The same for the lavapipe that an installed Weft keeps beside its libraries. */
+wf_function *wf_find_in_installed_lavapipe(const char *name);
+
+/* Keeps the drivers that cannot be loaded time and again in the process, if they are there. */
+void wf_keep_drivers(void);
+
+/* How many forks lie between this process and the first that asked. */
+unsigned wf_fork_count(void);
+
+/* Calls `work` for each index below `count`, on at most `most_threads`, this one among them. */
+void wf_side_by_side(void (*work)(void *argument, int index), void *argument, int count,
+                     int most_threads);
+
+#endif
