@@ -69,6 +69,9 @@ static weft_status save_inspection(const request *job, weft_tokens *prompt, wf_a
                   arena),
         make_room(&tensors[3], "attention", WEFT_SHAPE(config->layers, config->heads, count, count),
                   arena)};
+    /* Of a run's two files of weights, only one may have been read. */
+    WF_TRY(cli_input(wf_path_join(arena, job->model.name, "model.safetensors")));
+    WF_TRY(cli_input(wf_path_join(arena, job->model.name, "best.safetensors")));
     if (arena->failed)
         return wf_fail_memory();
     WF_TRY(weft_lm_inspect(job->model.lm, ids, (size_t)count, &results));

@@ -243,6 +243,23 @@ def test_an_output_keeps_its_permissions_and_its_neighbours(root, tmp_path):
     assert (tmp_path / "out.tmp").read_text() == "mine"
 
 
+def test_links_with_the_names_of_scratch_files_lead_nowhere(root, tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/a").write_text("mine")
+    (tmp_path / "out.weft.tmp").symlink_to("mine/a")
+    succeed(["dxbc", root / "in/1/s.cso", "-o", "out"], tmp_path)
+    (tmp_path / ".weft-new").symlink_to("mine")
+    assert "is a link" in finish(["export", root / "in/run", "--out=."], tmp_path)[1]
+    assert contents(tmp_path / "mine") == {"a": b"mine"}
+
+
+def test_an_inspection_spares_the_weights_that_it_does_not_use(root):
+    folder = shutil.copytree(root / "in/run", root / "inspected")
+    (folder / "best.safetensors").write_text("best")
+    status, errors = finish(["generate", ".", "-p", "a", "--inspect=best.safetensors"], folder)
+    assert status == 1 and "it is an input" in errors
+
+
 def test_a_pipe_is_written_to_and_not_replaced(root, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)

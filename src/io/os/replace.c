@@ -67,6 +67,9 @@ void wf_file_copy_permissions(const char *from, const char *to) {
 }
 
 static weft_status replace_through(const char *temporary, const wf_new_file *file, bool flush) {
+    wf_path_info left = wf_path_describe(temporary);
+    if (left.is_link && left.kind != WF_PATH_SPECIAL) /* what it leads to is not ours */
+        unlink(temporary);
     int lock = claim(temporary);
     if (lock < 0)
         return wf_fail_errno("write", file->path);

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "base/size.h"
 #include "io/os/file.h"
 
 #define STAGING ".weft-new"
@@ -98,6 +99,11 @@ weft_status wf_swap_begin(wf_swap *swap, const char *folder) {
     const char *activity = wf_format(arena, "writing in %s", folder);
     if (arena->failed)
         return wf_fail_memory();
+    /* A folder from someone else could have links of these names, which lead to other files. */
+    const char *const hidden[] = {swap->staging, swap->old, swap->ready};
+    for (size_t i = 0; i < WF_COUNT(hidden); i++)
+        if (wf_path_describe(hidden[i]).is_link)
+            return wf_fail(WEFT_ERROR_IO, "cannot write in %s: %s is a link", folder, hidden[i]);
     WF_TRY(wf_folder_create(folder));
     WF_TRY(wf_folder_create(swap->staging));
     WF_TRY(wf_lock_try(&swap->lock, swap->staging, activity));
