@@ -43,12 +43,16 @@ function entryOf(item: string | readonly ChatMessage[]): Entry[] {
 }
 
 function textsOf(entry: Entry): string[] {
-  return entry.kind === "conversation" ? entry.messages.map(({ content }) => content) : [entry.text];
+  return entry.kind === "conversation"
+    ? entry.messages.map(({ content }) => content)
+    : [entry.text];
 }
 
 /** Validation holds out the end: a share of the tokens, or of the conversations. */
 function trainingPart(entries: Entry[], heldOut: number): string[] {
-  const encoded = entries.map((entry) => textsOf(entry).map((text) => new TextEncoder().encode(text)));
+  const encoded = entries.map((entry) =>
+    textsOf(entry).map((text) => new TextEncoder().encode(text)),
+  );
   const allBytes = encoded.flat().reduce((sum, bytes) => sum + bytes.length, 0);
   const allConversations = entries.filter(({ kind }) => kind === "conversation").length;
   let bytesLeft = Math.floor(allBytes * (1 - heldOut));
