@@ -16,7 +16,10 @@ target_compile_definitions(wgsl_kernels PUBLIC WGSL_TESTS="${CMAKE_CURRENT_SOURC
 target_link_libraries(wgsl_kernels PUBLIC weft_static weft_file)
 
 weft_test(wgsl_kernels SOURCES test_kernels.c LINK wgsl_kernels test_support weft_file)
-weft_on_device(wgsl_kernels)
+weft_on_device(wgsl_kernels ENVIRONMENT WEFT_BACKEND=webgpu)
+add_test(NAME wgsl_kernels_vulkan COMMAND test_wgsl_kernels)
+set_tests_properties(wgsl_kernels_vulkan PROPERTIES ENVIRONMENT WEFT_BACKEND=vulkan)
+weft_validated(wgsl_kernels_vulkan)
 
 weft_test(wgsl_compiler SOURCES test_compiler.c
     LINK wgsl_kernels wgsl_validate test_support weft_file)

@@ -1,5 +1,4 @@
-/* Runs the kernels that check themselves. With the argument "vulkan" it also runs those that only
- * that backend takes. */
+/* Runs the kernels that check themselves, on the backend that $WEFT_BACKEND names. */
 #include <string.h>
 
 #include "base/size.h"
@@ -67,12 +66,12 @@ static void kernels_that_need_vulkan_hold(void **state) {
     run_folder("vulkan_only/");
 }
 
-int main(int count, char **arguments) {
+int main(void) {
     const struct CMUnitTest portable[] = {cmocka_unit_test(portable_kernels_hold)};
     const struct CMUnitTest vulkan_only[] = {cmocka_unit_test(kernels_that_need_vulkan_hold)};
     device = open_device((weft_device_options){0});
     int failed = cmocka_run_group_tests(portable, NULL, NULL);
-    if (count > 1 && strcmp(arguments[1], "vulkan") == 0)
+    if (weft_device_describe(device)->backend_id == WEFT_BACKEND_VULKAN)
         failed += cmocka_run_group_tests(vulkan_only, NULL, NULL);
     weft_device_close(device);
     return failed;

@@ -43,7 +43,9 @@ fn components(matrix: Sum) {
     check(element(doubled, 1, 2) == 2 * product(1, 2) && subgroupAdd(total) == f32(AREA));
     check(doubled[0] == 2 * matrix[0]);
     check(element(matrix * Sum(3) - matrix * 0.5 + -Sum(F(1)), 1, 2) == 2.5 * product(1, 2) - 1);
-    check(element(Sum(subgroup_matrix_result<f16, SIDE, SIDE>(Sum(F(2049)))), 3, 3) == 2048);
+    // The last place of 2048 is 2, and a tie goes to the even neighbour.
+    let halves = subgroup_matrix_result<f16, SIDE, SIDE>(Sum(F(2051)));
+    check(halves[0] == 2052 && element(Sum(halves - halves * 0.5), 3, 3) == 1026);
 }
 
 @compute @workgroup_size(LANES)
