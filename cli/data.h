@@ -25,6 +25,11 @@ typedef struct cli_data {
     CLI_READING_FLAGS(data)
 
 #define CLI_READING_FLAGS(data)                                                                    \
+    CLI_FORMAT_FLAGS(data),                                                                        \
+    {"cache", "DIR", "where tokens are cached (~/.cache, for 16 MiB of data or more)",             \
+     .text = &(data)->options.cache}
+
+#define CLI_FORMAT_FLAGS(data)                                                                     \
     {"format", "NAME", "text, csv, tsv, json or jsonl (by each file's extension)",                 \
      .text = &(data)->format},                                                                     \
     {"column", "NAME", "a table's column or JSON's key (text, or messages)",                       \
@@ -32,9 +37,7 @@ typedef struct cli_data {
     {"separator", "CHAR", "between a table's cells, or the word tab (as its header shows)",        \
      .text = &(data)->separator},                                                                  \
     {"encoding", "NAME", "of files with no byte order mark, such as windows-1252 (UTF-8)",         \
-     .text = &(data)->options.encoding},                                                           \
-    {"cache", "DIR", "where tokens are cached (~/.cache, for 16 MiB of data or more)",             \
-     .text = &(data)->options.cache}
+     .text = &(data)->options.encoding}
 /* clang-format on */
 
 /* Turns the flags into `options`. Gives CLI_GO_ON or the status to exit with. */

@@ -7,7 +7,7 @@ from pathlib import Path
 # A folder that is not listed is part of the one around it.
 ORDER = """
     base dxbc wgsl device graph kernels compile runtime formats tokenizer nn train blas onnx ocr
-    lm/model lm/hf lm/generate lm/train
+    lm/model lm/hf lm/generate lm/train lm/embed
     io/os io/host io/hub io/image io/load io/data io/checkpoints
 """.split()
 # Folders that only these others may include. The engine does not need the translator.

@@ -6,6 +6,7 @@
 #ifndef WEFT_IO_H
 #define WEFT_IO_H
 
+#include "weft/embed.h"
 #include "weft/lm.h"
 #include "weft/ocr.h"
 #include "weft/onnx.h"
@@ -86,6 +87,12 @@ WEFT_API weft_status weft_lm_adapter_load(weft_lm *lm, const char *name, const c
 WEFT_API weft_status weft_lm_adapter_store(weft_lm *lm, const char *name, const char *base_model,
                                            const char *folder);
 
+/* Loads a sentence encoder and its tokenizer, from a folder or from the hub. Of the options, only
+ * `on_download` and `user` apply. */
+WEFT_API weft_status weft_encoder_load(weft_device *device, const char *model,
+                                       const weft_lm_load_options *options, weft_encoder **encoder,
+                                       weft_tokenizer **tokenizer);
+
 /* ---- Corpora: files of data as tokens. docs/data.md describes the formats. ---- */
 
 typedef struct weft_corpus weft_corpus;
@@ -150,6 +157,12 @@ typedef struct weft_corpus_info {
 
 /* The tokens and the tokenizer. All of it lasts until the corpus is closed. */
 WEFT_API const weft_corpus_info *weft_corpus_describe(const weft_corpus *corpus);
+
+/* Reads the same files with no tokenizer, and hands over each text that is not blank: a line of
+ * plain text, a table's row or a JSON record. A NUL follows its `size` bytes. */
+WEFT_API weft_status
+weft_texts_read(const char *const *paths, int count, const weft_corpus_options *options,
+                weft_status (*on_text)(const char *text, size_t size, void *user), void *user);
 
 /* Saves a tokenizer.json, in one step as weft_checkpoint_store does. */
 WEFT_API weft_status weft_tokenizer_store(const weft_tokenizer *tokenizer, const char *path);

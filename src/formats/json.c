@@ -67,8 +67,8 @@ weft_status wf_json_check_values(const char *text, size_t size) {
     return WEFT_OK;
 }
 
-weft_status wf_json_parse(const weft_host *host, const char *text, size_t size, wf_arena *arena,
-                          const wf_json **root) {
+weft_status wf_json_parse_value(const weft_host *host, const char *text, size_t size,
+                                wf_arena *arena, const wf_json **root) {
     if (!host || !host->parse_json)
         return wf_fail(WEFT_ERROR_ARGUMENT, "reading JSON needs a host with parse_json");
     WF_TRY(wf_json_check_values(text, size));
@@ -80,10 +80,16 @@ weft_status wf_json_parse(const weft_host *host, const char *text, size_t size, 
     WF_TRY(host->parse_json(text + bom, size - bom, add_value, &tree, host->user));
     if (tree.next)
         return wf_fail(WEFT_ERROR_ARGUMENT, "the host's JSON parser left values out");
-    if (top->kind != WEFT_JSON_OBJECT)
-        return wf_fail(WEFT_ERROR_FORMAT, "the JSON is not an object");
     *root = top;
     return WEFT_OK;
+}
+
+weft_status wf_json_parse(const weft_host *host, const char *text, size_t size, wf_arena *arena,
+                          const wf_json **root) {
+    WF_TRY(wf_json_parse_value(host, text, size, arena, root));
+    return (*root)->kind == WEFT_JSON_OBJECT
+               ? WEFT_OK
+               : wf_fail(WEFT_ERROR_FORMAT, "the JSON is not an object");
 }
 
 const wf_json *wf_json_member(const wf_json *object, const char *key) {

@@ -28,6 +28,10 @@ weft_status wf_json_check_values(const char *text, size_t size);
 weft_status wf_json_parse(const weft_host *host, const char *text, size_t size, wf_arena *arena,
                           const wf_json **root);
 
+/* The same for a document of any kind. */
+weft_status wf_json_parse_value(const weft_host *host, const char *text, size_t size,
+                                wf_arena *arena, const wf_json **root);
+
 /* Each of these takes NULL as a value that is missing. */
 const wf_json *wf_json_member(const wf_json *object, const char *key);
 bool wf_json_is(const wf_json *value, weft_json_kind kind);

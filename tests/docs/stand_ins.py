@@ -33,6 +33,12 @@ def write_onnx(path):
     path.write_bytes(message((1, 7), (7, graph), (8, message((2, 11)))))
 
 
+def write_encoder(path):
+    from encoder_support import make_encoder  # here, since it imports PyTorch
+
+    make_encoder(path, "bert")
+
+
 WRITERS = {
     ".txt": lambda path: path.write_text(TEXT),
     ".csv": lambda path: path.write_text("stars,review\n" + "5,A fine loom\n" * 200),
@@ -73,6 +79,8 @@ class StandIns:
                 continue
             if before in ("--from", "generate", "chat", "eval", "export"):
                 shutil.copytree(self.run, path)
+            elif before == "embed":
+                write_encoder(path)
             elif path.suffix == ".safetensors":
                 shutil.copytree(self.run, path.parent)
             elif word.endswith("/"):

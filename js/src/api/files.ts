@@ -144,6 +144,17 @@ async function findOnHub(
   return data;
 }
 
+async function fileIn(folder: FileSystemDirectoryHandle, path: string): Promise<File> {
+  const [name = "", ...rest] = path.split("/");
+  if (rest.length > 0) return await fileIn(await folder.getDirectoryHandle(name), rest.join("/"));
+  return await (await folder.getFileHandle(name)).getFile();
+}
+
+/** A file from a folder that the user has picked knows its path, which starts with that folder. */
+function pathOf({ name, webkitRelativePath: path }: File): string {
+  return path ? path.slice(path.indexOf("/") + 1) : name;
+}
+
 /** @internal Reads the files of any kind of folder. */
 export class FolderReader {
   private constructor(
@@ -167,16 +178,11 @@ export class FolderReader {
     }
     if ("getFileHandle" in folder && typeof folder.getFileHandle === "function") {
       const handle = folder as FileSystemDirectoryHandle;
-      return new FolderReader(handle.name, (name) =>
-        handle.getFileHandle(name).then(
-          (file) => file.getFile(),
-          () => undefined,
-        ),
-      );
+      return new FolderReader(handle.name, (name) => fileIn(handle, name).catch(() => undefined));
     }
     const files = new Map<string, Source>(
       Symbol.iterator in folder
-        ? Array.from(folder as Iterable<File>, (file) => [file.name, file])
+        ? Array.from(folder as Iterable<File>, (file) => [pathOf(file), file])
         : Object.entries(folder as Record<string, Source>),
     );
     return new FolderReader("the files", async (name) => {

@@ -7,6 +7,7 @@ export type {
   CompileOptions,
   DeviceUsage,
   Diag,
+  EncoderConfig,
   Layout,
   LmAdapter,
   LmConfig,
@@ -35,6 +36,7 @@ export { DeviceBuffer } from "./buffer.js";
 export { Device, type DeviceInfo, type DeviceOptions, listAdapters } from "./device.js";
 export type { RunData } from "./corpus.js";
 export * from "./dxbc.js";
+export { type EmbedOptions, Encoder, type EncoderLoadOptions } from "./encoder.js";
 export {
   type DownloadOptions,
   type DownloadProgress,

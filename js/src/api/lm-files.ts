@@ -84,19 +84,16 @@ async function* weightFiles(folder: FolderReader): AsyncGenerator<OpenFile> {
   for (const name of names) yield await folder.read(String(name));
 }
 
-async function importDecoder(
-  device: Device,
+/** Opens a published model's weights in the engine while `use` runs. */
+export async function withWeights<T>(
+  session: Session,
   folder: FolderReader,
-  config: OpenFile,
-): Promise<Handle<"weft_lm">> {
-  const { session } = device;
+  use: (files: Handle<"weft_safetensors">[]) => Promise<T>,
+): Promise<T> {
   const files: Handle<"weft_safetensors">[] = [];
   try {
     for await (const file of weightFiles(folder)) files.push(await openSafetensors(session, file));
-    return await blaming(
-      folder.name,
-      session.call("weft_lm_import", device.handle, config.data, files),
-    );
+    return await blaming(folder.name, use(files));
   } finally {
     for (const file of files) session.tell("weft_safetensors_close", file);
   }
@@ -120,7 +117,9 @@ export async function loadParts(
   const tokenizerFile = await folder.read(TOKENIZER);
   if ("model_type" in (await readObject(configFile))) {
     return await createParts(device, tokenizerFile, () =>
-      importDecoder(device, folder, configFile),
+      withWeights(session, folder, (files) =>
+        session.call("weft_lm_import", device.handle, configFile.data, files),
+      ),
     );
   }
   const config = await blaming(CONFIG, session.call("weft_lm_config_read", configFile.data));

@@ -63,6 +63,24 @@ weft_status wf_place_find(wf_lm_place *place, const char *name, bool optional, c
     return place->arena->failed ? wf_fail_memory() : WEFT_OK;
 }
 
+weft_status wf_place_find_first(wf_lm_place *place, const char *name, const char **path) {
+    weft_status status = wf_place_find(place, name, false, path);
+    if (status == WEFT_ERROR_IO)
+        return wf_fail(status, "%s is not a folder, nor to be had from the hub: %s", place->name,
+                       weft_last_error());
+    return status;
+}
+
+static weft_status find_companion(const char *name, const char **path, void *place) {
+    return wf_place_find(place, name, true, path);
+}
+
+weft_status wf_place_load_tokenizer(wf_lm_place *place, weft_tokenizer **tokenizer) {
+    const char *path;
+    WF_TRY(wf_place_find(place, WF_TOKENIZER_FILE, false, &path));
+    return wf_tokenizer_load_with(path, find_companion, place, tokenizer);
+}
+
 /* ---- The weights ---- */
 
 static weft_status add_once(wf_weight_paths *names, const char *name, wf_arena *arena) {
@@ -118,6 +136,22 @@ weft_status wf_place_find_weights(wf_lm_place *place, const char *name, wf_weigh
     for (int i = 0; i < paths->count; i++)
         WF_TRY(wf_place_find(place, paths->items[i], false, &paths->items[i]));
     return WEFT_OK;
+}
+
+weft_status wf_place_open_weights(wf_lm_place *place, const char *name, wf_open_weights *files) {
+    wf_weight_paths paths = {0};
+    WF_TRY(wf_place_find_weights(place, name, &paths));
+    for (int i = 0; i < paths.count; i++) {
+        if (!WF_PUSH(place->arena, files, NULL))
+            return wf_fail_memory();
+        WF_TRY(weft_safetensors_load(paths.items[i], &files->items[files->count - 1]));
+    }
+    return WEFT_OK;
+}
+
+void wf_close_weights(wf_open_weights *files) {
+    for (int i = 0; i < files->count; i++)
+        weft_safetensors_close(files->items[i]);
 }
 
 /* ---- Places ---- */

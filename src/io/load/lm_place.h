@@ -19,9 +19,20 @@ weft_status wf_place_open(wf_lm_place *place, const char *name, const char *weig
 /* Gives a file's path, after downloading it if need be. That of an optional one may be NULL. */
 weft_status wf_place_find(wf_lm_place *place, const char *name, bool optional, const char **path);
 
+/* The same for the first file that is asked for, which shows whether there is such a model at all.
+ */
+weft_status wf_place_find_first(wf_lm_place *place, const char *name, const char **path);
+
+weft_status wf_place_load_tokenizer(wf_lm_place *place, weft_tokenizer **tokenizer);
+
 /* The paths of the weights: the one file, or the shards that its index names. */
 typedef WF_LIST(const char *) wf_weight_paths;
 weft_status wf_place_find_weights(wf_lm_place *place, const char *name, wf_weight_paths *paths);
+
+/* Opens those files, and adds them to `files`. Close that after a failure too. */
+typedef WF_LIST(weft_safetensors *) wf_open_weights;
+weft_status wf_place_open_weights(wf_lm_place *place, const char *name, wf_open_weights *files);
+void wf_close_weights(wf_open_weights *files);
 
 /* Call it once all files have been found. */
 weft_status wf_place_remember(wf_lm_place *place);

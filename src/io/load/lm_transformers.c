@@ -16,7 +16,7 @@ typedef struct loader {
     wf_lm_place named; /* by the caller */
     wf_lm_place base;  /* of an adapter on the hub */
     wf_text text;      /* the latest file that was read */
-    WF_LIST(weft_safetensors *) files;
+    wf_open_weights files;
 } loader;
 
 static weft_status read_text(loader *self, const char *path) {
@@ -24,30 +24,8 @@ static weft_status read_text(loader *self, const char *path) {
     return wf_file_read(path, WF_MOST_SETTINGS_BYTES, &self->text);
 }
 
-/* The first file that is asked for shows whether there is such a model at all. */
-static weft_status find_config(wf_lm_place *place, const char *name, const char **path) {
-    weft_status status = wf_place_find(place, name, false, path);
-    if (status == WEFT_ERROR_IO)
-        return wf_fail(status, "%s is not a folder, nor to be had from the hub: %s", place->name,
-                       weft_last_error());
-    return status;
-}
-
-/* Leaves them at the end of `files`. */
-static weft_status open_weights(loader *self, wf_lm_place *place, const char *name) {
-    wf_weight_paths paths = {0};
-    WF_TRY(wf_place_find_weights(place, name, &paths));
-    for (int i = 0; i < paths.count; i++) {
-        if (!WF_PUSH(&self->arena, &self->files, NULL))
-            return wf_fail_memory();
-        WF_TRY(weft_safetensors_load(paths.items[i], &self->files.items[self->files.count - 1]));
-    }
-    return WEFT_OK;
-}
-
 static weft_status finish(loader *self, weft_status status) {
-    for (int i = 0; i < self->files.count; i++)
-        weft_safetensors_close(self->files.items[i]);
+    wf_close_weights(&self->files);
     wf_text_free(&self->text);
     wf_arena_free(&self->arena);
     return status;
@@ -58,7 +36,7 @@ static weft_status finish(loader *self, weft_status status) {
 static weft_status attach_adapter(loader *self, const char *config_path, weft_lm *lm,
                                   const char *name) {
     WF_TRY(read_text(self, config_path));
-    WF_TRY(open_weights(self, &self->named, WF_ADAPTER_WEIGHTS));
+    WF_TRY(wf_place_open_weights(&self->named, WF_ADAPTER_WEIGHTS, &self->files));
     return wf_blame_file(self->named.name,
                          weft_lm_adapter_import(lm, name, weft_native_host(),
                                                 wf_text_string(&self->text), self->text.length,
@@ -68,7 +46,7 @@ static weft_status attach_adapter(loader *self, const char *config_path, weft_lm
 static weft_status load_adapter(loader *self, const char *source, weft_lm *lm, const char *name) {
     const char *config_path;
     WF_TRY(wf_place_open(&self->named, source, WF_ADAPTER_WEIGHTS, self->options, &self->arena));
-    WF_TRY(find_config(&self->named, WF_ADAPTER_CONFIG, &config_path));
+    WF_TRY(wf_place_find_first(&self->named, WF_ADAPTER_CONFIG, &config_path));
     WF_TRY(attach_adapter(self, config_path, lm, name));
     return wf_place_remember(&self->named);
 }
@@ -84,7 +62,7 @@ weft_status weft_lm_adapter_load(weft_lm *lm, const char *name, const char *sour
 /* ---- Models ---- */
 
 static weft_status check_config(loader *self, wf_lm_place *place, const char **path) {
-    WF_TRY(find_config(place, CONFIG, path));
+    WF_TRY(wf_place_find_first(place, CONFIG, path));
     WF_TRY(read_text(self, *path));
     return wf_blame_file(place->name,
                          weft_lm_import_config(weft_native_host(), wf_text_string(&self->text),
@@ -110,19 +88,9 @@ static weft_status find_base(loader *self, const char *adapter_config, wf_lm_pla
     return wf_place_open(*place, name, WEIGHTS, self->options, &self->arena);
 }
 
-static weft_status find_companion(const char *name, const char **path, void *place) {
-    return wf_place_find(place, name, true, path);
-}
-
-static weft_status load_tokenizer(wf_lm_place *place, weft_tokenizer **tokenizer) {
-    const char *path;
-    WF_TRY(wf_place_find(place, WF_TOKENIZER_FILE, false, &path));
-    return wf_tokenizer_load_with(path, find_companion, place, tokenizer);
-}
-
 static weft_status import(loader *self, wf_lm_place *place, const char *config_path,
                           weft_device *device, weft_lm **lm) {
-    WF_TRY(open_weights(self, place, WEIGHTS));
+    WF_TRY(wf_place_open_weights(place, WEIGHTS, &self->files));
     WF_TRY(read_text(self, config_path));
     return wf_blame_file(
         place->name,
@@ -136,7 +104,7 @@ static weft_status load(loader *self, const char *model, weft_device *device, we
     const char *config_path, *adapter_config;
     WF_TRY(wf_place_open(&self->named, model, WEIGHTS, self->options, &self->arena));
     WF_TRY(check_config(self, &self->named, &config_path));
-    WF_TRY(load_tokenizer(&self->named, tokenizer));
+    WF_TRY(wf_place_load_tokenizer(&self->named, tokenizer));
     WF_TRY(wf_place_find(&self->named, WF_ADAPTER_CONFIG, true, &adapter_config));
     if (adapter_config && self->named.on_hub)
         WF_TRY(find_base(self, adapter_config, &weights));

@@ -77,22 +77,8 @@ static void read_plain(wf_reader *reader, const wf_field *key, weft_lm_config *c
         wf_refuse_value(reader, key->name, "a number above 0");
 }
 
-static void read_activation(wf_reader *reader, weft_lm_config *config) {
-    const wf_json *value = wf_setting(reader->json, wf_activation_key(reader->family));
-    const wf_activation_name *known;
-    for (int i = 0; value && (known = wf_activation_name_at(i)); i++) {
-        if (wf_json_equals(value, known->name) &&
-            wf_is_gated(known->activation) == wf_is_gated(config->activation)) {
-            config->activation = known->activation;
-            return;
-        }
-    }
-    if (value)
-        wf_refuse_key(reader, value->key);
-}
-
 static void read_blocks(wf_reader *reader, weft_lm_config *config) {
-    read_activation(reader, config);
+    wf_read_activation(reader, wf_activation_key(reader->family), &config->activation);
     config->untied_head = !flag(reader, "tie_word_embeddings");
     config->qkv_bias |= config->out_bias;
     if (config->out_bias && config->mlp_bias) {

@@ -1,5 +1,7 @@
 #include "lm/hf/reader.h"
 
+#include "lm/model/config.h"
+
 const wf_json *wf_setting(const wf_json *object, const char *key) {
     const wf_json *value = wf_json_member(object, key);
     return wf_json_is(value, WEFT_JSON_NULL) ? NULL : value;
@@ -44,4 +46,18 @@ const wf_json *wf_followed(const wf_reader *reader, const char *key) {
 double wf_usual(const wf_reader *reader, const char *key) {
     const wf_key *known = wf_family_key(reader->family, key);
     return known ? known->usual : 0;
+}
+
+void wf_read_activation(wf_reader *reader, const char *key, weft_lm_activation *activation) {
+    const wf_json *value = wf_setting(reader->json, key);
+    const wf_activation_name *known;
+    for (int i = 0; value && (known = wf_activation_name_at(i)); i++) {
+        if (wf_json_equals(value, known->name) &&
+            wf_is_gated(known->activation) == wf_is_gated(*activation)) {
+            *activation = known->activation;
+            return;
+        }
+    }
+    if (value)
+        wf_refuse_key(reader, value->key);
 }

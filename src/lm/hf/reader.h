@@ -6,7 +6,7 @@
 
 typedef struct wf_reader {
     const wf_json *json;
-    const wf_family *family;
+    const wf_family *family; /* for wf_followed and wf_usual */
     weft_status status;
 } wf_reader;
 
@@ -23,6 +23,9 @@ void wf_refuse_value(wf_reader *reader, const char *key, const char *wanted);
 /* The value as a number above 0, or as a whole one; `usual` for NULL. */
 double wf_positive(wf_reader *reader, const wf_json *value, double usual);
 int64_t wf_whole(wf_reader *reader, const wf_json *value, int64_t usual);
+
+/* If the key is there, sets an activation that is gated as the given one is. */
+void wf_read_activation(wf_reader *reader, const char *key, weft_lm_activation *activation);
 
 /* The file's value, if the family reads the key; or NULL. */
 const wf_json *wf_followed(const wf_reader *reader, const char *key);
