@@ -38,7 +38,8 @@ static void check_export(const weft_lm *lm) {
     wf_text json = {0};
     weft_lm_config again;
     if (weft_lm_export_config(lm, wf_text_writer(&json)) == WEFT_OK)
-        REQUIRE(read_family(json.data, json.length, &again) && again.width == lm->config.width);
+        REQUIRE(read_family(json.data, json.length, &again) &&
+                again.width == weft_lm_get_config(lm)->width);
     wf_text_free(&json);
 }
 
@@ -108,6 +109,17 @@ static void try_imports(const char *json, size_t size) {
     REQUIRE(status != WEFT_OK && status != WEFT_ERROR_MEMORY && !imported);
 }
 
+/* The input stands for every one of an encoder's files but its list of modules. */
+static void try_encoder(const char *json, size_t size) {
+    const weft_encoder_file files[] = {{"config.json", json, size},
+                                       {"sentence_bert_config.json", json, size},
+                                       {"config_sentence_transformers.json", json, size},
+                                       {"tokenizer_config.json", json, size}};
+    weft_encoder_config config;
+    if (weft_encoder_import_config(weft_native_host(), files, WF_COUNT(files), &config) == WEFT_OK)
+        REQUIRE(config.first_position + config.context <= config.positions);
+}
+
 static void try_notes(const char *json, size_t size) {
     write_file("weft-run.json", json, size);
     wf_arena arena = {0};
@@ -130,6 +142,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         try_recipe(&recipe);
     read_record(&wf_progress_record, json, size, &(weft_lm_progress){0}, &(weft_lm_progress){0});
     try_imports(json, size);
+    try_encoder(json, size);
     try_notes(json, size);
     return 0;
 }

@@ -3,7 +3,12 @@
 #include "fuzz.h"
 #include "io/checkpoints/notes.h"
 #include "io/os/file.h"
+#include "lm/hf/families.h"
 #include "lm/model/settings.h"
+
+enum {
+    FIRST_FAMILY = 3 /* the number of its seeds */
+};
 
 static void keep(const char *kind, size_t number, wf_text *json) {
     wf_text name = {0};
@@ -45,6 +50,23 @@ static void write_decoders(void) {
     write_decoder(2, &config);
 }
 
+/* A family passes over the keys here that are not its own. */
+static void write_families(void) {
+    const wf_family *family;
+    for (int i = 0; (family = wf_family_at(i)); i++) {
+        wf_text json = {0};
+        weft_lm_config config;
+        wf_text_printf(
+            &json,
+            "{\"model_type\": \"%s\", \"vocab_size\": 8, \"hidden_size\": 32, \"head_dim\": 4, \"intermediate_size\": 4, \"num_hidden_layers\": 1, \"n_layer\": 1, \"moe_intermediate_size\": 4, \"rope_scaling\": {\"type\": \"yarn\", \"factor\": 2, \"short_factor\": [1, 1], \"long_factor\": [2, 3]}}",
+            family->type);
+        REQUIRE(weft_lm_import_config(weft_native_host(), json.data, json.length, &config) ==
+                WEFT_OK);
+        wf_text_free(&json);
+        write_decoder(FIRST_FAMILY + (size_t)i, &config);
+    }
+}
+
 static void write_record(const wf_record *record, size_t number, const void *values) {
     wf_text json = {0};
     wf_record_write(record, values, &json);
@@ -53,6 +75,7 @@ static void write_record(const wf_record *record, size_t number, const void *val
 
 void make_seeds(void) {
     write_decoders();
+    write_families();
     weft_lm_recipe recipe;
     REQUIRE(weft_lm_tuning_recipe(&minute_decoder, false, &recipe) == WEFT_OK);
     write_record(&wf_recipe_record, 0, &recipe);
@@ -69,4 +92,6 @@ void make_seeds(void) {
     wf_text json = {0};
     REQUIRE(wf_run_notes_write(&options, &json) == WEFT_OK);
     keep("notes", 0, &json);
+    wf_text_printf(&json, "{\"model_type\": \"roberta\", \"max_seq_length\": 8}");
+    keep("encoder", 0, &json);
 }
