@@ -59,8 +59,10 @@ static float *make_room(weft_stored_tensor *tensor, const char *name, weft_shape
 static weft_status save_inspection(const request *job, weft_tokens *prompt, wf_arena *arena) {
     const weft_lm_config *config = weft_lm_get_config(job->model.lm);
     WF_TRY(weft_lm_encode_prompt(job->model.tokenizer, job->options.prompt, prompt));
-    int64_t count = wf_min((int64_t)prompt->count, config->context);
-    const int32_t *ids = prompt->ids + prompt->count - count;
+    int64_t count = (int64_t)prompt->count;
+    if (count > config->context)
+        return WEFT_OK; /* generation refuses it next */
+    const int32_t *ids = prompt->ids;
     weft_stored_tensor tensors[4] = {
         {"tokens", "I32", WEFT_SHAPE(count), ids, (size_t)count * sizeof *ids}};
     weft_lm_inspection results = {

@@ -1,23 +1,35 @@
 #include "model.h"
 
+#include <float.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/size.h"
 
 enum {
-    DEFAULT_TOKENS = 500
+    DEFAULT_TOKENS = 500,
+    NOT_GIVEN = -1
 };
 
 weft_generate_options cli_sampling_defaults(void) {
-    return (weft_generate_options){.tokens = DEFAULT_TOKENS, .temperature = 1, .top_p = 1};
+    return (weft_generate_options){.tokens = DEFAULT_TOKENS,
+                                   .temperature = NOT_GIVEN,
+                                   .top_k = NOT_GIVEN,
+                                   .top_p = NOT_GIVEN,
+                                   .min_p = NOT_GIVEN};
 }
 
+/* To the library a zero means the model's default, and on the command line it means zero. */
 void cli_settle_sampling(const cli_model *model, weft_generate_options *options) {
     options->seed = (uint64_t)model->seed;
+    options->top_k = options->top_k == 0 ? INT32_MAX : wf_max(options->top_k, 0);
     if (options->temperature == 0 || options->top_p == 0)
         options->top_k = 1;
+    options->temperature = fmax(options->temperature, 0);
+    options->top_p = fmax(options->top_p, 0);
+    options->min_p = options->min_p == 0 ? DBL_MIN : fmax(options->min_p, 0);
 }
 
 int cli_model_parse(cli_model *model, const cli_command *command, const cli_flag *flags, int argc,

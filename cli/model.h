@@ -33,12 +33,20 @@ typedef struct cli_model {
 #define CLI_SAMPLING_FLAGS(model, options)                                                         \
     {"tokens", "N", "the most to add (500)", 'n',                                                  \
      .integer = &(options)->tokens, .least = 1, .most = INT32_MAX},                                \
-    {"temperature", "T", "lower is tamer, and 0 takes the likeliest token (1)", 't',               \
-     .number = &(options)->temperature, .most = 100},                                              \
-    {"top-k", "K", "draw among the K likeliest tokens (all)",                                      \
+    {"temperature", "T", "lower is tamer, and 0 takes the likeliest token (the model's, or 1)",    \
+     't', .number = &(options)->temperature, .most = 100},                                         \
+    {"top-k", "K", "draw among the K likeliest tokens; 0 is all (the model's, or all)",            \
      .integer = &(options)->top_k, .most = INT32_MAX},                                             \
-    {"top-p", "P", "and among the fewest whose probabilities reach P (1)",                         \
+    {"top-p", "P", "and among the fewest whose probabilities reach P (the model's, or 1)",         \
      .number = &(options)->top_p, .most = 1},                                                      \
+    {"min-p", "P", "and those at least P times as likely as the best (the model's, or 0)",         \
+     .number = &(options)->min_p, .most = 1},                                                      \
+    {"repetition-penalty", "R", "above 1, tokens seen before are rarer (the model's, or 1)",       \
+     .number = &(options)->repetition_penalty, .least = 0.01, .most = 100},                        \
+    {"presence-penalty", "X", "taken from the logit of each token that was drawn (0)",             \
+     .number = &(options)->presence_penalty, .least = -100, .most = 100},                          \
+    {"frequency-penalty", "X", "taken from it for each time that it was drawn (0)",                \
+     .number = &(options)->frequency_penalty, .least = -100, .most = 100},                         \
     {"seed", "N", "another seed gives another text (0)",                                           \
      .integer = &(model)->seed, .most = UINT32_MAX},                                               \
     CLI_WEIGHTS_PRECISION_FLAG(&(options)->precision)

@@ -72,10 +72,12 @@ WEFT_API weft_status weft_lm_load(weft_device *device, const char *model,
                                   const weft_lm_load_options *options, weft_lm **lm,
                                   weft_tokenizer **tokenizer);
 
-/* Saves both in a folder that Transformers loads. It replaces no file: that is WEFT_ERROR_EXISTS.
- * A failure leaves none of its files. */
+/* Saves both in a folder that Transformers loads, as weft_lm_export_file writes it. It replaces no
+ * file: that is WEFT_ERROR_EXISTS. A failure leaves none of its files. */
 WEFT_API weft_status weft_lm_export(weft_lm *lm, const weft_tokenizer *tokenizer,
                                     const char *folder);
+WEFT_API weft_status weft_lm_export_with(weft_lm *lm, const weft_tokenizer *tokenizer,
+                                         const char *folder, const weft_lm_export_options *options);
 
 /* Adds and attaches an adapter that PEFT or Weft saved. `source` is a folder or a name on the hub.
  * `name` and `options` may be NULL. */

@@ -303,6 +303,44 @@ WEFT_API weft_status weft_lm_import(weft_device *device, const weft_host *host, 
 WEFT_API weft_status weft_lm_export_config(const weft_lm *lm, weft_writer writer);
 WEFT_API weft_status weft_lm_export_weights(weft_lm *lm, weft_writer writer);
 
+/* A decoder keeps its origin: the config.json that it was imported with, the types of its weights,
+ * and the model's other small files, which have these names, from 0 until NULL. */
+WEFT_API const char *weft_lm_origin_file_name(int index);
+
+/* Adds one of those. generation_config.json gives the end tokens and the sampling defaults. */
+WEFT_API weft_status weft_lm_origin_add(weft_lm *lm, const weft_host *host, const char *name,
+                                        const char *data, size_t size);
+
+/* If the tokenizer has no token to end documents with, names the decoder's first end token its
+ * "eos_token". Call it before the tokenizer is shared. */
+WEFT_API weft_status weft_lm_name_end_token(const weft_lm *lm, const weft_host *host,
+                                            weft_tokenizer *tokenizer);
+
+/* Write and read a run's origin.safetensors. For a decoder with no origin nothing is written. */
+WEFT_API weft_status weft_lm_origin_write(const weft_lm *lm, weft_writer writer);
+WEFT_API weft_status weft_lm_origin_read(weft_lm *lm, const weft_host *host,
+                                         const weft_safetensors *file);
+
+typedef enum weft_lm_dtype {
+    WEFT_LM_DTYPE_ORIGIN, /* the type that each tensor had there; with no origin, F32 */
+    WEFT_LM_DTYPE_F32,
+    WEFT_LM_DTYPE_F16,
+    WEFT_LM_DTYPE_BF16
+} weft_lm_dtype;
+
+typedef struct weft_lm_export_options {
+    weft_lm_dtype dtype; /* of the weights */
+} weft_lm_export_options;
+
+/* The files that a complete export may have, from 0 until NULL. */
+WEFT_API const char *weft_lm_export_file_name(int index);
+
+/* Writes one of them, or nothing if this model's export has no such file. The origin's files are
+ * copied, but for what training has outdated. `options` may be NULL. */
+WEFT_API weft_status weft_lm_export_file(weft_lm *lm, const weft_tokenizer *tokenizer,
+                                         const weft_host *host, const char *name,
+                                         const weft_lm_export_options *options, weft_writer writer);
+
 /* ---- Training ---- */
 
 typedef struct weft_lm_trainer weft_lm_trainer;
@@ -417,17 +455,19 @@ typedef struct weft_lm_token {
      * stop string, is held back for a later token. Bytes that are not UTF-8 become U+FFFD. */
     const char *text;
     size_t size;
-    double log_probability; /* under the model, before temperature, top_k and top_p */
+    double log_probability; /* under the model, before penalties, temperature and cuts */
 } weft_lm_token;
 
 typedef struct weft_generate_options {
     const char *prompt;        /* UTF-8. With none the model starts after a line break. */
     const int32_t *prompt_ids; /* in place of `prompt` */
     size_t prompt_id_count;
-    int64_t tokens;     /* the most to add; the default is 256 */
-    double temperature; /* the default is 1 */
-    int64_t top_k;      /* draw among this many of the likeliest tokens; 1 is greedy */
-    double top_p;       /* and among the fewest of those whose probabilities reach this sum */
+    int64_t tokens; /* the most to add; the default is 256 */
+    /* These three, `min_p` and `repetition_penalty` have the defaults of the model's
+     * generation_config.json. Without one, the temperature is 1 and the others do nothing. */
+    double temperature;
+    int64_t top_k; /* draw among this many of the likeliest tokens; 1 is greedy, INT32_MAX all */
+    double top_p;  /* and among the fewest of those whose probabilities reach this sum */
     uint64_t seed;
     /* Above 1, searches for the likeliest text and draws nothing. Its tokens come at the end. */
     int64_t beams;
@@ -435,9 +475,10 @@ typedef struct weft_generate_options {
     const char *const *stops;
     int stop_count;
     const int32_t *end_token; /* optional; the text also ends with this one, which has no text */
-    bool ignore_end;          /* go on after the config's end tokens */
+    bool ignore_end;          /* go on after the model's end tokens */
     /* When the context is full, this many of its oldest tokens are dropped and the rest are read
-     * again. The default is an eighth of it. A longer prompt loses its start. */
+     * again. The default is an eighth of it. A prompt that is longer than the context is
+     * WEFT_ERROR_LIMIT. */
     int64_t slide;
     /* The most tokens to draw between two waits for the device, up to 32. That is the default, but
      * on a CPU it is 1. */
@@ -451,6 +492,14 @@ typedef struct weft_generate_options {
     /* The tokens are a text of their own, as a reply is, and not the rest of the prompt. So the
      * space that SentencePiece puts before a text is dropped. */
     bool new_text;
+    /* Draw no token that is less likely than this share of the likeliest; DBL_MIN leaves out none.
+     */
+    double min_p;
+    /* Divides the positive logits, and multiplies the negative ones, of the tokens that the prompt
+     * or the text has; 1 changes nothing. */
+    double repetition_penalty;
+    /* Taken from the logit of a token that has been drawn: once, and for each time. */
+    double presence_penalty, frequency_penalty;
 } weft_generate_options;
 
 /* Adds the ids that `prompt` stands for: the tokenizer's start token, if any, and the text's. */

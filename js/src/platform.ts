@@ -14,9 +14,10 @@ export interface Channel {
   close(hadDevice: boolean): void;
 }
 
-/** Downloaded files, by their place on the hub: "owner/name/file". */
+/** Downloaded files, by their paths in the cache, which start with "owner/name/". */
 export interface DownloadCache {
   get(key: string): Promise<FileData | undefined>;
+  has(key: string): Promise<boolean>;
   put(key: string, data: Blob): Promise<void>;
 }
 
@@ -27,6 +28,12 @@ export interface Platform {
   compileEngine(): Promise<WebAssembly.Module>;
   startWorker(receive: Post<Reply>, fail: (error: unknown) => void): Channel;
   cache: DownloadCache;
+  /** What Hugging Face's own tools have left on this machine. */
+  huggingFace?: {
+    token(): Promise<string | undefined>;
+    /** `path` is within the repository's folder of their cache. */
+    cached(repository: string, path: string): Promise<Uint8Array | undefined>;
+  };
   /** Only where there is a file system. */
   files?: {
     isFolder(path: string): Promise<boolean>;

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, describe, it } from "node:test";
 import { Device, LanguageModel, Run, Tokenizer, lmPresets, writeFolder } from "weft-gpu";
@@ -10,7 +10,6 @@ import {
   emptyFolder,
   failure,
   readLog,
-  serve,
   weft,
 } from "./support.mjs";
 
@@ -201,24 +200,6 @@ describe("language models", async () => {
     });
     await assert.rejects(collect(lm.generate("Ω")), failure("argument", /in the prompt/));
     lm.dispose();
-  });
-
-  it("download from a hub once", async (test) => {
-    const lm = await LanguageModel.load(device, CHARACTERS);
-    const hub = emptyFolder();
-    await writeFolder(join(hub, "owner/model/resolve/main"), await lm.export());
-    const server = await serve(hub);
-    test.after(server.close);
-    process.env.WEFT_CACHE = emptyFolder();
-    const seen = new Set();
-    const options = { hub: server.url, onDownload: ({ file }) => seen.add(file) };
-    await LanguageModel.load(device, "owner/model", options);
-    const again = await LanguageModel.load(device, "owner/model", options);
-    assert.deepEqual([seen.size, server.requests.length], [3, 3]);
-    assert.equal(readdirSync(join(process.env.WEFT_CACHE, "hub/owner/model")).length, 3);
-    assert.deepEqual(await again.read("tokens.weight"), await lm.read("tokens.weight"));
-    const absent = LanguageModel.load(device, "owner/other", options);
-    await assert.rejects(absent, failure("io", /cannot find config.json in owner\/other/));
   });
 
   it("learn to chat with LoRA, whose adapter is saved, loaded and merged", async () => {

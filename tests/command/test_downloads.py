@@ -243,6 +243,11 @@ def test_a_model_in_the_cache_asks_the_hub_for_nothing(hub, form, names_commits)
     assert not hub.asked
 
 
+def test_a_plain_file_store_that_forbids_what_it_lacks(hub):
+    hub.names_commits, hub.faults = False, {"generation_config.json": [403]}
+    assert_loads(hub)
+
+
 def test_the_files_of_huggingface_hub_are_used_where_they_are(hub):
     shared = hub.home / "hub/models--owner--model"
     write_files(shared / "refs", {"main": NEW.encode()})

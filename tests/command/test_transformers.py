@@ -35,7 +35,7 @@ def test_a_trained_run_exports(text, tmp_path, flags):
 
 
 def test_the_cache_changes_no_token_even_past_the_context(models):
-    flags = [3 * PROMPT, "--tokens=30", "--top-k=20", "--top-p=0.9", "--seed=3", "--ignore-end"]
+    flags = [2 * PROMPT, "--tokens=30", "--top-k=20", "--top-p=0.9", "--seed=3", "--ignore-end"]
     cached = generate(models / "mistral", *flags)
     assert len(cached) == 30
     assert ids_of(cached) == ids_of(generate(models / "mistral", *flags, "--no-cache"))
@@ -63,7 +63,9 @@ def test_a_text_ends_at_a_stop_string_or_the_end_token(models, tmp_path):
     stop = whole[8:12]
     stopped = generate(models / "llama", *flags, f"--stop={stop}", "--stop=never said")
     assert "".join(token["text"] for token in stopped) == whole[: whole.index(stop)]
-    ended = generate(changed(models, tmp_path, eos_token_id=[2, ids[5]]), *flags)
+    folder = changed(models, tmp_path, eos_token_id=[2, ids[5]])
+    (folder / "generation_config.json").unlink()
+    ended = generate(folder, *flags)
     assert ids_of(ended) == ids[: ids.index(ids[5]) + 1]
 
 

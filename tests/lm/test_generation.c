@@ -32,13 +32,15 @@ static void draw_shares(weft_device *device, const weft_generate_options *option
     end_fixture(&self);
 }
 
-static void sampling_follows_temperature_top_k_and_top_p(void **state) {
+static void sampling_follows_temperature_top_k_top_p_and_min_p(void **state) {
     static const struct {
         weft_generate_options options;
         double shares[3];
     } cases[] = {{{.temperature = 0.5}, {1 / 21., 16 / 21., 4 / 21.}},
                  {{.top_k = 2}, {0, 2 / 3., 1 / 3.}},
                  {{.top_p = 0.6}, {0, 2 / 3., 1 / 3.}},
+                 {{.min_p = 0.3}, {0, 2 / 3., 1 / 3.}},
+                 {{.temperature = 0.5, .top_k = 3, .min_p = 0.3}, {0, 1, 0}},
                  {{.top_k = 2, .top_p = 0.6}, {0, 1, 0}}};
     for (size_t i = 0; i < WF_COUNT(cases); i++) {
         double shares[3] = {0};
@@ -107,6 +109,13 @@ static void bursts_and_the_cache_change_no_token_and_leave_no_state(void **state
         text found = generate(lm, (weft_generate_options){.burst = burst}, 0);
         assert_memory_equal(found.ids, expected.ids, sizeof found.ids);
     }
+    weft_generate_options penalized = {
+        .burst = 1, .repetition_penalty = 2, .frequency_penalty = 0.1};
+    text other = generate(lm, penalized, 0);
+    assert_memory_not_equal(other.ids, expected.ids, sizeof other.ids);
+    penalized.burst = 32;
+    text again = generate(lm, penalized, 0);
+    assert_memory_equal(again.ids, other.ids, sizeof other.ids);
     assert_int_equal(weft_model_variable_count(weft_lm_model(lm)), variables);
     weft_lm_destroy(lm);
 }
@@ -135,7 +144,7 @@ static void longrope_reads_the_text_again_within_a_burst(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(sampling_follows_temperature_top_k_and_top_p),
+        cmocka_unit_test(sampling_follows_temperature_top_k_top_p_and_min_p),
         cmocka_unit_test(rows_are_written_in_place_and_those_outside_are_dropped),
         cmocka_unit_test(bursts_and_the_cache_change_no_token_and_leave_no_state),
         cmocka_unit_test(longrope_reads_the_text_again_within_a_burst),

@@ -1,16 +1,9 @@
 import type { LmAdapter } from "../generated/types.js";
-import {
-  type DownloadOptions,
-  type Files,
-  type Folder,
-  FolderReader,
-  withSafetensors,
-} from "./files.js";
+import { type DownloadOptions, type Files, type Folder, FolderReader } from "./files.js";
+import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, attachAdapter } from "./lm-files.js";
 import type { LanguageModel } from "./lm.js";
 import { checkLoadOptions } from "./options.js";
 
-const CONFIG = "adapter_config.json";
-const WEIGHTS = "adapter_model.safetensors";
 const DEFAULT_NAME = "default";
 
 /** The LoRA adapters of a language model, by name. At most one is attached, and that one takes part
@@ -33,13 +26,10 @@ export class Adapters {
   async load(source: Folder, options: DownloadOptions & { name?: string } = {}): Promise<void> {
     checkLoadOptions(options, "name");
     const { session } = this.#lm.device;
-    const folder = await FolderReader.open(source, options);
-    const config = await folder.read(CONFIG);
-    const name = options.name ?? DEFAULT_NAME;
-    const weights = { ...(await folder.read(WEIGHTS)), name: folder.name };
-    await withSafetensors(session, weights, (file) =>
-      session.call("weft_lm_adapter_import", this.#lm.parts.lm, name, config.data, file),
-    );
+    const folder = await FolderReader.open(source, options, ADAPTER_WEIGHTS);
+    const config = await folder.read(ADAPTER_CONFIG);
+    await attachAdapter(session, this.#lm.parts.lm, folder, config, options.name);
+    await folder.hub?.remember();
   }
 
   /** The files of a folder that PEFT loads. `baseModel` is where PEFT finds the model. */
@@ -49,7 +39,7 @@ export class Adapters {
       device.session.call("weft_lm_adapter_export_config", parts.lm, name, baseModel),
       device.session.call("weft_lm_adapter_export_weights", parts.lm, name),
     ]);
-    return { [CONFIG]: config, [WEIGHTS]: weights };
+    return { [ADAPTER_CONFIG]: config, [ADAPTER_WEIGHTS]: weights };
   }
 
   /** Null attaches none. */

@@ -2,8 +2,10 @@
 import type { Handle } from "../engine/c-types.js";
 import { bytesOf } from "../engine/encode.js";
 import { wrongValue } from "../engine/scalars.js";
-import { WeftError, blaming, messageOf } from "../error.js";
+import { WeftError, blaming } from "../error.js";
 import { type FileData, platform } from "../platform.js";
+import { type DownloadOptions, download, downloadError } from "./download.js";
+import { HubRepository, type Wanted, isHubName, mayMeanMissing } from "./hub.js";
 import type { Session } from "./session.js";
 
 /** A file: its bytes, or its URL. Under Node, a string that is no http(s) URL is a path. */
@@ -12,7 +14,8 @@ export type Source = string | URL | Blob | ArrayBuffer | ArrayBufferView;
 /** Files by name. */
 export type Files = Record<string, Uint8Array<ArrayBuffer>>;
 
-/** A folder: its URL or path, "owner/name" on the Hugging Face hub, or its files. */
+/** A folder: its URL or path, "owner/name" or "owner/name@revision" on the Hugging Face hub,
+ * or its files. */
 export type Folder =
   | string
   | URL
@@ -20,19 +23,7 @@ export type Folder =
   | Iterable<File>
   | FileSystemDirectoryHandle;
 
-export interface DownloadProgress {
-  file: string;
-  /** In bytes. `total` is 0 if it is not known. */
-  done: number;
-  total: number;
-}
-
-export interface DownloadOptions {
-  signal?: AbortSignal;
-  onDownload?: (progress: DownloadProgress) => void;
-  /** The address of the hub or of a mirror. Under Node the default is $HF_ENDPOINT. */
-  hub?: string;
-}
+export type { DownloadOptions, DownloadProgress } from "./download.js";
 
 /** @internal */
 export interface OpenFile {
@@ -40,37 +31,18 @@ export interface OpenFile {
   data: FileData;
 }
 
-const DEFAULT_HUB = "https://huggingface.co";
-const HUB_NAME = /^\w[\w.-]*\/\w[\w.-]*$/;
 const NOT_FOUND = 404;
 
-async function receive(response: Response, file: string, options: DownloadOptions): Promise<Blob> {
-  const total = Number(response.headers.get("content-length"));
-  let done = 0;
-  const counter = new TransformStream<Uint8Array, Uint8Array>({
-    transform(chunk, controller) {
-      done += chunk.length;
-      options.onDownload?.({ file, done, total: done > total ? 0 : total });
-      controller.enqueue(chunk);
-    },
-  });
-  return await new Response(response.body?.pipeThrough(counter)).blob();
-}
-
-async function download(url: string, options: DownloadOptions): Promise<Blob | undefined> {
-  try {
-    const response = await fetch(url, { signal: options.signal });
-    // A development server answers with its page for whatever it lacks.
-    const isPage = response.ok && response.headers.get("content-type")?.startsWith("text/html");
-    if (response.ok && !isPage) return await receive(response, url.replace(/^.*\//, ""), options);
-    await response.body?.cancel();
-    if (isPage || response.status === NOT_FOUND) return undefined;
-    throw new Error(`HTTP status ${response.status}`);
-  } catch (error) {
-    options.signal?.throwIfAborted();
-    const cause = messageOf((error as Error).cause ?? error);
-    throw new WeftError("io", `cannot download ${url}: ${cause}`, { cause: error });
-  }
+async function findAt(
+  url: string,
+  options: DownloadOptions,
+  optional: boolean,
+): Promise<Blob | undefined> {
+  const answer = await download({ url: () => url }, options);
+  const isMissing =
+    answer.isPage || answer.status === NOT_FOUND || (optional && mayMeanMissing(answer));
+  if (answer.body ?? isMissing) return answer.body;
+  throw downloadError(url, `HTTP status ${answer.status}`);
 }
 
 function nameOf(source: Source, otherwise: string): string {
@@ -78,7 +50,11 @@ function nameOf(source: Source, otherwise: string): string {
   return (source as Partial<File>).name ?? otherwise;
 }
 
-async function find(source: Source, options: DownloadOptions): Promise<FileData | undefined> {
+async function find(
+  source: Source,
+  options: DownloadOptions,
+  optional = false,
+): Promise<FileData | undefined> {
   options.signal?.throwIfAborted();
   if (source instanceof ArrayBuffer) return new Uint8Array(source);
   if (ArrayBuffer.isView(source)) return bytesOf(source);
@@ -92,7 +68,7 @@ async function find(source: Source, options: DownloadOptions): Promise<FileData 
   const isRemote = /^(https?|data|blob):/i.test(String(source));
   return await (platform.files && !isRemote
     ? platform.files.read(source)
-    : download(String(source), options));
+    : findAt(String(source), options, optional));
 }
 
 /** @internal */
@@ -120,30 +96,6 @@ export async function toText({ name, data }: OpenFile): Promise<string> {
   }
 }
 
-async function checkDigest(name: string, data: Blob, expected: string): Promise<void> {
-  const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", await data.arrayBuffer()));
-  if (Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("") === expected)
-    return;
-  throw new WeftError("io", `${name} arrived damaged: its checksum does not match`);
-}
-
-async function findOnHub(
-  repository: string,
-  name: string,
-  options: DownloadOptions,
-  sha256?: string,
-): Promise<FileData | undefined> {
-  const key = `${repository}/${name}`;
-  const { HF_ENDPOINT = DEFAULT_HUB, HF_HUB_OFFLINE = "0" } = platform.environment;
-  const cached = await platform.cache.get(key);
-  if (cached ?? !/^(0|false)$/i.test(HF_HUB_OFFLINE)) return cached;
-  const hub = (options.hub ?? HF_ENDPOINT).replace(/\/$/, "");
-  const data = await download(`${hub}/${repository}/resolve/main/${name}`, options);
-  if (data && sha256) await checkDigest(key, data, sha256);
-  if (data) await platform.cache.put(key, data);
-  return data;
-}
-
 async function fileIn(folder: FileSystemDirectoryHandle, path: string): Promise<File> {
   const [name = "", ...rest] = path.split("/");
   if (rest.length > 0) return await fileIn(await folder.getDirectoryHandle(name), rest.join("/"));
@@ -159,22 +111,35 @@ function pathOf({ name, webkitRelativePath: path }: File): string {
 export class FolderReader {
   private constructor(
     readonly name: string,
-    private readonly lookUp: (name: string, sha256?: string) => Promise<FileData | undefined>,
+    private readonly lookUp: (name: string, wanted: Wanted) => Promise<FileData | undefined>,
+    readonly hub?: HubRepository,
   ) {}
 
-  static async open(folder: Folder, options: DownloadOptions): Promise<FolderReader> {
+  /** With the name of a model's `weights`, the caller tells the hub when to remember its commit.
+   * Otherwise it does so after each file. */
+  static async open(
+    folder: Folder,
+    options: DownloadOptions,
+    weights?: string,
+  ): Promise<FolderReader> {
     if (
       typeof folder === "string" &&
-      HUB_NAME.test(folder) &&
+      isHubName(folder) &&
       !(await platform.files?.isFolder(folder))
     ) {
-      return new FolderReader(folder, (name, sha256) => findOnHub(folder, name, options, sha256));
+      const hub = await HubRepository.open(folder, options, weights);
+      const lookUp = async (name: string, wanted: Wanted): Promise<FileData | undefined> => {
+        const data = await hub.fetch(name, wanted);
+        if (data && !weights) await hub.remember();
+        return data;
+      };
+      return new FolderReader(folder, lookUp, hub);
     }
     if (typeof folder === "string" || folder instanceof URL) {
       const base = String(folder).replace(/\/$/, "");
       const at = (name: string): Source =>
         folder instanceof URL ? new URL(`${base}/${name}`) : `${base}/${name}`;
-      return new FolderReader(base, (name) => find(at(name), options));
+      return new FolderReader(base, (name, { optional }) => find(at(name), options, optional));
     }
     if ("getFileHandle" in folder && typeof folder.getFileHandle === "function") {
       const handle = folder as FileSystemDirectoryHandle;
@@ -191,19 +156,23 @@ export class FolderReader {
     });
   }
 
-  async find(name: string, sha256?: string): Promise<OpenFile | undefined> {
+  async #find(name: string, wanted: Wanted): Promise<OpenFile | undefined> {
     if (!name.split("/").every((part) => /^[\w-][\w. -]*$/.test(part))) {
       throw new WeftError(
         "format",
         `${JSON.stringify(name)} is not the name of a file in ${this.name}`,
       );
     }
-    const data = await this.lookUp(name, sha256);
+    const data = await this.lookUp(name, wanted);
     return data && { name, data };
   }
 
+  async find(name: string): Promise<OpenFile | undefined> {
+    return await this.#find(name, { optional: true });
+  }
+
   async read(name: string, sha256?: string): Promise<OpenFile> {
-    const file = await this.find(name, sha256);
+    const file = await this.#find(name, { optional: false, sha256 });
     if (!file) throw new WeftError("io", `cannot find ${name} in ${this.name}`);
     return file;
   }

@@ -5,13 +5,17 @@ import { WeftError, blaming, messageOf } from "../error.js";
 import type * as C from "../generated/types.js";
 import type { Device } from "./device.js";
 import {
-  type FolderReader,
+  type DownloadOptions,
+  type Files,
+  type Folder,
+  FolderReader,
   type OpenFile,
   openSafetensors,
   toBytes,
   toText,
   withSafetensors,
 } from "./files.js";
+import { isHubName } from "./hub.js";
 import type { Session } from "./session.js";
 
 export interface LmParts {
@@ -27,6 +31,12 @@ export const BEST = "best.safetensors";
 export const CONFIG = "config.json";
 export const TOKENIZER = "tokenizer.json";
 export const LOG = "log.jsonl";
+export const ADAPTER_CONFIG = "adapter_config.json";
+export const ADAPTER_WEIGHTS = "adapter_model.safetensors";
+const ORIGIN = "origin.safetensors";
+const GENERATION_CONFIG = "generation_config.json";
+const TOKENIZER_CONFIG = "tokenizer_config.json";
+const CHAT_TEMPLATE = "chat_template.jinja";
 
 export function releaseParts(session: Session, { lm, tokenizer }: Partial<LmParts>): void {
   session.tell("weft_lm_destroy", lm);
@@ -38,7 +48,7 @@ export async function createParts(
   device: Device,
   tokenizerFile: OpenFile,
   create: (vocabulary: number) => Promise<Handle<"weft_lm">>,
-  fill?: (lm: Handle<"weft_lm">) => Promise<void>,
+  fill?: (lm: Handle<"weft_lm">, tokenizer: Handle<"weft_tokenizer">) => Promise<void>,
 ): Promise<LmParts> {
   const { session } = device;
   const tokenizerJson = new Uint8Array(await toBytes(tokenizerFile.data));
@@ -49,7 +59,7 @@ export async function createParts(
   let lm: Handle<"weft_lm"> | undefined;
   try {
     lm = await create(await session.call("weft_tokenizer_size", tokenizer));
-    await fill?.(device.alive(lm));
+    await fill?.(device.alive(lm), tokenizer);
     const [config, parameterCount] = await Promise.all([
       session.call("weft_lm_get_config", device.alive(lm)),
       session.call("weft_lm_parameter_count", lm),
@@ -78,7 +88,10 @@ async function* weightFiles(folder: FolderReader): AsyncGenerator<OpenFile> {
   }
   const index = await folder.find(`${CHECKPOINT}.index.json`);
   if (!index)
-    throw new WeftError("io", `cannot find ${CHECKPOINT} or its shards in ${folder.name}`);
+    throw (
+      folder.hub?.trouble ??
+      new WeftError("io", `cannot find ${CHECKPOINT} or its shards in ${folder.name}`)
+    );
   const names = new Set(Object.values(Object((await readObject(index)).weight_map) as object));
   if (names.size === 0) throw new WeftError("format", `${index.name} has no "weight_map"`);
   for (const name of names) yield await folder.read(String(name));
@@ -105,27 +118,136 @@ async function gotWorse(session: Session, file: Handle<"weft_safetensors">): Pro
   return notes !== undefined && notes.progress.bestStep < notes.progress.validatedStep;
 }
 
-export async function loadParts(
+/** The names that one of the engine's lists gives, from 0 until there is none. */
+export async function listNames(
+  session: Session,
+  list: "weft_lm_origin_file_name" | "weft_lm_export_file_name",
+): Promise<string[]> {
+  const names: string[] = [];
+  for (let name; (name = await session.call(list, names.length)); ) names.push(name);
+  return names;
+}
+
+/** Where two of these files say the same thing, the later one counts. */
+async function configureTokenizer(
+  session: Session,
+  { tokenizer }: Pick<LmParts, "tokenizer">,
+  files: readonly (OpenFile | undefined)[],
+): Promise<void> {
+  for (const name of ["special_tokens_map.json", TOKENIZER_CONFIG, CHAT_TEMPLATE]) {
+    const data = files.find((file) => file?.name === name)?.data;
+    if (!data) continue;
+    await blaming(
+      name,
+      name === CHAT_TEMPLATE
+        ? session.call("weft_tokenizer_set_chat_template", tokenizer, data)
+        : session.call("weft_tokenizer_configure", tokenizer, data),
+    );
+  }
+}
+
+/** What a model that Weft has saved keeps of the published one that it started from. */
+export async function saveOrigin(session: Session, { lm, tokenizer }: LmParts): Promise<Files> {
+  const origin = await session.call("weft_lm_origin_write", lm);
+  if (origin.length === 0) return {};
+  const config = await session.call("weft_tokenizer_write_config", tokenizer, false);
+  return { [ORIGIN]: origin, [TOKENIZER_CONFIG]: config };
+}
+
+export async function loadOrigin(
+  session: Session,
+  parts: Pick<LmParts, "lm" | "tokenizer">,
+  folder: FolderReader,
+): Promise<void> {
+  await configureTokenizer(session, parts, [await folder.find(TOKENIZER_CONFIG)]);
+  const origin = await folder.find(ORIGIN);
+  if (!origin) return;
+  await withSafetensors(session, origin, (file) =>
+    session.call("weft_lm_origin_read", parts.lm, file),
+  );
+}
+
+export async function attachAdapter(
+  session: Session,
+  lm: Handle<"weft_lm">,
+  folder: FolderReader,
+  config: OpenFile,
+  name?: string,
+): Promise<void> {
+  const weights = { ...(await folder.read(ADAPTER_WEIGHTS)), name: folder.name };
+  await withSafetensors(session, weights, (file) =>
+    session.call("weft_lm_adapter_import", lm, name, config.data, file),
+  );
+}
+
+/** An adapter in a folder belongs to the weights beside it. One on the hub belongs to the model that
+ * it names, since the weights beside it may have it merged in. Transformers has the same rule. */
+async function findBase(
+  folder: FolderReader,
+  adapter: OpenFile | undefined,
+  options: DownloadOptions,
+): Promise<FolderReader> {
+  if (!adapter || !folder.hub) return folder;
+  const name = String((await readObject(adapter)).base_model_name_or_path);
+  if (name === folder.hub.name) return folder;
+  if (isHubName(name)) return await FolderReader.open(name, options, CHECKPOINT);
+  throw new WeftError(
+    "format",
+    `${folder.name} holds an adapter for "${name}", which is not on the hub`,
+  );
+}
+
+/** The small files come first, so that what Weft cannot run is refused before its weights are
+ * downloaded. */
+async function loadPublished(
   device: Device,
   folder: FolderReader,
-  weights?: "latest" | "best",
+  ownConfig: OpenFile,
+  options: DownloadOptions,
+): Promise<LmParts> {
+  const { session } = device;
+  await blaming(folder.name, session.call("weft_lm_import_config", ownConfig.data));
+  const tokenizerFile = await folder.read(TOKENIZER);
+  const adapter = await folder.find(ADAPTER_CONFIG);
+  const base = await findBase(folder, adapter, options);
+  const config = base === folder ? ownConfig : await base.read(CONFIG);
+  const files: OpenFile[] = [];
+  for (const name of await listNames(session, "weft_lm_origin_file_name")) {
+    const file = await (name === GENERATION_CONFIG ? base : folder).find(name);
+    if (file) files.push(file);
+  }
+  const create = (): Promise<Handle<"weft_lm">> =>
+    withWeights(session, base, (weights) =>
+      session.call("weft_lm_import", device.handle, config.data, weights),
+    );
+  return await createParts(device, tokenizerFile, create, async (lm, tokenizer) => {
+    for (const { name, data } of files)
+      await blaming(name, session.call("weft_lm_origin_add", device.alive(lm), name, data));
+    await configureTokenizer(session, { tokenizer }, files);
+    await session.call("weft_lm_name_end_token", lm, tokenizer);
+    if (adapter) await attachAdapter(session, lm, folder, adapter);
+    for (const place of new Set([base, folder])) await place.hub?.remember();
+  });
+}
+
+export async function loadParts(
+  device: Device,
+  model: Folder,
+  { weights, ...options }: DownloadOptions & { weights?: "latest" | "best" },
 ): Promise<LmParts> {
   const { session } = device;
   if (![undefined, "latest", "best"].includes(weights))
     throw wrongValue("weights", '"latest" or "best"', weights);
+  const folder = await FolderReader.open(model, options, CHECKPOINT);
   const configFile = await folder.read(CONFIG);
+  if ("model_type" in (await readObject(configFile)))
+    return await loadPublished(device, folder, configFile, options);
   const tokenizerFile = await folder.read(TOKENIZER);
-  if ("model_type" in (await readObject(configFile))) {
-    return await createParts(device, tokenizerFile, () =>
-      withWeights(session, folder, (files) =>
-        session.call("weft_lm_import", device.handle, configFile.data, files),
-      ),
-    );
-  }
   const config = await blaming(CONFIG, session.call("weft_lm_config_read", configFile.data));
   const create = (): Promise<Handle<"weft_lm">> =>
     blaming(CONFIG, session.call("weft_lm_create", device.handle, config, undefined));
-  return await createParts(device, tokenizerFile, create, async (lm) => {
+  return await createParts(device, tokenizerFile, create, async (lm, tokenizer) => {
+    await loadOrigin(session, { lm, tokenizer }, folder);
     const set = (file: Handle<"weft_safetensors">): Promise<void> =>
       session.call("weft_lm_set_weights", device.alive(lm), file);
     const first = await folder.read(weights === "best" ? BEST : CHECKPOINT);
@@ -136,5 +258,6 @@ export async function loadParts(
       return better;
     });
     if (best) await withSafetensors(session, best, set);
+    await folder.hub?.remember();
   });
 }

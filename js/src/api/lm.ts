@@ -6,14 +6,16 @@ import { type TensorData, type Values, toArray } from "./arrays.js";
 import { Adapters } from "./adapters.js";
 import { Corpus, type RunData } from "./corpus.js";
 import type { Device } from "./device.js";
-import { type DownloadOptions, type Files, type Folder, FolderReader } from "./files.js";
+import { type DownloadOptions, type Files, type Folder } from "./files.js";
 import {
   CHECKPOINT,
   CONFIG,
   type LmParts,
   TOKENIZER,
+  listNames,
   loadParts,
   releaseParts,
+  saveOrigin,
 } from "./lm-files.js";
 import { checkLoadOptions } from "./options.js";
 import { Resource, abortable } from "./resource.js";
@@ -29,7 +31,7 @@ export interface LmLoadOptions extends DownloadOptions {
 
 export interface GenerateOptions
   extends Omit<C.GenerateOptions, "prompt" | "promptIds" | "onToken"> {
-  /** The default is 1, and 0 always takes the likeliest token. */
+  /** The default is the model's, or 1; and 0 always takes the likeliest token. */
   temperature?: number;
   signal?: AbortSignal;
 }
@@ -55,7 +57,7 @@ export interface Inspection {
   attention: Float32Array;
 }
 
-const TOKENIZER_CLASS = '{"tokenizer_class": "PreTrainedTokenizerFast"}\n';
+const ALL_TOKENS = 2 ** 31 - 1;
 
 /** A GPT-style decoder with its tokenizer. Load one, or train one with a `Run`. */
 export class LanguageModel extends Resource {
@@ -92,8 +94,7 @@ export class LanguageModel extends Resource {
     checkLoadOptions(options, "weights");
     const load = async (): Promise<LanguageModel> => {
       const library = await localLibrary();
-      const folder = await FolderReader.open(model, options);
-      return new LanguageModel(device, library, await loadParts(device, folder, options.weights));
+      return new LanguageModel(device, library, await loadParts(device, model, options));
     };
     return await abortable(options.signal, load, (lm) => {
       lm.dispose();
@@ -146,6 +147,8 @@ export class LanguageModel extends Resource {
     const isGreedy = options.temperature === 0 || options.topP === 0;
     await this.device.session.call("weft_lm_generate", this.parts.lm, this.parts.tokenizer, {
       ...options,
+      ...(options.topK === 0 && { topK: ALL_TOKENS }),
+      ...(options.minP === 0 && { minP: Number.MIN_VALUE }),
       ...(isGreedy && { topK: 1 }),
       ...(typeof prompt === "string" ? { prompt } : { promptIds: toIds(prompt) }),
       onToken: (token) => emit(token) && !this.disposed,
@@ -223,18 +226,20 @@ export class LanguageModel extends Resource {
       session.call("weft_checkpoint_save", await this.#model(), {}),
     ]);
     const tokenizer = new Uint8Array(this.#tokenizerJson);
-    return { [CONFIG]: config, [TOKENIZER]: tokenizer, [CHECKPOINT]: weights };
+    const origin = await saveOrigin(session, this.parts);
+    return { [CONFIG]: config, [TOKENIZER]: tokenizer, ...origin, [CHECKPOINT]: weights };
   }
 
   /** The files of a folder that Hugging Face's Transformers loads. */
-  async export(): Promise<Files> {
+  async export(options: C.LmExportOptions = {}): Promise<Files> {
     const { session } = this.device;
-    return {
-      [CONFIG]: await session.call("weft_lm_export_config", this.parts.lm),
-      [TOKENIZER]: new Uint8Array(this.#tokenizerJson),
-      "tokenizer_config.json": new TextEncoder().encode(TOKENIZER_CLASS),
-      [CHECKPOINT]: await session.call("weft_lm_export_weights", this.parts.lm),
-    };
+    const files: Files = {};
+    for (const name of await listNames(session, "weft_lm_export_file_name")) {
+      const { lm, tokenizer } = this.parts;
+      const data = await session.call("weft_lm_export_file", lm, tokenizer, name, options);
+      if (data.length > 0) files[name] = data;
+    }
+    return files;
   }
 
   /** @internal */

@@ -1,45 +1,57 @@
 // What comes before a run's trainer: its data, its tokenizer and its model.
+import type { Handle } from "../engine/c-types.js";
 import type { LmMemory } from "../generated/types.js";
 import { Corpus } from "./corpus.js";
 import type { Device } from "./device.js";
-import type { OpenFile } from "./files.js";
-import { TOKENIZER, createParts } from "./lm-files.js";
+import type { FolderReader, OpenFile } from "./files.js";
+import { TOKENIZER, createParts, loadOrigin } from "./lm-files.js";
 import { LanguageModel } from "./lm.js";
 import { type Preset, type RunOptions, newSettings } from "./run-settings.js";
 import { localLibrary } from "./session.js";
 import { Tokenizer } from "./tokenizer.js";
 
+/** @internal The folder of a run that is resumed, and its tokenizer unless the options give one. */
+export interface SavedRun {
+  folder: FolderReader;
+  tokenizer: OpenFile | undefined;
+}
+
 /** A published model may have more rows than its tokenizer has tokens, so the greater counts. */
 async function newModel(
   device: Device,
   { config, recipe: { seed } }: Preset,
-  tokenizer: OpenFile,
+  tokenizerFile: OpenFile,
+  saved?: FolderReader,
 ): Promise<LanguageModel> {
+  const { session } = device;
   const library = await localLibrary();
-  const parts = await createParts(device, tokenizer, (size) => {
+  const create = (size: number): Promise<Handle<"weft_lm">> => {
     const sized = { ...config, vocabulary: Math.max(size, config.vocabulary) };
-    return device.session.call("weft_lm_create", device.handle, sized, { seed });
+    return session.call("weft_lm_create", device.handle, sized, { seed });
+  };
+  const parts = await createParts(device, tokenizerFile, create, async (lm, tokenizer) => {
+    if (saved) await loadOrigin(session, { lm, tokenizer }, saved);
   });
   return new LanguageModel(device, library, parts);
 }
 
-/** @internal The model is new unless the options give one. `saved` is a resumed run's tokenizer. */
+/** @internal The model is new unless the options give one. */
 export async function prepare(
   device: Device,
   { data, lm, tokenizer = {} }: RunOptions,
   settings: Preset,
-  saved?: OpenFile,
+  saved?: SavedRun,
 ): Promise<{ lm: LanguageModel; corpus: Corpus }> {
   const corpus = await Corpus.read(data);
   if (lm) return { lm, corpus };
-  const file = saved ?? {
+  const file = saved?.tokenizer ?? {
     name: TOKENIZER,
     data:
       tokenizer instanceof Tokenizer
         ? tokenizer.save()
         : await corpus.learn(device.session, tokenizer, settings.recipe.validationFraction),
   };
-  return { lm: await newModel(device, settings, file), corpus };
+  return { lm: await newModel(device, settings, file, saved?.folder), corpus };
 }
 
 /** @internal */

@@ -3,20 +3,13 @@ import type { Handle } from "../engine/c-types.js";
 import { WeftError } from "../error.js";
 import type * as C from "../generated/types.js";
 import type { Device } from "./device.js";
-import {
-  type Files,
-  FolderReader,
-  type OpenFile,
-  toBytes,
-  toText,
-  withSafetensors,
-} from "./files.js";
-import { BEST, CHECKPOINT, CONFIG, LOG, TOKENIZER } from "./lm-files.js";
+import { type Files, FolderReader, toBytes, toText, withSafetensors } from "./files.js";
+import { BEST, CHECKPOINT, CONFIG, LOG, TOKENIZER, saveOrigin } from "./lm-files.js";
 import type { LanguageModel } from "./lm.js";
 import { checkLoadOptions, checkOptions } from "./options.js";
 import { Resource, abortable, completing } from "./resource.js";
 import { type Preset, type RunOptions, newSettings, resumedSettings } from "./run-settings.js";
-import { estimateMemory, prepare } from "./run-start.js";
+import { type SavedRun, estimateMemory, prepare } from "./run-start.js";
 
 export interface RunReport extends C.TrainReport {
   /** Where it was measured at this step. */
@@ -111,7 +104,10 @@ export class Run extends Resource {
       return await session.call("weft_lm_describe_checkpoint", file);
     });
     const tokenizer = options.tokenizer ? undefined : await folder.read(TOKENIZER);
-    const run = await Run.#create(device, options, resumedSettings(saved, options), tokenizer);
+    const run = await Run.#create(device, options, resumedSettings(saved, options), {
+      folder,
+      tokenizer,
+    });
     return await completing(run, async () => {
       await withSafetensors(session, checkpoint, (file) =>
         session.call("weft_lm_trainer_resume", run.#handle, file),
@@ -126,7 +122,7 @@ export class Run extends Resource {
     device: Device,
     options: RunOptions,
     settings: Preset,
-    saved?: OpenFile,
+    saved?: SavedRun,
   ): Promise<Run> {
     const { session } = device;
     const { lm, corpus } = await prepare(device, options, settings, saved);
@@ -231,6 +227,7 @@ export class Run extends Resource {
     return {
       [CONFIG]: config,
       [TOKENIZER]: new Uint8Array(this.lm.parts.tokenizerJson),
+      ...(await saveOrigin(session, this.lm.parts)),
       [LOG]: logged,
       ...(best && { [BEST]: best.slice() }),
       [CHECKPOINT]: checkpoint,

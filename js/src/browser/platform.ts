@@ -42,6 +42,9 @@ const cache: DownloadCache = {
       return undefined;
     }
   },
+  async has(key) {
+    return (await this.get(key)) !== undefined;
+  },
   async put(key, data) {
     try {
       await (await caches.open(CACHE_NAME)).put(`/hub/${key}`, new Response(data));

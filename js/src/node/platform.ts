@@ -41,6 +41,25 @@ function cachePath(key: string): string {
   return join(WEFT_CACHE ?? join(XDG_CACHE_HOME ?? join(homedir(), ".cache"), "weft"), "hub", key);
 }
 
+/** The first of these that is set, and not empty. */
+function variable(...names: string[]): string | undefined {
+  return names.map((name) => process.env[name]).find(Boolean);
+}
+
+/** `chosen`, or else the entry `name` of HF_HOME. */
+function inHubHome(chosen: string | undefined, name: string): string {
+  const caches = variable("XDG_CACHE_HOME") ?? join(homedir(), ".cache");
+  const path = chosen ?? join(variable("HF_HOME") ?? join(caches, "huggingface"), name);
+  return path.replace(/^~(?=\/|$)/, homedir);
+}
+
+async function findToken(): Promise<string | undefined> {
+  if (/^(1|on|yes|true)$/i.test(variable("HF_HUB_DISABLE_IMPLICIT_TOKEN") ?? "")) return undefined;
+  const given = variable("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN")?.trim();
+  if (given) return given;
+  return new TextDecoder().decode(await read(inHubHome(variable("HF_TOKEN_PATH"), "token"))).trim();
+}
+
 /** What stops each thread that is still running. */
 const running = new Set<() => Int32Array>();
 
@@ -83,7 +102,8 @@ function startWorker(receive: Post<Reply>, fail: (error: unknown) => void): Chan
 export const node: Platform = {
   get environment() {
     const isOurs = ([name, value]: [string, unknown]): boolean =>
-      /^(WEFT_|HF_ENDPOINT$|HF_HUB_OFFLINE$|XDG_CACHE_HOME$)/.test(name) && value !== "";
+      /^(WEFT_|HF_ENDPOINT$|(HF_HUB|TRANSFORMERS)_OFFLINE$|XDG_CACHE_HOME$)/.test(name) &&
+      value !== "";
     return Object.fromEntries(Object.entries(process.env).filter(isOurs)) as Record<string, string>;
   },
   requestGpu,
@@ -96,9 +116,22 @@ export const node: Platform = {
 
   cache: {
     get: (key) => read(cachePath(key)),
+    has: (key) =>
+      stat(cachePath(key)).then(
+        () => true,
+        () => false,
+      ),
     async put(key, data) {
       const path = cachePath(key);
       await write(dirname(path), basename(path), new Uint8Array(await data.arrayBuffer()));
+    },
+  },
+
+  huggingFace: {
+    token: findToken,
+    cached(repository, path) {
+      const cache = inHubHome(variable("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"), "hub");
+      return read(join(cache, `models--${repository.replace("/", "--")}`, path));
     },
   },
 

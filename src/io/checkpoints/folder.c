@@ -57,6 +57,10 @@ static weft_status describe(wf_run_folder *folder, const wf_run_descriptions *te
         WF_TRY(write_text(folder->paths.config, &texts->config));
     if (!wf_path_exists(folder->paths.tokenizer))
         WF_TRY(write_text(folder->paths.tokenizer, &texts->tokenizer));
+    if (!wf_path_exists(folder->paths.tokenizer_config))
+        WF_TRY(write_text(folder->paths.tokenizer_config, &texts->tokenizer_config));
+    if (!wf_path_exists(folder->paths.origin))
+        WF_TRY(write_text(folder->paths.origin, &texts->origin));
     return write_text(folder->paths.notes, &texts->notes);
 }
 
@@ -79,6 +83,8 @@ weft_status wf_run_folder_stage(wf_run_folder *folder, const wf_run_descriptions
         WF_TRY(refuse_other_file(folder->paths.config, &texts->config));
         WF_TRY(refuse_other_file(folder->paths.tokenizer, &texts->tokenizer));
         WF_TRY(refuse_other_file(folder->paths.notes, &texts->notes));
+        WF_TRY(refuse_other_file(folder->paths.tokenizer_config, &texts->tokenizer_config));
+        WF_TRY(refuse_other_file(folder->paths.origin, &texts->origin));
     }
     WF_TRY(wf_swap_begin(&folder->swap, folder->name));
     WF_TRY(point_at(folder, folder->swap.staging));

@@ -19,9 +19,9 @@ typedef struct wf_run_folder {
     wf_run_log log;
 } wf_run_folder;
 
-/* The small files that describe a run. The notes may be empty. */
+/* The small files that describe a run. All but the first two may be empty. */
 typedef struct wf_run_descriptions {
-    wf_text config, tokenizer, notes;
+    wf_text config, tokenizer, tokenizer_config, notes, origin;
 } wf_run_descriptions;
 
 /* Fills in a zeroed one, and changes nothing on the disk. */

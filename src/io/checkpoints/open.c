@@ -101,7 +101,7 @@ static weft_status make_decoder(weft_run *run, weft_device *device, const weft_r
     weft_model_options model_options = {.seed = (uint64_t)run->recipe.seed};
     WF_TRY(weft_lm_create(device, &config, &model_options, &run->own_lm));
     run->lm = run->own_lm;
-    return WEFT_OK;
+    return resuming ? wf_lm_load_origin(run->lm, run->folder.paths.origin) : WEFT_OK;
 }
 
 static weft_lm_trainer_options trainer_options(const weft_run *run) {
@@ -121,9 +121,14 @@ static weft_status write_first_files(weft_run *run, const weft_run_options *opti
                                      wf_run_descriptions *texts) {
     wf_run_folder *folder = &run->folder;
     WF_TRY(weft_lm_config_write(weft_lm_get_config(run->lm), wf_text_writer(&texts->config)));
-    WF_TRY(weft_tokenizer_write(weft_corpus_describe(run->corpus)->tokenizer,
-                                wf_text_writer(&texts->tokenizer)));
+    const weft_tokenizer *tokenizer = weft_corpus_describe(run->corpus)->tokenizer;
+    WF_TRY(weft_tokenizer_write(tokenizer, wf_text_writer(&texts->tokenizer)));
+    if (weft_tokenizer_has_own_template(tokenizer) ||
+        weft_tokenizer_named_token(tokenizer, "eos_token"))
+        WF_TRY(weft_tokenizer_write_config(tokenizer, false,
+                                           wf_text_writer(&texts->tokenizer_config)));
     WF_TRY(wf_run_notes_write(options, &texts->notes));
+    WF_TRY(weft_lm_origin_write(run->lm, wf_text_writer(&texts->origin)));
     if (resuming)
         return wf_run_folder_resume(folder, texts, run->saved_step);
     bool replaces = wf_path_exists(folder->paths.checkpoint) || wf_path_exists(folder->paths.best);
@@ -137,7 +142,9 @@ static weft_status take_folder(weft_run *run, const weft_run_options *options, b
     weft_status status = write_first_files(run, options, resuming, &texts);
     wf_text_free(&texts.config);
     wf_text_free(&texts.tokenizer);
+    wf_text_free(&texts.tokenizer_config);
     wf_text_free(&texts.notes);
+    wf_text_free(&texts.origin);
     return status;
 }
 

@@ -19,8 +19,15 @@ static weft_status encode_prompt(weft_run *run, const char *prompt) {
     return weft_tokenizer_open_reply(tokenizer, &run->prompt, &run->reply_end);
 }
 
+/* A sample only shows how training goes, so the end of a long prompt serves. */
 weft_status wf_run_prepare_samples(weft_run *run, const char *prompt) {
     weft_status status = encode_prompt(run, prompt ? prompt : "");
+    weft_tokens *tokens = &run->prompt;
+    size_t context = (size_t)weft_lm_get_config(run->lm)->context;
+    if (tokens->count > context) {
+        memmove(tokens->ids, tokens->ids + tokens->count - context, context * sizeof *tokens->ids);
+        tokens->count = context;
+    }
     return status == WEFT_OK ? WEFT_OK
                              : wf_fail(status, "in the prompt of samples: %s", weft_last_error());
 }

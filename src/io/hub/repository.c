@@ -323,7 +323,7 @@ static weft_status fetch_anew(wf_hub_repository *self, const wf_hub_file *file, 
     if (*path || job.answer.failure == WF_HUB_MISSING)
         (void)WF_PUSH(self->arena, &self->downloads,
                       (wf_hub_download){wf_format(self->arena, "%s", file->name), *path});
-    else
+    else if (job.answer.failure != WF_HUB_FORBIDDEN || self->commit[0])
         self->trouble = wf_format(self->arena, "%s", weft_last_error());
     return self->arena->failed ? wf_fail_memory() : WEFT_OK;
 }

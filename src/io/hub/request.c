@@ -14,6 +14,7 @@ enum {
     HTTP_OK = 200,
     HTTP_PARTIAL_CONTENT = 206,
     HTTP_UNAUTHORIZED = 401,
+    HTTP_FORBIDDEN = 403,
     HTTP_NOT_FOUND = 404,
     HTTP_RANGE_NOT_SATISFIABLE = 416,
     HTTP_TOO_MANY_REQUESTS = 429,
@@ -139,6 +140,8 @@ static weft_status fail_status(const transfer *job, wf_arena *arena) {
     if (refusal)
         return fail(job, WF_HUB_FINAL, wf_format(arena, "%s (HTTP status %ld)", refusal, code));
     wf_hub_failure failure = code == HTTP_NOT_FOUND ? WF_HUB_MISSING : WF_HUB_FINAL;
+    if (code == HTTP_FORBIDDEN)
+        failure = WF_HUB_FORBIDDEN;
     if (code == HTTP_TOO_MANY_REQUESTS || code >= HTTP_FIRST_SERVER_ERROR)
         failure = WF_HUB_BUSY;
     return fail(job, failure, wf_format(arena, "HTTP status %ld", code));

@@ -20,11 +20,12 @@ typedef struct wf_hub_request {
 } wf_hub_request;
 
 typedef enum wf_hub_failure {
-    WF_HUB_FINAL,   /* asking again would not help */
-    WF_HUB_MISSING, /* the repository has no such file */
-    WF_HUB_BUSY,    /* the server asks for another try */
-    WF_HUB_BROKEN,  /* the connection failed or ended early */
-    WF_HUB_LOCAL    /* the file cannot be written, or is past its limit */
+    WF_HUB_FINAL,     /* asking again would not help */
+    WF_HUB_MISSING,   /* the repository has no such file */
+    WF_HUB_FORBIDDEN, /* with no reason given, as a plain file store answers for a missing file */
+    WF_HUB_BUSY,      /* the server asks for another try */
+    WF_HUB_BROKEN,    /* the connection failed or ended early */
+    WF_HUB_LOCAL      /* the file cannot be written, or is past its limit */
 } wf_hub_failure;
 
 typedef struct wf_hub_answer {

@@ -5,42 +5,71 @@
 #include "io/os/file.h"
 #include "io/os/swap.h"
 
-static weft_status produce_config(weft_writer writer, void *lm) {
-    return weft_lm_export_config(lm, writer);
+typedef struct export_job {
+    weft_lm *lm;
+    const weft_tokenizer *tokenizer;
+    const weft_lm_export_options *options;
+    wf_arena arena;
+} export_job;
+
+typedef struct exported_file {
+    const export_job *job;
+    const char *name;
+} exported_file;
+
+static weft_status produce_file(weft_writer writer, void *user) {
+    const exported_file *file = user;
+    const export_job *job = file->job;
+    return weft_lm_export_file(job->lm, job->tokenizer, weft_native_host(), file->name,
+                               job->options, writer);
 }
 
-static weft_status produce_weights(weft_writer writer, void *lm) {
-    return weft_lm_export_weights(lm, writer);
+static weft_status count_bytes(const void *bytes, size_t size, void *total) {
+    (void)bytes;
+    *(size_t *)total += size;
+    return WEFT_OK;
 }
 
-/* A failure leaves none of the files, since one would be in the way of the next try. */
-static weft_status export_to(weft_lm *lm, const weft_tokenizer *tokenizer, const char *folder,
-                             wf_arena *arena) {
-    /* Without it Transformers would rebuild the tokenizer as that of the model's type. */
-    static const char tokenizer_class[] = "{\"tokenizer_class\": \"PreTrainedTokenizerFast\"}\n";
-    const char *class_path = wf_format(arena, "%s/tokenizer_config.json", folder);
-    wf_lm_paths paths;
+/* A file that this export lacks is in the way too, since it would pass for the model's own. A
+ * licence is not: the user may have put it there. */
+static weft_status export_to(export_job *job, const char *folder) {
+    wf_arena *arena = &job->arena;
+    WF_LIST(wf_new_file) files = {0};
     WF_TRY(wf_swap_recover(folder));
-    WF_TRY(wf_lm_paths_in(folder, arena, &paths));
-    const wf_new_file files[] = {
-        {paths.checkpoint, produce_weights, lm},
-        {paths.tokenizer, wf_produce_tokenizer, (void *)tokenizer},
-        {class_path, wf_produce_bytes, &(weft_bytes){tokenizer_class, strlen(tokenizer_class)}},
-        {paths.config, produce_config, lm}};
-    for (size_t i = 0; i < WF_COUNT(files); i++)
-        if (wf_path_exists(files[i].path))
-            return wf_fail(WEFT_ERROR_EXISTS, "%s already exists", files[i].path);
-    return wf_files_produce(files, WF_COUNT(files));
+    const char *name;
+    for (int i = 0; (name = weft_lm_export_file_name(i)); i++) {
+        exported_file *file = wf_arena_copy(arena, &(exported_file){job, name}, sizeof *file);
+        const char *path = wf_path_join(arena, folder, name);
+        if (arena->failed)
+            return wf_fail_memory();
+        bool is_weights = strcmp(name, WF_WEIGHTS) == 0;
+        size_t size = 0;
+        if (!is_weights)
+            WF_TRY(produce_file((weft_writer){count_bytes, &size}, file));
+        bool has_it = is_weights || size > 0;
+        if (wf_path_exists(path) && (has_it || strstr(name, "LICENSE") != name))
+            return wf_fail(WEFT_ERROR_EXISTS, "%s already exists", path);
+        if (has_it && !WF_PUSH(arena, &files, (wf_new_file){path, produce_file, file}))
+            return wf_fail_memory();
+    }
+    return wf_files_produce(files.items, (size_t)files.count);
 }
 
-weft_status weft_lm_export(weft_lm *lm, const weft_tokenizer *tokenizer, const char *folder) {
+weft_status weft_lm_export_with(weft_lm *lm, const weft_tokenizer *tokenizer, const char *folder,
+                                const weft_lm_export_options *options) {
     WF_REQUIRE(lm);
     WF_REQUIRE(tokenizer);
     WF_REQUIRE(folder);
-    wf_arena arena = {0};
-    weft_status status = export_to(lm, tokenizer, folder, &arena);
-    wf_arena_free(&arena);
+    if (folder[0] == '\0')
+        return wf_fail(WEFT_ERROR_ARGUMENT, "the folder's name is empty");
+    export_job job = {lm, tokenizer, options};
+    weft_status status = export_to(&job, folder);
+    wf_arena_free(&job.arena);
     return status;
+}
+
+weft_status weft_lm_export(weft_lm *lm, const weft_tokenizer *tokenizer, const char *folder) {
+    return weft_lm_export_with(lm, tokenizer, folder, NULL);
 }
 
 typedef struct stored_adapter {

@@ -15,7 +15,9 @@ const wf_run_file wf_run_files[] = {{"model.safetensors", true},
                                     {"adapter/" WF_ADAPTER_WEIGHTS, true},
                                     {"config.json"},
                                     {"tokenizer.json"},
+                                    {WF_TOKENIZER_CONFIG},
                                     {"weft-run.json"},
+                                    {"origin.safetensors"},
                                     {0}};
 
 weft_status wf_lm_paths_in(const char *folder, wf_arena *arena, wf_lm_paths *paths) {
@@ -25,9 +27,11 @@ weft_status wf_lm_paths_in(const char *folder, wf_arena *arena, wf_lm_paths *pat
                            .best = wf_swap_find(arena, folder, "best.safetensors"),
                            .config = wf_swap_find(arena, folder, "config.json"),
                            .tokenizer = wf_swap_find(arena, folder, "tokenizer.json"),
+                           .tokenizer_config = wf_swap_find(arena, folder, WF_TOKENIZER_CONFIG),
                            .log = wf_swap_find(arena, folder, "log.jsonl"),
                            .chart = wf_swap_find(arena, folder, "loss.svg"),
                            .notes = wf_swap_find(arena, folder, "weft-run.json"),
+                           .origin = wf_swap_find(arena, folder, "origin.safetensors"),
                            .adapter = wf_path_join(arena, folder, "adapter")};
     return arena->failed ? wf_fail_memory() : WEFT_OK;
 }
@@ -83,6 +87,16 @@ static weft_status choose_weights(const wf_lm_paths *paths, weft_lm_weights whic
     return open_weights(weights->path, &weights->file, &weights->progress);
 }
 
+weft_status wf_lm_load_origin(weft_lm *lm, const char *path) {
+    if (!wf_path_exists(path))
+        return WEFT_OK;
+    weft_safetensors *file;
+    WF_TRY(weft_safetensors_load(path, &file));
+    weft_status status = weft_lm_origin_read(lm, weft_native_host(), file);
+    weft_safetensors_close(file);
+    return wf_blame_file(path, status);
+}
+
 static weft_status load_parts(weft_device *device, const wf_lm_paths *paths,
                               const chosen_weights *weights, weft_lm **lm,
                               weft_tokenizer **tokenizer) {
@@ -90,6 +104,7 @@ static weft_status load_parts(weft_device *device, const wf_lm_paths *paths,
     WF_TRY(load_config(paths->config, &config));
     WF_TRY(wf_tokenizer_load(paths->tokenizer, tokenizer));
     WF_TRY(wf_blame_file(paths->config, weft_lm_create(device, &config, NULL, lm)));
+    WF_TRY(wf_lm_load_origin(*lm, paths->origin));
     return wf_blame_file(weights->path,
                          weft_lm_set_weights(*lm, weft_native_host(), weights->file));
 }

@@ -7,13 +7,15 @@
 #include "io/load/tokenizer_file.h"
 #include "weft/io.h"
 
+#define WF_WEIGHTS "model.safetensors"
 #define WF_ADAPTER_CONFIG "adapter_config.json"
 #define WF_ADAPTER_WEIGHTS "adapter_model.safetensors"
 
 typedef struct wf_lm_paths {
     const char *checkpoint; /* the latest weights, and all that resuming needs */
     const char *best;       /* the weights with the lowest validation loss */
-    const char *config, *tokenizer, *log, *chart, *notes;
+    const char *config, *tokenizer, *tokenizer_config, *log, *chart, *notes;
+    const char *origin;  /* what a run keeps of the published model that it started from */
     const char *adapter; /* a folder */
 } wf_lm_paths;
 
@@ -34,6 +36,9 @@ weft_status wf_lm_check_source(const char *source);
 weft_status wf_lm_load_transformers(weft_device *device, const char *model,
                                     const weft_lm_load_options *options, weft_lm **lm,
                                     weft_tokenizer **tokenizer);
+
+/* Reads a run's origin, if it has one. */
+weft_status wf_lm_load_origin(weft_lm *lm, const char *path);
 
 /* weft_lm_describe_checkpoint for a path. */
 weft_status wf_lm_describe_file(const char *path, weft_lm_config *config, weft_lm_recipe *recipe,

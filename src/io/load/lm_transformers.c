@@ -8,14 +8,15 @@
 #include "io/os/file.h"
 
 #define CONFIG "config.json"
-#define WEIGHTS "model.safetensors"
+#define GENERATION_CONFIG "generation_config.json"
 
 typedef struct loader {
     const weft_lm_load_options *options;
     wf_arena arena;
-    wf_lm_place named; /* by the caller */
-    wf_lm_place base;  /* of an adapter on the hub */
-    wf_text text;      /* the latest file that was read */
+    wf_lm_place named;                  /* by the caller */
+    wf_lm_place base;                   /* of an adapter on the hub */
+    wf_text text;                       /* the latest file that was read */
+    WF_LIST(const char *) origin_paths; /* of weft_lm_origin_file_name's files; some are NULL */
     wf_open_weights files;
 } loader;
 
@@ -85,12 +86,38 @@ static weft_status find_base(loader *self, const char *adapter_config, wf_lm_pla
         return wf_fail(WEFT_ERROR_FORMAT, "%s holds an adapter for \"%s\", which is not on the hub",
                        self->named.name, name);
     *place = &self->base;
-    return wf_place_open(*place, name, WEIGHTS, self->options, &self->arena);
+    return wf_place_open(*place, name, WF_WEIGHTS, self->options, &self->arena);
+}
+
+/* The generation config belongs with the weights, and the others with the tokenizer. */
+static weft_status find_origin(loader *self, wf_lm_place *weights) {
+    const char *name, *path;
+    for (int i = 0; (name = weft_lm_origin_file_name(i)); i++) {
+        wf_lm_place *place = strcmp(name, GENERATION_CONFIG) == 0 ? weights : &self->named;
+        WF_TRY(wf_place_find(place, name, true, &path));
+        if (!WF_PUSH(&self->arena, &self->origin_paths,
+                     path && wf_path_is_folder(path) ? NULL : path))
+            return wf_fail_memory();
+    }
+    return WEFT_OK;
+}
+
+static weft_status add_origin(loader *self, weft_lm *lm) {
+    for (int i = 0; i < self->origin_paths.count; i++) {
+        const char *path = self->origin_paths.items[i];
+        if (!path)
+            continue;
+        WF_TRY(read_text(self, path));
+        WF_TRY(wf_blame_file(path,
+                             weft_lm_origin_add(lm, weft_native_host(), weft_lm_origin_file_name(i),
+                                                wf_text_string(&self->text), self->text.length)));
+    }
+    return WEFT_OK;
 }
 
 static weft_status import(loader *self, wf_lm_place *place, const char *config_path,
                           weft_device *device, weft_lm **lm) {
-    WF_TRY(wf_place_open_weights(place, WEIGHTS, &self->files));
+    WF_TRY(wf_place_open_weights(place, WF_WEIGHTS, &self->files));
     WF_TRY(read_text(self, config_path));
     return wf_blame_file(
         place->name,
@@ -102,7 +129,7 @@ static weft_status load(loader *self, const char *model, weft_device *device, we
                         weft_tokenizer **tokenizer) {
     wf_lm_place *weights = &self->named;
     const char *config_path, *adapter_config;
-    WF_TRY(wf_place_open(&self->named, model, WEIGHTS, self->options, &self->arena));
+    WF_TRY(wf_place_open(&self->named, model, WF_WEIGHTS, self->options, &self->arena));
     WF_TRY(check_config(self, &self->named, &config_path));
     WF_TRY(wf_place_load_tokenizer(&self->named, tokenizer));
     WF_TRY(wf_place_find(&self->named, WF_ADAPTER_CONFIG, true, &adapter_config));
@@ -110,7 +137,10 @@ static weft_status load(loader *self, const char *model, weft_device *device, we
         WF_TRY(find_base(self, adapter_config, &weights));
     if (weights == &self->base)
         WF_TRY(check_config(self, weights, &config_path));
+    WF_TRY(find_origin(self, weights));
     WF_TRY(import(self, weights, config_path, device, lm));
+    WF_TRY(add_origin(self, *lm));
+    WF_TRY(weft_lm_name_end_token(*lm, weft_native_host(), *tokenizer));
     if (adapter_config)
         WF_TRY(attach_adapter(self, adapter_config, *lm, NULL));
     WF_TRY(wf_place_remember(&self->base));

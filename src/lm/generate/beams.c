@@ -1,12 +1,13 @@
 /* Beam search. The texts form a tree in one cache, in which a token's slot is also its place in
  * `nodes`, so choosing among beams moves no keys. Finished texts are ranked by their mean
  * log-probability, and the search ends once as many have finished as there are beams. */
+#include "lm/generate/beams.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/size.h"
-#include "lm/generate/generate.h"
 
 #define UNUSED_SCORE (-1e30f) /* of a beam with no text */
 
@@ -118,14 +119,14 @@ static weft_status start(search *self, const int32_t *prompt, int64_t length) {
 }
 
 weft_status wf_search_beams(wf_generation *state) {
-    int64_t context = state->lm->config.context, tokens = state->options.tokens;
-    if (tokens > context)
+    int64_t room = state->lm->config.context + 1 - state->length, tokens = state->options.tokens;
+    if (tokens > room)
         return wf_fail(WEFT_ERROR_ARGUMENT,
-                       "beam search adds at most a context of tokens, %" PRId64 ", not %" PRId64,
-                       context, tokens);
-    int64_t seen = wf_min(state->length, context + 1 - tokens);
+                       "beam search stays within the context, so after this prompt it adds at most "
+                       "%" PRId64 " tokens, not %" PRId64,
+                       room, tokens);
     search self = {state};
-    WF_TRY(start(&self, state->window + state->length - seen, seen));
+    WF_TRY(start(&self, state->window, state->length));
     for (int64_t length = 1; length <= tokens && self.finished < self.step.beams; length++) {
         describe_beams(&self);
         WF_TRY(wf_session_extend_beams(self.session, &self.step));

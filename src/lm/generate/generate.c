@@ -1,12 +1,11 @@
 /* The prompt is read in batches, and then each token is one run that the device feeds from the run
  * before. Tokens come back in bursts, which start small so that the first arrives early. */
-#include "lm/generate/generate.h"
-
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/size.h"
+#include "lm/generate/beams.h"
 
 enum {
     DEFAULT_TOKENS = 256,
@@ -14,12 +13,11 @@ enum {
     MOST_BEAMS = 64
 };
 
-/* Keeps the last `count` of `length` tokens, or all if they are fewer. */
-static void keep_end(wf_generation *state, const int32_t *tokens, int64_t length, int64_t count) {
-    state->length = wf_min(length, count);
-    if (state->length > 0)
-        memmove(state->window, tokens + length - state->length,
-                (size_t)state->length * sizeof *tokens);
+/* Keeps the last `count` tokens, or all if they are fewer. */
+static void keep_end(wf_generation *state, int64_t count) {
+    int64_t kept = wf_min(state->length, count);
+    memmove(state->window, state->window + state->length - kept, (size_t)kept * sizeof(int32_t));
+    state->length = kept;
 }
 
 weft_status weft_lm_encode_prompt(const weft_tokenizer *tokenizer, const char *prompt,
@@ -32,38 +30,33 @@ weft_status weft_lm_encode_prompt(const weft_tokenizer *tokenizer, const char *p
     return weft_tokenizer_encode(tokenizer, prompt, strlen(prompt), tokens);
 }
 
+static weft_status take_ids(wf_generation *state, const int32_t *ids, size_t count) {
+    int64_t context = state->lm->config.context;
+    if (count > (size_t)context)
+        return wf_fail(WEFT_ERROR_LIMIT,
+                       "the prompt has %zu tokens, and the model's context holds %" PRId64, count,
+                       context);
+    memcpy(state->window, ids, count * sizeof *ids);
+    state->length = (int64_t)count;
+    return wf_lm_check_ids(state->lm, ids, count);
+}
+
 static weft_status take_prompt(wf_generation *state) {
     const weft_generate_options *options = &state->options;
-    int64_t context = state->lm->config.context;
-    if (options->prompt_ids) {
-        keep_end(state, options->prompt_ids, (int64_t)options->prompt_id_count, context);
-        return wf_lm_check_ids(state->lm, options->prompt_ids, options->prompt_id_count);
-    }
+    if (options->prompt_ids)
+        return take_ids(state, options->prompt_ids, options->prompt_id_count);
     bool given = options->prompt && options->prompt[0] != '\0';
-    const char *prompt = given ? options->prompt : "\n";
     weft_tokens tokens = {0};
-    weft_status status = weft_lm_encode_prompt(state->tokenizer, prompt, &tokens);
-    keep_end(state, tokens.ids, (int64_t)tokens.count, context);
-    weft_tokens_free(&tokens);
+    weft_status status =
+        weft_lm_encode_prompt(state->tokenizer, given ? options->prompt : "\n", &tokens);
     if (status != WEFT_OK && given)
-        return wf_fail(status, "in the prompt: %s", weft_last_error());
-    if (state->length == 0) /* a vocabulary with no line break */
-        state->window[state->length++] = 0;
-    return WEFT_OK;
-}
-
-bool wf_generation_ends_at(const wf_generation *state, int32_t id) {
-    if (state->options.end_token && *state->options.end_token == id)
-        return true;
-    return !state->options.ignore_end && wf_lm_is_end(state->lm, id);
-}
-
-weft_status wf_generation_deliver(wf_generation *state, int32_t id, double log_probability) {
-    weft_lm_token token = {.id = id, .log_probability = log_probability};
-    bool is_end = wf_generation_ends_at(state, id);
-    state->drawn++;
-    return wf_stream_push(&state->stream, token, !is_end,
-                          is_end || state->drawn == state->options.tokens);
+        status = wf_fail(status, "in the prompt: %s", weft_last_error());
+    else if (tokens.count > 0)
+        status = take_ids(state, tokens.ids, tokens.count);
+    else /* a vocabulary with no line break */
+        status = take_ids(state, (int32_t[]){0}, 1);
+    weft_tokens_free(&tokens);
+    return status;
 }
 
 static weft_status draw_burst(wf_generation *state, wf_session *session) {
@@ -95,7 +88,7 @@ static weft_status draw_text(wf_generation *state) {
             WF_TRY(wf_session_prefill(session, state->window, state->length - 1));
         while (!state->stream.ended && state->length <= context)
             WF_TRY(draw_burst(state, session));
-        keep_end(state, state->window, state->length, context + 1 - options->slide);
+        keep_end(state, context + 1 - options->slide);
     }
     return WEFT_OK;
 }
@@ -105,8 +98,7 @@ static weft_status check_options(const weft_generate_options *options, bool has_
         options->slide < 0 || options->burst < 0 || options->stop_count < 0)
         return wf_fail(WEFT_ERROR_ARGUMENT, "tokens, top_k, temperature, slide, burst and "
                                             "stop_count cannot be negative");
-    if (!(options->top_p >= 0 && options->top_p <= 1))
-        return wf_fail(WEFT_ERROR_ARGUMENT, "top_p must be from 0 to 1, not %g", options->top_p);
+    WF_TRY(wf_check_sampling(options));
     if (options->beams < 0 || options->beams > MOST_BEAMS)
         return wf_fail(WEFT_ERROR_ARGUMENT, "beams must be from 0 to %d", MOST_BEAMS);
     if (options->beams > 1 && options->no_cache)
@@ -130,6 +122,7 @@ static weft_generate_options with_defaults(const weft_lm *lm, weft_generate_opti
         options.slide = wf_ceil_div(lm->config.context, SLIDES_IN_A_CONTEXT);
     if (options.burst == 0)
         options.burst = on_cpu ? 1 : WF_MOST_BURST;
+    wf_add_sampling_defaults(&lm->origin.generation, &options);
     options.slide = wf_min(options.slide, lm->config.context);
     options.burst = wf_min(options.burst, options.no_cache ? 1 : WF_MOST_BURST);
     return options;

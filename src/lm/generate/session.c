@@ -271,6 +271,8 @@ weft_status wf_session_draw(wf_session *session, const wf_burst *burst,
     weft_program *program;
     WF_TRY(program_for(session, kind, &program));
     WF_TRY(weft_program_set(program, "sampling", &sampling, sizeof sampling));
+    if (burst->drawn == 0)
+        WF_TRY(wf_sampler_start(session->model, kind.sampler, burst->tokens, burst->length));
     int64_t last = burst->length - 1;
     if (cached)
         WF_TRY(weft_model_write(session->model, NEXT_TOKEN, &burst->tokens[last], sizeof(int32_t)));

@@ -3,6 +3,7 @@
 
 #include "base/size.h"
 #include "lm/hf/families.h"
+#include "lm/hf/origin.h"
 #include "lm/hf/tensor_names.h"
 #include "lm/model/lm.h"
 
@@ -75,6 +76,9 @@ weft_status weft_lm_import(weft_device *device, const weft_host *host, const cha
     wf_arena arena = {0};
     weft_status status = import(device, config, (wf_weight_files){weights, file_count}, &arena, lm);
     wf_arena_free(&arena);
+    if (status == WEFT_OK)
+        status =
+            wf_origin_start(&(*lm)->origin, json, size, (wf_weight_files){weights, file_count});
     if (status != WEFT_OK) {
         weft_lm_destroy(*lm);
         *lm = NULL;
@@ -123,17 +127,40 @@ static weft_status export_parameters(weft_lm *lm, wf_arena *arena, tensor_list *
     return status;
 }
 
-weft_status weft_lm_export_weights(weft_lm *lm, weft_writer writer) {
-    WF_REQUIRE(lm);
+/* The 16-bit values take the place of the floats, so that no second copy of the model is held. */
+static weft_status narrow(weft_stored_tensor *tensor, const char *dtype) {
+    if (strcmp(dtype, tensor->dtype) == 0)
+        return WEFT_OK;
+    wf_arena scratch = {0};
+    size_t size = tensor->size / 2;
+    char *values = WF_NEW(&scratch, char, size);
+    weft_status status =
+        values ? weft_stored_convert(tensor, dtype, values, size) : wf_fail_memory();
+    if (status == WEFT_OK)
+        *tensor = (weft_stored_tensor){tensor->name, dtype, tensor->shape,
+                                       memcpy((void *)tensor->data, values, size), size};
+    wf_arena_free(&scratch);
+    return status;
+}
+
+weft_status wf_export_weights(weft_lm *lm, const char *dtype, weft_writer writer) {
     if (lm->attached)
         return wf_fail(WEFT_ERROR_ARGUMENT, "merge or detach the adapter before the export");
     wf_arena arena = {0};
     tensor_list tensors = {0};
     weft_status status = export_parameters(lm, &arena, &tensors);
+    for (int i = 0; i < tensors.count && status == WEFT_OK; i++)
+        status = narrow(&tensors.items[i],
+                        dtype ? dtype : wf_origin_dtype(&lm->origin, tensors.items[i].name));
     weft_safetensors_contents contents = {tensors.items, tensors.count,
                                           &(weft_metadata){"format", "pt"}, 1};
     if (status == WEFT_OK)
         status = weft_safetensors_write(&contents, writer);
     wf_arena_free(&arena);
     return status;
+}
+
+weft_status weft_lm_export_weights(weft_lm *lm, weft_writer writer) {
+    WF_REQUIRE(lm);
+    return wf_export_weights(lm, "F32", writer);
 }

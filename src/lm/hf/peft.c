@@ -142,6 +142,8 @@ weft_status weft_lm_adapter_import(weft_lm *lm, const char *name, const weft_hos
     weft_status status = wf_json_parse(host, json, size, &arena, &root);
     if (status == WEFT_OK)
         status = import(lm, &settings, root, weights, &arena);
+    if (status == WEFT_OK)
+        wf_origin_read_training(&lm->origin, weights);
     wf_arena_free(&arena);
     return status;
 }
@@ -214,8 +216,10 @@ static weft_status export_factors(const weft_lm *lm, const wf_adapter *adapter, 
         WF_TRY(weft_model_read(adapter->model, factor->name, values, size));
         tensors[i] = (weft_stored_tensor){source.name, "F32", factor->shape, values, size};
     }
-    return weft_safetensors_write(
-        &(weft_safetensors_contents){tensors, count, &(weft_metadata){"format", "pt"}, 1}, writer);
+    weft_metadata notes[1 + WF_TRAINING_NOTES] = {{"format", "pt"}};
+    int note_count = 1 + wf_origin_write_training(&lm->origin, notes + 1);
+    return weft_safetensors_write(&(weft_safetensors_contents){tensors, count, notes, note_count},
+                                  writer);
 }
 
 weft_status weft_lm_adapter_export_weights(weft_lm *lm, const char *name, weft_writer writer) {

@@ -44,6 +44,7 @@ void weft_lm_destroy(weft_lm *lm) {
     while (lm->adapters)
         wf_adapter_destroy(lm, lm->adapters);
     weft_model_destroy(lm->model);
+    wf_arena_free(&lm->origin.arena);
     free(lm);
 }
 
@@ -65,9 +66,18 @@ int64_t weft_lm_parameter_count(const weft_lm *lm) {
     return count;
 }
 
+const int32_t *wf_lm_end_tokens(const weft_lm *lm, int *count) {
+    const wf_generation_defaults *defaults = &lm->origin.generation;
+    bool has_own = defaults->end_tokens.count > 0;
+    *count = has_own ? defaults->end_tokens.count : lm->config.end_tokens.count;
+    return has_own ? defaults->end_tokens.items : lm->config.end_tokens.ids;
+}
+
 bool wf_lm_is_end(const weft_lm *lm, int32_t id) {
-    for (int i = 0; i < lm->config.end_tokens.count; i++)
-        if (lm->config.end_tokens.ids[i] == id)
+    int count;
+    const int32_t *ends = wf_lm_end_tokens(lm, &count);
+    for (int i = 0; i < count; i++)
+        if (ends[i] == id)
             return true;
     return false;
 }
@@ -107,6 +117,8 @@ weft_status weft_lm_set_weights(weft_lm *lm, const weft_host *host, const weft_s
         return wf_fail(WEFT_ERROR_FORMAT, "it holds an adapter, but has lost the notes about that");
     WF_TRY(weft_checkpoint_load(lm->model, NULL, file));
     lm->loaded = true;
+    if (weft_safetensors_metadata(file, WF_RECIPE_KEY))
+        wf_origin_note_training(&lm->origin, &recipe);
     if (recipe.adapter.rank == 0)
         return WEFT_OK;
     WF_TRY(wf_adapter_ensure(lm, &recipe.adapter));

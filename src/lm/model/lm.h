@@ -2,12 +2,14 @@
 #define WF_LM_MODEL_LM_H
 
 #include "lm/model/config.h"
+#include "lm/model/origin.h"
 
 struct weft_lm {
     weft_lm_config config;
     weft_model *model;
     int parameters; /* they are the model's first variables */
     bool loaded;    /* their values came from a file, and not from the seed */
+    wf_lm_origin origin;
     struct wf_adapter *adapters, *attached;
     struct wf_session *session; /* of the latest generation */
     void (*destroy_session)(struct wf_session *session);
@@ -19,6 +21,8 @@ static inline void wf_lm_drop_session(weft_lm *lm) {
     lm->session = NULL;
 }
 
+/* Those of generation_config.json, or else those of the config. */
+const int32_t *wf_lm_end_tokens(const weft_lm *lm, int *count);
 bool wf_lm_is_end(const weft_lm *lm, int32_t id);
 
 /* Fails if sequences of this length, where 0 is the default, or of replies cannot be had. */

@@ -219,6 +219,7 @@ weft_status weft_lm_trainer_create_with(weft_lm *lm, const weft_lm_recipe *recip
     }
     uint64_t hash = wf_checksum(0, data->tokens, data->count * sizeof *data->tokens);
     made->progress.data_hash = (int64_t)(hash & WF_JSON_MOST_INTEGER);
+    wf_origin_note_training(&lm->origin, recipe);
     wf_trainer_number_batches(made->base, made->team.rank * made->info.passes);
     *trainer = made;
     return WEFT_OK;

@@ -1,6 +1,6 @@
-/* One call of weft_lm_generate. */
-#ifndef WF_LM_GENERATE_GENERATE_H
-#define WF_LM_GENERATE_GENERATE_H
+/* One call of weft_lm_generate: what drawing and beam search share. */
+#ifndef WF_LM_GENERATE_GENERATION_H
+#define WF_LM_GENERATE_GENERATION_H
 
 #include "base/arena.h"
 #include "lm/generate/session.h"
@@ -23,8 +23,6 @@ bool wf_generation_ends_at(const wf_generation *state, int32_t id);
 
 /* Hands the next token to the caller. */
 weft_status wf_generation_deliver(wf_generation *state, int32_t id, double log_probability);
-
-weft_status wf_search_beams(wf_generation *state);
 
 #define wf_fail_logits() wf_fail(WEFT_ERROR_LIMIT, "the model's logits are not finite")
 
