@@ -3,6 +3,7 @@
 
 #include "base/size.h"
 #include "device/device.h"
+#include "device/process_limits.h"
 
 enum {
     WORD = 4,
@@ -18,6 +19,10 @@ static double mebibytes(uint64_t bytes) {
 
 weft_status wf_device_check_budget(const weft_device *device, uint64_t bytes, const char *what) {
     const weft_device_usage *usage = &device->usage;
+    if (device->info.kind == WEFT_DEVICE_CPU) {
+        WF_TRY(wf_check_address_space(bytes, what));
+        WF_TRY(wf_check_file_size(usage->bytes + bytes));
+    }
     if (bytes <= usage->budget - usage->bytes)
         return WEFT_OK;
     return wf_fail(WEFT_ERROR_MEMORY,

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "device/process_limits.h"
 
 /* Display drivers reset a GPU after about two seconds. Each bound is well under one second for a
  * slow device of its class. */
@@ -112,6 +113,7 @@ weft_status weft_device_open(const weft_device_options *options, weft_device **d
     given.baseline = wants_baseline(&given);
     given.unchecked = given.unchecked || is_set("WEFT_UNCHECKED");
     WF_TRY(choose_backend(&given.backend));
+    WF_TRY(wf_check_room_for_drivers());
     wf_backend *backend;
     WF_TRY(wf_backend_open(&given, &backend));
     return wf_device_create(backend, &given, device);
@@ -160,6 +162,8 @@ weft_status weft_device_poll_fetch(weft_device *device, const void *data, size_t
 }
 
 weft_status wf_device_submit(weft_device *device, const wf_dispatch *dispatches, int count) {
+    if (device->info.kind == WEFT_DEVICE_CPU) /* which compiles a kernel when it first runs */
+        WF_TRY(wf_check_address_space(0, "running kernels"));
     const double bound = most_work_in_a_submit[device->target.device_class];
     for (int first = 0; first < count;) {
         int end = first + 1;

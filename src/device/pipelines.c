@@ -5,6 +5,11 @@
 
 #include "base/checksum.h"
 #include "device/device.h"
+#include "device/process_limits.h"
+
+enum {
+    FEW_PIPELINES = 4 /* are compiled between two checks of the memory that is left */
+};
 
 typedef struct wf_cached_pipeline {
     struct wf_cached_pipeline *next;
@@ -109,15 +114,21 @@ static weft_status compile_missing(weft_device *device, const wf_shader *shaders
         if (device->options.on_kernel)
             device->options.on_kernel(shaders[i].name, shaders[i].wgsl, device->options.user);
     }
-    weft_status status =
-        missing > 0 ? wf_backend_compile(device->backend, batch, missing, compiled) : WEFT_OK;
+    weft_status status = WEFT_OK;
+    const int at_once = wf_address_space_is_limited() ? FEW_PIPELINES : missing;
+    int done = 0;
+    while (done < missing && status == WEFT_OK) {
+        int size = missing - done < at_once ? missing - done : at_once;
+        status = wf_check_address_space(0, "compiling kernels");
+        if (status == WEFT_OK)
+            status = wf_backend_compile(device->backend, batch + done, size, compiled + done);
+        done += status == WEFT_OK ? size : 0;
+    }
     for (int i = 0; i < missing; i++) {
         owners[i]->queued = false;
-        if (status == WEFT_OK) {
-            owners[i]->pipeline = compiled[i];
-            device->usage.pipelines++;
-        }
+        owners[i]->pipeline = i < done ? compiled[i] : NULL;
     }
+    device->usage.pipelines += done;
     return status;
 }
 

@@ -39,3 +39,10 @@ endforeach()
 add_test(NAME faults_commands
     COMMAND ${WEFT_TEST_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/test_commands.py)
 set_tests_properties(faults_commands PROPERTIES ENVIRONMENT WEFT_BUILD=${PROJECT_BINARY_DIR})
+
+# AddressSanitizer takes terabytes of address space, so it cannot start under such a limit.
+if(NOT WEFT_SANITIZE)
+    add_test(NAME faults_ulimit
+        COMMAND ${WEFT_TEST_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/test_ulimit.py)
+    set_tests_properties(faults_ulimit PROPERTIES ENVIRONMENT WEFT=$<TARGET_FILE:weft_command>)
+endif()

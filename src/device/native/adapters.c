@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "device/native/adapters.h"
 #include "device/native/system.h"
+#include "device/process_limits.h"
 
 /* Lavapipe 22.3 ends a loop in silence after 65,535 rounds. This is the first version that is
  * known not to. */
@@ -157,6 +158,8 @@ static weft_status open_best(wf_survey all[BACKEND_COUNT], const weft_device_opt
     }
     if (!best)
         return fail_no_adapter(all, options);
+    if (best->description.info.kind == WEFT_DEVICE_CPU)
+        WF_TRY(wf_check_file_size(0));
     void *self;
     WF_TRY(backends[chosen].table->open(&all[chosen], best, options, &self));
     return wf_backend_create(backends[chosen].table, self, result);

@@ -325,7 +325,9 @@ static candidate find_rival(table *state) {
 }
 
 static weft_status take_header_at(table *state, candidate header) {
-    rewind_with(state, header.separated ? header.separator : (char)NO_SEPARATOR, header.at);
+    if (!header.separated)
+        header.separator = NO_SEPARATOR;
+    rewind_with(state, header.separator, header.at);
     WF_TRY(read_row(state));
     return take_header(state);
 }

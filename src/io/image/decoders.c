@@ -10,9 +10,25 @@
 
 #include "ocr/pixels.h"
 
+/* Leptonica prints its failures. It has one level of messages for the whole process, so threads
+ * take turns. */
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+static int begin_quiet(void) {
+    pthread_mutex_lock(&turn);
+    return setMsgSeverity(L_SEVERITY_NONE);
+}
+
+static void end_quiet(int severity) {
+    setMsgSeverity(severity);
+    pthread_mutex_unlock(&turn);
+}
+
 weft_status wf_decoded_allocate(wf_decoded *image, int64_t width, int64_t height) {
     WF_TRY(wf_check_image_size(width, height));
+    int severity = begin_quiet();
     image->pix = pixCreate((int)width, (int)height, WF_RGBA_SIZE * CHAR_BIT);
+    end_quiet(severity);
     return image->pix ? WEFT_OK : wf_fail_memory();
 }
 
@@ -165,17 +181,6 @@ static int32_t bmp_field(const uint8_t *bytes, int at) {
     return exif_get_slong(bytes + at, EXIF_BYTE_ORDER_INTEL);
 }
 
-/* Leptonica has one level of messages for the whole process, so threads take turns. */
-static PIX *read_quietly(const uint8_t *bmp, size_t size) {
-    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&turn);
-    int severity = setMsgSeverity(L_SEVERITY_NONE);
-    PIX *pix = pixReadMemBmp(bmp, size);
-    setMsgSeverity(severity);
-    pthread_mutex_unlock(&turn);
-    return pix;
-}
-
 /* Most programs mark 32-bit pixels as bit fields, with masks that only spell out the usual order.
  * Leptonica takes that for compression. */
 static weft_status read_bmp(wf_encoded file, PIX **pix) {
@@ -190,7 +195,9 @@ static weft_status read_bmp(wf_encoded file, PIX **pix) {
     if (!copy)
         return wf_fail_memory();
     copy[BMP_COMPRESSION] = 0;
-    *pix = read_quietly(copy, file.size);
+    int severity = begin_quiet();
+    *pix = pixReadMemBmp(copy, file.size);
+    end_quiet(severity);
     lept_free(copy);
     return *pix ? WEFT_OK : wf_fail_decoding("BMP", "it is cut short, damaged, or 16 bits deep");
 }
