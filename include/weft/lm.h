@@ -230,6 +230,10 @@ WEFT_API weft_status weft_lm_inspect(weft_lm *lm, const int32_t *tokens, size_t 
 typedef struct weft_lm_data {
     const int32_t *tokens;
     size_t count;
+    /* Optional: where the replies are, as weft_chat_encode_example gives them. Without these, they
+     * are looked for in the built-in form of conversations. */
+    const int32_t *reply_bounds;
+    size_t reply_bound_count;
 } weft_lm_data;
 
 /* How well a decoder predicts tokens, with no dropout. */

@@ -169,6 +169,42 @@ typedef struct weft_chat_message {
     size_t size;
 } weft_chat_message;
 
+/* What a chat template is given. No text in it can spell a special token; only the template can. */
+typedef struct weft_chat {
+    const weft_chat_message *messages;
+    size_t message_count;
+    /* Optional: a JSON object of the template's other variables, such as "tools" and
+     * "enable_thinking". Its "messages", which may have any role and tool calls, come first. */
+    const char *variables;
+    /* For a template that prints the date, as the host's `local_time` gives it. The default is the
+     * present, but for a training example it is 1 January 2025. */
+    double time;
+} weft_chat;
+
+/* Writes the template's text, as Transformers' apply_chat_template gives it. With
+ * `add_generation_prompt` it ends with the opening of the assistant's reply. */
+WEFT_API weft_status weft_chat_render(const weft_tokenizer *tokenizer, const weft_host *host,
+                                      const weft_chat *chat, bool add_generation_prompt,
+                                      weft_writer writer);
+
+/* Adds the ids that a model's reply goes on from; weft_tokenizer_reply_end gives the token to stop
+ * at. If they would be more than `most_tokens`, the oldest whole turns are left out, and `dropped`
+ * receives how many messages those have. The system's first message and the last turn always stay.
+ * With 0 there is no limit, and `dropped` is optional. */
+WEFT_API weft_status weft_chat_encode_prompt(const weft_tokenizer *tokenizer, const weft_host *host,
+                                             const weft_chat *chat, size_t most_tokens,
+                                             weft_tokens *tokens, size_t *dropped);
+
+/* Adds a conversation as training data has it: the template's ids, and the token that ends
+ * documents. For each reply it adds three places within `tokens` to `reply_bounds`: the start of
+ * the conversation, that of the reply, and the end of the token that closes it. */
+WEFT_API weft_status weft_chat_encode_example(const weft_tokenizer *tokenizer,
+                                              const weft_host *host, const weft_chat *chat,
+                                              weft_tokens *tokens, weft_tokens *reply_bounds);
+
+/* ---- The built-in forms of conversations ----
+ * These three never run a model's own template, so a published chat model needs those above. */
+
 /* Adds a message to `tokens`, in the first of these forms that the tokenizer has the tokens for:
  *
  *     <|user|>TEXT<|end|>                    with <|assistant|> and <|system|>

@@ -49,8 +49,40 @@ static weft_status answer_text(const weft_tokenizer *tokenizer, json_t *text, js
     return decode(tokenizer, json_object_get(answer, "markup"), answer);
 }
 
+static weft_status answer_chat(const weft_tokenizer *tokenizer, json_t *request, json_t *answer) {
+    const weft_host *host = weft_native_host();
+    const weft_chat chat = {.variables = json_string_value(json_object_get(request, "variables")),
+                            .time = json_number_value(json_object_get(request, "time"))};
+    wf_text text = {0};
+    weft_status status =
+        weft_chat_render(tokenizer, host, &chat, json_is_true(json_object_get(request, "prompt")),
+                         wf_text_writer(&text));
+    if (status == WEFT_OK)
+        json_object_set_new(answer, "text", json_stringn(wf_text_string(&text), text.length));
+    wf_text_free(&text);
+    if (status != WEFT_OK || !json_is_true(json_object_get(request, "encode")))
+        return status;
+    weft_tokens ids = {0}, bounds = {0};
+    size_t dropped = 0, most = (size_t)json_integer_value(json_object_get(request, "most"));
+    status = json_is_true(json_object_get(request, "prompt"))
+                 ? weft_chat_encode_prompt(tokenizer, host, &chat, most, &ids, &dropped)
+                 : weft_chat_encode_example(tokenizer, host, &chat, &ids, &bounds);
+    json_object_set_new(answer, "ids", take_ids(&ids));
+    json_object_set_new(answer, "bounds", take_ids(&bounds));
+    json_object_set_new(answer, "dropped", json_integer((json_int_t)dropped));
+    json_object_set_new(answer, "end", json_integer(weft_tokenizer_reply_end(tokenizer)));
+    json_object_set_new(answer, "template", json_string(weft_tokenizer_chat_template(tokenizer)));
+    return status;
+}
+
 static weft_status answer_request(weft_tokenizer *tokenizer, json_t *request, json_t *answer) {
-    return answer_text(tokenizer, request, answer);
+    if (json_is_string(request))
+        return answer_text(tokenizer, request, answer);
+    json_t *source = json_object_get(request, "template");
+    if (source)
+        WF_TRY(weft_tokenizer_set_chat_template(
+            tokenizer, weft_native_host(), json_string_value(source), json_string_length(source)));
+    return answer_chat(tokenizer, request, answer);
 }
 
 int main(int argc, char **argv) {

@@ -13,11 +13,17 @@ class RefusedError(Exception):
     """The tokenizer's files could not be read."""
 
 
+def chat(variables, **options):
+    """The options are `template`, which then stays, `prompt`, `encode`, `most` and `time`."""
+    return {"variables": json.dumps(variables), **options}
+
+
 def ask(tokenizer_file, requests):
     """Gives an answer for each request, which has an "error" if it failed.
 
     A text is answered with its ids as "plain", "markup", "more" and "sequence", and with the
-    markup's ids "decoded".
+    markup's ids "decoded". A request that `chat` makes is answered with its "text". With `encode`
+    it also gets "ids", "bounds", "dropped", the reply's "end" and the "template".
     """
     done = subprocess.run(
         [ASK, tokenizer_file],

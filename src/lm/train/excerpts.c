@@ -7,6 +7,7 @@
 #include "base/size.h"
 
 enum {
+    BOUNDS_OF_A_REPLY = 3,
     LENGTH_GRANULE = 8 /* kernels are faster on sizes that it divides */
 };
 
@@ -34,12 +35,34 @@ static bool add_reply(wf_excerpts *self, const wf_reply *reply, size_t length) {
     return true;
 }
 
+static weft_status take_replies(wf_excerpts *self, const weft_lm_data *data) {
+    const int32_t *bounds = data->reply_bounds;
+    wf_reply last = {0};
+    for (size_t at = 0; at < data->reply_bound_count; at += BOUNDS_OF_A_REPLY) {
+        wf_reply reply = {0};
+        if (bounds && at + BOUNDS_OF_A_REPLY <= data->reply_bound_count)
+            reply = (wf_reply){(size_t)bounds[at], (size_t)bounds[at + 1], (size_t)bounds[at + 2]};
+        bool follows = reply.conversation == last.conversation ? reply.first >= last.end
+                                                               : reply.conversation >= last.end;
+        if (!follows || reply.conversation >= reply.first || reply.first >= reply.end ||
+            reply.end > data->count)
+            return wf_fail(WEFT_ERROR_ARGUMENT, "the bounds of reply %zu are out of order",
+                           at / BOUNDS_OF_A_REPLY + 1);
+        if (!WF_PUSH(&self->arena, &self->replies, reply))
+            return wf_fail_memory();
+        last = reply;
+    }
+    return WEFT_OK;
+}
+
 weft_status wf_excerpts_cut(const weft_tokenizer *tokenizer, const weft_lm_data *data,
                             size_t *length, wf_excerpts **excerpts) {
     wf_excerpts *self = *excerpts = calloc(1, sizeof *self);
     if (!self)
         return wf_fail_memory();
-    WF_TRY(wf_find_replies(tokenizer, data->tokens, data->count, &self->arena, &self->replies));
+    WF_TRY(data->reply_bound_count > 0 ? take_replies(self, data)
+                                       : wf_find_replies(tokenizer, data->tokens, data->count,
+                                                         &self->arena, &self->replies));
     if (self->replies.count == 0)
         return wf_fail(WEFT_ERROR_ARGUMENT,
                        "the data has no conversation with a reply of the assistant");

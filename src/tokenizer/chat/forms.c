@@ -171,6 +171,21 @@ static const char *spelling_of(const weft_tokenizer *tokenizer, int32_t id) {
 }
 
 const char *wf_builtin_template(weft_tokenizer *tokenizer, int32_t *reply_end) {
+    static const char messages[] =
+        "{%- if tools %}\n"
+        "    {{- headers.system + '<tools>\\n' + tools | map('tojson') | join('\\n') }}\n"
+        "    {{- '\\n</tools>' + closing }}\n"
+        "{%- endif %}\n"
+        "{%- for message in messages %}\n"
+        "{%- if message.role == 'tool' %}\n"
+        "    {{- headers.user + '<tool_response>\\n' + message.content + '\\n</tool_response>' }}\n"
+        "{%- elif message.role in headers %}\n"
+        "{{- headers[message.role] }}\n" WF_MESSAGE_WITH_CALLS "{%- else %}\n"
+        "    {{- raise_exception('a role is system, user, assistant or tool') }}\n"
+        "{%- endif %}\n"
+        "{{- closing }}\n"
+        "{%- endfor %}\n"
+        "{{- headers.assistant if add_generation_prompt }}";
     const chat_form *form = first_form(tokenizer);
     *reply_end = form ? closing_token(tokenizer, form) : WEFT_NO_TOKEN;
     if (!form)
@@ -180,17 +195,10 @@ const char *wf_builtin_template(weft_tokenizer *tokenizer, int32_t *reply_end) {
     write_literal(&text, "{%- set headers = {'user': ", header(arena, form, WEFT_CHAT_USER));
     write_literal(&text, ", 'assistant': ", header(arena, form, WEFT_CHAT_ASSISTANT));
     write_literal(&text, ", 'system': ", header(arena, form, WEFT_CHAT_SYSTEM));
-    write_literal(&text, "} %}\n{{- ", spelling_of(tokenizer, tokenizer->start_token));
-    write_literal(&text,
-                  " }}\n{%- for message in messages %}\n"
-                  "    {%- if message.role not in headers %}\n"
-                  "        {{- raise_exception('A role is system, user or assistant.') }}\n"
-                  "    {%- endif %}\n"
-                  "    {{- headers[message.role] + message.content + ",
+    write_literal(&text, "} %}\n{%- set closing = ",
                   wf_format(arena, "%s%s", spelling_of(tokenizer, *reply_end), form->gap));
-    wf_text_printf(&text, "%s",
-                   " }}\n{%- endfor %}\n{%- if add_generation_prompt %}\n"
-                   "    {{- headers.assistant }}\n{%- endif %}\n");
+    write_literal(&text, " %}\n{{- ", spelling_of(tokenizer, tokenizer->start_token));
+    wf_text_printf(&text, " }}\n%s", messages);
     arena->failed |= text.failed;
     const char *source = wf_format(arena, "%s", wf_text_string(&text));
     wf_text_free(&text);

@@ -5,19 +5,35 @@
 
 #include "base/utf8.h"
 #include "formats/json.h"
-#include "tokenizer/tokenizer.h"
+#include "tokenizer/chat/conversation.h"
 
 enum {
     MOST_NAMED_TOKENS = 256
 };
 
+static weft_status parse(weft_tokenizer *tokenizer, wf_chat_template *template) {
+    if (template->source && !template->fault) {
+        template->status =
+            wf_template_parse(template->source, &tokenizer->arena, &template->parsed);
+        template->fault = template->status == WEFT_OK
+                              ? ""
+                              : wf_format(&tokenizer->arena, "%s", weft_last_error());
+    }
+    bool no_memory = tokenizer->arena.failed || template->status == WEFT_ERROR_MEMORY;
+    return no_memory ? wf_fail_memory() : WEFT_OK;
+}
+
 weft_status wf_chat_settle(weft_tokenizer *tokenizer, const weft_host *host) {
-    (void)host;
     wf_chat_settings *chat = &tokenizer->chat;
-    const char *builtin = wf_builtin_template(tokenizer, &chat->reply_end);
     if (!chat->own)
-        chat->usual.source = builtin;
-    return tokenizer->arena.failed ? wf_fail_memory() : WEFT_OK;
+        chat->usual = (wf_chat_template){wf_builtin_template(tokenizer, &chat->reply_end)};
+    WF_TRY(parse(tokenizer, &chat->usual));
+    WF_TRY(parse(tokenizer, &chat->for_tools));
+    if (!chat->own)
+        return WEFT_OK;
+    const char *eos = weft_tokenizer_named_token(tokenizer, "eos_token");
+    chat->reply_end = eos ? weft_tokenizer_special(tokenizer, eos) : WEFT_NO_TOKEN;
+    return wf_find_reply_end(tokenizer, host, &chat->reply_end);
 }
 
 /* ---- Reading ---- */

@@ -5,12 +5,30 @@
 #include "base/arena.h"
 #include "weft/tokenizer.h"
 
+/* The date in training data, 1 January 2025, so that the same files always give the same tokens. */
+#define WF_EXAMPLE_TIME 1735689600.0
+
+/* Jinja for the text of `message` and its tool calls, in the form that Hermes and Qwen use. */
+#define WF_MESSAGE_WITH_CALLS                                                                      \
+    "{{- message.content or '' }}\n"                                                               \
+    "{%- for call in message.tool_calls or [] %}\n"                                                \
+    "    {%- set called = call.function or call %}\n"                                              \
+    "    {{- '\\n' if message.content or not loop.first }}\n"                                      \
+    "    {{- '<tool_call>\\n{\"name\": ' + called.name | tojson + ', \"arguments\": ' }}\n"        \
+    "    {{- called.arguments if called.arguments is string\n"                                     \
+    "        else called.arguments | default({}) | tojson }}\n"                                    \
+    "    {{- '}\\n</tool_call>' }}\n"                                                              \
+    "{%- endfor %}\n"
+
 typedef struct wf_named_token {
     const char *name, *spelling; /* such as "eos_token" and "</s>" */
 } wf_named_token;
 
 typedef struct wf_chat_template {
     const char *source; /* NULL if there is none */
+    const struct wf_syntax *parsed;
+    weft_status status; /* of parsing it */
+    const char *fault;  /* the message of that */
 } wf_chat_template;
 
 typedef struct wf_chat_settings {
