@@ -1,10 +1,13 @@
 /* Each line of standard input is a message, and each reply is printed as it is written. */
 #define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/arena.h"
+#include "base/size.h"
 #include "base/text.h"
 #include "commands.h"
 #include "model.h"
@@ -12,8 +15,11 @@
 typedef struct chat {
     cli_model model;
     weft_generate_options options;
-    const char *system;
-    weft_tokens history, prompt;
+    const char *system, *variables;
+    wf_arena arena;
+    WF_LIST(weft_chat_message) history;
+    size_t dropped; /* of those messages, in the latest prompt */
+    weft_tokens prompt;
     wf_text reply;
 } chat;
 
@@ -24,22 +30,38 @@ static bool print_token(const weft_lm_token *token, void *user) {
 }
 
 static weft_status remember(chat *self, weft_chat_role role, const char *text, size_t size) {
-    return weft_tokenizer_encode_message(self->model.tokenizer,
-                                         &(weft_chat_message){role, text, size}, &self->history);
+    weft_chat_message message = {role, wf_arena_copy(&self->arena, text, size), size};
+    return message.text && WF_PUSH(&self->arena, &self->history, message) ? WEFT_OK
+                                                                          : wf_fail_memory();
+}
+
+/* The prompt leaves room in the context for the reply, up to half of it. */
+static weft_status encode_prompt(chat *self) {
+    int64_t context = weft_lm_get_config(self->model.lm)->context;
+    int64_t most = context - wf_min(self->options.tokens, context / 2);
+    const weft_chat whole = {self->history.items, (size_t)self->history.count, self->variables};
+    size_t before = self->dropped;
+    self->prompt.count = 0;
+    WF_TRY(weft_chat_encode_prompt(self->model.tokenizer, weft_native_host(), &whole, (size_t)most,
+                                   &self->prompt, &self->dropped));
+    if (self->dropped > before)
+        fprintf(stderr,
+                "The chat is too long for the context of %" PRId64
+                " tokens, so the model no longer sees its %zu oldest messages%s.\n",
+                context, self->dropped, self->system ? " after the system's" : "");
+    return WEFT_OK;
 }
 
 static weft_status reply(chat *self, const char *message, size_t size) {
     WF_TRY(remember(self, WEFT_CHAT_USER, message, size));
-    self->prompt.count = 0;
+    WF_TRY(encode_prompt(self));
     self->reply.length = 0;
-    for (size_t i = 0; i < self->history.count; i++)
-        WF_TRY(weft_tokens_append(&self->prompt, self->history.ids[i]));
-    int32_t end;
-    WF_TRY(weft_tokenizer_open_reply(self->model.tokenizer, &self->prompt, &end));
+    int32_t end = weft_tokenizer_reply_end(self->model.tokenizer);
     weft_generate_options options = self->options;
     options.prompt_ids = self->prompt.ids;
     options.prompt_id_count = self->prompt.count;
     options.end_token = &end;
+    options.new_text = true;
     self->options.seed++;
     WF_TRY(weft_lm_generate(self->model.lm, self->model.tokenizer, &options));
     putchar('\n');
@@ -49,13 +71,19 @@ static weft_status reply(chat *self, const char *message, size_t size) {
     return remember(self, WEFT_CHAT_ASSISTANT, wf_text_string(&self->reply), self->reply.length);
 }
 
-static weft_status converse(chat *self) {
-    WF_TRY(cli_model_open(&self->model));
-    /* A tokenizer with no roles is refused before anything is typed. */
-    WF_TRY(weft_tokenizer_open_reply(self->model.tokenizer, &self->prompt, &(int32_t){0}));
-    WF_TRY(weft_lm_encode_prompt(self->model.tokenizer, "", &self->history));
+/* What the template cannot render is refused before anything is typed. */
+static weft_status begin(chat *self) {
     if (self->system)
         WF_TRY(remember(self, WEFT_CHAT_SYSTEM, self->system, strlen(self->system)));
+    WF_TRY(remember(self, WEFT_CHAT_USER, "", 0));
+    const weft_chat first = {self->history.items, (size_t)self->history.count--, self->variables};
+    return weft_chat_encode_prompt(self->model.tokenizer, weft_native_host(), &first, 0,
+                                   &self->prompt, NULL);
+}
+
+static weft_status converse(chat *self) {
+    WF_TRY(cli_model_open(&self->model));
+    WF_TRY(begin(self));
     cli_model_announce(&self->model);
     char *line = NULL;
     size_t room = 0;
@@ -79,6 +107,8 @@ static int run(const cli_command *command, int argc, char **argv) {
     chat self = {.options = cli_sampling_defaults()};
     const cli_flag flags[] = {
         {"system", "TEXT", "a first message of the system", .text = &self.system},
+        {"variables", "JSON", "for the chat template, such as {\"enable_thinking\": false}",
+         .text = &self.variables},
         CLI_SAMPLING_FLAGS(&self.model, &self.options),
         CLI_MODEL_FLAGS(&self.model),
         {0}};
@@ -89,7 +119,7 @@ static int run(const cli_command *command, int argc, char **argv) {
     self.options.on_token = print_token;
     self.options.user = &self;
     weft_status status = converse(&self);
-    weft_tokens_free(&self.history);
+    wf_arena_free(&self.arena);
     weft_tokens_free(&self.prompt);
     wf_text_free(&self.reply);
     return cli_model_finish(&self.model, status);

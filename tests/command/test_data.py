@@ -197,7 +197,7 @@ REFUSED = {
     "number.json": ('[\n{"text": "a"},\n{"text": 5}]', "line 3", "neither a text"),
     "wrapped.json": ('{"data": [{"text": "a"}, {"text": 5}]}', "item 2"),
     "nul.jsonl": (lines(["a\0"]), "line 1", "NUL"),
-    "role.jsonl": (lines([[*MESSAGES, {"role": "tool", "content": ""}]]), "message 4", '"tool"'),
+    "role.jsonl": (lines([[*MESSAGES, {"role": "bard", "content": ""}]]), "message 4", '"bard"'),
     "content.jsonl": (lines([[{"role": "user", "content": None}]]), "message 1 is not text"),
     "a.pdf": (b"%PDF-1.7\n", "pdftotext"),
     "a.docx": (b"PK\x03\x04\0", "pandoc"),

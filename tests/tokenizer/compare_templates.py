@@ -22,6 +22,7 @@ SPECIAL = re.compile(r"<[|｜][^<>|｜ '\"+]+[|｜]?>|<\w+\|>|</?s>|\[/?[A-Z_]+\
 
 def cases():
     extras = [{}, {"tools": TOOLS}, {"enable_thinking": False}, {"enable_thinking": True}]
+    extras[-1] |= {"functions": "[]", "datetime": "noon"}  # which FireFunction's needs
     for first, rest, extra, prompt in itertools.product(
         [[], [SYSTEM]], [CHAT[:1], CHAT[:3], CHAT, CALLS], extras, [True, False]
     ):
@@ -34,7 +35,7 @@ def reference(template, variables, prompt):
         return render_jinja_template(
             [variables["messages"]], chat_template=template, add_generation_prompt=prompt, **others
         )[0][0]
-    except Exception:  # a template may raise anything
+    except Exception:  # noqa: BLE001, since a template may raise anything
         return None
 
 
@@ -73,7 +74,11 @@ def main():
             agreeing += same > 0 and not faults
             texts += same
             if faults or same == 0:
-                print(f"{file.name}: {same} texts agree, {len(faults)} differ", *faults[:1], sep="\n    ")
+                print(
+                    f"{file.name}: {same} texts agree, {len(faults)} differ",
+                    *faults[:1],
+                    sep="\n    ",
+                )
     print(f"{agreeing} of {len(files)} templates agree throughout, in {texts} texts")
     return 0 if files and agreeing == len(files) else 1
 

@@ -3,8 +3,10 @@
 import { joinBytes, bytesOf } from "../engine/encode.js";
 import { wrongValue } from "../engine/scalars.js";
 import { WeftError } from "../error.js";
+import type { LmData } from "../generated/types.js";
+import { type ChatMessage, toChat } from "./chat.js";
 import { toText } from "./files.js";
-import type { ChatMessage, LanguageModel } from "./lm.js";
+import type { LanguageModel } from "./lm.js";
 import type { Session } from "./session.js";
 import { type TokenizerOptions, learnTokenizer } from "./tokenizer.js";
 
@@ -16,6 +18,7 @@ type Entry =
   | { kind: "prose" | "document"; text: string }
   | { kind: "conversation"; messages: ChatMessage[] };
 
+const ROLES = ["system", "user", "assistant", "tool"];
 const END_TOKEN = "<|endoftext|>";
 const ROLE_TOKENS = ["<|system|>", "<|user|>", "<|assistant|>", "<|end|>"];
 
@@ -35,10 +38,12 @@ function entryOf(item: string | readonly ChatMessage[]): Entry[] {
     return /[^ \t\r\n]/.test(item) ? [{ kind: "document", text: tidy(item) }] : [];
   if (!Array.isArray(item))
     throw wrongValue("each of the data", "a string or a list of messages", item);
-  const messages = (item as ChatMessage[]).map(({ role, content }) => ({
-    role,
-    content: tidy(content),
-  }));
+  const messages = (item as ChatMessage[]).map((message) => {
+    if (!ROLES.includes(message.role))
+      throw wrongValue("a message's role", '"system", "user", "assistant" or "tool"', message.role);
+    const isSilent = message.tool_calls?.length && !message.content;
+    return { ...message, content: isSilent ? "" : tidy(message.content) };
+  });
   return messages.length > 0 ? [{ kind: "conversation", messages }] : [];
 }
 
@@ -46,6 +51,14 @@ function textsOf(entry: Entry): string[] {
   return entry.kind === "conversation"
     ? entry.messages.map(({ content }) => content)
     : [entry.text];
+}
+
+/** A tokenizer of characters must spell the JSON of tools, and the tags that a template puts round. */
+function toolTextsOf(entry: Entry): string[] {
+  if (entry.kind !== "conversation") return [];
+  if (!entry.messages.some(({ role, tool_calls: calls }) => role === "tool" || calls?.length)) return [];
+  const ascii = Array.from({ length: 0x7f - 0x20 }, (_, index) => 0x20 + index);
+  return ["\n", String.fromCharCode(...ascii), JSON.stringify(entry.messages)];
 }
 
 /** Validation holds out the end: a share of the tokens, or of the conversations. */
@@ -96,27 +109,36 @@ export class Corpus {
     const needed = [...(needsEnd ? [END_TOKEN] : []), ...(needsRoles ? ROLE_TOKENS : [])];
     const special = [...new Set([...needed, ...(options.special ?? [])])];
     const texts = isBpe && heldOut > 0 ? trainingPart(entries, heldOut) : entries.flatMap(textsOf);
-    return await learnTokenizer(session, texts, { ...options, special });
+    const tools = isBpe ? [] : entries.flatMap(toolTextsOf);
+    return await learnTokenizer(session, [...texts, ...tools], { ...options, special });
   }
 
-  async encode(session: Session, lm: LanguageModel): Promise<Int32Array> {
-    if (this.entries instanceof Int32Array) return this.entries;
-    const [start, end] = await Promise.all([
-      session.call("weft_lm_encode_prompt", lm.parts.tokenizer, ""),
-      session.call("weft_tokenizer_end_token", lm.parts.tokenizer),
-    ]);
+  async encode(session: Session, lm: LanguageModel): Promise<LmData & { tokens: Int32Array }> {
+    if (this.entries instanceof Int32Array) return { tokens: this.entries };
     const { tokenizer } = lm.parts;
-    const encode = (text: string): Promise<Int32Array> =>
-      session.call("weft_tokenizer_encode", tokenizer, text);
-    const pieces = this.entries.flatMap((entry) => {
+    const [start, end] = await Promise.all([
+      session.call("weft_lm_encode_prompt", tokenizer, ""),
+      session.call("weft_tokenizer_end_token", tokenizer),
+    ]);
+    const encode = async (entry: Entry): Promise<{ ids: Int32Array[]; bounds?: Int32Array }> => {
       if (entry.kind === "conversation") {
-        const messages = entry.messages.map(({ role, content }) => ({ role, text: content }));
-        return session.call("weft_tokenizer_encode_conversation", tokenizer, messages);
+        const example = await session.call("weft_chat_encode_example", tokenizer, toChat(entry.messages));
+        return { ids: [example.tokens], bounds: example.replyBounds };
       }
-      const ending = end >= 0 ? Int32Array.of(end) : entry.kind === "document" ? encode("\n") : [];
-      return [start, encode(entry.text), ending].flat();
-    });
-    const all = await Promise.all(pieces.map((piece) => Promise.resolve(piece)));
-    return new Int32Array(joinBytes(all.map(bytesOf)).buffer);
+      const ids = [start, await session.call("weft_tokenizer_encode", tokenizer, entry.text)];
+      if (end >= 0) ids.push(Int32Array.of(end));
+      else if (entry.kind === "document")
+        ids.push(await session.call("weft_tokenizer_encode_more", tokenizer, "\n"));
+      return { ids };
+    };
+    const encoded = await Promise.all(this.entries.map(encode));
+    const places: number[] = [];
+    let count = 0;
+    for (const { ids, bounds = [] } of encoded) {
+      for (const place of bounds) places.push(count + place);
+      for (const { length } of ids) count += length;
+    }
+    const bytes = joinBytes(encoded.flatMap(({ ids }) => ids.map(bytesOf)));
+    return { tokens: new Int32Array(bytes.buffer), replyBounds: Int32Array.from(places) };
   }
 }

@@ -33,6 +33,7 @@ export type { Adapters } from "./adapters.js";
 export type { Shape, Sizes, TensorData, Values } from "./arrays.js";
 export { Blas, type BlasArray, type BlasMatrix, type BlasRatio, type BlasVector } from "./blas.js";
 export { DeviceBuffer } from "./buffer.js";
+export type { ChatMessage, TemplateOptions, ToolCall } from "./chat.js";
 export { Device, type DeviceInfo, type DeviceOptions, listAdapters } from "./device.js";
 export type { RunData } from "./corpus.js";
 export * from "./dxbc.js";
@@ -48,7 +49,7 @@ export {
 export { type CustomKernel, Graph, type Operand, Tensor } from "./graph.js";
 export type { Canvas, ImageSource, RawImage } from "./images.js";
 export {
-  type ChatMessage,
+  type ChatOptions,
   type EvaluateOptions,
   type GenerateOptions,
   type Inspection,

@@ -4,6 +4,7 @@ import { WeftError } from "../error.js";
 import type * as C from "../generated/types.js";
 import { type TensorData, type Values, toArray } from "./arrays.js";
 import { Adapters } from "./adapters.js";
+import { type ChatMessage, type TemplateOptions, toChat } from "./chat.js";
 import { Corpus, type RunData } from "./corpus.js";
 import type { Device } from "./device.js";
 import { type DownloadOptions, type Files, type Folder } from "./files.js";
@@ -42,9 +43,10 @@ export interface EvaluateOptions extends Omit<C.LmEvaluateOptions, "tokenizer" |
   signal?: AbortSignal;
 }
 
-export interface ChatMessage {
-  role: C.ChatRole;
-  content: string;
+export interface ChatOptions extends Omit<GenerateOptions, "newText">, TemplateOptions {
+  /** Is told how many of the oldest messages the context had no room for. The default warns on the
+   * console. */
+  onDrop?: (messages: number) => void;
 }
 
 /** What the decoder computes for `count` tokens. */
@@ -58,6 +60,12 @@ export interface Inspection {
 }
 
 const ALL_TOKENS = 2 ** 31 - 1;
+
+const DEFAULT_TOKENS = 256;
+
+function warnOfDrop(messages: number): void {
+  console.warn(`The chat is too long for the context, so its ${messages} oldest messages are left out.`);
+}
 
 /** A GPT-style decoder with its tokenizer. Load one, or train one with a `Run`. */
 export class LanguageModel extends Resource {
@@ -116,25 +124,37 @@ export class LanguageModel extends Resource {
     return stream(signal, (emit) => this.#generate(prompt, rest, emit));
   }
 
-  /** The assistant's reply to a conversation. No message's text can open or close a message. */
+  /** The assistant's reply to a conversation, by the model's chat template. No message's text can
+   * open or close a message. The oldest turns are left out where the reply would have no room. */
   chat(
     messages: readonly ChatMessage[],
-    options: GenerateOptions = {},
+    options: ChatOptions = {},
   ): AsyncGenerator<C.LmToken, void, undefined> {
-    const { signal, ...rest } = options;
+    const { signal, tools, variables, onDrop = warnOfDrop, ...rest } = options;
     const { session } = this.device;
     return stream(signal, async (emit) => {
       const { tokenizer } = this.parts;
-      const [{ tokens: opening, end }, ...pieces] = await Promise.all([
-        session.call("weft_tokenizer_open_reply", tokenizer),
-        session.call("weft_lm_encode_prompt", tokenizer, ""),
-        ...messages.map(({ role, content }) =>
-          session.call("weft_tokenizer_encode_message", tokenizer, { role, text: content }),
-        ),
+      const { context } = this.config;
+      const most = context - Math.min(rest.tokens ?? DEFAULT_TOKENS, Math.floor(context / 2));
+      const chat = toChat(messages, { tools, variables });
+      const [{ tokens, dropped }, end] = await Promise.all([
+        session.call("weft_chat_encode_prompt", tokenizer, chat, most),
+        session.call("weft_tokenizer_reply_end", tokenizer),
       ]);
-      const ids = [...pieces, opening].flatMap((piece) => [...piece]);
-      await this.#generate(ids, { endToken: end, ...rest }, emit);
+      if (dropped > 0) onDrop(dropped);
+      await this.#generate(tokens, { endToken: end, newText: true, ...rest }, emit);
     });
+  }
+
+  /** The text that the chat template makes of a conversation, as Transformers renders it. */
+  async renderChat(
+    messages: readonly ChatMessage[],
+    { addGenerationPrompt = false, ...options }: TemplateOptions & { addGenerationPrompt?: boolean } = {},
+  ): Promise<string> {
+    const chat = toChat(messages, options);
+    const { session } = this.device;
+    const text = await session.call("weft_chat_render", this.parts.tokenizer, chat, addGenerationPrompt);
+    return new TextDecoder("utf-8", { ignoreBOM: true }).decode(text);
   }
 
   async #generate(
@@ -184,12 +204,12 @@ export class LanguageModel extends Resource {
     const { session } = this.device;
     const { signal, onProgress, ...rest } = options;
     return await abortable(signal, async () => {
-      const tokens = await (await Corpus.read(data)).encode(session, this);
+      const encoded = await (await Corpus.read(data)).encode(session, this);
       const { lm, tokenizer } = this.parts;
       return await session.call(
         "weft_lm_evaluate",
         lm,
-        { tokens },
+        encoded,
         { ...rest, tokenizer, onProgress },
       );
     });

@@ -60,7 +60,7 @@ export async function estimateMemory(device: Device, options: RunOptions): Promi
   const settings = await newSettings(device, options);
   const { lm, corpus } = await prepare(device, options, settings);
   try {
-    const data = { tokens: await corpus.encode(session, lm) };
+    const data = await corpus.encode(session, lm);
     const { lm: decoder, tokenizer } = lm.parts;
     return await session.call("weft_lm_estimate_memory", decoder, settings.recipe, data, {
       tokenizer,

@@ -128,20 +128,20 @@ export class Run extends Resource {
     const { lm, corpus } = await prepare(device, options, settings, saved);
     const { recipe } = settings;
     const create = async (): Promise<Run> => {
-      const tokens = await corpus.encode(session, lm);
+      const data = await corpus.encode(session, lm);
       const { lm: decoder, tokenizer } = lm.parts;
       const trainer = await session.call(
         "weft_lm_trainer_create_with",
         decoder,
         recipe,
-        { tokens },
+        data,
         { tokenizer },
       );
       const [base, progress] = await Promise.all([
         session.call("weft_lm_trainer_base", lm.alive(trainer)),
         session.call("weft_lm_trainer_progress", trainer),
       ]);
-      return new Run(lm, recipe, tokens.length, {
+      return new Run(lm, recipe, data.tokens.length, {
         trainer,
         base,
         progress,

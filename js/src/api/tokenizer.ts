@@ -72,7 +72,7 @@ export class Tokenizer extends Resource {
     }
   }
 
-  /** Reads Hugging Face's tokenizer.json, of characters or of byte-level BPE. */
+  /** Reads Hugging Face's tokenizer.json, of BPE, WordPiece or Unigram. */
   static async load(source: Source, options: DownloadOptions = {}): Promise<Tokenizer> {
     checkLoadOptions(options);
     const { name, data } = await readSource(source, options);

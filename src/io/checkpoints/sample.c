@@ -13,10 +13,9 @@ static weft_status encode_prompt(weft_run *run, const char *prompt) {
     const weft_tokenizer *tokenizer = weft_corpus_describe(run->corpus)->tokenizer;
     if (!run->recipe.replies_only)
         return prompt[0] ? weft_lm_encode_prompt(tokenizer, prompt, &run->prompt) : WEFT_OK;
-    WF_TRY(weft_lm_encode_prompt(tokenizer, "", &run->prompt));
-    weft_chat_message message = {WEFT_CHAT_USER, prompt, strlen(prompt)};
-    WF_TRY(weft_tokenizer_encode_message(tokenizer, &message, &run->prompt));
-    return weft_tokenizer_open_reply(tokenizer, &run->prompt, &run->reply_end);
+    const weft_chat chat = {&(weft_chat_message){WEFT_CHAT_USER, prompt, strlen(prompt)}, 1};
+    run->reply_end = weft_tokenizer_reply_end(tokenizer);
+    return weft_chat_encode_prompt(tokenizer, weft_native_host(), &chat, 0, &run->prompt, NULL);
 }
 
 /* A sample only shows how training goes, so the end of a long prompt serves. */
@@ -45,7 +44,8 @@ weft_status wf_run_sample(weft_run *run, int64_t step, wf_text *text) {
                                      .seed = (uint64_t)(run->recipe.seed + step),
                                      .end_token = run->recipe.replies_only ? &run->reply_end : NULL,
                                      .on_token = add_token,
-                                     .user = text};
+                                     .user = text,
+                                     .new_text = run->recipe.replies_only};
     WF_TRY(weft_lm_generate(run->lm, weft_corpus_describe(run->corpus)->tokenizer, &options));
     return text->failed ? wf_fail_memory() : WEFT_OK;
 }

@@ -21,7 +21,7 @@
 /* Raise one when the same files would give other tokens: any files, or only tables and JSON. */
 enum {
     CACHE_VERSION = 1,
-    RECORDS_VERSION = 2
+    RECORDS_VERSION = 3
 };
 
 struct weft_corpus {
@@ -142,6 +142,10 @@ static weft_status get_cached_tokens(opening *state) {
     weft_corpus_info *info = &state->corpus->info;
     wf_text json = {0};
     weft_status status = weft_tokenizer_write(info->tokenizer, wf_text_writer(&json));
+    bool configured = weft_tokenizer_has_own_template(info->tokenizer) ||
+                      weft_tokenizer_named_token(info->tokenizer, "eos_token");
+    if (status == WEFT_OK && configured)
+        status = weft_tokenizer_write_config(info->tokenizer, false, wf_text_writer(&json));
     if (status == WEFT_OK)
         status = cached_path(state, json.data, json.length, "tokens", &info->cache_file);
     wf_text_free(&json);

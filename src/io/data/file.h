@@ -40,10 +40,12 @@ typedef enum wf_record_kind {
 /* A document is one record or more. Their text is UTF-8 with no NUL, and with LF ending lines. */
 typedef struct wf_data_record {
     wf_record_kind kind;
-    weft_chat_role role; /* of a message */
     const char *text;
     size_t size;
     bool first, last; /* of its document */
+    /* With a conversation's last message: all of it, as the variables of a weft_chat. */
+    const char *conversation;
+    bool has_tools; /* a template will write more than the messages' texts */
 } wf_data_record;
 
 typedef struct wf_record_sink {

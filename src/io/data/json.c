@@ -1,5 +1,6 @@
 /* JSON and JSON Lines: a series of values, of which a list stands for its items. Each record is
  * parsed by itself, so a file may be larger than memory and a failure has its line. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/utf8.h"
@@ -50,8 +51,12 @@ static json_t *content_of(json_t *message) {
     return member(message, NAMES("content", "value"));
 }
 
+static bool has_calls(json_t *message) {
+    return json_array_size(json_object_get(message, "tool_calls")) > 0;
+}
+
 static bool is_message(json_t *value) {
-    return role_of(value) && content_of(value);
+    return role_of(value) && (content_of(value) || has_calls(value));
 }
 
 static weft_status emit(cursor *state, wf_data_record record) {
@@ -60,16 +65,19 @@ static weft_status emit(cursor *state, wf_data_record record) {
     return wf_data_emit(state->reader, state->value_at, record);
 }
 
-static weft_status read_role(cursor *state, json_t *message, size_t number, weft_chat_role *role) {
+static weft_status read_role(cursor *state, json_t *message, size_t number, const char **role) {
     const char *name = json_string_value(role_of(message));
     if (is_one_of(name, NAMES("user", "human")))
-        *role = WEFT_CHAT_USER;
+        *role = "user";
     else if (is_one_of(name, NAMES("assistant", "gpt", "model")))
-        *role = WEFT_CHAT_ASSISTANT;
+        *role = "assistant";
     else if (is_one_of(name, NAMES("system", "developer")))
-        *role = WEFT_CHAT_SYSTEM;
+        *role = "system";
+    else if (is_one_of(name, NAMES("tool")))
+        *role = "tool";
     else
-        return fail_here(state, "message %zu has the role \"%s\", not system, user or assistant",
+        return fail_here(state,
+                         "message %zu has the role \"%s\", not system, user, assistant or tool",
                          number, name ? name : "");
     return WEFT_OK;
 }
@@ -88,18 +96,60 @@ static weft_status join_content(cursor *state, json_t *content, size_t number) {
     return state->joined.failed ? wf_fail_memory() : WEFT_OK;
 }
 
-static weft_status take_conversation(cursor *state, json_t *messages) {
-    size_t count = json_array_size(messages);
-    for (size_t i = 0; i < count; i++) {
-        json_t *message = json_array_get(messages, i);
-        wf_data_record record = {WF_RECORD_MESSAGE, .first = i == 0, .last = i + 1 == count};
-        WF_TRY(read_role(state, message, i + 1, &record.role));
-        WF_TRY(join_content(state, content_of(message), i + 1));
-        record.text = wf_text_string(&state->joined);
-        record.size = state->joined.length;
-        WF_TRY(emit(state, record));
+/* Gives a message the "role" and the "content" that templates expect. Its other members stay, but
+ * for those that are null, as a table's columns leave them. */
+static weft_status settle_message(cursor *state, json_t *message, size_t number, bool *has_tools) {
+    const char *role = "";
+    WF_TRY(read_role(state, message, number, &role));
+    json_t *content = content_of(message);
+    state->joined.length = 0;
+    if (!has_calls(message) || (content && !json_is_null(content)))
+        WF_TRY(join_content(state, content, number));
+    wf_data_tidy_lines(&state->joined);
+    *has_tools |= has_calls(message) || strcmp(role, "tool") == 0;
+    for (void *at = json_object_iter(message), *next; at; at = next) {
+        next = json_object_iter_next(message, at);
+        const char *key = json_object_iter_key(at);
+        if (json_is_null(json_object_iter_value(at)) ||
+            is_one_of(key, NAMES("role", "from", "content", "value")) ||
+            (strcmp(key, "tool_calls") == 0 && json_is_array(json_object_iter_value(at)) &&
+             !has_calls(message)))
+            json_object_del(message, key);
     }
-    return WEFT_OK;
+    json_t *text = json_stringn_nocheck(wf_text_string(&state->joined), state->joined.length);
+    bool failed = json_object_set_new(message, "content", text) != 0 ||
+                  json_object_set_new(message, "role", json_string(role)) != 0;
+    return failed ? wf_fail_memory() : WEFT_OK;
+}
+
+/* The template also gets the record's "tools" and, as in TRL, its "chat_template_kwargs". */
+static char *write_variables(json_t *record, json_t *messages) {
+    json_t *given = json_object_get(record, "chat_template_kwargs");
+    json_t *tools = json_object_get(record, "tools");
+    json_t *variables = json_is_object(given) ? json_copy(given) : json_object();
+    bool failed = json_object_set(variables, "messages", messages) != 0 ||
+                  (json_array_size(tools) > 0 && json_object_set(variables, "tools", tools) != 0);
+    char *written = failed ? NULL : json_dumps(variables, JSON_COMPACT);
+    json_decref(variables);
+    return written;
+}
+
+static weft_status take_conversation(cursor *state, json_t *record, json_t *messages) {
+    size_t count = json_array_size(messages);
+    bool has_tools = json_array_size(json_object_get(record, "tools")) > 0;
+    for (size_t i = 0; i < count; i++)
+        WF_TRY(settle_message(state, json_array_get(messages, i), i + 1, &has_tools));
+    char *variables = write_variables(record, messages);
+    weft_status status = variables ? WEFT_OK : wf_fail_memory();
+    for (size_t i = 0; i < count && status == WEFT_OK; i++) {
+        json_t *text = json_object_get(json_array_get(messages, i), "content");
+        bool last = i + 1 == count;
+        status = emit(state, (wf_data_record){WF_RECORD_MESSAGE, json_string_value(text),
+                                              json_string_length(text), i == 0, last,
+                                              last ? variables : NULL, last && has_tools});
+    }
+    free(variables);
+    return status;
 }
 
 static weft_status take_text(cursor *state, json_t *value) {
@@ -115,11 +165,11 @@ static bool is_conversation(json_t *value) {
     return json_is_object(json_array_get(value, 0));
 }
 
-static weft_status take_content(cursor *state, json_t *value) {
+static weft_status take_content(cursor *state, json_t *record, json_t *value) {
     if (!json_is_array(value))
         return take_text(state, value);
     if (is_conversation(value))
-        return take_conversation(state, value);
+        return take_conversation(state, record, value);
     for (size_t i = 0; i < json_array_size(value); i++)
         WF_TRY(take_text(state, json_array_get(value, i)));
     return WEFT_OK;
@@ -162,7 +212,7 @@ static weft_status fail_no_content(cursor *state, json_t *object) {
 
 static weft_status take_record(cursor *state, json_t *value) {
     if (!json_is_object(value))
-        return take_content(state, value);
+        return take_content(state, NULL, value);
     void *first = next_content(state, value, json_object_iter(value));
     if (!first)
         return json_object_size(value) == 0 ? WEFT_OK : fail_no_content(state, value);
@@ -173,7 +223,7 @@ static weft_status take_record(cursor *state, json_t *value) {
     json_t *content = json_object_iter_value(first);
     if (is_conversation(content))
         WF_TRY(add_system_message(value, content));
-    return take_content(state, content);
+    return take_content(state, value, content);
 }
 
 /* The records of a file such as {"version": 1, "data": [...]}, or NULL. Beside other members, a

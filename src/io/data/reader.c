@@ -57,6 +57,18 @@ bool wf_data_name_is(const char *found, size_t size, const char *name) {
     return wf_data_names_match(found, size, name, strlen(name));
 }
 
+void wf_data_tidy_lines(wf_text *text) {
+    size_t end = 0;
+    for (size_t at = 0; at < text->length; at++) {
+        if (text->data[at] == '\r') {
+            at += text->data[at + 1] == '\n';
+            text->data[at] = '\n';
+        }
+        text->data[end++] = text->data[at];
+    }
+    text->length = end;
+}
+
 static weft_status tidy_line_endings(wf_text *tidied, wf_data_record *record) {
     if (!memchr(record->text, '\r', record->size))
         return WEFT_OK;
@@ -64,17 +76,9 @@ static weft_status tidy_line_endings(wf_text *tidied, wf_data_record *record) {
     wf_text_append(tidied, record->text, record->size);
     if (tidied->failed)
         return wf_fail_memory();
-    char *text = tidied->data;
-    size_t end = 0;
-    for (size_t at = 0; at < record->size; at++) {
-        if (text[at] == '\r') {
-            at += text[at + 1] == '\n';
-            text[at] = '\n';
-        }
-        text[end++] = text[at];
-    }
-    record->text = text;
-    record->size = end;
+    wf_data_tidy_lines(tidied);
+    record->text = tidied->data;
+    record->size = tidied->length;
     return WEFT_OK;
 }
 

@@ -26,6 +26,9 @@ typedef struct wf_data_reader {
  * is blank is dropped. */
 weft_status wf_data_emit(wf_data_reader *reader, size_t at, wf_data_record record);
 
+/* Makes each CRLF, and each CR alone, into LF. */
+void wf_data_tidy_lines(wf_text *text);
+
 /* Counts from 1. */
 size_t wf_data_line_of(const wf_data_reader *reader, size_t at);
 

@@ -20,7 +20,7 @@ typedef struct amount {
 
 typedef struct learning {
     weft_tokenizer_learner *learner;
-    bool wants_end, wants_roles;
+    bool wants_end, wants_roles, of_characters;
     amount left; /* to learn from */
 } learning;
 
@@ -59,10 +59,20 @@ static size_t take_from(amount *left, const wf_data_record *record) {
     return size;
 }
 
+/* A tokenizer of characters must spell the JSON of tools, and the tags that a template puts round.
+ */
+static weft_status learn_tools(weft_tokenizer_learner *learner, const char *conversation) {
+    for (int letter = ' '; letter <= '~'; letter++)
+        WF_TRY(weft_tokenizer_learner_add(learner, (char[]){(char)letter, '\n'}, 2));
+    return weft_tokenizer_learner_add(learner, conversation, strlen(conversation));
+}
+
 static weft_status learn_record(const wf_data_record *record, void *user) {
     learning *state = user;
     state->wants_end |= record->kind != WF_RECORD_PROSE;
     state->wants_roles |= record->kind == WF_RECORD_MESSAGE;
+    if (record->has_tools && state->of_characters)
+        WF_TRY(learn_tools(state->learner, record->conversation));
     return weft_tokenizer_learner_add(state->learner, record->text,
                                       take_from(&state->left, record));
 }
@@ -84,7 +94,10 @@ weft_status wf_data_learn(const wf_data_files *files, const weft_corpus_options 
     if (!chosen.host)
         chosen.host = weft_native_host();
     bool bpe = chosen.kind == WEFT_TOKENIZER_BPE;
-    learning state = {.wants_end = bpe, .wants_roles = bpe, .left = {UINT64_MAX, UINT64_MAX}};
+    learning state = {.wants_end = bpe,
+                      .wants_roles = bpe,
+                      .of_characters = !bpe,
+                      .left = {UINT64_MAX, UINT64_MAX}};
     if (wf_data_held_out(options) > 0)
         WF_TRY(measure_training_part(files, *options, &state.left));
     WF_TRY(weft_tokenizer_learner_create(&chosen, &state.learner));
@@ -102,7 +115,8 @@ typedef struct encoding {
     const weft_tokenizer *tokenizer;
     weft_writer writer;
     int32_t start, end; /* around each document; or WEFT_NO_TOKEN */
-    weft_tokens waiting;
+    weft_tokens waiting, reply_bounds;
+    size_t written;
     uint64_t checksum;
 } encoding;
 
@@ -120,6 +134,7 @@ static weft_status write_tokens(encoding *state, size_t count) {
         return WEFT_OK;
     state->checksum = add_blocks(state->checksum, waiting->ids, count);
     WF_TRY(state->writer.write(waiting->ids, count * sizeof *waiting->ids, state->writer.user));
+    state->written += count;
     waiting->count -= count;
     memmove(waiting->ids, waiting->ids + count, waiting->count * sizeof *waiting->ids);
     return WEFT_OK;
@@ -133,19 +148,43 @@ static weft_status end_document(encoding *state, wf_record_kind kind) {
     return WEFT_OK;
 }
 
+static weft_status encode_text(encoding *state, const wf_data_record *record) {
+    if (record->first && state->start != WEFT_NO_TOKEN)
+        WF_TRY(weft_tokens_append(&state->waiting, state->start));
+    WF_TRY((record->first ? weft_tokenizer_encode : weft_tokenizer_encode_more)(
+        state->tokenizer, record->text, record->size, &state->waiting));
+    return record->last ? end_document(state, record->kind) : WEFT_OK;
+}
+
+static weft_status encode_conversation(encoding *state, const char *conversation) {
+    weft_tokens *bounds = &state->reply_bounds;
+    size_t first = bounds->count;
+    WF_TRY(weft_chat_encode_example(state->tokenizer, weft_native_host(),
+                                    &(weft_chat){.variables = conversation}, &state->waiting,
+                                    bounds));
+    if (state->written + state->waiting.count > INT32_MAX)
+        return wf_fail(WEFT_ERROR_LIMIT, "the conversations pass the limit of 2^31 tokens");
+    for (size_t i = first; i < bounds->count; i++)
+        bounds->ids[i] += (int32_t)state->written;
+    return WEFT_OK;
+}
+
 static weft_status encode_record(const wf_data_record *record, void *user) {
     encoding *state = user;
-    weft_tokens *waiting = &state->waiting;
-    if (record->first && state->start != WEFT_NO_TOKEN)
-        WF_TRY(weft_tokens_append(waiting, state->start));
-    weft_chat_message message = {record->role, record->text, record->size};
-    WF_TRY(record->kind == WF_RECORD_MESSAGE
-               ? weft_tokenizer_encode_message(state->tokenizer, &message, waiting)
-               : (record->first ? weft_tokenizer_encode : weft_tokenizer_encode_more)(
-                     state->tokenizer, record->text, record->size, waiting));
-    if (record->last)
-        WF_TRY(end_document(state, record->kind));
-    return write_tokens(state, waiting->count - waiting->count % BLOCK_TOKENS);
+    if (record->kind != WF_RECORD_MESSAGE)
+        WF_TRY(encode_text(state, record));
+    else if (record->conversation)
+        WF_TRY(encode_conversation(state, record->conversation));
+    return write_tokens(state, state->waiting.count - state->waiting.count % BLOCK_TOKENS);
+}
+
+static weft_status write_rest(encoding *state) {
+    const weft_tokens *bounds = &state->reply_bounds;
+    for (size_t i = 0; i < bounds->count; i++)
+        WF_TRY(weft_tokens_append(&state->waiting, bounds->ids[i]));
+    if (bounds->count > 0)
+        WF_TRY(weft_tokens_append(&state->waiting, (int32_t)-(int64_t)bounds->count));
+    return write_tokens(state, state->waiting.count);
 }
 
 weft_status wf_data_encode(const wf_data_files *files, const weft_corpus_options *options,
@@ -155,7 +194,8 @@ weft_status wf_data_encode(const wf_data_files *files, const weft_corpus_options
     weft_status status =
         wf_data_read(files, options, WEFT_CORPUS_ENCODING, (wf_record_sink){encode_record, &state});
     if (status == WEFT_OK)
-        status = write_tokens(&state, state.waiting.count);
+        status = write_rest(&state);
+    weft_tokens_free(&state.reply_bounds);
     weft_tokens_free(&state.waiting);
     WF_TRY(status);
     return writer.write(&state.checksum, sizeof state.checksum, writer.user);
@@ -167,5 +207,13 @@ bool wf_data_tokens_in(const void *bytes, size_t size, weft_lm_data *tokens) {
         return false;
     *tokens = (weft_lm_data){bytes, (size - sizeof checksum) / sizeof(int32_t)};
     memcpy(&checksum, tokens->tokens + tokens->count, sizeof checksum);
-    return checksum == add_blocks(0, tokens->tokens, tokens->count);
+    if (checksum != add_blocks(0, tokens->tokens, tokens->count))
+        return false;
+    int64_t bounds = -(int64_t)tokens->tokens[tokens->count - 1];
+    if (bounds <= 0 || (uint64_t)bounds >= tokens->count)
+        return bounds <= 0;
+    tokens->count -= (size_t)bounds + 1;
+    tokens->reply_bounds = tokens->tokens + tokens->count;
+    tokens->reply_bound_count = (size_t)bounds;
+    return true;
 }

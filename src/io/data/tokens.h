@@ -1,4 +1,6 @@
-/* From records to a tokenizer, and to a file of tokens: their ids as int32_t, then a checksum. */
+/* From records to a tokenizer, and to a file of tokens: their ids as int32_t, then a checksum.
+ * Where there are replies, their bounds follow the ids, and then the count of those with a minus
+ * sign. */
 #ifndef WF_IO_DATA_TOKENS_H
 #define WF_IO_DATA_TOKENS_H
 
