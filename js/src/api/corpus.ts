@@ -56,7 +56,8 @@ function textsOf(entry: Entry): string[] {
 /** A tokenizer of characters must spell the JSON of tools, and the tags that a template puts round. */
 function toolTextsOf(entry: Entry): string[] {
   if (entry.kind !== "conversation") return [];
-  if (!entry.messages.some(({ role, tool_calls: calls }) => role === "tool" || calls?.length)) return [];
+  if (!entry.messages.some(({ role, tool_calls: calls }) => role === "tool" || calls?.length))
+    return [];
   const ascii = Array.from({ length: 0x7f - 0x20 }, (_, index) => 0x20 + index);
   return ["\n", String.fromCharCode(...ascii), JSON.stringify(entry.messages)];
 }
@@ -122,7 +123,11 @@ export class Corpus {
     ]);
     const encode = async (entry: Entry): Promise<{ ids: Int32Array[]; bounds?: Int32Array }> => {
       if (entry.kind === "conversation") {
-        const example = await session.call("weft_chat_encode_example", tokenizer, toChat(entry.messages));
+        const example = await session.call(
+          "weft_chat_encode_example",
+          tokenizer,
+          toChat(entry.messages),
+        );
         return { ids: [example.tokens], bounds: example.replyBounds };
       }
       const ids = [start, await session.call("weft_tokenizer_encode", tokenizer, entry.text)];

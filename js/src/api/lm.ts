@@ -64,7 +64,9 @@ const ALL_TOKENS = 2 ** 31 - 1;
 const DEFAULT_TOKENS = 256;
 
 function warnOfDrop(messages: number): void {
-  console.warn(`The chat is too long for the context, so its ${messages} oldest messages are left out.`);
+  console.warn(
+    `The chat is too long for the context, so its ${messages} oldest messages are left out.`,
+  );
 }
 
 /** A GPT-style decoder with its tokenizer. Load one, or train one with a `Run`. */
@@ -149,11 +151,19 @@ export class LanguageModel extends Resource {
   /** The text that the chat template makes of a conversation, as Transformers renders it. */
   async renderChat(
     messages: readonly ChatMessage[],
-    { addGenerationPrompt = false, ...options }: TemplateOptions & { addGenerationPrompt?: boolean } = {},
+    {
+      addGenerationPrompt = false,
+      ...options
+    }: TemplateOptions & { addGenerationPrompt?: boolean } = {},
   ): Promise<string> {
     const chat = toChat(messages, options);
     const { session } = this.device;
-    const text = await session.call("weft_chat_render", this.parts.tokenizer, chat, addGenerationPrompt);
+    const text = await session.call(
+      "weft_chat_render",
+      this.parts.tokenizer,
+      chat,
+      addGenerationPrompt,
+    );
     return new TextDecoder("utf-8", { ignoreBOM: true }).decode(text);
   }
 
@@ -206,12 +216,11 @@ export class LanguageModel extends Resource {
     return await abortable(signal, async () => {
       const encoded = await (await Corpus.read(data)).encode(session, this);
       const { lm, tokenizer } = this.parts;
-      return await session.call(
-        "weft_lm_evaluate",
-        lm,
-        encoded,
-        { ...rest, tokenizer, onProgress },
-      );
+      return await session.call("weft_lm_evaluate", lm, encoded, {
+        ...rest,
+        tokenizer,
+        onProgress,
+      });
     });
   }
 

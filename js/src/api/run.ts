@@ -130,13 +130,9 @@ export class Run extends Resource {
     const create = async (): Promise<Run> => {
       const data = await corpus.encode(session, lm);
       const { lm: decoder, tokenizer } = lm.parts;
-      const trainer = await session.call(
-        "weft_lm_trainer_create_with",
-        decoder,
-        recipe,
-        data,
-        { tokenizer },
-      );
+      const trainer = await session.call("weft_lm_trainer_create_with", decoder, recipe, data, {
+        tokenizer,
+      });
       const [base, progress] = await Promise.all([
         session.call("weft_lm_trainer_base", lm.alive(trainer)),
         session.call("weft_lm_trainer_progress", trainer),

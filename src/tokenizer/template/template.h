@@ -1,4 +1,4 @@
-/* The Jinja that chat templates use, as Transformers sets it up. docs/tokenizers.md lists it. */
+/* The Jinja that chat templates use, as Transformers sets it up. docs/data.md lists it. */
 #ifndef WF_TOKENIZER_TEMPLATE_TEMPLATE_H
 #define WF_TOKENIZER_TEMPLATE_TEMPLATE_H
 
