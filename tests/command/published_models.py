@@ -35,6 +35,28 @@ def test_logits_and_greedy_tokens(name, tmp_path):
     print(f"{name}: the logits differ by at most {error:.1e}")
 
 
+def test_a_chat_has_the_replies_of_transformers():
+    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    os.environ.setdefault("WEFT_CACHE", str(ROOT / ".deps/cache"))
+    questions = ["Who are you?", "What is a loom?", "Say that in French."]
+    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    messages = []
+    for question in questions:
+        messages.append({"role": "user", "content": question})
+        ids = tokenizer.apply_chat_template(
+            messages, add_generation_prompt=True, return_tensors="pt"
+        )
+        reply = model.generate(**ids, max_new_tokens=40, do_sample=False)[
+            0, ids["input_ids"].numel() :
+        ]
+        text = tokenizer.decode(reply, skip_special_tokens=True)
+        messages.append({"role": "assistant", "content": text})
+    done = weft("chat", name, "-t0", "-n40", input="\n".join(questions).encode())
+    print(done.stdout)
+    assert done.stdout == "".join(message["content"] + "\n" for message in messages[1::2])
+
+
 def test_sentence_embeddings(tmp_path):
     name = "sentence-transformers/all-MiniLM-L6-v2"
     cache = Path(os.environ.setdefault("WEFT_CACHE", str(ROOT / ".deps/cache")))

@@ -1,9 +1,5 @@
 weft_tokenizer *tokenizer;
-weft_tokens tokens;
 weft_lm *lm;
 weft_lm_trainer *trainer;
-struct {
-    weft_chat_message *messages;
-    size_t count;
-} *chats;
+weft_chat *chats;
 size_t count;
