@@ -75,14 +75,16 @@ def spelled_by(run, data):
     return weft("tokenize", data, "--tokenizer", run / "tokenizer.json", "--text").stdout
 
 
+@pytest.mark.parametrize("whole", [True, False])
 @pytest.mark.parametrize("has_template", [True, False])
-def test_a_run_keeps_the_form_that_it_was_trained_with(model, has_template, tmp_path):
+def test_a_run_keeps_the_form_that_it_was_trained_with(model, has_template, whole, tmp_path):
     """Also where it is resumed from a base that has since come to have another."""
     data = save_chats(tmp_path / "chats.jsonl", [exchange("q", "1")] * 4)
     if not has_template:
         (model / "chat_template.jinja").unlink()
         (model / "tokenizer_config.json").unlink()
-    run, flags = tmp_path / "run", ["--from", model, "--chat", "--steps=2", SMALL[-1]]
+    start = ["--from", model] if whole else ["--tokenizer", model / "tokenizer.json", *SMALL]
+    run, flags = tmp_path / "run", [*start, "--chat", "--steps=2", "--batch=4"]
     train(data, run, *flags, "--until=1")
     (model / "chat_template.jinja").write_text("other" + TEMPLATE)
     (model / "tokenizer_config.json").write_text('{"eos_token": "<|end|>"}')

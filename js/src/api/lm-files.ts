@@ -149,9 +149,10 @@ async function configureTokenizer(
 /** What a model that Weft has saved keeps of the published one that it started from. */
 export async function saveOrigin(session: Session, { lm, tokenizer }: LmParts): Promise<Files> {
   const origin = await session.call("weft_lm_origin_write", lm);
-  if (origin.length === 0) return {};
+  const hasTemplate = await session.call("weft_tokenizer_has_own_template", tokenizer);
+  if (origin.length === 0 && !hasTemplate) return {};
   const config = await session.call("weft_tokenizer_write_config", tokenizer, false);
-  return { [ORIGIN]: origin, [TOKENIZER_CONFIG]: config };
+  return { ...(origin.length > 0 && { [ORIGIN]: origin }), [TOKENIZER_CONFIG]: config };
 }
 
 export async function loadOrigin(

@@ -33,23 +33,38 @@ static weft_status write_stored_tokenizer(const char *path, wf_text *json) {
     return status;
 }
 
-/* Whether the tokenizer that was just learned is another than the run's own. */
-static weft_status tokenizers_differ(const weft_run *run, bool *differ) {
-    wf_text learned = {0}, stored = {0};
-    weft_status status = weft_tokenizer_write(weft_corpus_describe(run->corpus)->tokenizer,
-                                              wf_text_writer(&learned));
+/* Whether a tokenizer, or else that of a file, is another than the run's own. Templates aside. */
+static weft_status tokenizers_differ(const weft_run *run, const weft_tokenizer *tokenizer,
+                                     const char *file, bool *differ) {
+    wf_text given = {0}, stored = {0};
+    weft_status status = tokenizer ? weft_tokenizer_write(tokenizer, wf_text_writer(&given))
+                                   : write_stored_tokenizer(file, &given);
     if (status == WEFT_OK)
         status = write_stored_tokenizer(run->folder.paths.tokenizer, &stored);
-    *differ = strcmp(wf_text_string(&learned), wf_text_string(&stored)) != 0;
-    wf_text_free(&learned);
+    *differ = strcmp(wf_text_string(&given), wf_text_string(&stored)) != 0;
+    wf_text_free(&given);
     wf_text_free(&stored);
     return status;
+}
+
+/* A run goes on with the form of conversations that it has, even if its tokenizer is given again
+ * with a template that it was not trained with. */
+static weft_status prefer_own_tokenizer(const weft_run *run, weft_corpus_options *how) {
+    if (!how->tokenizer == !how->tokenizer_file || !wf_path_exists(run->folder.paths.tokenizer))
+        return WEFT_OK;
+    bool differ;
+    WF_TRY(tokenizers_differ(run, how->tokenizer, how->tokenizer_file, &differ));
+    if (!differ) {
+        how->tokenizer = NULL;
+        how->tokenizer_file = NULL;
+    }
+    return WEFT_OK;
 }
 
 /* A run of Weft 0.1 learned its BPE from the held-out text too. */
 static weft_status learn_as_stored(weft_run *run, const weft_run_options *options) {
     bool differ;
-    WF_TRY(tokenizers_differ(run, &differ));
+    WF_TRY(tokenizers_differ(run, weft_corpus_describe(run->corpus)->tokenizer, NULL, &differ));
     if (!differ)
         return WEFT_OK;
     weft_corpus_close(run->corpus);
@@ -60,6 +75,8 @@ static weft_status learn_as_stored(weft_run *run, const weft_run_options *option
 
 static weft_status read_tokens(weft_run *run, const weft_run_options *options, bool resuming) {
     weft_corpus_options how = options->corpus;
+    if (resuming && !how.learn)
+        WF_TRY(prefer_own_tokenizer(run, &how));
     bool own_tokenizer = resuming && !how.tokenizer_file && !how.learn && !how.tokenizer;
     /* The trainer refuses a fraction that is out of range. */
     double held = run->recipe.validation_fraction;
