@@ -120,7 +120,7 @@ def test_chat_tuning_with_lora_follows_peft(models, kind, tmp_path):
     merged = (logits_of(run, tmp_path, "--merge") - attached).abs().max().item()
     print(f"merged against attached: the logits differ by {merged:.1e}")
     assert merged < 1e-4
-    weft("export", run, "--out", tmp_path / "merged")
+    weft("export", run, "--out", tmp_path / "merged", "--dtype=f32")
     assert_logits(attached, load(tmp_path / "merged")[0], tokenizer, "merged, in Transformers")
     assert json.loads((tmp_path / "merged/config.json").read_text())["eos_token_id"] == 2
 
@@ -189,7 +189,7 @@ def test_chosen_layers_and_label_smoothing_follow_pytorch(models, text, tmp_path
         return cross_entropy(model(rows[:, :-1]).logits.mT, rows[:, 1:], label_smoothing=0.2)
 
     follow(model, loss_at, tmp_path / "run")
-    weft("export", tmp_path / "run", "--out", tmp_path / "out")
+    weft("export", tmp_path / "run", "--out", tmp_path / "out", "--dtype=f32")
     tuned = dict(load(tmp_path / "out")[0].named_parameters())
     for name, parameter in model.named_parameters():
         assert (tuned[name] - parameter).abs().max() <= (1e-5 if parameter.requires_grad else 0)

@@ -34,6 +34,16 @@ def test_a_run_in_mixed_precision_with_every_setting_of_llama(tmp_path):
     assert log[-1]["val_loss"] == pytest.approx(1.0714, abs=1e-2)
 
 
+def test_the_origin_of_a_run(tmp_path):
+    """This format came after 0.1."""
+    folder = shutil.copytree(STORED / "llama", tmp_path / "run")
+    shutil.copy(STORED / "origin.safetensors", folder)
+    weft("export", folder, "--out", tmp_path / "out")
+    assert (tmp_path / "out/LICENSE").read_text() == "Free to use.\n"
+    assert b'"BF16"' in (tmp_path / "out/model.safetensors").read_bytes()
+    assert weft("generate", folder, "-n9").stdout == weft("generate", folder, "-n9", "-t0").stdout
+
+
 def test_the_cache_of_tokens(tmp_path):
     shutil.copytree(STORED / "weft-tokens", tmp_path / "weft-tokens")
     tokenize = "tokenize", TEXT, "--tokenizer=bpe", "--vocabulary=262", "--ids"

@@ -39,6 +39,11 @@ async function digestOf(data: Blob): Promise<string> {
   return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
+/** A model in a cache that cannot be written still loads; the hub is then asked each time. */
+async function ifWritable(writing: Promise<void>): Promise<void> {
+  await writing.catch(() => undefined);
+}
+
 function firstHeader({ chain }: Answer, name: string): string | undefined {
   return chain.map((headers) => headers.get(name)).find((value) => value !== null);
 }
@@ -227,7 +232,8 @@ export class HubRepository {
     await verify(file, answer.body, answer, wanted.sha256).catch((error: unknown) => {
       throw new WeftError("io", `${file} of ${this.name} arrived damaged: ${messageOf(error)}`);
     });
-    await platform.cache.put(this.#key(file), answer.body);
+    const kept = platform.cache.put(this.#key(file), answer.body);
+    await (wanted.optional ? ifWritable(kept) : kept);
     this.#downloaded.add(file);
     return answer.body;
   }
@@ -239,10 +245,10 @@ export class HubRepository {
 
   /** Notes the commit and the missing files, so that the next time the hub is asked nothing. */
   async remember(): Promise<void> {
-    for (const file of this.#missing)
-      await platform.cache.put(`${this.name}/.no_exist/${this.#version}/${file}`, new Blob());
-    if (this.#commitIsNew)
-      await platform.cache.put(`${this.name}/refs/${this.#revision}`, new Blob([this.#version]));
+    const note = (path: string, text: string): Promise<void> =>
+      ifWritable(platform.cache.put(`${this.name}/${path}`, new Blob([text])));
+    for (const file of this.#missing) await note(`.no_exist/${this.#version}/${file}`, "");
+    if (this.#commitIsNew) await note(`refs/${this.#revision}`, this.#version);
     this.#commitIsNew = false;
   }
 }

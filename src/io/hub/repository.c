@@ -24,6 +24,8 @@
 #define MOST_FILE_BYTES (256 * WF_GIB)
 
 enum {
+    PATIENCE_SECONDS = 120,
+    SHORT_PATIENCE_SECONDS = 10, /* huggingface_hub's */
     MOST_RETRIES = 5,
     LONGEST_BACKOFF_SECONDS = 8,
     LONGEST_WAIT_SECONDS = 300, /* the window of the hub's rate limits */
@@ -201,18 +203,21 @@ static weft_status ask(download *job, const char *token) {
     const wf_hub_file *file = job->file;
     if (!self->commit[0] && !file->sha256 && !job->answer.sha256[0])
         WF_TRY(wf_partial_clear(&job->partial));
-    wf_hub_request request = {wf_format(self->arena, "%s/%s/resolve/%s/%s",
-                                        wf_hub_endpoint(self->arena), self->name, version_of(self),
-                                        file->name),
-                              token,
-                              &job->partial,
-                              file->most_bytes > 0 ? (int64_t)file->most_bytes : MOST_FILE_BYTES,
-                              file->name,
-                              self->on_progress,
-                              self->user};
+    wf_hub_request request = {
+        wf_format(self->arena, "%s/%s/resolve/%s/%s", wf_hub_endpoint(self->arena), self->name,
+                  version_of(self), file->name),
+        token,
+        &job->partial,
+        file->most_bytes > 0 ? (int64_t)file->most_bytes : MOST_FILE_BYTES,
+        file->name,
+        self->on_progress,
+        self->user,
+        wf_hub_patience_seconds(self->has_answered || !file->optional ? PATIENCE_SECONDS
+                                                                      : SHORT_PATIENCE_SECONDS)};
     if (self->arena->failed)
         return wf_fail_memory();
     weft_status status = wf_hub_get(&request, &job->answer);
+    self->has_answered |= status == WEFT_OK || job->answer.failure != WF_HUB_BROKEN;
     const char *commit = job->answer.commit;
     if (commit[0] && !self->commit[0]) {
         memcpy(self->commit, commit, WF_COMMIT_DIGITS);

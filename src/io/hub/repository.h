@@ -29,6 +29,7 @@ typedef struct wf_hub_repository {
     const char *loose_folder;
     bool skips_loose;
     WF_LIST(wf_hub_download) downloads;
+    bool has_answered;   /* until it has, an optional file is not waited for long */
     const char *trouble; /* why the hub is asked no more, or NULL */
 } wf_hub_repository;
 

@@ -210,9 +210,9 @@ static void set_options(transfer *job, wf_arena *arena) {
     curl_easy_setopt(curl, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
     curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, wf_hub_patience_seconds());
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, request->patience_seconds);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, wf_hub_patience_seconds());
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, request->patience_seconds);
     curl_easy_setopt(curl, CURLOPT_MAXFILESIZE_LARGE, (curl_off_t)request->most_bytes);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, job);
@@ -248,8 +248,9 @@ static weft_status perform(transfer *job, wf_arena *arena) {
     case CURLE_FILESIZE_EXCEEDED:
         return fail_too_large(job);
     case CURLE_OPERATION_TIMEDOUT:
-        return fail(job, WF_HUB_BROKEN,
-                    wf_format(arena, "the server stalled for %ld s", wf_hub_patience_seconds()));
+        return fail(
+            job, WF_HUB_BROKEN,
+            wf_format(arena, "the server stalled for %ld s", job->request->patience_seconds));
     default:
         return fail(job, WF_HUB_BROKEN, curl_easy_strerror(result));
     }

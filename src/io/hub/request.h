@@ -17,6 +17,7 @@ typedef struct wf_hub_request {
     const char *name; /* for `on_progress`, which is optional */
     void (*on_progress)(const char *name, int64_t done, int64_t total, void *user);
     void *user;
+    long patience_seconds; /* how long the server may send nothing */
 } wf_hub_request;
 
 typedef enum wf_hub_failure {

@@ -13,7 +13,6 @@
 #define BLANKS " \t\r\n"
 
 enum {
-    PATIENCE_SECONDS = 120,
     MOST_PATIENCE_SECONDS = 24 * 60 * 60,
     MOST_TOKEN_BYTES = 64 * 1024,
     DECIMAL = 10
@@ -63,10 +62,10 @@ bool wf_hub_is_offline(void) {
     return is_true(either_variable("HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"));
 }
 
-long wf_hub_patience_seconds(void) {
+long wf_hub_patience_seconds(long usual) {
     const char *value = wf_environment("HF_HUB_DOWNLOAD_TIMEOUT");
     long seconds = value ? strtol(value, NULL, DECIMAL) : 0;
-    return seconds > 0 ? (long)wf_min(seconds, MOST_PATIENCE_SECONDS) : PATIENCE_SECONDS;
+    return seconds > 0 ? (long)wf_min(seconds, MOST_PATIENCE_SECONDS) : usual;
 }
 
 const char *wf_hub_shared_cache(wf_arena *arena) {

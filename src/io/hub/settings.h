@@ -9,8 +9,8 @@ const char *wf_hub_endpoint(wf_arena *arena);
 
 bool wf_hub_is_offline(void);
 
-/* How long a server may send nothing. */
-long wf_hub_patience_seconds(void);
+/* How long a server may send nothing; `usual` unless a variable says. */
+long wf_hub_patience_seconds(long usual);
 
 /* Where Hugging Face's own tools keep their downloads; NULL if no variable says. */
 const char *wf_hub_shared_cache(wf_arena *arena);

@@ -41,8 +41,8 @@ weft_status wf_partial_open(const char *path, wf_arena *arena, wf_partial *parti
     if (arena->failed)
         return wf_fail_memory();
     for (;;) {
-        partial->descriptor =
-            open(partial->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, DEFFILEMODE);
+        partial->descriptor = open(
+            partial->path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, DEFFILEMODE);
         if (partial->descriptor < 0)
             return wf_fail_errno("write", path);
         if (!lock(partial->descriptor)) {
