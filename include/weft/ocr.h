@@ -34,6 +34,13 @@ typedef struct weft_pixels {
 
 typedef struct weft_ocr weft_ocr;
 
+/* What a model takes for a channel's level, from 0 to 1: (level - mean) / deviation. In an
+ * inference.yml that is NormalizeImage. The default is 0.5 for all, as RapidOCR's files have it. */
+typedef struct weft_ocr_normalization {
+    double mean[3], deviation[3];
+    bool red_first; /* the channels are red, green and blue, and not the reverse */
+} weft_ocr_normalization;
+
 typedef struct weft_ocr_models {
     const weft_onnx *detector; /* may be NULL if every image is read as a single line */
     const weft_onnx *recognizer;
@@ -44,6 +51,8 @@ typedef struct weft_ocr_models {
     /* Optional. Called when the reader is done with the models, and also if it cannot be made. */
     void (*release)(const struct weft_ocr_models *models);
     void *user;
+    /* A classifier with one of its own is PaddleOCR's, and gets lines stretched, not padded. */
+    weft_ocr_normalization detector_input, classifier_input;
 } weft_ocr_models;
 
 typedef struct weft_ocr_options {
@@ -64,7 +73,9 @@ typedef struct weft_ocr_read_options {
     /* The detector sees the short side enlarged to this. The default is 736, or eight times the
      * short side if that is less. */
     int min_side;
-    int max_side;           /* a page is first reduced to this long side; 2000 */
+    /* A page is first reduced to this long side. By default that is 2000, and a page with print
+     * that is then too small is also read at a larger size. */
+    int max_side;
     double pixel_threshold; /* the probability above which a pixel is text; 0.3 */
     double box_threshold;   /* the least mean probability in a box; 0.5 */
     double unclip;          /* a box grows by this times its area over its perimeter; 1.6 */
@@ -76,7 +87,7 @@ typedef struct weft_ocr_point {
 } weft_ocr_point;
 
 typedef struct weft_ocr_line {
-    const char *text;      /* UTF-8, never blank */
+    const char *text;      /* UTF-8 in logical order, never blank */
     float score;           /* the mean probability of its characters */
     weft_ocr_point box[4]; /* in the image's pixels, clockwise from the top left */
     int angle;             /* by which the text is turned clockwise: 0, 90, 180 or 270 */

@@ -116,7 +116,8 @@ describe("in Chromium", async () => {
   it("OCR reads an image file, with models that are downloaded once", async () => {
     for (const part of ["det", "rec"]) {
       const folder = join(site, `hub/PaddlePaddle/PP-OCRv6_tiny_${part}_onnx/resolve/main`);
-      cpSync(join(site, `ocr/${part}.onnx`), join(folder, "inference.onnx"));
+      const toy = part === "det" ? "published_det" : part;
+      cpSync(join(site, `ocr/${toy}.onnx`), join(folder, "inference.onnx"));
     }
     const read = () =>
       evaluate(async () => {

@@ -130,7 +130,7 @@ describe("OCR", async () => {
       copyFileSync(join(toys, toy), join(folder, "inference.onnx"));
       return folder;
     };
-    put("tiny_det", "det.onnx");
+    put("tiny_det", "published_det.onnx");
     put("small_det", "det.onnx");
     const entries = ["''''", "G", "B", "'\"'", '"\\u5E03"', "\\", "K"].map(
       (entry) => `  - ${entry}\r\n`,

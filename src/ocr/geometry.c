@@ -32,9 +32,23 @@ double wf_quad_side(const wf_quad *quad, int corner) {
     return sqrt(dot(side, side));
 }
 
+bool wf_quad_holds_centre(const wf_quad *quad, const wf_quad *other) {
+    const wf_point *ends = other->corners;
+    wf_point centre = {(ends[0].x + ends[2].x) / 2, (ends[0].y + ends[2].y) / 2};
+    for (int i = 0; i < WF_CORNERS; i++)
+        if (cross(side_of(quad, i), minus(centre, quad->corners[i])) < 0)
+            return false;
+    return true;
+}
+
+int wf_compare_numbers(const void *first, const void *second) {
+    double a = *(const double *)first, b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
 static int left_to_right(const void *first, const void *second) {
     const wf_point *a = first, *b = second;
-    return a->x != b->x ? (a->x > b->x) - (a->x < b->x) : (a->y > b->y) - (a->y < b->y);
+    return a->x != b->x ? wf_compare_numbers(&a->x, &b->x) : wf_compare_numbers(&a->y, &b->y);
 }
 
 void wf_quad_arrange(wf_quad *quad) {

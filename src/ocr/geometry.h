@@ -2,6 +2,8 @@
 #ifndef WF_OCR_GEOMETRY_H
 #define WF_OCR_GEOMETRY_H
 
+#include <stdbool.h>
+
 enum {
     WF_CORNERS = 4
 };
@@ -14,6 +16,12 @@ typedef struct wf_point {
 typedef struct wf_quad {
     wf_point corners[WF_CORNERS];
 } wf_quad;
+
+/* Orders doubles for qsort. */
+int wf_compare_numbers(const void *first, const void *second);
+
+/* Whether the centre of `other` is in a convex quad. */
+bool wf_quad_holds_centre(const wf_quad *quad, const wf_quad *other);
 
 /* The length of the side that starts at a corner: 0 is the top, 1 the right side. */
 double wf_quad_side(const wf_quad *quad, int corner);

@@ -149,7 +149,8 @@ weft_status wf_lines_classify(const wf_line_context *context, wf_ocr_line *lines
     part_list parts = {0};
     for (int i = 0; i < count; i++) {
         part whole = {wf_crop_of(&lines[i].box, lines[i].turns, height), width};
-        whole.crop.columns = fminf(whole.crop.columns, (float)width);
+        if (whole.crop.columns > (float)width || wf_is_normalized(context->networks, WF_CLASSIFIER))
+            whole.crop.columns = (float)width;
         if (!WF_PUSH(context->arena, &parts, whole))
             return wf_fail_memory();
     }

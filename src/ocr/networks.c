@@ -1,5 +1,6 @@
 #include "ocr/networks.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,6 +60,12 @@ static weft_status check_file(const wf_networks *networks, wf_role role) {
         !may_have_rank(info->inputs, INPUT_RANK) ||
         !may_have_rank(info->outputs, roles[role].output_rank))
         return fail_role(role);
+    for (int i = 0; i < CHANNELS && wf_is_normalized(networks, role); i++)
+        if (!(networks->normalizations[role].deviation[i] > 0) ||
+            !isfinite(networks->normalizations[role].mean[i]))
+            return wf_fail(WEFT_ERROR_ARGUMENT,
+                           "the %s needs a finite mean and a positive deviation for each channel",
+                           roles[role].name);
     const weft_shape *output = &info->outputs->shape;
     if (role == WF_RECOGNIZER && output->rank > 0 && output->dims[output->rank - 1] > 0)
         return wf_dictionary_check(&networks->dictionary, output->dims[output->rank - 1]);
@@ -67,8 +74,9 @@ static weft_status check_file(const wf_networks *networks, wf_role role) {
 
 weft_status wf_networks_open(wf_networks *networks, weft_device *device,
                              const weft_ocr_models *models, const weft_compile_options *compile) {
-    *networks = (wf_networks){device, *compile,
-                              .files = {models->detector, models->recognizer, models->classifier}};
+    *networks = (wf_networks){
+        device, *compile, .files = {models->detector, models->recognizer, models->classifier},
+        .normalizations = {models->detector_input, [WF_CLASSIFIER] = models->classifier_input}};
     const weft_onnx_info *info = weft_onnx_describe(models->recognizer);
     if (info->output_count != 1 || !may_have_rank(info->outputs, roles[WF_RECOGNIZER].output_rank))
         return fail_role(WF_RECOGNIZER);
@@ -130,10 +138,26 @@ static weft_tensor choose(weft_tensor probabilities) {
     return weft_concat(choice, WF_COUNT(choice), -1);
 }
 
+/* From levels of -1 to 1, to what the model was trained on. */
+static weft_tensor normalized(weft_tensor x, const weft_ocr_normalization *how) {
+    float factors[CHANNELS], terms[CHANNELS];
+    for (int i = 0; i < CHANNELS; i++) {
+        factors[i] = (float)(0.5 / how->deviation[i]);
+        terms[i] = (float)((0.5 - how->mean[i]) / how->deviation[i]);
+    }
+    weft_graph *graph = weft_graph_of(x);
+    const weft_shape shape = WEFT_SHAPE(CHANNELS, 1, 1);
+    x = weft_mul(how->red_first ? weft_flip(x, 1) : x,
+                 weft_constant(graph, WEFT_F32, shape, factors));
+    return weft_add(x, weft_constant(graph, WEFT_F32, shape, terms));
+}
+
 static weft_status trace(const wf_networks *networks, wf_input_size size, weft_graph *graph,
                          weft_tensor *output) {
     weft_shape shape = WEFT_SHAPE(size.batch, CHANNELS, size.height, size.width);
     weft_tensor x = weft_input(graph, INPUT, WEFT_F32, shape), y;
+    if (wf_is_normalized(networks, size.role))
+        x = normalized(x, &networks->normalizations[size.role]);
     WF_TRY(blame(size.role, weft_onnx_trace(networks->files[size.role], graph, &x, NULL, &y)));
     WF_TRY(check_output(networks, size, y));
     *output = weft_output(size.role == WF_DETECTOR ? y : choose(y), OUTPUT);

@@ -32,6 +32,7 @@ typedef struct wf_networks {
     weft_device *device;
     weft_compile_options compile;
     const weft_onnx *files[WF_ROLE_COUNT]; /* NULL for one that is left out */
+    weft_ocr_normalization normalizations[WF_ROLE_COUNT];
     weft_model *weights[WF_ROLE_COUNT];
     wf_dictionary dictionary;
     wf_arena arena;
@@ -42,6 +43,10 @@ typedef struct wf_networks {
 weft_status wf_networks_open(wf_networks *networks, weft_device *device,
                              const weft_ocr_models *models, const weft_compile_options *compile);
 void wf_networks_free(wf_networks *networks);
+
+static inline bool wf_is_normalized(const wf_networks *networks, wf_role role) {
+    return networks->normalizations[role].deviation[0] != 0;
+}
 
 /* The size that a model's file fixes for an axis of its input, or else `usual`. */
 int wf_networks_side(const wf_networks *networks, wf_role role, int axis, int usual);

@@ -4,8 +4,8 @@
 
 #include "ocr/lines.h"
 
-/* Sorts lines that have been read into rows from the top, and each row from the left, as someone
- * sees them who turns the page so that most of its text is upright. */
+/* Sorts lines that have been read: columns of running text one after the other, and all else in
+ * rows along the page's skew. Right-to-left text is put in logical order. */
 weft_status wf_lines_sort(wf_ocr_line *lines, int count, wf_arena *arena);
 
 #endif

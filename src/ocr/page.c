@@ -7,6 +7,7 @@
 #include "ocr/pixels.h"
 #include "ocr/spans.h"
 #include "ocr/stage.h"
+#include "ocr/survey.h"
 
 /* An image that is longer than this, for its width, is reduced only as far as one of this shape
  * would be. Otherwise the text of a receipt or a scrolled screen would shrink to nothing. */
@@ -18,8 +19,7 @@ enum {
     THIN_ASPECT = 8, /* an image that is wider than this gets margins */
     BAND_BYTES = 16 * 1024 * 1024,
     MOST_TAPS = 8,
-    WORD = 4,
-    OPAQUE = 255
+    WORD = 4
 };
 
 int wf_scale_side(int side, double scale) {
@@ -47,37 +47,6 @@ void wf_page_lay_out(wf_page *page, int width, int height, const weft_ocr_read_o
     int64_t wanted = 2 * wf_max(wf_min(page->width, options->max_side) / THIN_ASPECT, LEAST_SIDE);
     page->margin = thin && !options->single_line ? (int)wf_max(wanted - page->height, 0) / 2 : 0;
     page->height += 2 * page->margin;
-}
-
-static bool is_opaque(const weft_pixels *image) {
-    wf_pixel_layout format = wf_layout_of(image);
-    unsigned common = OPAQUE;
-    for (int y = 0; y < image->height && format.alpha != WF_NO_ALPHA && common == OPAQUE; y++) {
-        const uint8_t *alphas = wf_row_of(image, y) + format.alpha;
-        for (size_t x = 0; x < (size_t)image->width; x++)
-            common &= alphas[x * WORD];
-    }
-    return common == OPAQUE;
-}
-
-/* What shows through: white under dark ink, and black under light. */
-static int choose_background(const weft_pixels *image) {
-    const int red_share = 299, green_share = 587, blue_share = 114, mid_grey = 128000;
-    if (is_opaque(image))
-        return 0;
-    wf_pixel_layout format = wf_layout_of(image);
-    int64_t lightness = 0, inked = 0;
-    for (int y = 0; y < image->height; y++) {
-        const uint8_t *pixel = wf_row_of(image, y);
-        for (int x = 0; x < image->width; x++, pixel += format.size) {
-            if (pixel[format.alpha] == 0)
-                continue;
-            lightness += red_share * pixel[format.red] + green_share * pixel[format.green] +
-                         blue_share * pixel[format.blue];
-            inked++;
-        }
-    }
-    return inked == 0 || lightness < mid_grey * inked ? UINT8_MAX : 0;
 }
 
 /* Some rows of the page, and the rows of the image that they are made from. */
@@ -178,7 +147,7 @@ weft_status wf_page_load(wf_page *page, weft_device *device, const weft_pixels *
                    image,
                    (double)image->width / page->width,
                    (double)image->height / rows,
-                   choose_background(image)};
+                   wf_choose_background(image)};
     int band_rows = (int)fmin(fmax(BAND_BYTES / (double)wf_row_size(image) / job.step_y, 1), rows);
     for (int first = 0; first < rows; first += band_rows) {
         band part = {first, (int)wf_min(band_rows, rows - first),

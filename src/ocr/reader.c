@@ -6,14 +6,17 @@
 #include "ocr/order.h"
 #include "ocr/pixels.h"
 #include "ocr/spans.h"
+#include "ocr/survey.h"
 
 #define UPRIGHT_ASPECT 1.5 /* a box that is this much taller than wide holds text on its side */
 #define GOOD_SCORE 0.9f    /* a line that reads worse is tried upside down */
 #define CLEAR_GAIN 0.1f    /* and stays so if it then reads this much better */
 #define MOST_UNCLIP 10.0
+#define LEAST_LOSSY_STEP 1.1 /* a page that is reduced by less reads as the image would */
 
 enum {
-    MOST_ENLARGEMENT = 8, /* by default; the detector loses letters that are blown up further */
+    MOST_ENLARGEMENT = 8,   /* by default; the detector loses letters that are blown up further */
+    LEAST_SAFE_HEIGHT = 24, /* of a box on the page; a lower one reads better at a larger size */
     MOST_MIN_SIDE = 2048,
     MOST_MAX_SIDE = 8192,
     QUARTER_TURN = 90
@@ -149,62 +152,147 @@ static weft_status retry_upside_down(const wf_line_context *context, line_list *
     return WEFT_OK;
 }
 
-static int to_image(double position, int page_side, int image_side) {
-    return (int)fmin(fmax(rint(position * image_side / page_side), 0), image_side);
+/* One reading of an image, at one size. */
+typedef struct pass {
+    weft_ocr *ocr;
+    const weft_pixels *image;
+    weft_ocr_read_options options;
+    bool has_min_side; /* the caller's own */
+    line_list lines;   /* in the image's pixels, once they are read */
+} pass;
+
+static wf_quad on_image(const pass *self, wf_quad box) {
+    const wf_page *page = &self->ocr->page;
+    for (int i = 0; i < WF_CORNERS; i++) {
+        wf_point *corner = &box.corners[i];
+        corner->x = corner->x * self->image->width / page->width;
+        corner->y =
+            (corner->y - page->margin) * self->image->height / (page->height - 2 * page->margin);
+    }
+    return box;
 }
 
-static weft_ocr_line publish(const wf_ocr_line *line, const wf_page *page,
-                             const weft_pixels *image) {
+static bool lies_in_any(const wf_quad *box, const line_list *lines) {
+    for (int i = 0; i < lines->count; i++)
+        if (wf_quad_holds_centre(&lines->items[i].box, box))
+            return true;
+    return false;
+}
+
+/* Keeps the lines that have text and score enough. Those that lie in one of `known` are not read.
+ */
+static weft_status read_page(pass *self, const line_list *known) {
+    weft_ocr *ocr = self->ocr;
+    weft_ocr_read_options options = self->options;
+    WF_TRY(load_page(ocr, self->image, &options));
+    if (!self->has_min_side)
+        options.min_side = (int)wf_min(
+            options.min_side, MOST_ENLARGEMENT * wf_min(ocr->page.width, ocr->page.height));
+    line_list found = {0}, lines = {0};
+    WF_TRY(find_lines(ocr, &options, &found));
+    for (int i = 0; i < found.count; i++) {
+        wf_quad box = on_image(self, found.items[i].box);
+        if (!lies_in_any(&box, known) && !WF_PUSH(&ocr->arena, &lines, found.items[i]))
+            return wf_fail_memory();
+    }
+    wf_line_context context = {&ocr->networks, &ocr->page, &ocr->scratch, &ocr->arena};
+    if (ocr->networks.files[WF_CLASSIFIER])
+        WF_TRY(wf_lines_classify(&context, lines.items, lines.count));
+    WF_TRY(wf_lines_recognize(&context, lines.items, lines.count));
+    if (!options.no_retry)
+        WF_TRY(retry_upside_down(&context, &lines));
+    for (int i = 0; i < lines.count; i++) {
+        wf_ocr_line line = lines.items[i];
+        line.box = on_image(self, line.box);
+        if (line.reading.text[0] != '\0' && line.reading.score >= options.min_score &&
+            !WF_PUSH(&ocr->arena, &self->lines, line))
+            return wf_fail_memory();
+    }
+    return WEFT_OK;
+}
+
+/* ---- Small print ---- */
+
+/* How many of the image's pixels become one of the page's. */
+static double step_of(const pass *self) {
+    wf_page page = {0};
+    wf_page_lay_out(&page, self->image->width, self->image->height, &self->options);
+    return (double)self->image->width / page.width;
+}
+
+static bool loses_print(const pass *self) {
+    return step_of(self) > LEAST_LOSSY_STEP && wf_has_fine_print(self->image, step_of(self));
+}
+
+static bool overlaps_any(const wf_quad *box, const line_list *lines) {
+    for (int i = 0; i < lines->count; i++)
+        if (wf_quad_holds_centre(box, &lines->items[i].box))
+            return true;
+    return lies_in_any(box, lines);
+}
+
+/* Reads the image again, as large as its print needs. Lines that were large and clear stay, since
+ * the detector loses the largest letters at that size. So do those that nothing replaces. */
+static weft_status add_small_print(pass *first) {
+    wf_arena *arena = &first->ocr->arena;
+    pass second = {first->ocr, first->image, first->options, first->has_min_side};
+    do
+        second.options.max_side *= 2;
+    while (second.options.max_side < WEFT_MAX_IMAGE_SIDE && loses_print(&second));
+    line_list clear = {0}, doubtful = {0};
+    for (int i = 0; i < first->lines.count; i++) {
+        wf_ocr_line line = first->lines.items[i];
+        bool is_large =
+            wf_quad_side(&line.box, line.turns + 1) >= LEAST_SAFE_HEIGHT * step_of(first);
+        line_list *list = is_large && line.reading.score >= GOOD_SCORE ? &clear : &doubtful;
+        (void)WF_PUSH(arena, list, line);
+    }
+    WF_TRY(read_page(&second, &clear));
+    for (int i = 0; i < doubtful.count; i++)
+        if (!overlaps_any(&doubtful.items[i].box, &second.lines))
+            (void)WF_PUSH(arena, &clear, doubtful.items[i]);
+    for (int i = 0; i < second.lines.count; i++)
+        (void)WF_PUSH(arena, &clear, second.lines.items[i]);
+    first->lines = clear;
+    return arena->failed ? wf_fail_memory() : WEFT_OK;
+}
+
+/* ---- The whole ---- */
+
+static weft_ocr_line publish(const wf_ocr_line *line, const weft_pixels *image) {
     weft_ocr_line result = {line->reading.text, line->reading.score,
                             .angle = line->turns * QUARTER_TURN};
     for (int i = 0; i < WF_CORNERS; i++) {
         wf_point corner = line->box.corners[i];
-        result.box[i] = (weft_ocr_point){
-            to_image(corner.x, page->width, image->width),
-            to_image(corner.y - page->margin, page->height - 2 * page->margin, image->height)};
+        result.box[i] = (weft_ocr_point){(int)fmin(fmax(rint(corner.x), 0), image->width),
+                                         (int)fmin(fmax(rint(corner.y), 0), image->height)};
     }
     return result;
 }
 
-static weft_status read_lines(weft_ocr *ocr, const weft_ocr_read_options *options,
-                              line_list *lines) {
-    wf_line_context context = {&ocr->networks, &ocr->page, &ocr->scratch, &ocr->arena};
-    WF_TRY(find_lines(ocr, options, lines));
-    if (ocr->networks.files[WF_CLASSIFIER])
-        WF_TRY(wf_lines_classify(&context, lines->items, lines->count));
-    WF_TRY(wf_lines_recognize(&context, lines->items, lines->count));
-    if (!options->no_retry)
-        WF_TRY(retry_upside_down(&context, lines));
-    return wf_lines_sort(lines->items, lines->count, &ocr->arena);
-}
-
 weft_status weft_ocr_read(weft_ocr *ocr, const weft_pixels *image,
-                          const weft_ocr_read_options *given, weft_ocr_result *result) {
+                          const weft_ocr_read_options *options, weft_ocr_result *result) {
     WF_REQUIRE(result);
     *result = (weft_ocr_result){0};
     WF_REQUIRE(ocr);
     WF_TRY(wf_check_pixels(image));
-    weft_ocr_read_options options = given ? *given : (weft_ocr_read_options){0};
-    WF_TRY(settle_options(&options));
-    if (!options.single_line && !ocr->networks.files[WF_DETECTOR])
+    const weft_ocr_read_options given = options ? *options : (weft_ocr_read_options){0};
+    pass whole = {ocr, image, given, given.min_side != 0};
+    WF_TRY(settle_options(&whole.options));
+    if (!given.single_line && !ocr->networks.files[WF_DETECTOR])
         return wf_fail(WEFT_ERROR_ARGUMENT,
                        "weft_ocr_read: a reader with no detector reads only single lines");
     wf_arena_free(&ocr->arena);
-    line_list lines = {0};
-    WF_TRY(load_page(ocr, image, &options));
-    if (!given || given->min_side == 0)
-        options.min_side = (int)wf_min(
-            options.min_side, MOST_ENLARGEMENT * wf_min(ocr->page.width, ocr->page.height));
-    WF_TRY(read_lines(ocr, &options, &lines));
+    WF_TRY(read_page(&whole, &(line_list){0}));
+    if (given.max_side == 0 && !given.single_line && loses_print(&whole))
+        WF_TRY(add_small_print(&whole));
+    WF_TRY(wf_lines_sort(whole.lines.items, whole.lines.count, &ocr->arena));
 
-    weft_ocr_line *kept = WF_NEW(&ocr->arena, weft_ocr_line, lines.count);
-    if (!kept)
+    weft_ocr_line *lines = WF_NEW(&ocr->arena, weft_ocr_line, whole.lines.count);
+    if (!lines)
         return wf_fail_memory();
-    result->lines = kept;
-    for (int i = 0; i < lines.count; i++) {
-        const wf_reading *reading = &lines.items[i].reading;
-        if (reading->text[0] != '\0' && reading->score >= options.min_score)
-            kept[result->line_count++] = publish(&lines.items[i], &ocr->page, image);
-    }
+    for (int i = 0; i < whole.lines.count; i++)
+        lines[i] = publish(&whole.lines.items[i], image);
+    *result = (weft_ocr_result){lines, whole.lines.count};
     return WEFT_OK;
 }

@@ -4,6 +4,7 @@ add_test(NAME ocr_toys COMMAND ${WEFT_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/t
 set_tests_properties(ocr_toys PROPERTIES FIXTURES_SETUP ocr_toys)
 
 weft_test(ocr_host SOURCES test_host.c LINK test_support)
+weft_test(ocr_order SOURCES test_order.c LINK test_support)
 weft_test(ocr_page SOURCES test_page.c LINK test_support)
 weft_on_device(ocr_page)
 weft_test(ocr_reader SOURCES test_reader.c LINK test_support weft_file)

@@ -132,6 +132,65 @@ def test_one_text_in_many_forms(tmp_path):
     assert again == results[0]
 
 
+def write(image, place, text, size, ink="black"):
+    ImageDraw.Draw(image).text(place, text, ink, ImageFont.load_default(size))
+
+
+@pytest.mark.parametrize("degrees", [2, -1.5, 6])
+def test_a_price_list_that_is_askew_keeps_its_rows(degrees, tmp_path):
+    rows = [("Flour", "2.40"), ("Butter", "3.15"), ("Honey", "6.80"), ("Walnuts", "4.25")]
+    page = Image.new("L", (640, 400), "white")
+    for index, row in enumerate(rows):
+        for x, text in zip((60, 500), row, strict=True):
+            write(page, (x, 110 + 36 * index), text, 26)
+    page.rotate(degrees, Image.BICUBIC, fillcolor="white").save(tmp_path / "list.png")
+    found = read([tmp_path / "list.png"], "--min-side=32")[0]
+    assert texts(found) == [text for row in rows for text in row]
+
+
+def test_two_columns_under_a_heading(tmp_path):
+    heading = "How cloth is woven on a hand loom at home"
+    left = [
+        "The warp is wound on a beam",
+        "and drawn through the heddles",
+        "one thread after another.",
+    ]
+    right = [
+        "The weft then crosses it in a",
+        "shuttle, and the reed beats it",
+        "firmly against the cloth.",
+    ]
+    page = Image.new("L", (736, 256), "white")
+    write(page, (90, 24), heading, 28)
+    for x, column in ((40, left), (390, right)):
+        for index, text in enumerate(column):
+            write(page, (x, 96 + 30 * index), text, 22)
+    page.rotate(1, Image.BICUBIC, fillcolor="white").save(tmp_path / "page.png")
+    assert texts(read([tmp_path / "page.png"], "--min-side=32")[0]) == [heading, *left, *right]
+
+
+@pytest.mark.parametrize("inks", [("black", "black"), ("white", "black")])
+def test_ink_on_transparency_and_on_a_panel(inks, tmp_path):
+    lines = ["Northern ferry times", "Gate closes at noon", "Tickets on board"]
+    image = Image.new("RGBA", (420, 288))
+    ImageDraw.Draw(image).rounded_rectangle((20, 80, 400, 200), 20, fill=(255, 220, 90))
+    for place, text, ink in zip(
+        [(20, 20), (50, 120), (20, 230)], lines, [*inks, "black"], strict=True
+    ):
+        write(image, place, text, 30, ink)
+    image.save(tmp_path / "badge.png")
+    assert texts(read([tmp_path / "badge.png"], "--min-side=32")[0]) == lines
+
+
+def test_small_print_on_a_large_scan(tmp_path):
+    lines = ["Terms", "Goods remain ours until paid for in full"]
+    page = Image.new("L", (5600, 2240), "white")
+    write(page, (300, 200), lines[0], 400)
+    write(page, (300, 1500), lines[1], 15)
+    page.save(tmp_path / "scan.png")
+    assert texts(read([tmp_path / "scan.png"])[0]) == lines
+
+
 def test_a_tiny_image(tmp_path):
     set_text((200, 48), ["Warp 42"]).reduce(3).save(tmp_path / "tiny.png")
     assert texts(read([tmp_path / "tiny.png"])[0]) == ["Warp 42"]

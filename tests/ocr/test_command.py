@@ -90,6 +90,18 @@ def test_boxes_of_a_reduced_page_are_in_its_own_pixels(read):
     assert_surrounds(line["box"], 400, 600, 10 * band_width("RGB"), 10 * HEIGHT)
 
 
+def test_small_print_on_a_large_page_is_read_beside_large(read):
+    """The toy script has no thin strokes, so the top row of pixels gets some."""
+    small = some_text(12)
+    page = draw_page((480, 192), {(40, 30): "RGB"}).resize((4800, 1920), Image.Resampling.NEAREST)
+    page.paste(draw_page((band_width(small), HEIGHT), {(0, 0): small}).reduce(4), (600, 1500))
+    plain = page.copy()
+    for x in range(100, 160, 3):
+        page.putpixel((x, 0), (0, 0, 0))
+    assert [texts(lines) for lines in read([page, plain])] == [["RGB", small], ["RGB"]]
+    assert texts(read([page], "--max-side=2000")[0]) == ["RGB"]
+
+
 def test_a_long_page_keeps_its_size_and_every_line(read):
     """It takes two windows of the detector, and some lines lie in their overlap."""
     lines = {(40, y): some_text(4, y) for y in range(40, 15000, 100)}

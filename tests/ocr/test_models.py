@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from caps import memory_cap
 from support import WEFT, assert_one_line, weft
-from toy_models import INKS, draw_page
+from toy_models import IMAGENET, INKS, detector, draw_page
 
 ENTRIES = "\n".join(INKS)
 # As PaddleOCR writes it, with an alias and with quotes where they are needed.
@@ -117,12 +117,35 @@ def test_wrong_models(ocr, toys, alphabet, flag, file, cause):
     assert_one_line(ocr(alphabet, flag, toys / file, status=1), cause)
 
 
+NORMALIZATIONS = {
+    "PreProcess:\n  transform_ops:\n  - DecodeImage: {img_mode: BGR}\n  - NormalizeImage:\n"
+    "      mean:\n      - 0.485\n      - 0.456\n      - 0.406\n      order: hwc\n"
+    "      scale: 1./255.\n      std: [0.229, 0.224, 0.225]\n  - ToCHWImage: null\n": IMAGENET,
+    "- NormalizeImage: null": IMAGENET,
+    "NormalizeImage: {scale: 1, mean: [0, 0, 51], std: [51, 51, 51]}": ((0, 0, 0.2), (0.2,) * 3),
+}
+
+
+@pytest.mark.parametrize("settings", NORMALIZATIONS, ids=["published", "defaults", "unscaled"])
+def test_a_detector_is_normalised_as_its_settings_say(ocr, alphabet, tmp_path, settings):
+    (tmp_path / "inference.onnx").write_bytes(detector(*NORMALIZATIONS[settings]))
+    (tmp_path / "inference.yml").write_text(settings)
+    assert_reads_alphabet(ocr(alphabet, "--det", tmp_path))
+
+
+@pytest.mark.parametrize("fields", ["mean: [1, 2]", "std: [1, 2, 3, 4]", "std: 1", "scale: half"])
+def test_a_bad_normalisation(ocr, toys, alphabet, tmp_path, fields):
+    shutil.copy(toys / "det.onnx", tmp_path / "inference.onnx")
+    (tmp_path / "inference.yml").write_text(f"NormalizeImage: {{{fields}}}")
+    assert_one_line(ocr(alphabet, "--det", tmp_path, status=1), "line 1: NormalizeImage takes")
+
+
 class Hub(BaseHTTPRequestHandler):
     """Serves the toy models under every size's name, as a hub or as a proxy to one."""
 
     def do_GET(self):
         self.server.asked.append(self.path)
-        name = "det.onnx" if "_det_" in self.path else "bare.onnx"
+        name = "published_det.onnx" if "_det_" in self.path else "bare.onnx"
         data = (self.server.toys / name).read_bytes()
         self.send_response(200)
         if self.path.endswith(".yml"):

@@ -73,6 +73,24 @@ static void test_transparency_contrasts_with_the_ink(void **state) {
     }
 }
 
+/* Black strokes, and beside them a light panel that has far more pixels. */
+static void test_a_panel_does_not_hide_the_ink_beside_it(void **state) {
+    uint8_t bytes[SIDE][SIDE][4] = {0};
+    for (int y = 0; y < SIDE; y++)
+        for (int x = 0; x < SIDE; x++)
+            memcpy(bytes[y][x],
+                   x < 8 ? (uint8_t[]){0, 0, 0, x % 2 * 255} : (uint8_t[]){255, 220, 90, 255}, 4);
+    weft_pixels image = {bytes, SIDE, SIDE, .format = WEFT_PIXELS_RGBA};
+    uint32_t *pixels = load(*state, &image, &usual, SIDE, SIDE);
+    assert_int_equal(pixels[0], 0xffffff);
+    test_free(pixels);
+
+    memset(bytes[0][3], 255, 4); /* with white ink too, only grey shows both */
+    pixels = load(*state, &image, &usual, SIDE, SIDE);
+    assert_int_equal(pixels[0], 0x808080);
+    test_free(pixels);
+}
+
 /* The image takes two bands. It is a ramp downwards, with a thin stroke in each eighth column. */
 static void test_a_large_image_is_averaged(void **state) {
     const int side = 4608, reduced = side / 8;
@@ -117,6 +135,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_formats_and_strides),
         cmocka_unit_test(test_transparency_contrasts_with_the_ink),
+        cmocka_unit_test(test_a_panel_does_not_hide_the_ink_beside_it),
         cmocka_unit_test(test_a_large_image_is_averaged),
         cmocka_unit_test(test_layouts),
     };

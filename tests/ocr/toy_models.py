@@ -21,6 +21,7 @@ INKS = {
     "\\": (255, 0, 255),
     "K": (0, 0, 0),
 }
+IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 BAND = (200, 200, 200)
 HEIGHT = 24  # of a band, and the width of a block and of the gap before it
 
@@ -97,10 +98,10 @@ def model(nodes, weights, shapes, metadata=()):
     return message((1, 7), (7, graph), (8, message((2, 11))), (14, notes))
 
 
-def detector():
-    """Whatever is not white is text."""
+def detector(mean=(0.5,) * 3, deviation=(0.5,) * 3):
+    """Whatever is not white is text, if the input is normalised so."""
     nodes = [node("Conv", "x w b", "logits"), node("Sigmoid", "logits", "y")]
-    weights = {"w": np.full((1, 3, 1, 1), -20), "b": [46]}
+    weights = {"w": -40 * np.reshape(deviation, (1, 3, 1, 1)), "b": [106 - 40 * sum(mean)]}
     return model(nodes, weights, [["n", 3, "h", "w"], ["n", 1, "h", "w"]])
 
 
@@ -141,6 +142,7 @@ def classifier():
 def write_models(folder):
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "det.onnx").write_bytes(detector())
+    (folder / "published_det.onnx").write_bytes(detector(*IMAGENET))
     (folder / "rec.onnx").write_bytes(recognizer())
     (folder / "bare.onnx").write_bytes(recognizer(with_dictionary=False))
     (folder / "cls.onnx").write_bytes(classifier())

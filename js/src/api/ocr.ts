@@ -30,6 +30,9 @@ export interface OcrLoadOptions extends DownloadOptions, C.OcrOptions {
   classifier?: Source;
   /** A text file with one entry a line, or an inference.yml. The default is the recognizer's own. */
   dictionary?: Source;
+  /** The NormalizeImage of your own model's inference.yml, if it has one. */
+  detectorInput?: C.OcrNormalization;
+  classifierInput?: C.OcrNormalization;
 }
 
 const SIZES = ["tiny", "small", "medium"];
@@ -38,6 +41,9 @@ const DIGESTS: Record<string, string> = {
   small_det: "d73e0058b7a8086bbd57f3d10b8bcd4ff95363f67e06e2762b5e814fe9c9410e",
   small_rec: "5435fd747c9e0efe15a96d0b378d5bd157e9492ed8fd80edf08f30d02fa24634",
 };
+
+/** What the inference.yml of each published detector says. */
+const IMAGENET = { mean: [0.485, 0.456, 0.406], deviation: [0.229, 0.224, 0.225] };
 
 /** The ONNX models of one reader, as they are loaded. */
 class Models extends Resource {
@@ -113,6 +119,8 @@ export class Ocr extends Resource {
       "recognizer",
       "classifier",
       "dictionary",
+      "detectorInput",
+      "classifierInput",
       "compile",
     );
     const load = async (): Promise<Ocr> => {
@@ -125,6 +133,8 @@ export class Ocr extends Resource {
           classifier:
             classifier === undefined ? undefined : (await models.open(classifier, "rec")).handle,
           dictionary: await models.dictionary(),
+          detectorInput: options.detectorInput ?? (detector === undefined ? IMAGENET : undefined),
+          classifierInput: options.classifierInput,
         };
         return new Ocr(
           device,

@@ -3,7 +3,7 @@
 
 #include "base/size.h"
 #include "io/hub/repository.h"
-#include "io/load/ocr_dictionary.h"
+#include "io/load/ocr_settings.h"
 #include "io/os/file.h"
 #include "weft/io.h"
 
@@ -77,6 +77,16 @@ static weft_status open_for(loading *job, weft_ocr_task task, const char **path,
     return open_model(job, path, model);
 }
 
+/* Gives NULL if there are none beside the model. */
+static weft_status find_settings(loading *job, const char *model, const char **path) {
+    const char *slash = strrchr(model, '/');
+    *path =
+        wf_format(&job->arena, "%.*s" SETTINGS_FILE, slash ? (int)(slash + 1 - model) : 0, model);
+    if (!wf_path_exists(*path))
+        *path = NULL;
+    return job->arena.failed ? wf_fail_memory() : WEFT_OK;
+}
+
 /* Gives NULL to leave it to the recognizer's metadata. */
 static weft_status find_dictionary(loading *job, const char *recognizer, const char **path) {
     *path = job->options.dictionary;
@@ -84,22 +94,33 @@ static weft_status find_dictionary(loading *job, const char *recognizer, const c
         return WEFT_OK;
     if (!job->options.recognizer)
         return fetch(job, WEFT_OCR_RECOGNIZER, SETTINGS_FILE, NULL, path);
-    const char *slash = strrchr(recognizer, '/');
-    *path = wf_format(&job->arena, "%.*s" SETTINGS_FILE, slash ? (int)(slash + 1 - recognizer) : 0,
-                      recognizer);
-    if (!wf_path_exists(*path))
-        *path = NULL;
-    return job->arena.failed ? wf_fail_memory() : WEFT_OK;
+    return find_settings(job, recognizer, path);
+}
+
+static weft_status read_normalization(loading *job, const char *model,
+                                      weft_ocr_normalization *normalization) {
+    const char *path;
+    WF_TRY(find_settings(job, model, &path));
+    return path ? wf_normalization_load(path, normalization) : WEFT_OK;
 }
 
 static weft_status load_models(loading *job) {
     const char *detector, *recognizer;
     const char *classifier = job->options.classifier, *dictionary;
     WF_TRY(choose_size(job));
-    if (classifier)
+    if (classifier) {
         WF_TRY(open_model(job, &classifier, &job->models.classifier));
-    if (!job->options.no_detector)
+        job->models.classifier_input.red_first =
+            true; /* as all PaddleOCR's classifiers of images */
+        WF_TRY(read_normalization(job, classifier, &job->models.classifier_input));
+    }
+    if (!job->options.no_detector) {
         WF_TRY(open_for(job, WEFT_OCR_DETECTOR, &detector, &job->models.detector));
+        if (job->options.detector)
+            WF_TRY(read_normalization(job, detector, &job->models.detector_input));
+        else
+            job->models.detector_input = wf_imagenet_normalization;
+    }
     WF_TRY(open_for(job, WEFT_OCR_RECOGNIZER, &recognizer, &job->models.recognizer));
     WF_TRY(find_dictionary(job, recognizer, &dictionary));
     if (dictionary) {
