@@ -64,10 +64,10 @@ if(WEFT_PARTS STREQUAL "all")
     # libweft_cblas holds its own copy of the engine, so that it is one file to link or preload.
     weft_folder(blas/cblas)
     weft_library(cblas SHARED weft_cblas STATIC weft_cblas_archive OBJECTS weft_blas_cblas)
-    target_link_libraries(weft_cblas PRIVATE weft_static)
+    target_link_libraries(weft_cblas PRIVATE weft_static ${CMAKE_DL_LIBS})
     target_link_options(weft_cblas PRIVATE
         LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/blas/cblas/exports.map)
-    target_link_libraries(weft_cblas_archive INTERFACE weft_archive)
+    target_link_libraries(weft_cblas_archive INTERFACE weft_archive ${CMAKE_DL_LIBS})
 
     include(cmake/Command.cmake)
     if(WEFT_TESTS)

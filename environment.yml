@@ -21,6 +21,7 @@ dependencies:
   - libexif=0.6.26
   - libcurl=8.23.0
   - openssl=3.6.5
+  - libopenblas=0.3.30
   - cmocka=2.0.1
   - cmake=4.4.4
   - ninja=1.13.2

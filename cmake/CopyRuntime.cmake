@@ -8,11 +8,12 @@ endif()
 set(system "^(/usr)?/lib(64)?/")
 set(CMAKE_GET_RUNTIME_DEPENDENCIES_PLATFORM linux+elf)
 
-# From conda come the Vulkan loader and lavapipe too, which are opened and not linked.
+# From conda come the Vulkan loader, lavapipe and OpenBLAS too, which are opened and not linked.
 file(GLOB manifest "${dependencies}/../share/vulkan/icd.d/lvp_*.json")
 if(manifest AND EXISTS "${dependencies}/../conda-meta")
     set(from_conda ON)
-    list(APPEND linked "${dependencies}/libvulkan.so.1" "${dependencies}/libvulkan_lvp.so")
+    list(APPEND linked "${dependencies}/libvulkan.so.1" "${dependencies}/libvulkan_lvp.so"
+        "${dependencies}/libopenblas.so.0")
 endif()
 
 list(FILTER linked EXCLUDE REGEX "${system}|[.]a$")

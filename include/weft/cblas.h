@@ -2,7 +2,8 @@
  *
  * Any other cblas.h with 32-bit integers declares them just as well; include one or the other. Each
  * call uploads its operands, waits, and brings back the result. The device opens at the first call,
- * and $WEFT_DEVICE chooses it.
+ * and $WEFT_DEVICE chooses it. A call that it cannot do, as in a child of fork, goes to the BLAS
+ * that the program would have used, or else to OpenBLAS.
  *
  * Any number of threads may call at once, from the first call on, and take turns on the one device.
  * They may share what they only read. A call touches no element but its operands' own, so those
@@ -46,16 +47,17 @@ typedef enum CBLAS_SIDE {
     CblasRight
 } CBLAS_SIDE;
 
-/* A routine that fails calls this, changes no array, and returns; a sum is then NaN. `position`
- * counts the bad argument from 1, and is 0 if the cause is another, such as no device. The
- * library's own prints a line on standard error. Define yours to do something else. */
+/* A routine with a bad argument calls this, changes no array, and returns; a sum is then NaN.
+ * `position` counts that argument from 1. It is 0 if neither the device nor the host can do a call,
+ * and the process then aborts if this returns. The library's own prints a line on standard error.
+ * Define yours to do something else. */
 WEFT_API void cblas_xerbla(int position, const char *routine, const char *format, ...);
 
 /* The name of the adapter in use, or NULL if there is none. */
 WEFT_API const char *weft_cblas_device(void);
 
 /* The bits with which the double routines compute: 53 in f64, 48 in double-double, and 0 if they
- * cannot. */
+ * have no device. */
 WEFT_API int weft_cblas_double_bits(void);
 
 /* Level 1. */

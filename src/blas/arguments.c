@@ -66,7 +66,10 @@ void wf_take_size(wf_call *call, const char *name, int64_t size) {
 double wf_take_scalar(wf_call *call, const char *name, double value) {
     if (call->status != WEFT_OK)
         return 0;
-    if (call->blas->precision == WEFT_BLAS_DOUBLE_DOUBLE && !wf_fits_double_double(value))
+    bool is_pair = call->blas->precision == WEFT_BLAS_DOUBLE_DOUBLE;
+    if (is_pair && call->blas->host)
+        wf_note_status(call, wf_check_safe_in_double_double(name, value));
+    else if (is_pair && !wf_fits_double_double(value))
         wf_refuse(call, name, "is %g, outside " WF_DOUBLE_DOUBLE_RANGE, value);
     return call->blas->precision == WEFT_BLAS_SINGLE ? (float)value : value;
 }

@@ -52,6 +52,35 @@ void wf_add_sum_of_parts(wf_call *call, double alpha, const wf_array *parts, int
         "$c[at] = pack(sum);\n");
 }
 
+static const char repair_body[] =
+    "if (bitcast<u32>(to_float(unpack($c[at]))) & 0x7fffffff) < 0x7f800000 { return; }\n"
+    "let line = select(row, column, sizes.turned != 0);\n"
+    "let other = select(column, row, sizes.turned != 0);\n"
+    "let end = select(line + 1, sizes.order, sizes.upper != 0);\n"
+    "var sum = real();\n"
+    "for (var k = select(0, line, sizes.upper != 0); k < end; k++) {\n"
+    "    var factor = from_float(1);\n"
+    "    if k != line || sizes.unit == 0 { factor = unpack($a[a_at(0, line, k)]); }\n"
+    "    sum = mad(factor, unpack($b[b_at(0, k, other)]), sum);\n"
+    "    if (bitcast<u32>(to_float(sum)) & 0x7fffffff) > 0x7f800000 { break; } // NaN stays NaN\n"
+    "}\n"
+    "$c[at] = pack(mul($alpha, sum));\n";
+
+void wf_add_triangle_repair(wf_call *call, double alpha, const wf_array *a, const wf_array *b,
+                            const wf_array *c) {
+    wf_array to = by_rows_of(c, c);
+    wf_step step = wf_begin_step(call, "blas_triangle_repair");
+    wf_step_operand(&step, "c", &to, (wf_view_as){.written = true, .matrix = true, .plain = true});
+    wf_step_operand(&step, "a", a, (wf_view_as){.matrix = true, .plain = true});
+    wf_step_operand(&step, "b", b, (wf_view_as){.matrix = true, .plain = true});
+    wf_step_scalar(&step, "alpha", alpha);
+    wf_size_u32(&step.kernel, "turned", c->major != WF_ROWS);
+    wf_size_u32(&step.kernel, "order", a->size[WF_ROWS]);
+    wf_size_u32(&step.kernel, "upper", a->highest > 0);
+    wf_size_u32(&step.kernel, "unit", a->structure == WF_UNIT_TRIANGULAR);
+    finish_step(&step, &to, repair_body);
+}
+
 void wf_add_scaling(wf_call *call, double beta, const wf_array *c) {
     if (beta == 1 || wf_is_empty(c))
         return;

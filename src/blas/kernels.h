@@ -52,6 +52,11 @@ void wf_add_scaling(wf_call *call, double beta, const wf_array *c);
 /* A copy of a dense array in scratch. With `padded`, zeros make its lines whole vec4s. */
 wf_array wf_add_scratch_copy(wf_call *call, wf_scratch purpose, const wf_array *array, bool padded);
 
+/* After c = alpha a b for a triangular a: works out again each element that is not finite, without
+ * the zeros that a tile has in place of the other triangle. */
+void wf_add_triangle_repair(wf_call *call, double alpha, const wf_array *a, const wf_array *b,
+                            const wf_array *c);
+
 /* a += alpha x y', and with `mirrored` also alpha y x'. */
 void wf_add_outer_product(wf_call *call, double alpha, const wf_array *x, const wf_array *y,
                           bool mirrored, const wf_array *a);

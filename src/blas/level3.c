@@ -140,6 +140,12 @@ weft_status weft_blas_syr2k(weft_blas *blas, weft_layout layout, weft_uplo uplo,
                             beta, c);
 }
 
+static void multiply_in_place(wf_call *call, double alpha, wf_array triangle, wf_array b) {
+    wf_array old = wf_add_scratch_copy(call, WF_SCRATCH_OLD, &b, false);
+    wf_add_product(call, alpha, triangle, old, 0, b);
+    wf_add_triangle_repair(call, alpha, &triangle, &old, &b);
+}
+
 static weft_status apply_triangle(wf_call call, bool solves, weft_layout layout, weft_side side,
                                   weft_uplo uplo, weft_trans trans, weft_diag diag, int64_t m,
                                   int64_t n, double alpha, weft_matrix a, weft_matrix b) {
@@ -165,8 +171,7 @@ static weft_status apply_triangle(wf_call call, bool solves, weft_layout layout,
     if (solves && alpha != 0)
         wf_add_solve(&call, triangle, other);
     else if (alpha != 0)
-        wf_add_product(&call, alpha, triangle,
-                       wf_add_scratch_copy(&call, WF_SCRATCH_OLD, &other, false), 0, other);
+        multiply_in_place(&call, alpha, triangle, other);
     return wf_end_call(&call);
 }
 

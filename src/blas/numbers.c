@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/error.h"
+
 static const char native[] =
     "alias real = $real;\n"
     "alias quad = vec4<$real>;\n"
@@ -129,6 +131,12 @@ static const char pair_storage[] =
 
 bool wf_fits_double_double(double value) {
     return value == 0 || (fabs(value) >= 0x1p-126 && fabs(value) < 0x1p127);
+}
+
+weft_status wf_check_safe_in_double_double(const char *name, double value) {
+    if (value == 0 || (fabs(value) >= 0x1p-40 && fabs(value) <= 0x1p40))
+        return WEFT_OK;
+    return wf_fail(WEFT_ERROR_LIMIT, "the device has no f64, and %s has the value %g", name, value);
 }
 
 const char *wf_stored_type(weft_blas_precision precision, bool wide) {

@@ -17,6 +17,10 @@
 
 bool wf_fits_double_double(double value);
 
+/* Fails unless the value is so near 1 that no product or quotient of three such underflows, which
+ * double-double would not notice. CBLAS leaves the rest to the host. */
+weft_status wf_check_safe_in_double_double(const char *name, double value);
+
 /* The type of a buffer's elements, and that of their bits: u32, or vec2u with the low word first.
  */
 const char *wf_stored_type(weft_blas_precision precision, bool wide);

@@ -70,7 +70,7 @@ def main():
     missing = missing_from(done.stdout, given)
     for line in missing:
         print(f"Missing: {line}")
-    complained = re.search(r"\*\*\*\*|FAIL|did nothing", done.stdout)
+    complained = re.search(r"\*\*\*\*|FAIL|did nothing|runs on the host", done.stdout)
     return 1 if done.returncode != 0 or missing or complained else 0
 
 

@@ -2,10 +2,13 @@
 #define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
 #include <math.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -14,7 +17,8 @@
 enum {
     THREADS = 4,
     ROUNDS = 50,
-    LENGTH = 20
+    LENGTH = 20,
+    SECONDS_OF_A_HANG = 120
 };
 
 static char complaint[256];
@@ -36,19 +40,33 @@ static void assert_complaint(const char *start) {
 #define assert_values(type, found, ...)                                                            \
     assert_memory_equal(found, ((const type[]){__VA_ARGS__}), sizeof((const type[]){__VA_ARGS__}))
 
-/* It runs first, since a device that has opened stays. */
-static void no_device_is_reported(void **state) {
-    (void)state;
-    const char *given = getenv("WEFT_DEVICE");
-    char chosen[sizeof complaint];
-    snprintf(chosen, sizeof chosen, "%s", given ? given : "");
+/* In a child, a failed assertion must not go on to the next test. */
+static int status_of_child(void (*work)(void)) {
+    fflush(NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        setenv("CMOCKA_TEST_ABORT", "1", 1);
+        signal(SIGABRT, SIG_DFL);
+        alarm(SECONDS_OF_A_HANG);
+        work();
+        _exit(0);
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    return status;
+}
+
+static void on_the_host(void);
+
+static void with_no_device(void) {
     setenv("WEFT_DEVICE", "no such adapter", 1);
-    float x[] = {1, 2};
-    float sum = cblas_sasum(2, x, 1);
-    const char *name = weft_cblas_device();
-    setenv("WEFT_DEVICE", chosen, 1);
-    assert_true(isnan(sum) && !name && strstr(complaint, "no such adapter"));
-    assert_complaint("cblas_sasum 0 ");
+    on_the_host();
+}
+
+/* It runs first, since a device that has opened stays. */
+static void with_no_device_the_host_computes(void **state) {
+    (void)state;
+    assert_int_equal(status_of_child(with_no_device), 0);
 }
 
 /* Gives NULL if each product of a column of `factor` and a row of ones was right. */
@@ -134,6 +152,9 @@ static void batches_and_triangles(void **state) {
     cblas_dgemmtr(CblasColMajor, CblasLower, CblasNoTrans, CblasTrans, 2, 1, 1, a, 2, a + 3, 2, 0,
                   c, 2);
     assert_values(double, c, 3, 6, 1, 8);
+    cblas_dgemmtr(CblasRowMajor, CblasUpper, CblasTrans, CblasTrans, 2, 2, 1, a, 2, a + 1, 2, 0, c,
+                  2);
+    assert_values(double, c, 3, -1, 1, 18);
 }
 
 /* The rotation must clear y, and keep the weighted length. */
@@ -164,7 +185,7 @@ static void rotations_are_found(void **state) {
     assert_values(double, values, -0x5p1000, 1 / -0.6, -0.6, 0.8);
 }
 
-static void failures_go_to_xerbla(void **state) {
+static void bad_arguments_go_to_xerbla(void **state) {
     (void)state;
     double a[] = {1, 2, 3, 4};
     double c[] = {1e300, 6, 7, 8};
@@ -172,23 +193,53 @@ static void failures_go_to_xerbla(void **state) {
     assert_complaint("cblas_dgemm 9 lda is 1, and must be at least 2\n");
     cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, 2, 2, 2, 1, a, 2, NULL, 2, 0, c, 2);
     assert_complaint("cblas_dgemm 10 b is NULL\n");
-    cblas_dscal(2, 2, c, 1);
+    assert_values(double, c, 1e300, 6, 7, 8);
+}
+
+static void doubles_have_their_whole_range_on_any_device(void **state) {
+    (void)state;
     if (getenv("WEFT_BASELINE"))
         assert_int_equal(weft_cblas_double_bits(), 48);
-    if (weft_cblas_double_bits() == 48) {
-        assert_complaint("cblas_dscal 0 an element or a result is outside the range");
-        assert_values(double, c, 1e300, 6, 7, 8);
-    } else {
-        assert_values(double, c, 2e300, 12, 7, 8);
-    }
+    double x[] = {1e300, 1e-40, 3}, y[] = {0x1p-100, 5};
+    cblas_dscal(2, 2, x, 1);
+    assert_values(double, x, 2e300, 2e-40, 3);
+    assert_true(cblas_ddot(1, y, 1, y, 1) == 0x1p-200);
+    cblas_dscal(1, 0x1p-900, y + 1, 1);
+    assert_true(y[1] == 0x5p-900);
+    assert_true(cblas_dsdot(1, &(float){0x1p-100f}, 1, &(float){0x1p-99f}, 1) == 0x1p-199);
+    double terms[] = {1, 0x1p200, 2},
+           sum = 0; /* the device adds the first, and the host the rest */
+    cblas_daxpy(3, 1, terms, -1, &sum, 0);
+    assert_true(sum == 0x1p200);
+    assert_string_equal(complaint, "");
+}
+
+static void on_the_host(void) {
+    assert_null(multiply_at_each_size(&(float){3}));
+    assert_null(weft_cblas_device());
+    level_1_takes_any_increment(NULL);
+    batches_and_triangles(NULL);
+    rotations_are_found(NULL);
+}
+
+static void a_forked_child_computes_on_the_host(void **state) {
+    (void)state;
+    assert_non_null(weft_cblas_device());
+    assert_int_equal(status_of_child(on_the_host), 0);
+    assert_null(multiply_at_each_size(&(float){5}));
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(no_device_is_reported),    cmocka_unit_test(threads_make_the_first_calls),
-        cmocka_unit_test(threads_share_the_device), cmocka_unit_test(level_1_takes_any_increment),
-        cmocka_unit_test(batches_and_triangles),    cmocka_unit_test(rotations_are_found),
-        cmocka_unit_test(failures_go_to_xerbla),
+        cmocka_unit_test(with_no_device_the_host_computes),
+        cmocka_unit_test(threads_make_the_first_calls),
+        cmocka_unit_test(threads_share_the_device),
+        cmocka_unit_test(level_1_takes_any_increment),
+        cmocka_unit_test(batches_and_triangles),
+        cmocka_unit_test(rotations_are_found),
+        cmocka_unit_test(bad_arguments_go_to_xerbla),
+        cmocka_unit_test(doubles_have_their_whole_range_on_any_device),
+        cmocka_unit_test(a_forked_child_computes_on_the_host),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

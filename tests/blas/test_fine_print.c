@@ -46,6 +46,41 @@ static void zero_factors_read_nothing(void **state) {
     check_arrays(self, "zero factors");
 }
 
+/* With a triangle and a b of ones, a result counts its terms, unless it has the one that is `odd`.
+ */
+static void check_odd_element(bench *self, bool right, bool upper, weft_diag diag, double odd) {
+    const int64_t order = 70, others = 3, place = 37;
+    int64_t rows = right ? others : order, columns = right ? order : others;
+    array *a = new_array(self, order * order), *b = new_array(self, order * others);
+    for (int64_t i = 0; i < a->count; i++)
+        a->expected[i] = (upper ? i % order >= i / order : i % order <= i / order) ? 1 : NAN;
+    for (int64_t i = 0; i < b->count; i++)
+        b->expected[i] = i == (right ? place : place * others) ? odd : 1;
+    upload(self, a);
+    upload(self, b);
+    assert_ok(weft_blas_trmm(self->blas, ROWS, right ? WEFT_RIGHT : WEFT_LEFT,
+                             upper ? WEFT_UPPER : WEFT_LOWER, PLAIN, diag, rows, columns, 2,
+                             matrix_of(a), matrix_of(b)));
+    bool is_refused = self->precision == WEFT_BLAS_DOUBLE_DOUBLE;
+    assert_int_equal(weft_blas_wait(self->blas), is_refused ? WEFT_ERROR_LIMIT : WEFT_OK);
+    for (int64_t i = 0; i < b->count; i++) {
+        int64_t line = right ? i % order : i / others, other = right ? i / order : i % others;
+        bool looks_ahead = upper != right;
+        double found = element_of(b, i);
+        if (other == 0 && (looks_ahead ? line <= place : line >= place))
+            assert_true(isnan(odd) || is_refused ? isnan(found) : found == odd);
+        else
+            assert_true(found == 2 * (double)(looks_ahead ? order - line : line + 1));
+    }
+    drop_arrays(self);
+}
+
+static void trmm_spreads_nan_and_infinity_only_through_its_triangle(void **state) {
+    for (int i = 0; i < 8; i++)
+        check_odd_element(*state, i & 1, i & 2, i % 3 ? WEFT_NON_UNIT : WEFT_UNIT,
+                          i & 4 ? INFINITY : NAN);
+}
+
 static void empty_calls_need_no_buffer_and_no_kernel(void **state) {
     bench *self = *state;
     const weft_matrix none = {0};
@@ -400,6 +435,7 @@ static void double_double_needs_no_fma(void **state) {
 
 #define IN_EVERY_PRECISION                                                                         \
     cmocka_unit_test(zero_factors_read_nothing),                                                   \
+        cmocka_unit_test(trmm_spreads_nan_and_infinity_only_through_its_triangle),                 \
         cmocka_unit_test(empty_calls_need_no_buffer_and_no_kernel),                                \
         cmocka_unit_test(nrm2_neither_overflows_nor_underflows),                                   \
         cmocka_unit_test(iamax_gives_the_first_of_equals),                                         \

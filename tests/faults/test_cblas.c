@@ -1,5 +1,6 @@
-/* The host's memory runs out in a CBLAS call. The call must report it, change no array, and work
- * when it is made again. The front's source is included, so that each run can start it anew. */
+/* The host's memory runs out in a CBLAS call. The call must leave the arrays to the host's BLAS as
+ * they were, so that its result is the same. The front's source is included, so that each run can
+ * start it anew. */
 #include "blas/cblas/host.c" /* NOLINT(bugprone-suspicious-include) */
 
 #include "faults/faults.h"
@@ -9,20 +10,6 @@ enum {
     LEADING = 5,
     COUNT = N * LEADING
 };
-
-static int complaints;
-
-void cblas_xerbla(int position, const char *routine, const char *format, ...) {
-    (void)routine;
-    assert_int_equal(position, 0);
-    va_list arguments;
-    va_start(arguments, format);
-    char message[WF_MESSAGE_SIZE];
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    assert_non_null(strstr(message, "memory"));
-    complaints++;
-}
 
 static void forget_all_but_the_device(void) {
     for (slot *self = shared.slots; self < shared.slots + MOST_ARRAYS; self++) {
@@ -47,20 +34,11 @@ static void multiply(float x[COUNT], float y[COUNT]) {
 
 static weft_status call_each(void *user) {
     (void)user;
-    void (*const calls[])(float *, float *) = {rotate, multiply};
-    float arrays[2][COUNT], before[2][COUNT];
+    float arrays[2][COUNT];
     for (int i = 0; i < COUNT; i++)
         arrays[1][i] = 1 - (arrays[0][i] = (float)i);
-    for (size_t i = 0; i < WF_COUNT(calls); i++) {
-        memcpy(before, arrays, sizeof before);
-        complaints = 0;
-        calls[i](arrays[0], arrays[1]);
-        if (complaints == 0)
-            continue;
-        assert_memory_equal(arrays, before, sizeof before);
-        calls[i](arrays[0], arrays[1]);
-        assert_int_equal(complaints, 1);
-    }
+    rotate(arrays[0], arrays[1]);
+    multiply(arrays[0], arrays[1]);
     note_result(arrays, sizeof arrays);
     forget_all_but_the_device();
     return WEFT_OK;

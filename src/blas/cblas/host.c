@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "blas/numbers.h"
 #include "weft/cblas.h"
 
 enum {
@@ -28,12 +29,19 @@ static weft_status stage(wf_host *host, wf_array *array, wf_use use);
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
+/* A child of fork has neither the driver's threads nor any that holds the lock, so it touches
+ * nothing that is shared. */
+static bool is_child;
+
 static struct {
     wf_host host;
     weft_device *device;
     weft_blas *handles[2]; /* single and double */
     weft_blas *current;
-    char failure[WF_MESSAGE_SIZE]; /* why there is no current handle */
+    /* Why each handle cannot be made. Only a lack of memory is worth another try. */
+    char failures[2][WF_MESSAGE_SIZE];
+    bool has_given_up[2];
+    weft_blas_precision precision; /* of the call */
     slot slots[MOST_ARRAYS];
     int slot_count;
 } shared = {.host.stage = stage};
@@ -84,6 +92,16 @@ static weft_status make_room(slot *self) {
     return WEFT_OK;
 }
 
+static weft_status check_elements(const slot *self) {
+    const char *data = self->direct ? self->data : self->mirror;
+    for (size_t at = 0; at < self->bytes; at += (size_t)self->host.element_bytes) {
+        double value = self->host.element_bytes == sizeof(float) ? *(const float *)(data + at)
+                                                                 : *(const double *)(data + at);
+        WF_TRY(wf_check_safe_in_double_double(self->host.name, value));
+    }
+    return WEFT_OK;
+}
+
 static weft_status stage(wf_host *host, wf_array *array, wf_use use) {
     (void)host;
     slot *self = &shared.slots[shared.slot_count++];
@@ -98,8 +116,13 @@ static weft_status stage(wf_host *host, wf_array *array, wf_use use) {
     array->buffer = self->buffer;
     if (!(use & WF_IN))
         return WEFT_OK;
+    bool is_checked = shared.current->precision == WEFT_BLAS_DOUBLE_DOUBLE;
+    if (!self->direct && is_checked)
+        memset(self->mirror, 0, self->bytes);
     if (!self->direct)
         copy_lines(self, true);
+    if (is_checked)
+        WF_TRY(check_elements(self));
     return weft_buffer_write(self->buffer, 0, self->direct ? self->data : self->mirror,
                              self->bytes);
 }
@@ -137,24 +160,46 @@ static weft_status open_handle(weft_blas_precision precision, weft_blas **handle
     return WEFT_OK;
 }
 
+static void become_child(void) {
+    is_child = true;
+}
+
+static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, become_child);
+}
+
 weft_blas *wf_host_begin(weft_blas_precision precision) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (is_child)
+        return NULL;
+    pthread_once(&once, watch_forks);
     pthread_mutex_lock(&lock);
     weft_blas **handle = &shared.handles[precision];
-    if (!*handle && open_handle(precision, handle) != WEFT_OK)
-        snprintf(shared.failure, sizeof shared.failure, "%s", weft_last_error());
+    weft_status status =
+        *handle || shared.has_given_up[precision] ? WEFT_OK : open_handle(precision, handle);
+    if (status != WEFT_OK) {
+        snprintf(shared.failures[precision], WF_MESSAGE_SIZE, "%s", weft_last_error());
+        shared.has_given_up[precision] = status != WEFT_ERROR_MEMORY;
+    }
     shared.current = *handle;
+    shared.precision = precision;
     shared.slot_count = 0;
     shared.host.refused[0] = '\0';
     return *handle;
 }
 
+static void unlock(void) {
+    if (!is_child)
+        pthread_mutex_unlock(&lock);
+}
+
 /* From 1; or 0 if it is not there. */
 static int position_of(const char *name, const char *parameters) {
-    for (int position = 1; *parameters; position++) {
-        size_t length = strcspn(parameters, " ");
+    for (int position = 1; *(parameters += strspn(parameters, "(, )")); position++) {
+        size_t length = strcspn(parameters, ",)");
         if (length == strlen(name) && strncmp(parameters, name, length) == 0)
             return position;
-        parameters += length + 1;
+        parameters += length;
     }
     return 0;
 }
@@ -163,36 +208,45 @@ static int position_of(const char *name, const char *parameters) {
  * cblas_xerbla puts them right. Ours are right, which a handler written for it needs to be told. */
 extern int RowMajorStrg __attribute__((weak, visibility("default")));
 
+/* The caller knows the routine by its name in CBLAS. */
+static const char *reason_for_failure(void) {
+    const char *reason = shared.current ? weft_last_error() : shared.failures[shared.precision];
+    return strncmp(reason, "weft_blas_", strlen("weft_blas_")) == 0 ? strchr(reason, ' ') + 1
+                                                                    : reason;
+}
+
 bool wf_host_end(weft_status status, const char *routine, const char *parameters) {
+    if (is_child) {
+        wf_set_error("a child of fork cannot use its parent's device");
+        return true;
+    }
     if (status == WEFT_OK)
         status = bring_back();
     char message[WF_MESSAGE_SIZE];
     int position = 0;
     if (status != WEFT_OK) {
-        const char *reason = shared.current ? weft_last_error() : shared.failure;
-        /* The caller knows the routine by its name in CBLAS. */
-        if (strncmp(reason, "weft_blas_", strlen("weft_blas_")) == 0)
-            reason = strchr(reason, ' ') + 1;
-        snprintf(message, sizeof message, "%s", reason);
-        position = position_of(shared.host.refused, parameters);
-        if (&RowMajorStrg)
+        snprintf(message, sizeof message, "%s", reason_for_failure());
+        position = status == WEFT_ERROR_ARGUMENT ? position_of(shared.host.refused, parameters) : 0;
+        if (position > 0 && &RowMajorStrg)
             RowMajorStrg = 0;
     }
-    pthread_mutex_unlock(&lock);
-    if (status != WEFT_OK)
+    unlock();
+    if (position > 0)
         cblas_xerbla(position, routine, "%s\n", message);
-    return status == WEFT_OK;
+    else if (status != WEFT_OK)
+        wf_set_error("%s", message);
+    return status != WEFT_OK && position == 0;
 }
 
 const char *weft_cblas_device(void) {
     const weft_blas *blas = wf_host_begin(WEFT_BLAS_SINGLE);
-    pthread_mutex_unlock(&lock);
+    unlock();
     return blas ? blas->device->info.name : NULL;
 }
 
 int weft_cblas_double_bits(void) {
     const weft_blas *blas = wf_host_begin(WEFT_BLAS_DOUBLE);
-    pthread_mutex_unlock(&lock);
+    unlock();
     if (!blas)
         return 0;
     return blas->precision == WEFT_BLAS_DOUBLE ? DBL_MANT_DIG : 2 * FLT_MANT_DIG;

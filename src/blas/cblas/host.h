@@ -18,8 +18,9 @@ typedef struct wf_host_array {
 /* Takes the lock, and gives the handle; or NULL if there is no device. */
 weft_blas *wf_host_begin(weft_blas_precision precision);
 
-/* Brings back the results and gives up the lock. After a failure it calls cblas_xerbla, and gives
- * false. `parameters` are the routine's names for them, with a space after each. */
+/* Brings back the results and gives up the lock. A bad argument goes to cblas_xerbla. After any
+ * other failure no array has changed, the last error has the reason, and this gives true: the call
+ * is still to be done. `parameters` are the routine's names for them, as "(n, x, incx)". */
 bool wf_host_end(weft_status status, const char *routine, const char *parameters);
 
 #endif

@@ -8,14 +8,16 @@
 float cblas_sdsdot(int n, float alpha, const float *x, int incx, const float *y, int incy) {
     float result = NAN;
     n = n < 0 ? 0 : n;
-    RUN_IN(WEFT_BLAS_DOUBLE, sdsdot, "n alpha x incx y incy ", n, alpha, VECTOR(x), VECTOR(y),
-           RESULT);
+    if (FAILS_IN(WEFT_BLAS_DOUBLE, sdsdot, (n, alpha, x, incx, y, incy), n, alpha, VECTOR(x),
+                 VECTOR(y), RESULT))
+        return ON_HOST(cblas_sdsdot)(n, alpha, x, incx, y, incy);
     return result;
 }
 
 double cblas_dsdot(int n, const float *x, int incx, const float *y, int incy) {
     double result = NAN;
     n = n < 0 ? 0 : n;
-    RUN_IN(WEFT_BLAS_DOUBLE, dsdot, "n x incx y incy ", n, VECTOR(x), VECTOR(y), RESULT);
+    if (FAILS_IN(WEFT_BLAS_DOUBLE, dsdot, (n, x, incx, y, incy), n, VECTOR(x), VECTOR(y), RESULT))
+        return ON_HOST(cblas_dsdot)(n, x, incx, y, incy);
     return result;
 }
