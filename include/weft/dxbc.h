@@ -38,7 +38,7 @@ typedef enum weft_dxbc_class {
     WEFT_DXBC_CLASS_S,       /* s#: a sampler */
     WEFT_DXBC_CLASS_U,       /* u#: an unordered access view */
     WEFT_DXBC_CLASS_COUNTER, /* the hidden counter of u#, as a buffer of one u32 */
-    WEFT_DXBC_CLASS_DRAW     /* the buffer that the option `draw_offsets` adds; its index is 0 */
+    WEFT_DXBC_CLASS_DRAW     /* the buffer of a draw's bases; its index is 0 */
 } weft_dxbc_class;
 
 /* A register as HLSL names it: register(t3, space1) is {WEFT_DXBC_CLASS_T, 3, 1}. */
@@ -75,9 +75,7 @@ typedef struct weft_dxbc_options {
     /* A register means the same resource in the vertex and the pixel stage, as under a root
      * signature, and gets one binding. By default each stage has its own, as in Direct3D 11. */
     bool shared_registers;
-    /* Direct3D's vertex and instance ids leave out the draw's base, and WebGPU's include it. This
-     * adds a uniform buffer of two u32 to subtract: the base vertex and the first instance.
-     * Without it both must be 0. */
+    /* Asks for the buffer that `zero_bases` describes, even where that is set. */
     bool draw_offsets;
     /* Clip distances and the primitive id may be used. They need optional WebGPU features. */
     bool extensions;
@@ -87,6 +85,10 @@ typedef struct weft_dxbc_options {
     bool assume_no_nan;
     /* The render target's sample count, for shaders that ask for it. The default is 1. */
     uint32_t sample_count;
+    /* Direct3D's vertex and instance ids leave out the draw's base, and WebGPU's include it. So a
+     * shader that reads one gets a uniform buffer of two u32 to subtract: the base vertex and the
+     * first instance. This promises that both are always 0, and leaves the buffer out. */
+    bool zero_bases;
 } weft_dxbc_options;
 
 /* Reflection */

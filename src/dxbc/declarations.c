@@ -318,6 +318,7 @@ static weft_status declare(wf_dx_shader *shader, const wf_dx_instruction *dcl) {
         return declare_workgroup(shader, dcl);
     case OP_DCL_GLOBALFLAGS:
         shader->early_depth = dcl->token & TOKEN_EARLY_DEPTH ? dcl : NULL;
+        shader->allows_refactoring = dcl->token & TOKEN_REFACTORING;
         return WEFT_OK;
     case OP_DCL_INDEXRANGE: /* any input or output may be indexed here */
         return WEFT_OK;

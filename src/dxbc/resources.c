@@ -213,7 +213,8 @@ static weft_status plan_sampling(const wf_dx_instruction *instruction) {
 static weft_status plan_draw_offsets(wf_dx_shader *shader) {
     bool reads_ids = wf_dx_has_system_value(&shader->inputs, SV_VERTEX_ID) ||
                      wf_dx_has_system_value(&shader->inputs, SV_INSTANCE_ID);
-    shader->draw_offsets.used = reads_ids && shader->options->draw_offsets;
+    shader->draw_offsets.used =
+        reads_ids && (shader->options->draw_offsets || !shader->options->zero_bases);
     return place(shader, NULL, (weft_dxbc_register){WEFT_DXBC_CLASS_DRAW},
                  &shader->draw_offsets.place);
 }

@@ -188,6 +188,7 @@ typedef struct wf_dx_shader {
 
     uint32_t temp_count, workgroup_size[3];
     const wf_dx_instruction *early_depth;
+    bool allows_refactoring;
     WF_LIST(wf_dx_resource *) resources;
     WF_LIST(wf_dx_array *) arrays;
     wf_dx_side inputs, outputs;

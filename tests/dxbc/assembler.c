@@ -33,6 +33,7 @@ typedef struct keyword {
 
 /* Where one starts with another, the longer comes first. */
 static const keyword suffixes[] = {{"_sat", TOKEN_SATURATE},
+                                   {"_precise", ALL_LANES << 19},
                                    {"_nz", TOKEN_NONZERO},
                                    {"_z", 0},
                                    {"_rcpFloat", RESINFO_RECIPROCAL << CONTROL_SHIFT},

@@ -91,13 +91,39 @@ static void ids_leave_out_the_base(void **state) {
                   "dcl_output_siv o0.xyzw, position\ndcl_output o1.xy : ID0 uint\ndcl_temps 1\n"
                   "ieq r0.xy, v0.xxxx, l(1, 2, 0, 0)\nmovc o0.xy, r0.xyxx, l(3.0), l(-1.0)\n"
                   "mov o0.zw, l(0, 0, 0, 1.0)\niadd o1.x, v0.x, l(1)\niadd o1.y, v1.x, l(2)\n",
-                  &(weft_dxbc_options){.draw_offsets = true});
+                  NULL);
     run(shader, (gpu_job){.data = &DATA(bases),
                           .vertex_count = 3,
                           .first_vertex = bases[0],
                           .first_instance = bases[1],
                           .image = &image});
     ASSERT_WORDS(pixel(2, 5, 5), 1, 2, 0, 0);
+}
+
+static void a_promise_of_zero_bases_leaves_their_buffer_out(void **state) {
+    (void)state;
+    weft_dxbc *shader = translate("vs_5_0\ndcl_input_sgv v0.x, vertex_id\n"
+                                  "dcl_output_siv o0.xyzw, position\nutof o0.xyzw, v0.xxxx\n",
+                                  &(weft_dxbc_options){.zero_bases = true});
+    assert_lacks(weft_dxbc_wgsl(shader), "@binding");
+    weft_dxbc_destroy(shader);
+}
+
+#define REFACTORED "dcl_globalFlags refactoringAllowed\n"
+#define SQUARED(flags, suffix)                                                                     \
+    "vs_5_0\n" flags "dcl_input v0.xyzw\ndcl_output_siv o0.xyzw, position\ndcl_temps 1\n"          \
+    "mul" suffix " r0.xyzw, v0.xyzw, v0.wwww\nmov o0.xyzw, r0.xyzw\n"
+
+static void a_precise_position_is_invariant(void **state) {
+    (void)state;
+    const char *const sources[] = {SQUARED(REFACTORED, ""), SQUARED(REFACTORED, "_precise"),
+                                   SQUARED("", "")};
+    for (int i = 0; i < 3; i++) {
+        weft_dxbc *shader = translate(sources[i], NULL);
+        (i > 0 ? assert_contains : assert_lacks)(weft_dxbc_wgsl(shader),
+                                                 "@invariant @builtin(position)");
+        draw(shader, cover, NULL);
+    }
 }
 
 static void inputs_and_outputs_can_be_indexed(void **state) {
@@ -144,6 +170,8 @@ int main(void) {
         cmocka_unit_test(derivatives),
         cmocka_unit_test(a_pair_shares_its_varyings),
         cmocka_unit_test(ids_leave_out_the_base),
+        cmocka_unit_test(a_promise_of_zero_bases_leaves_their_buffer_out),
+        cmocka_unit_test(a_precise_position_is_invariant),
         cmocka_unit_test(inputs_and_outputs_can_be_indexed),
         cmocka_unit_test(a_vertex_shader_with_no_position_draws_nothing),
         cmocka_unit_test(a_pixel_shader_can_write_buffers),

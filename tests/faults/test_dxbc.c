@@ -50,7 +50,7 @@ static const char compute[] =
     "store_uav_typed U2[2].xyzw, r0.xyxx, r1.xyzw\nret\n"
     "label l0\niadd r2.x, r2.x, l(1)\n";
 
-static const weft_dxbc_options options = {.draw_offsets = true, .extensions = true};
+static const weft_dxbc_options options = {.extensions = true};
 
 static weft_status note_translation(weft_status status, weft_dxbc *shader) {
     if (status != WEFT_OK) {

@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     weft_dxbc_options options = {.overrides = overrides,
                                  .override_count = choices % 4,
                                  .shared_registers = choices >> 2 & 1,
-                                 .draw_offsets = choices >> 3 & 1,
+                                 .zero_bases = choices >> 3 & 1,
                                  .extensions = choices >> 4 & 1,
                                  .assume_no_nan = choices >> 5 & 1,
                                  .dual_source = choices >> 6 == 3};

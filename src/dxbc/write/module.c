@@ -42,10 +42,21 @@ static const char *port_type(wf_dx_writer *w, const wf_dx_port *port) {
     return wf_dx_type_name(port->type, (int)port->attribute.components);
 }
 
+/* The mark is on the arithmetic that leads to a precise value, and need not be on its last move.
+ * In a shader that does not allow refactoring, everything is precise. */
+static bool has_precise_values(const wf_dx_shader *shader) {
+    for (int i = 0; i < shader->steps.count; i++)
+        if (wf_dx_bits(shader->steps.items[i].instruction->token, FIELD_PRECISE))
+            return true;
+    return !shader->allows_refactoring;
+}
+
 static const char *port_attributes(wf_dx_writer *w, const wf_dx_port *port, bool blends) {
     const weft_dxbc_attribute *attribute = &port->attribute;
+    bool is_invariant = port->system_value == SV_POSITION &&
+                        w->shader->program.stage == STAGE_VERTEX && has_precise_values(w->shader);
     if (attribute->builtin)
-        return FORMAT(w, "@builtin(%s)", attribute->builtin);
+        return FORMAT(w, "%s@builtin(%s)", is_invariant ? "@invariant " : "", attribute->builtin);
     if (blends)
         return FORMAT(w, "@location(0) @blend_src(%u)", attribute->location);
     if (attribute->interpolation)
