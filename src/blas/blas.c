@@ -14,12 +14,6 @@ wf_call wf_begin_call(weft_blas *blas, const char *routine) {
     return call;
 }
 
-bool wf_note_status(wf_call *call, weft_status status) {
-    if (call->status == WEFT_OK)
-        call->status = status;
-    return call->status == WEFT_OK;
-}
-
 weft_status wf_end_call(wf_call *call) {
     if (call->status == WEFT_OK && call->launches.count > 0)
         call->status = wf_queue_steps(call);

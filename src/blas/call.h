@@ -71,7 +71,11 @@ wf_call wf_begin_call(weft_blas *blas, const char *routine);
 weft_status wf_end_call(wf_call *call);
 
 /* Keeps the first failure, and gives whether there is none. */
-bool wf_note_status(wf_call *call, weft_status status);
+static inline bool wf_note_status(wf_call *call, weft_status status) {
+    if (call->status == WEFT_OK)
+        call->status = status;
+    return call->status == WEFT_OK;
+}
 
 /* Fails the call, with the argument's name and then the reason. */
 void wf_refuse(wf_call *call, const char *argument, const char *format, ...) WF_PRINTF(3, 4);

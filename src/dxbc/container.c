@@ -9,7 +9,6 @@ enum {
     CHUNK_COUNT_AT = 28,
     CHUNK_TABLE_AT = 32,
     CHUNK_HEADER_SIZE = 8,
-    MOST_NAME_LENGTH = 1024,
     MOST_ELEMENTS = 512,
     FEATURE_LOADS_ANY_FORMAT = 0x800,
     DIRECT3D9_VERTEX = 0xfffe, /* the upper half of such a file's first word */
@@ -37,40 +36,6 @@ static const struct {
     {"OSG5", CHUNK_OUTPUTS}, {"RDEF", CHUNK_DEFINITIONS}, {"SFI0", CHUNK_FEATURES},
     {"DXIL", CHUNK_DXIL},    {"FX10", CHUNK_EFFECT},      {"LIBF", CHUNK_LIBRARY},
 };
-
-uint32_t wf_dx_word_at(wf_dx_chunk *chunk, uint64_t at) {
-    if (chunk->status == WEFT_OK && at + WORD_SIZE > chunk->size)
-        chunk->status =
-            wf_dx_malformed_at(chunk->offset + at, "a read past the end of the %s", chunk->name);
-    if (chunk->status != WEFT_OK)
-        return 0;
-    const uint8_t *bytes = chunk->bytes + at;
-    return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
-}
-
-/* HLSL's names are ASCII. Any other byte becomes '?', so that a name is safe in all text. */
-const char *wf_dx_name_at(wf_arena *arena, wf_dx_chunk *chunk, uint64_t pointer_at) {
-    uint32_t at = wf_dx_word_at(chunk, pointer_at);
-    if (chunk->status != WEFT_OK)
-        return "";
-    size_t room = at < chunk->size ? (size_t)wf_min(chunk->size - at, MOST_NAME_LENGTH) : 0;
-    if (room == 0 || !memchr(chunk->bytes + at, '\0', room)) {
-        chunk->status = wf_dx_malformed_at(chunk->offset + pointer_at,
-                                           "a name in the %s that does not end within %d bytes",
-                                           chunk->name, MOST_NAME_LENGTH - 1);
-        return "";
-    }
-    const char *original = (const char *)chunk->bytes + at;
-    char *name = wf_arena_copy(arena, original, strlen(original) + 1);
-    if (!name) {
-        chunk->status = wf_fail_memory();
-        return "";
-    }
-    for (char *letter = name; *letter; letter++)
-        if (*letter < ' ' || *letter > '~')
-            *letter = '?';
-    return name;
-}
 
 static weft_status read_signature(wf_arena *arena, wf_dx_chunk *chunk, wf_dx_signature *signature) {
     enum {

@@ -5,22 +5,12 @@
 #include "dxbc/program.h"
 
 enum {
-    DETAIL_SIZE = 256,
     MOST_QUOTED = 160 /* characters of an instruction */
 };
 
-void wf_dx_report_offset(uint64_t offset, const char *format, ...) {
-    char detail[DETAIL_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(detail, sizeof detail, format, arguments);
-    va_end(arguments);
-    wf_set_error("malformed bytecode: %s, at byte %" PRIu64, detail, offset);
-}
-
 void wf_dx_report(const wf_dx_instruction *instruction, const char *cause, const char *format,
                   ...) {
-    char detail[DETAIL_SIZE];
+    char detail[WF_DX_DETAIL_SIZE];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(detail, sizeof detail, format, arguments);

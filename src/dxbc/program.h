@@ -265,6 +265,8 @@ typedef struct wf_dx_chunk {
 /* container.c */
 weft_status wf_dx_read_file(wf_arena *arena, const void *bytes, size_t size,
                             wf_dx_program *program);
+
+/* chunk.c */
 uint32_t wf_dx_word_at(wf_dx_chunk *chunk, uint64_t at);
 const char *wf_dx_name_at(wf_arena *arena, wf_dx_chunk *chunk, uint64_t pointer_at);
 
@@ -278,7 +280,12 @@ extern const char *const wf_dx_file_names[REG_COUNT];
 extern const char *const wf_dx_dimension_names[DIM_COUNT];
 void wf_dx_print_instruction(wf_text *text, const wf_dx_instruction *instruction);
 
-/* errors.c. Each sets a message of the form "cause: details"; the macros give the status. */
+enum {
+    WF_DX_DETAIL_SIZE = 256
+};
+
+/* chunk.c and errors.c. Each sets a message of the form "cause: details"; the macros give the
+ * status. */
 void wf_dx_report_offset(uint64_t offset, const char *format, ...) WF_PRINTF(2, 3);
 void wf_dx_report(const wf_dx_instruction *instruction, const char *cause, const char *format, ...)
     WF_PRINTF(3, 4);

@@ -25,13 +25,6 @@ wf_view wf_view_dense(int64_t count) {
     return view;
 }
 
-wf_view wf_view_strided(const weft_shape *shape, const int64_t *strides, int64_t offset) {
-    wf_view view = {.offset = offset};
-    for (int i = 0; i < shape->rank; i++)
-        extend(&view, shape->dims[i], strides[i]);
-    return view;
-}
-
 bool wf_view_is_dense(const wf_view *view, int64_t count) {
     if (view->offset != 0)
         return false;

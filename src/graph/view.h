@@ -25,7 +25,6 @@ typedef struct wf_aligned_view {
 } wf_aligned_view;
 
 wf_view wf_view_dense(int64_t count);
-wf_view wf_view_strided(const weft_shape *shape, const int64_t *strides, int64_t offset);
 bool wf_view_is_dense(const wf_view *view, int64_t count);
 
 /* False if an axis of `shape` ends inside a dimension at a place that does not divide it. */

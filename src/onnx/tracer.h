@@ -65,7 +65,7 @@ typedef struct wf_onnx_frame {
     const struct wf_call *caller; /* of a function */
 } wf_onnx_frame;
 
-/* ---- trace.c ---- */
+/* ---- budget.c ---- */
 
 /* Counts towards the limit on a trace's memory; false if it is passed. */
 bool wf_onnx_spend(wf_onnx_tracer *tracer, int64_t count, size_t item_size);
@@ -76,6 +76,8 @@ void *wf_onnx_room(wf_onnx_tracer *tracer, int64_t count, size_t item_size);
 
 /* Counts towards the limit on a trace's length; false once there is any mistake. */
 bool wf_onnx_step(wf_onnx_tracer *tracer);
+
+/* ---- trace.c ---- */
 
 /* Traces a graph of the frame's body. The lists are as long as the graph's. */
 void wf_onnx_trace_graph(wf_onnx_tracer *tracer, const wf_onnx_frame *frame,

@@ -15,10 +15,6 @@ enum {
     OPERATIONS_IN_A_BYTE = 20
 };
 
-int wf_program_find(const weft_program *program, const char *name) {
-    return wf_table_get(&program->ports, name, strlen(name));
-}
-
 static uint64_t bytes_to_allocate(const weft_plan *plan) {
     uint64_t bytes = weft_plan_memory(plan);
     for (int i = 0; i < plan->buffers.count; i++) {

@@ -2,6 +2,8 @@
 #ifndef WF_RUNTIME_PROGRAM_H
 #define WF_RUNTIME_PROGRAM_H
 
+#include <string.h>
+
 #include "compile/plan.h"
 #include "weft/program.h"
 
@@ -41,7 +43,9 @@ struct weft_program {
 };
 
 /* The first buffer of an input or an output, or -1. */
-int wf_program_find(const weft_program *program, const char *name);
+static inline int wf_program_find(const weft_program *program, const char *name) {
+    return wf_table_get(&program->ports, name, strlen(name));
+}
 
 /* Drops the bind groups that hold one of the plan's buffers. */
 void wf_program_unbind(weft_program *program, int buffer);

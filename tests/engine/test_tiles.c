@@ -19,7 +19,13 @@ static float c[PARTS * BATCHES * MATRIX];
 /* Rows are SIDE apart whatever the sizes. */
 static wf_operand matrix(wf_kernel *kernel, int buffer, weft_shape shape, bool transposed) {
     const int64_t strides[] = {MATRIX, transposed ? 1 : SIDE, transposed ? SIDE : 1};
-    return wf_buffer_operand(kernel, buffer, WEFT_F32, wf_view_strided(&shape, strides, 0));
+    wf_view view = {0};
+    for (int axis = 0; axis < shape.rank; axis++) {
+        view.sizes[view.rank] = shape.dims[axis];
+        view.strides[view.rank] = strides[axis];
+        view.rank += shape.dims[axis] > 1;
+    }
+    return wf_buffer_operand(kernel, buffer, WEFT_F32, view);
 }
 
 static void launch(weft_device *device, wf_product product, const wf_tile *tile, bool transposed,
