@@ -121,3 +121,19 @@ def test_inspect(tmp_path):
 def test_wrong_calls():
     assert "--out" in weft("run", "model.onnx", status=2).stderr
     assert "one model" in weft("run", "model.onnx", "x.npy", "--out=out", status=2).stderr
+
+
+def test_the_phase_of_a_negative_real_bin_is_pytorchs(tmp_path):
+    """As Kokoro's vocoder takes it, through the atan2 that PyTorch exports."""
+    model = parse(
+        """g (float[1, 8] x) => (float[1, 1, 5] phase)
+        <int64 zero = {0}, int64 one = {1}, int64 size = {8}, float none = {0}, float pi = {3.14159}> {
+            bins = STFT (x, size, "", size)
+            re = Gather <axis = 3> (bins, zero) im = Gather <axis = 3> (bins, one)
+            slope = Div (im, re) angle = Atan (slope) more = Add (angle, pi) less = Sub (angle, pi)
+            is_up = Greater (im, none) is_left = Less (re, none)
+            left = Where (is_up, more, less) phase = Where (is_left, left, angle) }"""
+    )
+    x = np.float32([[-3, 1, -2, 0.5, -4, -1, -2, 0.25]])
+    (phase,) = run(model, {"x": x}, tmp_path)
+    np.testing.assert_allclose(phase[0], np.angle(np.fft.rfft(x)), atol=1e-4)

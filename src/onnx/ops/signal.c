@@ -1,5 +1,6 @@
 /* Fourier transforms, and the windows and filters around them. A signal's last axis is 1 for real
  * numbers, and 2 for complex ones. */
+#include <float.h>
 #include <math.h>
 
 #include "onnx/call.h"
@@ -14,12 +15,26 @@ static int64_t afford(const wf_call *call, int64_t length) {
     return length;
 }
 
+/* The first and the middle bin of a real signal are real. Where one is negative PyTorch's phase is
+ * +pi, but the atan2 that it exports gives -pi unless the imaginary part is above 0. Vocoders take
+ * that phase as an input, so they need the side that they were trained on. */
+static weft_tensor above_the_branch_cut(weft_tensor bins, int axis) {
+    WF_OPERANDS("transform", bins);
+    weft_tensor bin = wf_axis_index(bins->graph, bins->shape, axis);
+    int64_t length = weft_dim(bins, axis), middle = length % 2 == 0 ? length / 2 : 0;
+    weft_tensor is_real = weft_logical_or(wf_is(bin, 0), wf_is(bin, (double)middle));
+    weft_tensor is_imaginary =
+        wf_is(wf_axis_index(bins->graph, bins->shape, bins->shape.rank - 1), 1);
+    return wf_fill(bins, weft_logical_and(is_real, is_imaginary), FLT_MIN);
+}
+
 static weft_tensor transform(weft_tensor x, int axis, bool is_inverse, bool is_one_sided) {
     weft_tensor complex =
         weft_pad(x, WEFT_SHAPE(0), WEFT_SHAPE(weft_dim(x, -1) == 1 ? 1 : 0), NULL);
     if (is_inverse)
         return weft_inverse_fft(complex, axis);
-    return weft_slice(weft_fft(complex, axis), axis, 0,
+    weft_tensor bins = weft_fft(complex, axis);
+    return weft_slice(weft_dim(x, -1) == 1 ? above_the_branch_cut(bins, axis) : bins, axis, 0,
                       is_one_sided ? weft_dim(x, axis) / 2 + 1 : INT64_MAX, 1);
 }
 
