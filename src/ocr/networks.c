@@ -18,7 +18,7 @@ enum {
     BUDGET_PARTS = 4,
     /* Small programs take more of the host's memory than of the device's. The recognizer and the
      * classifier have under 60 sizes in all, but the detector has thousands. */
-    MOST_KEPT = 96,
+    MOST_KEPT_DETECTORS = 12,
     CHANNELS = 3,
     INPUT_RANK = 4,
     DIRECTIONS = 2,
@@ -256,13 +256,20 @@ static void drop_surplus(wf_networks *networks) {
     bool is_card = device->target.device_class == WF_CLASS_DISCRETE;
     int64_t room = wf_min(is_card ? KEPT_ON_A_CARD : KEPT_IN_SHARED_MEMORY,
                           (int64_t)(device->usage.budget / BUDGET_PARTS));
-    int kept = 1;
-    for (wf_network *network = networks->newest; network->older; network = network->older) {
-        room -= (int64_t)weft_plan_memory(weft_program_plan(network->older->program));
-        if (room < 0 || ++kept > MOST_KEPT) {
-            drop_from(&network->older);
-            return;
+    int detectors = networks->newest->size.role == WF_DETECTOR;
+    for (wf_network **link = &networks->newest->older; *link;) {
+        wf_network *network = *link;
+        if (network->size.role == WF_DETECTOR && ++detectors > MOST_KEPT_DETECTORS) {
+            *link = network->older;
+            network->older = NULL;
+            drop_from(&network);
+            continue;
         }
+        room -= (int64_t)weft_plan_memory(weft_program_plan(network->program));
+        if (room < 0)
+            drop_from(link);
+        else
+            link = &network->older;
     }
 }
 
