@@ -12,8 +12,8 @@ from transformers_support import generate, load
 
 WEIGHTS = "model.safetensors"
 TEMPLATE = (
-    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>{% endfor %}"
-    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+    "{% for m in messages %}<|im_start|>{{ m.role }}: {{ m.content }}<|im_end|>{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant: {% endif %}"
 )
 QUESTION = [{"role": "user", "content": "oak"}]
 LEARN = ["--steps=40", "--lr=0.01", "--batch=4"]
