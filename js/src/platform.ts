@@ -39,7 +39,7 @@ export interface Platform {
     isFolder(path: string): Promise<boolean>;
     /** Undefined if there is no such file. */
     read(path: string | URL): Promise<Uint8Array | undefined>;
-    write(folder: string | URL, name: string, data: Uint8Array): Promise<void>;
+    write(folder: string | URL, files: Readonly<Record<string, Uint8Array>>): Promise<void>;
   };
 }
 

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, describe, it } from "node:test";
 import { Device, LanguageModel, Run, Tokenizer, lmPresets, writeFolder } from "weft-gpu";
@@ -115,6 +115,14 @@ describe("language models", async () => {
     const last = readLog(readFileSync(join(folder, "log.jsonl"), "utf8")).at(-1);
     assertClose(last.val_loss, (await collect(run.train())).at(-1).validationLoss, 1e-4);
     run.dispose();
+  });
+
+  it("replace no file of a folder unless all can be written", async () => {
+    const folder = emptyFolder();
+    await writeFolder(folder, { a: Uint8Array.of(1) });
+    const files = { a: Uint8Array.of(2), ["b".repeat(300)]: Uint8Array.of(2) };
+    await assert.rejects(writeFolder(folder, files), failure("io", /cannot write/));
+    assert.deepEqual([readdirSync(folder), [...readFileSync(join(folder, "a"))]], [["a"], [1]]);
   });
 
   it("learn BPE from the part that is trained on, as the command does", async () => {

@@ -178,22 +178,39 @@ export class FolderReader {
   }
 }
 
+/** A stream replaces its file when it is closed, and leaves it as it was when it is aborted. */
+async function writeThroughHandle(
+  folder: FileSystemDirectoryHandle,
+  files: Readonly<Files>,
+): Promise<void> {
+  const streams: FileSystemWritableFileStream[] = [];
+  try {
+    for (const [name, data] of Object.entries(files)) {
+      const stream = await (await folder.getFileHandle(name, { create: true })).createWritable();
+      streams.push(stream);
+      await stream.write(data);
+    }
+  } catch (error) {
+    await Promise.allSettled(streams.map((stream) => stream.abort()));
+    throw error;
+  }
+  for (const stream of streams) await stream.close();
+}
+
 /** Writes files into a folder: a path under Node, or a browser's handle. Each replaces the one of
- * its name in one step. */
+ * its name in one step, and none does until all are written. */
 export async function writeFolder(
   folder: string | URL | FileSystemDirectoryHandle,
   files: Readonly<Files>,
 ): Promise<void> {
-  for (const [name, data] of Object.entries(files)) {
+  for (const name of Object.keys(files)) {
     if (/[/\\]|^\.*$/.test(name)) throw wrongValue("a file's name", "a plain name", name);
-    if (typeof folder === "string" || folder instanceof URL) {
-      if (!platform.files) throw new WeftError("unsupported", "a browser cannot write to a path");
-      await platform.files.write(folder, name, data);
-    } else {
-      const stream = await (await folder.getFileHandle(name, { create: true })).createWritable();
-      await stream.write(data);
-      await stream.close();
-    }
+  }
+  if (typeof folder === "string" || folder instanceof URL) {
+    if (!platform.files) throw new WeftError("unsupported", "a browser cannot write to a path");
+    await platform.files.write(folder, files);
+  } else {
+    await writeThroughHandle(folder, files);
   }
 }
 

@@ -21,16 +21,22 @@ async function read(path: string | URL): Promise<Uint8Array | undefined> {
   }
 }
 
-/** After a failure or a crash, the file holds what it held before. */
-async function write(folder: string | URL, name: string, data: Uint8Array): Promise<void> {
-  const path = join(folder instanceof URL ? fileURLToPath(folder) : folder, name);
-  const partial = `${path}.${randomUUID()}.tmp`;
+/** All are on the disk before the first replaces a file, so a full disk leaves the old ones. */
+async function write(
+  folder: string | URL,
+  files: Readonly<Record<string, Uint8Array>>,
+): Promise<void> {
+  const place = folder instanceof URL ? fileURLToPath(folder) : folder;
+  const ending = `.${randomUUID()}.tmp`;
+  const named = Object.entries(files).map(([name, data]) => [join(place, name), data] as const);
+  let [path] = named[0] ?? [place];
   try {
-    await mkdir(dirname(path), { recursive: true });
-    await writeFile(partial, data, { flush: true });
-    await rename(partial, path);
+    await mkdir(place, { recursive: true });
+    for (const [next, data] of named)
+      await writeFile((path = next) + ending, data, { flush: true });
+    for ([path] of named) await rename(path + ending, path);
   } catch (error) {
-    await rm(partial, { force: true }).catch(() => undefined);
+    await Promise.allSettled(named.map(([each]) => rm(each + ending, { force: true })));
     throw new WeftError("io", `cannot write ${path}: ${messageOf(error)}`);
   }
 }
@@ -123,7 +129,7 @@ export const node: Platform = {
       ),
     async put(key, data) {
       const path = cachePath(key);
-      await write(dirname(path), basename(path), new Uint8Array(await data.arrayBuffer()));
+      await write(dirname(path), { [basename(path)]: new Uint8Array(await data.arrayBuffer()) });
     },
   },
 
