@@ -118,8 +118,12 @@ static const char *try_fault(scenario *run, void *user, int victim, uint64_t cle
         now.running = false;
         return "a crash";
     }
-    const size_t live = live_blocks();
-    const weft_status status = run_once(run, user, victim, false);
+    size_t live = live_blocks();
+    weft_status status = run_once(run, user, victim, false);
+    if (live_blocks() > live) { /* A backend's pools grow once, and a leak comes again. */
+        live = live_blocks();
+        status = run_once(run, user, victim, false);
+    }
     if (!now.struck)
         return "the scenario did not get that far this time";
     if (live_blocks() > live)
