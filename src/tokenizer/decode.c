@@ -97,7 +97,7 @@ const char *weft_detokenizer_next(weft_detokenizer *detokenizer, int32_t id, siz
     }
     detokenizer->started |= piece != NULL;
     detokenizer->size = 0;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; piece && i < count; i++)
         take_byte(detokenizer, bytes[i]);
     if (id == WEFT_NO_TOKEN && detokenizer->held_size > 0)
         release(detokenizer, replacement, REPLACEMENT_SIZE);

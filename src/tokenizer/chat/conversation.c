@@ -54,17 +54,16 @@ static weft_status take_messages(wf_conversation *self, const weft_chat *chat,
         return wf_fail(WEFT_ERROR_LIMIT, "the conversation passes the limit of %d messages",
                        WF_MOST_MESSAGES);
     self->messages = wf_room(run, self->count, sizeof *self->messages);
-    for (size_t i = 0; i < self->count && run->status == WEFT_OK; i++) {
-        wf_origin origin = (wf_origin)(WF_FROM_MESSAGE + i);
-        if (i >= first) {
-            WF_TRY(take_message(run, &chat->messages[i - first], origin, &self->messages[i]));
-        } else if (listed->items[i].kind == WEFT_JSON_OBJECT) {
-            self->messages[i] = wf_value_from_json(run, &listed->items[i], origin);
-            trust_role(run, self->messages[i]);
-        } else {
+    for (size_t i = 0; i < first && run->status == WEFT_OK; i++) {
+        if (listed->items[i].kind != WEFT_JSON_OBJECT)
             return wf_fail(WEFT_ERROR_ARGUMENT, "message %zu is not an object", i + 1);
-        }
+        self->messages[i] =
+            wf_value_from_json(run, &listed->items[i], (wf_origin)(WF_FROM_MESSAGE + i));
+        trust_role(run, self->messages[i]);
     }
+    for (size_t i = 0; i < chat->message_count && run->status == WEFT_OK; i++)
+        WF_TRY(take_message(run, &chat->messages[i], (wf_origin)(WF_FROM_MESSAGE + first + i),
+                            &self->messages[first + i]));
     return run->status;
 }
 
@@ -184,7 +183,7 @@ weft_status weft_chat_render(const weft_tokenizer *tokenizer, const weft_host *h
 
 static int32_t special_after_reply(const weft_tokenizer *tokenizer, wf_string text) {
     size_t at = text.size;
-    while (at > 0 && text.origins[at - 1] != WF_FROM_MESSAGE + 1)
+    while (at > 0 && wf_origin_at(text, at - 1) != WF_FROM_MESSAGE + 1)
         at--;
     int32_t found = WEFT_NO_TOKEN;
     for (; at > 0 && at < text.size && found == WEFT_NO_TOKEN; at++)

@@ -116,7 +116,8 @@ static wf_syntax *parse_name(wf_parser *parser) {
 
 static wf_syntax *parse_container(wf_parser *parser, wf_syntax_kind kind, const char *closing) {
     wf_syntax *node = wf_parse_node(parser, kind, NULL, NULL);
-    for (wf_syntax **link = &node->a; goes_on(parser, !node->a, closing); link = &(*link)->next) {
+    for (wf_syntax **link = &node->a; goes_on(parser, link == &node->a, closing);
+         link = &(*link)->next) {
         *link = wf_parse_expression(parser);
         if (kind == WF_SYNTAX_DICT) {
             wf_parse_expect(parser, ":");

@@ -84,9 +84,9 @@ static bool is_unprintable(uint32_t code_point) {
 
 /* Writes how a character is escaped, or nothing if it is not. With no style it is for `repr`. */
 static void escape(uint32_t letter, char quote, const wf_json_style *style, char *written) {
-    static const char controls[] = "\n\r\t\b\f", names[] = "nrtbf";
+    static const char controls[] = "\b\f\n\r\t", names[] = "bfnrt"; /* `repr` has the last three */
     const char *named =
-        letter < ' ' ? memchr(controls, (int)letter, style ? strlen(names) : 3) : NULL;
+        letter > 0 && letter < ' ' ? strchr(style ? controls : &controls[2], (int)letter) : NULL;
     if (named || letter == '\\' || letter == (uint32_t)quote) {
         snprintf(written, NUMBER_SIZE, "\\%c", named ? names[named - controls] : (char)letter);
     } else if (!style && is_unprintable(letter)) {
