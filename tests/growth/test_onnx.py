@@ -76,10 +76,13 @@ def images(tmp_path_factory):
 
 
 def test_images_of_varying_sizes(images):
+    peaks = []
     for count in (100, 1000):
         usage = measure(program("images"), "--read", images[0].parent, *images[:count], sample=bool)
         assert [line.split()[1] for line in usage.lines] == ["1"] * count
         assert_flat("images", usage)
+        peaks.append(usage.peak_bytes)
+    assert peaks[1] < 1.1 * peaks[0]
 
 
 def test_pages_of_one_tiff(tmp_path):
