@@ -69,6 +69,48 @@ static weft_status learn_save_read_and_use(void *options) {
     return status;
 }
 
+static weft_status use_template(weft_tokenizer *tokenizer, weft_tokens *tokens,
+                                weft_tokens *bounds) {
+    static const char config[] =
+        "{\"eos_token\": \"</s>\", \"chat_template\": \"{% macro f(m) %}{{ m | tojson | upper }}"
+        "{% endmacro %}{% for m in messages | sort(attribute='role') %}{{ f(m) ~ {'a': 'b' 'c'} }}"
+        "{{ m.content.split() | join('é') + eos_token }}{% endfor %}\"}";
+    const weft_host *host = weft_native_host();
+    const weft_chat_message messages[] = {{WEFT_CHAT_USER, "a é", 4},
+                                          {WEFT_CHAT_ASSISTANT, "a", 1}};
+    const weft_chat chat = {messages, 2,
+                            "{\"messages\": [{\"role\": \"user\", \"content\": \"\"}]}"};
+    WF_TRY(weft_tokenizer_configure(tokenizer, host, config, strlen(config)));
+    WF_TRY(weft_chat_encode_prompt(tokenizer, host, &chat, 1, tokens, &(size_t){0}));
+    WF_TRY(weft_chat_encode_example(tokenizer, host, &chat, tokens, bounds));
+    note_result(tokens->ids, tokens->count * sizeof *tokens->ids);
+    note_result(bounds->ids, bounds->count * sizeof *bounds->ids);
+    return weft_tokenizer_write_config(tokenizer, false, into_result);
+}
+
+static weft_status read_and_converse(void *user) {
+    static const char json[] =
+        "{\"added_tokens\": [{\"id\": 3, \"content\": \"</s>\", \"special\": true}],"
+        "\"normalizer\": {\"type\": \"BertNormalizer\", \"lowercase\": true},"
+        "\"pre_tokenizer\": {\"type\": \"Metaspace\", \"replacement\": \"_\"},"
+        "\"decoder\": {\"type\": \"Metaspace\", \"replacement\": \"_\"},"
+        "\"model\": {\"unk_id\": 0, \"vocab\": [[\"?\", 0], [\"_a\", -1], [\"e\", -2]]}}";
+    (void)user;
+    weft_tokenizer *tokenizer;
+    WF_TRY(weft_tokenizer_read(weft_native_host(), json, strlen(json), &tokenizer));
+    weft_tokens tokens = {0}, bounds = {0};
+    weft_status status = use_template(tokenizer, &tokens, &bounds);
+    weft_tokens_free(&tokens);
+    weft_tokens_free(&bounds);
+    weft_tokenizer_destroy(tokenizer);
+    return status;
+}
+
+static void templates(void **state) {
+    sweep_allocations("a chat template", read_and_converse, *state,
+                      (sweep_options){.by_stack = true});
+}
+
 static void tokenizers(void **state) {
     (void)state;
     weft_tokenizer_options bpe = {WEFT_TOKENIZER_BPE, VOCABULARY, weft_native_host()};
@@ -169,7 +211,8 @@ static void tunings(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(tokenizers), cmocka_unit_test(corpora),
-                                       cmocka_unit_test(downloads), cmocka_unit_test(tunings)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(tokenizers), cmocka_unit_test(templates),
+                                       cmocka_unit_test(corpora), cmocka_unit_test(downloads),
+                                       cmocka_unit_test(tunings)};
     return cmocka_run_group_tests(tests, enter_folder, leave_folder);
 }

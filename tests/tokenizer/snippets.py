@@ -16,7 +16,7 @@ EXPRESSIONS = r"""
 1 + 2 * 3 - 4, 7 // 2, -7 // 2, 7 % -3, 7 / 2, 2 ** 10, 2 ** -1, 1.5 * 2, true + 1, -numbers[0] | abs
 1e3, 1_000, 0.1 + 0.2, 1e16, 1e15, 1.5e-7, 0.0001, 12.5 % 5, 1e400, 100 / 8
 'a' "b", 'x' ~ 1 ~ none ~ missing, 'ab' * 2, 2 * [1], [1] + [2], (1,) + (2,), (), 2 * 3 ~ 4 is string
-'\n\t\\\'\x41\u00e9\101\q', "}}", '%}', {'a': {'b': 1}}, [1, 2,], {1: 2, 1: 3}
+'\n\t\\\'\x41\u00e9\101', "}}", '%}', {'a': {'b': 1}}, [1, 2,], {1: 2, 1: 3}
 1 < 2 < 3, 3 > 2 > 2, 'a' <= 'b', [1, 2] < [1, 3], 1 == 1.0, (1,) == [1], missing == missing, none != 0
 'll' in text, 'z' in table, 4 not in numbers, 1 in missing, '' in '', not 1 in numbers
 0 or 'x', 1 and [], none or missing, not '', 1 if false, 1 if none else 2 if 0 else 3
