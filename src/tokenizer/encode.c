@@ -115,7 +115,7 @@ static weft_status take_added(encoding *state, const passage *part, int32_t id, 
     if (piece->strips_right)
         *done += wf_leading(part->text + end, part->size - end, wf_is_space);
     wf_landmarks *landmarks = part->is_normalized ? NULL : state->landmarks;
-    wf_landmark landmark = {end, *done, state->tokens->count};
+    wf_landmark landmark = {start, end, *done, state->tokens->count};
     if (landmarks && !WF_PUSH(&landmarks->arena, &landmarks->list, landmark))
         return wf_fail_memory();
     return WEFT_OK;

@@ -6,7 +6,8 @@
 
 /* An added token, after which a text is encoded as if nothing had come before. */
 typedef struct wf_landmark {
-    size_t end, resume; /* in the text: of its spelling, and of the spaces that it takes along */
+    size_t start;       /* in the text */
+    size_t end, resume; /* of its spelling, and of the spaces that it takes along */
     size_t count;       /* of the tokens up to and with it */
 } wf_landmark;
 

@@ -1,6 +1,7 @@
 """Chat templates in the command: `weft chat`, training data, and runs."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -91,3 +92,15 @@ def test_a_run_keeps_the_form_that_it_was_trained_with(model, has_template, whol
     train(data, run, *flags, "--resume")
     expected = "uq<|end|>a1<|end|>" if has_template else "<|user|>q<|end|><|assistant|>1<|end|>"
     assert spelled_by(run, data) == f"{expected}<|endoftext|>" * 4
+
+
+def test_a_prompt_goes_on_with_a_space_and_a_reply_starts_with_none(tmp_path):
+    spaces = {"type": "Metaspace", "replacement": "▁"}
+    model = {"type": "Unigram", "unk_id": 0, "vocab": [["▁a", -1], ["▁b", -1]]}
+    tokenizer, text, run = tmp_path / "tokenizer.json", tmp_path / "text.txt", tmp_path / "run"
+    tokenizer.write_text(json.dumps({"pre_tokenizer": spaces, "decoder": spaces, "model": model}))
+    (tmp_path / "chat_template.jinja").write_text("{{ messages[-1].content }}")
+    text.write_text("a b " * 200)
+    train(text, run, "--tokenizer", tokenizer, *SMALL, "--steps=1")
+    assert re.fullmatch(r"a [ab] [ab]\n", weft("generate", run, "--prompt=a", "-n2").stdout)
+    assert re.fullmatch(r"[ab] [ab]\n", weft("chat", run, "-n2", input=b"a\n").stdout)

@@ -93,9 +93,16 @@ static weft_status find_end_of(example *self, size_t count, bool as_prompt, size
 /* The first token that is not wholly before a place in the text. */
 static weft_status token_at(example *self, size_t place, size_t *index) {
     wf_landmark last = {.count = self->first};
-    for (int i = 0; i < self->landmarks.list.count && self->landmarks.list.items[i].end <= place;
-         i++)
-        last = self->landmarks.list.items[i];
+    for (int i = 0; i < self->landmarks.list.count; i++) {
+        const wf_landmark *next = &self->landmarks.list.items[i];
+        if (next->start == place) { /* as at the end of most replies, which are then encoded once */
+            *index = next->count - 1;
+            return WEFT_OK;
+        }
+        if (next->end > place)
+            break;
+        last = *next;
+    }
     self->scratch.count = 0;
     if (last.resume < place)
         WF_TRY(wf_rendered_encode(self->conversation.tokenizer, &self->whole, last.resume, place,
