@@ -91,12 +91,6 @@ static wf_wg_value emit_packed_dot(wf_wg_compiler *c, const wf_wg_call *call) {
     return sum;
 }
 
-static wf_wg_value emit_pack_bf16(wf_wg_compiler *c, const wf_wg_call *call) {
-    wf_wg_require(c, WF_WG_ENABLE_BF16, call->builtin->name);
-    return WF_WG_APPLY(c, SpvOpBitcast, call->result,
-                       wf_wg_convert(c, call->arguments[0], WF_WG_BF16));
-}
-
 const wf_wg_builtin wf_wg_bit_builtins[] = {
     {"bitcast", "<?:?", 0, {0}, emit_bitcast},
     {"countLeadingZeros", "T:T", WF_WG_OF_WORDS, {0}, emit_leading_zeros},
@@ -112,7 +106,6 @@ const wf_wg_builtin wf_wg_bit_builtins[] = {
     {"firstLeadingBit", "T:T", WF_WG_OF_WORDS, {0, WF_WG_GLSL(FindSMsb), WF_WG_GLSL(FindUMsb)}},
     {"firstTrailingBit", "T:T", WF_WG_OF_WORDS, {WF_WG_GLSL(FindILsb)}},
     {"insertBits", "T:TTuu", WF_WG_OF_WORDS, {SpvOpBitFieldInsert}, emit_field},
-    {"pack2x16bfloat", "u:2", 0, {0}, emit_pack_bf16},
     {"pack2x16float", "u:2", 0, {WF_WG_GLSL(PackHalf2x16)}},
     {"pack2x16snorm", "u:2", 0, {WF_WG_GLSL(PackSnorm2x16)}},
     {"pack2x16unorm", "u:2", 0, {WF_WG_GLSL(PackUnorm2x16)}},

@@ -7,7 +7,12 @@ static void barrier(wf_wg_compiler *c, SpvScope scope, uint32_t memory) {
     if (wf_wg_has_vulkan_memory(c))
         semantics |= SpvMemorySemanticsMakeAvailableMask | SpvMemorySemanticsMakeVisibleMask;
     const uint32_t scope_id = wf_wg_u32_id(c, scope);
-    wf_wg_emit(c, SpvOpControlBarrier, WF_WG_WORDS(scope_id, scope_id, wf_wg_u32_id(c, semantics)));
+    const uint32_t semantics_id = wf_wg_u32_id(c, semantics);
+    /* Lavapipe would take a subgroup's barrier for the whole workgroup's, and lose count. */
+    if (scope == SpvScopeSubgroup && c->options->features & WF_WGSL_LOCKSTEP)
+        wf_wg_emit(c, SpvOpMemoryBarrier, WF_WG_WORDS(scope_id, semantics_id));
+    else
+        wf_wg_emit(c, SpvOpControlBarrier, WF_WG_WORDS(scope_id, scope_id, semantics_id));
 }
 
 static wf_wg_value emit_barrier(wf_wg_compiler *c, const wf_wg_call *call) {

@@ -118,6 +118,40 @@ uint32_t wf_wg_memory_access(const wf_wg_compiler *c, wf_wg_space space) {
     return is_shared && wf_wg_has_vulkan_memory(c) ? SpvMemoryAccessNonPrivatePointerMask : 0;
 }
 
+/* Whether the place is a scalar or a vector in a buffer's array, which need not be checked. */
+static bool is_raw(const wf_wg_compiler *c, const wf_wg_place *place) {
+    const wf_wg_space space = place->variable->space;
+    return c->options->features & WF_WGSL_RAW_ACCESS && !c->options->checked &&
+           ((space == WF_WG_STORAGE && !c->shares_storage) || space == WF_WG_STORAGE_READ) &&
+           place->depth == 1 && place->outer->type->kind == WF_WG_ARRAY &&
+           (place->type->kind == WF_WG_VECTOR || place->type->kind == place->type->leaf);
+}
+
+/* Gives the address of a load or a store, and writes its memory operands; `count` of them. */
+static uint32_t reach(wf_wg_compiler *c, const wf_wg_place *place, uint32_t operands[2],
+                      int *count) {
+    const wf_wg_space space = place->variable->space;
+    operands[0] = wf_wg_memory_access(c, space);
+    *count = operands[0] != 0;
+    if (!is_raw(c, place))
+        return wf_wg_address(c, place);
+    wf_wg_use_feature(c, WF_WGSL_RAW_ACCESS);
+    wf_wg_capability(c, SpvCapabilityRawAccessChainsNV);
+    operands[0] |= SpvMemoryAccessAlignedMask;
+    operands[1] = place->type->alignment;
+    *count = 2;
+    const uint32_t stride = (uint32_t)wf_round_up(place->type->size, place->type->alignment);
+    const uint32_t chain[] = {wf_wg_variable_id(c, place->variable), wf_wg_u32_id(c, stride),
+                              place->index, wf_wg_u32_id(c, 0)};
+    const uint32_t address = wf_wg_emit_result(
+        c, SpvOpRawAccessChainNV, wf_wg_pointer_id(c, space, place->type), chain, WF_COUNT(chain));
+    /* It does not inherit its variable's decorations. */
+    WF_WG_DECORATE(c, address, SpvDecorationRestrict);
+    if (space == WF_WG_STORAGE_READ)
+        WF_WG_DECORATE(c, address, SpvDecorationNonWritable);
+    return address;
+}
+
 /* A cooperative matrix's bf16 is read and written as f32. */
 static wf_wg_value widen(wf_wg_compiler *c, wf_wg_value value) {
     return value.type->kind == WF_WG_BF16 ? wf_wg_convert(c, value, WF_WG_F32) : value;
@@ -131,10 +165,12 @@ wf_wg_value wf_wg_load(wf_wg_compiler *c, wf_wg_value value) {
     if (value.type->traits & (WF_WG_HOLDS_ATOMIC | WF_WG_UNSIZED))
         return wf_wg_fail(c, "%s cannot be read as a value", wf_wg_type_name(c, value.type));
     const wf_wg_space space = value.place->variable->space;
-    const uint32_t operands[] = {wf_wg_address(c, value.place), wf_wg_memory_access(c, space)};
+    uint32_t operands[3];
+    int count;
+    operands[0] = reach(c, value.place, operands + 1, &count);
     const uint32_t stored = wf_wg_type_id_in(c, space, value.type),
                    plain = wf_wg_type_id(c, value.type);
-    uint32_t id = wf_wg_emit_result(c, SpvOpLoad, stored, operands, operands[1] ? 2 : 1);
+    uint32_t id = wf_wg_emit_result(c, SpvOpLoad, stored, operands, 1 + count);
     if (stored != plain)
         id = wf_wg_emit_result(c, SpvOpCopyLogical, plain, &id, 1);
     return widen(c, (wf_wg_value){value.type, .id = id});
@@ -156,9 +192,10 @@ void wf_wg_store(wf_wg_compiler *c, wf_wg_value reference, wf_wg_value value) {
     const uint32_t stored = wf_wg_type_id_in(c, space, reference.type);
     if (stored != wf_wg_type_id(c, reference.type))
         id = wf_wg_emit_result(c, SpvOpCopyLogical, stored, &id, 1);
-    const uint32_t operands[] = {wf_wg_address(c, reference.place), id,
-                                 wf_wg_memory_access(c, space)};
-    wf_wg_emit(c, SpvOpStore, operands, operands[2] ? 3 : 2);
+    uint32_t operands[4] = {0, id};
+    int count;
+    operands[0] = reach(c, reference.place, operands + 2, &count);
+    wf_wg_emit(c, SpvOpStore, operands, 2 + count);
 }
 
 wf_wg_value wf_wg_length(wf_wg_compiler *c, const wf_wg_place *place) {

@@ -142,6 +142,7 @@ static void write_requirements(wf_wg_compiler *c, wf_wg_words *out) {
         wf_wgsl_feature feature;
         const char *name;
     } extensions[] = {{WF_WGSL_MATRICES, "SPV_KHR_cooperative_matrix"},
+                      {WF_WGSL_RAW_ACCESS, "SPV_NV_raw_access_chains"},
                       {WF_WGSL_BF16, "SPV_KHR_bfloat16"},
                       {WF_WGSL_MATRIX_MATH, "SPV_NV_cooperative_matrix2"}};
     const wf_wg_module *module = &c->module;

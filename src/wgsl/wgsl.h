@@ -14,7 +14,9 @@ typedef enum wf_wgsl_feature {
     WF_WGSL_MATRICES = 1 << 3,    /* cooperative ones */
     WF_WGSL_BF16 = 1 << 4,        /* as their components, and converted from f32 */
     WF_WGSL_MATRIX_MATH = 1 << 5, /* their reductions, and conversions between their uses */
-    WF_WGSL_INTEGER_DOT = 1 << 6  /* without it, packed dot products are spelled out */
+    WF_WGSL_INTEGER_DOT = 1 << 6, /* without it, packed dot products are spelled out */
+    WF_WGSL_RAW_ACCESS = 1 << 7,  /* NVIDIA's driver checks each access to a buffer but these */
+    WF_WGSL_LOCKSTEP = 1 << 8     /* a subgroup's invocations never part */
 } wf_wgsl_feature;
 
 typedef struct wf_wgsl_options {

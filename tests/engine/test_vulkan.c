@@ -151,6 +151,7 @@ static void transfers_by_the_copy_engines_keep_their_order(void **state) {
     for (int round = 0; round < ROUNDS; round++) {
         for (int i = 0; i < COUNT; i++)
             x[i] = (float)(i + round);
+        backend_of(device)->given_work = 1; /* an idle device would use no copy engine */
         assert_ok(weft_program_set(test.program, "x", x, sizeof *y));
         assert_ok(weft_program_run(test.program));
         assert_ok(weft_program_run(test.program));

@@ -37,7 +37,6 @@ fn main(@builtin(local_invocation_index) lane: u32) {
     let totals = subgroupMatrixRowSum<subgroup_matrix_result<f32, 8, 8>>(sum);
     subgroupMatrixStore<row_major>(&words, 0, sum - subgroupMatrixRowMax<Sum>(sum), 32);
     storageBarrier();
-    words[lane] = pack2x16bfloat(vec2(totals[0], changes_of_use(Square(1))[lane]));
-    words[0] = pack2x16bfloat(vec2(1, 2));
+    words[lane] = pack2x16float(vec2(totals[0], changes_of_use(Square(1))[lane]));
     integers();
 }

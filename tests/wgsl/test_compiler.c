@@ -178,7 +178,6 @@ static void misused_cooperative_matrices_are_named(void **state) {
         {MATRICES MAIN "{ _ = L(S()); }", "cannot be made from"},
         {MATRICES "var<workgroup> a: S;", "workgroup memory cannot hold"},
         {"enable weft_bf16;" MAIN "{ var a: bf16; }", "function memory cannot hold bf16"},
-        {MAIN "{ _ = pack2x16bfloat(vec2f()); }", "needs \"enable weft_bf16;\""},
     };
     expect_refusals(cases, WF_COUNT(cases), ALL_FEATURES, WEFT_ERROR_SHADER);
     compiled(MATRICES MAIN "{ _ = subgroupMatrixMultiplyAccumulate(L(), R(), S()); }", everything);

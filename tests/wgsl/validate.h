@@ -4,7 +4,7 @@
 #include "wgsl/wgsl.h"
 
 enum {
-    ALL_FEATURES = 2 * WF_WGSL_INTEGER_DOT - 1
+    ALL_FEATURES = 2 * WF_WGSL_RAW_ACCESS - 1
 };
 
 /* Does what `spirv-val --target-env vulkan1.3` does, with the layouts that the backend enables. A

@@ -4,7 +4,7 @@
  * parent's fails, and what it holds is left for the child's exit. */
 #include <stdlib.h>
 
-#include "device/native/system.h"
+#include "device/native/forks.h"
 #include "device/native/table.h"
 
 static bool is_inherited(const wf_backend *backend) {
@@ -24,13 +24,16 @@ weft_status wf_backend_create(const wf_backend_table *table, void *self, wf_back
         table->close(self);
         return wf_fail_memory();
     }
+    wf_note_device_opened();
     **result = (wf_backend){table, self, wf_fork_count()};
     return WEFT_OK;
 }
 
 void wf_backend_close(wf_backend *backend) {
-    if (!is_inherited(backend))
+    if (!is_inherited(backend)) {
         backend->table->close(backend->self);
+        wf_note_device_closed();
+    }
     free(backend);
 }
 

@@ -43,35 +43,18 @@ wf_function *wf_find_in_installed_lavapipe(const char *name) {
 
 /* Each time that NVIDIA's driver is loaded it takes static thread-local storage, which unloading
  * does not give back. After thirty devices a process would find no GPU. */
-void wf_keep_drivers(void) {
+bool wf_keep_drivers(void) {
+    bool has_nvidia = false;
 #ifdef __linux__
     static const char *const drivers[] = {"libGLX_nvidia.so.0", "libEGL_nvidia.so.0"};
     for (size_t i = 0; i < WF_COUNT(drivers); i++) {
         void *loaded = dlopen(drivers[i], RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+        has_nvidia = has_nvidia || loaded;
         if (loaded)
             dlclose(loaded);
     }
 #endif
-}
-
-static atomic_uint forks;
-
-#ifndef _WIN32
-static void count_fork(void) {
-    forks++;
-}
-
-static void watch_forks(void) {
-    pthread_atfork(NULL, NULL, count_fork);
-}
-#endif
-
-unsigned wf_fork_count(void) {
-#ifndef _WIN32
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
-#endif
-    return forks;
+    return has_nvidia;
 }
 
 typedef struct shared_work {

@@ -14,11 +14,9 @@ wf_function *wf_find_function(const char *library, const char *name);
 /* The same for the lavapipe that an installed Weft keeps beside its libraries. */
 wf_function *wf_find_in_installed_lavapipe(const char *name);
 
-/* Keeps the drivers that cannot be loaded time and again in the process, if they are there. */
-void wf_keep_drivers(void);
-
-/* How many forks lie between this process and the first that asked. */
-unsigned wf_fork_count(void);
+/* Keeps the drivers that cannot be loaded time and again in the process, and tells whether
+ * they are there. */
+bool wf_keep_drivers(void);
 
 /* Calls `work` for each index below `count`, on at most `most_threads`, this one among them. */
 void wf_side_by_side(void (*work)(void *argument, int index), void *argument, int count,

@@ -22,6 +22,7 @@ static const char *const extension_names[WF_VK_EXTENSION_COUNT] = {
     [WF_VK_MATRICES] = VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME,
     [WF_VK_MATRICES_2] = VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME,
     [WF_VK_BFLOAT16] = VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME,
+    [WF_VK_RAW_ACCESS] = VK_NV_RAW_ACCESS_CHAINS_EXTENSION_NAME,
 };
 
 /* One chain of structs, which must not move. */
@@ -33,6 +34,7 @@ typedef struct feature_chain {
     VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices;
     VkPhysicalDeviceCooperativeMatrix2FeaturesNV matrices_2;
     VkPhysicalDeviceShaderBfloat16FeaturesKHR bfloat16;
+    VkPhysicalDeviceRawAccessChainsFeaturesNV raw_access;
 } feature_chain;
 
 static void link_chain(feature_chain *chain, const bool has[WF_VK_EXTENSION_COUNT]) {
@@ -44,10 +46,12 @@ static void link_chain(feature_chain *chain, const bool has[WF_VK_EXTENSION_COUN
         {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR},
         {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_FEATURES_NV},
         {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR},
+        {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAW_ACCESS_CHAINS_FEATURES_NV},
     };
     void *optional[WF_VK_EXTENSION_COUNT] = {[WF_VK_MATRICES] = &chain->matrices,
                                              [WF_VK_MATRICES_2] = &chain->matrices_2,
-                                             [WF_VK_BFLOAT16] = &chain->bfloat16};
+                                             [WF_VK_BFLOAT16] = &chain->bfloat16,
+                                             [WF_VK_RAW_ACCESS] = &chain->raw_access};
     for (int i = 0; i < WF_VK_EXTENSION_COUNT; i++) {
         if (!has[i] || !optional[i])
             continue;
@@ -79,14 +83,22 @@ static void find_queues(const wf_vk_instance *instance, wf_vk_adapter *adapter,
     adapter->compute_family = adapter->copy_family = WF_VK_NO_FAMILY;
     for (uint32_t i = 0; i < count; i++) {
         VkQueueFlags flags = families[i].queueFlags & ~(VkQueueFlags)VK_QUEUE_SPARSE_BINDING_BIT;
-        if (flags & VK_QUEUE_COMPUTE_BIT && adapter->compute_family == WF_VK_NO_FAMILY) {
+        /* Where a queue can also draw, NVIDIA's cores give kernels half the workgroup memory. */
+        bool is_first = adapter->compute_family == WF_VK_NO_FAMILY;
+        if (flags & VK_QUEUE_COMPUTE_BIT &&
+            (is_first ||
+             families[adapter->compute_family].queueFlags & ~flags & VK_QUEUE_GRAPHICS_BIT)) {
             adapter->compute_family = i;
-            info->features |= families[i].timestampValidBits == 64 ? WEFT_FEATURE_TIMESTAMPS : 0;
         } else if (flags == VK_QUEUE_TRANSFER_BIT && info->kind == WEFT_DEVICE_DISCRETE) {
             adapter->copy_family = i;
             adapter->copy_queues = (uint32_t)wf_min(families[i].queueCount, MOST_COPY_QUEUES);
         }
     }
+    if (adapter->compute_family == WF_VK_NO_FAMILY)
+        return;
+    adapter->timestamp_bits = families[adapter->compute_family].timestampValidBits;
+    if (adapter->timestamp_bits > 0)
+        info->features |= WEFT_FEATURE_TIMESTAMPS;
 }
 
 static bool multiplies(const VkCooperativeMatrixPropertiesKHR *shape, VkComponentTypeKHR type) {
@@ -134,9 +146,9 @@ static void find_features(const wf_vk_instance *instance, const wf_vk_adapter *a
     feature_chain has;
     link_chain(&has, adapter->has);
     instance->GetPhysicalDeviceFeatures2(adapter->handle, &has.head);
-    if (has.v12.shaderFloat16 && has.v11.storageBuffer16BitAccess &&
-        has.v11.uniformAndStorageBuffer16BitAccess)
-        info->features |= WEFT_FEATURE_F16;
+    if (!has.v12.shaderFloat16 || !has.v11.storageBuffer16BitAccess ||
+        !has.v11.uniformAndStorageBuffer16BitAccess)
+        info->features &= ~(uint32_t)WEFT_FEATURE_F16;
     if (has.head.features.shaderFloat64)
         info->features |= WEFT_FEATURE_F64;
     const uint32_t needed = WEFT_FEATURE_F16 | WEFT_FEATURE_SUBGROUPS;
@@ -168,6 +180,8 @@ static void find_properties(const wf_vk_instance *instance, wf_vk_adapter *adapt
     if (v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT &&
         (v11.subgroupSupportedOperations & SUBGROUP_OPERATIONS) == SUBGROUP_OPERATIONS)
         info->features |= WEFT_FEATURE_SUBGROUPS;
+    if (v12.shaderRoundingModeRTEFloat16)
+        info->features |= WEFT_FEATURE_F16; /* unless find_features misses the rest */
     info->max_buffer_bytes = v13.maxBufferSize < v11.maxMemoryAllocationSize
                                  ? v13.maxBufferSize
                                  : v11.maxMemoryAllocationSize;
@@ -263,6 +277,7 @@ static void want_features(feature_chain *want, uint32_t features) {
     want->matrices.cooperativeMatrix = true;
     want->matrices_2.cooperativeMatrixReductions = true;
     want->matrices_2.cooperativeMatrixConversions = true;
+    want->raw_access.shaderRawAccessChains = true;
     want->bfloat16.shaderBFloat16Type = want->bfloat16.shaderBFloat16CooperativeMatrix = true;
 }
 
@@ -274,6 +289,7 @@ VkResult wf_vk_create_device(const wf_vk_instance *instance, const wf_vk_adapter
         [WF_VK_MATRICES] = features & WEFT_FEATURE_MATRIX_UNITS,
         [WF_VK_MATRICES_2] = features & WEFT_FEATURE_MATRIX_MATH,
         [WF_VK_BFLOAT16] = features & WEFT_FEATURE_BF16,
+        [WF_VK_RAW_ACCESS] = adapter->has[WF_VK_RAW_ACCESS],
     };
     feature_chain want;
     link_chain(&want, wanted);

@@ -13,6 +13,7 @@ typedef enum wf_vk_extension {
     WF_VK_MATRICES,
     WF_VK_MATRICES_2,
     WF_VK_BFLOAT16,
+    WF_VK_RAW_ACCESS,
     WF_VK_EXTENSION_COUNT
 } wf_vk_extension;
 
@@ -22,7 +23,7 @@ typedef struct wf_vk_adapter {
     VkPhysicalDeviceProperties properties;
     uint32_t subgroup_size;
     uint32_t most_subgroups; /* in a workgroup; 0 if a pipeline cannot ask for that size */
-    uint32_t compute_family;
+    uint32_t compute_family, timestamp_bits;
     uint32_t copy_family, copy_queues; /* of copy engines, which run beside the kernels */
 } wf_vk_adapter;
 

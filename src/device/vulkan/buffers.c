@@ -3,15 +3,22 @@
 
 #include "device/vulkan/vulkan.h"
 
-void wf_vk_barrier(wf_vulkan *backend, VkCommandBuffer commands, VkPipelineStageFlags2 stages) {
-    const VkMemoryBarrier2 barrier = {
-        VK_STRUCTURE_TYPE_MEMORY_BARRIER_2, .srcStageMask = stages,
-        .srcAccessMask = VK_ACCESS_2_MEMORY_WRITE_BIT, .dstStageMask = stages,
-        .dstAccessMask = VK_ACCESS_2_MEMORY_READ_BIT | VK_ACCESS_2_MEMORY_WRITE_BIT};
-    backend->vk.CmdPipelineBarrier2(commands, &(VkDependencyInfo){VK_STRUCTURE_TYPE_DEPENDENCY_INFO,
-                                                                  .memoryBarrierCount = 1,
-                                                                  .pMemoryBarriers = &barrier});
+void wf_vk_barrier(wf_vulkan *backend, VkCommandBuffer commands, wf_vk_scope scope) {
+    const VkPipelineStageFlags2 kernels = VK_PIPELINE_STAGE_2_COMPUTE_SHADER_BIT,
+                                all = kernels | VK_PIPELINE_STAGE_2_ALL_TRANSFER_BIT;
+    const VkMemoryBarrier2 barriers[] = {
+        [WF_VK_EVERYTHING] = {VK_STRUCTURE_TYPE_MEMORY_BARRIER_2, NULL, all,
+                              VK_ACCESS_2_MEMORY_WRITE_BIT, all,
+                              VK_ACCESS_2_MEMORY_READ_BIT | VK_ACCESS_2_MEMORY_WRITE_BIT},
+        [WF_VK_STORAGE] = {
+            VK_STRUCTURE_TYPE_MEMORY_BARRIER_2, NULL, kernels, VK_ACCESS_2_SHADER_STORAGE_WRITE_BIT,
+            kernels, VK_ACCESS_2_SHADER_STORAGE_READ_BIT | VK_ACCESS_2_SHADER_STORAGE_WRITE_BIT}};
+    backend->vk.CmdPipelineBarrier2(
+        commands, &(VkDependencyInfo){VK_STRUCTURE_TYPE_DEPENDENCY_INFO, .memoryBarrierCount = 1,
+                                      .pMemoryBarriers = &barriers[scope]});
     backend->epoch++;
+    if (scope == WF_VK_EVERYTHING)
+        backend->full_epoch = backend->epoch;
     backend->needs_barrier = false;
 }
 
@@ -21,7 +28,7 @@ weft_status wf_vk_begin_transfer(wf_vulkan *backend, wf_backend_buffer *to, wf_b
     WF_TRY(wf_vk_open_commands(backend, commands));
     if (backend->needs_barrier || (written && wf_vk_conflicts(backend, written, true)) ||
         (read && wf_vk_conflicts(backend, read, false)))
-        wf_vk_barrier(backend, *commands, WF_VK_ALL_STAGES);
+        wf_vk_barrier(backend, *commands, WF_VK_EVERYTHING);
     if (written)
         wf_vk_note_use(backend, written, true);
     if (read)

@@ -33,7 +33,7 @@ static weft_status prepare(wf_vulkan *backend, VkPhysicalDevice handle,
     backend->device = device;
     wf_vk_load_functions(backend->instance, device, &backend->vk);
     backend->relays = backend->adapter.copy_queues > 0;
-    backend->epoch = 1;
+    backend->epoch = backend->full_epoch = 1;
     if (options->pipelines)
         backend->store = *options->pipelines;
     return wf_vk_open_queues(backend);

@@ -72,14 +72,24 @@ static bool must_wait(const wf_vulkan *backend, const bind_group *group) {
     return backend->needs_barrier;
 }
 
-/* `stages` are those that commands since the last barrier may have used. */
+static bool has_stale_uniform(const wf_vulkan *backend, const bind_group *group) {
+    for (int i = 0; i < group->count; i++)
+        if (group->pipeline->access[i] == WF_UNIFORM &&
+            group->bindings[i].buffer->written_in >= backend->full_epoch)
+            return true;
+    return false;
+}
+
+/* `scope` covers the commands since the last barrier of everything. */
 static void encode(wf_vulkan *backend, VkCommandBuffer commands, const wf_dispatch *dispatch,
-                   VkPipelineStageFlags2 stages) {
+                   wf_vk_scope scope) {
     const wf_vk_functions *vk = &backend->vk;
     bind_group *group = group_of(dispatch);
     const wf_vk_pipeline *pipeline = group->pipeline;
-    if (must_wait(backend, group))
-        wf_vk_barrier(backend, commands, stages);
+    if (has_stale_uniform(backend, group))
+        wf_vk_barrier(backend, commands, WF_VK_EVERYTHING);
+    else if (must_wait(backend, group))
+        wf_vk_barrier(backend, commands, scope);
     VkWriteDescriptorSet writes[WF_MAX_BINDINGS];
     for (int i = 0; i < group->count; i++) {
         wf_vk_note_use(backend, group->bindings[i].buffer, pipeline->access[i] == WF_READ_WRITE);
@@ -126,9 +136,9 @@ static weft_status record(wf_vulkan *backend, const wf_dispatch *dispatches, int
                                      VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT, &self->commands);
     if (status == WEFT_OK) {
         VkCommandBuffer commands = self->commands->handle;
-        wf_vk_barrier(backend, commands, WF_VK_ALL_STAGES);
+        wf_vk_barrier(backend, commands, WF_VK_EVERYTHING);
         for (int i = 0; i < count; i++)
-            encode(backend, commands, &dispatches[i], VK_PIPELINE_STAGE_2_COMPUTE_SHADER_BIT);
+            encode(backend, commands, &dispatches[i], WF_VK_STORAGE);
         backend->needs_barrier = true;
         status =
             wf_vk_check(backend, backend->vk.EndCommandBuffer(commands), "cannot record a run");
@@ -198,7 +208,7 @@ static weft_status queue(wf_vulkan *backend, const wf_dispatch *dispatches, int 
     VkCommandBuffer commands;
     WF_TRY(wf_vk_open_commands(backend, &commands));
     for (int i = 0; i < count; i++)
-        encode(backend, commands, &dispatches[i], WF_VK_ALL_STAGES);
+        encode(backend, commands, &dispatches[i], WF_VK_EVERYTHING);
     return WEFT_OK;
 }
 
@@ -219,10 +229,10 @@ static weft_status read_ticks(wf_vulkan *backend, VkQueryPool pool, const wf_dis
     WF_TRY(wf_vk_open_commands(backend, &commands));
     vk->CmdResetQueryPool(commands, pool, 0, count + 1);
     for (uint32_t i = 0; i <= count; i++) {
-        wf_vk_barrier(backend, commands, WF_VK_ALL_STAGES);
+        wf_vk_barrier(backend, commands, WF_VK_EVERYTHING);
         vk->CmdWriteTimestamp2(commands, VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT, pool, i);
         if (i < count)
-            encode(backend, commands, &dispatches[i], WF_VK_ALL_STAGES);
+            encode(backend, commands, &dispatches[i], WF_VK_EVERYTHING);
     }
     bool idle;
     WF_TRY(wf_vk_wait(backend, true, &idle));
@@ -244,13 +254,14 @@ weft_status wf_vk_time(void *self, const wf_dispatch *dispatches, int count, dou
     WF_TRY(wf_vk_check(backend, backend->vk.CreateQueryPool(backend->device, &info, NULL, &pool),
                        "cannot time the kernels"));
     double tick = backend->adapter.properties.limits.timestampPeriod * nanosecond;
+    uint64_t valid = UINT64_MAX >> (64 - backend->adapter.timestamp_bits);
     weft_status status = WEFT_OK;
     for (int first = 0; first < count && status == WEFT_OK; first += MOST_TIMED) {
         uint64_t ticks[MOST_TIMED + 1];
         int share = (int)wf_min(count - first, MOST_TIMED);
         status = read_ticks(backend, pool, dispatches + first, (uint32_t)share, ticks);
         for (int i = 0; i < share && status == WEFT_OK; i++)
-            seconds[first + i] = (double)(ticks[i + 1] - ticks[i]) * tick;
+            seconds[first + i] = (double)((ticks[i + 1] - ticks[i]) & valid) * tick;
     }
     if (backend->failure != WEFT_OK)
         (void)backend->vk.DeviceWaitIdle(backend->device);

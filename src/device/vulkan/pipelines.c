@@ -23,7 +23,8 @@ typedef struct job {
     VkResult result;
 } job;
 
-static uint32_t wgsl_features(uint32_t features) {
+static uint32_t wgsl_features(const wf_vulkan *backend) {
+    uint32_t features = backend->description.info.features;
     static const uint32_t pairs[][2] = {
         {WEFT_FEATURE_F16, WF_WGSL_F16},
         {WEFT_FEATURE_F64, WF_WGSL_F64},
@@ -33,6 +34,10 @@ static uint32_t wgsl_features(uint32_t features) {
         {WEFT_FEATURE_MATRIX_MATH, WF_WGSL_MATRIX_MATH},
     };
     uint32_t result = WF_WGSL_INTEGER_DOT;
+    if (backend->adapter.has[WF_VK_RAW_ACCESS])
+        result |= WF_WGSL_RAW_ACCESS;
+    if (backend->adapter.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU)
+        result |= WF_WGSL_LOCKSTEP;
     for (size_t i = 0; i < WF_COUNT(pairs); i++)
         result |= features & pairs[i][0] ? pairs[i][1] : 0;
     return result;
@@ -45,9 +50,10 @@ static weft_status check_limits(const wf_vulkan *backend, const wf_spirv *module
         uint32_t most = backend->adapter.properties.limits.maxComputeWorkGroupSize[axis];
         if (module->workgroup_size[axis] > most)
             return wf_fail(WEFT_ERROR_SHADER,
-                           "its workgroup's %" PRIu32 " is past the device's limit maxComputeWorkgroupSize%c, "
-                           "%" PRIu32, module->workgroup_size[axis],
-                           "XYZ"[axis], most);
+                           "its workgroup's %" PRIu32
+                           " is past the device's limit maxComputeWorkgroupSize%c, "
+                           "%" PRIu32,
+                           module->workgroup_size[axis], "XYZ"[axis], most);
         threads *= module->workgroup_size[axis];
     }
     if (threads > info->max_workgroup_threads)
@@ -90,8 +96,7 @@ static weft_status check_bindings(const job *self) {
 static weft_status translate(job *self, wf_arena *arena) {
     const wf_shader *shader = self->shader;
     memcpy(self->pipeline->access, shader->access, sizeof shader->access);
-    const wf_wgsl_options options = {shader->entry_point,
-                                     wgsl_features(self->backend->description.info.features),
+    const wf_wgsl_options options = {shader->entry_point, wgsl_features(self->backend),
                                      !shader->trusted};
     weft_status status = wf_wgsl_compile(shader->wgsl, &options, arena, &self->module);
     if (status == WEFT_OK)

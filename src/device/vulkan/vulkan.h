@@ -112,8 +112,9 @@ struct wf_vulkan {
     wf_vk_retiree *oldest_retiree, *newest_retiree;
 
     uint64_t epoch;
-    bool needs_barrier; /* before the next command, whatever that uses */
-    uint64_t freed_in;  /* the last epoch that used memory which is free now */
+    uint64_t full_epoch; /* the last that began with a barrier of everything */
+    bool needs_barrier;  /* before the next command, whatever that uses */
+    uint64_t freed_in;   /* the last epoch that used memory which is free now */
 
     struct wf_vk_block *blocks[WF_VK_POOL_COUNT];
     bool relays; /* large transfers may go by the copy engines */
@@ -176,11 +177,13 @@ static inline void wf_vk_note_use(const wf_vulkan *backend, wf_vk_buffer *buffer
     *(writes ? &buffer->written_in : &buffer->read_in) = backend->epoch;
 }
 
-/* Records a barrier among these stages, which starts an epoch. */
-void wf_vk_barrier(wf_vulkan *backend, VkCommandBuffer commands, VkPipelineStageFlags2 stages);
+typedef enum wf_vk_scope {
+    WF_VK_EVERYTHING,
+    WF_VK_STORAGE /* what kernels do to storage buffers; it leaves the other caches warm */
+} wf_vk_scope;
 
-#define WF_VK_ALL_STAGES                                                                           \
-    (VK_PIPELINE_STAGE_2_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_2_ALL_TRANSFER_BIT)
+/* Records a barrier, which starts an epoch. */
+void wf_vk_barrier(wf_vulkan *backend, VkCommandBuffer commands, wf_vk_scope scope);
 
 /* The open command buffer, ready for a transfer between two buffers. Either may be NULL. */
 weft_status wf_vk_begin_transfer(wf_vulkan *backend, wf_backend_buffer *to, wf_backend_buffer *from,
