@@ -42,11 +42,11 @@ typedef struct cli_flag {
 
 /* The second is for commands that can use weights of 8 bits. */
 #define CLI_PRECISION_FLAG(place)                                                                  \
-    {"precision", "P", "f32, or mixed for f16 and tensor cores (f32)", .precision = (place),       \
+    {"precision", "P", "f32, or mixed or mixed-f16 for tensor cores (f32)", .precision = (place),  \
      .most = WEFT_PRECISION_MIXED}
 #define CLI_WEIGHTS_PRECISION_FLAG(place)                                                          \
-    {"precision", "P", "f32, mixed, or int8 for weights of 8 bits (f32)", .precision = (place),    \
-     .most = WEFT_PRECISION_INT8}
+    {"precision", "P", "f32, mixed, mixed-f16, or int8 for weights of 8 bits (f32)",               \
+     .precision = (place), .most = WEFT_PRECISION_INT8}
 
 /* As that flag spells it. */
 const char *cli_precision_name(weft_precision precision);

@@ -48,13 +48,15 @@ const char *cli_precision_name(weft_precision precision) {
 }
 
 static int store_precision(const cli_command *command, const cli_flag *flag, const char *text) {
-    for (int precision = WEFT_PRECISION_F32; precision <= flag->most; precision++) {
+    bool takes_int8 = flag->most == WEFT_PRECISION_INT8;
+    for (int precision = WEFT_PRECISION_F32; precision <= WEFT_PRECISION_MIXED_F16; precision++) {
         *flag->precision = (weft_precision)precision;
-        if (strcmp(text, cli_precision_name(*flag->precision)) == 0)
+        if (strcmp(text, cli_precision_name(*flag->precision)) == 0 &&
+            (takes_int8 || precision != WEFT_PRECISION_INT8))
             return CLI_GO_ON;
     }
     return cli_wrong_call(command, "--precision takes %s, not \"%s\"",
-                          flag->most < WEFT_PRECISION_INT8 ? "f32 or mixed" : "f32, mixed or int8",
+                          takes_int8 ? "f32, mixed, mixed-f16 or int8" : "f32, mixed or mixed-f16",
                           text);
 }
 

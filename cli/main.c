@@ -14,7 +14,8 @@
 static const cli_command *const commands[] = {CLI_COMMANDS(CLI_ADDRESS) NULL};
 
 static void print_usage(FILE *stream) {
-    fprintf(stream, "Usage: weft COMMAND [flags]\n\nCompute on any GPU, through WebGPU.\n\n");
+    fprintf(stream,
+            "Usage: weft COMMAND [flags]\n\nCompute on any GPU, through Vulkan or WebGPU.\n\n");
     for (const cli_command *const *command = commands; *command; command++)
         fprintf(stream, "  %-10s %s\n", (*command)->name, (*command)->summary);
     fprintf(stream, "\nweft COMMAND --help shows its flags; weft --version shows the version.\n");

@@ -76,10 +76,12 @@ static weft_status report(const request *job, const workload *row, const cli_tri
     if (quoted.failed)
         return wf_fail_memory();
     printf("{\"name\": \"%s\", \"ms\": %.6g, \"rate\": %.6g, \"unit\": \"%s\", \"peak_mib\": %.1f, "
-           "\"runs\": %" PRId64 ", \"device\": %s, \"library\": \"%s\", \"unchecked\": %s, "
+           "\"runs\": %" PRId64
+           ", \"device\": %s, \"backend\": \"%s\", \"library\": \"%s\", \"unchecked\": %s, "
            "\"precision\": \"%s\"}\n",
-           row->name, milliseconds, rate, row->unit, peak, trial->runs, quoted.data, info->library,
-           info->unchecked ? "true" : "false", cli_precision_name(trial->precision));
+           row->name, milliseconds, rate, row->unit, peak, trial->runs, quoted.data,
+           weft_backend_name(info->backend_id), info->library, info->unchecked ? "true" : "false",
+           cli_precision_name(trial->precision));
     wf_text_free(&quoted);
     return WEFT_OK;
 }

@@ -5,7 +5,10 @@
 #include "weft/lm.h"
 
 /* Of a logit, at each precision. */
-static const double tolerances[] = {1e-3, 1e-2, 1e-1};
+static const double tolerances[] = {[WEFT_PRECISION_F32] = 1e-3,
+                                    [WEFT_PRECISION_MIXED] = 1e-2,
+                                    [WEFT_PRECISION_MIXED_F16] = 1e-2,
+                                    [WEFT_PRECISION_INT8] = 1e-1};
 
 enum {
     PROMPT_TOKENS = 32,

@@ -9,7 +9,8 @@
 #include "weft/tensor.h"
 
 #define ESTIMATE_SECONDS 0.1
-#define CHAIN_TOLERANCE 1e-2 /* of results near 1 */
+#define CHAIN_TOLERANCE 1e-2 /* of results near 1, in f16 */
+#define BF16_COARSENESS 8    /* it has three bits fewer */
 
 enum {
     ESTIMATE_SIZE = 2048,
@@ -30,7 +31,7 @@ static double chain_scale(int64_t side) {
     return sqrt(3 / (double)side);
 }
 
-/* A program's inputs and outputs are f32, so only the products within a chain are all f16. */
+/* A program's inputs and outputs are f32, so only the products within a chain are all halves. */
 static weft_tensor chain(weft_tensor a, weft_tensor b) {
     b = weft_mul_scalar(b, chain_scale(weft_dim(b, 0)));
     for (int i = 0; i < CHAIN; i++)
@@ -38,9 +39,13 @@ static weft_tensor chain(weft_tensor a, weft_tensor b) {
     return a;
 }
 
-static weft_status compile(weft_model *model, binary_op op, int64_t side, weft_program **program) {
-    weft_compile_options options = {
-        .fixed_sizes = true, .precision = op == chain ? WEFT_PRECISION_MIXED : WEFT_PRECISION_F32};
+static weft_status compile(weft_model *model, binary_op op, const cli_trial *trial,
+                           weft_program **program) {
+    int64_t side = trial->size;
+    weft_precision halves =
+        trial->precision == WEFT_PRECISION_MIXED ? WEFT_PRECISION_MIXED : WEFT_PRECISION_MIXED_F16;
+    weft_compile_options options = {.fixed_sizes = true,
+                                    .precision = op == chain ? halves : WEFT_PRECISION_F32};
     weft_graph *graph = weft_graph_create(model);
     weft_tensor a = weft_input(graph, "a", WEFT_F32, WEFT_SHAPE(side, side));
     weft_tensor b = weft_input(graph, "b", WEFT_F32, WEFT_SHAPE(side, side));
@@ -77,7 +82,7 @@ static weft_status measure(cli_trial *trial, binary_op op, matrices *data) {
     weft_model *model;
     WF_TRY(weft_model_create(trial->device, NULL, &model));
     weft_program *program = NULL;
-    weft_status status = compile(model, op, trial->size, &program);
+    weft_status status = compile(model, op, trial, &program);
     if (status == WEFT_OK)
         status = measure_program(trial, program, data);
     weft_program_destroy(program);
@@ -113,7 +118,8 @@ weft_status cli_bench_sgemm(cli_trial *trial) {
     return WEFT_OK;
 }
 
-static weft_status check_chain(const matrices *data, int64_t row, wf_arena *arena) {
+static weft_status check_chain(const matrices *data, int64_t row, double tolerance,
+                               wf_arena *arena) {
     int64_t side = data->side;
     double *values = WF_NEW(arena, double, (CHAIN + 1) * side);
     if (!values)
@@ -127,7 +133,7 @@ static weft_status check_chain(const matrices *data, int64_t row, wf_arena *aren
                 values[side + i] += factor * data->b[k * side + i];
         }
     for (int64_t i = 0; i < side; i++)
-        if (!(fabs(data->result[row * side + i] - values[i]) <= CHAIN_TOLERANCE))
+        if (!(fabs(data->result[row * side + i] - values[i]) <= tolerance))
             return fail_wrong(data, row * side + i, values[i]);
     return WEFT_OK;
 }
@@ -137,8 +143,12 @@ weft_status cli_bench_hgemm(cli_trial *trial) {
     WF_TRY(measure(trial, chain, &data));
     trial->seconds /= CHAIN;
     trial->work = 2 * pow((double)data.side, 3);
+    bool is_bf16 = trial->precision == WEFT_PRECISION_MIXED &&
+                   weft_device_describe(trial->device)->features & WEFT_FEATURE_BF16;
+    double tolerance = CHAIN_TOLERANCE * (is_bf16 ? BF16_COARSENESS : 1);
     for (int i = 0; i < CHECKED_ROWS; i++)
-        WF_TRY(check_chain(&data, (data.side - 1) * i / (CHECKED_ROWS - 1), &trial->arena));
+        WF_TRY(
+            check_chain(&data, (data.side - 1) * i / (CHECKED_ROWS - 1), tolerance, &trial->arena));
     return WEFT_OK;
 }
 

@@ -42,7 +42,8 @@ static int read_flags(cli_training *job) {
          .most = MOST_PASSES},
         {"recompute", NULL, "save memory by working out each block twice",
          .on = &recipe->recompute},
-        CLI_PRECISION_FLAG(&recipe->precision),
+        {"precision", "P", "f32, mixed or mixed-f16 (mixed on tensor cores, or else f32)",
+         .precision = &recipe->precision},
         {"estimate", NULL, "print the memory that the run would take, and stop",
          .on = &job->estimate},
         {"context", "N", "tokens a sequence", WHOLE(job->context, 1)},
@@ -118,6 +119,12 @@ static weft_status pick_preset(weft_device *device, const char **name) {
     return WEFT_OK;
 }
 
+/* A CPU's driver only imitates them. */
+static bool has_tensor_cores(weft_device *device) {
+    const weft_device_info *info = weft_device_describe(device);
+    return info->features & WEFT_FEATURE_MATRIX_UNITS && info->kind != WEFT_DEVICE_CPU;
+}
+
 static weft_status start_from_model(cli_training *job) {
     WF_TRY(cli_model_load(&job->model));
     const weft_lm_adapter *attached = weft_lm_adapter_attached(job->model.lm);
@@ -155,6 +162,8 @@ weft_status cli_training_settle(cli_training *job) {
             WF_TRY(pick_preset(job->model.adapter.device, &preset));
         WF_TRY(weft_lm_preset(preset, &job->config, &job->recipe));
     }
+    if (!job->found && has_tensor_cores(job->model.adapter.device))
+        job->recipe.precision = WEFT_PRECISION_MIXED;
     const weft_lm_recipe before = job->recipe;
     read_flags(job);
     weft_lm_recipe *recipe = &job->recipe;

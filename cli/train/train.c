@@ -143,6 +143,9 @@ static void announce_model(const cli_training *job, weft_run *run) {
         fprintf(stderr, ", on %d ranks", job->ranks.team.size);
     if (info->passes > 1)
         fprintf(stderr, ", in %" PRId64 " passes", info->passes);
+    if (job->recipe.precision != WEFT_PRECISION_F32)
+        fprintf(stderr, ", in %s precision%s", cli_precision_name(job->recipe.precision),
+                job->found ? "" : " (--precision f32 keeps every bit)");
     fprintf(stderr, "\n");
     print_memory(stderr, &info->memory);
 }

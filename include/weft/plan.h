@@ -11,11 +11,14 @@ typedef struct weft_plan weft_plan;
 /* Inputs, outputs and variables are f32 at every precision, and so is every sum. */
 typedef enum weft_precision {
     WEFT_PRECISION_F32,
-    /* The operands of products, convolutions and attention are stored as f16, which ends at 65,504,
-     * and go through tensor cores where the device has them. A trainer scales its loss. */
+    /* The operands of products, convolutions and attention are stored in 16 bits, and go through
+     * tensor cores where the device has them. They are bf16 if those take it. Otherwise they are
+     * f16, which ends at 65,504, and a trainer scales its loss. */
     WEFT_PRECISION_MIXED,
     /* The same with weights of 8 bits, for a decoder's generation and evaluation alone. */
-    WEFT_PRECISION_INT8
+    WEFT_PRECISION_INT8,
+    /* Mixed, with f16 on every device: three more bits than bf16, and less range. */
+    WEFT_PRECISION_MIXED_F16
 } weft_precision;
 
 typedef struct weft_compile_options {

@@ -2,6 +2,6 @@
 #ifndef WF_BASE_PRECISION_NAMES_H
 #define WF_BASE_PRECISION_NAMES_H
 
-#define WF_PRECISION_NAMES {"f32", "mixed", "int8"}
+#define WF_PRECISION_NAMES {"f32", "mixed", "int8", "mixed-f16"}
 
 #endif

@@ -67,7 +67,7 @@ static void choose_form(wf_rewriter *rewriter, wf_node *node, weft_tensor *resul
     weft_tensor weight = node->inputs[1];
     bool has_forms = node->op == WF_CONV || (node->op == WF_CONV_TRANSPOSED && is_tiling(window));
     /* wf_split cuts the plain forms best. */
-    if (!has_forms ||
+    if (!has_forms || wf_has_channels_last(node) ||
         wf_max(wf_bytes_of(node), wf_bytes_of(weight)) > self->target->max_binding_bytes)
         wf_keep(rewriter, node, results);
     else if (node->op == WF_CONV_TRANSPOSED)

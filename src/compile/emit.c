@@ -180,6 +180,7 @@ weft_status wf_emit_steps(const wf_groups *groups, const wf_target *target, bool
         if (!step || !WF_PUSH(&plan->arena, &plan->steps, step))
             return wf_fail_memory();
         wf_launch *launch = &step->launch;
+        step->wave = group->wave ? group->wave : g + 1;
         WF_TRY(launch_group(&(emitter){group, target, fixed_sizes, &plan->arena}, step));
         step->info = (weft_plan_step){launch->shader.name, launch->shader.wgsl,
                                       .operations = launch->operations};

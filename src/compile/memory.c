@@ -10,7 +10,7 @@ enum {
     ROOT = 1
 };
 
-/* An intermediate, from the step that writes it to the last that reads it. */
+/* An intermediate, from the wave that writes it to the last that reads it. */
 typedef struct lifetime {
     const wf_node *node;
     int first, last;
@@ -145,11 +145,12 @@ static int compare_lifetimes(const void *left, const void *right) {
 static void find_lifetimes(const planner *self, const weft_graph *graph, lifetime *lives) {
     for (int step = 0; step < self->plan->steps.count; step++) {
         const wf_launch *launch = &self->plan->steps.items[step]->launch;
+        int wave = self->plan->steps.items[step]->wave;
         for (int i = 0; i < launch->buffer_count; i++) {
             int id = launch->buffers[i];
             if (self->buffer_of[id] == NONE && !lives[id].node)
-                lives[id] = (lifetime){graph->nodes.items[id], step};
-            lives[id].last = step;
+                lives[id] = (lifetime){graph->nodes.items[id], wave};
+            lives[id].last = wave;
         }
     }
 }

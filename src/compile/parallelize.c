@@ -63,8 +63,7 @@ static void parallelize_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *
     if (node->op == WF_MATMUL && !wf_suits_matvec(node)) {
         wf_product product = wf_product_of(node);
         results[0] = sum_in_parts(rewriter->graph, node, wf_choose_parts(target, &product));
-    } else if (node->op == WF_CONV || node->op == WF_CONV_TRANSPOSED ||
-               node->op == WF_CONV_WEIGHTS) {
+    } else if (wf_is_conv(node)) {
         results[0] = sum_in_parts(rewriter->graph, node, wf_conv_parts(target, node));
     } else if (node->op == WF_REDUCE) {
         results[0] = reduce_in_rounds(target, node->inputs[0], (wf_combiner)node->attributes.mode);

@@ -27,6 +27,9 @@ wf_pass wf_resolve_views;
 /* Moves known factors and terms that follow a convolution into its frozen weights and one bias. */
 wf_pass wf_fold_scales;
 
+/* Gives large convolutions on tensor cores, and the ops between them, their channels last. */
+wf_pass wf_put_channels_last;
+
 /* Turns some convolutions into faster equals, and orders weights as their kernels read them. */
 wf_pass wf_choose_conv_forms;
 
@@ -45,7 +48,7 @@ wf_pass wf_absorb_norms;
 /* Copies a variable whose old value is read after it is overwritten. */
 wf_pass wf_protect_old_values;
 
-/* Chooses what is stored as f16, under mixed precision. */
+/* Chooses what is stored in 16 bits, under mixed precision. */
 wf_pass wf_narrow;
 
 typedef WF_LIST(wf_group *) wf_groups;
@@ -59,6 +62,10 @@ weft_status wf_schedule(const weft_graph *graph, wf_arena *arena, wf_groups *gro
 
 /* Joins neighbouring kernels that update variables of one size. */
 weft_status wf_merge_siblings(const wf_target *target, wf_arena *arena, wf_groups *groups);
+
+/* Gathers kernels that have nothing to do with each other into waves, which need no barrier inside.
+ * So small kernels hide behind large ones, and one starts as the last workgroups of another end. */
+weft_status wf_gather_waves(const weft_graph *graph, wf_arena *arena, wf_groups *groups);
 
 /* Writes the plan's steps. Their buffers are still the ids of nodes. */
 weft_status wf_emit_steps(const wf_groups *groups, const wf_target *target, bool fixed_sizes,

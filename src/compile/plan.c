@@ -8,6 +8,7 @@ typedef enum occasion {
     ALWAYS,
     IF_FUSING,
     IF_FUSING_ON_A_GPU, /* a CPU gains nothing by fewer launches, and compiles large ones slowly */
+    IF_FUSING_ON_TENSOR_CORES,
     IF_MIXED
 } occasion;
 
@@ -21,6 +22,7 @@ static const struct {
     {wf_fold},
     {wf_resolve_views},
     {wf_fold_scales, IF_FUSING},
+    {wf_put_channels_last, IF_FUSING_ON_TENSOR_CORES},
     {wf_choose_conv_forms, IF_FUSING},
     {wf_fold, IF_FUSING},
     {wf_resolve_views},
@@ -39,8 +41,10 @@ static bool is_due(occasion when, const wf_target *target, weft_compile_options 
         return !options.no_fusion;
     case IF_FUSING_ON_A_GPU:
         return !options.no_fusion && target->device_class != WF_CLASS_CPU;
+    case IF_FUSING_ON_TENSOR_CORES:
+        return !options.no_fusion && wf_uses_tensor_cores(target);
     case IF_MIXED:
-        return options.precision == WEFT_PRECISION_MIXED;
+        return options.precision != WEFT_PRECISION_F32;
     default:
         return true;
     }
@@ -55,6 +59,8 @@ static weft_status plan_kernels(const weft_graph *graph, const wf_target *target
         status = wf_schedule(graph, &scratch, &groups);
     if (status == WEFT_OK && is_due(IF_FUSING_ON_A_GPU, target, options))
         status = wf_merge_siblings(target, &scratch, &groups);
+    if (status == WEFT_OK && is_due(IF_FUSING_ON_A_GPU, target, options) && target->is_vulkan)
+        status = wf_gather_waves(graph, &scratch, &groups);
     if (status == WEFT_OK)
         status = wf_emit_steps(&groups, target, options.fixed_sizes, plan);
     if (status == WEFT_OK)
@@ -71,7 +77,7 @@ weft_status wf_plan_create(const weft_graph *graph, const wf_target *device,
         return wf_fail(
             WEFT_ERROR_UNSUPPORTED,
             "the precision int8 is only for a decoder's generation and evaluation; use mixed");
-    if (options.precision != WEFT_PRECISION_F32 && options.precision != WEFT_PRECISION_MIXED)
+    if ((unsigned)options.precision > WEFT_PRECISION_MIXED_F16)
         return wf_fail(WEFT_ERROR_ARGUMENT, "%d is not a weft_precision", (int)options.precision);
     wf_target target = *device;
     target.precision = options.precision;

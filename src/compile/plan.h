@@ -37,6 +37,7 @@ typedef struct wf_rivals {
 } wf_rivals;
 
 typedef struct wf_step {
+    int wave; /* steps of one wave may run at once, so they share no buffer by turns */
     weft_plan_step info;
     wf_launch launch;
     int64_t binding_bytes[WF_MAX_BINDINGS];

@@ -1,12 +1,13 @@
-/* Mixed precision: which intermediates are stored as f16. Kernels still compute in f32.
+/* Mixed precision: which intermediates are stored in 16 bits, as halves. Kernels still compute in
+ * f32.
  *
- * The result of a product is f16, and so is what follows from it by tame ops. Anything that takes
- * in a whole f32 tensor, as a residual stream does, is f32 again, and gets an f16 copy for the
- * products that read it. That copy fuses into the kernel that makes the tensor. What only leaves
- * the program, as a weight's gradient does, stays f32. */
+ * The result of a product is halves, and so is what follows from it by tame ops. Anything that
+ * takes in a whole f32 tensor, as a residual stream does, is f32 again, and gets a copy in halves
+ * for the products that read it. That copy fuses into the kernel that makes the tensor. What only
+ * leaves the program, as a weight's gradient does, stays f32. */
 #include "compile/passes.h"
+#include "graph/window.h"
 #include "kernels/attention/flash.h"
-#include "kernels/cooperative.h"
 #include "kernels/matmul/matvec.h"
 
 enum {
@@ -15,10 +16,10 @@ enum {
 };
 
 typedef struct marks {
-    bool half;   /* its own storage is f16 */
+    bool half;   /* its own storage is halves */
     bool exact;  /* it must stay f32 */
     bool onward; /* it leads to some anchor */
-    bool copied; /* a product wants it as f16 */
+    bool copied; /* a product wants it as halves */
     weft_tensor copy;
 } marks;
 
@@ -64,6 +65,8 @@ static bool is_half(const narrower *self, const wf_node *node) {
 static int64_t reuse_of(const wf_node *node, int input) {
     if (node->op == WF_MATMUL && !wf_suits_matvec(node))
         return node->shape.dims[input == 0 ? 2 : 1];
+    if (wf_has_channels_last(node))
+        return LEAST_REUSE;
     bool is_matrix = input <= WF_VALUE || input == WF_UPSTREAM;
     return is_flash(node) && is_matrix ? weft_dim(node->inputs[input == WF_QUERY], -2) : 0;
 }
@@ -112,11 +115,12 @@ static void narrow_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *resul
     for (int i = 0; i < node->result_count && results[0]->op != WF_FAILED; i++) {
         marks *marked = &self->nodes[original->id + i];
         if (marked->half)
-            results[i]->encoding = WF_HALF;
+            results[i]->encoding = wf_half_of(self->target);
         if (marked->copied)
             marked->copy =
-                wf_add(rewriter->graph,
-                       &(wf_node){.op = WF_COPY, .inputs = {results[i]}, .encoding = WF_HALF});
+                wf_add(rewriter->graph, &(wf_node){.op = WF_COPY,
+                                                   .inputs = {results[i]},
+                                                   .encoding = wf_half_of(self->target)});
     }
 }
 

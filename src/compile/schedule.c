@@ -1,5 +1,4 @@
-/* Fusion may have drawn an anchor down to a user traced much later, as a weight's gradient is to
- * its accumulation. Left there, it would keep its inputs alive all that while. */
+/* The order of the kernels: first for little memory, and then for few barriers. */
 #include <stdlib.h>
 
 #include "compile/passes.h"
@@ -21,9 +20,15 @@ static int compare_turns(const void *left, const void *right) {
     return a->time != b->time ? a->time - b->time : a->place - b->place;
 }
 
-/* The time of the anchor, or else as soon after as what the group waits for allows. */
-static int time_of(const wf_group *group, const times *known) {
-    int64_t time = (group->anchor ? group->anchor : group->members.items[0].node)->id;
+enum {
+    MOST_WAVES_BACK = 4,
+    /* A kernel joins an earlier wave only if one of the two has at most this much memory. */
+    MOST_OVERLAPPED_BYTES = 64 * 1024 * 1024
+};
+
+/* The latest time of what the group waits for. */
+static int awaited_time(const wf_group *group, const times *known) {
+    int64_t time = 0;
     for (int m = 0; m < group->members.count; m++) {
         const wf_node *node = group->members.items[m].node;
         for (int i = 0; i < node->input_count; i++)
@@ -46,17 +51,64 @@ static void record(const wf_group *group, int time, times *known) {
     }
 }
 
+static void take_turns(turn *turns, wf_groups *groups) {
+    qsort(turns, (size_t)groups->count, sizeof *turns, compare_turns);
+    for (int i = 0; i < groups->count; i++)
+        groups->items[i] = turns[i].group;
+}
+
+/* Fusion may have drawn an anchor down to a user traced much later, as a weight's gradient is to
+ * its accumulation. Left there, it would keep its inputs alive all that while. */
 weft_status wf_schedule(const weft_graph *graph, wf_arena *arena, wf_groups *groups) {
     times *known = WF_NEW(arena, times, graph->nodes.count);
     turn *turns = WF_NEW(arena, turn, groups->count);
     if (!known || !turns)
         return wf_fail_memory();
     for (int i = 0; i < groups->count; i++) {
-        turns[i] = (turn){time_of(groups->items[i], known), i, groups->items[i]};
-        record(groups->items[i], turns[i].time, known);
+        wf_group *group = groups->items[i];
+        int traced = (group->anchor ? group->anchor : group->members.items[0].node)->id;
+        turns[i] = (turn){(int)wf_max(traced, awaited_time(group, known)), i, group};
+        record(group, turns[i].time, known);
     }
-    qsort(turns, (size_t)groups->count, sizeof *turns, compare_turns);
-    for (int i = 0; i < groups->count; i++)
-        groups->items[i] = turns[i].group;
+    take_turns(turns, groups);
+    return WEFT_OK;
+}
+
+/* Of intermediates: those that the group writes, or with `reads` those that it reads too. */
+static int64_t scratch_bytes(const wf_group *group, bool reads) {
+    int64_t bytes = 0;
+    for (int m = 0; m < group->members.count; m++) {
+        const wf_node *node = group->members.items[m].node;
+        if (group->members.items[m].stored && !wf_overwrites(node))
+            bytes += wf_stored_bytes_of(node);
+        for (int i = 0; reads && i < node->input_count; i++) {
+            const wf_node *source = wf_storage_of(node->inputs[i]);
+            if (wf_class_of(source) >= WF_CLASS_ELEMENTWISE && !wf_find_member(group, source))
+                bytes += wf_stored_bytes_of(source);
+        }
+    }
+    return bytes;
+}
+
+weft_status wf_gather_waves(const weft_graph *graph, wf_arena *arena, wf_groups *groups) {
+    times *known = WF_NEW(arena, times, graph->nodes.count);
+    turn *turns = WF_NEW(arena, turn, groups->count);
+    int64_t *wave_bytes = WF_NEW(arena, int64_t, groups->count + 2);
+    if (!known || !turns || !wave_bytes)
+        return wf_fail_memory();
+    for (int i = 0, last = 0; i < groups->count; i++) {
+        wf_group *group = groups->items[i];
+        int earliest = (int)wf_max(awaited_time(group, known), last - MOST_WAVES_BACK) + 1;
+        bool is_small = scratch_bytes(group, false) <= MOST_OVERLAPPED_BYTES;
+        int wave = last + 1;
+        while (wave > earliest && (is_small || wave_bytes[wave - 1] <= MOST_OVERLAPPED_BYTES))
+            wave--;
+        last = (int)wf_max(last, wave);
+        wave_bytes[wave] += scratch_bytes(group, true);
+        group->wave = wave;
+        turns[i] = (turn){wave, i, group};
+        record(group, wave, known);
+    }
+    take_turns(turns, groups);
     return WEFT_OK;
 }

@@ -26,8 +26,8 @@ void wf_target_use_tensor_cores(wf_target *target, const weft_device_info *info)
     wf_matrix_shape shape = {info->matrix_rows ? (int)info->matrix_rows : k,
                              info->matrix_columns ? (int)info->matrix_columns : k, k};
     if (info->features & WEFT_FEATURE_MATRIX_UNITS && is_matrix_side(shape.m) &&
-        is_matrix_side(shape.n) && is_matrix_side(shape.k) && (int)info->subgroup_size >= shape.n &&
-        info->subgroup_size <= WF_WIDEST_SUBGROUP) {
+        is_matrix_side(shape.n) && is_matrix_side(shape.k) && shape.n <= shape.k &&
+        (int)info->subgroup_size >= shape.n && info->subgroup_size <= WF_WIDEST_SUBGROUP) {
         target->subgroup_size = (int)info->subgroup_size;
         target->matrix = shape;
     }
@@ -38,6 +38,7 @@ wf_target wf_target_of(const weft_device_info *info) {
         info = &default_limits;
     wf_target target = {
         .features = info->features,
+        .is_vulkan = info->backend_id == WEFT_BACKEND_VULKAN,
         .max_binding_bytes = wf_min(
             limit_or_default(info->max_binding_bytes, default_limits.max_binding_bytes, INT32_MAX),
             limit_or_default(info->max_buffer_bytes, default_limits.max_buffer_bytes, INT32_MAX)),

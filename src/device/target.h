@@ -30,6 +30,7 @@ typedef struct wf_target {
     int max_workgroup_bytes;
     int subgroup_size; /* 0 without tensor cores */
     wf_matrix_shape matrix;
+    bool is_vulkan; /* so it takes Weft's extensions of WGSL, and overflows f16 to infinity */
     weft_precision precision;            /* of the plan in hand */
     const wf_tile_choices *tile_choices; /* NULL with no device */
 } wf_target;
@@ -39,6 +40,17 @@ wf_target wf_target_of(const weft_device_info *info);
 
 /* Has the compiler use the tensor cores that `info` lists, if it has kernels for their shape. */
 void wf_target_use_tensor_cores(wf_target *target, const weft_device_info *info);
+
+/* Whether a plan's products go through tensor cores. */
+static inline bool wf_uses_tensor_cores(const wf_target *target) {
+    return target->precision != WEFT_PRECISION_F32 && target->matrix.k > 0;
+}
+
+/* Whether its 16 bits are bf16 and not f16. */
+static inline bool wf_uses_bf16(const wf_target *target) {
+    return target->precision == WEFT_PRECISION_MIXED && target->matrix.k > 0 &&
+           target->features & WEFT_FEATURE_BF16;
+}
 
 /* Leaves a description with WebGPU's default limits and no features. */
 void wf_keep_to_baseline(weft_device_info *info);

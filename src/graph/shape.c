@@ -29,7 +29,8 @@ size_t weft_dtype_size(weft_dtype dtype) {
 }
 
 int64_t wf_encoded_bytes(weft_dtype dtype, wf_encoding encoding, int64_t count) {
-    static const int64_t in_a_word[] = {[WF_PLAIN] = 1, [WF_HALF] = 2, [WF_BYTE] = 4};
+    static const int64_t in_a_word[] = {
+        [WF_PLAIN] = 1, [WF_HALF] = 2, [WF_BFLOAT] = 2, [WF_BYTE] = 4};
     return wf_ceil_div(count, in_a_word[encoding]) * wf_dtype_device_size(dtype);
 }
 

@@ -16,6 +16,7 @@ enum {
 typedef enum wf_encoding {
     WF_PLAIN,
     WF_HALF,
+    WF_BFLOAT,
     WF_BYTE /* -1 to 1, in steps of 1 / 127 */
 } wf_encoding;
 

@@ -76,6 +76,11 @@ bool wf_infer_window(wf_node *node) {
     if (node->op == WF_CONV_WEIGHTS)
         shape = WEFT_SHAPE(first[1], weft_dim(node->inputs[1], 1) / window->groups,
                            wf_volume(window->kernel));
+    if (wf_has_channels_last(node)) {
+        const int64_t *second = node->inputs[1]->shape.dims;
+        shape = node->op == WF_CONV_WEIGHTS ? WEFT_SHAPE(first[2], shape.dims[2], second[2])
+                                            : WEFT_SHAPE(first[0], shape.dims[2], second[0]);
+    }
     shape.dims[0] *= node->attributes.parts;
     node->dtype = WEFT_F32;
     node->shape = shape;

@@ -1,53 +1,60 @@
 /* What the kernels for tensor cores share.
  *
- * Subgroup matrices are opaque, so all that goes in or out of them passes through workgroup memory.
- * A kernel has one array of it, `shared_memory`, of vec4u that hold eight f16 or four f32. */
+ * Operands reach cooperative matrices through workgroup memory, and results leave through it. A
+ * kernel has one array of it, `shared_memory`, of vec4u that hold eight halves or four f32. */
 #ifndef WF_KERNELS_COOPERATIVE_H
 #define WF_KERNELS_COOPERATIVE_H
 
 #include "kernels/encoding.h"
 
 enum {
-    WF_SHARED_ITEM_BYTES = 16 /* the bytes of a vec4u */
+    WF_SHARED_ITEM_BYTES = 16 /* of a vec4u */
 };
 
-/* Rows of f16 on their way from a buffer, through registers, to workgroup memory. Both sizes are
- * powers of two. */
+/* Rows of halves on their way from a buffer, through registers, to workgroup memory. Both sizes are
+ * multiples of 8. */
 typedef struct wf_stage {
     const char *name;
     int rows, length;
     int threads;
+    int pitch; /* in vec4u; 0 for the least */
 } wf_stage;
 
-/* In vec4u. An odd pitch spreads the rows of a matrix over all banks. */
+/* An odd pitch spreads the rows of a matrix over all banks. */
 static inline int wf_stage_pitch(const wf_stage *stage) {
-    return stage->length / WF_HALVES | 1;
+    return stage->pitch ? stage->pitch : stage->length / WF_HALVES | 1;
 }
 
 static inline int wf_stage_size(const wf_stage *stage) {
     return stage->rows * wf_stage_pitch(stage);
 }
 
-/* Whether a plan's products go through tensor cores. */
-static inline bool wf_uses_tensor_cores(const wf_target *target) {
-    return target->precision != WEFT_PRECISION_F32 && target->matrix.k > 0;
-}
-
-/* Declares workgroup memory of `size` vec4u, and the types Left, Right and Sum. It must come before
- * wf_begin_main, which then defines `subgroup` too. */
+/* Declares `size` vec4u of workgroup memory, and the types Left, Right and Sum. It must come before
+ * wf_begin_main. */
 void wf_declare_matrices(wf_kernel *kernel, int size);
 
 /* Emits the thread's place in the stage, and its registers. */
 void wf_begin_stage(wf_kernel *kernel, const wf_stage *stage);
 
-/* Fills the registers. `load` is a template for eight f16, from $row and $column of the stage. */
+/* Fills the registers. `load` is a template for eight halves, from $row and $column of the stage.
+ */
 void wf_fetch_stage(wf_kernel *kernel, const wf_stage *stage, const char *load);
 
 /* Moves the registers to workgroup memory, from `start` on. */
-void wf_fill_stage(wf_kernel *kernel, const wf_stage *stage, const char *start);
+void wf_fill_stage(wf_kernel *kernel, const wf_stage *stage, int start);
 
 /* An expression for a Left or a Right from workgroup memory. */
 const char *wf_load_matrix(wf_kernel *kernel, const char *type, bool row_major, const char *start,
                            int pitch);
+
+/* Opens a loop that the driver must not unroll. It would move the loads that run a step ahead back
+ * to where they are needed. */
+void wf_begin_rolled_loop(wf_kernel *kernel, const char *head);
+
+/* A strip is a row of Sums that is `columns` wide, named <name>_0, <name>_<n> and so on. Each
+ * subgroup sends its own through workgroup memory, of which it takes wf_strip_size vec4u and which
+ * nothing else may use any more. `store` is a template for a vec4f $value at $row and $column. */
+int wf_strip_size(const wf_matrix_shape *matrix, int columns);
+void wf_emit_strip(wf_kernel *kernel, const char *name, int columns, const char *store);
 
 #endif

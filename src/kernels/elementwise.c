@@ -10,6 +10,7 @@ static const struct {
     const char *any;
     const char *floats; /* where f32 differs */
     bool by_lane;       /* its function takes scalars */
+    const char *quick;  /* beside tensor cores, which round far more than this does */
 } expressions[WF_OP_COUNT] = {
     [WF_OUTPUT] = {"$0"},
     [WF_ASSIGN] = {"$1"},
@@ -32,8 +33,9 @@ static const struct {
     [WF_TANH] = {"tanh_of$width($0)"},
     [WF_SIGMOID] = {"sigmoid$width($0)"},
     [WF_RELU] = {"max($0, $T())", "select(max($0, $T()), $0, is_nan$width($0))"},
-    [WF_GELU] = {"$0 * normal_cdf$width($0)"},
-    [WF_GELU_SLOPE] = {"normal_cdf$width($0) + 0.39894228 * $0 * exp(-0.5 * $0 * $0)"},
+    [WF_GELU] = {"$0 * normal_cdf$width($0)", .quick = "quick_gelu$width($0)"},
+    [WF_GELU_SLOPE] = {"normal_cdf$width($0) + 0.39894228 * $0 * exp(-0.5 * $0 * $0)",
+                       .quick = "quick_slope$width($0)"},
     [WF_GELU_TANH] = {"$0 * gelu_gate$width($0)"},
     [WF_GELU_TANH_SLOPE] = {"gelu_tanh_slope$width($0)"},
     [WF_HARD_SWISH] = {"$0 * saturate($0 * (1 / 6.) + 0.5)"},
@@ -86,6 +88,8 @@ const char *wf_elementwise(wf_kernel *kernel, wf_op op, weft_dtype dtype, int wi
     wf_define(kernel, "U", "%s", wf_unsigned_type(width));
     const char *template =
         dtype == WEFT_F32 && expressions[op].floats ? expressions[op].floats : expressions[op].any;
+    if (expressions[op].quick && wf_uses_tensor_cores(kernel->target))
+        template = expressions[op].quick;
     wf_declare_callees(kernel, template);
     return wf_expand(kernel, template);
 }

@@ -5,8 +5,13 @@
 #include "kernels/kernel.h"
 
 enum {
-    WF_HALVES = 8 /* the f16 in a vec4u */
+    WF_HALVES = 8 /* in a vec4u */
 };
+
+/* The 16 bits in which a plan in mixed precision stores its halves. */
+static inline wf_encoding wf_half_of(const wf_target *target) {
+    return wf_uses_bf16(target) ? WF_BFLOAT : WF_HALF;
+}
 
 /* A buffer, as a kernel is to see it. */
 typedef struct wf_elements {
@@ -25,7 +30,7 @@ void wf_store(wf_kernel *kernel, wf_elements array, const char *index, const cha
 /* `value` as it would come back from memory. */
 const char *wf_rounded(wf_kernel *kernel, wf_encoding encoding, int width, const char *value);
 
-/* Declares `fn halves(low: vec4f, high: vec4f) -> vec4u`, for a device with WEFT_FEATURE_F16. */
+/* Declares `fn halves(low: vec4f, high: vec4f) -> vec4u`, for a plan on tensor cores. */
 void wf_declare_halves(wf_kernel *kernel);
 
 #endif

@@ -20,6 +20,7 @@ typedef struct wf_member {
 typedef struct wf_group {
     const wf_node *anchor;      /* NULL if all is elementwise */
     WF_LIST(wf_member) members; /* the anchor too; the last to be computed comes first */
+    int wave;                   /* from 1 on, if kernels that may run at once were gathered */
 } wf_group;
 
 /* NULL if the node is not in the group. */

@@ -87,11 +87,15 @@ void wf_declare_once(wf_kernel *kernel, const char *template) {
 }
 
 static const char *add_size(wf_kernel *kernel, wf_size size) {
-    bool known = false;
+    const wf_size *known = NULL;
     for (int i = 0; i < kernel->sizes.count && !known; i++)
-        known = strcmp(kernel->sizes.items[i].name, size.name) == 0;
+        if (strcmp(kernel->sizes.items[i].name, size.name) == 0)
+            known = &kernel->sizes.items[i];
     if (!known)
         (void)WF_PUSH(&kernel->arena, &kernel->sizes, size);
+    else if (known->bits != size.bits || known->high_bits != size.high_bits ||
+             known->is_float != size.is_float)
+        kernel->clash = size.name;
     return wf_string(kernel, "%s.%s",
                      size.always_dynamic && kernel->fixed_sizes ? "dynamic" : "sizes", size.name);
 }
@@ -144,9 +148,15 @@ void wf_begin_main(wf_kernel *kernel, int64_t count, int threads) {
     wf_line(kernel, "@compute @workgroup_size(%d)", threads);
     wf_line(kernel,
             "fn main(@builtin(workgroup_id) cell: vec3u, @builtin(num_workgroups) grid: vec3u,");
-    wf_line(kernel, "        @builtin(local_invocation_index) thread: u32%s%s) {",
-            kernel->uses_subgroups ? ", @builtin(subgroup_size) subgroup_size: u32" : "",
-            kernel->uses_matrices ? ", @builtin(subgroup_id) subgroup: u32" : "");
+    if (kernel->extensions & WF_ENABLE_SUBGROUPS) {
+        /* No standard ties the subgroups to local_invocation_index. */
+        wf_emit(kernel,
+                "@builtin(subgroup_id) subgroup: u32, @builtin(subgroup_size) subgroup_size: u32,\n"
+                "@builtin(subgroup_invocation_id) subgroup_lane: u32) {\n"
+                "let thread = subgroup * subgroup_size + subgroup_lane;\n");
+    } else {
+        wf_line(kernel, "        @builtin(local_invocation_index) thread: u32) {");
+    }
     wf_line(kernel, "let group = cell.y * grid.x + cell.x;");
     wf_line(kernel, "if group >= %s { return; }", wf_size_groups(kernel, count));
 }
@@ -196,12 +206,16 @@ static void write_constants(wf_kernel *kernel, wf_text *text) {
 }
 
 static void write_source(wf_kernel *kernel, bool has_uniforms, wf_text *text) {
-    if (kernel->uses_f16)
-        wf_text_line(text, "enable f16;");
-    if (kernel->uses_subgroups || kernel->uses_matrices)
-        wf_text_line(text, "enable subgroups;");
-    if (kernel->uses_matrices)
-        wf_text_line(text, "enable chromium_experimental_subgroup_matrix;");
+    static const char *const extensions[] = {"f16",
+                                             "subgroups",
+                                             "chromium_experimental_subgroup_matrix",
+                                             "weft_bf16",
+                                             "weft_matrix_elements",
+                                             "weft_matrix_math",
+                                             "weft_loop_hints"};
+    for (size_t i = 0; i < WF_COUNT(extensions); i++)
+        if (kernel->extensions >> i & 1)
+            wf_text_line(text, "enable %s;", extensions[i]);
     if (kernel->fixed_sizes)
         write_constants(kernel, text);
     const char *uniform_type = kernel->fixed_sizes ? "Dynamic" : "Sizes";
@@ -251,6 +265,9 @@ static int64_t write_uniforms(const wf_kernel *kernel, uint32_t *uniforms) {
 
 static weft_status assemble(wf_kernel *kernel, const char *name, wf_arena *arena,
                             wf_launch *launch) {
+    if (kernel->clash && !kernel->arena.failed)
+        return wf_fail(WEFT_ERROR_SHADER, "%s: its size \"%s\" was given two values", name,
+                       kernel->clash);
     WF_TRY(wf_check_storage_count(kernel->target, name, kernel->bindings.count));
     uint32_t *uniforms = WF_NEW(arena, uint32_t, 2 * kernel->sizes.count + UNIFORM_GRANULE);
     if (!uniforms)

@@ -15,6 +15,17 @@ enum {
     WF_THREADS = 256 /* the most that every device allows in a workgroup */
 };
 
+/* What a kernel may enable. docs/wgsl.md describes those that are Weft's own. */
+typedef enum wf_extension {
+    WF_ENABLE_F16 = 1 << 0,
+    WF_ENABLE_SUBGROUPS = 1 << 1,
+    WF_ENABLE_MATRICES = 1 << 2,
+    WF_ENABLE_BF16 = 1 << 3,
+    WF_ENABLE_MATRIX_ELEMENTS = 1 << 4,
+    WF_ENABLE_MATRIX_MATH = 1 << 5,
+    WF_ENABLE_LOOP_HINTS = 1 << 6
+} wf_extension;
+
 typedef struct wf_binding {
     int buffer; /* the caller's own number for it */
     int width;  /* the values in one element of the array */
@@ -53,7 +64,8 @@ typedef struct wf_kernel {
     WF_LIST(wf_definition) definitions;
     WF_LIST(const char *) functions; /* which come before `code` */
     int operand_count;
-    bool uses_subgroups, uses_f16, uses_matrices;
+    unsigned extensions; /* wf_extension bits */
+    const char *clash;   /* the name of a size that was given two values */
     uint32_t workgroups[3];
     double operations;
 } wf_kernel;
@@ -108,7 +120,8 @@ const char *wf_unsigned_type(int width);
 const char *wf_size_groups(wf_kernel *kernel, int64_t count);
 
 /* Opens main() for `count` workgroups of `threads`, any number of them. It defines `group` and
- * `thread`, and `subgroup_size` if the kernel uses subgroups. */
+ * `thread`. With subgroups it also defines `subgroup`, `subgroup_lane` and `subgroup_size`, and
+ * `thread` counts through each subgroup in turn. */
 void wf_begin_main(wf_kernel *kernel, int64_t count, int threads);
 
 /* WF_VECTOR if that divides `size`, or else 1. */

@@ -227,7 +227,7 @@ const char *wf_read(wf_kernel *kernel, const wf_operand *operand, const wf_posit
 
 const char *wf_read_halves(wf_kernel *kernel, const wf_operand *operand,
                            const wf_position *position) {
-    if (operand->encoding != WF_HALF ||
+    if (operand->encoding != wf_half_of(kernel->target) ||
         position->shape.dims[position->lane_axis] % WF_HALVES != 0 ||
         classify(operand, position) != LANES_ALIGNED)
         return NULL;

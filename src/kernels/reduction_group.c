@@ -115,7 +115,8 @@ static void emit_tree(wf_kernel *kernel, wf_reduction_group reducers, wf_reducti
 void wf_declare_reducers(wf_kernel *kernel, wf_reduction_group reducers, wf_reduction reduction) {
     if (reducers.lanes == 1)
         return;
-    kernel->uses_subgroups = kernel->uses_subgroups || shuffles(kernel, reducers);
+    if (shuffles(kernel, reducers))
+        kernel->extensions |= WF_ENABLE_SUBGROUPS;
     wf_define(kernel, "lanes", "%d", reducers.lanes);
     wf_define(kernel, "spacing", "%d", reducers.spacing);
     wf_define(kernel, "shares", "%s_shares", combiner_names[reduction.combiner]);

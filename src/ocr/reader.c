@@ -44,6 +44,9 @@ static weft_status set_up(weft_ocr *ocr, weft_device *device, const weft_ocr_opt
         return wf_fail(WEFT_ERROR_ARGUMENT,
                        "weft_ocr_create: the device or the recognizer is NULL");
     weft_ocr_options chosen = options ? *options : (weft_ocr_options){0};
+    /* The networks' values fit f16, and a close call between two letters needs its bits. */
+    if (chosen.compile.precision == WEFT_PRECISION_MIXED)
+        chosen.compile.precision = WEFT_PRECISION_MIXED_F16;
     return wf_networks_open(&ocr->networks, device, &ocr->models, &chosen.compile);
 }
 

@@ -28,6 +28,7 @@ static const struct {
 } encodings[] = {
     [WF_PLAIN] = {32, {0xbf800000, 0, 0x3f800000}},
     [WF_HALF] = {16, {0xbc00, 0, 0x3c00}},
+    [WF_BFLOAT] = {16, {0xbf80, 0, 0x3f80}},
     [WF_BYTE] = {8, {0x81, 0, 0x7f}},
 };
 

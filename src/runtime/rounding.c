@@ -90,11 +90,11 @@ static weft_status create_copier(wf_rounder *self) {
 
 weft_status wf_rounder_compile(wf_rounder *rounder, const weft_graph *graph, bool fixed_sizes,
                                weft_program **program) {
-    weft_compile_options options = {fixed_sizes, .precision = rounder->precision};
+    weft_compile_options options = {fixed_sizes};
     if (rounder->precision == WEFT_PRECISION_F32 || weft_graph_status(graph) != WEFT_OK)
         return weft_program_create(graph, &options, program);
-    if (rounder->precision == WEFT_PRECISION_INT8)
-        options.precision = WEFT_PRECISION_MIXED;
+    /* With no gradients to vanish, the three more bits of f16 are worth more than bf16's range. */
+    options.precision = WEFT_PRECISION_MIXED_F16;
     int known = rounder->weights.count;
     weft_graph *rounded = wf_rewrite(graph, round_node, rounder, NULL);
     weft_status status = weft_graph_status(rounded);

@@ -129,14 +129,16 @@ static void descend(const update *self, const wf_trained *trained, weft_tensor g
     assign(self, parameter, weft_sub(parameter, change));
 }
 
-void wf_trace_update(weft_graph *graph, const weft_train_options *options, wf_trained *trained,
-                     int count) {
+void wf_trace_update(weft_graph *graph, const weft_train_options *options, bool scales_loss,
+                     wf_trained *trained, int count) {
     qsort(trained, (size_t)count, sizeof *trained, compare_sizes);
     const int64_t number_count = sizeof(wf_update_numbers) / sizeof(float);
     update self = {graph, options,
                    weft_input(graph, WF_UPDATE_NUMBERS, WEFT_F32, WEFT_SHAPE(number_count))};
     weft_tensor norm = weft_output(joint_norm(&self, trained, count), WF_GRADIENT_NORM);
-    if (options->compile.precision != WEFT_PRECISION_F32) {
+    if (options->compile.precision != WEFT_PRECISION_F32)
+        wf_declare_loss_scaling(graph);
+    if (scales_loss) {
         self.finite = weft_is_finite(norm);
         weft_output(wf_loss_scale(graph), WF_LOSS_SCALE);
         wf_adjust_loss_scale(self.finite);

@@ -35,7 +35,7 @@ wf_update_numbers wf_update_numbers_at(const weft_train_options *options, int64_
 weft_tensor wf_gradient_variable(weft_graph *graph, const weft_variable *parameter);
 
 /* It puts `trained` in order of size. */
-void wf_trace_update(weft_graph *graph, const weft_train_options *options, wf_trained *trained,
-                     int count);
+void wf_trace_update(weft_graph *graph, const weft_train_options *options, bool scales_loss,
+                     wf_trained *trained, int count);
 
 #endif

@@ -18,10 +18,19 @@ weft_tensor wf_loss_scale(weft_graph *graph) {
     return declare(graph, WF_LOSS_SCALE, FIRST_SCALE);
 }
 
+static weft_tensor finite_updates(weft_graph *graph) {
+    return declare(graph, "optimizer.finite_updates", 0);
+}
+
+void wf_declare_loss_scaling(weft_graph *graph) {
+    wf_loss_scale(graph);
+    finite_updates(graph);
+}
+
 void wf_adjust_loss_scale(weft_tensor finite) {
     weft_graph *graph = finite->graph;
     weft_tensor scale = wf_loss_scale(graph);
-    weft_tensor streak = declare(graph, "optimizer.finite_updates", 0);
+    weft_tensor streak = finite_updates(graph);
     weft_tensor longer = weft_add_scalar(streak, 1);
     weft_tensor goes_on = wf_below(longer, UPDATES_BEFORE_DOUBLING);
     weft_tensor doubled = weft_minimum(weft_mul_scalar(scale, 2), weft_scalar(graph, MOST_SCALE));

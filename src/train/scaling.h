@@ -13,6 +13,10 @@
 /* The scalar that the loss is multiplied by, and its gradients divided by. */
 weft_tensor wf_loss_scale(weft_graph *graph);
 
+/* Gives the model the scale's variables. With bf16 nothing uses them, but they travel in the
+ * checkpoint, so that a run in mixed precision resumes on any device. */
+void wf_declare_loss_scaling(weft_graph *graph);
+
 /* Sets the next scale, given whether this update's gradients are finite. */
 void wf_adjust_loss_scale(weft_tensor finite);
 

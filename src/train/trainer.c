@@ -51,7 +51,11 @@ static weft_status rule_for(const weft_train_options *options, const weft_variab
 }
 
 static bool scales_loss(const weft_trainer *trainer) {
-    return trainer->options.compile.precision != WEFT_PRECISION_F32;
+    const weft_device *device = trainer->model->device;
+    wf_target target =
+        trainer->planned_bytes || !device ? wf_target_of(trainer->target) : device->target;
+    target.precision = trainer->options.compile.precision;
+    return target.precision != WEFT_PRECISION_F32 && !wf_uses_bf16(&target);
 }
 
 static weft_status trace_gradients(weft_trainer *trainer, weft_tensor loss) {
@@ -117,7 +121,8 @@ static weft_status create_update_phase(weft_trainer *trainer) {
     weft_graph *graph = weft_graph_create(trainer->model);
     if (!graph)
         return wf_fail_memory();
-    wf_trace_update(graph, &trainer->options, trainer->trained.items, trainer->trained.count);
+    wf_trace_update(graph, &trainer->options, scales_loss(trainer), trainer->trained.items,
+                    trainer->trained.count);
     weft_output(wf_gradient_variable(graph, &loss_variable), LOSS_SUM);
     /* These kernels wait for memory alone, so with dynamic shapes a few pipelines serve them all.
      */

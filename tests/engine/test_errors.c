@@ -1,6 +1,7 @@
 /* Mistakes while tracing. None of this needs a device. */
 #include <stdio.h>
 
+#include "kernels/kernel.h"
 #include "support/mistakes.h"
 
 static void the_first_mistake_sticks_with_its_place(void **state) {
@@ -121,6 +122,19 @@ static void gradients_say_what_they_cannot_do(void **state) {
     end_fixture(&test);
 }
 
+static void a_kernel_refuses_two_values_for_one_size(void **state) {
+    (void)state;
+    const wf_target target = wf_target_of(NULL);
+    wf_kernel kernel = {.target = &target};
+    wf_size_u32(&kernel, "rows", 3);
+    wf_size_u32(&kernel, "rows", 4);
+    wf_arena arena = {0};
+    wf_launch launch;
+    assert_fails(wf_kernel_finish(&kernel, "twice", &arena, &launch), WEFT_ERROR_SHADER,
+                 "\"rows\"");
+    wf_arena_free(&arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_first_mistake_sticks_with_its_place),
@@ -131,6 +145,7 @@ int main(void) {
         cmocka_unit_test(tensors_of_two_graphs_do_not_mix),
         cmocka_unit_test(a_graph_that_was_never_made_passes_through),
         cmocka_unit_test(gradients_say_what_they_cannot_do),
+        cmocka_unit_test(a_kernel_refuses_two_values_for_one_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

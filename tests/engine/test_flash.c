@@ -78,12 +78,46 @@ static void a_few_queries_agree_with_products(void **state) {
         expect_ways_agree(device, trace, &few[i], fast, as_products(device), "softmaxes", 1e-5);
 }
 
-/* An f16 has 11 bits, and each result passes through a few. */
-static void tensor_cores_agree_with_products(void **state) {
-    weft_device *device = *state;
+/* An f16 has 11 bits and a bf16 has 8, and each result passes through a few. */
+#define F16_TOLERANCE 5e-3
+#define BF16_TOLERANCE (8 * F16_TOLERANCE)
+
+static way on_tensor_cores(weft_device *device, uint32_t without) {
     use_tensor_cores(device);
-    compare(device, (way){device->target, {.precision = WEFT_PRECISION_MIXED}}, "staged_term",
-            5e-3);
+    way fast = {device->target, {.precision = WEFT_PRECISION_MIXED_F16}};
+    fast.target.features &= ~without;
+    return fast;
+}
+
+static void opaque_matrices_agree_with_products(void **state) {
+    compare(*state, on_tensor_cores(*state, WEFT_FEATURE_MATRIX_ELEMENTS), "staged_term",
+            F16_TOLERANCE);
+}
+
+static void scores_in_registers_agree_with_products(void **state) {
+    weft_device *device = *state;
+    way fast = on_tensor_cores(device, 0);
+    compare(device, fast, "load_places", F16_TOLERANCE);
+    /* Whole steps, which need no clamps; then heads that are no power of two, and the widest. */
+    const example more[] = {{64, 64, 16, 16, {.causal = true}},
+                            {256, 256, 64, 64, {.causal = true}},
+                            {100, 100, 96, 80, {.causal = true}},
+                            {90, 120, 256, 256, {.causal = true}}};
+    for (size_t i = 0; i < (device->info.kind == WEFT_DEVICE_CPU ? 1 : WF_COUNT(more)); i++)
+        expect_ways_agree(device, trace, &more[i], fast, as_products(device), "load_places",
+                          F16_TOLERANCE);
+    fast.options.precision = WEFT_PRECISION_MIXED;
+    if (device->info.features & WEFT_FEATURE_BF16)
+        compare(device, fast, "bf16", BF16_TOLERANCE);
+}
+
+/* As on devices that have only the standard's cooperative matrices. */
+static void scores_through_scratch_agree_with_products(void **state) {
+    weft_device *device = *state;
+    compare(device, on_tensor_cores(device, WEFT_FEATURE_MATRIX_MATH), "to_left", F16_TOLERANCE);
+    if (use_oblong_matrices(device))
+        compare(device, (way){device->target, {.precision = WEFT_PRECISION_MIXED_F16}}, "to_left",
+                F16_TOLERANCE);
 }
 
 static uint64_t memory_at(int64_t length) {
@@ -111,7 +145,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lanes_agree_with_products),
         cmocka_unit_test(a_few_queries_agree_with_products),
-        cmocka_unit_test(tensor_cores_agree_with_products),
+        cmocka_unit_test(opaque_matrices_agree_with_products),
+        cmocka_unit_test(scores_in_registers_agree_with_products),
+        cmocka_unit_test(scores_through_scratch_agree_with_products),
         cmocka_unit_test(memory_is_linear_in_the_length),
     };
     return cmocka_run_group_tests(tests, set_up_device, tear_down_device);

@@ -71,7 +71,7 @@ static void check(wf_product product, const wf_tile *tile, bool transposed) {
     }
 }
 
-static void try_tiles(weft_device *device, const wf_tile *tiles, int count) {
+static void try_tiles(weft_device *device) {
     wf_random random = {1};
     for (size_t i = 0; i < WF_COUNT(a); i++) {
         a[i] = (float)wf_random_below(&random, 9) - 4;
@@ -85,14 +85,9 @@ static void try_tiles(weft_device *device, const wf_tile *tiles, int count) {
 
     /* Between them each operand lies both ways, as vectors and as scalars. */
     const wf_product products[] = {{BATCHES, 136, 132, 68, PARTS}, {BATCHES, 131, 135, 37, 1}};
-    for (const wf_tile *tile = tiles; tile < tiles + count; tile++) {
-        if (wf_tile_bytes(tile) > device->target.max_workgroup_bytes) {
-            print_message("skipped %d x %d x %d: too little workgroup memory\n", tile->m, tile->n,
-                          tile->k);
-            continue;
-        }
+    const wf_tile *tile;
+    for (int first = 0; (tile = wf_candidate_tile(&device->target, first)); first++) {
         /* Lavapipe takes seconds to compile a large tile, so there each gets one turn. */
-        int first = (int)(tile - tiles);
         int turns = device->info.kind == WEFT_DEVICE_CPU ? 1 : 4;
         for (int turn = first; turn < first + turns; turn++) {
             const wf_product *product = &products[turn / 2 % 2];
@@ -105,20 +100,25 @@ static void try_tiles(weft_device *device, const wf_tile *tiles, int count) {
         weft_buffer_destroy(ranges[i].buffer);
 }
 
+/* A discrete GPU's tiles include the portable ones. */
 static void every_tile_multiplies(void **state) {
-    for (int device_class = 0; device_class <= WF_CLASS_CPU; device_class++) {
-        int count;
-        const wf_tile *tiles = wf_tiles((wf_device_class)device_class, &count);
-        try_tiles(*state, tiles, count);
-    }
+    weft_device *device = *state;
+    device->target.device_class = WF_CLASS_DISCRETE;
+    try_tiles(device);
+    device->target.device_class = WF_CLASS_CPU;
+    try_tiles(device);
 }
 
 static void tensor_cores_multiply_with_every_tile(void **state) {
     weft_device *device = *state;
     use_tensor_cores(device);
-    int count;
-    const wf_tile *tiles = wf_cooperative_tiles(device->target.matrix.k, &count);
-    try_tiles(device, tiles, count);
+    device->target.precision = WEFT_PRECISION_MIXED;
+    try_tiles(device);
+    device->target.precision = WEFT_PRECISION_MIXED_F16;
+    if (device->info.features & WEFT_FEATURE_BF16)
+        try_tiles(device);
+    if (use_oblong_matrices(device))
+        try_tiles(device);
 }
 
 int main(void) {

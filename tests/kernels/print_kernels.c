@@ -7,7 +7,9 @@
 #include "ops/cases.h"
 
 enum {
-    GPU_FEATURES = WEFT_FEATURE_SUBGROUPS | WEFT_FEATURE_F16
+    GPU_FEATURES = WEFT_FEATURE_SUBGROUPS | WEFT_FEATURE_F16,
+    VULKAN_TENSOR_CORES = WEFT_FEATURE_MATRIX_UNITS | WEFT_FEATURE_BF16 |
+                          WEFT_FEATURE_MATRIX_ELEMENTS | WEFT_FEATURE_MATRIX_MATH
 };
 
 static const weft_device_info targets[] = {
@@ -16,6 +18,9 @@ static const weft_device_info targets[] = {
     {"discrete", .kind = WEFT_DEVICE_DISCRETE, .features = GPU_FEATURES | WEFT_FEATURE_MATRIX_UNITS,
      .max_storage_buffers = 16, .max_workgroup_bytes = 48 * WF_KIB, .subgroup_size = 32,
      .matrix_size = 16},
+    {"vulkan", .kind = WEFT_DEVICE_DISCRETE, .features = GPU_FEATURES | VULKAN_TENSOR_CORES,
+     .max_storage_buffers = 31, .max_workgroup_bytes = 48 * WF_KIB, .subgroup_size = 32,
+     .matrix_size = 16, .backend_id = WEFT_BACKEND_VULKAN},
 };
 
 static const weft_compile_options variants[] = {

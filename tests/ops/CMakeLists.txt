@@ -11,7 +11,11 @@ set_property(TEST ops ops_pytorch APPEND PROPERTY ENVIRONMENT_MODIFICATION
 set_property(TEST ops APPEND PROPERTY FIXTURES_SETUP op_records)
 set_property(TEST ops_pytorch APPEND PROPERTY FIXTURES_REQUIRED op_records)
 
-weft_on_device(ops)
+add_test(NAME ops_mixed COMMAND test_ops mixed)
+weft_on_device(ops ops_mixed)
+weft_validated(ops ops_mixed)
+add_test(NAME ops_mixed_webgpu COMMAND test_ops mixed)
+weft_on_device(ops_mixed_webgpu ENVIRONMENT WEFT_BACKEND=webgpu)
 
 # On lavapipe these two are what runs the kernels that are meant for GPUs.
 add_test(NAME ops_baseline COMMAND test_ops fixed)

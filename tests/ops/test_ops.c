@@ -1,6 +1,7 @@
 /* Runs the table of op cases. The argument "fixed" writes sizes into the kernels, and "split" makes
- * the largest binding so small that most tensors are cut into pieces. If
- * $WEFT_TEST_RECORDS names a file, each case's inputs and results go there for test_pytorch.py. */
+ * the largest binding so small that most tensors are cut into pieces. "mixed" and "mixed-f16" are
+ * those precisions, on cooperative matrices even where a CPU imitates them. If $WEFT_TEST_RECORDS
+ * names a file, each case's inputs and results go there for test_pytorch.py. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,10 +24,13 @@ enum {
 /* Errors are measured against the size of the whole result, as rounding in a sum is. */
 #define VALUE_TOLERANCE 4e-6
 #define GRADIENT_TOLERANCE 1e-5
+#define F16_TOLERANCE (4 * 0x1p-10)
+#define BF16_TOLERANCE (4 * 0x1p-7)
 #define DIFFERENCE_STEP 1e-6
 
 static weft_device *device;
 static weft_compile_options options;
+static double value_tolerance = VALUE_TOLERANCE, gradient_tolerance = GRADIENT_TOLERANCE;
 static FILE *records;
 static wf_target variant_target;
 
@@ -90,7 +94,7 @@ static void check_values(array found, array expected, weft_dtype dtype) {
     double typical = typical_size(expected);
     for (int64_t i = 0; i < found.count; i++) {
         double allowed =
-            dtype == WEFT_F32 ? VALUE_TOLERANCE * (fabs(expected.data[i]) + typical) : 0;
+            dtype == WEFT_F32 ? value_tolerance * (fabs(expected.data[i]) + typical) : 0;
         if (!(fabs(found.data[i] - expected.data[i]) <= allowed))
             fail_with("element %lld is %.9g, not %.9g", (long long)i, found.data[i],
                       expected.data[i]);
@@ -126,7 +130,7 @@ static void check_gradient(const op_case *self, const array *inputs, int index, 
         double expected = finite_difference(self, inputs, index, direction, weights);
         double found = dot(gradient, direction);
         double scale = fabs(expected) + typical_size(gradient) * sqrt(dot(direction, direction));
-        if (!(fabs(found - expected) <= GRADIENT_TOLERANCE * scale + rounding))
+        if (!(fabs(found - expected) <= gradient_tolerance * scale + rounding))
             fail_with("the gradient of input %d gives the slope %.9g, not %.9g", index, found,
                       expected);
     }
@@ -204,6 +208,16 @@ static op_case completed(const op_case *part, const op_case *row) {
     return result;
 }
 
+static void choose_mixed(weft_precision precision) {
+    options.precision = precision;
+    if (device->info.features & WEFT_FEATURE_MATRIX_UNITS)
+        wf_target_use_tensor_cores(&device->target, &device->info);
+    bool is_bf16 = precision == WEFT_PRECISION_MIXED && device->info.features & WEFT_FEATURE_BF16;
+    value_tolerance = gradient_tolerance = is_bf16 ? BF16_TOLERANCE : F16_TOLERANCE;
+    print_message("in %s, with matrices of %d by %d by %d\n", is_bf16 ? "bf16" : "f16",
+                  device->target.matrix.m, device->target.matrix.n, device->target.matrix.k);
+}
+
 int main(int argc, char **argv) {
     static struct CMUnitTest tests[MOST_CASES];
     static op_case cases[MOST_CASES];
@@ -223,6 +237,10 @@ int main(int argc, char **argv) {
     options.fixed_sizes = strcmp(variant, "fixed") == 0;
     if (strcmp(variant, "split") == 0)
         device->target.max_binding_bytes = SPLIT_BYTES;
+    if (strcmp(variant, "mixed") == 0)
+        choose_mixed(WEFT_PRECISION_MIXED);
+    if (strcmp(variant, "mixed-f16") == 0)
+        choose_mixed(WEFT_PRECISION_MIXED_F16);
     variant_target = device->target;
     records = open_records();
     int failures = _cmocka_run_group_tests("ops", tests, count, NULL, NULL);

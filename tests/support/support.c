@@ -51,6 +51,13 @@ void use_tensor_cores(weft_device *device) {
     wf_target_use_tensor_cores(&device->target, &device->info);
 }
 
+bool use_oblong_matrices(weft_device *device) {
+    bool has_them = strstr(device->info.name, "NVIDIA") && device->target.matrix.n == 16;
+    if (has_them)
+        device->target.matrix.n = 8;
+    return has_them;
+}
+
 weft_device *open_device(weft_device_options options) {
     options.user = getenv("WEFT_TEST_KERNELS");
     options.on_kernel = options.user ? save_kernel : NULL;

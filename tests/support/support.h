@@ -27,6 +27,9 @@ weft_device *open_device(weft_device_options options);
  */
 void use_tensor_cores(weft_device *device);
 
+/* Has them work on matrices of 16 by 8 by 16, if the device is NVIDIA's and so takes those. */
+bool use_oblong_matrices(weft_device *device);
+
 /* Group set-up and tear-down that keep such a device in the state. */
 int set_up_device(void **state);
 int tear_down_device(void **state);

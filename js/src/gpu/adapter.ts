@@ -75,8 +75,15 @@ function matrixSize(info: AdapterDetails): number {
   return info.subgroupMinSize === info.subgroupMaxSize ? Math.max(0, ...sides) : 0;
 }
 
+/** Weft's kernels with subgroups need `subgroup_id`, which came to browsers after them. */
+function hasSubgroupIds(): boolean {
+  const { navigator } = globalThis as { navigator?: { gpu?: GPU } };
+  return navigator?.gpu?.wgslLanguageFeatures.has("subgroup_id") ?? true;
+}
+
 export function describe(source: GPUAdapter | GPUDevice, info: AdapterDetails): DeviceInfo {
-  const has = (name: string): boolean => source.features.has(name);
+  const has = (name: string): boolean =>
+    source.features.has(name) && (name !== "subgroups" || hasSubgroupIds());
   const side = [MATRIX_FEATURE, "subgroups", "shader-f16"].every(has) ? matrixSize(info) : 0;
   const features = FEATURES.filter(([, name]) => (name === MATRIX_FEATURE ? side > 0 : has(name)));
   const { limits } = source;

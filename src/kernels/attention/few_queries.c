@@ -71,7 +71,7 @@ void wf_emit_flash_query(wf_kernel *kernel, const wf_flash *flash) {
             reduction_groups);
     wf_line(kernel, "var<workgroup> sums: array<vec4f, %d>;\n", WF_THREADS);
     wf_define_flash_extremes(kernel);
-    wf_begin_flash(kernel, flash, 1, WF_THREADS);
+    wf_begin_flash(kernel, flash, 1, 1, WF_THREADS);
     wf_define(kernel, "reduction_groups", "%d", reduction_groups);
     wf_define(kernel, "across", "%d", lanes);
     wf_emit(kernel, "let reducers = thread / $across;\n"

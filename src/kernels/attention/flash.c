@@ -1,10 +1,7 @@
 /* How the kernels of flash attention reach their operands, and which rows a workgroup takes. */
 #include "kernels/attention/flash.h"
 
-#include <math.h>
-
 enum {
-    WIDEST = 128,
     PLAIN_BINDINGS = 8 /* of the largest kernel, without a mask or dropout */
 };
 
@@ -15,23 +12,29 @@ static bool is_given(const wf_node *attention, int input) {
 bool wf_suits_flash(const wf_target *target, const wf_node *attention) {
     const weft_tensor *in = attention->inputs;
     int bindings = PLAIN_BINDINGS + is_given(attention, WF_DROPOUT) + is_given(attention, WF_MASK);
-    if (bindings > target->max_storage_buffers || weft_dim(in[WF_QUERY], -1) > WIDEST ||
-        weft_dim(in[WF_VALUE], -1) > WIDEST || wf_bytes_of(attention) > target->max_binding_bytes)
+    if (bindings > target->max_storage_buffers ||
+        wf_bytes_of(attention) > target->max_binding_bytes)
         return false;
     for (int i = 0; i < attention->input_count; i++)
         if (wf_bytes_of(in[i]) > target->max_binding_bytes)
             return false;
     const int widths[] = {(int)weft_dim(in[WF_QUERY], -1), (int)weft_dim(in[WF_VALUE], -1)};
-    if (weft_dim(in[WF_QUERY], -2) < WF_FEWEST_QUERIES)
+    bool has_many = weft_dim(in[WF_QUERY], -2) >= WF_FEWEST_QUERIES;
+    if (has_many && wf_flash_fits_registers(target, widths, attention->attributes.value))
+        return true;
+    if (widths[0] > WF_WIDEST_HEAD || widths[1] > WF_WIDEST_HEAD)
+        return false;
+    if (!has_many)
         return attention->op == WF_ATTENTION &&
                wf_flash_fits_query(target, widths, weft_dim(in[WF_KEY], -2));
-    return wf_flash_fits_cooperative(target, widths) || wf_flash_fits_lanes(target, widths);
+    return wf_flash_fits_opaque(target, widths) || wf_flash_fits_lanes(target, widths);
 }
 
 static wf_flash flash_of(const wf_node *node) {
     const int of_queries[] = {WF_QUERY, WF_UPSTREAM};
     const int of_keys[] = {WF_KEY, WF_VALUE};
-    wf_flash flash = {node, node->op != WF_FLASH, node->op == WF_FLASH_KEYS};
+    wf_flash flash = {node, node->op != WF_FLASH, node->op == WF_FLASH_KEYS,
+                      is_given(node, WF_MASK), is_given(node, WF_DROPOUT)};
     for (int i = 0; i < 2; i++) {
         flash.widths[i] = (int)weft_dim(node->inputs[of_keys[i]], -1);
         flash.own_inputs[i] = flash.owns_keys ? of_keys[i] : of_queries[i];
@@ -64,11 +67,12 @@ static void emit_pairs(wf_kernel *kernel, const wf_flash *flash) {
     const char *pair = flash->owns_keys ? "key: u32, query: u32" : "query: u32, key: u32";
     const char *visible =
         node->attributes.mode ? "key + sizes.queries <= query + sizes.keys" : "true";
-    if (is_given(node, WF_MASK))
+    wf_line(kernel, "fn precedes(%s) -> bool { return %s; }", pair, visible);
+    if (flash->has_mask)
         visible = wf_string(kernel, "(%s) & %s", visible, read_pair(kernel, node, WF_MASK));
     wf_line(kernel, "fn visible(batch: u32, %s) -> bool { return %s; }", pair, visible);
     wf_line(kernel, "fn factor(batch: u32, %s) -> f32 { return %s; }\n", pair,
-            is_given(node, WF_DROPOUT) ? read_pair(kernel, node, WF_DROPOUT) : "1");
+            flash->has_dropout ? read_pair(kernel, node, WF_DROPOUT) : "1");
 }
 
 static void emit_loads(wf_kernel *kernel, const wf_group *group, const wf_flash *flash) {
@@ -109,34 +113,6 @@ static void emit_stores(wf_kernel *kernel, const wf_group *group, const wf_flash
     wf_line(kernel, "}\n");
 }
 
-void wf_define_flash_extremes(wf_kernel *kernel) {
-    wf_define(kernel, "LOWEST", "-0x1.fffffep127f");
-    wf_define(kernel, "HIDDEN", "-%s", wf_size_f32(kernel, "infinity", INFINITY));
-}
-
-/* Under a causal mask the blocks differ in length, and the longest start first. */
-void wf_begin_flash(wf_kernel *kernel, const wf_flash *flash, int rows, int threads) {
-    const wf_node *node = flash->node;
-    int64_t blocks = wf_ceil_div(node->shape.dims[1], rows);
-    wf_begin_main(kernel, node->shape.dims[0] * blocks, threads);
-    wf_define(kernel, "rows", "%d", rows);
-    wf_line(kernel, "let batch = group %% %s;",
-            wf_size_u32(kernel, "batches", node->shape.dims[0]));
-    if (flash->owns_keys)
-        wf_emit(kernel, "let first = group / sizes.batches * $rows;\n");
-    else
-        wf_emit(kernel, "let first = (sizes.groups - 1 - group) / sizes.batches * $rows;\n");
-    bool causal = node->attributes.mode;
-    wf_line(kernel, "let begin = %s;",
-            causal && flash->owns_keys ? "max(first + sizes.queries, sizes.keys) - sizes.keys"
-                                       : "0u");
-    if (causal && !flash->owns_keys)
-        wf_emit(kernel, "let last = min(first + $rows, sizes.queries) + sizes.keys;\n"
-                        "let end = max(last, sizes.queries) - sizes.queries;\n");
-    else
-        wf_line(kernel, "let end = sizes.others;");
-}
-
 void wf_generate_flash(wf_kernel *kernel, const wf_group *group) {
     const wf_flash flash = flash_of(group->anchor);
     const wf_node *node = flash.node;
@@ -157,8 +133,10 @@ void wf_generate_flash(wf_kernel *kernel, const wf_group *group) {
     emit_stores(kernel, group, &flash);
     if (queries < WF_FEWEST_QUERIES)
         wf_emit_flash_query(kernel, &flash);
-    else if (wf_flash_fits_cooperative(kernel->target, flash.widths))
-        wf_emit_flash_cooperative(kernel, &flash);
+    else if (wf_flash_fits_registers(kernel->target, flash.widths, node->attributes.value))
+        wf_emit_flash_registers(kernel, &flash);
+    else if (wf_flash_fits_opaque(kernel->target, flash.widths))
+        wf_emit_flash_opaque(kernel, &flash);
     else
         wf_emit_flash_lanes(kernel, &flash);
 }

@@ -17,12 +17,14 @@
 #include "kernels/fused.h"
 
 enum {
-    WF_FEWEST_QUERIES = 16 /* that are worth sharing a workgroup */
+    WF_FEWEST_QUERIES = 16, /* that are worth sharing a workgroup */
+    WF_WIDEST_HEAD = 128    /* but in registers.c */
 };
 
 typedef struct wf_flash {
     const wf_node *node;
     bool backward, owns_keys;
+    bool has_mask, has_dropout;
     int widths[2];
     bool sums[2];
     int own_inputs[2], other_inputs[2]; /* of the node */
@@ -36,15 +38,18 @@ wf_generator wf_generate_flash;
 /* The ways of doing the arithmetic. Each writes main(), and calls these:
  *
  *   fn own0(batch, row, column) -> vec4f, and own1, other0 and other1
- *   fn visible(batch, own, other) -> bool, and factor(batch, own, other) -> f32 of the dropout
- *   fn log_sum(batch, query) -> f32 and mean(batch, query) -> f32, going backward
- *   fn store0(batch, row, column, value: vec4f), store1, and store_log_sum(batch, row, value: f32)
+ *   fn precedes(own, other) -> bool, which is true unless a causal mask hides the pair
+ *   fn visible(batch, own, other) -> bool, with any mask, and factor(batch, own, other) -> f32 of
+ * the dropout fn log_sum(batch, query) -> f32 and mean(batch, query) -> f32, going backward fn
+ * store0(batch, row, column, value: vec4f), store1, and store_log_sum(batch, row, value: f32)
  */
 bool wf_flash_fits_lanes(const wf_target *target, const int widths[2]);
-bool wf_flash_fits_cooperative(const wf_target *target, const int widths[2]);
+bool wf_flash_fits_registers(const wf_target *target, const int widths[2], double scale);
+bool wf_flash_fits_opaque(const wf_target *target, const int widths[2]);
 bool wf_flash_fits_query(const wf_target *target, const int widths[2], int64_t keys);
 void wf_emit_flash_lanes(wf_kernel *kernel, const wf_flash *flash);
-void wf_emit_flash_cooperative(wf_kernel *kernel, const wf_flash *flash);
+void wf_emit_flash_registers(wf_kernel *kernel, const wf_flash *flash);
+void wf_emit_flash_opaque(wf_kernel *kernel, const wf_flash *flash);
 void wf_emit_flash_query(wf_kernel *kernel, const wf_flash *flash);
 
 /* Defines $LOWEST, the peak of no scores, and $HIDDEN, a masked score, which is below every finite
@@ -52,7 +57,11 @@ void wf_emit_flash_query(wf_kernel *kernel, const wf_flash *flash);
 void wf_define_flash_extremes(wf_kernel *kernel);
 
 /* Opens main(). It defines `batch`, `first` of the own rows, and `begin` and `end` of the others;
- * sizes.own and sizes.others count all of them. */
-void wf_begin_flash(wf_kernel *kernel, const wf_flash *flash, int rows, int threads);
+ * sizes.own and sizes.others count all of them. `shares` workgroups in a row get the same rows. */
+void wf_begin_flash(wf_kernel *kernel, const wf_flash *flash, int rows, int shares, int threads);
+
+/* Emits own0_halves, own1_halves, other0_halves and other1_halves, which give eight columns as a
+ * vec4u. Rows past the end repeat the last, but those of the others only if they are clamped. */
+void wf_emit_flash_halves(wf_kernel *kernel, const wf_flash *flash, bool clamps_others);
 
 #endif

@@ -187,7 +187,7 @@ static void emit_results(const layout *self) {
 
 void wf_emit_flash_lanes(wf_kernel *kernel, const wf_flash *flash) {
     const layout self = choose_layout(kernel, flash);
-    kernel->uses_subgroups = true;
+    kernel->extensions |= WF_ENABLE_SUBGROUPS;
     wf_declare_once(kernel, "fn add_dot(sum: f32, a: vec4f, b: vec4f) -> f32 {\n"
                             "    return fma(a.w, b.w, fma(a.z, b.z, fma(a.y, b.y, "
                             "fma(a.x, b.x, sum))));\n"
@@ -199,7 +199,7 @@ void wf_emit_flash_lanes(wf_kernel *kernel, const wf_flash *flash) {
         wf_line(kernel, "var<workgroup> staged_terms: array<vec2f, %d>;", self.others);
     wf_emit(kernel, "\n");
     wf_define_flash_extremes(kernel);
-    wf_begin_flash(kernel, flash, THREADS / self.lanes * self.rows, THREADS);
+    wf_begin_flash(kernel, flash, THREADS / self.lanes * self.rows, 1, THREADS);
     wf_define(kernel, "others", "%d", self.others);
     emit_own_rows(&self);
     wf_emit(kernel, "for (var start = begin; start < end; start += $others) {\n");

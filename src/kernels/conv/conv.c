@@ -4,11 +4,8 @@
  *   conv              output channels   images and outputs      input channels and taps
  *   conv_weights      output channels   input channels, taps    images and outputs
  *   conv_transposed   input channels    images and inputs       taps and output channels
- *
- * Under a stride, an input meets only some of the taps. Inputs that meet the same ones are a phase,
- * and a transposed convolution is one product for each phase, with just those taps in its k. */
-#include <inttypes.h>
-
+ */
+#include "kernels/conv/phases.h"
 #include "kernels/conv/window.h"
 #include "kernels/matmul/matmul.h"
 
@@ -32,54 +29,6 @@ typedef struct loader {
     int width;
     const char *statements;
 } loader;
-
-typedef struct phases {
-    int64_t common[WF_WINDOW_RANK]; /* the greatest divisor of stride and dilation */
-    int64_t period[WF_WINDOW_RANK]; /* between the taps of one phase */
-    int64_t taps[WF_WINDOW_RANK];   /* of the phase that has the most */
-    int64_t extent[WF_WINDOW_RANK]; /* of the inputs of the phase that has the most */
-} phases;
-
-static const char phase_source[] =
-    "struct Phase {\n"
-    "    first_tap: $V,\n"
-    "    taps: $V,\n"
-    "    first_input: $V,\n"
-    "    first_output: $V, // that those two meet at\n"
-    "}\n"
-    "\n"
-    "fn phase_of(batch: u32) -> Phase {\n"
-    "    let number = place_in($stride, batch % sizes.phases);\n"
-    "    let tap = number / $common;\n"
-    "    let miss = number % $common;\n"
-    "    let taps = ($kernel + $period - 1 - tap) / $period;\n"
-    "    let reach = tap * $dilation + miss;\n"
-    "    let input = (reach + $stride - $padding % $stride) % $stride;\n"
-    "    let output = (input + $padding) / $stride - reach / $stride;\n"
-    "    return Phase(tap, select($V(), taps, miss == $V()), input, output);\n"
-    "}\n"
-    "\n"
-    "fn k_of(batch: u32) -> u32 {\n"
-    "    let taps = phase_of(batch).taps;\n"
-    "    return select(index_in(taps, taps - 1) + 1, 0, any(taps == $V())) * sizes.depth;\n"
-    "}\n";
-
-static phases phases_of(const wf_window *window) {
-    phases result;
-    for (int axis = 0; axis < WF_WINDOW_RANK; axis++) {
-        int64_t common = window->stride[axis];
-        for (int64_t rest = window->dilation[axis]; rest != 0;) {
-            int64_t next = common % rest;
-            common = rest;
-            rest = next;
-        }
-        result.common[axis] = common;
-        result.period[axis] = window->stride[axis] / common;
-        result.taps[axis] = wf_ceil_div(window->kernel[axis], result.period[axis]);
-        result.extent[axis] = wf_ceil_div(window->input[axis], window->stride[axis]);
-    }
-    return result;
-}
 
 /* The shape of the weights, which an op reads or gives. */
 static weft_shape weights_of(const wf_node *node) {
@@ -112,7 +61,7 @@ static wf_product product_of(const wf_node *node) {
     product.n = node->op == WF_CONV ? places : patch;
     product.k = node->op == WF_CONV ? patch : places;
     if (node->op == WF_CONV_TRANSPOSED) {
-        phases cut = phases_of(window);
+        wf_phases cut = wf_phases_of(window);
         product.batches *= wf_volume(window->stride);
         product.m = weights.dims[1];
         product.n = images * wf_volume(cut.extent);
@@ -122,6 +71,8 @@ static wf_product product_of(const wf_node *node) {
 }
 
 int64_t wf_conv_parts(const wf_target *target, const wf_node *node) {
+    if (wf_has_channels_last(node))
+        return wf_channels_last_parts(target, node);
     if (wf_choose_block(target, node).channels)
         return 1;
     if (is_direct(node))
@@ -172,16 +123,6 @@ static const char *then_gather(wf_kernel *kernel, const char *before, int width,
                      lanes);
 }
 
-/* Each load divides by these, which is far cheaper with literals. A model has few kinds. */
-static void define_taps(const conv *self) {
-    const int64_t *taps = self->window->kernel;
-    const char *depth =
-        wf_has_depth(self->window) ? wf_string(self->kernel, ", %" PRId64, taps[0]) : "";
-    wf_define(self->kernel, "taps", "%" PRId64, wf_volume(taps));
-    wf_define(self->kernel, "kernel", "%s(%" PRId64 ", %" PRId64 "%s)",
-              wf_expand(self->kernel, "$V"), taps[2], taps[1], depth);
-}
-
 /* load_b for the patches of x, whose vectors run over neighbouring outputs. */
 static void emit_patches(conv *self, const wf_node *x, bool outputs_along_k) {
     wf_kernel *kernel = self->kernel;
@@ -198,7 +139,7 @@ static void emit_patches(conv *self, const wf_node *x, bool outputs_along_k) {
                                (wf_position){x->shape, {"image", "channel", "position"}, width, 2});
     } else {
         wf_emit_image_read(kernel, "source", x, WF_READS_INPUT, "0.0");
-        define_taps(self);
+        wf_define_taps(kernel, self->window);
         statements = wf_string(kernel, "%s%s", statements,
                                "let channel = batch * sizes.depth + $element / $taps;\n"
                                "let tap = place_in($kernel, $element % $taps);\n"
@@ -284,15 +225,9 @@ static void emit_weights(conv *self, const wf_group *group) {
 static void emit_transposed(conv *self, const wf_group *group, const wf_tile *tile) {
     wf_kernel *kernel = self->kernel;
     const wf_node *weight = self->node->inputs[1];
-    phases cut = phases_of(self->window);
+    wf_phases cut = wf_phases_of(self->window);
     int64_t depth = weight->shape.dims[0] / self->window->groups;
-    wf_define_extents(kernel, self->window, "common", cut.common);
-    wf_define_extents(kernel, self->window, "period", cut.period);
-    wf_define_extents(kernel, self->window, "phase_extent", cut.extent);
-    wf_size_u32(kernel, "phases", wf_volume(self->window->stride));
-    wf_size_u32(kernel, "phase_inputs", wf_volume(cut.extent));
-    wf_size_u32(kernel, "depth", depth);
-    wf_declare_once(kernel, phase_source);
+    wf_declare_phases(kernel, self->window, depth);
     self->k_end = "k_of(batch)";
     self->product.narrowing = "end = min(end, k_of(batch));\n";
     self->ragged = depth % tile->k != 0;
@@ -325,6 +260,10 @@ static void emit_transposed(conv *self, const wf_group *group, const wf_tile *ti
 
 void wf_generate_conv(wf_kernel *kernel, const wf_group *group) {
     const wf_node *node = group->anchor;
+    if (wf_has_channels_last(node)) {
+        wf_generate_channels_last(kernel, group);
+        return;
+    }
     wf_block block = wf_choose_block(kernel->target, node);
     if (block.channels && node->attributes.parts == 1) {
         wf_generate_blocked(kernel, group, block);

@@ -1,5 +1,7 @@
 #include "kernels/conv/window.h"
 
+#include <inttypes.h>
+
 static const char flat_source[] = "fn place_in(extent: vec2u, index: u32) -> vec2u {\n"
                                   "    return vec2u(index % extent.x, index / extent.x);\n"
                                   "}\n"
@@ -78,4 +80,12 @@ void wf_emit_image_read(wf_kernel *kernel, const char *name, const wf_node *x, w
                     "if inside { value = $read; }\n"
                     "return value;\n"
                     "}\n\n");
+}
+
+void wf_define_taps(wf_kernel *kernel, const wf_window *window) {
+    const int64_t *taps = window->kernel;
+    const char *depth = wf_has_depth(window) ? wf_string(kernel, ", %" PRId64, taps[0]) : "";
+    wf_define(kernel, "taps", "%" PRId64, wf_volume(taps));
+    wf_define(kernel, "kernel", "%s(%" PRId64 ", %" PRId64 "%s)", wf_expand(kernel, "$V"), taps[2],
+              taps[1], depth);
 }

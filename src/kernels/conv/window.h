@@ -15,6 +15,10 @@
  *   fn along_row(distance: u32) -> $V */
 void wf_declare_window(wf_kernel *kernel, const wf_window *window);
 
+/* Defines $taps and $kernel as literals. Each load of a product divides by them, which is far
+ * cheaper so, and a model has few kinds. */
+void wf_define_taps(wf_kernel *kernel, const wf_window *window);
+
 /* Whether the window has a third axis. */
 bool wf_has_depth(const wf_window *window);
 
@@ -46,6 +50,10 @@ typedef struct wf_block {
 
 wf_block wf_choose_block(const wf_target *target, const wf_node *node);
 void wf_generate_blocked(wf_kernel *kernel, const wf_group *group, wf_block block);
+
+/* The same three on tensor cores, for nodes with their channels last. */
+wf_generator wf_generate_channels_last;
+int64_t wf_channels_last_parts(const wf_target *target, const wf_node *node);
 
 /* Into how many parts to cut the sums of any of the three convolutions. */
 int64_t wf_conv_parts(const wf_target *target, const wf_node *node);

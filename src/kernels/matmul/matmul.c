@@ -4,7 +4,7 @@
  * arrays ten times slower. A thread's rows and columns come in blocks of four, strided across the
  * tile. One k step of an operand is `tile.k` slots for each block, each a vec4. A slot holds the
  * block's four elements at one k, or, for an operand that lies along k, one element at four k. */
-#include "kernels/matmul/matmul.h"
+#include "kernels/matmul/loop.h"
 
 enum {
     WARP = 32,
@@ -34,11 +34,6 @@ typedef struct loop {
 /* Of two, one is computed on while the other is filled. */
 static int stages_of(const wf_tile *tile) {
     return tile->staging == WF_STAGED_TIGHT ? 1 : 2;
-}
-
-int wf_tile_threads(const wf_target *target, const wf_tile *tile) {
-    int blocks = tile->m / tile->thread_m * (tile->n / tile->thread_n);
-    return wf_is_cooperative_tile(tile) ? blocks * target->subgroup_size : blocks;
 }
 
 int wf_tile_bytes(const wf_tile *tile) {
@@ -71,47 +66,6 @@ static void emit_stages(const loop *self) {
                 stages_of(tile));
     }
     wf_emit(self->kernel, "\n");
-}
-
-/* Tensor cores outrun memory unless the tiles that run together share both of their operands. So
- * there a band of a few rows of tiles goes column by column. */
-static const char banded_origin[] =
-    "let in_slot = group % (sizes.tiles_down * sizes.tiles_across);\n"
-    "let band = in_slot / (8 * sizes.tiles_across) * 8;\n"
-    "let in_band = in_slot - band * sizes.tiles_across;\n"
-    "let band_rows = min(sizes.tiles_down - band, 8);\n"
-    "let first_column = in_band / band_rows * $n;\n"
-    "let first_row = (band + in_band % band_rows) * $m;\n";
-
-static const char plain_origin[] =
-    "let first_column = group % sizes.tiles_across * $n;\n"
-    "let first_row = group / sizes.tiles_across % sizes.tiles_down * $m;\n";
-
-void wf_begin_tile(wf_kernel *kernel, const wf_product *product, const wf_tile *tile) {
-    wf_begin_main(kernel, wf_size_matmul(kernel, product, tile),
-                  wf_tile_threads(kernel->target, tile));
-    wf_define(kernel, "m", "%d", tile->m);
-    wf_define(kernel, "n", "%d", tile->n);
-    wf_emit(kernel, wf_is_cooperative_tile(tile) ? banded_origin : plain_origin);
-    wf_line(kernel, "let slot = group / sizes.tiles_across / sizes.tiles_down;");
-    if (product->parts > 1) {
-        wf_emit(kernel, "let batch = slot % sizes.batches;\n"
-                        "var begin = slot / sizes.batches * sizes.share;\n"
-                        "var end = min(begin + sizes.share, sizes.k);\n");
-    } else {
-        wf_emit(kernel, "let batch = slot;\n"
-                        "var begin = 0u;\n"
-                        "var end = sizes.k;\n");
-    }
-    static const char *const skips[] = {
-        [WF_FULL] = "",
-        [WF_LOWER_RESULT] = "if first_column >= first_row + $m { end = 0; }\n",
-        [WF_LOWER_A] = "end = min(end, first_row + $m);\n",
-        [WF_UPPER_A] = "begin = max(begin, first_row);\n",
-    };
-    wf_emit(kernel, skips[product->triangle]);
-    if (product->narrowing)
-        wf_emit(kernel, product->narrowing);
 }
 
 /* In 32 threads, pairs that share a row alternate with pairs that share a column. Then workgroup
@@ -257,21 +211,6 @@ static void emit_loop(const loop *self) {
         emit_fill(self, wf_string(kernel, "k + %d", 2 * tile->k));
     }
     wf_line(kernel, "}");
-}
-
-int64_t wf_size_matmul(wf_kernel *kernel, const wf_product *product, const wf_tile *tile) {
-    int64_t down = wf_ceil_div(product->m, tile->m);
-    int64_t across = wf_ceil_div(product->n, tile->n);
-    wf_size_u32(kernel, "m", product->m);
-    wf_size_u32(kernel, "n", product->n);
-    wf_size_u32(kernel, "k", product->k);
-    wf_size_u32(kernel, "tiles_down", down);
-    wf_size_u32(kernel, "tiles_across", across);
-    if (product->parts > 1) {
-        wf_size_u32(kernel, "batches", product->batches);
-        wf_size_u32(kernel, "share", wf_round_up(wf_ceil_div(product->k, product->parts), tile->k));
-    }
-    return down * across * product->batches * product->parts;
 }
 
 void wf_emit_matmul(wf_kernel *kernel, const wf_product *product, const wf_tile *tile) {

@@ -17,18 +17,18 @@
 
 /* How operands reach the threads. */
 typedef enum wf_staging {
-    WF_DIRECT,          /* each thread loads its own */
-    WF_STAGED,          /* through workgroup memory, fetched at the start of the step before */
-    WF_STAGED_EARLY,    /* the same, but fetched even before the barrier that starts that step */
-    WF_STAGED_TIGHT,    /* as WF_STAGED, with memory for one step and so two barriers in each */
-    WF_COOPERATIVE,     /* as f16, through workgroup memory, to tensor cores */
-    WF_COOPERATIVE_RING /* the same through two stages, with a step of four matrices */
+    WF_DIRECT,            /* each thread loads its own */
+    WF_STAGED,            /* through workgroup memory, fetched at the start of the step before */
+    WF_STAGED_EARLY,      /* the same, but fetched even before the barrier that starts that step */
+    WF_STAGED_TIGHT,      /* as WF_STAGED, with memory for one step and so two barriers in each */
+    WF_COOPERATIVE,       /* as halves, through workgroup memory, to tensor cores */
+    WF_COOPERATIVE_DOUBLE /* the same through two stages, with one barrier in a step */
 } wf_staging;
 
 struct wf_product;
 
-/* All sizes are powers of two and at least 4. A staged tile has a vector of each operand for each
- * thread. */
+/* All sizes are powers of two and at least 4, but on tensor cores m and n may be any multiple
+ * of 16. A staged tile has a vector of each operand for each thread. */
 typedef struct wf_tile {
     int m, n, k;            /* of a workgroup, with k a step */
     int thread_m, thread_n; /* the results of one thread, or on tensor cores of one subgroup */
@@ -54,7 +54,7 @@ typedef struct wf_product {
     /* NULL, or lines that may raise `begin` by whole steps, lower `end` or return, for the tile of
      * $m by $n at first_row and first_column. */
     const char *narrowing;
-    /* Whether there is a halves_a or a halves_b, which is like its load but gives eight f16 in a
+    /* Whether there is a halves_a or a halves_b, which is like its load but gives eight halves in a
      * vec4u. Tensor cores otherwise convert two loads. */
     bool a_has_halves, b_has_halves;
 } wf_product;
@@ -71,14 +71,8 @@ static inline double wf_matmul_operations(const wf_product *product) {
 /* The product of a WF_MATMUL node. */
 wf_product wf_product_of(const wf_node *matmul);
 
-/* The tiles of a class of devices. */
-const wf_tile *wf_tiles(wf_device_class device_class, int *count);
-
-/* The tiles for tensor cores with matrices of this size. */
-const wf_tile *wf_cooperative_tiles(int matrix_size, int *count);
-
 static inline bool wf_is_cooperative_tile(const wf_tile *tile) {
-    return tile->staging == WF_COOPERATIVE || tile->staging == WF_COOPERATIVE_RING;
+    return tile->staging == WF_COOPERATIVE || tile->staging == WF_COOPERATIVE_DOUBLE;
 }
 
 /* The workgroup memory that a tile of f32 needs at the least, and its threads. */
@@ -111,11 +105,5 @@ int64_t wf_size_matmul(wf_kernel *kernel, const wf_product *product, const wf_ti
 
 /* Emits main(). It declares sizes.m, sizes.n and sizes.k. */
 void wf_emit_matmul(wf_kernel *kernel, const wf_product *product, const wf_tile *tile);
-
-/* Between the two loops, matmul.c and cooperative.c. wf_begin_tile opens main(), and defines
- * first_row, first_column, slot, batch, and `begin` and `end` of k. */
-void wf_begin_tile(wf_kernel *kernel, const wf_product *product, const wf_tile *tile);
-void wf_emit_cooperative_loop(wf_kernel *kernel, const wf_product *product, const wf_tile *tile);
-int wf_cooperative_tile_bytes(const wf_tile *tile);
 
 #endif

@@ -1,5 +1,4 @@
 /* Which tile a matmul gets, and into how many parts its k is cut. */
-#include "kernels/cooperative.h"
 #include "kernels/matmul/matmul.h"
 
 enum {
@@ -41,20 +40,44 @@ static const wf_tile cpu_tiles[] = {
     {8, 32, 4, 8, 4, WF_DIRECT, 0.92},
 };
 
-/* For matrices of 16, and of 8. */
-static const wf_tile large_cooperative_tiles[] = {
-    {128, 256, 64, 64, 64, WF_COOPERATIVE_RING, 1.05, is_long_with_rows_of_b},
-    {128, 128, 32, 64, 64, WF_COOPERATIVE, 1.0},
-    {128, 64, 32, 64, 32, WF_COOPERATIVE, 0.73},
-    {64, 128, 32, 32, 64, WF_COOPERATIVE, 0.73},
-    {64, 64, 32, 32, 32, WF_COOPERATIVE, 0.61},
-    {32, 64, 32, 16, 32, WF_COOPERATIVE, 0.3},
+static bool has_rows_of_both(const wf_product *product) {
+    return has_rows_of_b(product) && !product->a_along_k;
+}
+
+/* For matrices of 16 by 16 by 16. On the Vulkan backend a core has room for two workgroups whose
+ * steps are whole lines of the cache. The widths of 192 and 96 fill the last round of cores better.
+ */
+static const wf_tile roomy_cooperative_tiles[] = {
+    {128, 128, 32, 64, 64, WF_COOPERATIVE_DOUBLE, 1.05, has_rows_of_both},
+    {128, 128, 64, 64, 64, WF_COOPERATIVE, 1.0},
+    {128, 192, 64, 64, 48, WF_COOPERATIVE, 0.95},
+    {256, 64, 64, 64, 64, WF_COOPERATIVE, 0.92},
+    {128, 96, 64, 64, 48, WF_COOPERATIVE, 0.88},
+    {128, 128, 32, 64, 64, WF_COOPERATIVE, 0.85},
+    {128, 64, 64, 64, 32, WF_COOPERATIVE, 0.75},
+    {64, 128, 64, 32, 64, WF_COOPERATIVE, 0.75},
+    {64, 64, 64, 32, 32, WF_COOPERATIVE, 0.6},
+    {32, 64, 64, 16, 32, WF_COOPERATIVE, 0.35},
+    {32, 64, 32, 16, 32, WF_COOPERATIVE, 0.28},
 };
 
+static const wf_tile large_cooperative_tiles[] = {
+    {128, 128, 32, 64, 64, WF_COOPERATIVE, 1.0}, {128, 256, 32, 64, 64, WF_COOPERATIVE, 0.99},
+    {128, 64, 32, 64, 32, WF_COOPERATIVE, 0.73}, {64, 128, 32, 32, 64, WF_COOPERATIVE, 0.73},
+    {64, 64, 32, 32, 32, WF_COOPERATIVE, 0.61},  {32, 64, 32, 16, 32, WF_COOPERATIVE, 0.3},
+};
+
+/* For smaller matrices. */
 static const wf_tile small_cooperative_tiles[] = {
     {64, 64, 16, 32, 32, WF_COOPERATIVE, 1.0},
-    {32, 64, 32, 16, 32, WF_COOPERATIVE_RING, 0.7, is_long_with_rows_of_b},
+    {32, 96, 32, 16, 48, WF_COOPERATIVE_DOUBLE, 0.7, has_rows_of_both},
     {32, 32, 16, 16, 16, WF_COOPERATIVE, 0.7},
+};
+
+/* Lavapipe imitates tensor cores for the tests, and takes seconds to compile each product. */
+static const wf_tile imitated_cooperative_tiles[] = {
+    {16, 48, 16, 8, 24, WF_COOPERATIVE_DOUBLE, 1.0, has_rows_of_both},
+    {32, 16, 16, 16, 8, WF_COOPERATIVE, 0.7},
 };
 
 /* Tiles that were never the best on an H100 or on lavapipe, but may be elsewhere. */
@@ -87,13 +110,19 @@ static const device_model models[] = {
     [WF_CLASS_CPU] = {cpu_tiles, WF_COUNT(cpu_tiles), 8, 8, 5e5, 8, 32},
 };
 
-static const device_model large_units = {
+static const device_model roomy_tensor_cores = {
+    roomy_cooperative_tiles, WF_COUNT(roomy_cooperative_tiles), 132, 256, 4e6, 3.5, 160};
+static const device_model large_tensor_cores = {
     large_cooperative_tiles, WF_COUNT(large_cooperative_tiles), 132, 256, 4e6, 3.5, 192};
-static const device_model small_units = {
+static const device_model small_tensor_cores = {
     small_cooperative_tiles, WF_COUNT(small_cooperative_tiles), 32, 256, 5e5, 2, 32};
+static const device_model imitated_tensor_cores = {
+    imitated_cooperative_tiles, WF_COUNT(imitated_cooperative_tiles), 8, 8, 5e5, 8, 32};
 
 enum {
+    IMITATED_SUBGROUP = 8,
     LARGE_MATRIX = 16,
+    LEAST_HEAVY_BLOCK = 64 * 48, /* takes more than half of the registers that a thread can have */
     LEAST_K_IN_A_PART = 64,
     MOST_PARTS = 256,
     /* Lavapipe compiles its large tile in 0.15 s more, which a thousand products of fewer
@@ -101,37 +130,31 @@ enum {
     SMALL_ON_A_CPU = 20 * 1000 * 1000
 };
 
-const wf_tile *wf_tiles(wf_device_class device_class, int *count) {
-    *count = models[device_class].tile_count;
-    return models[device_class].tiles;
-}
-
-static const device_model *units_of(int matrix_size) {
-    return matrix_size == LARGE_MATRIX ? &large_units : &small_units;
-}
-
-const wf_tile *wf_cooperative_tiles(int matrix_size, int *count) {
-    *count = units_of(matrix_size)->tile_count;
-    return units_of(matrix_size)->tiles;
-}
-
 static const device_model *model_of(const wf_target *target) {
-    return wf_uses_tensor_cores(target) ? units_of(target->matrix.k)
-                                        : &models[target->device_class];
+    if (!wf_uses_tensor_cores(target))
+        return &models[target->device_class];
+    if (target->subgroup_size <= IMITATED_SUBGROUP && target->matrix.k < LARGE_MATRIX)
+        return &imitated_tensor_cores;
+    if (target->matrix.m < LARGE_MATRIX || target->matrix.n < LARGE_MATRIX)
+        return &small_tensor_cores;
+    return target->is_vulkan ? &roomy_tensor_cores : &large_tensor_cores;
 }
 
 static double estimate(const wf_target *target, const wf_product *product, const wf_tile *tile) {
     const device_model *model = model_of(target);
     int64_t groups = wf_ceil_div(product->m, tile->m) * wf_ceil_div(product->n, tile->n) *
                      product->batches * product->parts;
-    int64_t rounds = wf_ceil_div(groups, model->cores);
     int threads = wf_tile_threads(target, tile);
+    int64_t rounds = wf_ceil_div(groups, model->cores);
     double k = (double)wf_round_up(wf_ceil_div(product->k, product->parts), tile->k);
     /* Of a triangle, the tiles on the diagonal are still whole. */
     if (product->triangle != WF_FULL && product->m > tile->m)
         k *= 0.5 + 0.5 * tile->m / (double)product->m;
     /* A core with too few threads waits for memory, about half of the time that it lacks. */
     double idle = (double)wf_max(model->busy_threads - rounds * threads, 0) / threads / 2;
+    /* Where a core holds only two workgroups, the last of an odd number runs alone. */
+    if (wf_is_cooperative_tile(tile) && tile->thread_m * tile->thread_n >= LEAST_HEAVY_BLOCK)
+        idle = (double)(-rounds * threads & (model->busy_threads - 1)) / threads * 0.6;
     double time = ((double)rounds + idle) * tile->m * tile->n * (k + model->overhead) / tile->speed;
     if (product->parts > 1)
         time += model->launch + model->element * (double)product->batches * (double)product->m *
@@ -168,11 +191,12 @@ const wf_tile *wf_tile_for(wf_kernel *kernel, const wf_product *product) {
 /* Any GPU may try the tiles of a discrete one. */
 const wf_tile *wf_candidate_tile(const wf_target *target, int index) {
     bool on_cpu = target->device_class == WF_CLASS_CPU;
-    bool on_units = wf_uses_tensor_cores(target);
-    const device_model *model = on_cpu || on_units ? model_of(target) : &models[WF_CLASS_DISCRETE];
+    bool on_tensor_cores = wf_uses_tensor_cores(target);
+    const device_model *model =
+        on_cpu || on_tensor_cores ? model_of(target) : &models[WF_CLASS_DISCRETE];
     const wf_tile *spares = on_cpu ? spare_cpu_tiles : spare_gpu_tiles;
     int spare_count = on_cpu ? WF_COUNT(spare_cpu_tiles) : WF_COUNT(spare_gpu_tiles);
-    for (int i = 0; i < model->tile_count + (on_units ? 0 : spare_count); i++) {
+    for (int i = 0; i < model->tile_count + (on_tensor_cores ? 0 : spare_count); i++) {
         const wf_tile *tile =
             i < model->tile_count ? &model->tiles[i] : &spares[i - model->tile_count];
         if (fits(target, tile, 1) && index-- == 0)
@@ -183,8 +207,9 @@ const wf_tile *wf_candidate_tile(const wf_target *target, int index) {
 
 const char *wf_tile_name(const wf_tile *tile, wf_arena *arena) {
     static const char *const stagings[] = {
-        [WF_DIRECT] = "direct",      [WF_STAGED] = "staged",     [WF_STAGED_EARLY] = "early",
-        [WF_STAGED_TIGHT] = "tight", [WF_COOPERATIVE] = "units", [WF_COOPERATIVE_RING] = "ring"};
+        [WF_DIRECT] = "direct",           [WF_STAGED] = "staged",
+        [WF_STAGED_EARLY] = "early",      [WF_STAGED_TIGHT] = "tight",
+        [WF_COOPERATIVE] = "cooperative", [WF_COOPERATIVE_DOUBLE] = "double"};
     return wf_format(arena, "%dx%dx%d %dx%d %s", tile->m, tile->n, tile->k, tile->thread_m,
                      tile->thread_n, stagings[tile->staging]);
 }

@@ -111,7 +111,7 @@ static const wf_field recipe_fields[] = {
     {RECIPE(adapter.alpha), WF_FIELD_NUMBER, 0, FLT_MAX, .optional = true},
     {RECIPE(adapter.dropout), WF_FIELD_NUMBER, 0, BELOW_ONE, .optional = true},
     {RECIPE(adapter.targets), TEXT_OF(WEFT_LM_LIST_SIZE), .optional = true},
-    {RECIPE(precision), ONE_OF(precisions, WEFT_PRECISION_MIXED), .optional = true},
+    {RECIPE(precision), ONE_OF(precisions, WEFT_PRECISION_MIXED_F16), .optional = true},
     {RECIPE(validation_tokens), WF_FIELD_INTEGER, 0, MOST_COUNT, .optional = true},
 };
 

@@ -1,14 +1,14 @@
-/* Flash attention on tensor cores. Each subgroup holds some own rows, and their sums, as subgroup
- * matrices. The dot products of a step go to workgroup memory, where threads turn them in place
- * into f16 weights and slopes.
+/* Flash attention on tensor cores whose matrices are opaque, as WebGPU's are. Each subgroup holds
+ * some own rows, and their sums, as subgroup matrices. The dot products of a step go to workgroup
+ * memory, where threads turn them in place into f16 weights and slopes.
  *
  * A subgroup matrix cannot be rescaled row by row. So going forward a first loop finds each row's
  * log-sum-exp, and a second is then like those of the backward kernels.
  *
  * Scores and log-sum-exps are in units of ln 2 here, which saves a product for each. Those of f16
  * operands stay far from the ends of f32. */
-#include "kernels/cooperative.h"
 #include "kernels/attention/flash.h"
+#include "kernels/cooperative.h"
 
 enum {
     FEW_SUBGROUPS = 4,
@@ -61,11 +61,13 @@ static bool fits(const wf_target *target, const wf_flash *flash, int subgroups) 
            trial.threads <= WF_THREADS;
 }
 
-bool wf_flash_fits_cooperative(const wf_target *target, const int widths[2]) {
-    if (!wf_uses_tensor_cores(target))
+bool wf_flash_fits_opaque(const wf_target *target, const int widths[2]) {
+    const wf_matrix_shape *matrix = &target->matrix;
+    if (!wf_uses_tensor_cores(target) || matrix->m != matrix->k || matrix->n != matrix->k)
         return false;
     for (int i = 0; i < 2; i++)
-        if (widths[i] < target->matrix.k || widths[i] != wf_next_power_of_two(widths[i]))
+        if (widths[i] < target->matrix.k || widths[i] > WF_WIDEST_HEAD ||
+            widths[i] != wf_next_power_of_two(widths[i]))
             return false;
     const wf_flash largest = {.backward = true, .widths = {widths[0], widths[1]}};
     return fits(target, &largest, FEW_SUBGROUPS);
@@ -80,24 +82,6 @@ static layout choose_layout(wf_kernel *kernel, const wf_flash *flash) {
     return self;
 }
 
-/* Emits `fn <name>_halves`, which clamps its row. */
-static void emit_halves(const layout *self, const char *name, int input, const char *rows) {
-    wf_kernel *kernel = self->kernel;
-    const wf_node *tensor = self->flash->node->inputs[input];
-    wf_operand operand = wf_node_operand(kernel, tensor);
-    const char *halves = wf_read_halves(
-        kernel, &operand, &(wf_position){tensor->shape, {"batch", "row", "column"}, WF_HALVES, 2});
-    if (!halves) {
-        wf_declare_halves(kernel);
-        halves = wf_string(kernel, "halves(%s(batch, row, column), %s(batch, row, column + 4))",
-                           name, name);
-    }
-    wf_line(kernel, "fn %s_halves(batch: u32, wanted: u32, column: u32) -> vec4u {", name);
-    wf_line(kernel, "let row = min(wanted, %s - 1);", rows);
-    wf_line(kernel, "return %s;", halves);
-    wf_line(kernel, "}\n");
-}
-
 static void emit_own_rows(const layout *self, int i) {
     wf_kernel *kernel = self->kernel;
     const wf_stage stage = {i ? "own1" : "own0", self->rows, self->flash->widths[i], self->threads};
@@ -105,7 +89,7 @@ static void emit_own_rows(const layout *self, int i) {
     wf_begin_stage(kernel, &stage);
     wf_fetch_stage(kernel, &stage,
                    wf_string(kernel, "own%d_halves(batch, first + $row, $column)", i));
-    wf_fill_stage(kernel, &stage, "0");
+    wf_fill_stage(kernel, &stage, 0);
     wf_line(kernel, "workgroupBarrier();");
     for (int row = 0; row < self->block; row += self->unit)
         for (int k = 0; k < stage.length; k += self->unit)
@@ -174,7 +158,7 @@ static void begin_loop(const layout *self, int operands) {
     emit_fetch(self, operands, "begin");
     wf_emit(kernel, "for (var start = begin; start < end; start += $step) {\n");
     for (int i = 0; i < operands; i++)
-        wf_fill_stage(kernel, &self->others[i], wf_string(kernel, "%d", self->staged[i]));
+        wf_fill_stage(kernel, &self->others[i], self->staged[i]);
     if (self->flash->owns_keys)
         wf_emit(kernel, "if thread < $step / 4 {\n"
                         "    shared_memory[$terms + thread * 2] = bitcast<vec4u>(log_sums);\n"
@@ -328,15 +312,11 @@ static const char helpers_source[] =
 
 static void emit_declarations(const layout *self) {
     wf_kernel *kernel = self->kernel;
-    const wf_flash *flash = self->flash;
     wf_define(kernel, "step", "%d", self->step);
     wf_define(kernel, "terms", "%d", self->terms);
-    for (int i = 0; i < 2; i++) {
+    for (int i = 0; i < 2; i++)
         wf_define(kernel, i ? "dots1" : "dots0", "%d", self->dots[i]);
-        emit_halves(self, i ? "other1" : "other0", flash->other_inputs[i], "sizes.others");
-        if (i <= flash->backward)
-            emit_halves(self, i ? "own1" : "own0", flash->own_inputs[i], "sizes.own");
-    }
+    wf_emit_flash_halves(kernel, self->flash, true);
     wf_declare_halves(kernel);
     wf_emit(kernel, helpers_source);
     wf_declare_matrices(kernel, self->size);
@@ -358,10 +338,10 @@ static void emit_places(const layout *self) {
                         "let means = mean(batch, min(row, sizes.own - 1));\n");
 }
 
-void wf_emit_flash_cooperative(wf_kernel *kernel, const wf_flash *flash) {
+void wf_emit_flash_opaque(wf_kernel *kernel, const wf_flash *flash) {
     const layout self = choose_layout(kernel, flash);
     emit_declarations(&self);
-    wf_begin_flash(kernel, flash, self.rows, self.threads);
+    wf_begin_flash(kernel, flash, self.rows, 1, self.threads);
     emit_places(&self);
     for (int i = 0; i <= flash->backward; i++)
         emit_own_rows(&self, i);

@@ -1,0 +1,18 @@
+/* What the two loops of a matmul share: matmul.c in f32, and cooperative.c on tensor cores. */
+#ifndef WF_KERNELS_MATMUL_LOOP_H
+#define WF_KERNELS_MATMUL_LOOP_H
+
+#include "kernels/matmul/matmul.h"
+
+/* The blocks of a tile, which are one thread's or one subgroup's each. */
+static inline int wf_tile_blocks(const wf_tile *tile) {
+    return tile->m / tile->thread_m * (tile->n / tile->thread_n);
+}
+
+/* Opens main(), and defines first_row, first_column, slot, batch, and `begin` and `end` of k. */
+void wf_begin_tile(wf_kernel *kernel, const wf_product *product, const wf_tile *tile);
+
+void wf_emit_cooperative_loop(wf_kernel *kernel, const wf_product *product, const wf_tile *tile);
+int wf_cooperative_tile_bytes(const wf_tile *tile);
+
+#endif

@@ -1,0 +1,119 @@
+/* The kernels that only large GPUs get, which lavapipe cannot run: each tile, flash attention and
+ * the convolutions, on the tensor cores of several makers. Each is compiled to SPIR-V, validated,
+ * and held to its device's limits. */
+#include <string.h>
+
+#include "compile/plan.h"
+#include "kernels/matmul/matmul.h"
+#include "support/compare.h"
+#include "weft/image.h"
+#include "wgsl/validate.h"
+
+enum {
+    STANDARD = WEFT_FEATURE_SUBGROUPS | WEFT_FEATURE_F16 | WEFT_FEATURE_MATRIX_UNITS |
+               WEFT_FEATURE_MATRIX_ELEMENTS
+};
+
+typedef struct maker {
+    uint32_t features, workgroup_kib, subgroup_size;
+    uint32_t m, n, k;
+} maker;
+
+static const maker makers[] = {
+    {STANDARD | WEFT_FEATURE_BF16 | WEFT_FEATURE_MATRIX_MATH, 48, 32, 16, 16, 16}, /* NVIDIA */
+    {STANDARD | WEFT_FEATURE_BF16, 64, 64, 16, 16, 16},                            /* AMD */
+    {STANDARD, 32, 32, 16, 16, 16},
+    {STANDARD, 64, 32, 8, 8, 16}, /* Intel */
+    {STANDARD | WEFT_FEATURE_BF16, 64, 16, 8, 16, 16},
+};
+
+static void check_kernel(const wf_target *target, const wf_shader *shader) {
+    wf_arena arena = {0};
+    wf_spirv module;
+    assert_ok(
+        wf_wgsl_compile(shader->wgsl, &(wf_wgsl_options){"main", ALL_FEATURES}, &arena, &module));
+    assert_ok(validate_spirv(&module));
+    assert_int_in_range(module.workgroup_bytes, 0, target->max_workgroup_bytes);
+    assert_int_in_range(module.workgroup_size[0], 1, WF_THREADS);
+    assert_true(target->features & WEFT_FEATURE_BF16 || !(module.features & WF_WGSL_BF16));
+    assert_true(target->features & WEFT_FEATURE_MATRIX_MATH ||
+                !(module.features & WF_WGSL_MATRIX_MATH));
+    wf_arena_free(&arena);
+}
+
+/* Checks the graph's gradients by its sources, with each tile if `every_tile`. */
+static void check_graph(weft_tensor result, const weft_tensor *sources, int count, bool every_tile,
+                        const char *sign) {
+    weft_tensor gradients[3];
+    assert_ok(weft_gradients(weft_sum(weft_square(result), WEFT_ALL_AXES, false), sources, count,
+                             gradients));
+    for (int i = 0; i < count; i++)
+        weft_output(gradients[i], (const char *[]){"first", "second", "third"}[i]);
+    for (const maker *of = makers; of < makers + WF_COUNT(makers); of++) {
+        wf_target target =
+            wf_target_of(&(weft_device_info){.kind = WEFT_DEVICE_DISCRETE,
+                                             .features = of->features,
+                                             .max_storage_buffers = 31,
+                                             .max_workgroup_bytes = of->workgroup_kib * WF_KIB,
+                                             .subgroup_size = of->subgroup_size,
+                                             .matrix_size = of->k,
+                                             .backend_id = WEFT_BACKEND_VULKAN,
+                                             .matrix_rows = of->m,
+                                             .matrix_columns = of->n});
+        target.tile_choices = &(wf_tile_choices){.is_tuning = every_tile};
+        weft_plan *plan;
+        assert_ok(wf_plan_create(weft_graph_of(result), &target,
+                                 &(weft_compile_options){true, .precision = WEFT_PRECISION_MIXED},
+                                 &plan));
+        bool has_sign = false;
+        for (int i = 0; i < plan->steps.count; i++) {
+            const wf_step *step = plan->steps.items[i];
+            has_sign = has_sign || strstr(step->launch.shader.wgsl, sign);
+            check_kernel(&target, &step->launch.shader);
+            for (int tile = 1; step->rivals && tile < step->rivals->count; tile++)
+                check_kernel(&target, &step->rivals->launches[tile].shader);
+        }
+        assert_true(has_sign || of->workgroup_kib < 48);
+        weft_plan_destroy(plan);
+    }
+}
+
+static void each_tile_compiles_for_each_layout(void **state) {
+    (void)state;
+    fixture test = begin_fixture(NULL);
+    const weft_tensor x[] = {normal(test.graph, "a", WEFT_SHAPE(768, 768)),
+                             normal(test.graph, "b", WEFT_SHAPE(768, 768))};
+    check_graph(weft_matmul(x[0], x[1]), x, 2, true, "subgroupMatrixLoad");
+    end_fixture(&test);
+}
+
+static void attention_compiles_at_each_width(void **state) {
+    (void)state;
+    const int64_t widths[] = {64, 96, 128, 256};
+    for (size_t i = 0; i < WF_COUNT(widths); i++) {
+        fixture test = begin_fixture(NULL);
+        weft_tensor x = normal(test.graph, "x", WEFT_SHAPE(2, 512 + 8 * (int64_t)i, widths[i]));
+        weft_attention_options options = {.causal = true, .dropout = i == 1 ? 0.1 : 0};
+        check_graph(weft_attention(x, x, x, &options), &x, 1, false, "load_places");
+        end_fixture(&test);
+    }
+}
+
+static void convolutions_compile(void **state) {
+    (void)state;
+    fixture test = begin_fixture(NULL);
+    const weft_tensor x[] = {normal(test.graph, "x", WEFT_SHAPE(16, 64, 28, 28)),
+                             normal(test.graph, "w", WEFT_SHAPE(128, 64, 3, 3))};
+    weft_conv_options options = {.stride = WEFT_SHAPE(2), .padding = WEFT_SHAPE(1)};
+    check_graph(weft_convolve(x[0], x[1], NULL, &options), x, 2, false, "subgroupMatrixLoad");
+    end_fixture(&test);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_tile_compiles_for_each_layout),
+        cmocka_unit_test(attention_compiles_at_each_width),
+        cmocka_unit_test(convolutions_compile),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
