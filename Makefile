@@ -75,7 +75,7 @@ bench: js $(BENCH_READY)
 	@$(MAKE) --no-print-directory build TARGET=weft_command
 	PATH="$(PEERS)/bin:$$PATH" bench/peers/node_modules/.bin/tsc -p bench/peers
 	python=$$(command -v "$(BENCH_PYTHON)") && PATH="$(PEERS)/bin:$$PATH" "$$python" \
-	    bench/compare.py --peers all --weft $(BUILD)/weft --node \
+	    bench/compare.py --peers all --weft $(BUILD)/weft --backends vulkan,webgpu --node \
 	    --out bench/results.json --publish docs/performance.md $(BENCH_FLAGS)
 
 demo:

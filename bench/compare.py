@@ -11,7 +11,6 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +18,11 @@ import report
 from report import Figure, Row
 
 BENCH = Path(__file__).parent
-CUDA_CASES = """sgemm hgemm add train-tiny train-char train-char:mixed train-gpt2 train-gpt2:mixed
-train-resnet generate-gpt2 generate-gpt2:mixed generate-gpt2:int8""".split()
+BACKENDS = {"vulkan": "Vulkan", "webgpu": "wgpu"}
+CUDA_CASES = """sgemm hgemm hgemm:mixed add train-tiny train-char train-char:mixed train-gpt2
+train-gpt2:mixed train-resnet train-resnet:mixed generate-gpt2 generate-gpt2:mixed
+generate-gpt2:int8""".split()
+COMPILED_CASES = "train-tiny train-char:mixed train-gpt2:mixed train-resnet:mixed".split()
 # Each WebGPU peer's name, its package and its cases.
 WEBGPU_PEERS = {
     "tfjs": ("TensorFlow.js", "@tensorflow/tfjs-core", ["sgemm", "add"]),
@@ -32,7 +34,8 @@ WEBGPU_PEERS = {
     ),
     "onnxruntime": ("ONNX Runtime Web", "onnxruntime-web", ["ocr-det", "ocr-rec"]),
 }
-PEER_CASES = {"pytorch": CUDA_CASES} | {peer: cases for peer, (_, _, cases) in WEBGPU_PEERS.items()}
+TORCH_PEERS = {"compiled": COMPILED_CASES, "pytorch": CUDA_CASES}
+PEER_CASES = TORCH_PEERS | {peer: cases for peer, (_, _, cases) in WEBGPU_PEERS.items()}
 CASES = [*CUDA_CASES, "ocr-det", "ocr-rec"]
 NODE_CASES = "sgemm train-tiny train-char train-char:mixed train-gpt2 train-gpt2:mixed".split()
 
@@ -53,13 +56,14 @@ def model_flags(options: argparse.Namespace) -> list[str]:
     return [f"--{name}={path}" for name in ("det", "rec") if (path := getattr(options, name))]
 
 
-def run_native(weft: Path, case: str, options: argparse.Namespace) -> tuple[Figure, str]:
+def run_native(backend: str, case: str, options: argparse.Namespace) -> tuple[Figure, str]:
     """Also gives the name of the device."""
     workload, _, precision = case.partition(":")
-    flags = [*shared_flags(options), *model_flags(options), "--unchecked", "--json"]
+    flags = [*shared_flags(options), *model_flags(options), f"--backend={backend}", "--json"]
+    flags += ["--unchecked"] if backend == "webgpu" else []
     flags += [f"--precision={precision}"] if precision else []
-    found = json.loads(output_of(weft, "bench", workload, *flags))
-    return Figure(name=found["library"], ms=found["ms"], mib=found["peak_mib"]), found["device"]
+    found = json.loads(output_of(options.weft, "bench", workload, *flags))
+    return Figure(name=BACKENDS[backend], ms=found["ms"], mib=found["peak_mib"]), found["device"]
 
 
 def run_under_node(case: str, options: argparse.Namespace) -> Figure:
@@ -69,14 +73,16 @@ def run_under_node(case: str, options: argparse.Namespace) -> Figure:
     return Figure(name="Node with Dawn", ms=float(re.findall(r"(\S+) ms", lines)[-1]), mib=None)
 
 
-def run_pytorch(case: str, adapter: Any, options: argparse.Namespace) -> Figure:
+def run_pytorch(peer: str, case: str, adapter: Any, options: argparse.Namespace) -> Figure:
     workloads = importlib.import_module("torch_workloads")
     device = workloads.find_device(adapter["name"], adapter["kind"] == "cpu")
     workload, _, precision = case.partition(":")
-    setting = workloads.Setting(device, options.size, bool(precision))
+    is_compiled = peer == "compiled"
+    setting = workloads.Setting(device, options.size, bool(precision) or is_compiled, is_compiled)
     ms, mib = workloads.measure(workload, setting, options.seconds)
     version = workloads.torch.__version__.partition("+")[0]
-    name = f"PyTorch {version}{', bf16' if precision else ''}"
+    name = f"{'torch.compile' if is_compiled else 'PyTorch'} {version}"
+    name += ", bf16" if setting.low_precision else ""
     is_cublas = workload.endswith("gemm") and device.type == "cuda"
     return Figure(name="cuBLAS" if is_cublas else name, ms=ms, mib=mib)
 
@@ -94,16 +100,17 @@ def run_webgpu_peer(peer: str, case: str, adapter: Any, options: argparse.Namesp
 
 def run_weft(case: str, options: argparse.Namespace) -> tuple[list[Figure], str]:
     """A figure for each host, and the name of the device."""
-    figures, devices = zip(*(run_native(weft, case, options) for weft in options.weft), strict=True)
+    results = [run_native(backend, case, options) for backend in options.backends]
+    figures, devices = zip(*results, strict=True)
     if len(set(devices)) > 1:
-        raise RuntimeError(f"the builds of Weft chose different devices: {', '.join(devices)}")
+        raise RuntimeError(f"Weft's backends chose different devices: {', '.join(devices)}")
     under_node = [run_under_node(case, options)] if options.node and case in NODE_CASES else []
     return [*figures, *under_node], devices[0]
 
 
 def measure(options: argparse.Namespace, failures: list[str]) -> Iterator[Row]:
     """A side that fails, or is wrong, loses only its own rows."""
-    adapters = {a["name"]: a for a in json.loads(output_of(options.weft[0], "devices", "--json"))}
+    adapters = {a["name"]: a for a in json.loads(output_of(options.weft, "devices", "--json"))}
     for case in options.cases:
         peers = [peer for peer in options.peers if case in PEER_CASES[peer]]
         if not peers:
@@ -114,9 +121,9 @@ def measure(options: argparse.Namespace, failures: list[str]) -> Iterator[Row]:
             failures.append(f"{case}, Weft: {error}")
             continue
         for peer in peers:
-            run = run_pytorch if peer == "pytorch" else partial(run_webgpu_peer, peer)
+            run = run_pytorch if peer in TORCH_PEERS else run_webgpu_peer
             try:
-                theirs = run(case, adapters[device], options)
+                theirs = run(peer, case, adapters[device], options)
             except RuntimeError as error:
                 failures.append(f"{case}, {peer}: {error}")
             else:
@@ -128,6 +135,7 @@ def as_json(row: Row) -> str:
     fields = {
         "name": row["case"],
         "device": row["device"],
+        "peer": row["library"],
         "torch": importlib.import_module("torch").__version__,
         "weft_ms": ours["ms"],
         "torch_ms": theirs["ms"],
@@ -143,7 +151,8 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("cases", nargs="*", help=f"of {', '.join(CASES)}; all by default")
     add("--peers", default="pytorch", help=f"all, or some of {','.join(PEER_CASES)}; %(default)s")
-    add("--weft", type=Path, action="append", help="a build of the command; may be repeated")
+    add("--weft", type=Path, default=BENCH.parent / "build/weft", help="a build of the command")
+    add("--backends", default="vulkan", help=f"some of {','.join(BACKENDS)}; %(default)s")
     add("--node", action="store_true", help="also run Weft under Node, after `make js`")
     add("--size", type=int, default=4096, help="the side of the matrices")
     add("--seconds", type=float, default=2, help="to time each side for")
@@ -156,7 +165,10 @@ def parse_options() -> argparse.Namespace:
     )
     add("--publish", type=Path, metavar="PAGE", help="write the tables and a chart into this page")
     options = parser.parse_args()
-    options.weft = [path.resolve() for path in options.weft or [BENCH.parent / "build/weft"]]
+    options.weft = options.weft.resolve()
+    options.backends = options.backends.split(",")
+    if unknown := {*options.backends} - {*BACKENDS}:
+        parser.error(f"there is no backend {', '.join(sorted(unknown))}")
     options.peers = [*PEER_CASES] if options.peers == "all" else options.peers.split(",")
     options.cases = options.cases or CASES
     if unknown := {*options.cases} - {*CASES} | {*options.peers} - {*PEER_CASES}:
@@ -186,7 +198,7 @@ def main() -> None:
     if options.out:
         report.store(rows, options.out)
     if options.json:
-        print("\n".join(as_json(row) for row in rows if row["library"] == "pytorch"))
+        print("\n".join(as_json(row) for row in rows if row["library"] in TORCH_PEERS))
     else:
         print(report.tables(rows))
     if options.publish:

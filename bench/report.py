@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TypedDict
 
 MARK = "<!-- compare.py -->\n"
+TITLES = {"compiled": "Beside torch.compile", "pytorch": "Beside eager PyTorch"}
+OTHERS_TITLE = "Beside other WebGPU libraries"
 
 # The chart, in pixels.
 LABEL_WIDTH, PLOT_WIDTH, VALUE_WIDTH, NOTE_WIDTH = 380, 340, 50, 130
@@ -49,10 +51,9 @@ def fastest(row: Row) -> Figure:
 
 
 def groups_of(rows: list[Row]) -> dict[str, list[Row]]:
-    groups = {
-        "Beside PyTorch": [row for row in rows if row["library"] == "pytorch"],
-        "Beside other WebGPU libraries": [row for row in rows if row["library"] != "pytorch"],
-    }
+    groups: dict[str, list[Row]] = {title: [] for title in (*TITLES.values(), OTHERS_TITLE)}
+    for row in rows:
+        groups[TITLES.get(row["library"], OTHERS_TITLE)].append(row)
     return {title: group for title, group in groups.items() if group}
 
 

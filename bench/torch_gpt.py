@@ -4,7 +4,6 @@ The benchmark times it, and the tests compare Weft's losses and gradients with i
 """
 
 import math
-from contextlib import nullcontext
 from dataclasses import dataclass
 
 import torch
@@ -96,12 +95,10 @@ def train_step(
     optimizer: torch.optim.AdamW,
     tokens: Tensor,
     targets: Tensor,
-    autocast: torch.autocast | None = None,
 ) -> tuple[Tensor, Tensor]:
     """Gives the loss, and the gradient's norm before clipping. The clipped gradients stay."""
     optimizer.zero_grad(set_to_none=True)
-    with autocast or nullcontext():
-        loss = functional.cross_entropy(model(tokens).flatten(0, 1), targets.flatten())
+    loss = functional.cross_entropy(model(tokens).flatten(0, 1), targets.flatten())
     torch.autograd.backward(loss)
     norm = nn.utils.clip_grad_norm_(model.parameters(), 1.0)
     optimizer.step()

@@ -1,15 +1,16 @@
-"""The workloads of `weft bench` in eager PyTorch, whose products on CUDA are cuBLAS's."""
+"""The workloads of `weft bench` in PyTorch, eager or compiled. On CUDA, products are cuBLAS's."""
 
 import importlib
 import math
 import statistics
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import partial
 
 import torch
-from torch_gpt import Config, Gpt, make_optimizer, train_step
+from torch import nn
+from torch_gpt import Config, Gpt, make_optimizer
 from torch_resnet import CLASSES, ResNet18
 
 ROUNDS = 5
@@ -17,6 +18,8 @@ MIB = 2**20
 CHECKED_ROWS = 16
 TOLERANCE_EPSILONS = 8  # times the result on the operands' sizes
 PROMPT_TOKENS, NEW_TOKENS = 32, 256
+WARMING_RUNS = 4  # torch.compile records its CUDA graphs in the first few
+VOCABULARY_MULTIPLE = 64  # compiled models are padded to it, as nanoGPT's are
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,7 @@ class Setting:
     device: torch.device
     size: int
     low_precision: bool  # bf16, where Weft has mixed or int8
-
-    def autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.low_precision)
+    is_compiled: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,25 +52,55 @@ def binary_op(op: Callable[..., torch.Tensor], dtype: torch.dtype, setting: Sett
     return Work(lambda: op(a, b, out=result), is_right)
 
 
-def learning(step: Callable[[], torch.Tensor]) -> Work:
-    """Steps on one batch, whose loss must fall."""
+def product(setting: Setting) -> Work:
+    dtype = torch.bfloat16 if setting.low_precision else torch.float16
+    return binary_op(torch.matmul, dtype, setting)
+
+
+def learning(
+    model: nn.Module,
+    update: Callable[[], object],
+    batch: Callable[[], Iterable[torch.Tensor]],
+    setting: Setting,
+) -> Work:
+    """Steps on one batch of inputs and labels, whose loss must fall."""
+
+    def loss_of(inputs: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+        with torch.autocast(setting.device.type, torch.bfloat16, enabled=setting.low_precision):
+            return nn.functional.cross_entropy(model(inputs).flatten(0, -2), labels.flatten())
+
+    torch.compiler.reset()
+    forward = torch.compile(loss_of, mode="reduce-overhead", disable=not setting.is_compiled)
+
+    def step() -> torch.Tensor:
+        model.zero_grad(set_to_none=True)
+        loss = forward(*batch())
+        torch.autograd.backward(loss)
+        update()
+        return loss.detach()
+
     first = float(step())
+    for _ in range(WARMING_RUNS * setting.is_compiled):
+        step()
     return Work(step, lambda: float(step()) < first)
 
 
 def training(config: Config, batch: int, setting: Setting) -> Work:
     """A step uploads its batch, as Weft's does, and reads nothing back."""
+    pair = torch.randint(config.vocabulary, (2, batch, config.context))
+    if setting.is_compiled:
+        padding = -config.vocabulary % VOCABULARY_MULTIPLE
+        config = replace(config, vocabulary=config.vocabulary + padding)
     model = Gpt(config).to(setting.device)
     optimizer = make_optimizer(model)
-    pair = torch.randint(config.vocabulary, (2, batch, config.context))
     if setting.device.type == "cuda":
         pair = pair.pin_memory()
 
-    def step() -> torch.Tensor:
-        tokens, targets = pair.to(setting.device, non_blocking=True)
-        return train_step(model, optimizer, tokens, targets, setting.autocast())[0]
+    def update() -> None:
+        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimizer.step()
 
-    return learning(step)
+    return learning(model, update, lambda: pair.to(setting.device, non_blocking=True), setting)
 
 
 def generation(setting: Setting) -> Work:
@@ -92,25 +123,20 @@ def generation(setting: Setting) -> Work:
 def resnet_training(setting: Setting) -> Work:
     """The batch stays on the device, as Weft's does."""
     device = setting.device
+    layout = torch.channels_last if setting.low_precision else torch.contiguous_format
     model = ResNet18().to(device)
+    for weight in model.parameters():
+        if weight.dim() == 4:
+            weight.data = weight.data.contiguous(memory_format=layout)
     optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0, fused=device.type == "cuda")
-    images = torch.rand(64, 3, 224, 224, device=device) * 2 - 1
+    images = (torch.rand(64, 3, 224, 224, device=device) * 2 - 1).contiguous(memory_format=layout)
     labels = torch.randint(CLASSES, (64,), device=device)
-
-    def step() -> torch.Tensor:
-        optimizer.zero_grad(set_to_none=True)
-        with setting.autocast():
-            loss = torch.nn.functional.cross_entropy(model(images), labels)
-        torch.autograd.backward(loss)
-        optimizer.step()
-        return loss.detach()
-
-    return learning(step)
+    return learning(model, optimizer.step, lambda: (images, labels), setting)
 
 
 WORKLOADS: dict[str, Callable[[Setting], Work]] = {
     "sgemm": partial(binary_op, torch.matmul, torch.float32),
-    "hgemm": partial(binary_op, torch.matmul, torch.float16),
+    "hgemm": product,
     "add": partial(binary_op, torch.add, torch.float32),
     "train-tiny": partial(training, Config(12, context=8, layers=3, heads=4, width=64), 128),
     "train-char": partial(training, Config(65, context=256, layers=6, heads=6, width=384), 64),
@@ -156,6 +182,7 @@ def measure(workload: str, setting: Setting, budget: float) -> tuple[float, floa
     torch.set_float32_matmul_precision("highest")  # no TF32
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
+    torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = setting.is_compiled
     torch.backends.cudnn.benchmark = True  # cuDNN tries its algorithms, and keeps the fastest
     device = setting.device
     work = WORKLOADS[workload](setting)
