@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(weft VERSION 0.1.0 LANGUAGES C)
+project(weft VERSION 0.2.0 LANGUAGES C)
 
 set(WEFT_PARTS all CACHE STRING
     "What to build: all, core (libweft, which needs only WebGPU) or dxbc (the translator alone)")

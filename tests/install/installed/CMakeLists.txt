@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.24)
 project(installed C CXX)
 
-find_package(weft 0.1 REQUIRED)
+find_package(weft 0.2 REQUIRED)
 add_executable(fit_curve fit_curve.c)
 target_link_libraries(fit_curve PRIVATE weft::weft m)
 
