@@ -201,7 +201,7 @@ static void read_unknown(weft_tokenizer *tokenizer, const wf_json *model) {
         tokenizer->unknown = id_named(tokenizer, wf_part_string(model, "unk_token", ""));
     tokenizer->fuses_unknown = wf_part_has(model, "fuse_unk");
     for (int byte = 0; wf_part_has(model, "byte_fallback") && byte < WF_BYTE_VALUES; byte++) {
-        char name[sizeof "<0xFF>"];
+        char name[sizeof "<0xFFFFFFFF>"];
         snprintf(name, sizeof name, "<0x%02X>", (unsigned char)byte);
         tokenizer->fallbacks[byte] = id_named(tokenizer, name) + 1;
     }
