@@ -60,6 +60,11 @@ static void show_sample(int64_t step, const char *text, void *bar) {
     fprintf(stderr, "Sample at step %" PRId64 ":\n%s\n\n", step, text);
 }
 
+/* Untrained weights replace nothing. */
+static bool replaces(const cli_training *job) {
+    return job->overwrite && job->until != 0;
+}
+
 /* `base_path` is room for the whole path of the folder that --from names. */
 static weft_run_options options_of(const cli_training *job, char base_path[PATH_MAX]) {
     const char *base = job->model.merge ? NULL : job->model.name; /* merged, it is another model */
@@ -74,7 +79,7 @@ static weft_run_options options_of(const cli_training *job, char base_path[PATH_
                                 .sample_prompt = job->sample_prompt,
                                 .team = job->ranks.team};
     options.corpus.tokenizer = job->model.tokenizer;
-    if (job->resume || job->overwrite)
+    if (job->resume || replaces(job))
         options.mode = job->resume ? WEFT_RUN_RESUME : WEFT_RUN_OVERWRITE;
     if (!leads(job)) {
         options.corpus.on_progress = NULL;
@@ -86,7 +91,7 @@ static weft_run_options options_of(const cli_training *job, char base_path[PATH_
 /* The run itself knows the files of its data, but not those that its first weights came from. */
 static weft_status keep_first_weights(const char *folder) {
     static const char *const names[] = {"model.safetensors", "best.safetensors", "config.json",
-                                        "adapter/adapter_model.safetensors"};
+                                        "adapter/adapter_model.safetensors", "adapter_config.json"};
     wf_arena arena = {0};
     weft_status status = WEFT_OK;
     for (size_t i = 0; i < WF_COUNT(names) && status == WEFT_OK; i++) {
@@ -97,15 +102,33 @@ static weft_status keep_first_weights(const char *folder) {
     return status;
 }
 
+/* Adds what the user can do about the files that are in the way. */
+static weft_status advise(const cli_training *job) {
+    char cause[WF_MESSAGE_SIZE];
+    snprintf(cause, sizeof cause, "%s", weft_last_error());
+    bool found;
+    weft_status held = weft_run_settings(job->folder, NULL, NULL, &found);
+    if (held == WEFT_ERROR_EXISTS)
+        return wf_fail(held, "%s; to tune it, give --from %s and another --out", cause,
+                       job->folder);
+    if (job->overwrite)
+        return wf_fail(WEFT_ERROR_EXISTS,
+                       "%s, and --overwrite replaces it only with trained weights; give a later "
+                       "--until or another --out",
+                       cause);
+    return wf_fail(WEFT_ERROR_EXISTS, "%s; %s, or replace it with --overwrite", cause,
+                   held == WEFT_OK && found
+                       ? "go on with that run by --resume"
+                       : "there is no checkpoint to resume, so choose another folder");
+}
+
 static weft_status open_run(cli_training *job, const weft_run_options *options, weft_run **run) {
     if (job->model.lm)
         WF_TRY(keep_first_weights(job->folder));
     weft_status status =
         cli_data_end(&job->data, weft_run_open(job->model.adapter.device, options, run));
     if (status == WEFT_ERROR_EXISTS)
-        return wf_fail(status, "%s; %s, or replace it with --overwrite", weft_last_error(),
-                       job->resume ? "there is no checkpoint to resume, so choose another folder"
-                                   : "go on with that run by --resume");
+        return advise(job);
     if (status == WEFT_ERROR_MEMORY)
         return wf_fail(status,
                        "%s; --estimate shows the need, and --recompute or a smaller --batch "
@@ -204,7 +227,7 @@ static weft_status train(const cli_training *job, weft_run *run, cli_progress *b
             show(bar, progress, &report);
     }
     cli_progress_clear(bar);
-    if (job->overwrite && progress->step == 0 && bar->total > 0) {
+    if (replaces(job) && progress->step == 0) {
         fprintf(stderr, "Stopped before the first step, so no run in %s was replaced.\n",
                 job->folder);
         return WEFT_OK;
@@ -229,7 +252,8 @@ static weft_status carry_out(cli_training *job) {
     WF_TRY(cli_adapter_open(&job->model.adapter));
     if (job->profile)
         WF_TRY(cli_profile_check(job->model.adapter.device));
-    WF_TRY(cli_training_settle(job));
+    weft_status status = cli_training_settle(job);
+    WF_TRY(status == WEFT_ERROR_EXISTS && job->resume ? advise(job) : status);
     char base_path[PATH_MAX];
     weft_run_options options = options_of(job, base_path);
     if (job->estimate)
@@ -244,7 +268,7 @@ static weft_status carry_out(cli_training *job) {
     catch_signals();
     if (leads(job))
         announce(job, run);
-    weft_status status = train(job, run, &bar);
+    status = train(job, run, &bar);
     cli_progress_clear(&bar);
     /* Profiling takes a step of its own, so it comes after the last save. */
     if (status == WEFT_OK && job->profile && leads(job))

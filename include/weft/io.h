@@ -174,7 +174,7 @@ WEFT_API weft_status weft_tokenizer_store(const weft_tokenizer *tokenizer, const
 typedef struct weft_run weft_run;
 
 typedef enum weft_run_mode {
-    WEFT_RUN_NEW,      /* WEFT_ERROR_EXISTS if the folder holds a run */
+    WEFT_RUN_NEW,      /* WEFT_ERROR_EXISTS if the folder holds a run or a model */
     WEFT_RUN_RESUME,   /* goes on from the folder's checkpoint; with none it is WEFT_RUN_NEW */
     WEFT_RUN_OVERWRITE /* replaces the folder's run, which stays until the new one is first saved */
 } weft_run_mode;
@@ -203,7 +203,7 @@ typedef struct weft_run_options {
 } weft_run_options;
 
 /* The settings of the run in `folder`, to resume it with. If it has no checkpoint they are left as
- * they are, and `found` is false. */
+ * they are, and `found` is false. A published model there is WEFT_ERROR_EXISTS. */
 WEFT_API weft_status weft_run_settings(const char *folder, weft_lm_config *config,
                                        weft_lm_recipe *recipe, bool *found);
 

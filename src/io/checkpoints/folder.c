@@ -1,5 +1,7 @@
 #include "io/checkpoints/folder.h"
 
+#include <string.h>
+
 #include "io/data/corpus.h"
 #include "io/os/file.h"
 
@@ -23,12 +25,47 @@ static weft_status fail_exists(const char *path) {
     return wf_fail(WEFT_ERROR_EXISTS, "%s already exists", path);
 }
 
+static void add_foreign(wf_run_folder *folder, const wf_names *names) {
+    for (int i = 0; i < names->count; i++)
+        (void)WF_PUSH(&folder->arena, &folder->foreign, names->items[i]);
+}
+
+/* A run that trains with the folder's own tokenizer keeps the files that go with it. */
+weft_status wf_run_folder_survey(wf_run_folder *folder, const char *tokenizer_file) {
+    wf_published_files files;
+    WF_TRY(wf_published_files_find(folder->name, &folder->arena, &files));
+    bool own_tokenizer = tokenizer_file &&
+                         strcmp(wf_path_name(tokenizer_file), WF_TOKENIZER_FILE) == 0 &&
+                         wf_path_same(wf_path_folder(&folder->arena, tokenizer_file), folder->name);
+    folder->foreign.count = 0;
+    add_foreign(folder, &files.weights);
+    add_foreign(folder, &files.settings);
+    if (!own_tokenizer)
+        add_foreign(folder, &files.of_tokenizer);
+    folder->has_weights = files.weights.count > 0 || wf_path_exists(folder->paths.checkpoint) ||
+                          wf_path_exists(folder->paths.best);
+    return folder->arena.failed ? wf_fail_memory() : WEFT_OK;
+}
+
+weft_status wf_run_folder_refuse_model(const char *name) {
+    wf_arena arena = {0};
+    wf_published_files files;
+    weft_status status = wf_published_files_find(name, &arena, &files);
+    wf_arena_free(&arena);
+    if (status == WEFT_OK && files.is_model)
+        return wf_fail(WEFT_ERROR_EXISTS, "%s holds a model that is not a run", name);
+    return status;
+}
+
 weft_status wf_run_folder_check_free(wf_run_folder *folder) {
+    WF_TRY(wf_run_folder_refuse_model(folder->name));
     for (const wf_run_file *file = wf_run_files; file->name; file++) {
         const char *path = wf_swap_find(&folder->arena, folder->name, file->name);
         if (file->is_result && wf_path_exists(path))
             return fail_exists(path);
     }
+    if (folder->foreign.count > 0)
+        return fail_exists(wf_path_join(&folder->arena, folder->name, folder->foreign.items[0]));
     return folder->arena.failed ? wf_fail_memory() : WEFT_OK;
 }
 
@@ -36,6 +73,9 @@ weft_status wf_run_folder_check_inputs(wf_run_folder *folder, const weft_corpus 
     for (const wf_run_file *file = wf_run_files; file->name; file++)
         WF_TRY(
             wf_corpus_check_output(corpus, wf_path_join(&folder->arena, folder->name, file->name)));
+    for (int i = 0; i < folder->foreign.count; i++)
+        WF_TRY(wf_corpus_check_output(
+            corpus, wf_path_join(&folder->arena, folder->name, folder->foreign.items[i])));
     return folder->arena.failed ? wf_fail_memory() : WEFT_OK;
 }
 
@@ -94,6 +134,8 @@ weft_status wf_run_folder_stage(wf_run_folder *folder, const wf_run_descriptions
 weft_status wf_run_folder_commit(wf_run_folder *folder, int64_t step) {
     for (const wf_run_file *file = wf_run_files; file->name; file++)
         WF_TRY(wf_swap_drop(&folder->swap, file->name));
+    for (int i = 0; i < folder->foreign.count; i++)
+        WF_TRY(wf_swap_drop(&folder->swap, folder->foreign.items[i]));
     WF_TRY(wf_swap_commit(&folder->swap));
     wf_swap_end(&folder->swap);
     wf_run_log_close(&folder->log);

@@ -18,6 +18,8 @@ weft_status weft_run_settings(const char *folder, weft_lm_config *config, weft_l
     wf_arena arena = {0};
     wf_lm_paths paths;
     weft_status status = wf_lm_paths_in(folder, &arena, &paths);
+    if (status == WEFT_OK)
+        status = wf_run_folder_refuse_model(folder);
     *found = status == WEFT_OK && wf_path_exists(paths.checkpoint);
     if (*found)
         status = wf_lm_describe_file(paths.checkpoint, config, recipe, NULL);
@@ -148,10 +150,11 @@ static weft_status write_first_files(weft_run *run, const weft_run_options *opti
     WF_TRY(weft_lm_origin_write(run->lm, wf_text_writer(&texts->origin)));
     if (resuming)
         return wf_run_folder_resume(folder, texts, run->saved_step);
-    bool replaces = wf_path_exists(folder->paths.checkpoint) || wf_path_exists(folder->paths.best);
+    /* Another process may have written there while the step compiled. */
+    WF_TRY(wf_run_folder_survey(folder, options->corpus.tokenizer_file));
     WF_TRY(wf_run_folder_stage(folder, texts, options->mode == WEFT_RUN_OVERWRITE));
     /* The checkpoint of step 0 keeps the settings for resuming, and finds a full disk early. */
-    return replaces ? wf_run_write_checkpoint(run) : weft_run_save(run);
+    return folder->has_weights ? wf_run_write_checkpoint(run) : weft_run_save(run);
 }
 
 static weft_status take_folder(weft_run *run, const weft_run_options *options, bool resuming) {
@@ -208,6 +211,8 @@ static weft_status find_folder(weft_run *run, const weft_run_options *options, b
 static weft_status open_run(weft_run *run, weft_device *device, weft_run_options options) {
     bool resuming;
     WF_TRY(find_folder(run, &options, &resuming));
+    if (!resuming)
+        WF_TRY(wf_run_folder_survey(&run->folder, options.corpus.tokenizer_file));
     if (!resuming && options.mode != WEFT_RUN_OVERWRITE)
         WF_TRY(wf_run_folder_check_free(&run->folder));
     WF_TRY(gather(run, device, &options, resuming));

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "io/load/lm_folder.h"
+#include "io/load/lm_published.h"
 #include "io/os/file.h"
 #include "io/os/swap.h"
 
@@ -52,6 +53,11 @@ static weft_status export_to(export_job *job, const char *folder) {
         if (has_it && !WF_PUSH(arena, &files, (wf_new_file){path, produce_file, file}))
             return wf_fail_memory();
     }
+    wf_published_files others;
+    WF_TRY(wf_published_files_find(folder, arena, &others));
+    if (others.weights.count > 0)
+        return wf_fail(WEFT_ERROR_EXISTS, "%s already exists",
+                       wf_path_join(arena, folder, others.weights.items[0]));
     return wf_files_produce(files.items, (size_t)files.count);
 }
 

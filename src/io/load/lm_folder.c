@@ -120,8 +120,7 @@ weft_status wf_lm_check_source(const char *source) {
     return WEFT_OK;
 }
 
-/* Only Transformers' config.json has a "model_type". */
-static weft_status is_of_transformers(const char *config_path, bool *answer) {
+weft_status wf_lm_is_of_transformers(const char *config_path, bool *answer) {
     json_t *config = NULL;
     if (wf_path_exists(config_path))
         WF_TRY(wf_json_load_file(config_path, &config));
@@ -140,7 +139,7 @@ static weft_status load_folder(weft_device *device, const char *folder,
         return wf_fail(WEFT_ERROR_ARGUMENT, "%s holds an adapter alone; attach it to its model",
                        folder);
     bool transformers;
-    WF_TRY(is_of_transformers(paths.config, &transformers));
+    WF_TRY(wf_lm_is_of_transformers(paths.config, &transformers));
     if (transformers)
         return wf_lm_load_transformers(device, folder, options, lm, tokenizer);
     WF_TRY(choose_weights(&paths, options->weights, weights));

@@ -8,6 +8,7 @@
 #include "weft/io.h"
 
 #define WF_WEIGHTS "model.safetensors"
+#define WF_GENERATION_CONFIG "generation_config.json"
 #define WF_ADAPTER_CONFIG "adapter_config.json"
 #define WF_ADAPTER_WEIGHTS "adapter_model.safetensors"
 
@@ -31,6 +32,9 @@ weft_status wf_lm_paths_in(const char *folder, wf_arena *arena, wf_lm_paths *pat
 
 /* Fails unless `source` is a folder, or else has the form of a name on the hub. */
 weft_status wf_lm_check_source(const char *source);
+
+/* Only Transformers' config.json has a "model_type". */
+weft_status wf_lm_is_of_transformers(const char *config_path, bool *answer);
 
 /* From a folder or the hub. After a failure the caller destroys what was made. */
 weft_status wf_lm_load_transformers(weft_device *device, const char *model,

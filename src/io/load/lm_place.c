@@ -7,8 +7,6 @@
 #include "io/load/lm_folder.h"
 #include "io/os/file.h"
 
-#define INDEX_ENDING ".index.json"
-
 /* ---- One file ---- */
 
 static bool ends_with(const char *name, const char *ending) {
@@ -91,7 +89,7 @@ static weft_status add_once(wf_weight_paths *names, const char *name, wf_arena *
     return arena->failed ? wf_fail_memory() : WEFT_OK;
 }
 
-static weft_status list_shards(const char *index_path, wf_arena *arena, wf_weight_paths *names) {
+weft_status wf_list_shards(const char *index_path, wf_arena *arena, wf_weight_paths *names) {
     json_t *index;
     WF_TRY(wf_json_load_file(index_path, &index));
     json_t *map = json_object_get(index, "weight_map");
@@ -112,12 +110,12 @@ static weft_status list_shards(const char *index_path, wf_arena *arena, wf_weigh
 
 /* Leaves `names` empty if there is neither the one file nor an index. */
 static weft_status list_weights(wf_lm_place *place, const char *name, wf_weight_paths *names) {
-    const char *index = wf_format(place->arena, "%s" INDEX_ENDING, name), *path;
+    const char *index = wf_format(place->arena, "%s" WF_INDEX_ENDING, name), *path;
     WF_TRY(wf_place_find(place, name, true, &path));
     if (path)
         return add_once(names, name, place->arena);
     WF_TRY(wf_place_find(place, index, true, &path));
-    return path ? list_shards(path, place->arena, names) : WEFT_OK;
+    return path ? wf_list_shards(path, place->arena, names) : WEFT_OK;
 }
 
 /* The caches are asked for both forms before the hub is, so a model there needs no network. */

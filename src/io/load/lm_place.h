@@ -5,6 +5,8 @@
 #include "io/hub/repository.h"
 #include "weft/io.h"
 
+#define WF_INDEX_ENDING ".index.json"
+
 typedef struct wf_lm_place {
     const char *name;
     wf_arena *arena;
@@ -29,7 +31,10 @@ weft_status wf_place_load_tokenizer(wf_lm_place *place, weft_tokenizer **tokeniz
 typedef WF_LIST(const char *) wf_weight_paths;
 weft_status wf_place_find_weights(wf_lm_place *place, const char *name, wf_weight_paths *paths);
 
-/* Opens those files, and adds them to `files`. Close that after a failure too. */
+/* Adds the names of the files that an index lists. */
+weft_status wf_list_shards(const char *index_path, wf_arena *arena, wf_weight_paths *names);
+
+/* Opens the files of the weights, and adds them to `files`. Close that after a failure too. */
 typedef WF_LIST(weft_safetensors *) wf_open_weights;
 weft_status wf_place_open_weights(wf_lm_place *place, const char *name, wf_open_weights *files);
 void wf_close_weights(wf_open_weights *files);

@@ -8,7 +8,6 @@
 #include "io/os/file.h"
 
 #define CONFIG "config.json"
-#define GENERATION_CONFIG "generation_config.json"
 
 typedef struct loader {
     const weft_lm_load_options *options;
@@ -93,7 +92,7 @@ static weft_status find_base(loader *self, const char *adapter_config, wf_lm_pla
 static weft_status find_origin(loader *self, wf_lm_place *weights) {
     const char *name, *path;
     for (int i = 0; (name = weft_lm_origin_file_name(i)); i++) {
-        wf_lm_place *place = strcmp(name, GENERATION_CONFIG) == 0 ? weights : &self->named;
+        wf_lm_place *place = strcmp(name, WF_GENERATION_CONFIG) == 0 ? weights : &self->named;
         WF_TRY(wf_place_find(place, name, true, &path));
         if (!WF_PUSH(&self->arena, &self->origin_paths,
                      path && wf_path_is_folder(path) ? NULL : path))

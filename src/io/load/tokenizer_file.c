@@ -10,9 +10,9 @@
 static const struct {
     const char *name;
     weft_status (*apply)(weft_tokenizer *, const weft_host *, const char *, size_t);
-} companions[] = {{"special_tokens_map.json", weft_tokenizer_configure},
+} companions[] = {{WF_SPECIAL_TOKENS_MAP, weft_tokenizer_configure},
                   {WF_TOKENIZER_CONFIG, weft_tokenizer_configure},
-                  {"chat_template.jinja", weft_tokenizer_set_chat_template}};
+                  {WF_CHAT_TEMPLATE_FILE, weft_tokenizer_set_chat_template}};
 
 static weft_status read_files(const char *path, wf_tokenizer_finder find, void *user, wf_text *text,
                               weft_tokenizer **tokenizer) {

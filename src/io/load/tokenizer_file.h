@@ -9,6 +9,8 @@
 
 #define WF_TOKENIZER_FILE "tokenizer.json"
 #define WF_TOKENIZER_CONFIG "tokenizer_config.json"
+#define WF_SPECIAL_TOKENS_MAP "special_tokens_map.json"
+#define WF_CHAT_TEMPLATE_FILE "chat_template.jinja"
 
 /* Gives the path of the file with this name that goes with a tokenizer, or NULL if there is none.
  */
