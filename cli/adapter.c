@@ -39,20 +39,13 @@ static void show_tuning(const weft_tuning *tuning, void *user) {
     fprintf(stderr, "\n");
 }
 
-static weft_status find_backend(const char *wanted, weft_backend *backend) {
-    for (const char *name; (name = weft_backend_name(*backend)); ++*backend)
-        if (!wanted || strcmp(name, wanted) == 0)
-            return WEFT_OK;
-    return wf_fail(WEFT_ERROR_ARGUMENT, "--backend must be vulkan or webgpu, not \"%s\"", wanted);
-}
-
 weft_status cli_adapter_open(cli_adapter *adapter) {
     weft_device_options options = {.name = adapter->name,
+                                   .backend = adapter->backend,
                                    .memory_budget = (uint64_t)(adapter->memory_mib * WF_MIB),
                                    .unchecked = adapter->unchecked,
                                    .turn = adapter->turn,
                                    .pipelines = weft_pipeline_cache()};
-    WF_TRY(find_backend(adapter->backend, &options.backend));
     if (adapter->dump_folder) {
         WF_TRY(wf_folder_create(adapter->dump_folder));
         options.on_kernel = dump_kernel;

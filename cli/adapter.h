@@ -7,7 +7,7 @@
 
 typedef struct cli_adapter {
     const char *name;
-    const char *backend; /* the flag's text */
+    weft_backend backend;
     int64_t memory_mib;
     bool unchecked;
     bool tune;
@@ -24,7 +24,7 @@ typedef struct cli_adapter {
     {"device", "NAME", "part of an adapter's name, high-performance or low-power",                 \
      .text = &(adapter)->name},                                                                    \
     {"backend", "NAME", "vulkan or webgpu (vulkan, unless only webgpu has a GPU)",                 \
-     .text = &(adapter)->backend},                                                                 \
+     .backend = &(adapter)->backend},                                                              \
     {"memory", "MIB", "the most device memory to use",                                             \
      .integer = &(adapter)->memory_mib, .least = 1, .most = INT32_MAX},                            \
     {"unchecked", NULL, "no effect: Vulkan checks only custom kernels, and WebGPU all",            \

@@ -9,6 +9,7 @@
 #include "base/arena.h"
 #include "base/size.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "commands.h"
 #include "model.h"
 
@@ -21,6 +22,7 @@ typedef struct chat {
     size_t dropped; /* of those messages, in the latest prompt */
     weft_tokens prompt;
     wf_text reply;
+    size_t lines, left_out;
 } chat;
 
 static bool print_token(const weft_lm_token *token, void *user) {
@@ -40,21 +42,24 @@ static weft_status encode_prompt(chat *self) {
     int64_t context = weft_lm_get_config(self->model.lm)->context;
     int64_t most = context - wf_min(self->options.tokens, context / 2);
     const weft_chat whole = {self->history.items, (size_t)self->history.count, self->variables};
-    size_t before = self->dropped;
+    size_t dropped;
     self->prompt.count = 0;
     WF_TRY(weft_chat_encode_prompt(self->model.tokenizer, weft_native_host(), &whole, (size_t)most,
-                                   &self->prompt, &self->dropped));
-    if (self->dropped > before)
+                                   &self->prompt, &dropped));
+    if (self->prompt.count > (size_t)context)
+        return wf_fail(WEFT_ERROR_LIMIT,
+                       "it makes a prompt of %zu tokens, and the model's context holds %" PRId64,
+                       self->prompt.count, context);
+    if (dropped > self->dropped)
         fprintf(stderr,
                 "The chat is too long for the context of %" PRId64
                 " tokens, so the model no longer sees its %zu oldest messages%s.\n",
-                context, self->dropped, self->system ? " after the system's" : "");
+                context, dropped, self->system ? " after the system's" : "");
+    self->dropped = dropped;
     return WEFT_OK;
 }
 
-static weft_status reply(chat *self, const char *message, size_t size) {
-    WF_TRY(remember(self, WEFT_CHAT_USER, message, size));
-    WF_TRY(encode_prompt(self));
+static weft_status reply(chat *self) {
     self->reply.length = 0;
     int32_t end = weft_tokenizer_reply_end(self->model.tokenizer);
     weft_generate_options options = self->options;
@@ -69,6 +74,27 @@ static weft_status reply(chat *self, const char *message, size_t size) {
     if (self->reply.failed)
         return wf_fail_memory();
     return remember(self, WEFT_CHAT_ASSISTANT, wf_text_string(&self->reply), self->reply.length);
+}
+
+/* A line that gives no prompt is reported, and the conversation stays as it was. */
+static weft_status answer(chat *self, const char *line, size_t size) {
+    size_t bom = self->lines++ == 0 ? wf_utf8_bom_size(line, size) : 0;
+    while (size > bom && (line[size - 1] == '\n' || line[size - 1] == '\r'))
+        size--;
+    if (size == bom)
+        return WEFT_OK;
+    WF_TRY(remember(self, WEFT_CHAT_USER, line + bom, size - bom));
+    weft_status status = memchr(line, '\0', size)
+                             ? wf_fail(WEFT_ERROR_FORMAT, "it is binary or not UTF-8")
+                             : encode_prompt(self);
+    if (status == WEFT_OK)
+        return reply(self);
+    if (status == WEFT_ERROR_MEMORY)
+        return status;
+    fprintf(stderr, "weft: line %zu is left out: %s\n", self->lines, weft_last_error());
+    self->history.count--;
+    self->left_out++;
+    return WEFT_OK;
 }
 
 /* What the template cannot render is refused before anything is typed. */
@@ -91,16 +117,31 @@ static weft_status converse(chat *self) {
     bool typed = isatty(STDIN_FILENO);
     while (status == WEFT_OK && !ferror(stdout)) {
         fputs(typed ? "> " : "", stderr);
-        if (getline(&line, &room, stdin) < 0) {
+        ssize_t size = getline(&line, &room, stdin);
+        if (size < 0) {
             fputs(typed ? "\n" : "", stderr);
             break;
         }
-        size_t size = strcspn(line, "\r\n");
-        if (size > 0)
-            status = reply(self, line, size);
+        status = answer(self, line, (size_t)size);
     }
     free(line);
+    if (status == WEFT_OK && self->left_out > 0 && !typed)
+        return wf_fail(WEFT_ERROR_FORMAT, "%zu of %zu lines got no reply", self->left_out,
+                       self->lines);
     return status;
+}
+
+static weft_status require_object(const weft_json_value *value, void *visited) {
+    bool is_root = !*(bool *)visited;
+    *(bool *)visited = true;
+    return is_root && value->kind != WEFT_JSON_OBJECT
+               ? wf_fail(WEFT_ERROR_FORMAT, "this is another kind of value")
+               : WEFT_OK;
+}
+
+static weft_status check_variables(const char *json) {
+    const weft_host *host = weft_native_host();
+    return host->parse_json(json, strlen(json), require_object, &(bool){false}, host->user);
 }
 
 static int run(const cli_command *command, int argc, char **argv) {
@@ -115,6 +156,10 @@ static int run(const cli_command *command, int argc, char **argv) {
     int parsed = cli_model_parse(&self.model, command, flags, argc, argv);
     if (parsed != CLI_GO_ON)
         return parsed;
+    if (self.variables && check_variables(self.variables) != WEFT_OK)
+        return cli_wrong_call(command, "--variables takes a JSON object: %s", weft_last_error());
+    if (self.system && !wf_utf8_is_valid(self.system, strlen(self.system)))
+        return cli_wrong_call(command, "--system takes a text in UTF-8");
     cli_settle_sampling(&self.model, &self.options);
     self.options.on_token = print_token;
     self.options.user = &self;

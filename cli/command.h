@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "weft/device.h"
 #include "weft/plan.h"
 
 enum {
@@ -37,6 +38,7 @@ typedef struct cli_flag {
     int *count;         /* if set, the flag repeats, and `text` is a list with room for `most` */
     char *buffer;       /* gets a copy of a text of at most `most` bytes */
     weft_precision *precision;
+    weft_backend *backend;
     const char *full_name; /* a second name: that of the field in C, where `name` is another */
 } cli_flag;
 

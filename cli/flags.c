@@ -60,9 +60,18 @@ static int store_precision(const cli_command *command, const cli_flag *flag, con
                           text);
 }
 
+static int store_backend(const cli_command *command, weft_backend *backend, const char *text) {
+    for (*backend = WEFT_BACKEND_DEFAULT; weft_backend_name(*backend); ++*backend)
+        if (strcmp(text, weft_backend_name(*backend)) == 0)
+            return CLI_GO_ON;
+    return cli_wrong_call(command, "--backend takes vulkan or webgpu, not \"%s\"", text);
+}
+
 static int store_value(const cli_command *command, const cli_flag *flag, const char *text) {
     if (flag->precision)
         return store_precision(command, flag, text);
+    if (flag->backend)
+        return store_backend(command, flag->backend, text);
     if (flag->on)
         *flag->on = true;
     if (flag->count && *flag->count >= flag->most)

@@ -157,6 +157,8 @@ def test_other_failures(text, original, tmp_path):
         ["generate", "run", "--weights=worst"],
         ["generate", "run", "--temperature=-1"],
         ["bench", "nothing"],
+        ["bench", "add", "--backend=cuda"],
+        ["train", "text.txt", "--out=run", "--backend=cuda"],
         ["devices", "--xml"],
     ],
     ids=" ".join,

@@ -32,7 +32,35 @@ def model(tmp_path):
 def test_variables_reach_the_template(model):
     done = weft("chat", model, '--variables={"shut": true}', input=b"", status=1)
     assert_one_line(done, "refuses the conversation: it is shut")
-    assert_one_line(weft("chat", model, "--variables=shut", input=b"", status=1), "JSON")
+    for wrong in ("{shut: 1}", "[{}]"):
+        done = weft("chat", model, "--variables", wrong, input=b"", status=2)
+        assert_one_line(done, "--variables takes a JSON object")
+
+
+def test_a_bad_line_is_left_out_and_the_chat_goes_on(model):
+    flags = ["chat", model, "-n1"]
+    clean = weft(*flags, input=b"x\ny\n")
+    lines = [b"\xef\xbb\xbfx\r", b"long " * 500, b"caf\xe9", b"\0a\0", b"y"]
+    done = weft(*flags, input=b"\n".join(lines), status=1)
+    assert done.stdout == clean.stdout
+    assert re.findall(r"line (\d) is left out: .*(context|UTF-8)", done.stderr) == [
+        ("2", "context"),
+        ("3", "UTF-8"),
+        ("4", "UTF-8"),
+    ]
+    assert done.stderr.endswith("3 of 5 lines got no reply\n")
+
+
+def test_a_letter_that_the_model_lacks_is_blamed_on_who_wrote_it(tmp_path):
+    data, run = tmp_path / "texts.jsonl", tmp_path / "run"
+    data.write_text('{"text": "warp and weft"}\n' * 20)
+    train(data, run, *SMALL, "--until=0")
+    assert_one_line(weft("chat", run, input=b"warp\n", status=1), '"U"', "built-in form")
+    (run / "chat_template.jinja").write_text("Q{{ messages[-1].content }}")
+    assert_one_line(weft("chat", run, input=b"warp\n", status=1), '"Q"', "template writes")
+    (run / "chat_template.jinja").write_text("a{{ messages[-1].content }}")
+    done = weft("chat", run, input=b"Q\n", status=1)
+    assert 'line 1 is left out: the vocabulary has no "Q" (U+0051)\n' in done.stderr
 
 
 def test_a_long_chat_keeps_the_system_message_and_says_what_it_drops(model):

@@ -150,12 +150,36 @@ void wf_rendered_free(wf_rendered *rendered) {
     wf_arena_free(&rendered->run.arena);
 }
 
+/* A character that the vocabulary lacks may be none that the user wrote. */
+static weft_status blame_template(const weft_tokenizer *tokenizer, wf_string text) {
+    weft_tokens unused = {0};
+    weft_status status = WEFT_OK;
+    for (size_t start = 0, end = 0; start < text.size && status == WEFT_OK; start = end) {
+        while (end < text.size && text.origins[end] == text.origins[start])
+            end++;
+        if (text.origins[start] == WF_FROM_TEMPLATE)
+            status = wf_encode_rendered(tokenizer, text.bytes + start, text.origins + start,
+                                        end - start, WF_AFTER_A_CUT, &unused, NULL);
+    }
+    weft_tokens_free(&unused);
+    if (status != WEFT_ERROR_ARGUMENT)
+        return status;
+    return wf_fail(status, "%s, which %s", weft_last_error(),
+                   tokenizer->chat.own ? "the chat template writes"
+                                       : "the built-in form of conversations needs; the model has "
+                                         "no chat template of its own");
+}
+
 weft_status wf_rendered_encode(const weft_tokenizer *tokenizer, const wf_rendered *rendered,
                                size_t start, size_t end, weft_tokens *tokens,
                                wf_landmarks *landmarks) {
     wf_string part = wf_substring(rendered->text, start, end);
-    return wf_encode_rendered(tokenizer, part.bytes, part.origins, part.size,
-                              start == 0 ? WF_AT_START : WF_AFTER_A_CUT, tokens, landmarks);
+    weft_status status =
+        wf_encode_rendered(tokenizer, part.bytes, part.origins, part.size,
+                           start == 0 ? WF_AT_START : WF_AFTER_A_CUT, tokens, landmarks);
+    if (status == WEFT_ERROR_ARGUMENT)
+        WF_TRY(blame_template(tokenizer, part));
+    return status;
 }
 
 static weft_status render_whole(const weft_tokenizer *tokenizer, const weft_host *host,
