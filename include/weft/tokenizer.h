@@ -77,6 +77,10 @@ WEFT_API weft_status weft_tokenizer_set_chat_template(weft_tokenizer *tokenizer,
                                                       const weft_host *host, const char *source,
                                                       size_t size);
 
+/* Makes each conversation fail with WEFT_ERROR_IO and this message, where a file that conversations
+ * depend on could not be had. Plain text is still encoded. Setting a chat template undoes it. */
+WEFT_API weft_status weft_tokenizer_refuse_chats(weft_tokenizer *tokenizer, const char *message);
+
 /* Writes a tokenizer_config.json with the named tokens and the model's own chat template. Ask for
  * the built-in template if the model has none and has been trained on conversations. */
 WEFT_API weft_status weft_tokenizer_write_config(const weft_tokenizer *tokenizer,

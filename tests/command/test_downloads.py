@@ -282,6 +282,24 @@ def test_a_cache_of_the_first_release_is_used(hub):
     assert not hub.asked
 
 
+@pytest.mark.parametrize("name", [TEMPLATE, "tokenizer_config.json", "generation_config.json"])
+def test_a_chat_needs_the_hubs_word_on_a_file_that_is_not_cached(hub, name):
+    files = hub.commits[OLD] | {TEMPLATE: b"{{ messages[0].content }}"}
+    hub.commits[OLD] = files = files | {"generation_config.json": b"{}"}
+    as_released(hub, files, *(set(files) - {name}))
+
+    def chat(status, **variables):
+        return weft("chat", NAME, "-n1", input=b"", env=hub.env | variables, status=status)
+
+    assert_one_line(chat(1, HF_HUB_OFFLINE="1"), name, "HF_HUB_OFFLINE")
+    hub.faults[name] = [500] * 6
+    assert_one_line(chat(1), name, "HTTP status 500")
+    if name != TEMPLATE:
+        del files[name]
+    chat(0)
+    chat(0, HF_HUB_OFFLINE="1")
+
+
 def test_its_shards_are_not_completed_from_another_commit(hub):
     hub.commits = {commit: sharded(files) for commit, files in hub.commits.items()}
     as_released(hub, hub.commits[OLD], f"{WEIGHTS}.index.json", SHARDS[0])

@@ -318,6 +318,18 @@ static weft_status run_download(download *job, const char **path) {
     return status;
 }
 
+static weft_status leave_unanswered(wf_hub_repository *self, const char *file) {
+    (void)WF_PUSH(self->arena, &self->unanswered, wf_format(self->arena, "%s", file));
+    return self->arena->failed ? wf_fail_memory() : WEFT_OK;
+}
+
+const char *wf_hub_doubt(const wf_hub_repository *self, const char *file) {
+    for (int i = 0; i < self->unanswered.count; i++)
+        if (strcmp(self->unanswered.items[i], file) == 0)
+            return self->trouble ? self->trouble : "HF_HUB_OFFLINE is set";
+    return NULL;
+}
+
 static weft_status fetch_anew(wf_hub_repository *self, const wf_hub_file *file, const char **path) {
     download job = {self, file, .answer.failure = WF_HUB_LOCAL};
     weft_status status = run_download(&job, path);
@@ -330,6 +342,8 @@ static weft_status fetch_anew(wf_hub_repository *self, const wf_hub_file *file, 
                       (wf_hub_download){wf_format(self->arena, "%s", file->name), *path});
     else if (job.answer.failure != WF_HUB_FORBIDDEN || self->commit[0])
         self->trouble = wf_format(self->arena, "%s", weft_last_error());
+    if (self->trouble)
+        return leave_unanswered(self, file->name);
     return self->arena->failed ? wf_fail_memory() : WEFT_OK;
 }
 
@@ -344,8 +358,10 @@ weft_status wf_hub_fetch(wf_hub_repository *self, const wf_hub_file *file, const
     }
     WF_TRY(find_cached(self, file, path));
     bool offline = self->cache_only || wf_hub_is_offline();
-    if (*path || (file->optional && (offline || is_noted_missing(self, file->name))))
+    if (*path || (file->optional && (self->cache_only || is_noted_missing(self, file->name))))
         return self->arena->failed ? wf_fail_memory() : WEFT_OK;
+    if (offline && file->optional)
+        return leave_unanswered(self, file->name);
     if (offline)
         return wf_fail(WEFT_ERROR_IO, "%s is not there, and %s", own_path(self, file->name),
                        self->cache_only ? "no download was asked for" : "HF_HUB_OFFLINE is set");

@@ -29,8 +29,9 @@ typedef struct wf_hub_repository {
     const char *loose_folder;
     bool skips_loose;
     WF_LIST(wf_hub_download) downloads;
-    bool has_answered;   /* until it has, an optional file is not waited for long */
-    const char *trouble; /* why the hub is asked no more, or NULL */
+    WF_LIST(const char *) unanswered; /* optional files that the hub could not be asked for */
+    bool has_answered;                /* until it has, an optional file is not waited for long */
+    const char *trouble;              /* why the hub is asked no more, or NULL */
 } wf_hub_repository;
 
 typedef struct wf_hub_file {
@@ -53,6 +54,10 @@ weft_status wf_hub_open(wf_hub_repository *self, const char *name);
  * The path of an optional file is NULL if the repository lacks it. So that a model in a cache needs
  * no network, it is also NULL if the hub fails; then every later download fails with that cause. */
 weft_status wf_hub_fetch(wf_hub_repository *self, const wf_hub_file *file, const char **path);
+
+/* Why it is unknown whether the repository has a file whose path was NULL. It is NULL if the file
+ * was found, or if the hub has said that it is missing. */
+const char *wf_hub_doubt(const wf_hub_repository *self, const char *file);
 
 /* Notes the commit and the missing files, so that the next time the hub is asked nothing. Call it
  * once all that is needed has been fetched. */

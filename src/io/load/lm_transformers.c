@@ -124,6 +124,28 @@ static weft_status import(loader *self, wf_lm_place *place, const char *config_p
                        (const weft_safetensors *const *)self->files.items, self->files.count, lm));
 }
 
+static weft_status refuse_chats_without(loader *self, const wf_lm_place *place, const char *file,
+                                        weft_tokenizer *tokenizer) {
+    const char *cause = wf_hub_doubt(&place->hub, file);
+    if (!cause)
+        return WEFT_OK;
+    const char *message = wf_format(
+        &self->arena,
+        "conversations need the %s of %s, which is in no cache and cannot be asked for: %s", file,
+        place->name, cause);
+    return self->arena.failed ? wf_fail_memory() : weft_tokenizer_refuse_chats(tokenizer, message);
+}
+
+/* A model in a cache serves for plain text without the hub, but how it chats is never guessed. */
+static weft_status guard_chats(loader *self, const wf_lm_place *weights,
+                               weft_tokenizer *tokenizer) {
+    WF_TRY(refuse_chats_without(self, weights, WF_GENERATION_CONFIG, tokenizer));
+    WF_TRY(refuse_chats_without(self, &self->named, WF_TOKENIZER_CONFIG, tokenizer));
+    return weft_tokenizer_has_own_template(tokenizer)
+               ? WEFT_OK
+               : refuse_chats_without(self, &self->named, WF_CHAT_TEMPLATE_FILE, tokenizer);
+}
+
 static weft_status load(loader *self, const char *model, weft_device *device, weft_lm **lm,
                         weft_tokenizer **tokenizer) {
     wf_lm_place *weights = &self->named;
@@ -140,6 +162,7 @@ static weft_status load(loader *self, const char *model, weft_device *device, we
     WF_TRY(import(self, weights, config_path, device, lm));
     WF_TRY(add_origin(self, *lm));
     WF_TRY(weft_lm_name_end_token(*lm, weft_native_host(), *tokenizer));
+    WF_TRY(guard_chats(self, weights, *tokenizer));
     if (adapter_config)
         WF_TRY(attach_adapter(self, adapter_config, *lm, NULL));
     WF_TRY(wf_place_remember(&self->base));

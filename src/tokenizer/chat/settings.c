@@ -66,6 +66,7 @@ static weft_status keep_template(weft_tokenizer *tokenizer, wf_chat_template *pl
     if (!wf_utf8_is_valid(source, size) || memchr(source, '\0', size))
         return wf_fail(WEFT_ERROR_FORMAT, "the chat template is not UTF-8 text");
     *place = (wf_chat_template){wf_format(&tokenizer->arena, "%.*s", (int)size, source)};
+    tokenizer->chat.refusal = NULL;
     tokenizer->chat.own |= place == &tokenizer->chat.usual;
     return WEFT_OK;
 }
@@ -128,6 +129,13 @@ weft_status weft_tokenizer_set_chat_template(weft_tokenizer *tokenizer, const we
     WF_TRY(keep_template(tokenizer, &tokenizer->chat.usual, source + bom, size - bom));
     tokenizer->chat.for_tools = (wf_chat_template){0};
     return wf_chat_settle(tokenizer, host);
+}
+
+weft_status weft_tokenizer_refuse_chats(weft_tokenizer *tokenizer, const char *message) {
+    WF_REQUIRE(tokenizer);
+    WF_REQUIRE(message);
+    tokenizer->chat.refusal = wf_format(&tokenizer->arena, "%s", message);
+    return tokenizer->arena.failed ? wf_fail_memory() : WEFT_OK;
 }
 
 /* ---- What was read ---- */

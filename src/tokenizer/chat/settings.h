@@ -34,8 +34,9 @@ typedef struct wf_chat_template {
 typedef struct wf_chat_settings {
     WF_LIST(wf_named_token) named;
     wf_chat_template usual, for_tools;
-    bool own;          /* `usual` is the model's, and not that of a built-in form */
-    int32_t reply_end; /* or WEFT_NO_TOKEN */
+    const char *refusal; /* why no conversation is encoded, or NULL */
+    bool own;            /* `usual` is the model's, and not that of a built-in form */
+    int32_t reply_end;   /* or WEFT_NO_TOKEN */
 } wf_chat_settings;
 
 /* Brings the rest up to date with the tokens and the model's own template. */
