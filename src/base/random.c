@@ -6,8 +6,12 @@
 
 #define FNV_PRIME UINT64_C(0x100000001b3)
 
+void wf_random_skip(wf_random *random, uint64_t draws) {
+    random->state += draws * UINT64_C(0x9e3779b97f4a7c15);
+}
+
 uint64_t wf_random_next(wf_random *random) {
-    random->state += UINT64_C(0x9e3779b97f4a7c15);
+    wf_random_skip(random, 1);
     uint64_t bits = random->state;
     bits = (bits ^ (bits >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
     bits = (bits ^ (bits >> 27)) * UINT64_C(0x94d049bb133111eb);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "device/threads.h"
 #include "graph/graph.h"
 
 weft_status weft_model_create(weft_device *device, const weft_model_options *options,
@@ -183,15 +184,26 @@ weft_tensor wf_declare(weft_graph *graph, const weft_variable *info, const weft_
     return *latest;
 }
 
-void wf_variable_first_values(const weft_model *model, const wf_variable *variable, void *data) {
+enum {
+    DRAWN_AT_ONCE = 1 << 15 /* about a millisecond's work */
+};
+
+typedef struct drawing {
+    const wf_variable *variable;
+    wf_random random;
+    void *data;
+} drawing;
+
+static void draw_share(void *argument, int index) {
+    const drawing *all = argument;
+    const wf_variable *variable = all->variable;
     const weft_init *init = &variable->init;
-    if (init->kind == WEFT_INIT_VALUES) {
-        memcpy(data, init->data, wf_host_bytes(&variable->info));
-        return;
-    }
-    wf_random random = wf_random_stream(model->seed, variable->name_hash);
-    int64_t count = weft_shape_count(variable->info.shape);
-    for (int64_t i = 0; i < count; i++) {
+    void *data = all->data;
+    int64_t first = (int64_t)index * DRAWN_AT_ONCE;
+    int64_t end = wf_min(first + DRAWN_AT_ONCE, weft_shape_count(variable->info.shape));
+    wf_random random = all->random;
+    wf_random_skip(&random, (uint64_t)first * (init->kind == WEFT_INIT_NORMAL ? 2 : 1));
+    for (int64_t i = first; i < end; i++) {
         double value = init->kind == WEFT_INIT_DEFAULT ? 0 : init->value;
         if (init->kind == WEFT_INIT_NORMAL)
             value *= wf_random_normal(&random);
@@ -205,4 +217,14 @@ void wf_variable_first_values(const weft_model *model, const wf_variable *variab
         else
             ((uint8_t *)data)[i] = (uint8_t)value;
     }
+}
+
+void wf_variable_first_values(const weft_model *model, const wf_variable *variable, void *data) {
+    if (variable->init.kind == WEFT_INIT_VALUES) {
+        memcpy(data, variable->init.data, wf_host_bytes(&variable->info));
+        return;
+    }
+    drawing all = {variable, wf_random_stream(model->seed, variable->name_hash), data};
+    int64_t shares = wf_ceil_div(weft_shape_count(variable->info.shape), DRAWN_AT_ONCE);
+    wf_side_by_side(draw_share, &all, (int)shares, WF_MOST_THREADS);
 }

@@ -1,6 +1,9 @@
 /* Random numbers on the device, and dropout. */
 #include <math.h>
 
+#include "base/random.h"
+#include "base/size.h"
+#include "graph/model.h"
 #include "support/support.h"
 
 enum {
@@ -96,9 +99,27 @@ static void attention_drops_the_weights_that_its_composition_does(void **state) 
     end_fixture(&fused);
 }
 
+/* Threads share the drawing, and a seed must give the same model with any number of them. */
+static void first_values_are_one_stream(void **state) {
+    static float values[100000];
+    for (int is_normal = 0; is_normal < 2; is_normal++) {
+        fixture test = begin_fixture(*state);
+        weft_parameter(test.graph, "w", WEFT_SHAPE(WF_COUNT(values)),
+                       &(weft_init){is_normal ? WEFT_INIT_NORMAL : WEFT_INIT_UNIFORM, 1});
+        assert_ok(weft_model_read(test.model, "w", values, sizeof values));
+        wf_random random =
+            wf_random_stream(test.model->seed, wf_model_find(test.model, "w")->name_hash);
+        for (size_t i = 0; i < WF_COUNT(values); i++)
+            assert_true(values[i] == (float)(is_normal ? wf_random_normal(&random)
+                                                       : 2 * wf_random_uniform(&random) - 1));
+        end_fixture(&test);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_are_even_independent_and_repeatable),
+        cmocka_unit_test(first_values_are_one_stream),
         cmocka_unit_test(dropout_and_its_gradient_share_a_mask),
         cmocka_unit_test(attention_drops_the_weights_that_its_composition_does),
     };

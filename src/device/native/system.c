@@ -1,8 +1,6 @@
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include "device/native/system.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
 #ifdef _WIN32
 #include <windows.h>
 #else
@@ -13,10 +11,6 @@
 #ifdef __linux__
 #include "device/installed.h"
 #endif
-
-enum {
-    MOST_THREADS = 16
-};
 
 wf_function *wf_find_function(const char *library, const char *name) {
 #ifdef _WIN32
@@ -55,31 +49,4 @@ bool wf_keep_drivers(void) {
     }
 #endif
     return has_nvidia;
-}
-
-typedef struct shared_work {
-    void (*work)(void *argument, int index);
-    void *argument;
-    int count;
-    atomic_int next;
-} shared_work;
-
-static void *take_shares(void *argument) {
-    shared_work *all = argument;
-    for (int index; (index = atomic_fetch_add(&all->next, 1)) < all->count;)
-        all->work(all->argument, index);
-    return NULL;
-}
-
-void wf_side_by_side(void (*work)(void *argument, int index), void *argument, int count,
-                     int most_threads) {
-    shared_work all = {work, argument, count};
-    pthread_t threads[MOST_THREADS];
-    int started = 0;
-    while (started + 1 < wf_min(count, wf_min(most_threads, MOST_THREADS)) &&
-           pthread_create(&threads[started], NULL, take_shares, &all) == 0)
-        started++;
-    take_shares(&all);
-    for (int i = 0; i < started; i++)
-        pthread_join(threads[i], NULL);
 }

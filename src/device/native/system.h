@@ -18,8 +18,4 @@ wf_function *wf_find_in_installed_lavapipe(const char *name);
  * they are there. */
 bool wf_keep_drivers(void);
 
-/* Calls `work` for each index below `count`, on at most `most_threads`, this one among them. */
-void wf_side_by_side(void (*work)(void *argument, int index), void *argument, int count,
-                     int most_threads);
-
 #endif

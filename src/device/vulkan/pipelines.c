@@ -7,7 +7,7 @@
 
 #include "base/checksum.h"
 #include "base/size.h"
-#include "device/native/system.h"
+#include "device/threads.h"
 #include "device/vulkan/vulkan.h"
 #include "wgsl/wgsl.h"
 

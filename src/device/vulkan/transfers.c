@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/size.h"
-#include "device/native/system.h"
+#include "device/threads.h"
 #include "device/vulkan/vulkan.h"
 
 #define MOST_INLINE_BYTES (16 * WF_KIB) /* that travel in the command buffer */

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "device/native/system.h"
+#include "device/threads.h"
 #include "device/webgpu/webgpu.h"
 
 enum {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/size.h"
-#include "device/native/system.h"
+#include "device/threads.h"
 #include "device/webgpu/webgpu.h"
 
 #define LEAST_HEAD_START 3e9 /* work that takes longer than making the next submit */
