@@ -30,10 +30,15 @@ typedef struct narrower {
 
 /* These do not leave the range of their inputs by much. */
 static const bool tame[WF_OP_COUNT] = {
-    [WF_COPY] = true,    [WF_NEG] = true,        [WF_ABS] = true,       [WF_TANH] = true,
-    [WF_SIGMOID] = true, [WF_RELU] = true,       [WF_GELU] = true,      [WF_GELU_SLOPE] = true,
-    [WF_ADD] = true,     [WF_SUB] = true,        [WF_MUL] = true,       [WF_WHERE] = true,
-    [WF_PLACE] = true,   [WF_HARD_SWISH] = true, [WF_GELU_TANH] = true, [WF_GELU_TANH_SLOPE] = true,
+    [WF_COPY] = true,      [WF_NEG] = true,
+    [WF_ABS] = true,       [WF_TANH] = true,
+    [WF_SIGMOID] = true,   [WF_RELU] = true,
+    [WF_GELU] = true,      [WF_GELU_SLOPE] = true,
+    [WF_ADD] = true,       [WF_SUB] = true,
+    [WF_MUL] = true,       [WF_WHERE] = true,
+    [WF_PLACE] = true,     [WF_HARD_SWISH] = true,
+    [WF_GELU_TANH] = true, [WF_GELU_TANH_SLOPE] = true,
+    [WF_DILATE] = true,    [WF_DILATE_GRADIENT] = true,
 };
 
 /* With many queries. Decoding keeps its few activations in f32. */
