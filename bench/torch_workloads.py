@@ -189,7 +189,8 @@ def measure(workload: str, setting: Setting, budget: float) -> tuple[float, floa
     if device.type == "cuda":
         torch.cuda.reset_peak_memory_stats(device)
     milliseconds = 1e3 * time_runs(work.run, device, budget)
-    peak = torch.cuda.max_memory_allocated(device) / MIB if device.type == "cuda" else None
+    has_peak = device.type == "cuda" and not setting.is_compiled  # it misses CUDA graphs' memory
+    peak = torch.cuda.max_memory_allocated(device) / MIB if has_peak else None
     if not work.is_right():
         raise RuntimeError("its result is wrong")
     return milliseconds, peak
