@@ -103,7 +103,9 @@ static wf_wg_value divide_integers(wf_wg_compiler *c, uint32_t instruction, wf_w
     wf_wg_type *type = left.type;
     if (has_component(c, right, 0, 0))
         return wf_wg_fail(c, "a division by a constant zero");
-    if (c->options->checked && (!right.known || (!left.known && has_component(c, right, -1, -1))))
+    /* Weft's own kernels divide a tensor's values as i32, and only their indices as u32. */
+    const bool is_guarded = c->options->checked || type->leaf == WF_WG_I32;
+    if (is_guarded && (!right.known || (!left.known && has_component(c, right, -1, -1))))
         right = safe_divisor(c, left, right);
     if (instruction != SpvOpSRem)
         return WF_WG_APPLY(c, instruction, type, left, right);

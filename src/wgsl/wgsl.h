@@ -22,7 +22,7 @@ typedef enum wf_wgsl_feature {
 typedef struct wf_wgsl_options {
     const char *entry_point; /* NULL for the only one */
     uint32_t features;       /* those that the device has */
-    /* Keeps each index inside its array, clears workgroup memory, and gives an integer's division
+    /* Keeps each index inside its array, clears workgroup memory, and gives an unsigned division
      * by zero WGSL's result. Weft's own kernels need none of that. */
     bool checked;
 } wf_wgsl_options;
