@@ -193,8 +193,6 @@ def main() -> None:
             report.store(rows, options.out)
     if not rows:
         sys.exit("\n".join(failures) or "none of those peers runs any of those cases")
-    if len(devices := {row["device"] for row in rows}) > 1:
-        sys.exit(f"the results are from different devices: {', '.join(sorted(devices))}")
     if options.out:
         report.store(rows, options.out)
     if options.json:

@@ -51,10 +51,13 @@ def fastest(row: Row) -> Figure:
 
 
 def groups_of(rows: list[Row]) -> dict[str, list[Row]]:
-    groups: dict[str, list[Row]] = {title: [] for title in (*TITLES.values(), OTHERS_TITLE)}
-    for row in rows:
-        groups[TITLES.get(row["library"], OTHERS_TITLE)].append(row)
-    return {title: group for title, group in groups.items() if group}
+    """Figures from different devices never share a table."""
+    groups: dict[str, list[Row]] = {}
+    for title in *TITLES.values(), OTHERS_TITLE:
+        for row in rows:
+            if TITLES.get(row["library"], OTHERS_TITLE) == title:
+                groups.setdefault(f"{title}, on {row['device']}", []).append(row)
+    return groups
 
 
 def host_cell(row: Row, host: str) -> str:
@@ -99,7 +102,7 @@ def chart(rows: list[Row]) -> str:
     def place(power: float) -> float:
         return LABEL_WIDTH + (power - low) / (high - low) * PLOT_WIDTH
 
-    marks = [label(GAP, 0, f"How many times as fast Weft is, on {rows[0]['device']}")]
+    marks = [label(GAP, 0, "How many times as fast Weft is")]
     line = 1
     for title, group in groups_of(rows).items():
         marks.append(label(GAP, line := line + 1, title, 'font-weight="bold"'))

@@ -11,11 +11,17 @@ set_property(TEST ops ops_pytorch APPEND PROPERTY ENVIRONMENT_MODIFICATION
 set_property(TEST ops APPEND PROPERTY FIXTURES_SETUP op_records)
 set_property(TEST ops_pytorch APPEND PROPERTY FIXTURES_REQUIRED op_records)
 
-add_test(NAME ops_mixed COMMAND test_ops mixed)
-weft_on_device(ops ops_mixed)
-weft_validated(ops ops_mixed)
-add_test(NAME ops_mixed_webgpu COMMAND test_ops mixed)
-weft_on_device(ops_mixed_webgpu ENVIRONMENT WEFT_BACKEND=webgpu)
+weft_on_device(ops)
+weft_validated(ops)
+
+# Their time is the driver's, in which the sanitizers see nothing.
+if(NOT WEFT_SANITIZE)
+    add_test(NAME ops_mixed COMMAND test_ops mixed)
+    weft_on_device(ops_mixed)
+    weft_validated(ops_mixed)
+    add_test(NAME ops_mixed_webgpu COMMAND test_ops mixed)
+    weft_on_device(ops_mixed_webgpu ENVIRONMENT WEFT_BACKEND=webgpu)
+endif()
 
 # On lavapipe these two are what runs the kernels that are meant for GPUs.
 add_test(NAME ops_baseline COMMAND test_ops fixed)
