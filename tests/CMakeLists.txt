@@ -28,7 +28,7 @@ endfunction()
 
 # weft_on_device(<test>... [ENVIRONMENT <name=value>...]) marks tests that generate kernels. They
 # leave them in one folder, and the test "dawn" compiles all of them afterwards.
-set(WEFT_TEST_KERNELS ${CMAKE_CURRENT_BINARY_DIR}/kernels)
+set(WEFT_TEST_KERNELS ${CMAKE_CURRENT_BINARY_DIR}/generated)
 function(weft_on_device)
     cmake_parse_arguments(PARSE_ARGV 0 arg "" "" ENVIRONMENT)
     set_property(TEST ${arg_UNPARSED_ARGUMENTS} APPEND PROPERTY FIXTURES_REQUIRED kernels)

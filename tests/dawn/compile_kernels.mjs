@@ -5,6 +5,8 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { create } from "webgpu";
 
+const MATRICES = "chromium-experimental-subgroup-matrix";
+
 // Dawn stops working if these are collected.
 const instances = [];
 
@@ -14,7 +16,7 @@ async function openDevice(backend) {
   const adapter = await gpu.requestAdapter();
   const limits = ["maxComputeWorkgroupStorageSize", "maxStorageBuffersPerShaderStage"];
   return adapter.requestDevice({
-    requiredFeatures: ["subgroups", "shader-f16"],
+    requiredFeatures: ["subgroups", "shader-f16", ...(backend === "null" ? [] : [MATRICES])],
     requiredLimits: Object.fromEntries(limits.map((name) => [name, adapter.limits[name]])),
   });
 }
@@ -22,7 +24,8 @@ async function openDevice(backend) {
 async function faultOf(device, code) {
   device.pushErrorScope("validation");
   const module = device.createShaderModule({ code });
-  device.createComputePipeline({ layout: "auto", compute: { module } });
+  // A pipeline would need the matrices of the GPU that the kernel is meant for.
+  if (!code.includes("subgroup_matrix")) device.createComputePipeline({ layout: "auto", compute: { module } });
   return (await device.popErrorScope())?.message;
 }
 

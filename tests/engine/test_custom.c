@@ -72,7 +72,10 @@ static bool is_vulkan(const weft_device *device) {
 static void a_bad_shader_is_an_error_with_its_line_and_the_device_goes_on(void **state) {
     const weft_status shader = WEFT_ERROR_SHADER;
     expect_refusal(*state, (weft_custom_kernel){.wgsl = "\n\nfn main() { oops; }"}, shader, ":3:");
-    expect_refusal(*state, (weft_custom_kernel){.wgsl = "\nfn one() -> f32 { return true; }\n" "@compute @workgroup_size(1) fn main() { _ = one(); }"},
+    expect_refusal(*state,
+                   (weft_custom_kernel){.wgsl =
+                                            "\nfn one() -> f32 { return true; }\n"
+                                            "@compute @workgroup_size(1) fn main() { _ = one(); }"},
                    shader, ":2:");
     expect_refusal(*state, (weft_custom_kernel){.wgsl = powers}, shader, "main");
     expect_refusal(*state,
@@ -98,10 +101,11 @@ static void a_buffer_smaller_than_the_shader_wants_is_an_error(void **state) {
                        "@compute @workgroup_size(1) fn main() { y[98] = 1; }";
     weft_output(cube(every_other(numbers(test.graph)), (weft_custom_kernel){"short", wgsl}), "y");
     if (is_vulkan(device)) {
-        assert_fails(weft_program_create(test.graph, NULL, &test.program), WEFT_ERROR_ARGUMENT, "396");
+        assert_fails(weft_program_create(test.graph, NULL, &test.program), WEFT_ERROR_ARGUMENT,
+                     "396");
     } else {
-    assert_ok(weft_program_create(test.graph, NULL, &test.program));
-    assert_fails(weft_program_run(test.program), WEFT_ERROR_DEVICE, "396");
+        assert_ok(weft_program_create(test.graph, NULL, &test.program));
+        assert_fails(weft_program_run(test.program), WEFT_ERROR_DEVICE, "396");
     }
     end_fixture(&test);
     weft_device_close(device);

@@ -25,10 +25,10 @@ def run(*command, status=0, env=None, **options):
     return done.stdout
 
 
-def run_within(folders, *command):
+def run_within(folders, *command, **variables):
     """Runs a program on lavapipe, which with every other library must come from the folders."""
     settings = {"LD_DEBUG": "libs", "LD_LIBRARY_PATH": None, "WEFT_DEVICE": "lavapipe"}
-    output = run(*command, env=settings | {"GALLIVM_PERF": "nopt"})
+    output = run(*command, env=settings | {"GALLIVM_PERF": "nopt"} | variables)
     loaded = re.findall(r"calling init: (.*)", output)
     ours = tuple(f"{folder}/" for folder in folders)
     assert [path for path in loaded if not path.startswith(ours + SYSTEM)] == []

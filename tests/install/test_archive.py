@@ -83,7 +83,8 @@ def test_find_package_gives_every_target(prefix, tmp_path):
     build = tmp_path / "build"
     log = build_project(copy_project("installed", tmp_path), build, f"-Dweft_ROOT={prefix}")
     assert f"weft {VERSION}" in log
-    assert "brightness" in run_within([prefix], build / "frame_loop")
+    lavapipe = str(prefix / "lib/weft/weft-lavapipe.json")  # which its own WebGPU must be told of
+    assert "brightness" in run_within([prefix], build / "frame_loop", VK_ADD_DRIVER_FILES=lavapipe)
     for name, printed in ("fit_curve", TRAINED), ("every_library", "dot: 14"):
         assert printed in run_within([prefix], build / name)
         assert printed in run_within([prefix], build / f"{name}_static")

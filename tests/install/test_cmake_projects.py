@@ -98,8 +98,21 @@ def test_the_translator_needs_only_libc(tmp_path):
         assert "@compute @workgroup_size(64" in run(tmp_path / "main")
 
 
+def core_headers(folder):
+    """CMake's settings for a folder that has only the headers which the core needs."""
+    headers = folder / "headers"
+    headers.mkdir()
+    for name in "wgpu.h", "webgpu.h":
+        shutil.copy(TOOLS / "include" / name, headers)
+    for name in "vulkan", "vk_video", "spirv":
+        (headers / name).symlink_to(TOOLS / "include" / name)
+    return [f"-DWEFT_{name}_INCLUDE={headers}" for name in ("wgpu_native", "vulkan_core", "spirv")]
+
+
 def test_the_core_needs_only_webgpu(tmp_path):
-    path = install_part(tmp_path, "-DWEFT_PARTS=core", f"-DCMAKE_PREFIX_PATH={TOOLS}")
+    library = shutil.copy(TOOLS / "lib/libwgpu_native.so", tmp_path)
+    found = *core_headers(tmp_path), f"-DWEFT_wgpu_native_LIBRARY={library}"
+    path = install_part(tmp_path, "-DWEFT_PARTS=core", *found)
     assert set(needed_by(tmp_path / "lib/libweft.so")) - LIBC == {"libwgpu_native.so"}
     run(CMAKE, "--install", tmp_path / "build", "--prefix", tmp_path, "--component", "runtime")
     assert [file.name for file in (tmp_path / "lib/weft").iterdir()] == ["libwgpu_native.so"]
@@ -111,9 +124,6 @@ def test_the_core_needs_only_webgpu(tmp_path):
     assert TRAINED in run(tmp_path / "fit", env={"LD_LIBRARY_PATH": str(tmp_path / "driver")})
 
 
-HEADERS = "wgpu_native", "vulkan_core", "spirv"
-
-
 def zig_settings(folder, system, *flags):
     """Leaves the scripts cc, ar and ranlib in the folder, and gives CMake's settings for them."""
     compiler = "cc", *flags, "-g0", "-fno-sanitize=all", "-Qunused-arguments"
@@ -121,15 +131,12 @@ def zig_settings(folder, system, *flags):
         command = shlex.join(["env", f"ZIG_GLOBAL_CACHE_DIR={folder}/cache", str(ZIG), *tool])
         (folder / tool[0]).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
         (folder / tool[0]).chmod(0o755)
-    (folder / "include").mkdir()
-    for name in "wgpu.h", "webgpu.h", "vulkan", "vk_video", "spirv":
-        (folder / "include" / name).symlink_to(TOOLS / "include" / name)
     return [
         f"-DCMAKE_SYSTEM_NAME={system}",
         f"-DCMAKE_C_COMPILER={folder}/cc",
         f"-DCMAKE_AR={folder}/ar",
         f"-DCMAKE_RANLIB={folder}/ranlib",
-        *(f"-DWEFT_{name}_INCLUDE={folder}/include" for name in HEADERS),
+        *core_headers(folder),
         f"-DWEFT_wgpu_native_LIBRARY={folder}/libwgpu_native.a",
         "-DWEFT_WERROR=ON",
         "-DWEFT_INSTALL=OFF",

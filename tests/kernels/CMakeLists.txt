@@ -2,3 +2,4 @@ add_executable(print_kernels print_kernels.c)
 target_link_libraries(print_kernels PRIVATE op_cases test_support)
 
 weft_test(large_gpus SOURCES test_large_gpus.c LINK test_support wgsl_validate)
+weft_on_device(large_gpus)

@@ -1,6 +1,7 @@
 /* The kernels that only large GPUs get, which lavapipe cannot run: each tile, flash attention and
  * the convolutions, on the tensor cores of several makers. Each is compiled to SPIR-V, validated,
- * and held to its device's limits. */
+ * and held to its device's limits. Those for Dawn are left for it to compile. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "compile/plan.h"
@@ -17,6 +18,7 @@ enum {
 typedef struct maker {
     uint32_t features, workgroup_kib, subgroup_size;
     uint32_t m, n, k;
+    bool is_on_dawn;
 } maker;
 
 static const maker makers[] = {
@@ -25,6 +27,7 @@ static const maker makers[] = {
     {STANDARD, 32, 32, 16, 16, 16},
     {STANDARD, 64, 32, 8, 8, 16}, /* Intel */
     {STANDARD | WEFT_FEATURE_BF16, 64, 16, 8, 16, 16},
+    {STANDARD & ~WEFT_FEATURE_MATRIX_ELEMENTS, 48, 32, 16, 16, 16, .is_on_dawn = true},
 };
 
 static void check_kernel(const wf_target *target, const wf_shader *shader) {
@@ -39,6 +42,8 @@ static void check_kernel(const wf_target *target, const wf_shader *shader) {
     assert_true(target->features & WEFT_FEATURE_MATRIX_MATH ||
                 !(module.features & WF_WGSL_MATRIX_MATH));
     wf_arena_free(&arena);
+    if (!target->is_vulkan && getenv("WEFT_TEST_KERNELS"))
+        leave_kernel(shader->name, shader->wgsl, getenv("WEFT_TEST_KERNELS"));
 }
 
 /* Checks the graph's gradients by its sources, with each tile if `every_tile`. */
@@ -50,16 +55,16 @@ static void check_graph(weft_tensor result, const weft_tensor *sources, int coun
     for (int i = 0; i < count; i++)
         weft_output(gradients[i], (const char *[]){"first", "second", "third"}[i]);
     for (const maker *of = makers; of < makers + WF_COUNT(makers); of++) {
-        wf_target target =
-            wf_target_of(&(weft_device_info){.kind = WEFT_DEVICE_DISCRETE,
-                                             .features = of->features,
-                                             .max_storage_buffers = 31,
-                                             .max_workgroup_bytes = of->workgroup_kib * WF_KIB,
-                                             .subgroup_size = of->subgroup_size,
-                                             .matrix_size = of->k,
-                                             .backend_id = WEFT_BACKEND_VULKAN,
-                                             .matrix_rows = of->m,
-                                             .matrix_columns = of->n});
+        wf_target target = wf_target_of(&(weft_device_info){
+            .kind = WEFT_DEVICE_DISCRETE,
+            .features = of->features,
+            .max_storage_buffers = 31,
+            .max_workgroup_bytes = of->workgroup_kib * WF_KIB,
+            .subgroup_size = of->subgroup_size,
+            .matrix_size = of->k,
+            .backend_id = of->is_on_dawn ? WEFT_BACKEND_WEBGPU : WEFT_BACKEND_VULKAN,
+            .matrix_rows = of->m,
+            .matrix_columns = of->n});
         target.tile_choices = &(wf_tile_choices){.is_tuning = every_tile};
         weft_plan *plan;
         assert_ok(wf_plan_create(weft_graph_of(result), &target,
@@ -73,7 +78,7 @@ static void check_graph(weft_tensor result, const weft_tensor *sources, int coun
             for (int tile = 1; step->rivals && tile < step->rivals->count; tile++)
                 check_kernel(&target, &step->rivals->launches[tile].shader);
         }
-        assert_true(has_sign || of->workgroup_kib < 48);
+        assert_true(has_sign || of->workgroup_kib < 48 || of->is_on_dawn);
         weft_plan_destroy(plan);
     }
 }

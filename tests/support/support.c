@@ -27,12 +27,13 @@ void check_failure(weft_status found, weft_status expected, const char *part, co
                   weft_status_text(found), part, weft_status_text(expected));
 }
 
-static void save_kernel(const char *name, const char *wgsl, void *folder) {
+void leave_kernel(const char *name, const char *wgsl, void *folder) {
     /* Tests of errors compile broken shaders on purpose. */
     if (strncmp(name, "broken", strlen("broken")) == 0)
         return;
-    /* Dawn is given the .wgsl files, and has neither f64 nor Weft's own extensions. */
-    const bool is_standard = !strstr(wgsl, "= f64;") && !strstr(wgsl, "enable weft_");
+    /* Dawn is given the .wgsl files, and has neither f64 nor what only the Vulkan backend has. */
+    const bool is_standard = !strstr(wgsl, "= f64;") && !strstr(wgsl, "enable weft_") &&
+                             !strstr(wgsl, "subgroupBarrier");
     char path[4096];
     snprintf(path, sizeof path, "%s/%016" PRIx64 ".%s", (const char *)folder,
              wf_hash(WF_HASH_START, wgsl, strlen(wgsl)), is_standard ? "wgsl" : "native");
@@ -60,7 +61,7 @@ bool use_oblong_matrices(weft_device *device) {
 
 weft_device *open_device(weft_device_options options) {
     options.user = getenv("WEFT_TEST_KERNELS");
-    options.on_kernel = options.user ? save_kernel : NULL;
+    options.on_kernel = options.user ? leave_kernel : NULL;
     weft_device *device;
     assert_ok(weft_device_open(&options, &device));
     /* The loader passes over a layer that it cannot find. */

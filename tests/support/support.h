@@ -27,6 +27,9 @@ weft_device *open_device(weft_device_options options);
  */
 void use_tensor_cores(weft_device *device);
 
+/* Writes a kernel into the folder that the tests "dawn" and "spirv" compile. */
+void leave_kernel(const char *name, const char *wgsl, void *folder);
+
 /* Has them work on matrices of 16 by 8 by 16, if the device is NVIDIA's and so takes those. */
 bool use_oblong_matrices(weft_device *device);
 

@@ -13,9 +13,10 @@
 #include "device/native/system.h"
 
 static atomic_uint forks, open_devices;
-static bool has_inherited_devices;
 
 #ifdef __GLIBC__
+static bool has_inherited_devices;
+
 static void leave_child(int status, void *unused) {
     (void)unused;
     if (!has_inherited_devices)
@@ -38,7 +39,9 @@ static void guard_exit(void) {
 #ifndef _WIN32
 static void count_fork(void) {
     forks++;
+#ifdef __GLIBC__
     has_inherited_devices = open_devices > 0;
+#endif
 }
 #endif
 
