@@ -14,5 +14,8 @@ target_include_directories(weft_command SYSTEM PRIVATE ${WEFT_leptonica_INCLUDE}
 if(WEFT_MPI)
     find_package(MPI REQUIRED COMPONENTS C)
     target_link_libraries(weft_command PRIVATE MPI::MPI_C)
+    list(GET MPI_C_LIBRARIES 0 mpi_library)
+    cmake_path(GET mpi_library PARENT_PATH mpi_folder)
+    set_property(TARGET weft_command APPEND PROPERTY BUILD_RPATH ${mpi_folder})
     set_property(SOURCE cli/train/ranks.c PROPERTY COMPILE_DEFINITIONS WEFT_MPI)
 endif()

@@ -39,9 +39,12 @@ function(weft_set_run_path target destination)
     list(JOIN installed : installed)
     string(LENGTH "${installed}" size)
     string(REPEAT / ${size} room)
+    get_property(built TARGET ${target} PROPERTY BUILD_RPATH)
+    list(PREPEND built ${CMAKE_BUILD_RPATH})
+    list(APPEND built "$<TARGET_FILE_DIR:${main_library}>${room}")
+    list(REMOVE_DUPLICATES built)
     set_target_properties(${target} PROPERTIES
-        BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON
-        INSTALL_RPATH "${CMAKE_BUILD_RPATH};$<TARGET_FILE_DIR:${main_library}>${room}")
+        BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON INSTALL_RPATH "${built}")
     install(CODE "
         get_filename_component(root \"\${CMAKE_INSTALL_PREFIX}/\" ABSOLUTE)
         get_filename_component(folder \"${destination}\" ABSOLUTE BASE_DIR \"\${root}\")

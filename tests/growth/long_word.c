@@ -9,7 +9,8 @@
 int main(int argc, char **argv) {
     const weft_tokenizer_options options = {WEFT_TOKENIZER_BPE, .host = weft_native_host()};
     weft_tokenizer *tokenizer;
-    if (argc != 2 || weft_tokenizer_train("a", 1, &options, &tokenizer) != WEFT_OK)
+    const char text[] = "aa aa aa"; /* only a tokenizer with merges has the limit */
+    if (argc != 2 || weft_tokenizer_train(text, strlen(text), &options, &tokenizer) != WEFT_OK)
         return 1;
     size_t size = (size_t)(atoi(argv[1]) * WF_MIB);
     char *word = malloc(size);

@@ -65,8 +65,9 @@ weft_device *open_device(weft_device_options options) {
     weft_device *device;
     assert_ok(weft_device_open(&options, &device));
     /* The loader passes over a layer that it cannot find. */
-    if (getenv("WEFT_TEST_LAYER"))
-        assert_non_null(dlopen(getenv("WEFT_TEST_LAYER"), RTLD_LAZY | RTLD_NOLOAD));
+    const char *layer = getenv("WEFT_TEST_LAYER");
+    if (layer) /* NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): it loads nothing */
+        assert_non_null(dlopen(layer, RTLD_LAZY | RTLD_NOLOAD));
     const char *role = getenv("WEFT_TEST_AS");
     if (role && strcmp(role, "discrete") == 0)
         device->target.device_class = WF_CLASS_DISCRETE;

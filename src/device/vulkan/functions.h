@@ -41,7 +41,7 @@ typedef struct wf_vk_functions {
 } wf_vk_functions;
 
 /* NULL, with no failure, where there is no loader or no driver. */
-weft_status wf_vk_create_instance(wf_vk_instance **instance);
+weft_status wf_vk_create_instance(wf_vk_instance **result);
 void wf_vk_destroy_instance(wf_vk_instance *instance);
 
 void wf_vk_load_functions(const wf_vk_instance *instance, VkDevice device, wf_vk_functions *vk);

@@ -161,8 +161,8 @@ weft_status wf_vk_catch_up(wf_vulkan *backend, wf_vk_queue_use use, uint64_t sub
 
 /* memory.c */
 
-weft_status wf_vk_allocate(wf_vulkan *backend, wf_vk_pool pool, uint64_t size, wf_vk_span **span);
-void wf_vk_free(wf_vulkan *backend, wf_vk_retiree *span);
+weft_status wf_vk_allocate(wf_vulkan *backend, wf_vk_pool pool, uint64_t size, wf_vk_span **result);
+void wf_vk_free(wf_vulkan *backend, wf_vk_retiree *retiree);
 void wf_vk_destroy_blocks(wf_vulkan *backend);
 
 /* buffers.c */
@@ -206,16 +206,16 @@ VkResult wf_vk_create_stored_pipeline(const wf_vulkan *backend, uint64_t key,
                                       VkPipeline *pipeline);
 
 /* The functions of the table. */
-weft_status wf_vk_create_buffer(void *self, uint64_t size, wf_backend_buffer **buffer);
-void wf_vk_release_buffer(void *self, wf_backend_buffer *buffer);
+weft_status wf_vk_create_buffer(void *self, uint64_t size, wf_backend_buffer **result);
+void wf_vk_release_buffer(void *self, wf_backend_buffer *handle);
 weft_status wf_vk_write(void *self, wf_backend_range to, const void *data);
 weft_status wf_vk_copy(void *self, wf_backend_range to, wf_backend_range from);
 weft_status wf_vk_read(void *self, wf_backend_range from, void *data);
 weft_status wf_vk_compile(void *self, const wf_shader *shaders, int count, wf_pipeline **pipelines);
 void wf_vk_release_pipeline(void *self, wf_pipeline *pipeline);
-weft_status wf_vk_bind(void *self, wf_pipeline *pipeline, const wf_backend_range *ranges, int count,
-                       wf_bind_group **group);
-void wf_vk_release_bind_group(void *self, wf_bind_group *group);
+weft_status wf_vk_bind(void *self, wf_pipeline *handle, const wf_backend_range *ranges, int count,
+                       wf_bind_group **result);
+void wf_vk_release_bind_group(void *self, wf_bind_group *handle);
 weft_status wf_vk_submit(void *self, const wf_dispatch *dispatches, int count);
 weft_status wf_vk_time(void *self, const wf_dispatch *dispatches, int count, double *seconds);
 weft_status wf_vk_wait(void *self, bool block, bool *idle);

@@ -110,7 +110,7 @@ weft_status wf_wgpu_copy(void *self, wf_backend_range to, wf_backend_range from)
 weft_status wf_wgpu_read(void *self, wf_backend_range from, void *data);
 weft_status wf_wgpu_compile(void *self, const wf_shader *shaders, int count,
                             wf_pipeline **pipelines);
-void wf_wgpu_release_pipeline(void *self, wf_pipeline *pipeline);
+void wf_wgpu_release_pipeline(void *self, wf_pipeline *handle);
 weft_status wf_wgpu_bind(void *self, wf_pipeline *pipeline, const wf_backend_range *ranges,
                          int count, wf_bind_group **group);
 void wf_wgpu_release_bind_group(void *self, wf_bind_group *group);
