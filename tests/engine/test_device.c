@@ -199,7 +199,11 @@ static void a_forked_child_gets_an_error_and_exits_cleanly(void **state) {
                   strstr(weft_last_error(), "fork");
         end_fixture(&test);
         weft_device_close(device);
+#ifdef __SANITIZE_ADDRESS__
+        _exit(all ? refused : 1); /* what the child leaves alone would count as leaked */
+#else
         exit(all ? refused : 1);
+#endif
     }
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);

@@ -135,7 +135,7 @@ static void expect_rounding_to_nearest(weft_device *device, weft_precision preci
     assert_ok(weft_program_set(test.program, "x", x, sizeof x));
     assert_ok(weft_program_set(test.program, "identity", identity, sizeof identity));
     run_fixture(&test);
-    expect_floats(test.program, "y", expected[0], SIDE * SIDE, 0);
+    expect_floats(test.program, "y", expected[0], (size_t)SIDE * SIDE, 0);
     expect_floats(test.program, "one", &(float){1}, 1, ldexp(1, -bits - 5));
     end_fixture(&test);
 }
