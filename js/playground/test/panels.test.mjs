@@ -45,7 +45,7 @@ function toyHub(toys) {
     mkdirSync(folder, { recursive: true });
     return folder;
   });
-  copyFileSync(join(toys, "det.onnx"), join(detector, "inference.onnx"));
+  copyFileSync(join(toys, "published_det.onnx"), join(detector, "inference.onnx"));
   copyFileSync(join(toys, "bare.onnx"), join(recognizer, "inference.onnx"));
   const entries = ["R", MARKUP, "B", "Y", "C", "M", "布"].map((entry) => `  - '${entry}'\n`);
   const settings = `PostProcess:\n  character_dict:\n${entries.join("")}`;
