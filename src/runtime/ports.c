@@ -33,23 +33,26 @@ weft_status weft_program_set(weft_program *program, const char *input, const voi
     return WEFT_OK;
 }
 
+/* Fails if a check of the latest run did. */
+static weft_status find_output(weft_program *program, const char *name, wf_storage *storage) {
+    int first;
+    WF_TRY(find_port(program, name, WF_BUFFER_OUTPUT, &first, storage));
+    return wf_program_read_checks(program);
+}
+
 weft_status weft_program_read(weft_program *program, const char *output, void *data, size_t size) {
     WF_REQUIRE(program);
     WF_REQUIRE(output);
-    int first;
     wf_storage storage;
-    WF_TRY(find_port(program, output, WF_BUFFER_OUTPUT, &first, &storage));
-    WF_TRY(wf_program_read_checks(program));
+    WF_TRY(find_output(program, output, &storage));
     return wf_storage_read(&storage, data, size);
 }
 
 weft_status weft_program_fetch(weft_program *program, const char *output, void *data, size_t size) {
     WF_REQUIRE(program);
     WF_REQUIRE(output);
-    int first;
     wf_storage storage;
-    WF_TRY(find_port(program, output, WF_BUFFER_OUTPUT, &first, &storage));
-    WF_TRY(wf_program_read_checks(program));
+    WF_TRY(find_output(program, output, &storage));
     return wf_storage_fetch(&storage, data, size);
 }
 

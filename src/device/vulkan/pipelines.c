@@ -11,10 +11,6 @@
 #include "device/vulkan/vulkan.h"
 #include "wgsl/wgsl.h"
 
-enum {
-    MOST_THREADS = 16
-};
-
 typedef struct job {
     const wf_vulkan *backend;
     const wf_shader *shader;
@@ -213,7 +209,7 @@ weft_status wf_vk_compile(void *self, const wf_shader *shaders, int count,
         status = jobs[i].pipeline ? translate(&jobs[i], &arena) : wf_fail_memory();
     }
     if (status == WEFT_OK)
-        wf_side_by_side(run_job, jobs, count, MOST_THREADS);
+        wf_side_by_side(run_job, jobs, count, WF_MOST_THREADS);
     for (int i = 0; i < count && status == WEFT_OK; i++)
         status = check_job(backend, &jobs[i]);
     for (int i = 0; jobs && i < count && jobs[i].pipeline; i++) {
