@@ -1,5 +1,10 @@
 # The front door. CMake does the building; dependencies go in .deps/, with no root.
+ifeq ($(SANITIZE),ON)
+BUILD ?= build-asan
+override CMAKE_FLAGS += -DWEFT_SANITIZE=ON -DCMAKE_C_FLAGS_RELWITHDEBINFO='-O1 -g1'
+endif
 BUILD ?= build
+MPI_BUILD ?= build-mpi
 JOBS ?= 2
 PREFIX ?= /usr/local
 WERROR ?= OFF
@@ -16,12 +21,12 @@ DEMO_TEXT = $(if $(TEXT),"$(TEXT)",README.md docs/*.md src/*/*.c src/*/*/*.c inc
 
 .DEFAULT_GOAL := build
 .PHONY: help build products install dist js playground mpi bench demo
-.PHONY: test lint format clean
+.PHONY: lavapipe lint format clean
 
 help:
 	@echo "make demo      Train a small GPT and print a sample. TEXT=FILE picks the text."
 	@echo "make build     Build the command, the libraries, the examples and the tests in build/."
-	@echo "make test      Run the tests. TESTS=REGEX picks some."
+	@echo "make test      Run the quick tests. TESTS=REGEX picks some."
 	@echo "make install   Install into PREFIX=FOLDER ($(PREFIX)), with the runtime."
 	@echo "make dist      Pack the same as an archive that runs wherever it is unpacked."
 	@echo "make js        Build the npm package in js/dist."
@@ -38,21 +43,26 @@ products:
 # Not every shell expands the tilde of PREFIX=~/.local.
 PREFIX_PATH = $(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(HOME)$(subst ^~,,^$(PREFIX)),$(PREFIX))
 INSTALL = "$(TOOLS)/bin/cmake" --install $(BUILD) --prefix
+# LAVAPIPE=ON adds that driver, with its LLVM, to the runtime.
+RUNTIME = runtime$(if $(filter ON,$(LAVAPIPE)),-with-lavapipe)
+install dist: $(if $(filter ON,$(LAVAPIPE)),$(LAVAPIPE_READY))
 install: products
 	$(INSTALL) "$(PREFIX_PATH)"
-	$(INSTALL) "$(PREFIX_PATH)" --component runtime
+	$(INSTALL) "$(PREFIX_PATH)" --component $(RUNTIME)
 
 DIST = weft-$(shell awk '/^project.weft/ { print $$3 }' CMakeLists.txt)-linux-$(shell uname -m)
 STAGE = DESTDIR= $(INSTALL) $(BUILD)/$(DIST) >/dev/null
 dist: products
 	rm -rf $(BUILD)/$(DIST)
 	$(STAGE) --strip
-	$(STAGE) --component runtime
+	$(STAGE) --component $(RUNTIME)
 	$(STAGE) --component licences
 	strip --strip-debug $(BUILD)/$(DIST)/lib/*.a
 	tar -C $(BUILD) --owner=0 --group=0 -czf $(BUILD)/$(DIST).tar.gz $(DIST)
 	rm -rf $(BUILD)/$(DIST)
 	@echo "The archive is $(BUILD)/$(DIST).tar.gz"
+
+lavapipe: $(LAVAPIPE_READY)
 
 # The npm package, in js/dist.
 js: $(WEB_READY) $(JS_READY)
@@ -65,7 +75,7 @@ playground: js
 
 # build-mpi/weft, for mpirun. MPICC names the compiler wrapper of another MPI, such as a cluster's.
 mpi: $(if $(MPICC),,$(MPI_READY))
-	@MPICH_CC="$(CC)" $(MAKE) --no-print-directory build BUILD=build-mpi TARGET=weft_command \
+	@MPICH_CC="$(CC)" $(MAKE) --no-print-directory build BUILD=$(MPI_BUILD) TARGET=weft_command \
 	    CMAKE_FLAGS="-DWEFT_MPI=ON -DWEFT_TESTS=OFF $(CMAKE_FLAGS) \
 	    -DMPI_C_COMPILER='$(or $(MPICC),$(CURDIR)/.deps/mpi/bin/mpicc)'"
 
@@ -83,16 +93,6 @@ demo:
 	@$(BUILD)/weft train $(DEMO_TEXT) --out $(BUILD)/demo --overwrite \
 	    --preset char-mini --steps 1000
 	@$(BUILD)/weft generate $(BUILD)/demo --temperature 0.8
-
-# To LeakSanitizer, a driver that has been unloaded seems to have leaked all its global state.
-test: export VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING = 1
-test: export LSAN_OPTIONS = suppressions="$(CURDIR)/tests/leaks.supp":print_suppressions=0
-# Most of the tests' time is lavapipe's compiling, which this halves. The other suites go without.
-test: export GALLIVM_PERF ?= nopt
-
-# TESTS is a regular expression that picks tests by name.
-test: build js-cases $(PEERS_READY) $(DAWN_READY) $(BLAS_READY) $(ONNX_READY) $(NETLIB)
-	"$(TOOLS)/bin/ctest" --test-dir $(BUILD) --output-on-failure -j $(JOBS) $(TESTS:%=-R '%')
 
 lint: $(BUILD)/build.ninja $(PEERS_READY) $(DAWN_READY) $(WEB_READY) $(JS_READY)
 	@"$(PEERS)/bin/clang-format" --dry-run --Werror $(C_FILES)
@@ -116,8 +116,7 @@ format: $(PEERS_READY) $(JS_READY)
 clean:
 	rm -rf $(BUILD)
 
-# A suite with tools of its own has its targets beside it.
-include $(wildcard tests/*/targets.mk)
+include tests/tiers.mk $(wildcard tests/*/targets.mk)
 
 $(BUILD)/build.ninja: | $(TOOLS_READY)
 	"$(TOOLS)/bin/cmake" -S . -B $(BUILD) -G Ninja -DCMAKE_MAKE_PROGRAM="$(TOOLS)/bin/ninja" \

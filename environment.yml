@@ -8,7 +8,6 @@ dependencies:
   - libvulkan-headers=1.4.341
   - spirv-headers=1.4.350
   - spirv-tools=2026.2
-  - mesa-lavapipe=26.2.3
   - jansson=2.15.0
   - pcre2=10.47
   - libutf8proc=2.11.3
@@ -20,6 +19,7 @@ dependencies:
   - libwebp-base=1.6.0
   - libexif=0.6.26
   - libcurl=8.23.0
+  - libmicrohttpd=1.0.10
   - openssl=3.6.5
   - libopenblas=0.3.30
   - cmocka=2.0.1

@@ -139,6 +139,7 @@ WORKLOADS: dict[str, Callable[[Setting], Work]] = {
     "hgemm": product,
     "add": partial(binary_op, torch.add, torch.float32),
     "train-tiny": partial(training, Config(12, context=8, layers=3, heads=4, width=64), 128),
+    "train-char-small": partial(training, Config(65, context=64, layers=4, heads=4, width=128), 12),
     "train-char": partial(training, Config(65, context=256, layers=6, heads=6, width=384), 64),
     "train-gpt2": partial(training, Config(50257, context=1024, layers=12, heads=12, width=768), 8),
     "generate-gpt2": generation,

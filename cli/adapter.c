@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/size.h"
-#include "output.h"
 #include "weft/io.h"
 
 #define MICRO 1e6
@@ -17,11 +16,12 @@ enum {
 static void dump_kernel(const char *name, const char *wgsl, void *user) {
     cli_adapter *adapter = user;
     wf_text path = {0};
-    wf_text_printf(&path, "%s/%03d-", adapter->dump_folder, adapter->kernels_dumped++);
+    wf_text_printf(&path, "%03d-", adapter->kernels_dumped++);
     for (size_t i = 0; name[i] != '\0' && i < MOST_NAME_LENGTH; i++)
         wf_text_append(&path, isalnum((unsigned char)name[i]) ? &name[i] : "_", 1);
     wf_text_printf(&path, ".wgsl");
-    weft_status status = path.failed ? wf_fail_memory() : cli_output_text(path.data, wgsl);
+    weft_status status =
+        path.failed ? wf_fail_memory() : cli_results_write(&adapter->dumped, path.data, wgsl);
     if (status != WEFT_OK && adapter->dump_error[0] == '\0')
         snprintf(adapter->dump_error, sizeof adapter->dump_error, "%s", weft_last_error());
     wf_text_free(&path);
@@ -44,19 +44,27 @@ weft_status cli_adapter_open(cli_adapter *adapter) {
                                    .backend = adapter->backend,
                                    .memory_budget = (uint64_t)(adapter->memory_mib * WF_MIB),
                                    .unchecked = adapter->unchecked,
+                                   .threads = (int)adapter->threads,
                                    .turn = adapter->turn,
                                    .pipelines = weft_pipeline_cache()};
     if (adapter->dump_folder) {
         WF_TRY(wf_folder_create(adapter->dump_folder));
+        WF_TRY(cli_results_open(&adapter->dumped, adapter->dump_folder, 0,
+                                adapter->kernels_dumped > 0));
         options.on_kernel = dump_kernel;
         options.user = adapter;
     }
-    WF_TRY(weft_device_open(&options, &adapter->device));
-    if (weft_tunings_load(adapter->device) != WEFT_OK)
+    weft_status status = weft_device_open(&options, &adapter->device);
+    if (status == WEFT_OK && adapter->dump_folder &&
+        weft_device_describe(adapter->device)->backend_id == WEFT_BACKEND_CPU)
+        fprintf(
+            stderr,
+            "weft: the backend cpu runs no WGSL, so there is none to dump; try --device wgsl.\n");
+    if (status == WEFT_OK && weft_tunings_load(adapter->device) != WEFT_OK)
         fprintf(stderr, "weft: %s. The built-in tiles are used; tuning replaces the file.\n",
                 weft_last_error());
-    weft_status status =
-        adapter->tune ? weft_device_tune(adapter->device, show_tuning, NULL) : WEFT_OK;
+    if (status == WEFT_OK && adapter->tune)
+        status = weft_device_tune(adapter->device, show_tuning, NULL);
     return status == WEFT_OK ? status : cli_adapter_close(adapter, status);
 }
 
@@ -66,12 +74,22 @@ weft_status cli_adapter_close(cli_adapter *adapter, weft_status status) {
     weft_device_close(adapter->device);
     adapter->device = NULL;
     if (status == WEFT_OK && adapter->dump_error[0] != '\0')
-        return wf_fail(WEFT_ERROR_IO, "%s", adapter->dump_error);
-    return status;
+        status = wf_fail(WEFT_ERROR_IO, "%s", adapter->dump_error);
+    /* A run that failed has still shown its kernels, and is often the one to look at. */
+    return cli_results_close(&adapter->dumped, adapter->kernels_dumped > 0, status);
+}
+
+bool cli_has_tensor_cores(const weft_device *device) {
+    const weft_device_info *info = weft_device_describe(device);
+    return info->features & WEFT_FEATURE_MATRIX_UNITS && info->kind != WEFT_DEVICE_CPU;
 }
 
 void cli_adapter_announce(const cli_adapter *adapter) {
     const weft_device_info *info = weft_device_describe(adapter->device);
-    fprintf(stderr, "Device: %s%s\n", info->name,
-            info->kind == WEFT_DEVICE_CPU ? ". This is the CPU; a GPU is far faster." : "");
+    if (info->backend_id == WEFT_BACKEND_CPU)
+        fprintf(stderr, "Device: %s (%s). A GPU is far faster.\n", info->name, info->driver);
+    else
+        fprintf(stderr, "Device: %s%s\n", info->name,
+                info->kind == WEFT_DEVICE_CPU ? ". It imitates a GPU; the backend cpu is faster."
+                                              : "");
 }

@@ -12,10 +12,17 @@
 #include "base/utf8.h"
 #include "commands.h"
 #include "model.h"
+#include "weft/context.h"
+
+enum {
+    SLIDES_IN_A_CONTEXT = 8
+};
 
 typedef struct chat {
     cli_model model;
     weft_generate_options options;
+    weft_lm_context *context;
+    weft_lm_sequence *sequence;
     const char *system, *variables;
     wf_arena arena;
     WF_LIST(weft_chat_message) history;
@@ -59,6 +66,7 @@ static weft_status encode_prompt(chat *self) {
     return WEFT_OK;
 }
 
+/* The context finds in its cache whatever the prompt has in common with the text so far. */
 static weft_status reply(chat *self) {
     self->reply.length = 0;
     int32_t end = weft_tokenizer_reply_end(self->model.tokenizer);
@@ -67,8 +75,12 @@ static weft_status reply(chat *self) {
     options.prompt_id_count = self->prompt.count;
     options.end_token = &end;
     options.new_text = true;
+    options.schema = self->model.schema;
+    options.slide = wf_ceil_div(weft_lm_get_config(self->model.lm)->context, SLIDES_IN_A_CONTEXT);
     self->options.seed++;
-    WF_TRY(weft_lm_generate(self->model.lm, self->model.tokenizer, &options));
+    weft_lm_sequence_truncate(self->sequence, 0);
+    WF_TRY(weft_lm_sequence_start(self->sequence, &options));
+    WF_TRY(weft_lm_sequence_finish(self->sequence));
     putchar('\n');
     fflush(stdout);
     if (self->reply.failed)
@@ -110,6 +122,10 @@ static weft_status begin(chat *self) {
 static weft_status converse(chat *self) {
     WF_TRY(cli_model_open(&self->model));
     WF_TRY(begin(self));
+    const weft_lm_context_options options = {.precision = self->model.precision,
+                                             .cache_type = self->model.cache_type};
+    WF_TRY(weft_lm_context_create(self->model.lm, self->model.tokenizer, &options, &self->context));
+    WF_TRY(weft_lm_sequence_create(self->context, NULL, &self->sequence));
     cli_model_announce(&self->model);
     char *line = NULL;
     size_t room = 0;
@@ -164,6 +180,7 @@ static int run(const cli_command *command, int argc, char **argv) {
     self.options.on_token = print_token;
     self.options.user = &self;
     weft_status status = converse(&self);
+    weft_lm_context_destroy(self.context);
     wf_arena_free(&self.arena);
     weft_tokens_free(&self.prompt);
     wf_text_free(&self.reply);

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "weft/device.h"
-#include "weft/plan.h"
+#include "weft/lm.h"
 
 enum {
     CLI_SUCCESS = 0,
@@ -39,6 +39,10 @@ typedef struct cli_flag {
     char *buffer;       /* gets a copy of a text of at most `most` bytes */
     weft_precision *precision;
     weft_backend *backend;
+    weft_lm_cache_type *cache_type;
+    int *choice; /* an enum, whose values from 0 to `most` are named by `choices` */
+    const char *const *choices;
+    bool *given;           /* optional, beside any of those: is set if the flag is there */
     const char *full_name; /* a second name: that of the field in C, where `name` is another */
 } cli_flag;
 

@@ -7,8 +7,8 @@
 
 /* clang-format off */
 #define CLI_COMMANDS(X)                                                                            \
-    X(devices) X(tokenize) X(train) X(eval) X(generate) X(chat) X(export) X(embed) X(run)          \
-    X(inspect) X(ocr) X(dxbc) X(bench) X(tune)
+    X(devices) X(tokenize) X(train) X(eval) X(generate) X(chat) X(serve) X(export) X(embed)        \
+    X(run) X(inspect) X(ocr) X(dxbc) X(bench) X(tune)
 /* clang-format on */
 
 #define CLI_DECLARE(name) extern const cli_command cli_##name;

@@ -56,6 +56,10 @@ static void write_plain(const weft_device_info *info, void *user) {
         wf_text_printf(text, "  not usable: %s\n", info->unusable);
         return;
     }
+    if (info->backend_id == WEFT_BACKEND_CPU) {
+        wf_text_printf(text, "  runs all but custom kernels, which need WGSL\n");
+        return;
+    }
     write_tensor_cores(text, info);
     wf_text_printf(text, "  features:     %s", info->features ? "" : "none");
     write_features(text, info, "");
@@ -109,8 +113,6 @@ static int run(const cli_command *command, int argc, char **argv) {
     weft_status status = weft_list_adapters(json ? write_json : write_plain, &text);
     if (status == WEFT_OK && text.failed)
         status = wf_fail_memory();
-    if (status == WEFT_OK && text.length == 0 && !json)
-        status = wf_fail(WEFT_ERROR_NO_DEVICE, "there is no adapter");
     if (status == WEFT_OK)
         printf(json ? "[%s\n]\n" : "%s", wf_text_string(&text));
     wf_text_free(&text);

@@ -17,6 +17,7 @@ typedef struct request {
     cli_data data;
     cli_operands files;
     const char *model, *out;
+    bool overwrite;
     const char *given[MOST_GIVEN_TEXTS];
     int given_count;
     weft_embed_options options;
@@ -110,7 +111,7 @@ static weft_status carry_out(request *job) {
         cli_progress_clear(&job->download);
     WF_TRY(status);
     if (job->out)
-        WF_TRY(cli_output_check(job->out));
+        WF_TRY(cli_output_claim(job->out, job->overwrite));
     return embed(job);
 }
 
@@ -122,6 +123,7 @@ static int run(const cli_command *command, int argc, char **argv) {
          .text = job.given, .count = &job.given_count, .most = MOST_GIVEN_TEXTS},
         {"out", "FILE", "save a .npy with a row for each text, in place of printing", 'o',
          .text = &job.out},
+        {"overwrite", NULL, "replace that file", .on = &job.overwrite},
         {"batch", "N", "texts at once (4096 tokens' worth)", .integer = &job.options.batch,
          .least = 1, .most = INT32_MAX},
         CLI_FORMAT_FLAGS(&job.data),

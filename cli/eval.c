@@ -46,6 +46,7 @@ static weft_status print_json(const weft_lm_score *score) {
 
 static weft_status evaluate(request *job) {
     WF_TRY(cli_model_open(&job->model));
+    job->options.precision = job->model.precision;
     job->data.options.tokenizer = job->options.tokenizer = job->model.tokenizer;
     weft_status status = weft_corpus_open((const char *const *)job->files.items, job->files.count,
                                           &job->data.options, &job->corpus);
@@ -64,13 +65,14 @@ static weft_status evaluate(request *job) {
 }
 
 static int run(const cli_command *command, int argc, char **argv) {
-    request job = {.options.on_progress = show_progress};
+    request job = {.model = {.has_precision = true, .only_infers = true},
+                   .options.on_progress = show_progress};
     job.options.user = &job;
     const cli_flag flags[] = {{"context", "N", "tokens a window (the model's context, up to 1024)",
                                .integer = &job.options.sequence, .least = 1, .most = INT32_MAX},
                               {"batch", "N", "windows at once (1024 tokens' worth)",
                                .integer = &job.options.batch, .least = 1, .most = INT32_MAX},
-                              CLI_WEIGHTS_PRECISION_FLAG(&job.options.precision),
+                              CLI_WEIGHTS_PRECISION_FLAG(&job.model.precision),
                               {"chat", NULL, "score only the assistant's replies",
                                .on = &job.options.replies_only, .full_name = "replies-only"},
                               {"json", NULL, "print one JSON object", .on = &job.json},

@@ -64,10 +64,32 @@ static int store_backend(const cli_command *command, weft_backend *backend, cons
     for (*backend = WEFT_BACKEND_DEFAULT; weft_backend_name(*backend); ++*backend)
         if (strcmp(text, weft_backend_name(*backend)) == 0)
             return CLI_GO_ON;
-    return cli_wrong_call(command, "--backend takes vulkan or webgpu, not \"%s\"", text);
+    return cli_wrong_call(command, "--backend takes vulkan, webgpu or cpu, not \"%s\"", text);
+}
+
+static int store_cache_type(const cli_command *command, weft_lm_cache_type *type,
+                            const char *text) {
+    static const char *const names[] = {"auto", "f32", "f16", "q8_0"};
+    for (*type = WEFT_LM_CACHE_AUTO; *type <= WEFT_LM_CACHE_Q8_0; ++*type)
+        if (strcmp(text, names[*type]) == 0)
+            return CLI_GO_ON;
+    return cli_wrong_call(command, "--cache-type takes f32, f16 or q8_0, not \"%s\"", text);
+}
+
+static int store_choice(const cli_command *command, const cli_flag *flag, const char *text) {
+    for (*flag->choice = 0; *flag->choice <= flag->most; ++*flag->choice)
+        if (strcmp(text, flag->choices[*flag->choice]) == 0)
+            return CLI_GO_ON;
+    return cli_wrong_call(command, "--%s takes %s, not \"%s\"", flag->name, flag->help, text);
 }
 
 static int store_value(const cli_command *command, const cli_flag *flag, const char *text) {
+    if (flag->given)
+        *flag->given = true;
+    if (flag->choice)
+        return store_choice(command, flag, text);
+    if (flag->cache_type)
+        return store_cache_type(command, flag->cache_type, text);
     if (flag->precision)
         return store_precision(command, flag, text);
     if (flag->backend)

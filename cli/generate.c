@@ -16,6 +16,7 @@ typedef struct request {
     cli_model model;
     weft_generate_options options;
     const char *stops[MOST_STOPS], *inspection_path;
+    bool overwrite;
     bool json, started;
 } request;
 
@@ -36,7 +37,7 @@ static bool print_token(const weft_lm_token *token, void *user) {
     request *job = user;
     if (!job->started) {
         cli_model_announce(&job->model);
-        fputs(job->json ? "" : job->options.prompt, stdout);
+        fputs(job->json || job->options.schema ? "" : job->options.prompt, stdout);
     }
     job->started = true;
     bool printed =
@@ -76,6 +77,7 @@ static weft_status save_inspection(const request *job, weft_tokens *prompt, wf_a
     WF_TRY(cli_input(wf_path_join(arena, job->model.name, "best.safetensors")));
     if (arena->failed)
         return wf_fail_memory();
+    WF_TRY(cli_output_claim(job->inspection_path, job->overwrite));
     WF_TRY(weft_lm_inspect(job->model.lm, ids, (size_t)count, &results));
     return cli_output(job->inspection_path, produce_tensors,
                       &(weft_safetensors_contents){tensors, WF_COUNT(tensors)});
@@ -83,6 +85,9 @@ static weft_status save_inspection(const request *job, weft_tokens *prompt, wf_a
 
 static weft_status generate(request *job) {
     WF_TRY(cli_model_open(&job->model));
+    job->options.precision = job->model.precision;
+    job->options.cache_type = job->model.cache_type;
+    job->options.schema = job->model.schema;
     wf_arena arena = {0};
     weft_tokens prompt = {0};
     weft_status status = job->inspection_path ? save_inspection(job, &prompt, &arena) : WEFT_OK;
@@ -113,6 +118,7 @@ static int run(const cli_command *command, int argc, char **argv) {
         {"json", NULL, "print one JSON object a token, with its probability", .on = &job.json},
         {"inspect", "FILE", "save the prompt's logits, hidden states and attention maps",
          .text = &job.inspection_path},
+        {"overwrite", NULL, "replace that file", .on = &job.overwrite},
         CLI_MODEL_FLAGS(&job.model),
         {0}};
     int parsed = cli_model_parse(&job.model, command, flags, argc, argv);
@@ -130,7 +136,7 @@ static int run(const cli_command *command, int argc, char **argv) {
 const cli_command cli_generate = {
     .name = "generate",
     .operands = "MODEL",
-    .summary = "Write text with a model from a folder or from Hugging Face",
+    .summary = "Write text with a model from a folder, a GGUF file or Hugging Face",
     .example = "weft generate openai-community/gpt2 --prompt \"A loom is\" --temperature 0.8",
     .run = run,
 };

@@ -194,6 +194,14 @@ static weft_status inspect_safetensors(weft_bytes bytes, bool json, wf_text *tex
     return WEFT_OK;
 }
 
+static weft_status inspect_gguf(weft_bytes bytes, bool json, wf_text *text) {
+    weft_gguf *file;
+    WF_TRY(weft_gguf_open(bytes, &file));
+    (json ? write_json : write_plain)(text, "gguf", weft_gguf_list(file));
+    weft_gguf_close(file);
+    return WEFT_OK;
+}
+
 static weft_status inspect_onnx(const char *path, bool json, wf_text *text) {
     weft_onnx *onnx;
     WF_TRY(weft_onnx_load(path, &onnx));
@@ -212,6 +220,10 @@ static bool ends_with(const char *path, const char *ending) {
     return found && strcasecmp(found, ending) == 0;
 }
 
+static bool starts_with(weft_bytes bytes, const char *magic) {
+    return bytes.size >= strlen(magic) && memcmp(bytes.data, magic, strlen(magic)) == 0;
+}
+
 static bool has_byte(weft_bytes bytes, size_t place, char byte) {
     return place < bytes.size && ((const char *)bytes.data)[place] == byte;
 }
@@ -221,9 +233,9 @@ static weft_status inspect(const char *path, bool json, wf_text *text) {
     weft_bytes bytes;
     WF_TRY(wf_file_map(path, &bytes));
     wf_text_printf(text, "%s", json ? "{" : "");
-    if ((bytes.size >= strlen(NPY_MAGIC) &&
-         memcmp(bytes.data, NPY_MAGIC, strlen(NPY_MAGIC)) == 0) ||
-        ends_with(path, ".npy") || ends_with(path, ".npz"))
+    if (starts_with(bytes, "GGUF") || ends_with(path, ".gguf"))
+        return wf_blame_file(path, inspect_gguf(bytes, json, text));
+    if (starts_with(bytes, NPY_MAGIC) || ends_with(path, ".npy") || ends_with(path, ".npz"))
         return wf_blame_file(path, inspect_npy(bytes, json, text));
     bool may_be_onnx = ends_with(path, ".onnx") ||
                        (has_byte(bytes, 0, ONNX_FIRST_BYTE) && !ends_with(path, ".safetensors"));
@@ -255,7 +267,7 @@ static int run(const cli_command *command, int argc, char **argv) {
 const cli_command cli_inspect = {
     .name = "inspect",
     .operands = "FILE",
-    .summary = "Describe an ONNX model, or a safetensors or .npy file",
+    .summary = "Describe an ONNX model, or a GGUF, safetensors or .npy file",
     .example = "weft inspect runs/book/model.safetensors",
     .run = run,
 };

@@ -13,7 +13,15 @@ typedef struct cli_model {
     const char *weights; /* the flag's text */
     const char *lora;    /* where an adapter to attach is, or NULL */
     bool merge;
-    int64_t seed; /* the flag's value */
+    const char *quantize;      /* the flag's text */
+    const char *schema_source; /* the flag's text */
+    weft_schema *schema;       /* once the model is open */
+    int64_t seed;              /* the flag's value */
+    weft_precision precision;  /* of generation; settled once the device is open */
+    bool has_precision;
+    bool only_infers; /* so that the weights need no more bits than that precision reads */
+    bool needs_no_tokenizer;
+    weft_lm_cache_type cache_type;
     weft_lm_load_options options;
     weft_lm_progress progress;
     cli_progress download;
@@ -25,10 +33,21 @@ typedef struct cli_model {
 #define CLI_MODEL_FLAGS(model)                                                                     \
     {"weights", "WHICH", "of a run: latest or best (the best if validation has become worse)",     \
      .text = &(model)->weights},                                                                   \
-    {"adapter", "DIR", "attach a LoRA adapter from a folder or from Hugging Face",                 \
+    {"base", "MODEL", "where the base model of a LoRA run is, if it has moved", \
+ .text = &(model)->options.base}, \
+    {"adapter", "DIR", "attach a LoRA adapter: a folder, a GGUF file or a name on Hugging Face",   \
      .text = &(model)->lora},                                                                      \
+    {"quantize", "TYPE", "convert the weights: q8_0, q4_k_m, f16, f32 ... (as they are)",          \
+     .text = &(model)->quantize},                                                                  \
     {"merge", NULL, "merge the attached adapter into the weights", .on = &(model)->merge},         \
     CLI_ADAPTER_FLAGS(&(model)->adapter)
+
+#define CLI_CONTEXT_FLAGS(model)                                                                   \
+    {"precision", "P", "f32, mixed, mixed-f16 or int8 (mixed on tensor cores, or else f32)",       \
+     .precision = &(model)->precision, .most = WEFT_PRECISION_INT8,                                \
+     .given = &(model)->has_precision},                                                            \
+    {"cache-type", "T", "of the KV cache: f32, f16 or q8_0 (f32 at that precision, or else f16)",  \
+     .cache_type = &(model)->cache_type}
 
 #define CLI_SAMPLING_FLAGS(model, options)                                                         \
     {"tokens", "N", "the most to add (500)", 'n',                                                  \
@@ -49,12 +68,14 @@ typedef struct cli_model {
      .number = &(options)->frequency_penalty, .least = -100, .most = 100},                         \
     {"seed", "N", "another seed gives another text (0)",                                           \
      .integer = &(model)->seed, .most = UINT32_MAX},                                               \
-    CLI_WEIGHTS_PRECISION_FLAG(&(options)->precision)
+    {"schema", "FILE", "write JSON that follows this schema; one in braces is given in place",     \
+     .text = &(model)->schema_source},                                                             \
+    CLI_CONTEXT_FLAGS(model)
 /* clang-format on */
 
 /* The options before those flags are read, and what makes them the library's afterwards. */
 weft_generate_options cli_sampling_defaults(void);
-void cli_settle_sampling(const cli_model *model, weft_generate_options *options);
+void cli_settle_sampling(cli_model *model, weft_generate_options *options);
 
 /* As cli_parse, for a command whose one operand is a model. */
 int cli_model_parse(cli_model *model, const cli_command *command, const cli_flag *flags, int argc,

@@ -27,6 +27,7 @@ typedef struct request {
     weft_ocr_read_options options;
     cli_operands paths;
     const char *drawing;
+    bool overwrite;
     bool json;
 
     weft_ocr *ocr;
@@ -132,7 +133,8 @@ static weft_status draw_page(const request *job, const page *read) {
     if (has_several_pages(job, read))
         wf_text_printf(&path, "-%d", job->pages_seen);
     wf_text_printf(&path, "%s", suffix);
-    weft_status status = path.failed ? wf_fail_memory() : cli_output_check(path.data);
+    weft_status status =
+        path.failed ? wf_fail_memory() : cli_output_claim(path.data, job->overwrite);
     if (status == WEFT_OK)
         status = weft_ocr_draw(&read->pixels, &read->result, path.data);
     wf_text_free(&path);
@@ -202,6 +204,7 @@ static int run(const cli_command *command, int argc, char **argv) {
     const cli_flag flags[] = {
         {"json", NULL, "print one JSON object an image, with boxes and scores", .on = &job.json},
         {"draw", "OUT.png", "save the image with its boxes", .text = &job.drawing},
+        {"overwrite", NULL, "replace that file", .on = &job.overwrite},
         {"line", NULL, "read each image as one line, with no detection",
          .on = &options->single_line, .full_name = "single-line"},
         {"model", "NAME", "PP-OCRv6 tiny, small or medium (small)", .text = &models->model},

@@ -51,6 +51,13 @@ weft_status cli_output_check(const char *path) {
     return wf_fail_input(path, inputs.paths.items[place]);
 }
 
+weft_status cli_output_claim(const char *path, bool overwrite) {
+    WF_TRY(cli_output_check(path));
+    if (overwrite || wf_path_describe(path).kind != WF_PATH_FILE)
+        return WEFT_OK;
+    return wf_fail(WEFT_ERROR_EXISTS, "%s already exists; replace it with --overwrite", path);
+}
+
 weft_status cli_output(const char *path, wf_producer produce, void *user) {
     WF_TRY(cli_output_check(path));
     return wf_file_produce(path, produce, user);

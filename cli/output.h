@@ -16,6 +16,9 @@ weft_status cli_input(const char *path);
  * a call before long work. */
 weft_status cli_output_check(const char *path);
 
+/* The rule for a file that the user names: it also fails if that exists, but for --overwrite. */
+weft_status cli_output_claim(const char *path, bool overwrite);
+
 /* Checks the path, and replaces the file in one step. */
 weft_status cli_output(const char *path, wf_producer produce, void *user);
 weft_status cli_output_text(const char *path, const char *text);

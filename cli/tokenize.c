@@ -45,11 +45,7 @@ static weft_status deliver(const request *job, const weft_corpus *corpus) {
 static weft_status check_output(const request *job) {
     for (int i = 0; i < job->files.count; i++)
         WF_TRY(cli_input(job->files.items[i]));
-    WF_TRY(cli_output_check(job->out));
-    if (!job->overwrite && wf_path_describe(job->out).kind == WF_PATH_FILE)
-        return wf_fail(WEFT_ERROR_EXISTS, "%s already exists; replace it with --overwrite",
-                       job->out);
-    return WEFT_OK;
+    return cli_output_claim(job->out, job->overwrite);
 }
 
 static weft_status carry_out(request *job) {

@@ -8,12 +8,18 @@ endif()
 set(system "^(/usr)?/lib(64)?/")
 set(CMAKE_GET_RUNTIME_DEPENDENCIES_PLATFORM linux+elf)
 
-# From conda come the Vulkan loader, lavapipe and OpenBLAS too, which are opened and not linked.
-file(GLOB manifest "${dependencies}/../share/vulkan/icd.d/lvp_*.json")
-if(manifest AND EXISTS "${dependencies}/../conda-meta")
+# From conda come the Vulkan loader, OpenBLAS and libmicrohttpd too, which are opened and not linked.
+if(EXISTS "${dependencies}/pkgconfig/vulkan.pc" AND EXISTS "${dependencies}/../conda-meta")
     set(from_conda ON)
-    list(APPEND linked "${dependencies}/libvulkan.so.1" "${dependencies}/libvulkan_lvp.so"
-        "${dependencies}/libopenblas.so.0")
+    list(APPEND linked "${dependencies}/libvulkan.so.1" "${dependencies}/libopenblas.so.0"
+        "${dependencies}/libmicrohttpd.so.12")
+endif()
+if(component STREQUAL "runtime-with-lavapipe")
+    file(GLOB manifest "${dependencies}/../share/vulkan/icd.d/lvp_*.json")
+    if(NOT manifest OR NOT from_conda)
+        message(FATAL_ERROR "conda's lavapipe is not in ${dependencies}; `make lavapipe` adds it.")
+    endif()
+    list(APPEND linked "${dependencies}/libvulkan_lvp.so")
 endif()
 
 list(FILTER linked EXCLUDE REGEX "${system}|[.]a$")
@@ -33,11 +39,12 @@ if(NOT from_conda)
 endif()
 
 # libweft and libweft_io look for these two beside the libraries that they use.
-file(READ "${manifest}" driver)
-string(JSON lavapipe GET "${driver}" ICD library_path)
-string(JSON driver SET "${driver}" ICD library_path [["./libvulkan_lvp.so"]])
-file(WRITE "$ENV{DESTDIR}${runtime}/weft-lavapipe.json" "${driver}\n")
-list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${runtime}/weft-lavapipe.json")
+if(manifest)
+    file(READ "${manifest}" driver)
+    string(JSON driver SET "${driver}" ICD library_path [["./libvulkan_lvp.so"]])
+    file(WRITE "$ENV{DESTDIR}${runtime}/weft-lavapipe.json" "${driver}\n")
+    list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${runtime}/weft-lavapipe.json")
+endif()
 file(REAL_PATH "${dependencies}/../ssl/cacert.pem" certificates)
 file(INSTALL "${certificates}" DESTINATION "${runtime}" TYPE FILE RENAME weft-certificates.pem
     MESSAGE_NEVER)
@@ -45,7 +52,9 @@ file(INSTALL "${certificates}" DESTINATION "${runtime}" TYPE FILE RENAME weft-ce
 # conda has written its prefix into some libraries, which look there for drivers, settings and
 # plug-ins. On another machine that folder could be anyone's. A path of the same length that
 # cannot exist takes its place.
-string(REGEX REPLACE "/lib/[^/]+$" "" prefix "${lavapipe}")
+file(READ "${dependencies}/pkgconfig/vulkan.pc" package)
+string(REGEX MATCH "prefix=([^\n]+)" prefix "${package}")
+set(prefix "${CMAKE_MATCH_1}")
 set(nowhere /dev/null)
 string(LENGTH "${prefix}" prefix_length)
 string(LENGTH ${nowhere} nowhere_length)

@@ -34,7 +34,7 @@ function(weft_download prefix)
     if(EXISTS ${prefix}/.ready-${version})
         return()
     endif()
-    execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/setup.sh environment.yml ${prefix}
+    execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/setup.sh ${prefix} environment.yml
         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} RESULT_VARIABLE failed)
     if(failed)
         message(FATAL_ERROR "Weft's dependencies could not be downloaded. ${remedy}")
@@ -88,11 +88,20 @@ if(WEFT_PARTS STREQUAL "all")
     weft_link_found(weft_io_dependencies webp webp/decode.h)
     weft_link_found(weft_io_dependencies webpdemux webp/demux.h)
     weft_link_found(weft_io_dependencies exif libexif/exif-data.h)
+    # `weft serve` opens libmicrohttpd at run time, so the build needs only its header.
+    find_path(WEFT_microhttpd_INCLUDE microhttpd.h)
+    mark_as_advanced(WEFT_microhttpd_INCLUDE)
+    if(NOT WEFT_microhttpd_INCLUDE)
+        message(FATAL_ERROR "Weft needs microhttpd.h, which was not found. "
+            "${remedy} See docs/installing.md.")
+    endif()
+    target_include_directories(weft_io_dependencies SYSTEM INTERFACE
+        $<BUILD_INTERFACE:${WEFT_microhttpd_INCLUDE}>)
     find_library(WEFT_iconv_LIBRARY iconv) # With none, it is part of the C library.
     if(WEFT_iconv_LIBRARY)
         weft_link_found(weft_io_dependencies iconv iconv.h)
     endif()
-    weft_link_system(weft_io_dependencies ${CMAKE_DL_LIBS})
+    weft_link_system(weft_io_dependencies pthread ${CMAKE_DL_LIBS})
     file(STRINGS ${WEFT_curl_INCLUDE}/curl/curlver.h curl_version REGEX "define LIBCURL_VERSION ")
     string(REGEX MATCH "[0-9.]+" curl_version "${curl_version}")
     if(curl_version VERSION_LESS 7.85)

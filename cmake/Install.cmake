@@ -1,7 +1,8 @@
 # What `cmake --install` copies. Nothing in it names its prefix, so the tree can be moved.
-# Two components are installed only when they are asked for:
-#   runtime     the libraries that Weft links and the system lacks, into lib/weft
-#   licences    the licences of those
+# These components are installed only when they are asked for:
+#   runtime                  the libraries that Weft links and the system lacks, into lib/weft
+#   runtime-with-lavapipe    the same, and conda's Vulkan driver for the CPU
+#   licences                 the licences of those
 set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Where libraries go, under the prefix")
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
@@ -16,7 +17,8 @@ if(WEFT_PARTS STREQUAL "dxbc")
     install(FILES include/weft/dxbc.h include/weft/status.h
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft)
 elseif(WEFT_PARTS STREQUAL "core")
-    install(DIRECTORY include/weft TYPE INCLUDE PATTERN io.h EXCLUDE PATTERN cblas.h EXCLUDE)
+    install(DIRECTORY include/weft TYPE INCLUDE PATTERN io.h EXCLUDE PATTERN serve.h EXCLUDE
+        PATTERN cblas.h EXCLUDE)
 else()
     install(DIRECTORY include/weft TYPE INCLUDE)
     install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
@@ -112,6 +114,7 @@ endif()
 function(weft_install_script component script)
     get_target_property(linked weft_products WEFT_FOUND)
     install(CODE "
+        set(component ${component})
         set(ours \"${shared_files}\")
         set(linked \"${linked}\")
         set(dependencies \"${dependencies}\")
@@ -122,4 +125,5 @@ function(weft_install_script component script)
         COMPONENT ${component} EXCLUDE_FROM_ALL)
 endfunction()
 weft_install_script(runtime CopyRuntime.cmake)
+weft_install_script(runtime-with-lavapipe CopyRuntime.cmake)
 weft_install_script(licences CopyLicences.cmake)

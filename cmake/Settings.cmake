@@ -27,7 +27,7 @@ add_library(weft_settings INTERFACE)
 target_include_directories(weft_settings INTERFACE include src)
 target_compile_options(weft_settings INTERFACE
     -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
-    -Wno-missing-field-initializers $<$<BOOL:${WEFT_WERROR}>:-Werror>)
+    -Wno-missing-field-initializers -Wno-overlength-strings $<$<BOOL:${WEFT_WERROR}>:-Werror>)
 target_compile_definitions(weft_settings INTERFACE $<$<PLATFORM_ID:Windows>:WEFT_BUILDING_SHARED>)
 target_link_libraries(weft_settings INTERFACE m)
 if(WEFT_SANITIZE)

@@ -23,6 +23,27 @@ function(weft_objects name)
     target_compile_definitions(weft_${name} PRIVATE WEFT_NO_CALL_SITES)
 endfunction()
 
+# Makes each src/<path>/<name>.wgsl a header, <path>/<name>.wgsl.h, that defines <name>_wgsl. A line
+# "// == <other>" starts another text, <other>_wgsl. Other lines of comment are left out. The files
+# of the server's page become headers too.
+function(weft_embed_shaders)
+    file(GLOB_RECURSE shaders CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src
+        src/*.wgsl src/io/serve/page/*)
+    foreach(shader ${shaders})
+        set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/${shader})
+        cmake_path(GET shader FILENAME name)
+        string(MAKE_C_IDENTIFIER ${name} name)
+        file(READ src/${shader} text)
+        string(REGEX REPLACE "([\"\\])" "\\\\\\1" text "\n${text}")
+        string(REGEX REPLACE "\n([^\n]+)" "\n\"\\1\\\\n\"" text "${text}")
+        string(REGEX REPLACE "\"// == ([a-z0-9_]+)[^\n]*" ";static const char \\1_wgsl[] =" text "${text}")
+        string(REGEX REPLACE "\n\" *//[^\n]*" "" text "${text}")
+        file(CONFIGURE OUTPUT shaders/${shader}.h @ONLY
+            CONTENT "static const char @name@[] = \"\"@text@;\n")
+    endforeach()
+    target_include_directories(weft_settings INTERFACE ${PROJECT_BINARY_DIR}/shaders)
+endfunction()
+
 # weft_folder(<folder> [WITHOUT <regex>...]) is the object library of a folder of src/ and of the
 # folders in it, but for the files whose paths from there match.
 function(weft_folder folder)
@@ -33,6 +54,36 @@ function(weft_folder folder)
     endforeach()
     string(REPLACE / _ name ${folder})
     weft_objects(${name} ${sources})
+    list(FILTER sources INCLUDE REGEX "[.]simd[.]c$")
+    if(sources)
+        weft_variants(weft_${name} ${sources})
+    endif()
+endfunction()
+
+# weft_variants(<target> <source>...) optimises the sources in every kind of build, and compiles
+# them again for each further instruction set. src/cpu/math/isa.h chooses among those.
+function(weft_variants target)
+    # With the sanitizers, -O2 takes minutes over the unrolled loops.
+    set(fast $<IF:$<BOOL:${WEFT_SANITIZE}>,-O1,-O2> -ffp-contract=fast -fno-math-errno)
+    set(AVX2 -mavx2 -mfma -mf16c)
+    set(AVX512 ${AVX2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+    set_property(SOURCE ${ARGN} PROPERTY COMPILE_OPTIONS ${fast})
+    # GCC for Windows does not align the stack for AVX.
+    if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$"
+        OR (WIN32 AND CMAKE_C_COMPILER_ID STREQUAL "GNU"))
+        return()
+    endif()
+    target_compile_definitions(${target} PRIVATE WF_HAS_AVX_VARIANTS)
+    foreach(isa AVX2 AVX512)
+        foreach(source ${ARGN})
+            file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/src ${source})
+            set(variant ${PROJECT_BINARY_DIR}/${isa}/${name})
+            file(CONFIGURE OUTPUT ${variant} CONTENT
+                "#define WF_FOR_${isa}\n#include \"${name}\" /* NOLINT */\n")
+            set_property(SOURCE ${variant} PROPERTY COMPILE_OPTIONS ${fast} ${${isa}})
+            target_sources(${target} PRIVATE ${variant})
+        endforeach()
+    endforeach()
 endfunction()
 
 # weft_library(<name> SHARED <target> STATIC <target> OBJECTS <target>... [NEEDS <target>...])

@@ -21,4 +21,6 @@ if(WEFT_TESTS)
     example_prints(classify_images "3[0-2] of 32 new")
     example_prints(custom_kernel "cubes: 1 8 27 64.*slopes: 3 12 27 48")
     example_prints(frame_loop "reading 3: brightness 0[.][3-6]")
+    set_tests_properties(example_run_dxbc example_custom_kernel PROPERTIES
+        ENVIRONMENT WEFT_DEVICE=wgsl)
 endif()

@@ -4,25 +4,29 @@
 stamp = $(1)/.ready-$(firstword $(shell cksum < $(2)))
 TOOLS_READY := $(call stamp,.deps/build,environment.yml)
 PEERS_READY := $(call stamp,.deps/test,environment-test.yml)
-DAWN_READY := $(call stamp,tests/dawn/node_modules,tests/dawn/package.json)
-BLAS_READY := $(call stamp,.deps/blas,tests/blas/environment.yml)
+PUBLISHED_READY := $(call stamp,.deps/published,environment-published.yml)
 WEB_READY := $(call stamp,.deps/web,js/environment.yml)
+DAWN_READY := $(call stamp,tests/dawn/node_modules,tests/dawn/package.json)
 JS_READY := $(call stamp,js/node_modules,js/package.json)
-MPI_READY := $(call stamp,.deps/mpi,tests/mpi/environment.yml)
-ONNX_READY := $(call stamp,.deps/onnx,tests/onnx/environment.yml)
-ONNX_MODELS := $(call stamp,.deps/onnx-models,tests/onnx/get_models.py)
-OCR_READY := $(call stamp,.deps/ocr,tests/ocr/requirements.txt)
 BENCH_READY := $(call stamp,bench/peers/node_modules,bench/peers/package.json)
+ONNX_MODELS := $(call stamp,.deps/onnx-models,tests/onnx/get_models.py)
 NETLIB := .deps/netlib/xscblat1
+
+MPICH := mpich=5.0.2
+MPI_READY := .deps/mpi/.ready-$(subst =,-,$(MPICH))
+# It goes beside the Vulkan loader, which finds it there.
+MESA := mesa-lavapipe=26.2.3
+LAVAPIPE_READY := $(TOOLS_READY)-$(subst =,-,$(MESA))
 
 $(TOOLS_READY): PACKAGES := environment.yml
 $(PEERS_READY): PACKAGES := environment-test.yml
-$(BLAS_READY): PACKAGES := tests/blas/environment.yml
-$(ONNX_READY): PACKAGES := tests/onnx/environment.yml
+$(PUBLISHED_READY): PACKAGES := environment-published.yml
 $(WEB_READY): PACKAGES := js/environment.yml
-$(MPI_READY): PACKAGES := tests/mpi/environment.yml
-$(TOOLS_READY) $(PEERS_READY) $(BLAS_READY) $(ONNX_READY) $(WEB_READY) $(MPI_READY):
-	scripts/setup.sh $(PACKAGES) "$(CURDIR)/$(@D)"
+$(MPI_READY): PACKAGES := $(MPICH)
+$(LAVAPIPE_READY): PACKAGES := environment.yml $(MESA)
+$(LAVAPIPE_READY): | $(TOOLS_READY)
+$(TOOLS_READY) $(PEERS_READY) $(PUBLISHED_READY) $(WEB_READY) $(MPI_READY) $(LAVAPIPE_READY):
+	scripts/setup.sh "$(CURDIR)/$(@D)" $(PACKAGES)
 	touch $@
 
 $(ONNX_MODELS): | $(PEERS_READY)
@@ -35,11 +39,6 @@ $(BENCH_READY): | $(PEERS_READY)
 
 $(JS_READY): | $(WEB_READY)
 	cd js && PATH="$(CURDIR)/.deps/web/bin:$$PATH" npm install --no-audit --no-fund
-	touch $@
-
-$(OCR_READY): | $(PEERS_READY)
-	"$(PEERS)/bin/python" -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --no-deps -r tests/ocr/requirements.txt
 	touch $@
 
 # If they cannot be had, their tests say so.

@@ -1,24 +1,37 @@
 #!/bin/sh
-# Usage: scripts/setup.sh ENVIRONMENT.yml PREFIX
-# Installs an environment's packages from conda-forge into PREFIX, with no root. A prefix that
-# exists is added to.
-set -eu
-file=$1
-prefix=$2
+# Usage: scripts/setup.sh PREFIX [ENVIRONMENT.yml | PACKAGE=VERSION]...
+# Installs packages from conda-forge into PREFIX, with no root. A prefix that exists is added to.
+# Those that an environment lists under "pip:" come from PyPI, without what they depend on.
+set -euf
+prefix=$1
+shift
 rattler=py-rattler==0.30.0
 
-specs=$(sed -n '/^dependencies:/,$ s/^ *- *//p' "$file")
+specs=
+wheels=
+for word; do
+    case $word in
+    *.yml)
+        specs="$specs $(sed -n 's/^  - \(.*=.*\)/\1/p' "$word")"
+        wheels="$wheels$(sed -n 's/^      -//p' "$word")"
+        ;;
+    *) specs="$specs $word" ;;
+    esac
+done
 verb=create
 if [ -d "$prefix/conda-meta" ]; then
     verb=install
 fi
-echo "Installing the packages of $file into $prefix" >&2
+echo "Installing $* into $prefix" >&2
 
 # conda-forge's Vulkan loader looks in etc/, but its drivers list themselves in share/.
 finish() {
     if [ -d "$prefix/share/vulkan" ]; then
         mkdir -p "$prefix/etc"
         ln -sfn ../share/vulkan "$prefix/etc/vulkan"
+    fi
+    if [ -n "$wheels" ]; then
+        "$prefix/bin/python" -m pip install --quiet --no-deps --root-user-action=ignore $wheels
     fi
     exit
 }

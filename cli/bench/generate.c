@@ -10,6 +10,12 @@ static const double tolerances[] = {[WEFT_PRECISION_F32] = 1e-3,
                                     [WEFT_PRECISION_MIXED_F16] = 1e-2,
                                     [WEFT_PRECISION_INT8] = 1e-1};
 
+/* Those in which `weft generate` would load a model of f32. */
+static const char *const weight_types[] = {[WEFT_PRECISION_F32] = "f32",
+                                           [WEFT_PRECISION_MIXED] = "f16",
+                                           [WEFT_PRECISION_MIXED_F16] = "f16",
+                                           [WEFT_PRECISION_INT8] = "q8_0"};
+
 enum {
     PROMPT_TOKENS = 32,
     NEW_TOKENS = 256,
@@ -75,7 +81,10 @@ weft_status cli_bench_generate(cli_trial *trial) {
         made.ids[i] = i;
     trial->work = NEW_TOKENS;
     WF_TRY(weft_lm_create(trial->device, &config, NULL, &made.lm));
-    weft_status status = cli_time(trial, generate, &made);
+    weft_status status = weft_lm_quantize(made.lm, weight_types[trial->precision]);
+    if (status == WEFT_OK)
+        status = cli_time(trial, generate, &made);
+    trial->peak_bytes = weft_device_get_usage(trial->device).peak_bytes; /* the check takes more */
     if (status == WEFT_OK)
         status = check(&made, &trial->arena);
     weft_lm_destroy(made.lm);

@@ -4,10 +4,7 @@
 
 #include "base/random.h"
 #include "bench/workloads.h"
-#include "profile.h"
 #include "weft/weft.h"
-
-#define FIRST_LOSS_TOLERANCE 0.5
 
 enum {
     BATCH = 64,
@@ -79,19 +76,9 @@ static weft_status queue_step(void *trainer) {
     return weft_trainer_step(trainer);
 }
 
-/* The loss must start at that of a blind guess, and fall. */
 static weft_status measure(cli_trial *trial, weft_trainer *trainer) {
-    weft_train_report first, last;
     WF_TRY(set_batch(&trial->arena, weft_trainer_program(trainer)));
-    WF_TRY(weft_trainer_step(trainer));
-    WF_TRY(weft_trainer_report(trainer, &first));
-    WF_TRY(cli_time(trial, queue_step, trainer));
-    WF_TRY(weft_trainer_report(trainer, &last));
-    double guess = log(CLASSES);
-    if (!(fabs(first.loss - guess) < FIRST_LOSS_TOLERANCE && last.loss < first.loss))
-        return wf_fail(WEFT_ERROR_DEVICE, "the loss went from %g to %g; it should fall from %.2f",
-                       first.loss, last.loss, guess);
-    return trial->profile ? cli_profile_trainer(trainer) : WEFT_OK;
+    return cli_time_training(trial, trainer, CLASSES, queue_step, trainer);
 }
 
 weft_status cli_bench_resnet(cli_trial *trial) {

@@ -12,6 +12,7 @@
 
 enum {
     TOKEN_COUNT = 1 << 20,
+    ENOUGH_STEPS = 200, /* twice the presets' warm-up */
     TINY_VOCABULARY = 12,
     CHAR_VOCABULARY = 65
 };
@@ -32,19 +33,24 @@ static weft_status queue_step(void *trainer) {
     return weft_lm_trainer_step(trainer);
 }
 
-/* The loss must start at that of a blind guess, and fall. */
-static weft_status measure(cli_trial *trial, weft_lm_trainer *trainer, int64_t vocabulary) {
-    weft_trainer *base = weft_lm_trainer_base(trainer);
+weft_status cli_time_training(cli_trial *trial, weft_trainer *trainer, int64_t classes,
+                              weft_status (*queue)(void *user), void *user) {
     weft_train_report first, last;
-    WF_TRY(weft_lm_trainer_step(trainer));
-    WF_TRY(weft_trainer_report(base, &first));
-    WF_TRY(cli_time(trial, queue_step, trainer));
-    WF_TRY(weft_trainer_report(base, &last));
-    double guess = log((double)vocabulary);
+    WF_TRY(queue(user));
+    WF_TRY(weft_trainer_report(trainer, &first));
+    WF_TRY(cli_time(trial, queue, user));
+    WF_TRY(weft_trainer_report(trainer, &last));
+    /* In a short timing the learning rate has hardly risen, and batches differ by more. */
+    int64_t more = last.loss >= first.loss ? ENOUGH_STEPS - trial->runs : 0;
+    for (int64_t i = 0; i < more; i++)
+        WF_TRY(queue(user));
+    if (more > 0)
+        WF_TRY(weft_trainer_report(trainer, &last));
+    double guess = log((double)classes);
     if (!(fabs(first.loss - guess) < FIRST_LOSS_TOLERANCE && last.loss < first.loss))
         return wf_fail(WEFT_ERROR_DEVICE, "the loss went from %g to %g; it should fall from %.2f",
                        first.loss, last.loss, guess);
-    return trial->profile ? cli_profile_trainer(base) : WEFT_OK;
+    return trial->profile ? cli_profile_trainer(trainer) : WEFT_OK;
 }
 
 weft_status cli_bench_train(cli_trial *trial) {
@@ -67,7 +73,8 @@ weft_status cli_bench_train(cli_trial *trial) {
     weft_lm_trainer *trainer;
     weft_status status = weft_lm_trainer_create(lm, &recipe, &data, &trainer);
     if (status == WEFT_OK)
-        status = measure(trial, trainer, config.vocabulary);
+        status = cli_time_training(trial, weft_lm_trainer_base(trainer), config.vocabulary,
+                                   queue_step, trainer);
     weft_lm_trainer_destroy(trainer);
     weft_lm_destroy(lm);
     return status;

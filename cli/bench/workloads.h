@@ -3,10 +3,12 @@
 #define CLI_BENCH_WORKLOADS_H
 
 #include "base/arena.h"
-#include "weft/plan.h"
+#include "weft/lm.h"
+#include "weft/train.h"
 
 enum {
-    CLI_GPT2_VOCABULARY = 50257
+    CLI_GPT2_VOCABULARY = 50257,
+    CLI_MOST_PARALLEL = 256
 };
 
 /* One measurement, on a device of its own. */
@@ -19,7 +21,14 @@ typedef struct cli_trial {
     bool profile;
     const char *detector, *recognizer, *dictionary; /* files; the default is PP-OCRv6 small */
     weft_precision precision; /* of models; the workloads of one op have their own */
-    wf_arena arena;           /* freed after the trial */
+    /* For the workloads of a language model, which share it and its device. */
+    weft_lm *lm;
+    weft_lm_cache_type cache_type;
+    int64_t count; /* the number in the workload's name */
+    int64_t top_k;
+    double top_p;
+    bool recompute;
+    wf_arena arena; /* freed after the trial */
     /* Found by it. */
     double seconds;      /* of one run */
     int64_t runs;        /* that were timed */
@@ -31,12 +40,20 @@ typedef struct cli_trial {
  * runs and one wait, after a warm-up. */
 weft_status cli_time(cli_trial *trial, weft_status (*queue)(void *user), void *user);
 
+/* Times a training step. The loss must start at that of a blind guess among `classes`, and fall. */
+weft_status cli_time_training(cli_trial *trial, weft_trainer *trainer, int64_t classes,
+                              weft_status (*queue)(void *user), void *user);
+
 /* Each sets up, calls cli_time, and fails if the result is wrong. */
 weft_status cli_bench_sgemm(cli_trial *trial);
 weft_status cli_bench_hgemm(cli_trial *trial);
 weft_status cli_bench_add(cli_trial *trial);
 weft_status cli_bench_train(cli_trial *trial);
 weft_status cli_bench_generate(cli_trial *trial);
+weft_status cli_bench_prompt(cli_trial *trial);
+weft_status cli_bench_decode(cli_trial *trial);
+weft_status cli_bench_parallel(cli_trial *trial);
+weft_status cli_bench_lora(cli_trial *trial);
 weft_status cli_bench_resnet(cli_trial *trial);
 weft_status cli_bench_ocr_det(cli_trial *trial);
 weft_status cli_bench_ocr_rec(cli_trial *trial);

@@ -6,6 +6,7 @@
 #include "command.h"
 #include "dxbc/dxbc.h"
 #include "output.h"
+#include "results.h"
 
 #define NOT_A_SHADER "not a DXBC file"
 
@@ -17,15 +18,14 @@ typedef struct cause {
 typedef struct batch {
     wf_arena *arena;
     const weft_dxbc_options *options;
-    const char *folder;
+    cli_results results;
     int done, refused, skipped;
     WF_LIST(cause) causes;
 } batch;
 
 /* Finding the files */
 
-/* As when the results of an earlier batch lie beside their shaders. */
-static bool is_result(const char *name) {
+bool dxbc_is_result(const char *name) {
     const char *dot = strrchr(name, '.');
     return dot &&
            (strcmp(dot, ".wgsl") == 0 || strcmp(dot, ".json") == 0 || strcmp(dot, ".asm") == 0);
@@ -37,7 +37,8 @@ static weft_status search(wf_arena *arena, const char *folder, const char *prefi
     wf_names names;
     WF_TRY(wf_folder_list(arena, folder, &names));
     for (int i = 0; i < names.count; i++) {
-        if (names.items[i][0] == '.' || is_result(names.items[i]))
+        /* The results of an earlier batch may lie beside their shaders. */
+        if (names.items[i][0] == '.' || dxbc_is_result(names.items[i]))
             continue;
         dxbc_job job = {.path = wf_format(arena, "%s/%s", folder, names.items[i]),
                         .name = wf_format(arena, "%s%s", prefix, names.items[i]),
@@ -104,17 +105,14 @@ static weft_status protect(const dxbc_job *job) {
     return job->pixel_path ? cli_input(job->pixel_path) : WEFT_OK;
 }
 
-/* These files can be made again, so they are not worth a flush to the disk each. */
-static weft_status save(const batch *b, const dxbc_job *job, const char *extension,
-                        const char *text) {
-    if (!b->folder)
-        return WEFT_OK;
-    const char *path = wf_format(b->arena, "%s/%s.%s", b->folder, job->name, extension);
+/* With no text, the result of an earlier batch goes. */
+static weft_status save(batch *b, const dxbc_job *job, const char *extension, const char *text) {
+    const char *name = wf_format(b->arena, "%s.%s", job->name, extension);
     if (b->arena->failed)
         return wf_fail_memory();
-    WF_TRY(wf_folder_create(wf_path_folder(b->arena, path)));
-    WF_TRY(cli_output_check(path));
-    return wf_file_produce_unflushed(path, wf_produce_bytes, &(weft_bytes){text, strlen(text)});
+    if (!text)
+        cli_results_withdraw(&b->results, name);
+    return text && b->results.folder ? cli_results_write(&b->results, name, text) : WEFT_OK;
 }
 
 static weft_status note_refusal(batch *b, const dxbc_job *job) {
@@ -145,11 +143,12 @@ static weft_status run_job(batch *b, const dxbc_job *job) {
     if (status == WEFT_ERROR_MEMORY)
         return status;
     if (status != WEFT_OK)
-        return note_refusal(b, job);
-    b->done++;
-    status = listing ? save(b, job, "asm", listing) : save(b, job, "wgsl", weft_dxbc_wgsl(shader));
-    if (status == WEFT_OK && shader)
-        status = save(b, job, "json", weft_dxbc_json(shader));
+        WF_TRY(note_refusal(b, job));
+    b->done += status == WEFT_OK;
+    status = b->options ? save(b, job, "wgsl", shader ? weft_dxbc_wgsl(shader) : NULL)
+                        : save(b, job, "asm", listing);
+    if (status == WEFT_OK && b->options)
+        status = save(b, job, "json", shader ? weft_dxbc_json(shader) : NULL);
     weft_dxbc_destroy(shader);
     weft_dxbc_free_listing(listing);
     return status;
@@ -174,12 +173,15 @@ static void print_totals(batch *b) {
 
 int dxbc_run_batch(wf_arena *arena, dxbc_jobs *jobs, const weft_dxbc_options *options,
                    const char *folder) {
-    batch b = {arena, options, folder};
+    batch b = {arena, options};
     weft_status status = order_jobs(jobs, folder != NULL);
     for (int i = 0; status == WEFT_OK && folder && i < jobs->list.count; i++)
         status = protect(&jobs->list.items[i]);
+    if (status == WEFT_OK && folder)
+        status = cli_results_open(&b.results, folder, jobs->identity, false);
     for (int i = 0; status == WEFT_OK && i < jobs->list.count; i++)
         status = run_job(&b, &jobs->list.items[i]);
+    status = cli_results_close(&b.results, status == WEFT_OK, status);
     if (status == WEFT_OK)
         print_totals(&b);
     int exit_status = cli_finish(status);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/random.h"
 #include "commands.h"
 #include "output.h"
 
@@ -12,16 +13,19 @@ enum {
 
 typedef struct request {
     const char *out, *overrides, *pairs;
-    bool reflect, disassemble, pair;
+    bool reflect, disassemble, pair, overwrite;
     weft_dxbc_options options;
     cli_operands files;
 } request;
 
 static weft_status deliver(const request *r, const char *text) {
-    if (r->out && strcmp(r->out, "-") != 0)
-        return cli_output_text(r->out, text);
-    fputs(text, stdout);
-    return WEFT_OK;
+    if (!r->out || strcmp(r->out, "-") == 0) {
+        fputs(text, stdout);
+        return WEFT_OK;
+    }
+    /* A build's rule runs again as it is, like a compiler's. */
+    WF_TRY(cli_output_claim(r->out, r->overwrite || dxbc_is_result(r->out)));
+    return cli_output_text(r->out, text);
 }
 
 static weft_status run_one(const request *r) {
@@ -45,6 +49,18 @@ static bool is_batch(const request *r) {
     return r->pairs || (!r->pair && (r->files.count > 1 || wf_path_is_folder(r->files.items[0])));
 }
 
+/* Batches of other shaders, or of listings, may share the folder of results. */
+static weft_status identify(wf_arena *arena, const request *r, uint64_t *identity) {
+    *identity = r->disassemble;
+    for (int i = r->pairs ? -1 : 0; i < r->files.count; i++) {
+        const char *path = i < 0 ? r->pairs : r->files.items[i];
+        if (wf_path_describe(path).kind == WF_PATH_FILE || wf_path_is_folder(path))
+            WF_TRY(wf_path_resolve(arena, path, &path));
+        *identity = wf_hash(*identity, path, strlen(path) + 1);
+    }
+    return WEFT_OK;
+}
+
 static int run_request(wf_arena *arena, request *r) {
     weft_status status =
         r->overrides ? dxbc_read_overrides(arena, r->overrides, &r->options) : WEFT_OK;
@@ -55,6 +71,8 @@ static int run_request(wf_arena *arena, request *r) {
         status = dxbc_find_jobs(arena, r->files.items, r->files.count, &jobs);
     if (status == WEFT_OK && r->pairs)
         status = dxbc_read_pairs(arena, r->pairs, &jobs);
+    if (status == WEFT_OK)
+        status = identify(arena, r, &jobs.identity);
     if (status != WEFT_OK)
         return cli_finish(status);
     return dxbc_run_batch(arena, &jobs, r->disassemble ? NULL : &r->options, r->out);
@@ -78,6 +96,8 @@ static int run(const cli_command *command, int argc, char **argv) {
     const cli_flag flags[] = {
         {"out", "PATH", "write to this file; for several shaders, to this folder", 'o',
          .text = &r.out},
+        {"overwrite", NULL, "replace that file even if it is no .wgsl, .json or .asm",
+         .on = &r.overwrite},
         {"reflect", NULL, "give the reflection as JSON, not the WGSL", .on = &r.reflect},
         {"disassemble", NULL, "give a listing in fxc's notation", .on = &r.disassemble},
         {"pair", NULL, "link the two files as a vertex and a pixel shader", .on = &r.pair},

@@ -15,6 +15,7 @@ typedef struct dxbc_job {
 
 typedef struct dxbc_jobs {
     WF_LIST(dxbc_job) list;
+    uint64_t identity; /* the same each time that the batch is run */
 } dxbc_jobs;
 
 /* job.c */
@@ -27,6 +28,7 @@ weft_status dxbc_read_overrides(wf_arena *arena, const char *path, weft_dxbc_opt
 weft_status dxbc_read_pairs(wf_arena *arena, const char *path, dxbc_jobs *jobs);
 
 /* batch.c. `folder` is NULL to write nothing; `options` is NULL to disassemble. */
+bool dxbc_is_result(const char *name);
 weft_status dxbc_find_jobs(wf_arena *arena, char **paths, int count, dxbc_jobs *jobs);
 int dxbc_run_batch(wf_arena *arena, dxbc_jobs *jobs, const weft_dxbc_options *options,
                    const char *folder);

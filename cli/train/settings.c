@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "base/size.h"
+#include "base/training_names.h"
 #include "bench/workloads.h"
 #include "train/train.h"
 
@@ -11,14 +12,65 @@
 #define MOST_FRACTION 0.99
 #define NEEDS_WEIGHTS "LoRA adapts trained weights; name them with --from"
 
+#define USUAL_DPO_BETA 0.1
+#define DPO_LEARNING_RATE 5e-5
+
 enum {
-    MOST_PASSES = 1 << 15,
-    STEPS_PER_WARMUP_STEP = 10
+    MOST_PASSES = 1 << 15
 };
+
+static const char *const optimizers[] = WF_OPTIMIZER_NAMES;
+static const char *const schedules[] = WF_SCHEDULE_NAMES;
 
 #define WHOLE(place, lowest) .integer = &(place), .least = (lowest), .most = INT32_MAX
 #define REAL(place, lowest, highest) .number = &(place), .least = (lowest), .most = (highest)
+#define ONE_OF(place, names, last) .choice = (int *)&(place), .choices = (names), .most = (last)
 #define COPIED(array) .buffer = (array), .most = sizeof(array) - 1
+
+/* clang-format off */
+#define OPTIMIZER_FLAGS(job, recipe)                                                               \
+    {"lr", "RATE", "the peak learning rate", REAL((recipe)->learning_rate, LEAST_RATE, MOST_RATE), \
+     .given = &(job)->given.learning_rate, .full_name = "learning-rate"},                          \
+    {"warmup", "N", "steps to reach it (100, or a tenth of the run if that is less)",              \
+     WHOLE((recipe)->warmup_steps, 0), .given = &(job)->given.warmup_steps,                        \
+     .full_name = "warmup-steps"},                                                                 \
+    {"schedule", "NAME", "cosine (the default), linear, constant, wsd or milestones",              \
+     ONE_OF((recipe)->schedule, schedules, WEFT_LM_SCHEDULE_MILESTONES),                           \
+     .given = &(job)->given.schedule},                                                             \
+    {"milestones", "LIST", "the steps after which the rate falls to a tenth",                      \
+     COPIED((recipe)->milestones)},                                                                \
+    {"optimizer", "NAME", "adamw (the default), muon, adam or sgd",                                \
+     ONE_OF((recipe)->optimizer, optimizers, WEFT_MUON)},                                          \
+    {"quantize-moments", NULL, "keep the optimizer's moments in 8 bits",                           \
+     .on = &(recipe)->quantize_moments},                                                           \
+    {"weight-decay", "X", "of matrices and embeddings (0.1)",                                      \
+     REAL((recipe)->weight_decay, 0, MOST_RATE)},                                                  \
+    {"clip", "NORM", "the bound on the gradient's norm, or 0 for none (1)",                        \
+     REAL((recipe)->clip_norm, 0, MOST_RATE), .full_name = "clip-norm"}
+
+#define OBJECTIVE_FLAGS(job, recipe)                                                               \
+    {"chat", NULL, "train on conversations, with the loss on replies alone",                       \
+     .on = &(recipe)->replies_only, .full_name = "replies-only"},                                  \
+    {"no-chat", NULL, "with --from, train on conversations as on plain text",                      \
+     .on = &(job)->given.no_chat},                                                                 \
+    {"pack", NULL, "fill each sequence with conversations, though --batch is given",               \
+     .on = &(recipe)->pack},                                                                       \
+    {"dpo", NULL, "learn from chosen and rejected answers; it needs --lora",                       \
+     .on = &(job)->given.dpo},                                                                     \
+    {"dpo-beta", "X", "how closely that keeps to the base model (0.1)",                            \
+     REAL((recipe)->dpo_beta, LEAST_RATE, MOST_RATE)}
+
+#define LORA_FLAGS(recipe)                                                                         \
+    {"lora", "RANK", "train an adapter of this rank, and leave the weights be",                    \
+     WHOLE((recipe)->adapter.rank, 1)},                                                            \
+    {"lora-alpha", "X", "its scale times its rank (twice the rank)",                               \
+     REAL((recipe)->adapter.alpha, LEAST_RATE, MOST_RATE)},                                        \
+    {"lora-dropout", "RATE", "the share of its inputs dropped (0)",                                \
+     REAL((recipe)->adapter.dropout, 0, MOST_FRACTION)},                                           \
+    {"lora-targets", "LIST", "of query,key,value,out,gate,up,down (all)",                          \
+     COPIED((recipe)->adapter.targets)},                                                           \
+    {"lora-name", "NAME", "its name in the checkpoint (default)", COPIED((recipe)->adapter.name)}
+/* clang-format on */
 
 /* Read twice: first to learn where the settings come from, and then to change them. */
 static int read_flags(cli_training *job) {
@@ -29,18 +81,22 @@ static int read_flags(cli_training *job) {
         {"out", "DIR", "the run's folder (required)", 'o', .text = &job->folder},
         {"preset", "NAME", "tiny, char-mini, char-small, char or gpt2 (one that suits the device)",
          .text = &job->preset},
-        {"from", "MODEL", "start from these weights: a folder, or owner/name on Hugging Face",
+        {"from", "MODEL", "start from a folder, a GGUF file, or owner/name on Hugging Face",
          .text = &job->model.name},
         {"resume", NULL, "go on from the folder's checkpoint", .on = &job->resume},
         {"overwrite", NULL, "replace the run in the folder", .on = &job->overwrite},
-        {"steps", "N", "the length of the whole run", WHOLE(recipe->steps, 1)},
+        {"steps", "N", "the length of the whole run", WHOLE(recipe->steps, 1),
+         .given = &job->given.steps},
+        {"epochs", "X", "or the times that it reads the data",
+         REAL(job->choose.epochs, LEAST_RATE, MOST_RATE)},
         {"until", "N", "save and stop at this step, to resume later", WHOLE(job->until, 0)},
         {"seed", "N", "of first weights, batches and dropout (0)", .integer = &recipe->seed,
          .most = UINT32_MAX},
-        {"batch", "N", "sequences at once, in each process", WHOLE(recipe->batch, 1)},
+        {"batch", "N", "sequences at once, in each process (what fits)", WHOLE(recipe->batch, 1),
+         .given = &job->given.batch},
         {"accumulate", "N", "batches a step (1)", .integer = &recipe->accumulate, .least = 1,
-         .most = MOST_PASSES},
-        {"recompute", NULL, "save memory by working out each block twice",
+         .most = MOST_PASSES, .given = &job->given.batch},
+        {"recompute", NULL, "gradient checkpointing: work out each block twice",
          .on = &recipe->recompute},
         {"precision", "P", "f32, mixed or mixed-f16 (mixed on tensor cores, or else f32)",
          .precision = &recipe->precision},
@@ -58,44 +114,30 @@ static int read_flags(cli_training *job) {
         {"qk-norm", NULL, "norm each head's queries and keys", .on = &config->qk_norm},
         {"untied", NULL, "give the head a matrix of its own", .on = &config->untied_head,
          .full_name = "untied-head"},
-        {"lr", "RATE", "the peak learning rate", REAL(recipe->learning_rate, LEAST_RATE, MOST_RATE),
-         .full_name = "learning-rate"},
-        {"warmup", "N", "steps to reach it (100, or a tenth of the run if that is less)",
-         WHOLE(job->warmup_steps, 0), .full_name = "warmup-steps"},
-        {"weight-decay", "X", "of matrices and embeddings (0.1)",
-         REAL(recipe->weight_decay, 0, MOST_RATE)},
-        {"clip", "NORM", "the bound on the gradient's norm, or 0 for none (1)",
-         REAL(recipe->clip_norm, 0, MOST_RATE), .full_name = "clip-norm"},
+        OPTIMIZER_FLAGS(job, recipe),
         {"dropout", "RATE", "the share of values dropped", REAL(recipe->dropout, 0, MOST_FRACTION)},
         {"layer-drop", "RATE", "the chance that a sequence skips a block (0)",
          REAL(recipe->layer_drop, 0, MOST_FRACTION)},
         {"label-smoothing", "X", "the share of each target spread over all tokens (0)",
          REAL(recipe->label_smoothing, 0, MOST_FRACTION)},
-        {"chat", NULL, "train on conversations, with the loss on replies alone",
-         .on = &recipe->replies_only, .full_name = "replies-only"},
+        OBJECTIVE_FLAGS(job, recipe),
         {"only", "LIST", "train only these layers, such as 8-11,norm or blocks.*.mlp",
          COPIED(recipe->only)},
-        {"lora", "RANK", "train an adapter of this rank, and leave the weights be",
-         WHOLE(recipe->adapter.rank, 1)},
-        {"lora-alpha", "X", "its scale times its rank (twice the rank)",
-         REAL(recipe->adapter.alpha, LEAST_RATE, MOST_RATE)},
-        {"lora-dropout", "RATE", "the share of its inputs dropped (0)",
-         REAL(recipe->adapter.dropout, 0, MOST_FRACTION)},
-        {"lora-targets", "LIST", "of query,key,value,out,gate,up,down (all)",
-         COPIED(recipe->adapter.targets)},
-        {"lora-name", "NAME", "its name in the checkpoint (default)", COPIED(recipe->adapter.name)},
+        LORA_FLAGS(recipe),
         {"val-fraction", "X", "the share of the text, at its end, held out (0.1)",
          REAL(recipe->validation_fraction, 0, MOST_FRACTION), .full_name = "validation-fraction"},
         {"val-tokens", "N", "the most of it that a validation reads, or 0 for all (262144)",
          WHOLE(recipe->validation_tokens, 0), .full_name = "validation-tokens"},
         {"log-every", "N", "steps between lines of log.jsonl (10)", WHOLE(recipe->log_every, 0)},
         {"val-every", "N", "steps between validations (250)", WHOLE(recipe->validate_every, 0),
-         .full_name = "validate-every"},
+         .given = &job->given.validate_every, .full_name = "validate-every"},
         {"save-every", "N", "steps between checkpoints (250)", WHOLE(recipe->save_every, 0)},
         {"sample-every", "N", "steps between samples of the model's text (none)",
          WHOLE(recipe->sample_every, 0)},
         {"sample-prompt", "TEXT", "what they go on from, or with --chat reply to",
          .text = &job->sample_prompt},
+        {"statistics", NULL, "log the norms of each tensor, its gradient and its update",
+         .on = &recipe->statistics},
         {"profile", NULL, "at the end, show one step's time by kernel", .on = &job->profile},
         CLI_DATA_FLAGS(&job->data),
         CLI_MODEL_FLAGS(&job->model),
@@ -106,6 +148,11 @@ static int read_flags(cli_training *job) {
         config->norm = WEFT_LM_RMS_NORM;
         config->activation = WEFT_LM_SWIGLU;
     }
+    if (job->given.dpo && recipe->dpo_beta == 0)
+        recipe->dpo_beta = USUAL_DPO_BETA;
+    if (recipe->milestones[0] && !job->given.schedule)
+        recipe->schedule = WEFT_LM_SCHEDULE_MILESTONES;
+    recipe->replies_only |= recipe->pack || recipe->dpo_beta > 0;
     return parsed;
 }
 
@@ -116,23 +163,6 @@ static weft_status pick_preset(weft_device *device, const char **name) {
     double flops;
     WF_TRY(cli_estimate_flops(device, &flops));
     *name = flops >= FLOPS_FOR_CHAR ? "char" : "char-small";
-    return WEFT_OK;
-}
-
-/* A CPU's driver only imitates them. */
-static bool has_tensor_cores(weft_device *device) {
-    const weft_device_info *info = weft_device_describe(device);
-    return info->features & WEFT_FEATURE_MATRIX_UNITS && info->kind != WEFT_DEVICE_CPU;
-}
-
-static weft_status start_from_model(cli_training *job) {
-    WF_TRY(cli_model_load(&job->model));
-    const weft_lm_adapter *attached = weft_lm_adapter_attached(job->model.lm);
-    job->config = *weft_lm_get_config(job->model.lm);
-    WF_TRY(weft_lm_tuning_recipe(&job->config, attached || job->recipe.adapter.rank > 0,
-                                 &job->recipe));
-    if (attached)
-        job->recipe.adapter = *attached;
     return WEFT_OK;
 }
 
@@ -148,34 +178,81 @@ static void settle_ranks(cli_training *job, const weft_lm_recipe *stored) {
         job->recipe.ranks = size > 1 ? size : 0;
 }
 
+/* Changes the defaults in the job's config and recipe by the flags. */
+static void apply_flags(cli_training *job) {
+    weft_lm_recipe *recipe = &job->recipe;
+    if (!job->found && cli_has_tensor_cores(job->model.adapter.device))
+        recipe->precision = WEFT_PRECISION_MIXED;
+    const weft_lm_recipe before = *recipe;
+    read_flags(job);
+    if (job->preset)
+        snprintf(recipe->preset, sizeof recipe->preset, "%s", job->preset);
+    if (job->context != CLI_UNSET)
+        *(recipe->sequence > 0 ? &recipe->sequence : &job->config.context) = job->context;
+    if (!job->found && recipe->dpo_beta > 0 && !job->given.learning_rate)
+        recipe->learning_rate = DPO_LEARNING_RATE;
+    settle_ranks(job, &before);
+}
+
+/* What no flag has settled is left to the trainer. */
+static void leave_choices(cli_training *job) {
+    bool tunes = job->model.name != NULL;
+    job->choose = (weft_lm_choices){.replies_only = tunes && !job->given.no_chat,
+                                    .sequence = tunes && job->context == CLI_UNSET,
+                                    .batch = tunes && !job->given.batch,
+                                    .steps = tunes && !job->given.steps,
+                                    .epochs = job->choose.epochs,
+                                    .warmup_steps = !job->given.warmup_steps,
+                                    .validate_every = tunes && !job->given.validate_every,
+                                    .memory = !job->given.batch};
+}
+
+/* `attached` may be NULL. */
+static weft_status settle_tuning(cli_training *job, const weft_lm_config *config,
+                                 const weft_lm_adapter *attached) {
+    job->config = *config;
+    WF_TRY(weft_lm_tuning_recipe(config, attached || job->recipe.adapter.rank > 0, &job->recipe));
+    if (attached)
+        job->recipe.adapter = *attached;
+    apply_flags(job);
+    return WEFT_OK;
+}
+
+static weft_status check_memory(const weft_lm_config *config, void *user) {
+    cli_training *job = user;
+    WF_TRY(settle_tuning(job, config, NULL));
+    return weft_lm_check_memory(job->model.adapter.device, config, job->model.quantize,
+                                &job->recipe);
+}
+
+static weft_status start_from_model(cli_training *job) {
+    cli_model *model = &job->model;
+    if (job->choose.memory && !model->lora) {
+        model->options.check_config = check_memory;
+        model->options.check_user = job;
+    }
+    WF_TRY(cli_model_load(model));
+    return settle_tuning(job, weft_lm_get_config(model->lm), weft_lm_adapter_attached(model->lm));
+}
+
+static weft_status start_from_preset(cli_training *job) {
+    const char *preset = job->preset;
+    if (job->recipe.adapter.rank > 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "there is no checkpoint to resume, and " NEEDS_WEIGHTS);
+    if (!preset)
+        WF_TRY(pick_preset(job->model.adapter.device, &preset));
+    WF_TRY(weft_lm_preset(preset, &job->config, &job->recipe));
+    apply_flags(job);
+    return WEFT_OK;
+}
+
 weft_status cli_training_settle(cli_training *job) {
     if (job->resume)
         WF_TRY(weft_run_settings(job->folder, &job->config, &job->recipe, &job->found));
-    const char *preset = job->preset;
-    if (!job->found && job->model.name) {
-        WF_TRY(start_from_model(job));
-    } else if (!job->found) {
-        if (job->recipe.adapter.rank > 0)
-            return wf_fail(WEFT_ERROR_ARGUMENT,
-                           "there is no checkpoint to resume, and " NEEDS_WEIGHTS);
-        if (!preset)
-            WF_TRY(pick_preset(job->model.adapter.device, &preset));
-        WF_TRY(weft_lm_preset(preset, &job->config, &job->recipe));
-    }
-    if (!job->found && has_tensor_cores(job->model.adapter.device))
-        job->recipe.precision = WEFT_PRECISION_MIXED;
-    const weft_lm_recipe before = job->recipe;
-    read_flags(job);
-    weft_lm_recipe *recipe = &job->recipe;
-    if (preset)
-        snprintf(recipe->preset, sizeof recipe->preset, "%s", preset);
-    if (job->context != CLI_UNSET)
-        *(recipe->sequence > 0 ? &recipe->sequence : &job->config.context) = job->context;
-    if (job->warmup_steps != CLI_UNSET)
-        recipe->warmup_steps = job->warmup_steps;
-    else if (!job->found)
-        recipe->warmup_steps = wf_min(recipe->warmup_steps, recipe->steps / STEPS_PER_WARMUP_STEP);
-    settle_ranks(job, &before);
+    leave_choices(job);
+    if (!job->found)
+        return job->model.name ? start_from_model(job) : start_from_preset(job);
+    apply_flags(job);
     return WEFT_OK;
 }
 
@@ -196,11 +273,17 @@ static const char *fault_of(const cli_training *job) {
         return "name the run's folder with --out";
     if (job->resume && job->overwrite)
         return "choose one of --resume and --overwrite";
+    if (job->given.steps && job->choose.epochs > 0)
+        return "choose one of --steps and --epochs";
+    if (job->given.no_chat && job->recipe.replies_only)
+        return "choose one of --chat and --no-chat";
     if (model->name && shapes_the_model(job))
         return "the model of --from has its own shape and tokenizer, "
                "so give no preset, size or tokenizer";
-    if (!model->name && (model->weights || model->lora || model->merge))
-        return "--weights, --adapter and --merge go with --from";
+    if (model->options.base && !model->name && !job->resume)
+        return "--base goes with --from or --resume";
+    if (!model->name && (model->weights || model->lora || model->merge || model->quantize))
+        return "--weights, --adapter, --merge and --quantize go with --from";
     if (model->name || job->resume)
         return NULL;
     return lora->rank || lora->alpha > 0 || lora->dropout > 0 || lora->targets[0] || lora->name[0]
@@ -209,7 +292,7 @@ static const char *fault_of(const cli_training *job) {
 }
 
 int cli_training_parse(cli_training *job) {
-    job->until = job->warmup_steps = job->context = CLI_UNSET;
+    job->until = job->context = CLI_UNSET;
     int parsed = read_flags(job);
     if (parsed == CLI_GO_ON)
         parsed = cli_data_settle(job->command, &job->data);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "base/size.h"
+#include "base/text.h"
 #include "commands.h"
 #include "output.h"
 #include "profile.h"
@@ -65,9 +66,20 @@ static bool replaces(const cli_training *job) {
     return job->overwrite && job->until != 0;
 }
 
+/* Where the weights are that the run does not train itself, or NULL. */
+static const char *base_of(const cli_training *job) {
+    const cli_model *model = &job->model;
+    const weft_lm_base *base = model->lm ? weft_lm_get_base(model->lm) : NULL;
+    if (base)
+        return base->name;
+    if (job->found && model->options.base)
+        return model->options.base;
+    return model->merge ? NULL : model->name; /* merged, it is another model */
+}
+
 /* `base_path` is room for the whole path of the folder that --from names. */
 static weft_run_options options_of(const cli_training *job, char base_path[PATH_MAX]) {
-    const char *base = job->model.merge ? NULL : job->model.name; /* merged, it is another model */
+    const char *base = base_of(job);
     weft_run_options options = {.folder = job->folder,
                                 .files = (const char *const *)job->files.items,
                                 .file_count = job->files.count,
@@ -77,7 +89,8 @@ static weft_run_options options_of(const cli_training *job, char base_path[PATH_
                                 .lm = job->model.lm,
                                 .base_model = base && realpath(base, base_path) ? base_path : base,
                                 .sample_prompt = job->sample_prompt,
-                                .team = job->ranks.team};
+                                .team = job->ranks.team,
+                                .choose = job->choose};
     options.corpus.tokenizer = job->model.tokenizer;
     if (job->resume || replaces(job))
         options.mode = job->resume ? WEFT_RUN_RESUME : WEFT_RUN_OVERWRITE;
@@ -129,12 +142,21 @@ static weft_status open_run(cli_training *job, const weft_run_options *options, 
         cli_data_end(&job->data, weft_run_open(job->model.adapter.device, options, run));
     if (status == WEFT_ERROR_EXISTS)
         return advise(job);
-    if (status == WEFT_ERROR_MEMORY)
+    if (status == WEFT_ERROR_MEMORY && !job->choose.memory)
         return wf_fail(status,
                        "%s; --estimate shows the need, and --recompute or a smaller --batch "
                        "with --accumulate lowers it",
                        weft_last_error());
     return status;
+}
+
+static weft_status check_quantize(const cli_training *job, weft_run *run) {
+    const weft_lm_base *base = weft_lm_get_base(weft_run_lm(run));
+    const char *given = job->model.quantize;
+    if (!job->found || !base || !given || wf_ascii_same(given, base->quantize))
+        return WEFT_OK;
+    return wf_fail(WEFT_ERROR_ARGUMENT, "the checkpoint has quantize \"%s\", not \"%s\"",
+                   base->quantize, given);
 }
 
 static double in_mib(uint64_t bytes) {
@@ -160,29 +182,45 @@ static void announce_model(const cli_training *job, weft_run *run) {
                 info->trained_parameters, adapter->rank, adapter->targets);
     else if (job->recipe.only[0])
         fprintf(stderr, "Trains: %" PRId64 " of them\n", info->trained_parameters);
-    fprintf(stderr, "Step:   %" PRId64 " sequences of %s%" PRId64 " tokens", info->sequences,
-            job->recipe.replies_only ? "up to " : "", info->length);
+}
+
+static const char *contents_of(const weft_lm_recipe *recipe) {
+    if (recipe->dpo_beta > 0)
+        return ", each a pair of answers";
+    return recipe->pack ? ", packed with conversations" : "";
+}
+
+static void announce_step(const cli_training *job, const weft_lm_trainer_info *info) {
+    fprintf(stderr, "Step:   %" PRId64 " sequences of %s%" PRId64 " tokens%s", info->sequences,
+            job->recipe.replies_only ? "up to " : "", info->length, contents_of(&job->recipe));
     if (job->ranks.team.size > 1)
         fprintf(stderr, ", on %d ranks", job->ranks.team.size);
     if (info->passes > 1)
         fprintf(stderr, ", in %" PRId64 " passes", info->passes);
+    if (job->recipe.recompute)
+        fprintf(stderr, ", with gradient checkpointing");
     if (job->recipe.precision != WEFT_PRECISION_F32)
         fprintf(stderr, ", in %s precision%s", cli_precision_name(job->recipe.precision),
                 job->found ? "" : " (--precision f32 keeps every bit)");
-    fprintf(stderr, "\n");
+    fprintf(stderr, "\nLength: %" PRId64 " steps, or %.3g epochs%s\n", job->recipe.steps,
+            (double)job->recipe.steps / info->epoch_steps,
+            job->recipe.replies_only ? ", with the loss on replies alone" : "");
     print_memory(stderr, &info->memory);
 }
 
 static void announce(const cli_training *job, weft_run *run) {
     cli_adapter_announce(&job->model.adapter);
     cli_data_announce(weft_run_corpus(run));
-    if (job->model.lm)
-        fprintf(stderr, "From:   %s\n", job->model.name);
+    const weft_lm_base *base = weft_lm_get_base(weft_run_lm(run));
+    if (job->model.lm || base)
+        fprintf(stderr, "From:   %s%s%s\n", job->model.lm ? job->model.name : base->name,
+                base && base->quantize[0] ? ", quantized to " : "", base ? base->quantize : "");
     else
         fprintf(stderr, "Preset: %s%s\n", job->recipe.preset,
                 job->preset || job->found ? ""
                                           : ", chosen to finish in minutes here (see --preset)");
     announce_model(job, run);
+    announce_step(job, weft_lm_trainer_describe(weft_run_trainer(run)));
     if (job->found)
         fprintf(stderr, "Resuming after step %" PRId64 ".\n",
                 weft_lm_trainer_progress(weft_run_trainer(run))->step);
@@ -214,7 +252,11 @@ static void print_outcome(const cli_training *job, const weft_lm_progress *progr
 
 static weft_status train(const cli_training *job, weft_run *run, cli_progress *bar) {
     const weft_lm_progress *progress = weft_lm_trainer_progress(weft_run_trainer(run));
-    if (progress->step < bar->total && leads(job))
+    if (leads(job))
+        announce(job, run);
+    const weft_device *device = weft_model_device(weft_lm_model(weft_run_lm(run)));
+    if (progress->step < bar->total && leads(job) &&
+        weft_device_describe(device)->backend_id != WEFT_BACKEND_CPU)
         fprintf(stderr, "The first step can take a while, as the driver compiles the kernels.\n");
     while (progress->step < bar->total) {
         bool stop;
@@ -238,10 +280,17 @@ static weft_status train(const cli_training *job, weft_run *run, cli_progress *b
     return WEFT_OK;
 }
 
-static weft_status estimate(cli_training *job, const weft_run_options *options) {
+/* A run that cannot be made to fit is estimated as it was asked for. */
+static weft_status estimate(cli_training *job, weft_run_options options) {
+    weft_device *device = job->model.adapter.device;
     weft_lm_memory memory;
-    WF_TRY(
-        cli_data_end(&job->data, weft_run_estimate(job->model.adapter.device, options, &memory)));
+    weft_status status = cli_data_end(&job->data, weft_run_estimate(device, &options, &memory));
+    if (status == WEFT_ERROR_MEMORY && options.choose.memory) {
+        fprintf(stderr, "It does not fit: %s\n", weft_last_error());
+        options.choose.memory = false;
+        status = cli_data_end(&job->data, weft_run_estimate(device, &options, &memory));
+    }
+    WF_TRY(status);
     if (leads(job))
         print_memory(stdout, &memory);
     return WEFT_OK;
@@ -257,18 +306,20 @@ static weft_status carry_out(cli_training *job) {
     char base_path[PATH_MAX];
     weft_run_options options = options_of(job, base_path);
     if (job->estimate)
-        return estimate(job, &options);
-    int64_t steps = job->recipe.steps;
-    cli_progress bar =
-        cli_progress_start("step", job->until == CLI_UNSET ? steps : wf_min(job->until, steps));
+        return estimate(job, options);
+    cli_progress bar = {0};
     options.on_sample = show_sample;
+    options.on_download = cli_progress_download;
     options.user = &bar;
     weft_run *run;
     WF_TRY(open_run(job, &options, &run));
+    job->recipe = *weft_lm_trainer_recipe(weft_run_trainer(run));
+    int64_t steps = job->recipe.steps;
+    bar = cli_progress_start("step", job->until == CLI_UNSET ? steps : wf_min(job->until, steps));
     catch_signals();
-    if (leads(job))
-        announce(job, run);
-    status = train(job, run, &bar);
+    status = check_quantize(job, run);
+    if (status == WEFT_OK)
+        status = train(job, run, &bar);
     cli_progress_clear(&bar);
     /* Profiling takes a step of its own, so it comes after the last save. */
     if (status == WEFT_OK && job->profile && leads(job))

@@ -1,4 +1,4 @@
-/* What `weft train` is asked for. train_settings.c works it out, and train.c carries it out. */
+/* What `weft train` is asked for. settings.c works it out, and train.c carries it out. */
 #ifndef CLI_TRAIN_TRAIN_H
 #define CLI_TRAIN_TRAIN_H
 
@@ -20,7 +20,11 @@ typedef struct cli_training {
     cli_ranks ranks;
     const char *folder, *preset, *sample_prompt;
     bool resume, overwrite, profile, estimate;
-    int64_t until, warmup_steps, context; /* or CLI_UNSET */
+    int64_t until, context; /* or CLI_UNSET */
+    struct {
+        bool steps, warmup_steps, validate_every, batch, learning_rate, schedule, no_chat, dpo;
+    } given; /* as flags */
+    weft_lm_choices choose;
     weft_lm_config config;
     weft_lm_recipe recipe;
     bool found; /* a checkpoint to resume from */

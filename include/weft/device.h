@@ -41,12 +41,13 @@ typedef enum weft_feature {
 
 /* What runs the kernels. */
 typedef enum weft_backend {
-    WEFT_BACKEND_DEFAULT, /* Vulkan, unless only WebGPU has a GPU */
+    WEFT_BACKEND_DEFAULT, /* Vulkan, unless only WebGPU has a GPU; with no GPU, the CPU */
     WEFT_BACKEND_VULKAN,
-    WEFT_BACKEND_WEBGPU
+    WEFT_BACKEND_WEBGPU,
+    WEFT_BACKEND_CPU /* Weft's own native code, which runs every graph but takes no WGSL */
 } weft_backend;
 
-/* "default", "vulkan" or "webgpu"; NULL for any other value. */
+/* "default", "vulkan", "webgpu" or "cpu"; NULL for any other value. */
 WEFT_API const char *weft_backend_name(weft_backend backend);
 
 /* What a device offers. In a description that you write, a zero limit is WebGPU's default. */
@@ -72,6 +73,8 @@ typedef struct weft_device_info {
     weft_backend backend_id;
     /* The rows and columns of that product's result; 0 stands for matrix_size. */
     uint32_t matrix_rows, matrix_columns;
+    /* The GPU's memory that was free when it was found. Only Vulkan tells; elsewhere it is 0. */
+    uint64_t free_bytes;
 } weft_device_info;
 
 /* Calls `visit` for each adapter on each backend, in order of preference. `info` lasts for that
@@ -94,9 +97,10 @@ typedef struct weft_pipeline_store {
 } weft_pipeline_store;
 
 typedef struct weft_device_options {
-    /* Part of an adapter's name in any letter case, or "high-performance" or "low-power". The
-     * default is $WEFT_DEVICE, and then `power`. A CPU adapter is chosen only by name or when there
-     * is no GPU; weft_device_describe tells. */
+    /* Part of an adapter's name in any letter case, or "high-performance" or "low-power". "wgsl"
+     * is any adapter that runs custom kernels: a GPU, or else lavapipe. The default is
+     * $WEFT_DEVICE, and then `power`. The CPU is chosen only when it is asked for or there is no
+     * GPU; weft_device_describe tells. */
     const char *name;
     weft_power power;
     /* Use WebGPU's default limits, portable tiles and no optional feature; so does
@@ -117,6 +121,9 @@ typedef struct weft_device_options {
     unsigned turn;
     weft_backend backend;                 /* the default is $WEFT_BACKEND, if that is set */
     const weft_pipeline_store *pipelines; /* for the Vulkan backend; may be NULL */
+    /* For the CPU backend; they do not change its results. The default is $WEFT_THREADS, and then
+     * one for each core that the process may use. */
+    int threads;
 } weft_device_options;
 
 /* Opens the adapter that the options choose. With none that suits, it is WEFT_ERROR_NO_DEVICE. */

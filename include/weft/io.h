@@ -7,6 +7,7 @@
 #define WEFT_IO_H
 
 #include "weft/embed.h"
+#include "weft/gguf.h"
 #include "weft/lm.h"
 #include "weft/ocr.h"
 #include "weft/onnx.h"
@@ -20,6 +21,7 @@ WEFT_API const weft_host *weft_native_host(void);
 /* Each maps a file into memory and opens it. While it is open, the file may be replaced by a rename
  * but not cut or overwritten in place. */
 WEFT_API weft_status weft_safetensors_load(const char *path, weft_safetensors **file);
+WEFT_API weft_status weft_gguf_load(const char *path, weft_gguf **file);
 WEFT_API weft_status weft_npy_load(const char *path, weft_npy **file);
 
 /* The same for a model, whose external data must be in its folder or below it. */
@@ -63,11 +65,21 @@ typedef struct weft_lm_load_options {
     /* Optional. Called while a file arrives; `total` is 0 until its bytes are known. */
     void (*on_download)(const char *file, int64_t done, int64_t total, void *user);
     void *user;
+    const char *quantize; /* as in weft_lm_import_options */
+    const char *base;     /* where the base of a LoRA run is, if it has moved */
+    /* Optional. Sees the config of a model that Transformers saved, before its weights are
+     * downloaded or read, unless it comes with an adapter. Its failure is that of the load. */
+    weft_status (*check_config)(const weft_lm_config *config, void *check_user);
+    void *check_user;
 } weft_lm_load_options;
 
 /* Loads a decoder and its tokenizer. `model` is the folder of a run, one that Transformers saved,
  * or else a name on the Hugging Face hub, "owner/name" or "owner/name@revision", whose files are
- * downloaded once. An adapter among a published model's files is attached. */
+ * downloaded once. An adapter among a published model's files is attached. A run of LoRA loads its
+ * base too, and refuses one that has changed.
+ *
+ * It may also be a GGUF file, any part of a split one, or one on the hub: "owner/name:Q4_K_M" or
+ * "owner/name:file.gguf". The tokenizer is NULL if such a file has none. */
 WEFT_API weft_status weft_lm_load(weft_device *device, const char *model,
                                   const weft_lm_load_options *options, weft_lm **lm,
                                   weft_tokenizer **tokenizer);
@@ -79,8 +91,13 @@ WEFT_API weft_status weft_lm_export(weft_lm *lm, const weft_tokenizer *tokenizer
 WEFT_API weft_status weft_lm_export_with(weft_lm *lm, const weft_tokenizer *tokenizer,
                                          const char *folder, const weft_lm_export_options *options);
 
-/* Adds and attaches an adapter that PEFT or Weft saved. `source` is a folder or a name on the hub.
- * `name` and `options` may be NULL. */
+/* Save them, or an adapter, as a GGUF file, in one step as weft_checkpoint_store does. */
+WEFT_API weft_status weft_lm_store_gguf(weft_lm *lm, const weft_tokenizer *tokenizer,
+                                        const weft_gguf_export_options *options, const char *path);
+WEFT_API weft_status weft_lm_adapter_store_gguf(weft_lm *lm, const char *name, const char *path);
+
+/* Adds and attaches an adapter that PEFT or Weft saved. `source` is a folder, a name on the hub, or
+ * a GGUF file as for weft_lm_load. `name` and `options` may be NULL. */
 WEFT_API weft_status weft_lm_adapter_load(weft_lm *lm, const char *name, const char *source,
                                           const weft_lm_load_options *options);
 
@@ -140,6 +157,9 @@ typedef struct weft_corpus_options {
     const char *encoding;
     /* The share of the text, at its end, that BPE does not learn from. A run sets its recipe's. */
     double validation_fraction;
+    /* Each JSON record has a "chosen" and a "rejected" answer, and gives those two conversations. A
+     * run sets it for DPO. */
+    bool preferences;
 } weft_corpus_options;
 
 /* Reads files, and folders of them, in order. The data may be larger than memory. A failure
@@ -192,7 +212,9 @@ typedef struct weft_run_options {
     /* A new run trains this decoder, in place of one made from `config`. It must outlive the run,
      * and `corpus` must name its tokenizer. */
     weft_lm *lm;
-    const char *base_model; /* where that came from, which a saved adapter tells PEFT */
+    /* Where that came from, which a saved adapter tells PEFT. A resumed run of LoRA loads its base
+     * from here, if this is set and `lm` is not. */
+    const char *base_model;
     /* What samples go on from; with `replies_only` it is the user's message. */
     const char *sample_prompt;
     void (*on_sample)(int64_t step, const char *text, void *user);
@@ -200,6 +222,8 @@ typedef struct weft_run_options {
     /* Each process of a process group opens, advances and saves the run. All see the folder, and
      * rank 0 alone writes to it. After a failure in one, the caller must end the others. */
     weft_lm_team team;
+    weft_lm_choices choose; /* on resuming, only `epochs` and `memory` count */
+    void (*on_download)(const char *file, int64_t done, int64_t total, void *user); /* of a base */
 } weft_run_options;
 
 /* The settings of the run in `folder`, to resume it with. If it has no checkpoint they are left as

@@ -7,7 +7,7 @@
 #define WEFT_LM_H
 
 #include "weft/checkpoint.h"
-#include "weft/tokenizer.h"
+#include "weft/schema.h"
 
 WEFT_BEGIN_DECLS
 
@@ -50,6 +50,8 @@ typedef enum weft_lm_rope_scaling {
 enum {
     WEFT_LM_NAME_SIZE = 32,
     WEFT_LM_LIST_SIZE = 256,
+    WEFT_LM_COMMIT_SIZE = 72,
+    WEFT_LM_PATH_SIZE = 4096,
     WEFT_LM_MOST_END_TOKENS = 8,
     WEFT_LM_MOST_ROPE_FACTORS = 64
 };
@@ -114,6 +116,9 @@ typedef struct weft_lm_config {
     int64_t experts, active_experts, expert_width;
     bool normalize_routing; /* the weights of a token's active experts sum to 1 */
     double balance_loss;    /* the weight, in training, of the routers' load-balancing loss */
+    /* Queries, keys and values are three layers in place of "qkv", so that each can have a storage
+     * type of its own. An import sets it when they need that. */
+    bool separate_qkv;
 } weft_lm_config;
 
 /* A LoRA adapter. Each weight that it targets acts as weight + alpha / rank * B A. */
@@ -128,7 +133,16 @@ typedef struct weft_lm_adapter {
     char targets[WEFT_LM_LIST_SIZE];
 } weft_lm_adapter;
 
-/* How a decoder is trained with AdamW. Start from a preset: here a zero means zero, or never. */
+/* What the learning rate does after the warm-up. The kinds are those of weft_schedule. */
+typedef enum weft_lm_schedule {
+    WEFT_LM_SCHEDULE_COSINE,
+    WEFT_LM_SCHEDULE_LINEAR,
+    WEFT_LM_SCHEDULE_CONSTANT,
+    WEFT_LM_SCHEDULE_WSD, /* falls in the last fifth of the steps */
+    WEFT_LM_SCHEDULE_MILESTONES
+} weft_lm_schedule;
+
+/* How a decoder is trained. Start from a preset: here a zero means zero, or never. */
 typedef struct weft_lm_recipe {
     char preset[WEFT_LM_NAME_SIZE]; /* the one that it started from */
     int64_t seed;                   /* of batches; give the model the same */
@@ -136,7 +150,7 @@ typedef struct weft_lm_recipe {
     int64_t batch; /* sequences that the device holds at once */
     double learning_rate;
     int64_t warmup_steps;
-    double final_fraction; /* of the learning rate, reached by cosine at the last step */
+    double final_fraction; /* of the learning rate, reached at the last step */
     double beta1, beta2;
     double weight_decay; /* of matrices and embeddings */
     double clip_norm;
@@ -149,7 +163,7 @@ typedef struct weft_lm_recipe {
     /* A step takes batch * accumulate * ranks sequences, with 1 for a zero. `ranks` is how many
      * processes the run was sized for; any number of them can carry it out. */
     int64_t accumulate, ranks;
-    bool recompute; /* activation checkpointing: keeps only the input of each block */
+    bool recompute; /* gradient checkpointing: keeps only the input of each block */
     /* The tokens are conversations, each sequence is one, and the loss is on the assistant's words
      * alone. The held-out share is then one of conversations. */
     bool replies_only;
@@ -165,6 +179,17 @@ typedef struct weft_lm_recipe {
     /* About the most tokens that a validation reads: the same rows each time, evenly spread over
      * those held out. Zero is all of them. */
     int64_t validation_tokens;
+    weft_optimizer optimizer; /* Muon leaves the embeddings, the head and routers to AdamW */
+    bool quantize_moments;    /* as in weft_train_options */
+    weft_lm_schedule schedule;
+    char milestones[WEFT_LM_LIST_SIZE]; /* after each, such as "800,900", the rate is a tenth */
+    /* With `replies_only`, a sequence holds as many conversations as fit. Each sees only itself. */
+    bool pack;
+    /* Above 0, the adapter learns preferences by DPO, with the bare decoder as the reference. It
+     * needs `replies_only`. The conversations are pairs, first the chosen one and then the rejected
+     * one. Each sequence is a pair, and a score's targets are pairs. */
+    double dpo_beta;
+    bool statistics; /* the log has each trained tensor's weft_parameter_statistics */
 } weft_lm_recipe;
 
 /* Fills in both from a preset, all but the vocabulary. */
@@ -199,8 +224,35 @@ WEFT_API int64_t weft_lm_parameter_count(const weft_lm *lm);
 /* While an adapter is attached this is another model, with the decoder's parameters and its own. */
 WEFT_API weft_model *weft_lm_model(weft_lm *lm);
 
+/* What `quantize` can be, from 0 until NULL: a storage type such as "q8_0", or one of llama.cpp's
+ * mixes of them such as "q4_k_m". Letter case does not matter. */
+WEFT_API const char *weft_lm_quantization_name(int index);
+
+/* Converts the weights that the decoder has, one at a time. A context or a trainer must not be
+ * using them. An import can do the same without ever holding the larger form. */
+WEFT_API weft_status weft_lm_quantize(weft_lm *lm, const char *quantize);
+
+/* The published weights that a decoder was imported from. Where it has such a base, a checkpoint of
+ * LoRA names that in place of holding it. */
+typedef struct weft_lm_base {
+    char name[WEFT_LM_PATH_SIZE];     /* a path, or a name on the hub */
+    char commit[WEFT_LM_COMMIT_SIZE]; /* there, if it is known */
+    char quantize[WEFT_LM_NAME_SIZE]; /* of the import, if any */
+    int64_t hash;                     /* of the weights, as their files have them */
+} weft_lm_base;
+
+/* Says where an imported decoder came from, as weft_lm_load does. `commit` may be NULL. */
+WEFT_API weft_status weft_lm_name_base(weft_lm *lm, const char *name, const char *commit);
+
+/* NULL unless it has been named, and the weights are still those of the import. */
+WEFT_API const weft_lm_base *weft_lm_get_base(const weft_lm *lm);
+
+/* The base of a checkpoint. Its name is empty if the checkpoint holds all weights. */
+WEFT_API weft_status weft_lm_checkpoint_base(const weft_host *host, const weft_safetensors *file,
+                                             weft_lm_base *base);
+
 /* Sets the weights from a checkpoint of the same decoder. One that was trained with an adapter also
- * sets and attaches that. */
+ * sets and attaches that. If it has a base, the decoder must have been imported from that. */
 WEFT_API weft_status weft_lm_set_weights(weft_lm *lm, const weft_host *host,
                                          const weft_safetensors *file);
 
@@ -261,7 +313,8 @@ WEFT_API weft_status weft_lm_evaluate(weft_lm *lm, const weft_lm_data *data,
 
 /* ---- LoRA ----
  * A decoder holds any number of adapters by name, and at most one is attached. That one takes part
- * in all that the decoder computes. One that has a trainer cannot be removed or merged. */
+ * in all that the decoder computes. One with a trainer or a sequence cannot be removed or merged.
+ */
 
 /* Adds an adapter and attaches it. B starts as zeros, so it changes nothing yet. */
 WEFT_API weft_status weft_lm_adapter_add(weft_lm *lm, const weft_lm_adapter *adapter);
@@ -272,7 +325,8 @@ WEFT_API weft_status weft_lm_adapter_remove(weft_lm *lm, const char *name);
 /* NULL attaches none. */
 WEFT_API weft_status weft_lm_adapter_attach(weft_lm *lm, const char *name);
 
-/* Adds the adapter's change to the decoder's own weights, and removes the adapter. */
+/* Adds the adapter's change to the decoder's own weights, and removes the adapter. Those that it
+ * changes become f32 first, since fewer bits would round the change away. */
 WEFT_API weft_status weft_lm_adapter_merge(weft_lm *lm, const char *name);
 
 /* The adapters from 0 until NULL, and the attached one or NULL. Their defaults are filled in. */
@@ -297,10 +351,21 @@ WEFT_API weft_status weft_lm_adapter_export_weights(weft_lm *lm, const char *nam
 WEFT_API weft_status weft_lm_import_config(const weft_host *host, const char *json, size_t size,
                                            weft_lm_config *config);
 
-/* Makes a decoder from a config.json and the files that hold its F32, F16 or BF16 weights. */
+/* Makes a decoder from a config.json and the files that hold its F32, F16 or BF16 weights. Each
+ * matrix keeps its type. */
 WEFT_API weft_status weft_lm_import(weft_device *device, const weft_host *host, const char *json,
                                     size_t size, const weft_safetensors *const *weights,
                                     int file_count, weft_lm **lm);
+
+typedef struct weft_lm_import_options {
+    const char *quantize; /* converts each weight on its way; see weft_lm_quantization_name */
+} weft_lm_import_options;
+
+/* The same with options, which may be NULL. */
+WEFT_API weft_status weft_lm_import_with(weft_device *device, const weft_host *host,
+                                         const char *json, size_t size,
+                                         const weft_safetensors *const *weights, int file_count,
+                                         const weft_lm_import_options *options, weft_lm **lm);
 
 /* Write its config.json and its model.safetensors, in F32. For a decoder that is of none of those
  * types both are WEFT_ERROR_UNSUPPORTED, and write nothing. Merge or detach an adapter first. */
@@ -334,6 +399,8 @@ typedef enum weft_lm_dtype {
 
 typedef struct weft_lm_export_options {
     weft_lm_dtype dtype; /* of the weights */
+    bool merge; /* adds the attached adapter to them as they are written; the decoder stays as it is
+                 */
 } weft_lm_export_options;
 
 /* The files that a complete export may have, from 0 until NULL. */
@@ -365,9 +432,26 @@ typedef struct weft_lm_team {
     void *user;
 } weft_lm_team;
 
+/* The parts of a recipe that a trainer chooses by itself, in place of those that it is given.
+ * docs/tuning.md has the rules. */
+typedef struct weft_lm_choices {
+    bool replies_only;   /* if the data is conversations */
+    bool sequence;       /* for conversations, from their lengths */
+    bool batch;          /* and `pack`, for conversations */
+    bool steps;          /* from the size of the data */
+    double epochs;       /* above 0, the steps are those that read the data this many times */
+    bool warmup_steps;   /* is lowered to a tenth of the steps */
+    bool validate_every; /* is lowered to a fifth of them */
+    /* Where the step does not fit the device's free memory, `batch` is cut into passes, and then
+     * `recompute` is set. If that is not enough, the failure says what would be. */
+    bool memory;
+} weft_lm_choices;
+
 typedef struct weft_lm_trainer_options {
     const weft_tokenizer *tokenizer; /* which `replies_only` needs; it is not kept */
     weft_lm_team team;
+    weft_lm_choices choose;
+    const weft_device_info *target; /* what an estimate plans for, if the decoder has no device */
 } weft_lm_trainer_options;
 
 /* weft_lm_trainer_create for conversations, or in a process group. `options` may be NULL. */
@@ -389,6 +473,12 @@ WEFT_API weft_status weft_lm_estimate_memory(const weft_lm *lm, const weft_lm_re
                                              const weft_lm_trainer_options *options,
                                              weft_lm_memory *memory);
 
+/* Fails, and says what would do, if the device has too little memory for this recipe with one
+ * sequence at a time. It needs no weights, so it can come before their download. They are taken to
+ * have 16 bits, unless `quantize` names a type. */
+WEFT_API weft_status weft_lm_check_memory(weft_device *device, const weft_lm_config *config,
+                                          const char *quantize, const weft_lm_recipe *recipe);
+
 typedef struct weft_lm_trainer_info {
     int64_t trained_parameters;
     int64_t sequences; /* a step, over the whole process group */
@@ -398,10 +488,14 @@ typedef struct weft_lm_trainer_info {
         tokens; /* read by the whole process group since the trainer was created, with no padding */
     weft_lm_memory memory;
     weft_lm_score validation; /* the latest since then */
+    double epoch_steps;       /* that read the data once */
 } weft_lm_trainer_info;
 
 /* It stays up to date for as long as the trainer lives. */
 WEFT_API const weft_lm_trainer_info *weft_lm_trainer_describe(const weft_lm_trainer *trainer);
+
+/* Its recipe, with all that it has chosen. */
+WEFT_API const weft_lm_recipe *weft_lm_trainer_recipe(const weft_lm_trainer *trainer);
 
 /* The trainer underneath, for its report and its programs. */
 WEFT_API weft_trainer *weft_lm_trainer_base(weft_lm_trainer *trainer);
@@ -430,12 +524,36 @@ typedef struct weft_lm_progress {
 /* How far training has come. It stays up to date for as long as the trainer lives. */
 WEFT_API const weft_lm_progress *weft_lm_trainer_progress(const weft_lm_trainer *trainer);
 
+/* What happened in a stretch of steps. Its texts last until the next. */
+typedef struct weft_lm_stretch {
+    weft_train_report report; /* of its last step */
+    double tokens_per_second;
+    bool validated;       /* after that step; the progress has the loss */
+    bool is_best;         /* no validation has been as good */
+    bool should_save;     /* the recipe asks for a checkpoint */
+    const char *log_line; /* for log.jsonl, with its line break; or NULL */
+    const char *sample;   /* or NULL */
+} weft_lm_stretch;
+
+/* The training loop. Trains for about `seconds`, at least one step and at most to step `until`.
+ * Then it waits once, and validates, samples and logs as the recipe asks. Storing is left to the
+ * caller. A loss that is not finite is WEFT_ERROR_LIMIT. */
+WEFT_API weft_status weft_lm_trainer_advance(weft_lm_trainer *trainer, int64_t until,
+                                             double seconds, weft_lm_stretch *stretch);
+
+/* Without this the loop writes no samples. They go on from `prompt`, which may be NULL, or with
+ * `replies_only` reply to it. The tokenizer must outlive the trainer. */
+WEFT_API weft_status weft_lm_trainer_prepare_samples(weft_lm_trainer *trainer,
+                                                     const weft_tokenizer *tokenizer,
+                                                     const weft_host *host, const char *prompt);
+
 typedef enum weft_lm_saved {
     WEFT_LM_SAVE_ALL,    /* enough to resume */
     WEFT_LM_SAVE_WEIGHTS /* a third of the size */
 } weft_lm_saved;
 
-/* Writes a checkpoint, which also holds the config, the recipe and the progress. */
+/* Writes a checkpoint, which also holds the config, the recipe and the progress. With LoRA on a
+ * decoder that has a base, it has none of the decoder's own weights. */
 WEFT_API weft_status weft_lm_trainer_save(weft_lm_trainer *trainer, weft_lm_saved what,
                                           weft_writer writer);
 
@@ -453,6 +571,23 @@ WEFT_API weft_status weft_lm_describe_checkpoint(const weft_host *host,
 
 /* ---- Generation ---- */
 
+enum {
+    WEFT_LM_MOST_LIKELIEST = 128
+};
+
+/* How the KV cache is stored. */
+typedef enum weft_lm_cache_type {
+    WEFT_LM_CACHE_AUTO, /* f32 if that is the precision, and else f16 */
+    WEFT_LM_CACHE_F32,
+    WEFT_LM_CACHE_F16,
+    WEFT_LM_CACHE_Q8_0
+} weft_lm_cache_type;
+
+typedef struct weft_lm_candidate {
+    int32_t id;
+    float log_probability;
+} weft_lm_candidate;
+
 typedef struct weft_lm_token {
     int32_t id;
     /* Whole UTF-8 characters, with no NUL after them. The start of a character, or of what may be a
@@ -460,6 +595,9 @@ typedef struct weft_lm_token {
     const char *text;
     size_t size;
     double log_probability; /* under the model, before penalties, temperature and cuts */
+    /* The tokens that the model found likeliest in its place, the best first. */
+    const weft_lm_candidate *likeliest;
+    int likeliest_count;
 } weft_lm_token;
 
 typedef struct weft_generate_options {
@@ -484,8 +622,8 @@ typedef struct weft_generate_options {
      * again. The default is an eighth of it. A prompt that is longer than the context is
      * WEFT_ERROR_LIMIT. */
     int64_t slide;
-    /* The most tokens to draw between two waits for the device, up to 32. That is the default, but
-     * on a CPU it is 1. */
+    /* The most tokens to draw between two waits for the device, up to 32, which is the default.
+     * On a CPU it is always 1. */
     int64_t burst;
     bool no_cache; /* reads the whole text again for each token, to check the cache */
     /* Gets each new token. Return false to stop. It must not generate with this decoder. */
@@ -504,6 +642,12 @@ typedef struct weft_generate_options {
     double repetition_penalty;
     /* Taken from the logit of a token that has been drawn: once, and for each time. */
     double presence_penalty, frequency_penalty;
+    int likeliest; /* how many of those each token brings, up to WEFT_LM_MOST_LIKELIEST */
+    weft_lm_cache_type cache_type;
+    /* The text is JSON that follows this, and ends with its value. It takes no stops and no beams.
+     * If `tokens` run out first, weft_lm_generate fails with WEFT_ERROR_LIMIT. It is not copied, so
+     * it must last until the text has ended. */
+    const weft_schema *schema;
 } weft_generate_options;
 
 /* Adds the ids that `prompt` stands for: the tokenizer's start token, if any, and the text's. */
@@ -511,7 +655,8 @@ WEFT_API weft_status weft_lm_encode_prompt(const weft_tokenizer *tokenizer, cons
                                            weft_tokens *tokens);
 
 /* With `prompt_ids` and no stops, `tokenizer` may be NULL; tokens then have no text. The decoder
- * keeps the programs and the cache for the next call. */
+ * keeps the programs and the cache's memory for the next call. weft/context.h also keeps what the
+ * cache holds, and generates several texts at once. */
 WEFT_API weft_status weft_lm_generate(weft_lm *lm, const weft_tokenizer *tokenizer,
                                       const weft_generate_options *options);
 

@@ -5,6 +5,7 @@
 
 #include "weft/device.h"
 #include "weft/shape.h"
+#include "weft/storage.h"
 
 WEFT_BEGIN_DECLS
 
@@ -58,6 +59,7 @@ typedef struct weft_variable {
     weft_role role;
     weft_dtype dtype;
     weft_shape shape;
+    weft_storage_type storage;
 } weft_variable;
 
 /* The variables, in the order of their first declaration. NULL if there is no such one. */
@@ -65,10 +67,24 @@ WEFT_API int weft_model_variable_count(const weft_model *model);
 WEFT_API const weft_variable *weft_model_variable(const weft_model *model, int index);
 WEFT_API const weft_variable *weft_model_find(const weft_model *model, const char *name);
 
-/* Both move a whole variable; `size` is its bytes in host memory. Reading waits. */
+/* Both move a whole variable; `size` is its bytes in host memory, where it is plain whatever its
+ * storage type. Reading waits. */
 WEFT_API weft_status weft_model_write(weft_model *model, const char *name, const void *data,
                                       size_t size);
 WEFT_API weft_status weft_model_read(weft_model *model, const char *name, void *data, size_t size);
+
+/* Changes how an f32 variable is stored, and converts its values if it has any yet. No program may
+ * be using it. Any graph can read every type, but weft_assign cannot write blocks, and a trainer
+ * makes plain the parameters that it trains. */
+WEFT_API weft_status weft_model_set_storage(weft_model *model, const char *name,
+                                            weft_storage_type type);
+
+/* Both move `size` of an f32 variable's bytes as they are stored, from byte `offset` on. If the
+ * variable had no values yet, the rest of it is zeros after a write. */
+WEFT_API weft_status weft_model_write_stored(weft_model *model, const char *name, uint64_t offset,
+                                             const void *data, size_t size);
+WEFT_API weft_status weft_model_read_stored(weft_model *model, const char *name, uint64_t offset,
+                                            void *data, size_t size);
 
 /* Gives every parameter and state its first values again. A trainer has its own reset. */
 WEFT_API weft_status weft_model_reset(weft_model *model);

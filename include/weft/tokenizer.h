@@ -81,6 +81,10 @@ WEFT_API weft_status weft_tokenizer_set_chat_template(weft_tokenizer *tokenizer,
  * depend on could not be had. Plain text is still encoded. Setting a chat template undoes it. */
 WEFT_API weft_status weft_tokenizer_refuse_chats(weft_tokenizer *tokenizer, const char *message);
 
+/* Fails in that way if conversations are refused. Such a model is not saved either, since its
+ * folder would pass for that of one with no template. */
+WEFT_API weft_status weft_tokenizer_check_chats(const weft_tokenizer *tokenizer);
+
 /* Writes a tokenizer_config.json with the named tokens and the model's own chat template. Ask for
  * the built-in template if the model has none and has been trained on conversations. */
 WEFT_API weft_status weft_tokenizer_write_config(const weft_tokenizer *tokenizer,

@@ -14,14 +14,21 @@ typedef struct weft_trainer weft_trainer;
 typedef enum weft_optimizer {
     WEFT_ADAMW, /* weight decay shrinks the parameter */
     WEFT_ADAM,  /* weight decay is added to the gradient, as it is in SGD */
-    WEFT_SGD
+    WEFT_SGD,
+    /* Muon for matrices, with Nesterov's momentum, and AdamW for the other parameters. Its updates
+     * are scaled to the size of AdamW's ("match_rms_adamw"), so one learning rate serves both. */
+    WEFT_MUON
 } weft_optimizer;
 
 typedef enum weft_schedule_kind {
     WEFT_SCHEDULE_CONSTANT,
-    WEFT_SCHEDULE_COSINE, /* half a cosine, from the learning rate to final_rate */
-    WEFT_SCHEDULE_LINEAR, /* a straight line between the same two */
-    WEFT_SCHEDULE_STEP    /* times drop_factor after each drop_steps updates past the warm-up */
+    WEFT_SCHEDULE_COSINE,     /* half a cosine, from the learning rate to final_rate */
+    WEFT_SCHEDULE_LINEAR,     /* a straight line between the same two */
+    WEFT_SCHEDULE_STEP,       /* times drop_factor after each drop_steps updates past the warm-up */
+    WEFT_SCHEDULE_MILESTONES, /* times drop_factor once each milestone's number of updates is done
+                               */
+    /* Warmup-stable-decay: constant, and then a straight line to final_rate in decay_steps. */
+    WEFT_SCHEDULE_WSD
 } weft_schedule_kind;
 
 typedef struct weft_schedule {
@@ -31,7 +38,10 @@ typedef struct weft_schedule {
     int64_t total_steps; /* where the decay ends, warm-up included */
     double final_rate;
     int64_t drop_steps;
-    double drop_factor; /* the default is 0.1 */
+    double drop_factor;        /* the default is 0.1 */
+    const int64_t *milestones; /* a trainer copies them */
+    int milestone_count;
+    int64_t decay_steps; /* the default is a fifth of total_steps */
 } weft_schedule;
 
 /* How one parameter is trained. */
@@ -39,6 +49,9 @@ typedef struct weft_parameter_rule {
     double weight_decay;
     double rate_scale; /* times the learning rate */
     bool frozen;
+    /* Under WEFT_MUON, has AdamW train it. That is so for all but matrices, and is best for
+     * embeddings and the last layer too. */
+    bool no_muon;
 } weft_parameter_rule;
 
 typedef struct weft_train_options {
@@ -53,8 +66,11 @@ typedef struct weft_train_options {
     void (*adjust)(const weft_variable *parameter, weft_parameter_rule *rule, void *user);
     void *user;
     weft_compile_options compile;
-    double momentum; /* of SGD; none by default */
+    double momentum; /* of SGD, which has none by default, and of Muon, which has 0.95 */
     bool nesterov;   /* needs a momentum */
+    /* Keeps the moments of large parameters in 8 bits, which takes 27% of the memory. */
+    bool quantize_moments;
+    bool statistics; /* each update also measures what weft_trainer_statistics gives */
 } weft_train_options;
 
 /* Trains the parameters on which the scalar `loss` depends. The graph is left as it is. */
@@ -89,6 +105,21 @@ typedef struct weft_train_report {
 
 /* Waits, then describes the latest update. */
 WEFT_API weft_status weft_trainer_report(weft_trainer *trainer, weft_train_report *report);
+
+/* Norms of one parameter in the latest update. */
+typedef struct weft_parameter_statistics {
+    double weight_norm;   /* before the update */
+    double gradient_norm; /* of the mean over the batches, before clipping */
+    double update_norm;   /* of the change */
+} weft_parameter_statistics;
+
+/* Waits, then gives those of a parameter that is trained. It needs the option `statistics`. */
+WEFT_API weft_status weft_trainer_statistics(weft_trainer *trainer, const char *parameter,
+                                             weft_parameter_statistics *statistics);
+
+/* Replaces the options' learning rate from the next update on; 0 is allowed. A schedule goes on
+ * from that rate as its peak. Checkpoints do not hold it. */
+WEFT_API weft_status weft_trainer_set_learning_rate(weft_trainer *trainer, double rate);
 
 /* The number of updates so far. With the model's seed it decides the learning rate and every
  * random op, so setting it and the variables resumes a run exactly. */

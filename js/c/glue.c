@@ -16,8 +16,14 @@ weft_status wf_web_wrap_buffer(weft_device *device, wf_backend_buffer *id, uint6
     return WEFT_OK;
 }
 
+static wf_web_place place_in(const weft_buffer *buffer, uint64_t offset) {
+    bool is_host = buffer->device->target.is_host;
+    return (wf_web_place){buffer->handle, offset,
+                          is_host ? (size_t)wf_memory_of(buffer) + (size_t)offset : 0};
+}
+
 wf_web_place wf_web_place_of(const weft_buffer *buffer) {
-    return (wf_web_place){.id = buffer->handle};
+    return place_in(buffer, 0);
 }
 
 wf_web_port wf_web_port_at(const weft_graph *graph, int index) {
@@ -39,7 +45,6 @@ weft_status wf_web_find_port(const weft_program *program, const char *name, wf_w
     if (index + 1 < program->plan->buffers.count && next->name && strcmp(next->name, name) == 0)
         return wf_fail(WEFT_ERROR_LIMIT,
                        "%s: is past the device's limit maxStorageBufferBindingSize", name);
-    *place = wf_web_place_of(program->ranges[index].buffer);
-    place->offset = program->ranges[index].offset;
+    *place = place_in(program->ranges[index].buffer, program->ranges[index].offset);
     return WEFT_OK;
 }

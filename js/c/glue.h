@@ -1,5 +1,4 @@
-/* What the package needs of libweft beyond its public headers. The functions of device/backend.h
- * are imports, which src/gpu/backend.ts implements. */
+/* What the package needs of libweft beyond its public headers. */
 #ifndef WF_WEB_GLUE_H
 #define WF_WEB_GLUE_H
 
@@ -13,6 +12,7 @@ weft_status wf_web_wrap_buffer(weft_device *device, wf_backend_buffer *id, uint6
 typedef struct wf_web_place {
     wf_backend_buffer *id; /* the backend's number for it */
     uint64_t offset;
+    size_t address; /* with that offset, on the CPU backend; otherwise 0 */
 } wf_web_place;
 
 wf_web_place wf_web_place_of(const weft_buffer *buffer);

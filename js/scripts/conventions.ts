@@ -84,7 +84,8 @@ function countIndex(variables: Variable[], index: number): number {
   const own = variables.findIndex((other) => spellings.includes(other.name));
   if (own >= 0) return own;
   const next = variables[index + 1];
-  const counters = variables[index]?.type === "const char *" ? /^size$/ : /^(size|(file_)?count)$/;
+  const counters =
+    variables[index]?.type === "const char *" ? /^size$/ : /^(size|length|(file_)?count)$/;
   return next && counters.test(next.name) && next.type in SCALARS ? index + 1 : -1;
 }
 

@@ -36,6 +36,7 @@ export interface Platform {
   };
   /** Only where there is a file system. */
   files?: {
+    absolute(path: string | URL): string;
     isFolder(path: string): Promise<boolean>;
     /** Undefined if there is no such file. */
     read(path: string | URL): Promise<Uint8Array | undefined>;

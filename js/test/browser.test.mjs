@@ -70,13 +70,15 @@ describe("in Chromium", async () => {
     );
   });
 
-  for (const mode of ["a Worker", "the page's own device"]) {
+  for (const mode of ["a Worker", "the page's own device", "the CPU"]) {
     it(`images become tensors and tensors are drawn, with ${mode}`, async () => {
-      const results = await evaluate(async (isOwn) => {
-        const gpuDevice = isOwn
-          ? await (await navigator.gpu.requestAdapter()).requestDevice()
-          : undefined;
-        const model = await weft.Model.create(await weft.Device.open({ gpuDevice }));
+      const results = await evaluate(async (mode) => {
+        const backend = mode === "the CPU" ? "cpu" : "default";
+        const gpuDevice =
+          mode === "the page's own device"
+            ? await (await navigator.gpu.requestAdapter()).requestDevice()
+            : undefined;
+        const model = await weft.Model.create(await weft.Device.open({ gpuDevice, backend }));
         const program = await model.compile((graph) => ({
           negative: graph.input("image", "f32", [1, 3, 1, 2]).neg().add(1),
         }));
@@ -104,7 +106,7 @@ describe("in Chromium", async () => {
         }
         frame.close();
         return all;
-      }, mode !== "a Worker");
+      }, mode);
       assert.equal(results.length, 5);
       for (const [tensor, pixels] of results) {
         assertClose(tensor, [0, 1, 1, 0.8, 1, 0]);
@@ -146,13 +148,14 @@ describe("in Chromium", async () => {
     assert.deepEqual(statuses, ["device-lost", "device-lost", "device-lost"]);
   });
 
-  it("with no WebGPU the error says what to do, and tokenizers still work", async () => {
-    const [message, size] = await evaluate(async () => {
+  it("with no WebGPU it takes the CPU, or says what to do if WebGPU is asked for", async () => {
+    const [message, backend] = await evaluate(async () => {
       delete Navigator.prototype.gpu;
-      const error = await weft.Device.open({ worker: false }).catch((reason) => reason);
-      return [error.message, (await weft.Tokenizer.train("abca")).size];
+      const open = (backend) => weft.Device.open({ worker: false, backend });
+      const error = await open("webgpu").catch((reason) => reason);
+      return [error.message, (await open()).info.backendId];
     });
     assert.match(message, /no WebGPU\. Use a current Chrome/);
-    assert.equal(size, 3);
+    assert.equal(backend, "cpu");
   });
 });

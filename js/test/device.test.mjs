@@ -53,7 +53,7 @@ describe("the engine", () => {
     const imports = WebAssembly.Module.imports(new WebAssembly.Module(bytes));
     const names = imports.filter(({ module, kind }) => module === "env" && kind === "function");
     assert.deepEqual(
-      names.filter(({ name }) => !name.startsWith("wf_backend_")),
+      names.filter(({ name }) => !/^wf_(webgpu_|take_turns$)/.test(name)),
       [],
     );
   });
@@ -170,13 +170,14 @@ describe("a device", () => {
     assert.equal(await script(`${busy} setTimeout(() => process.exit(), 20)`), "");
   });
 
-  it("says what to do when there is no adapter", async () => {
+  it("takes the CPU with no adapter, or says what to do if WGSL is asked for", async () => {
     const output = await script(
-      "await Device.open().catch((error) => console.log(error.message))",
+      `console.log((await Device.open()).info.backendId);
+      await Device.open({ name: "wgsl" }).catch((error) => console.log(error.message))`,
       {
         VK_DRIVER_FILES: "/nonexistent",
       },
     );
-    assert.match(output, /found no adapter.*install a Vulkan/);
+    assert.match(output, /^cpu\n.*found no adapter.*install a Vulkan/);
   });
 });

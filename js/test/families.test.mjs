@@ -52,6 +52,26 @@ describe("families of models", () => {
     });
   }
 
+  it("a GGUF file is the command's, and loads from its bytes", async () => {
+    const [folder, path] = [join(models, "phi3"), join(emptyFolder(), "phi3.gguf")];
+    await weft("export", folder, "--out", path, "--quantize=q4_0");
+    const lm = await LanguageModel.load(device, folder, { quantize: "q4_0" });
+    const bytes = await lm.exportGguf();
+    assert.deepEqual(Buffer.from(bytes), readFileSync(path));
+    const logitsOf = async (model) =>
+      (await model.inspect(model.tokenizer.encode(PROMPT), ["logits"])).logits;
+    for (const source of [bytes, [new Blob([bytes])], path])
+      assertClose(
+        await logitsOf(await LanguageModel.load(device, source)),
+        await logitsOf(lm),
+        1e-5,
+      );
+    await assert.rejects(
+      LanguageModel.load(device, bytes.subarray(0, -100)),
+      failure("format", /cut short/),
+    );
+  });
+
   it("routed experts train as in the command", async () => {
     const [folder, scratch] = [join(models, "qwen3_moe"), emptyFolder()];
     const data = PROMPT.repeat(8);

@@ -154,6 +154,16 @@ describe("published models", () => {
     assert.deepEqual([askedFor(WEIGHTS).length, askedFor("generation_config.json").length], [0, 2]);
   });
 
+  it("are not saved while it is unknown whether they have a template", async () => {
+    await writeFolder(join(process.env.WEFT_CACHE, "hub", NAME), files[OLD]);
+    process.env.HF_HUB_OFFLINE = "1";
+    const lm = await LanguageModel.load(device, NAME);
+    const unknown = failure("io", /in no cache.*HF_HUB_OFFLINE/);
+    await assert.rejects(lm.export(), unknown);
+    await assert.rejects(lm.save(), unknown);
+    await assert.rejects(Run.open(device, { lm, data: "warp weft" }), unknown);
+  });
+
   it("draw as their generation config says, unless told otherwise", async () => {
     const draw = async (lm, options) =>
       (await collect(lm.generate("warp", { tokens: 6, ...options }))).map(({ id }) => id);

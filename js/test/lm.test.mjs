@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import { readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, describe, it } from "node:test";
@@ -125,6 +126,32 @@ describe("language models", async () => {
     assert.deepEqual([readdirSync(folder), [...readFileSync(join(folder, "a"))]], [["a"], [1]]);
   });
 
+  it("leave a folder's old files or its new ones, wherever a crash comes", async () => {
+    const crashing = `
+      import fs from "node:fs/promises";
+      import { syncBuiltinESMExports } from "node:module";
+      let [folder, left] = process.argv.slice(1);
+      const { rename } = fs;
+      fs.rename = (...paths) => (left-- > 0 ? rename(...paths) : process.exit(3));
+      syncBuiltinESMExports();
+      const { writeFolder } = await import("weft-gpu");
+      await writeFolder(folder, { a: Uint8Array.of(2), b: Uint8Array.of(2) });`;
+    const outcomes = [];
+    for (let renames = 0, status = 3; status === 3; renames++) {
+      const folder = emptyFolder();
+      await writeFolder(folder, { a: Uint8Array.of(1), b: Uint8Array.of(1) });
+      const words = ["--input-type=module", "-e", crashing, folder, renames];
+      ({ status } = spawnSync(process.execPath, words));
+      await writeFolder(folder, {});
+      outcomes.push(
+        readdirSync(folder)
+          .map((name) => readFileSync(join(folder, name))[0])
+          .join(""),
+      );
+    }
+    assert.deepEqual(outcomes, ["11", "11", "11", "22", "22", "22"]);
+  });
+
   it("learn BPE from the part that is trained on, as the command does", async () => {
     const data = "warp weft ".repeat(90) + "zqzq ".repeat(20);
     const run = await Run.open(device, { ...SMALL, data, tokenizer: { kind: "bpe" } });
@@ -210,6 +237,57 @@ describe("language models", async () => {
     lm.dispose();
   });
 
+  it("generate as a batch in a context what they generate alone", async () => {
+    const lm = await LanguageModel.load(device, CHARACTERS);
+    const context = await lm.createContext({ capacity: 256 });
+    const prompt = lm.tokenizer.encode(text.slice(0, 3));
+    const first = await context.createSequence();
+    await first.append(prompt);
+    const { logits } = await lm.inspect(prompt, ["logits"]);
+    assertClose(await first.logits(), logits.subarray(-lm.config.vocabulary));
+    const sequences = [first, await first.fork()];
+    const options = (seed) => ({ tokens: 4, seed, likeliest: 2 });
+    const texts = await Promise.all(
+      sequences.map((sequence, seed) => collect(sequence.generate("", options(seed)))),
+    );
+    const idsOf = (tokens) => tokens.map(({ id }) => id);
+    for (const [seed, tokens] of texts.entries()) {
+      assert.deepEqual(idsOf(tokens), idsOf(await collect(lm.generate(prompt, options(seed)))));
+      assert.equal(tokens[0].likeliest.length, 2);
+      const info = await sequences[seed].describe();
+      assert.deepEqual([...info.tokens], [...prompt, ...idsOf(tokens)]);
+      assert.deepEqual([info.state, info.reused, info.read], ["ended-by-count", 2, 1]);
+    }
+
+    await first.truncate(1);
+    const allow = (latest) => Uint32Array.of(1 << (latest ? latest.id + 1 : 2));
+    assert.deepEqual(idsOf(await collect(first.generate("", { tokens: 3, allow }))), [2, 3, 4]);
+    for await (const token of first.generate("", { tokens: 1e12, slide: 4 })) if (token) break;
+    assert.equal((await context.describe()).live, 0);
+    await assert.rejects(collect(first.generate("Ω")), failure("argument", /in the prompt/));
+    const endless = collect(first.generate("", { tokens: 1e12, slide: 4 }));
+    await context.describe();
+    lm.dispose();
+    await endless;
+  });
+
+  it("write JSON that follows a schema, or say why not", async () => {
+    const lm = await LanguageModel.load(device, BPE);
+    const sequence = await (await lm.createContext()).createSequence();
+    const items = { type: "string", pattern: "^[0-9]é$" };
+    const schema = { type: "array", items, minItems: 1, maxItems: 1 };
+    for (const writer of [lm, sequence]) {
+      const tokens = writer.generate("A", { schema, slide: 4 });
+      assert.match(JSON.stringify(JSON.parse(await textOf(tokens))), /^\["\dé"\]$/);
+      if (writer === sequence) await sequence.truncate(0);
+      const cut = collect(writer.generate("A", { schema, tokens: 2 }));
+      await assert.rejects(cut, failure("limit", /JSON is not finished/));
+      const loose = collect(writer.generate("A", { schema: { not: {} } }));
+      await assert.rejects(loose, failure("unsupported", /"not" cannot be enforced/));
+    }
+    lm.dispose();
+  });
+
   it("learn to chat with LoRA, whose adapter is saved, loaded and merged", async () => {
     const question = [{ role: "user", content: "a" }];
     const data = Array(10).fill([...question, { role: "assistant", content: "b" }]);
@@ -247,5 +325,19 @@ describe("language models", async () => {
     assertClose((await merged.evaluate(data, { repliesOnly: true })).loss, tuned.loss, 1e-4);
     const reply = (model) => textOf(model.chat(question, { tokens: 3, temperature: 0 }));
     assert.equal(await reply(merged), await reply(lm));
+  });
+
+  it("open and resume a run of LoRA, which names its base", async () => {
+    const [base, stored] = ["base", "run"].map((name) => join(STORED_RUNS, "format-2", name));
+    const chats = readFileSync(join(STORED_RUNS, "format-2/data.jsonl"), "utf8");
+    const data = readLog(chats).map((row) => row.messages);
+    await assert.rejects(LanguageModel.load(device, stored), failure("io", /as `base`/));
+    const run = await Run.open(device, { resume: stored, data, base });
+    const { validationLoss } = (await collect(run.train())).at(-1);
+    assertClose(validationLoss, 4.623192, 1e-4);
+    const lm = await LanguageModel.load(device, await run.save(), { weights: "latest" });
+    const score = await lm.evaluate(data.slice(-2), { repliesOnly: true });
+    assertClose(score.loss, validationLoss, 1e-4);
+    for (const resource of [run, lm]) resource.dispose();
   });
 });

@@ -124,14 +124,14 @@ describe("OCR", async () => {
 
   it("takes the official models from a hub, and checks those that it knows", async (test) => {
     const hub = emptyFolder();
-    const put = (name, toy) => {
-      const folder = join(hub, `PaddlePaddle/PP-OCRv6_${name}_onnx/resolve/main`);
+    const put = (name, toy, revision = "main") => {
+      const folder = join(hub, `PaddlePaddle/PP-OCRv6_${name}_onnx/resolve/${revision}`);
       mkdirSync(folder, { recursive: true });
       copyFileSync(join(toys, toy), join(folder, "inference.onnx"));
       return folder;
     };
     put("tiny_det", "published_det.onnx");
-    put("small_det", "det.onnx");
+    put("small_det", "det.onnx", "28fe5895c24fd108c19eb3e8479f4ab385fbfc62");
     const entries = ["''''", "G", "B", "'\"'", '"\\u5E03"', "\\", "K"].map(
       (entry) => `  - ${entry}\r\n`,
     );

@@ -1,4 +1,4 @@
-// What the package's tests share. `make test-js` runs them.
+// What the package's tests share. `make test-full` runs them.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { once } from "node:events";

@@ -118,3 +118,10 @@ void wf_text_free(wf_text *text) {
     free(text->data);
     *text = (wf_text){0};
 }
+
+bool wf_ascii_same(const char *first, const char *second) {
+    for (; wf_ascii_lower(*first) == wf_ascii_lower(*second); first++, second++)
+        if (*first == '\0')
+            return true;
+    return false;
+}

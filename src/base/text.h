@@ -36,6 +36,9 @@ static inline int wf_ascii_lower(char byte) {
     return byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte;
 }
 
+/* Whether two texts differ in nothing but the case of their ASCII letters. */
+bool wf_ascii_same(const char *first, const char *second);
+
 /* The text so far; never NULL. */
 const char *wf_text_string(const wf_text *text);
 

@@ -36,12 +36,16 @@ size_t wf_utf8_decode(const char *text, size_t size, uint32_t *code_point) {
     return tails + 1;
 }
 
-bool wf_utf8_is_valid(const char *text, size_t size) {
+size_t wf_utf8_valid_size(const char *text, size_t size) {
     uint32_t code_point;
-    for (size_t at = 0, length; at < size; at += length)
-        if ((length = wf_utf8_decode(text + at, size - at, &code_point)) == 0)
-            return false;
-    return true;
+    size_t at = 0, length;
+    while (at < size && (length = wf_utf8_decode(text + at, size - at, &code_point)) > 0)
+        at += length;
+    return at;
+}
+
+bool wf_utf8_is_valid(const char *text, size_t size) {
+    return wf_utf8_valid_size(text, size) == size;
 }
 
 size_t wf_utf8_encode(uint32_t code_point, char bytes[WF_UTF8_MOST_BYTES]) {

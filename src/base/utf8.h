@@ -14,7 +14,8 @@ enum {
  * well-formed UTF-8. */
 size_t wf_utf8_decode(const char *text, size_t size, uint32_t *code_point);
 
-/* Whether all of the bytes are well-formed UTF-8. */
+/* How many of the first bytes are well-formed UTF-8, and whether that is all of them. */
+size_t wf_utf8_valid_size(const char *text, size_t size);
 bool wf_utf8_is_valid(const char *text, size_t size);
 
 /* Writes a character and gives its length. */

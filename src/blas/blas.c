@@ -2,11 +2,29 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "blas/kernels.h"
 #include "blas/numbers.h"
 #include "blas/step.h"
 
+static const wf_blas_kernels shaders = {
+    .axpby = wf_add_axpby,
+    .scal = wf_add_scal,
+    .copy = wf_add_copy,
+    .swap = wf_add_swap,
+    .rotation = wf_add_rotation,
+    .total = wf_add_total,
+    .scaling = wf_add_scaling,
+    .scratch_copy = wf_add_scratch_copy,
+    .triangle_repair = wf_add_triangle_repair,
+    .outer_product = wf_add_outer_product,
+    .matvec = wf_add_matvec,
+    .product = wf_add_product,
+    .solve = wf_add_solve,
+};
+
 wf_call wf_begin_call(weft_blas *blas, const char *routine) {
     wf_call call = {blas, routine};
+    call.kernels = blas && blas->device->target.is_host ? &wf_blas_on_cpu : &shaders;
     if (!blas)
         call.status = wf_fail(WEFT_ERROR_ARGUMENT, "%s: blas is NULL", routine);
     else
@@ -101,6 +119,8 @@ weft_status weft_blas_create(weft_device *device, const weft_blas_options *optio
                        (int)precision);
     if (precision == WEFT_BLAS_DOUBLE && !(device->info.features & WEFT_FEATURE_F64))
         precision = WEFT_BLAS_DOUBLE_DOUBLE;
+    if (precision == WEFT_BLAS_DOUBLE_DOUBLE && device->target.is_host)
+        precision = WEFT_BLAS_DOUBLE;
     weft_blas *self = malloc(sizeof *self);
     if (!self)
         return wf_fail_memory();

@@ -54,6 +54,7 @@ typedef struct wf_call {
     weft_status status;
     int element_bytes;
     weft_layout layout; /* 0 in level 1 */
+    const struct wf_blas_kernels *kernels;
 
     wf_arena arena;
     struct {
@@ -62,7 +63,7 @@ typedef struct wf_call {
     } operands[WF_MOST_OPERANDS];
     int operand_count;
     WF_LIST(wf_launch) launches;
-    WF_LIST(struct wf_known_kernel *) kernels; /* of each launch */
+    WF_LIST(struct wf_known_kernel *) known; /* of each launch */
     WF_LIST(wf_range) ranges;
     WF_LIST(weft_buffer *) outgrown; /* scratch that earlier steps still use */
 } wf_call;

@@ -71,4 +71,23 @@ void wf_add_product(wf_call *call, double alpha, wf_array a, wf_array b, double 
 
 void wf_add_solve(wf_call *call, wf_array a, wf_array b);
 
+/* Those that the routines use, which come from the functions above or from on_cpu.c. */
+typedef struct wf_blas_kernels {
+    __typeof__(wf_add_axpby) *axpby;
+    __typeof__(wf_add_scal) *scal;
+    __typeof__(wf_add_copy) *copy;
+    __typeof__(wf_add_swap) *swap;
+    __typeof__(wf_add_rotation) *rotation;
+    __typeof__(wf_add_total) *total;
+    __typeof__(wf_add_scaling) *scaling;
+    __typeof__(wf_add_scratch_copy) *scratch_copy;
+    __typeof__(wf_add_triangle_repair) *triangle_repair;
+    __typeof__(wf_add_outer_product) *outer_product;
+    __typeof__(wf_add_matvec) *matvec;
+    __typeof__(wf_add_product) *product;
+    __typeof__(wf_add_solve) *solve;
+} wf_blas_kernels;
+
+extern const wf_blas_kernels wf_blas_on_cpu;
+
 #endif

@@ -40,7 +40,7 @@ weft_status weft_blas_axpy(weft_blas *blas, int64_t n, double alpha, weft_vector
     pair both = take_pair(&call, n, x, y);
     alpha = wf_take_scalar(&call, "alpha", alpha);
     if (alpha != 0 && use_pair_or_same(&call, &both, WF_IN, WF_IN | WF_OUT))
-        wf_add_axpby(&call, &(wf_factor){alpha}, &both.x, &(wf_factor){1}, &both.y);
+        call.kernels->axpby(&call, &(wf_factor){alpha}, &both.x, &(wf_factor){1}, &both.y);
     return wf_end_call(&call);
 }
 
@@ -52,7 +52,7 @@ weft_status weft_blas_axpby(weft_blas *blas, int64_t n, weft_ratio alpha, weft_v
     wf_factor of_y = take_ratio(&call, "beta", "beta.times", "beta.over", beta);
     if (use_pair_or_same(&call, &both, wf_read_unless_zero(of_x.value),
                          wf_read_unless_zero(of_y.value) | WF_OUT))
-        wf_add_axpby(&call, &of_x, &both.x, &of_y, &both.y);
+        call.kernels->axpby(&call, &of_x, &both.x, &of_y, &both.y);
     return wf_end_call(&call);
 }
 
@@ -62,7 +62,7 @@ weft_status weft_blas_scal(weft_blas *blas, int64_t n, double alpha, weft_vector
     alpha = wf_take_scalar(&call, "alpha", alpha);
     wf_array vector = wf_take_vector(&call, "x", x, n);
     if (wf_use_array(&call, &vector, WF_IN | WF_OUT) && alpha != 1)
-        wf_add_scal(&call, alpha, &vector);
+        call.kernels->scal(&call, alpha, &vector);
     return wf_end_call(&call);
 }
 
@@ -70,7 +70,7 @@ weft_status weft_blas_copy(weft_blas *blas, int64_t n, weft_vector x, weft_vecto
     wf_call call = wf_begin_call(blas, __func__);
     pair both = take_pair(&call, n, x, y);
     if (use_pair_or_same(&call, &both, WF_IN, WF_OUT))
-        wf_add_copy(&call, &both.x, &both.y);
+        call.kernels->copy(&call, &both.x, &both.y);
     return wf_end_call(&call);
 }
 
@@ -78,14 +78,14 @@ weft_status weft_blas_swap(weft_blas *blas, int64_t n, weft_vector x, weft_vecto
     wf_call call = wf_begin_call(blas, __func__);
     pair both = take_pair(&call, n, x, y);
     if (use_pair_or_same(&call, &both, WF_IN | WF_OUT, WF_IN | WF_OUT))
-        wf_add_swap(&call, &both.x, &both.y);
+        call.kernels->swap(&call, &both.x, &both.y);
     return wf_end_call(&call);
 }
 
 static weft_status rotate(wf_call *call, pair *both, const double h[4]) {
     if (wf_use_array(call, &both->x, WF_IN | WF_OUT) &&
         wf_use_array(call, &both->y, WF_IN | WF_OUT))
-        wf_add_rotation(call, &both->x, &both->y, h);
+        call->kernels->rotation(call, &both->x, &both->y, h);
     return wf_end_call(call);
 }
 
@@ -125,7 +125,7 @@ static weft_status reduce(wf_call *call, wf_total total, wf_array *x, wf_array *
         wf_use_array(call, y, WF_IN);
     call->operand_count = 0;
     if (wf_use_array(call, &element, WF_OUT))
-        wf_add_total(call, total, x, y, addend, &element);
+        call->kernels->total(call, total, x, y, addend, &element);
     return wf_end_call(call);
 }
 

@@ -49,9 +49,9 @@ static weft_status multiply(wf_call *call, double alpha, wf_array a, weft_vector
     wf_use_array(call, &a, wf_read_unless_zero(alpha));
     wf_use_array(call, &from, wf_read_unless_zero(alpha));
     if (wf_use_array(call, &to, wf_read_unless_zero(beta) | WF_OUT)) {
-        wf_add_matvec(call, alpha, a, from, beta, to);
+        call->kernels->matvec(call, alpha, a, from, beta, to);
         if (a.structure == WF_SYMMETRIC)
-            wf_add_matvec(call, alpha, wf_transposed(wf_off_diagonal(a)), from, 1, to);
+            call->kernels->matvec(call, alpha, wf_transposed(wf_off_diagonal(a)), from, 1, to);
     }
     return wf_end_call(call);
 }
@@ -113,8 +113,12 @@ weft_status weft_blas_spmv(weft_blas *blas, weft_layout layout, weft_uplo uplo, 
 /* With a unit diagonal, x itself is the diagonal's share. */
 static void multiply_in_place(wf_call *call, wf_array a, wf_array x) {
     bool unit = a.structure == WF_UNIT_TRIANGULAR;
-    wf_array old = wf_add_scratch_copy(call, WF_SCRATCH_OLD, &x, false);
-    wf_add_matvec(call, 1, unit ? wf_off_diagonal(a) : a, old, unit ? 1 : 0, x);
+    wf_array old = call->kernels->scratch_copy(call, WF_SCRATCH_OLD, &x, false);
+    call->kernels->matvec(call, 1, unit ? wf_off_diagonal(a) : a, old, unit ? 1 : 0, x);
+}
+
+static void solve(wf_call *call, wf_array a, wf_array x) {
+    call->kernels->solve(call, a, x);
 }
 
 static weft_status apply_triangle(wf_call call, void (*apply)(wf_call *, wf_array a, wf_array x),
@@ -152,19 +156,19 @@ weft_status weft_blas_tpmv(weft_blas *blas, weft_layout layout, weft_uplo uplo, 
 
 weft_status weft_blas_trsv(weft_blas *blas, weft_layout layout, weft_uplo uplo, weft_trans trans,
                            weft_diag diag, int64_t n, weft_matrix a, weft_vector x) {
-    return apply_triangle(wf_begin_call(blas, __func__), wf_add_solve,
-                          (square){DENSE, layout, uplo, n, a}, trans, diag, x);
+    return apply_triangle(wf_begin_call(blas, __func__), solve, (square){DENSE, layout, uplo, n, a},
+                          trans, diag, x);
 }
 
 weft_status weft_blas_tbsv(weft_blas *blas, weft_layout layout, weft_uplo uplo, weft_trans trans,
                            weft_diag diag, int64_t n, int64_t k, weft_matrix a, weft_vector x) {
-    return apply_triangle(wf_begin_call(blas, __func__), wf_add_solve,
+    return apply_triangle(wf_begin_call(blas, __func__), solve,
                           (square){BANDED, layout, uplo, n, a, k}, trans, diag, x);
 }
 
 weft_status weft_blas_tpsv(weft_blas *blas, weft_layout layout, weft_uplo uplo, weft_trans trans,
                            weft_diag diag, int64_t n, weft_matrix a, weft_vector x) {
-    return apply_triangle(wf_begin_call(blas, __func__), wf_add_solve,
+    return apply_triangle(wf_begin_call(blas, __func__), solve,
                           (square){PACKED, layout, uplo, n, a}, trans, diag, x);
 }
 
@@ -174,7 +178,7 @@ static weft_status update(wf_call *call, double alpha, wf_array *x, wf_array *y,
     alpha = wf_take_scalar(call, "alpha", alpha);
     if (alpha != 0 && !wf_is_empty(&a) && wf_use_array(call, x, WF_IN) &&
         (!y || wf_use_array(call, y, WF_IN)) && wf_use_array(call, &a, WF_IN | WF_OUT))
-        wf_add_outer_product(call, alpha, x, y ? y : x, mirrored, &a);
+        call->kernels->outer_product(call, alpha, x, y ? y : x, mirrored, &a);
     return wf_end_call(call);
 }
 

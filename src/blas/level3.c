@@ -21,7 +21,7 @@ static bool use_product(wf_call *call, product *self) {
 
 static weft_status multiply(wf_call *call, product self) {
     if (use_product(call, &self))
-        wf_add_product(call, self.alpha, self.a, self.b, self.beta, self.c);
+        call->kernels->product(call, self.alpha, self.a, self.b, self.beta, self.c);
     return wf_end_call(call);
 }
 
@@ -118,10 +118,10 @@ static weft_status update_symmetric(wf_call call, weft_layout layout, weft_uplo 
         self.b = wf_take_matrix(&call, "b", *b, n, k, transposed);
     self.c = wf_triangle_of(wf_take_matrix(&call, "c", c, n, n, false), upper);
     if (use_product(&call, &self)) {
-        wf_add_product(&call, self.alpha, self.a, wf_transposed(b ? self.b : self.a), self.beta,
-                       self.c);
+        call.kernels->product(&call, self.alpha, self.a, wf_transposed(b ? self.b : self.a),
+                              self.beta, self.c);
         if (b)
-            wf_add_product(&call, self.alpha, self.b, wf_transposed(self.a), 1, self.c);
+            call.kernels->product(&call, self.alpha, self.b, wf_transposed(self.a), 1, self.c);
     }
     return wf_end_call(&call);
 }
@@ -141,9 +141,10 @@ weft_status weft_blas_syr2k(weft_blas *blas, weft_layout layout, weft_uplo uplo,
 }
 
 static void multiply_in_place(wf_call *call, double alpha, wf_array triangle, wf_array b) {
-    wf_array old = wf_add_scratch_copy(call, WF_SCRATCH_OLD, &b, false);
-    wf_add_product(call, alpha, triangle, old, 0, b);
-    wf_add_triangle_repair(call, alpha, &triangle, &old, &b);
+    wf_array old = call->kernels->scratch_copy(call, WF_SCRATCH_OLD, &b, false);
+    call->kernels->product(call, alpha, triangle, old, 0, b);
+    if (call->kernels->triangle_repair)
+        call->kernels->triangle_repair(call, alpha, &triangle, &old, &b);
 }
 
 static weft_status apply_triangle(wf_call call, bool solves, weft_layout layout, weft_side side,
@@ -167,9 +168,9 @@ static weft_status apply_triangle(wf_call call, bool solves, weft_layout layout,
         return wf_end_call(&call);
 
     if (solves || alpha == 0)
-        wf_add_scaling(&call, alpha, &other);
+        call.kernels->scaling(&call, alpha, &other);
     if (solves && alpha != 0)
-        wf_add_solve(&call, triangle, other);
+        call.kernels->solve(&call, triangle, other);
     else if (alpha != 0)
         multiply_in_place(&call, alpha, triangle, other);
     return wf_end_call(&call);

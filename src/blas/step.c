@@ -230,7 +230,7 @@ static weft_status add_launch(wf_step *step, wf_launch *launch) {
         shader->wgsl = wf_arena_copy(&call->blas->arena, wgsl, strlen(wgsl) + 1);
     }
     bool added = shader->wgsl && WF_PUSH(&call->arena, &call->launches, *launch) &&
-                 WF_PUSH(&call->arena, &call->kernels, step->known);
+                 WF_PUSH(&call->arena, &call->known, step->known);
     return added ? WEFT_OK : wf_fail_memory();
 }
 
@@ -243,7 +243,7 @@ void wf_end_step(wf_step *step) {
 
 /* All in one batch, so that they compile side by side. */
 static weft_status compile_missing(wf_call *call) {
-    int most = call->kernels.count;
+    int most = call->known.count;
     known_kernel **missing = WF_NEW(&call->arena, known_kernel *, most);
     wf_shader *shaders = WF_NEW(&call->arena, wf_shader, most);
     wf_pipeline **pipelines = WF_NEW(&call->arena, wf_pipeline *, most);
@@ -251,10 +251,10 @@ static weft_status compile_missing(wf_call *call) {
         return wf_fail_memory();
     int count = 0;
     for (int i = 0; i < most; i++) {
-        if (call->kernels.items[i]->pipeline)
+        if (call->known.items[i]->pipeline)
             continue;
-        missing[count] = call->kernels.items[i];
-        shaders[count++] = call->kernels.items[i]->shader;
+        missing[count] = call->known.items[i];
+        shaders[count++] = call->known.items[i]->shader;
     }
     if (count > 0)
         WF_TRY(wf_device_pipelines(call->blas->device, shaders, count, pipelines));
@@ -270,7 +270,7 @@ weft_status wf_queue_steps(wf_call *call) {
     if (!pipelines)
         return wf_fail_memory();
     for (int i = 0; i < count; i++)
-        pipelines[i] = call->kernels.items[i]->pipeline;
+        pipelines[i] = call->known.items[i]->pipeline;
     return wf_launch_compiled(call->blas->device, call->launches.items, pipelines, count,
                               call->ranges.items);
 }

@@ -1,10 +1,11 @@
 /* Attention becomes flash kernels where those suit the device and the shapes, and batched products
  * elsewhere. The scores of those are scratch memory of one layer at a time: the backward pass works
- * them out again from the log-sum-exp. Fusion puts the scale, the mask and the dropout into the
+ * them out again from the normalizer. Fusion puts the scale, the mask and the dropout into the
  * kernels beside them. */
 #include <math.h>
 
 #include "compile/passes.h"
+#include "cpu/cpu.h"
 #include "kernels/attention/flash.h"
 
 static weft_tensor transposed(weft_tensor x) {
@@ -26,6 +27,8 @@ static weft_tensor scores_of(const wf_node *node) {
 
 static weft_tensor where_visible(const wf_node *node, weft_tensor x, double elsewhere) {
     weft_tensor visible = weft_broadcast(node->inputs[WF_MASK], x->shape);
+    if (visible->dtype == WEFT_I32)
+        visible = weft_less_equal(visible, wf_axis_index(x->graph, x->shape, x->shape.rank - 1));
     if (node->attributes.mode) {
         weft_shape shape = visible->shape;
         weft_tensor query = wf_axis_index(visible->graph, shape, shape.rank - 2);
@@ -37,15 +40,20 @@ static weft_tensor where_visible(const wf_node *node, weft_tensor x, double else
     return weft_where(visible, x, weft_full_like(x, elsewhere));
 }
 
+static weft_tensor softmax_of(const wf_node *node, weft_tensor scores) {
+    weft_tensor rows =
+        weft_reshape(where_visible(node, scores, -INFINITY), WEFT_SHAPE(-1, weft_dim(scores, -1)));
+    return wf_add(rows->graph, &(wf_node){.op = WF_SOFTMAX, .inputs = {rows}});
+}
+
 static void forward(const wf_node *node, weft_tensor *results) {
-    weft_tensor scores = where_visible(node, scores_of(node), -INFINITY);
-    weft_tensor rows = weft_reshape(scores, WEFT_SHAPE(-1, weft_dim(scores, -1)));
-    weft_tensor softmax = wf_add(rows->graph, &(wf_node){.op = WF_SOFTMAX, .inputs = {rows}});
+    weft_tensor scores = scores_of(node);
+    weft_tensor softmax = softmax_of(node, scores);
     weft_tensor weights = weft_mul(weft_reshape(softmax, scores->shape), node->inputs[WF_DROPOUT]);
     results[0] = product(node, weights, node->inputs[WF_VALUE], WF_LOWER_A);
     results[1] =
         weft_reshape(wf_result(softmax, 1),
-                     wf_shape_append(wf_shape_front(&node->shape, node->shape.rank - 1), 1));
+                     wf_shape_append(wf_shape_front(&node->shape, node->shape.rank - 1), 2));
 }
 
 /* The mean of the weights' gradient under the weights, for each query. */
@@ -54,11 +62,22 @@ static weft_tensor mean_of(const wf_node *node) {
                     true);
 }
 
+static weft_tensor weights_again(const wf_node *node) {
+    weft_tensor scores = scores_of(node);
+    /* A few queries may have gone forward in a kernel whose scores are rounded otherwise. */
+    if (weft_dim(scores, -2) < WF_FEWEST_QUERIES)
+        return weft_reshape(softmax_of(node, scores), scores->shape);
+    weft_tensor peak = weft_slice(node->inputs[WF_NORMALIZER], -1, 0, 1, 1);
+    weft_tensor log_sum = weft_slice(node->inputs[WF_NORMALIZER], -1, 1, 2, 1);
+    /* The minimum keeps a driver from fusing the scale into the difference, unrounded. */
+    weft_tensor below = weft_sub(weft_minimum(scores, peak), peak);
+    return where_visible(node, weft_exp(weft_sub(below, log_sum)), 0);
+}
+
 static void backward(const wf_node *node, weft_tensor *gradients) {
     const weft_tensor *in = node->inputs;
     weft_tensor mean = mean_of(node);
-    weft_tensor weights =
-        where_visible(node, weft_exp(weft_sub(scores_of(node), in[WF_LOG_SUM])), 0);
+    weft_tensor weights = weights_again(node);
     gradients[WF_VALUE] =
         product(node, transposed(weft_mul(weights, in[WF_DROPOUT])), in[WF_UPSTREAM], WF_UPPER_A);
 
@@ -80,10 +99,16 @@ static weft_tensor add_flash(const wf_node *node, wf_op op) {
     return wf_add(node->inputs[0]->graph, &flash);
 }
 
-static void flash(const wf_node *original, wf_node *node, weft_tensor *results) {
+static void flash(const wf_target *target, const wf_node *original, wf_node *node,
+                  weft_tensor *results) {
     if (node->op == WF_ATTENTION) {
         results[0] = add_flash(node, WF_FLASH);
         results[1] = wf_result(results[0], 1);
+    } else if (target->is_host) {
+        node->inputs[WF_MEAN] = mean_of(node);
+        results[WF_QUERY] = add_flash(node, WF_FLASH_GRADIENTS);
+        results[WF_KEY] = wf_result(results[WF_QUERY], WF_KEY);
+        results[WF_VALUE] = wf_result(results[WF_QUERY], WF_VALUE);
     } else {
         node->inputs[WF_MEAN] = mean_of(node);
         results[WF_QUERY] = add_flash(node, WF_FLASH_QUERIES);
@@ -96,10 +121,11 @@ static void flash(const wf_node *original, wf_node *node, weft_tensor *results) 
 }
 
 static void expand_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *results) {
+    const wf_target *target = rewriter->context;
     if (node->op != WF_ATTENTION && node->op != WF_ATTENTION_GRADIENT)
         wf_keep(rewriter, node, results);
-    else if (wf_suits_flash(rewriter->context, node))
-        flash(rewriter->original, node, results);
+    else if ((target->is_host ? wf_cpu_suits_flash : wf_suits_flash)(target, node))
+        flash(target, rewriter->original, node, results);
     else if (node->op == WF_ATTENTION)
         forward(node, results);
     else

@@ -21,14 +21,15 @@ static weft_tensor as_linear(weft_tensor x, weft_tensor weight) {
     return weft_matmul(weft_reshape(x, WEFT_SHAPE(batches, -1, weft_dim(x, 1))), matrix);
 }
 
-/* Kernels are fastest with the weights of four output channels side by side. Only the blocked one
+/* Shaders are fastest with the weights of four output channels side by side. Only the blocked one
  * gains enough to pay for a copy on each run. */
 static weft_tensor conv_with_best_order(const wf_rewriter *rewriter, weft_tensor x,
                                         weft_tensor weight, const wf_window *window) {
     const chooser *self = rewriter->context;
     bool is_frozen = self->facts[rewriter->original->inputs[1]->id].knowledge == WF_FROZEN;
     weft_tensor plain = wf_conv(x, weight, window);
-    if (plain->op == WF_FAILED || weft_dim(weight, 0) / window->groups % WF_VECTOR != 0 ||
+    if (plain->op == WF_FAILED || self->target->is_host ||
+        weft_dim(weight, 0) / window->groups % WF_VECTOR != 0 ||
         !(is_frozen || wf_choose_block(self->target, plain).channels))
         return plain;
     weft_tensor packed = wf_unary(WF_COPY, weft_permute(weight, WEFT_AXES(1, 2, 0)));

@@ -4,28 +4,44 @@
 
 #include "base/random.h"
 #include "compile/passes.h"
+#include "cpu/cpu.h"
+#include "graph/ops/custom.h"
 #include "kernels/attention/flash.h"
+#include "kernels/attention/paged.h"
 #include "kernels/conv/window.h"
 #include "kernels/matmul/matmul.h"
 #include "kernels/matmul/matvec.h"
-#include "weft/custom.h"
 
 enum {
     MOST_OPS_IN_A_NAME = 5
 };
 
 static wf_generator *const generators[WF_OP_COUNT] = {
-    [WF_REDUCE] = wf_generate_reduce,        [WF_MATMUL] = wf_generate_matmul,
-    [WF_NORMED_MATVEC] = wf_generate_matvec, [WF_SEGMENT_SUM] = wf_generate_segment_sum,
-    [WF_MERGE] = wf_generate_merge,          [WF_SCAN] = wf_generate_scan,
-    [WF_SEARCH] = wf_generate_search,        [WF_SOFTMAX] = wf_generate_rows,
-    [WF_STANDARDIZE] = wf_generate_rows,     [WF_STANDARDIZE_GRADIENT] = wf_generate_rows,
-    [WF_CROSS_ENTROPY] = wf_generate_rows,   [WF_ASSIGN_ROWS] = wf_generate_assign_rows,
-    [WF_FLASH] = wf_generate_flash,          [WF_FLASH_QUERIES] = wf_generate_flash,
-    [WF_FLASH_KEYS] = wf_generate_flash,     [WF_CONV] = wf_generate_conv,
-    [WF_CONV_TRANSPOSED] = wf_generate_conv, [WF_CONV_WEIGHTS] = wf_generate_conv,
-    [WF_DILATE] = wf_generate_direct,        [WF_DILATE_GRADIENT] = wf_generate_direct,
+    [WF_REDUCE] = wf_generate_reduce,
+    [WF_MATMUL] = wf_generate_matmul,
+    [WF_LINEAR] = wf_generate_linear,
+    [WF_SEGMENT_SUM] = wf_generate_segment_sum,
+    [WF_MERGE] = wf_generate_merge,
+    [WF_SCAN] = wf_generate_scan,
+    [WF_SEARCH] = wf_generate_search,
+    [WF_SOFTMAX] = wf_generate_rows,
+    [WF_STANDARDIZE] = wf_generate_rows,
+    [WF_STANDARDIZE_GRADIENT] = wf_generate_rows,
+    [WF_CROSS_ENTROPY] = wf_generate_rows,
+    [WF_ASSIGN_ROWS] = wf_generate_assign_rows,
+    [WF_FLASH] = wf_generate_flash,
+    [WF_FLASH_QUERIES] = wf_generate_flash,
+    [WF_FLASH_KEYS] = wf_generate_flash,
+    [WF_CONV] = wf_generate_conv,
+    [WF_CONV_TRANSPOSED] = wf_generate_conv,
+    [WF_CONV_WEIGHTS] = wf_generate_conv,
+    [WF_DILATE] = wf_generate_direct,
+    [WF_DILATE_GRADIENT] = wf_generate_direct,
     [WF_ROUTED_MATMUL] = wf_generate_routed,
+    [WF_PAGED_ATTENTION] = wf_generate_decoding,
+    [WF_DECODE_ATTENTION] = wf_generate_decoding,
+    [WF_PAGED_FLASH] = wf_generate_paged_flash,
+    [WF_JOIN_ATTENTION] = wf_generate_join,
 };
 
 static wf_generator *generator_of(const wf_node *anchor) {
@@ -44,7 +60,8 @@ static const char *name_of(const wf_group *group, wf_arena *arena) {
     const char *name =
         wf_format(arena, "%s %s", wf_ops[first->op].name,
                   wf_shape_text(&(group->anchor ? first->inputs[0] : first)->shape).text);
-    if (first->op == WF_MATMUL || generators[first->op] == wf_generate_conv)
+    if (first->op == WF_MATMUL || first->op == WF_LINEAR ||
+        generators[first->op] == wf_generate_conv)
         name = wf_format(arena, "%s x %s", name, wf_shape_text(&first->inputs[1]->shape).text);
     if (first->attributes.parts > 1)
         name = wf_format(arena, "%s in %" PRId64 " parts", name, first->attributes.parts);
@@ -64,12 +81,14 @@ static const char *name_of(const wf_group *group, wf_arena *arena) {
 
 static weft_status launch_custom(const wf_node *node, const wf_target *target, wf_arena *arena,
                                  wf_launch *launch) {
-    const weft_custom_kernel *kernel = node->attributes.data;
+    const wf_custom_kernel *custom = node->attributes.data;
+    const weft_custom_kernel *kernel = &custom->given;
     wf_shader *shader = &launch->shader;
     shader->name = wf_format(arena, "%s", kernel->name);
     shader->wgsl = wf_format(arena, "%s", kernel->wgsl);
     shader->entry_point = wf_format(arena, "%s", kernel->entry_point);
-    shader->trusted = node->attributes.mode != 0;
+    shader->on_host = custom->on_host;
+    shader->trusted = custom->on_host != NULL;
     shader->binding_count = launch->buffer_count = node->input_count + node->result_count;
     int storage_count = 0;
     for (int i = 0; i < shader->binding_count; i++) {
@@ -132,8 +151,8 @@ static weft_status add_rivals(const emitter *self, uint64_t key, const wf_tile *
     launches[0] = step->launch;
     measure_bindings(self->group, &step->launch, rivals->binding_bytes);
     for (int i = 0; i < step->launch.buffer_count; i++)
-        rivals->encodings[i] =
-            self->group->anchor->graph->nodes.items[step->launch.buffers[i]]->encoding;
+        rivals->storage_types[i] =
+            self->group->anchor->graph->nodes.items[step->launch.buffers[i]]->storage;
     for (int i = 0; i < candidates; i++) {
         const wf_tile *tile = wf_candidate_tile(self->target, i);
         tiles[rivals->count] = wf_tile_name(tile, self->arena);
@@ -164,6 +183,9 @@ static weft_status launch_group(const emitter *self, wf_step *step) {
     const wf_node *anchor = self->group->anchor;
     if (anchor && anchor->op == WF_CUSTOM)
         return launch_custom(anchor, self->target, self->arena, &step->launch);
+    if (self->target->is_host)
+        return wf_cpu_launch(self->group, name_of(self->group, self->arena), self->arena,
+                             &step->launch);
     const wf_tile *tile = NULL;
     WF_TRY(generate(self, &tile, &step->launch));
     const wf_tile_choices *tile_choices = self->target->tile_choices;

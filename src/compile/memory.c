@@ -1,5 +1,5 @@
-/* Intermediates take turns in whole buffers, not in ranges of one: a dispatch may not bind a buffer
- * both read-only and writable, and read-only bindings are the faster. */
+/* Intermediates take turns in buffers. WebGPU may not bind one buffer both read-only and writable,
+ * so there each turn has a whole buffer. Vulkan may, and there large ones are cut into parts. */
 #include <limits.h>
 #include <stdlib.h>
 
@@ -7,7 +7,11 @@
 
 enum {
     NONE = -1,
-    ROOT = 1
+    ROOT = 1,
+    /* Barriers go by whole buffers, so the users of parts wait for each other. Only kernels with
+     * less than this much to do feel that. */
+    LEAST_IN_A_PART = 1024 * 1024,
+    LEAST_PART = 16 * LEAST_IN_A_PART
 };
 
 /* An intermediate, from the wave that writes it to the last that reads it. */
@@ -18,7 +22,9 @@ typedef struct lifetime {
 } lifetime;
 
 typedef struct scratch_buffer {
-    int index;         /* in the plan */
+    int index; /* in the plan */
+    int64_t offset, bytes;
+    bool is_part;
     lifetime *turns;   /* in order */
     lifetime **coming; /* the link to the first that is not known to be over */
 } scratch_buffer;
@@ -31,6 +37,9 @@ typedef struct outlook {
 typedef struct planner {
     weft_plan *plan;
     int *buffer_of; /* for each node */
+    int64_t *offset_of;
+    wf_arena *arena;
+    int parts_left; /* that may yet be cut off */
     scratch_buffer *scratch;
     int scratch_count;
     /* A binary tree over those buffers, so that a search passes over all that are in use. The
@@ -62,6 +71,8 @@ static void add_lasting_buffer(planner *self, const wf_node *node) {
     } else if (node->op == WF_VARIABLE) {
         add_buffer(self, node,
                    (wf_plan_buffer){WF_BUFFER_VARIABLE, .variable = (wf_variable *)given->data});
+    } else if (wf_overwrites(node) && node->count > 0 && !arena->failed) {
+        self->plan->buffers.items[self->buffer_of[wf_storage_of(node)->id]].is_written = true;
     }
 }
 
@@ -99,7 +110,8 @@ static bool place(planner *self, lifetime *life) {
     if (found == NONE) {
         found = self->scratch_count++;
         scratch_buffer *added = &self->scratch[found];
-        *added = (scratch_buffer){self->plan->buffers.count, .coming = &added->turns};
+        *added = (scratch_buffer){self->plan->buffers.count, 0, wf_stored_bytes_of(life->node),
+                                  .coming = &added->turns};
         if (!add_buffer(self, life->node, (wf_plan_buffer){WF_BUFFER_SCRATCH}))
             return false;
     }
@@ -108,23 +120,59 @@ static bool place(planner *self, lifetime *life) {
     *buffer->coming = life;
     set_coming(self, found, buffer->coming);
     self->buffer_of[life->node->id] = buffer->index;
+    self->offset_of[life->node->id] = buffer->offset;
+    return true;
+}
+
+/* Cuts the first `bytes` off a buffer. Both parts are taken whenever the whole was. */
+static bool cut_off(planner *self, scratch_buffer *whole, int64_t bytes) {
+    whole->is_part = true;
+    scratch_buffer *part = &self->scratch[self->scratch_count];
+    *part = (scratch_buffer){whole->index, whole->offset, bytes, true};
+    whole->offset += bytes;
+    whole->bytes -= bytes;
+    lifetime **link = &part->turns;
+    for (const lifetime *turn = whole->turns; turn; turn = turn->next, link = &(*link)->next)
+        if (!(*link = wf_arena_copy(self->arena, turn, sizeof *turn)))
+            return false;
+    set_coming(self, self->scratch_count++, &part->turns);
+    self->parts_left--;
+    return true;
+}
+
+/* Readies the buffers for the lifetimes of a smaller size. */
+static bool begin_size(planner *self, int64_t bytes) {
+    bytes = wf_round_up(bytes, WF_BINDING_ALIGNMENT);
+    for (int b = 0; b < self->scratch_count; b++) {
+        scratch_buffer *buffer = &self->scratch[b];
+        while (bytes >= LEAST_PART && buffer->bytes >= 2 * bytes && self->parts_left > 0)
+            if (!cut_off(self, buffer, bytes))
+                return false;
+        if (buffer->is_part && bytes < LEAST_IN_A_PART) {
+            *buffer->turns = (lifetime){.last = INT_MAX};
+            buffer->coming = NULL;
+        }
+        if (buffer->coming != &buffer->turns)
+            set_coming(self, b, &buffer->turns);
+    }
     return true;
 }
 
 /* Time runs forward through the lifetimes of one size, and starts again with the next. */
-static weft_status place_all(planner *self, wf_arena *arena, lifetime *lives, int count) {
-    self->leaves = (int)wf_next_power_of_two(count);
-    self->scratch = WF_NEW(arena, scratch_buffer, count);
-    self->outlooks = WF_NEW(arena, outlook, 2 * (size_t)self->leaves);
+static weft_status place_all(planner *self, lifetime *lives, int count) {
+    self->leaves = (int)wf_next_power_of_two(count + self->parts_left);
+    self->scratch = WF_NEW(self->arena, scratch_buffer, count + self->parts_left);
+    self->outlooks = WF_NEW(self->arena, outlook, 2 * (size_t)self->leaves);
     if (!self->scratch || !self->outlooks)
         return wf_fail_memory();
     for (int at = ROOT; at < 2 * self->leaves; at++)
         self->outlooks[at] = (outlook){0, INT_MAX};
+    int64_t size = 0;
     for (int i = 0; i < count; i++) {
-        bool starts_again = i > 0 && lives[i].first < lives[i - 1].first;
-        for (int b = 0; starts_again && b < self->scratch_count; b++)
-            if (self->scratch[b].coming != &self->scratch[b].turns)
-                set_coming(self, b, &self->scratch[b].turns);
+        int64_t bytes = wf_stored_bytes_of(lives[i].node);
+        if (bytes != size && !begin_size(self, bytes))
+            return wf_fail_memory();
+        size = bytes;
         if (!place(self, &lives[i]))
             return wf_fail_memory();
     }
@@ -155,11 +203,13 @@ static void find_lifetimes(const planner *self, const weft_graph *graph, lifetim
     }
 }
 
-weft_status wf_plan_memory(const weft_graph *graph, wf_arena *arena, weft_plan *plan) {
+weft_status wf_plan_memory(const weft_graph *graph, const wf_target *target, wf_arena *arena,
+                           weft_plan *plan) {
     int count = graph->nodes.count;
-    planner self = {plan, WF_NEW(arena, int, count)};
+    planner self = {plan, WF_NEW(arena, int, count), WF_NEW(arena, int64_t, count), arena,
+                    target->is_vulkan ? count : 0};
     lifetime *lives = WF_NEW(arena, lifetime, count);
-    if (!self.buffer_of || !lives)
+    if (!self.buffer_of || !self.offset_of || !lives)
         return wf_fail_memory();
     for (int id = 0; id < count; id++) {
         self.buffer_of[id] = NONE;
@@ -170,11 +220,13 @@ weft_status wf_plan_memory(const weft_graph *graph, wf_arena *arena, weft_plan *
     int intermediates = 0;
     while (intermediates < count && lives[intermediates].node)
         intermediates++;
-    WF_TRY(place_all(&self, arena, lives, intermediates));
+    WF_TRY(place_all(&self, lives, intermediates));
     for (int step = 0; step < plan->steps.count; step++) {
         wf_launch *launch = &plan->steps.items[step]->launch;
-        for (int i = 0; i < launch->buffer_count; i++)
+        for (int i = 0; i < launch->buffer_count; i++) {
+            plan->steps.items[step]->binding_offsets[i] = self.offset_of[launch->buffers[i]];
             launch->buffers[i] = self.buffer_of[launch->buffers[i]];
+        }
     }
     return plan->arena.failed ? wf_fail_memory() : WEFT_OK;
 }

@@ -1,6 +1,7 @@
 /* A long sum with few results leaves most of a GPU idle. Its parts are summed side by side, and
  * then their results, always in the same order. */
 #include "compile/passes.h"
+#include "cpu/cpu.h"
 #include "kernels/conv/window.h"
 #include "kernels/matmul/matmul.h"
 #include "kernels/matmul/matvec.h"
@@ -26,14 +27,17 @@ static weft_tensor sum_in_parts(weft_graph *graph, wf_node *node, int64_t parts)
 
 static weft_tensor reduce_in_rounds(const wf_target *target, weft_tensor x, wf_combiner combiner) {
     do
-        x = wf_reduce(x, combiner, wf_reduce_parts(target, &x->shape));
+        x = wf_reduce(x, combiner,
+                      target->is_host ? wf_cpu_reduce_parts(&x->shape)
+                                      : wf_reduce_parts(target, &x->shape));
     while (x->op != WF_FAILED && x->shape.dims[1] > 1);
     return x;
 }
 
-static weft_tensor sort(weft_tensor keys) {
+static weft_tensor sort(const wf_target *target, weft_tensor keys) {
     wf_node round = {.op = WF_MERGE, .inputs = {keys}};
-    round.attributes = (wf_attributes){.length = 1, .step = FIRST_MERGE};
+    round.attributes =
+        (wf_attributes){.length = 1, .step = target->is_host ? weft_dim(keys, 1) : FIRST_MERGE};
     for (;;) {
         weft_tensor sorted = wf_add(keys->graph, &round);
         round.attributes.length *= round.attributes.step;
@@ -47,7 +51,7 @@ static weft_tensor sort(weft_tensor keys) {
 
 static weft_tensor scatter_add(const wf_target *target, wf_node *node) {
     weft_tensor indices = node->inputs[1];
-    weft_tensor sorted = sort(weft_reshape(indices, WEFT_SHAPE(1, indices->count)));
+    weft_tensor sorted = sort(target, weft_reshape(indices, WEFT_SHAPE(1, indices->count)));
     int64_t parts =
         wf_min(indices->count / node->attributes.length / ENTRIES_IN_A_PART,
                wf_min(MOST_SCATTER_PARTS, target->max_binding_bytes / wf_bytes_of(node)));
@@ -60,17 +64,17 @@ static weft_tensor scatter_add(const wf_target *target, wf_node *node) {
 
 static void parallelize_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *results) {
     const wf_target *target = rewriter->context;
-    if (node->op == WF_MATMUL && !wf_suits_matvec(node)) {
+    if (node->op == WF_MATMUL && !target->is_host && !wf_suits_matvec(node)) {
         wf_product product = wf_product_of(node);
         results[0] = sum_in_parts(rewriter->graph, node, wf_choose_parts(target, &product));
-    } else if (wf_is_conv(node)) {
+    } else if (wf_is_conv(node) && !target->is_host) {
         results[0] = sum_in_parts(rewriter->graph, node, wf_conv_parts(target, node));
     } else if (node->op == WF_REDUCE) {
         results[0] = reduce_in_rounds(target, node->inputs[0], (wf_combiner)node->attributes.mode);
     } else if (node->op == WF_SCATTER_ADD) {
         results[0] = scatter_add(target, node);
     } else if (node->op == WF_SORT) {
-        results[0] = sort(node->inputs[0]);
+        results[0] = sort(target, node->inputs[0]);
         results[1] = wf_result(results[0], 1);
     } else {
         wf_keep(rewriter, node, results);

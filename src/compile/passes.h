@@ -9,6 +9,10 @@
 
 typedef weft_graph *wf_pass(const weft_graph *graph, const wf_target *target);
 
+/* Turns attention over a paged KV cache into the ops that kernels have. It comes first, so that
+ * what it adds for each layer alike is merged. */
+wf_pass wf_expand_cached_attention;
+
 /* Folds constants, drops ops that do nothing, and merges equal nodes. */
 wf_pass wf_simplify;
 
@@ -43,7 +47,10 @@ wf_pass wf_split;
 wf_pass wf_parallelize;
 
 /* Has a product of one row work out the norm before it. */
-wf_pass wf_absorb_norms;
+wf_pass wf_fuse_linears;
+
+/* Copies the operands that the CPU backend's kernels cannot read as they lie. */
+wf_pass wf_copy_cpu_operands;
 
 /* Copies a variable whose old value is read after it is overwritten. */
 wf_pass wf_protect_old_values;
@@ -72,7 +79,8 @@ weft_status wf_emit_steps(const wf_groups *groups, const wf_target *target, bool
                           weft_plan *plan);
 
 /* Gives each of those nodes a buffer. Intermediates share them by lifetime. */
-weft_status wf_plan_memory(const weft_graph *graph, wf_arena *arena, weft_plan *plan);
+weft_status wf_plan_memory(const weft_graph *graph, const wf_target *target, wf_arena *arena,
+                           weft_plan *plan);
 
 /* What an input reads: the node itself, or the one behind its WF_VIEW. */
 static inline weft_tensor wf_source_of(weft_tensor input) {

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "cpu/evaluate.h"
+
 #define TOLERANCE 2e-6
 
 enum {
@@ -19,7 +21,7 @@ static wf_knowledge knowledge_of(const wf_node *node, const wf_facts *facts) {
     }
     if (node->op == WF_VIEW)
         return facts[node->inputs[0]->id].knowledge;
-    if (node->op != WF_COPY && !wf_ops[node->op].fold)
+    if (node->op != WF_COPY && !wf_can_evaluate(node))
         return WF_VARIES;
     /* A slice or a broadcast of a weight may differ for each size of the inputs. */
     bool has_whole_input = false;

@@ -9,13 +9,15 @@ typedef enum occasion {
     IF_FUSING,
     IF_FUSING_ON_A_GPU, /* a CPU gains nothing by fewer launches, and compiles large ones slowly */
     IF_FUSING_ON_TENSOR_CORES,
-    IF_MIXED
+    IF_MIXED, /* but for the CPU backend, on which rounding would only cost time */
+    IF_ON_THE_HOST
 } occasion;
 
 static const struct {
     wf_pass *run;
     occasion when;
 } passes[] = {
+    {wf_expand_cached_attention},
     {wf_simplify},
     {wf_recognize, IF_FUSING},
     {wf_expand_attention},
@@ -28,9 +30,11 @@ static const struct {
     {wf_resolve_views},
     {wf_precompute, IF_FUSING},
     {wf_split},
+    {wf_resolve_views},
+    {wf_fuse_linears, IF_FUSING_ON_A_GPU},
     {wf_parallelize},
     {wf_resolve_views},
-    {wf_absorb_norms, IF_FUSING_ON_A_GPU},
+    {wf_copy_cpu_operands, IF_ON_THE_HOST},
     {wf_protect_old_values},
     {wf_narrow, IF_MIXED},
 };
@@ -44,7 +48,9 @@ static bool is_due(occasion when, const wf_target *target, weft_compile_options 
     case IF_FUSING_ON_TENSOR_CORES:
         return !options.no_fusion && wf_uses_tensor_cores(target);
     case IF_MIXED:
-        return options.precision != WEFT_PRECISION_F32;
+        return options.precision != WEFT_PRECISION_F32 && !target->is_host;
+    case IF_ON_THE_HOST:
+        return target->is_host;
     default:
         return true;
     }
@@ -64,7 +70,7 @@ static weft_status plan_kernels(const weft_graph *graph, const wf_target *target
     if (status == WEFT_OK)
         status = wf_emit_steps(&groups, target, options.fixed_sizes, plan);
     if (status == WEFT_OK)
-        status = wf_plan_memory(graph, &scratch, plan);
+        status = wf_plan_memory(graph, target, &scratch, plan);
     wf_arena_free(&scratch);
     return status;
 }

@@ -23,6 +23,7 @@ typedef struct wf_plan_buffer {
     const char *name;      /* of an input or an output */
     const void *data;      /* of a constant, as in host memory */
     wf_variable *variable; /* whose piece it is */
+    bool is_written;       /* a run changes that variable */
 } wf_plan_buffer;
 
 /* A step as it would be with each tile that the autotuner may try. The first is the usual one. */
@@ -32,7 +33,7 @@ typedef struct wf_rivals {
     const char **tiles;                     /* their names */
     wf_launch *launches;                    /* whose buffers are not the plan's */
     int64_t binding_bytes[WF_MAX_BINDINGS]; /* of the first */
-    wf_encoding encodings[WF_MAX_BINDINGS];
+    weft_storage_type storage_types[WF_MAX_BINDINGS];
     int64_t parts;
 } wf_rivals;
 
@@ -40,7 +41,7 @@ typedef struct wf_step {
     int wave; /* steps of one wave may run at once, so they share no buffer by turns */
     weft_plan_step info;
     wf_launch launch;
-    int64_t binding_bytes[WF_MAX_BINDINGS];
+    int64_t binding_offsets[WF_MAX_BINDINGS], binding_bytes[WF_MAX_BINDINGS];
     const wf_rivals *rivals; /* only while its device is tuning, and if it has a tile */
 } wf_step;
 

@@ -12,7 +12,10 @@
 
 enum {
     /* A copy of what is in memory already pays if a product reads each element this often. */
-    LEAST_REUSE = 512
+    LEAST_REUSE = 512,
+    /* And for blocks, which a product can decode itself, but once for each tile of rows. */
+    LEAST_REUSE_OF_BLOCKS = 1536,
+    MOST_DECODED_VALUES = 1 << 27
 };
 
 typedef struct marks {
@@ -52,7 +55,7 @@ static bool is_half(const narrower *self, const wf_node *node) {
         return node->inputs[0]->op == WF_FLASH_KEYS;
     if (node->op == WF_MATMUL || node->op == WF_CONV || node->op == WF_CONV_TRANSPOSED)
         return node->attributes.parts <= 1 && !(node->op == WF_MATMUL && wf_suits_matvec(node));
-    if (is_flash(node) || node->op == WF_STANDARDIZE)
+    if (is_flash(node) || node->op == WF_PAGED_FLASH || node->op == WF_STANDARDIZE)
         return true;
     bool some = false;
     for (int i = 0; i < node->input_count && tame[node->op]; i++) {
@@ -79,7 +82,7 @@ static int64_t reuse_of(const wf_node *node, int input) {
 static bool wants_copy(const narrower *self, const wf_node *node, int input) {
     const wf_node *source = wf_source_of(node->inputs[input]);
     int64_t reuse = reuse_of(node, input);
-    if (reuse == 0 || self->nodes[source->id].half || source->encoding != WF_PLAIN ||
+    if (reuse == 0 || self->nodes[source->id].half || source->storage != WEFT_STORAGE_PLAIN ||
         wf_class_of(source) == WF_CLASS_GENERATED)
         return false;
     if (wf_class_of(source) != WF_CLASS_STORED && !wf_overwrites(source))
@@ -94,6 +97,8 @@ static void mark(narrower *self, const weft_graph *graph) {
         for (int i = 0; i < node->input_count; i++) {
             marks *input = &self->nodes[wf_source_of(node->inputs[i])->id];
             input->exact |= node->op == WF_CUSTOM; /* a user's kernel knows only f32 */
+            /* Training does not hold down what only a norm reads: Gemma 3's passes f16's range. */
+            input->exact |= node->op == WF_STANDARDIZE && !wf_uses_bf16(self->target);
             input->onward |= self->nodes[id].onward || wf_class_of(node) == WF_CLASS_ANCHOR;
         }
     }
@@ -107,12 +112,28 @@ static void mark(narrower *self, const weft_graph *graph) {
     }
 }
 
+/* Such a copy serves one product, so that only a matrix or two are ever decoded at once. */
+static bool wants_decoding(const narrower *self, const wf_node *node, int input) {
+    const wf_node *source = wf_source_of(node->inputs[input]);
+    return node->op == WF_MATMUL && wf_is_quantized(source->storage) &&
+           wf_uses_tensor_cores(self->target) && source->count <= MOST_DECODED_VALUES &&
+           reuse_of(node, input) * node->inputs[input]->count >=
+               LEAST_REUSE_OF_BLOCKS * source->count;
+}
+
+static weft_tensor halves_of(const narrower *self, weft_tensor x) {
+    return wf_add(x->graph,
+                  &(wf_node){.op = WF_COPY, .inputs = {x}, .storage = wf_half_of(self->target)});
+}
+
 static void narrow_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *results) {
     const narrower *self = rewriter->context;
     const wf_node *original = rewriter->original;
     for (int i = 0; i < node->input_count; i++) {
         weft_tensor copy = self->nodes[wf_source_of(original->inputs[i])->id].copy;
         wf_view view = wf_view_of(node->inputs[i]);
+        if (wants_decoding(self, original, i))
+            copy = halves_of(self, wf_source_of(node->inputs[i]));
         if (copy && reuse_of(original, i) > 0)
             node->inputs[i] = wf_add_view(copy, node->inputs[i]->shape, &view);
     }
@@ -120,12 +141,9 @@ static void narrow_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *resul
     for (int i = 0; i < node->result_count && results[0]->op != WF_FAILED; i++) {
         marks *marked = &self->nodes[original->id + i];
         if (marked->half)
-            results[i]->encoding = wf_half_of(self->target);
+            results[i]->storage = wf_half_of(self->target);
         if (marked->copied)
-            marked->copy =
-                wf_add(rewriter->graph, &(wf_node){.op = WF_COPY,
-                                                   .inputs = {results[i]},
-                                                   .encoding = wf_half_of(self->target)});
+            marked->copy = halves_of(self, results[i]);
     }
 }
 

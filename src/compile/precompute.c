@@ -5,6 +5,7 @@
 
 #include "base/random.h"
 #include "compile/patterns.h"
+#include "cpu/evaluate.h"
 
 typedef struct entry {
     uint64_t recipe;
@@ -62,17 +63,6 @@ static void find_needs(const evaluator *self, const weft_graph *graph) {
     }
 }
 
-/* Copies the elements that the view's dimensions from `first` on list, and gives their end. */
-static float *copy_view(const wf_view *view, int first, const float *from, float *to) {
-    if (first == view->rank) {
-        *to = *from;
-        return to + 1;
-    }
-    for (int64_t i = 0; i < view->sizes[first]; i++)
-        to = copy_view(view, first + 1, from + i * view->strides[first], to);
-    return to;
-}
-
 static const float *values_of(const evaluator *self, const wf_node *node, int input) {
     return self->entries[node->inputs[input]->id].values;
 }
@@ -104,18 +94,11 @@ static const float *evaluate(evaluator *self, const wf_node *node) {
         return values_of(self, node, 0);
     float *values = calloc((size_t)node->count + 1, sizeof *values);
     self->entries[node->id].own_values = values;
-    if (values && node->op == WF_VIEW) {
-        const wf_view *view = node->attributes.data;
-        copy_view(view, 0, values_of(self, node, 0) + view->offset, values);
-        return values;
-    }
-    double operands[WF_MAX_INPUTS] = {0};
-    for (int64_t at = 0; at < node->count && values; at++) {
-        for (int i = 0; i < node->input_count; i++)
-            operands[i] = values_of(self, node, i)[at];
-        values[at] = (float)(node->op == WF_CONSTANT ? node->attributes.value
-                                                     : wf_ops[node->op].fold(operands));
-    }
+    const void *inputs[WF_MAX_INPUTS];
+    for (int i = 0; i < node->input_count; i++)
+        inputs[i] = values_of(self, node, i);
+    if (values)
+        wf_evaluate(node, inputs, values);
     return values;
 }
 

@@ -1,10 +1,10 @@
 /* Constant folding, algebraic identities and the merging of common subexpressions. The rewrite
  * itself drops dead code. */
-#include <math.h>
 #include <string.h>
 
 #include "base/random.h"
 #include "compile/passes.h"
+#include "cpu/evaluate.h"
 
 enum {
     NONE = -1
@@ -64,22 +64,21 @@ static bool is_frozen_number(const wf_node *node, double *value) {
 static bool fold(const wf_node *node, double *value) {
     if (node->op == WF_VARIABLE)
         return is_frozen_number(node, value);
-    double inputs[WF_MAX_INPUTS] = {0};
-    for (int i = 0; i < node->input_count; i++) {
+    for (int i = 0; i < node->input_count; i++)
         if (node->inputs[i]->op != WF_CONSTANT)
             return false;
-        inputs[i] = node->inputs[i]->attributes.value;
-    }
     if (wf_class_of(node) == WF_CLASS_VIEW) {
-        *value = inputs[0];
+        *value = node->inputs[0]->attributes.value;
         return true;
     }
-    if (!wf_ops[node->op].fold)
+    if (node->op == WF_REDUCE && wf_is_constant(node->inputs[0], 0) && node->inputs[0]->count > 0) {
+        *value = 0;
+        return true;
+    }
+    if (!wf_can_evaluate(node))
         return false;
-    double exact = wf_ops[node->op].fold(inputs);
-    *value = wf_dtype_round(node->dtype, exact);
-    /* Integers that overflow or are divided by zero are left to the device's rules. */
-    return node->dtype != WEFT_I32 || *value == trunc(exact);
+    *value = wf_evaluate_constants(node);
+    return true;
 }
 
 static int other_than(const wf_node *node, double neutral, bool commutes) {

@@ -48,13 +48,18 @@ typedef struct splitter {
 
 static void compute(splitter *self, const wf_node *node, const wf_box *box, weft_tensor *results);
 
+/* A softmax of one column has a normalizer of twice its size, which is cut along with it. */
+static int64_t most_bytes_of(const splitter *self, const wf_node *node) {
+    return self->most_bytes / (node->op == WF_SOFTMAX && node->shape.dims[1] == 1 ? 2 : 1);
+}
+
 static bool is_large(const splitter *self, const wf_node *node) {
-    return wf_bytes_of(node) > self->most_bytes && wf_class_of(node) != WF_CLASS_GENERATED &&
-           node->op != WF_VIEW;
+    return wf_bytes_of(node) > most_bytes_of(self, node) &&
+           wf_class_of(node) != WF_CLASS_GENERATED && node->op != WF_VIEW;
 }
 
 static wf_cut cut_of(const splitter *self, const wf_node *node) {
-    return wf_cut_tensor(&node->shape, node->dtype, self->most_bytes);
+    return wf_cut_tensor(&node->shape, node->dtype, most_bytes_of(self, node));
 }
 
 static weft_tensor fail_limit(const splitter *self, const wf_node *node) {

@@ -66,10 +66,11 @@ static void resolve_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *resu
         results[0] = resolve(rewriter->context, node);
         return;
     }
-    /* A user's kernel knows only whole, dense buffers. */
+    /* A user's kernel knows only whole, dense buffers of plain values. */
     for (int i = 0; i < node->input_count && node->op == WF_CUSTOM; i++) {
         const wf_node *whole = wf_unshaped(node->inputs[i]);
-        if (!whole || wf_class_of(whole) == WF_CLASS_GENERATED)
+        if (!whole || wf_class_of(whole) == WF_CLASS_GENERATED ||
+            wf_storage_of(whole)->storage != WEFT_STORAGE_PLAIN)
             node->inputs[i] = wf_unary(WF_COPY, node->inputs[i]);
     }
     wf_keep(rewriter, node, results);

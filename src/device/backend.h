@@ -1,5 +1,5 @@
-/* The narrow interface to a backend. Natively, native/ sends each call on to vulkan/ or webgpu/. In
- * JavaScript the package implements it.
+/* The narrow interface to a backend. calls.c sends each call on to vulkan/, webgpu/ or cpu/. In
+ * JavaScript the package has its own WebGPU backend.
  *
  * Callers have checked sizes, offsets and limits. Only wf_backend_wait, wf_backend_compile and
  * wf_backend_time block. */
@@ -20,6 +20,9 @@ enum {
     WF_MAX_UNIFORM_BYTES = 65536
 };
 
+/* The name that stands for every adapter but that of the CPU backend. */
+#define WF_ANY_WGSL "wgsl"
+
 typedef enum wf_access {
     WF_READ,
     WF_READ_WRITE,
@@ -36,6 +39,7 @@ typedef struct wf_shader {
     /* Weft generated it. It stays inside its arrays, ends its loops and writes workgroup memory
      * before it reads it, so it needs no checks at run time. */
     bool trusted;
+    const void *on_host; /* the wf_host_kernel that the CPU backend runs in its place, or NULL */
 } wf_shader;
 
 typedef struct wf_backend_range {

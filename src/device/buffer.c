@@ -19,7 +19,7 @@ static double mebibytes(uint64_t bytes) {
 
 weft_status wf_device_check_budget(const weft_device *device, uint64_t bytes, const char *what) {
     const weft_device_usage *usage = &device->usage;
-    if (device->info.kind == WEFT_DEVICE_CPU) {
+    if (wf_imitates_a_gpu(&device->info)) {
         WF_TRY(wf_check_address_space(bytes, what));
         WF_TRY(wf_check_file_size(usage->bytes + bytes));
     }

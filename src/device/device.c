@@ -1,10 +1,15 @@
 #include "device/device.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/size.h"
 #include "device/process_limits.h"
+
+enum {
+    MOST_THREADS = 1024
+};
 
 /* Display drivers reset a GPU after about two seconds. Each bound is well under one second for a
  * slow device of its class. */
@@ -28,16 +33,35 @@ static bool wants_baseline(const weft_device_options *options) {
     return options->baseline || is_set("WEFT_BASELINE");
 }
 
+/* Gives 0 if the variable is not set. */
+static weft_status read_count(const char *name, int64_t most, int64_t *count) {
+    const char *text = setting(name);
+    char *end;
+    *count = text ? strtoll(text, &end, 10) : 0;
+    if (text && (*end != '\0' || *count <= 0 || *count > most))
+        return wf_fail(WEFT_ERROR_ARGUMENT, "%s must be a positive whole number, not \"%s\"", name,
+                       text);
+    return WEFT_OK;
+}
+
+static weft_status choose_threads(int *threads) {
+    int64_t count = *threads;
+    if (count == 0)
+        WF_TRY(read_count("WEFT_THREADS", INT64_MAX, &count));
+    if (count < 0 || count > MOST_THREADS)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "a device takes 1 to %d threads, not %" PRId64,
+                       MOST_THREADS, count);
+    *threads = (int)count;
+    return WEFT_OK;
+}
+
 static weft_status choose_budget(const weft_device *device, uint64_t wanted, uint64_t *budget) {
-    const char *text = setting("WEFT_MEMORY_MIB");
+    int64_t mebibytes = 0;
+    if (wanted == 0)
+        WF_TRY(read_count("WEFT_MEMORY_MIB", INT64_MAX / WF_MIB, &mebibytes));
     if (wanted > 0) {
         *budget = wanted;
-    } else if (text) {
-        char *end;
-        long long mebibytes = strtoll(text, &end, 10);
-        if (*end != '\0' || mebibytes <= 0 || mebibytes > INT64_MAX / WF_MIB)
-            return wf_fail(WEFT_ERROR_ARGUMENT,
-                           "WEFT_MEMORY_MIB must be a positive whole number, not \"%s\"", text);
+    } else if (mebibytes > 0) {
         *budget = (uint64_t)(mebibytes * WF_MIB);
     } else {
         /* A CPU adapter never reports that it is out of memory; it crashes. */
@@ -51,7 +75,7 @@ void wf_device_adopt(weft_device *device, wf_backend *backend) {
         wf_backend_close(device->backend);
     device->backend = backend;
     device->info = *wf_backend_info(backend);
-    bool baseline = wants_baseline(&device->options);
+    bool baseline = wants_baseline(&device->options) && device->info.backend_id != WEFT_BACKEND_CPU;
     if (baseline)
         wf_keep_to_baseline(&device->info);
     device->target = wf_target_of(baseline ? NULL : &device->info);
@@ -83,7 +107,8 @@ weft_status wf_device_create(wf_backend *backend, const weft_device_options *opt
 const char *weft_backend_name(weft_backend backend) {
     static const char *const names[] = {[WEFT_BACKEND_DEFAULT] = "default",
                                         [WEFT_BACKEND_VULKAN] = "vulkan",
-                                        [WEFT_BACKEND_WEBGPU] = "webgpu"};
+                                        [WEFT_BACKEND_WEBGPU] = "webgpu",
+                                        [WEFT_BACKEND_CPU] = "cpu"};
     return (size_t)backend < WF_COUNT(names) ? names[backend] : NULL;
 }
 
@@ -96,7 +121,7 @@ static weft_status choose_backend(weft_backend *backend) {
     for (const char *name; (name = weft_backend_name(*backend)); ++*backend)
         if (strcmp(name, wanted) == 0)
             return WEFT_OK;
-    return wf_fail(WEFT_ERROR_ARGUMENT, "WEFT_BACKEND must be vulkan or webgpu, not \"%s\"",
+    return wf_fail(WEFT_ERROR_ARGUMENT, "WEFT_BACKEND must be vulkan, webgpu or cpu, not \"%s\"",
                    wanted);
 }
 
@@ -113,7 +138,11 @@ weft_status weft_device_open(const weft_device_options *options, weft_device **d
     given.baseline = wants_baseline(&given);
     given.unchecked = given.unchecked || is_set("WEFT_UNCHECKED");
     WF_TRY(choose_backend(&given.backend));
-    WF_TRY(wf_check_room_for_drivers());
+    if (given.backend == WEFT_BACKEND_CPU && name && strcmp(name, WF_ANY_WGSL) == 0)
+        given.name = NULL;
+    WF_TRY(choose_threads(&given.threads));
+    if (given.backend != WEFT_BACKEND_CPU)
+        WF_TRY(wf_check_room_for_drivers());
     wf_backend *backend;
     WF_TRY(wf_backend_open(&given, &backend));
     return wf_device_create(backend, &given, device);
@@ -162,7 +191,7 @@ weft_status weft_device_poll_fetch(weft_device *device, const void *data, size_t
 }
 
 weft_status wf_device_submit(weft_device *device, const wf_dispatch *dispatches, int count) {
-    if (device->info.kind == WEFT_DEVICE_CPU) /* which compiles a kernel when it first runs */
+    if (wf_imitates_a_gpu(&device->info)) /* which compiles a kernel when it first runs */
         WF_TRY(wf_check_address_space(0, "running kernels"));
     const double bound = most_work_in_a_submit[device->target.device_class];
     for (int first = 0; first < count;) {

@@ -4,7 +4,7 @@
 #define WF_DEVICE_DEVICE_H
 
 #include "base/arena.h"
-#include "device/backend.h"
+#include "device/cpu/host.h"
 #include "device/target.h"
 
 enum {
@@ -50,6 +50,11 @@ typedef struct wf_range {
     uint64_t offset, size;
 } wf_range;
 
+/* The bytes of a buffer of the CPU backend. */
+static inline void *wf_memory_of(const weft_buffer *buffer) {
+    return wf_host_memory_of((wf_backend_range){buffer->handle});
+}
+
 /* Takes over the backend, even on failure. */
 weft_status wf_device_create(wf_backend *backend, const weft_device_options *options,
                              weft_device **result);
@@ -62,7 +67,8 @@ weft_status wf_device_check_budget(const weft_device *device, uint64_t bytes, co
 
 /* The pipelines of `count` shaders; those not seen before compile as one batch. The device holds
  * them until it closes, or until wf_device_let_go of the same shaders. Then it keeps the latest
- * WF_MOST_IDLE_PIPELINES of those that nothing holds. */
+ * WF_MOST_IDLE_PIPELINES of those that nothing holds. The CPU backend has no pipelines but the
+ * shaders' own host kernels, and refuses a shader that has none. */
 weft_status wf_device_pipelines(weft_device *device, const wf_shader *shaders, int count,
                                 wf_pipeline **pipelines);
 void wf_device_let_go(weft_device *device, const wf_shader *shaders, int count);

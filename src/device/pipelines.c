@@ -82,7 +82,7 @@ static void remove_longest_idle(weft_device *device) {
 
 void wf_device_let_go(weft_device *device, const wf_shader *shaders, int count) {
     wf_pipeline_cache *cache = &device->pipelines;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < count && !device->target.is_host; i++) {
         cached **link = find(cache, &shaders[i]);
         if (!*link || --(*link)->holders > 0)
             continue;
@@ -132,8 +132,26 @@ static weft_status compile_missing(weft_device *device, const wf_shader *shaders
     return status;
 }
 
+static weft_status refuse_wgsl(const char *what) {
+    return wf_fail(WEFT_ERROR_UNSUPPORTED,
+                   "%s needs WGSL, which the backend cpu does not run; set WEFT_DEVICE=" WF_ANY_WGSL
+                   ", and with no GPU install " WF_GET_LAVAPIPE,
+                   what);
+}
+
+static weft_status take_host_kernels(const wf_shader *shaders, int count, wf_pipeline **pipelines) {
+    for (int i = 0; i < count; i++) {
+        if (!shaders[i].on_host)
+            return refuse_wgsl(shaders[i].name);
+        pipelines[i] = (wf_pipeline *)shaders[i].on_host;
+    }
+    return WEFT_OK;
+}
+
 weft_status wf_device_pipelines(weft_device *device, const wf_shader *shaders, int count,
                                 wf_pipeline **pipelines) {
+    if (device->target.is_host)
+        return take_host_kernels(shaders, count, pipelines);
     wf_arena scratch = {0};
     cached **entries = WF_NEW(&scratch, cached *, count);
     int held = 0;
@@ -172,13 +190,14 @@ static weft_status check_range(const weft_device *device, const wf_shader *shade
                        "max%sBufferBindingSize, %" PRIu64,
                        shader->name, range->size, uniform ? "Uniform" : "Storage", limit);
     /* wgpu-native lets some of these through, but the standard and Dawn do not. */
+    bool may_share = device->target.is_vulkan && shader->trusted;
     for (int i = 0; i < index; i++) {
         int writers =
             (shader->access[i] == WF_READ_WRITE) + (shader->access[index] == WF_READ_WRITE);
         bool overlap = ranges[i].offset < range->offset + range->size &&
                        range->offset < ranges[i].offset + ranges[i].size;
         if (ranges[i].buffer->handle == range->buffer->handle &&
-            (writers == 1 || (writers == 2 && overlap)))
+            ((writers == 1 && !may_share) || (writers > 0 && overlap)))
             return wf_fail(WEFT_ERROR_ARGUMENT,
                            "%s: bindings %d and %d share a buffer that the kernel writes",
                            shader->name, i, index);

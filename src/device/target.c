@@ -36,12 +36,15 @@ void wf_target_use_tensor_cores(wf_target *target, const weft_device_info *info)
 wf_target wf_target_of(const weft_device_info *info) {
     if (!info)
         info = &default_limits;
+    /* Shaders count a binding's bytes in 32 bits. */
+    const int64_t most_bytes = info->backend_id == WEFT_BACKEND_CPU ? INT64_MAX : INT32_MAX;
     wf_target target = {
         .features = info->features,
+        .is_host = info->backend_id == WEFT_BACKEND_CPU,
         .is_vulkan = info->backend_id == WEFT_BACKEND_VULKAN,
         .max_binding_bytes = wf_min(
-            limit_or_default(info->max_binding_bytes, default_limits.max_binding_bytes, INT32_MAX),
-            limit_or_default(info->max_buffer_bytes, default_limits.max_buffer_bytes, INT32_MAX)),
+            limit_or_default(info->max_binding_bytes, default_limits.max_binding_bytes, most_bytes),
+            limit_or_default(info->max_buffer_bytes, default_limits.max_buffer_bytes, most_bytes)),
         /* One binding is left for the uniforms. */
         .max_storage_buffers = (int)limit_or_default(
             info->max_storage_buffers, default_limits.max_storage_buffers, WF_MAX_BINDINGS - 1),
@@ -51,10 +54,10 @@ wf_target wf_target_of(const weft_device_info *info) {
     /* A CPU adapter only imitates tensor cores, and takes a second to compile each kernel. */
     if (info->kind != WEFT_DEVICE_CPU)
         wf_target_use_tensor_cores(&target, info);
-    if (info->kind == WEFT_DEVICE_DISCRETE)
-        target.device_class = WF_CLASS_DISCRETE;
-    else if (info->kind == WEFT_DEVICE_CPU)
+    if (info->kind == WEFT_DEVICE_CPU || target.is_host)
         target.device_class = WF_CLASS_CPU;
+    else if (info->kind == WEFT_DEVICE_DISCRETE)
+        target.device_class = WF_CLASS_DISCRETE;
     return target;
 }
 

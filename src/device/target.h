@@ -30,6 +30,7 @@ typedef struct wf_target {
     int max_workgroup_bytes;
     int subgroup_size; /* 0 without tensor cores */
     wf_matrix_shape matrix;
+    bool is_host;   /* the CPU backend, whose kernels are those of cpu/ and not WGSL */
     bool is_vulkan; /* so it takes Weft's extensions of WGSL, and overflows f16 to infinity */
     weft_precision precision;            /* of the plan in hand */
     const wf_tile_choices *tile_choices; /* NULL with no device */
@@ -50,6 +51,14 @@ static inline bool wf_uses_tensor_cores(const wf_target *target) {
 static inline bool wf_uses_bf16(const wf_target *target) {
     return target->precision == WEFT_PRECISION_MIXED && target->matrix.k > 0 &&
            target->features & WEFT_FEATURE_BF16;
+}
+
+/* The end of a message to someone who needs WGSL and has no GPU. */
+#define WF_GET_LAVAPIPE "Mesa's lavapipe 26 or later (`make lavapipe`, or from the system)"
+
+/* Whether it is a driver that runs shaders on the CPU, as lavapipe does. */
+static inline bool wf_imitates_a_gpu(const weft_device_info *info) {
+    return info->kind == WEFT_DEVICE_CPU && info->backend_id != WEFT_BACKEND_CPU;
 }
 
 /* Leaves a description with WebGPU's default limits and no features. */

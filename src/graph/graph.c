@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "graph/model.h"
+
 weft_graph *weft_graph_create(weft_model *model) {
     weft_graph *graph = calloc(1, sizeof *graph);
     if (graph) {
@@ -138,6 +140,13 @@ static weft_tensor append(weft_graph *graph, const wf_node *node) {
     return added;
 }
 
+/* Blocks can be written only as rows of Q8_0. */
+static bool can_write(wf_op op, const wf_node *target) {
+    if (op == WF_ASSIGN_ROWS && target->storage == WEFT_STORAGE_Q8_0)
+        return target->shape.dims[1] % WF_ASSIGNED_VALUES == 0;
+    return (op != WF_ASSIGN && op != WF_ASSIGN_ROWS) || !wf_is_quantized(target->storage);
+}
+
 weft_tensor wf_add(weft_graph *graph, const wf_node *prototype) {
     WF_GOOD_GRAPH(graph);
     const wf_op_info *info = &wf_ops[prototype->op];
@@ -151,6 +160,12 @@ weft_tensor wf_add(weft_graph *graph, const wf_node *prototype) {
                           info->name, weft_dtype_name(node.inputs[0]->dtype));
     if (info->infer && !info->infer(&node))
         return &graph->failed;
+    /* A variable's type may change between tracing and planning, which adds each node again. */
+    if (node.op == WF_VARIABLE)
+        node.storage = ((const wf_variable *)node.attributes.data)->info.storage;
+    if (node.input_count > 0 && !can_write(node.op, node.inputs[0]))
+        return wf_mistake(graph, WEFT_ERROR_UNSUPPORTED, "assign: the target is stored as %s",
+                          weft_storage_name(node.inputs[0]->storage));
 
     weft_tensor added = append(graph, &node);
     while (graph->status == WEFT_OK && info->extra_result) {

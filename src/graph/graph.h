@@ -11,7 +11,8 @@
 
 enum {
     WF_MAX_INPUTS = WEFT_MAX_CUSTOM_INPUTS,
-    WF_MAX_RESULTS = WEFT_MAX_CUSTOM_OUTPUTS
+    WF_MAX_RESULTS = WEFT_MAX_CUSTOM_OUTPUTS,
+    WF_ASSIGNED_VALUES = 64 /* two blocks of Q8_0, which are whole words */
 };
 
 /* The input that keys random ops: two words, which a program sets before each run. */
@@ -41,7 +42,7 @@ typedef struct weft_node {
     int input_count;
     int result_count;
     wf_attributes attributes;
-    wf_encoding encoding; /* of its buffer, if it gets one */
+    weft_storage_type storage; /* of its buffer, if it gets one */
 } wf_node;
 
 struct weft_graph {
@@ -118,16 +119,17 @@ static inline bool wf_is_constant(const wf_node *node, double value) {
 
 /* Whether the node is a variable's next value, written over its first input. */
 static inline bool wf_overwrites(const wf_node *node) {
-    return node->op == WF_ASSIGN || node->op == WF_ASSIGN_ROWS;
+    return node->op == WF_ASSIGN || node->op == WF_ASSIGN_ROWS || node->op == WF_CACHED_ATTENTION ||
+           node->op == WF_DECODE_ATTENTION;
 }
 
 /* Limits apply to plain bytes, so that a tensor is cut the same way at every precision. */
 static inline int64_t wf_bytes_of(const wf_node *node) {
-    return wf_encoded_bytes(node->dtype, WF_PLAIN, node->count);
+    return wf_buffer_bytes(node->dtype, WEFT_STORAGE_PLAIN, node->count);
 }
 
 static inline int64_t wf_stored_bytes_of(const wf_node *node) {
-    return wf_encoded_bytes(node->dtype, node->encoding, node->count);
+    return wf_buffer_bytes(node->dtype, node->storage, node->count);
 }
 
 /* Builders of primitives that have no public op of their own shape. */
@@ -138,9 +140,13 @@ weft_tensor wf_reduce(weft_tensor x, wf_combiner combiner, int64_t parts);
 weft_tensor wf_matmul(weft_tensor a, weft_tensor b, wf_triangle triangle);
 weft_tensor wf_dropout_factors(weft_graph *graph, const char *op, weft_shape shape, double rate);
 
-/* As weft_assign, for the rows of a variable [rows, n] from `first`, an i32 of one element, on. It
- * costs only as much as `part` [count, n]. Rows outside the variable are dropped. */
-weft_tensor wf_assign_rows(weft_tensor variable, weft_tensor first, weft_tensor part);
+/* Adds a node that overwrites its first input, which must be a variable's latest value. */
+weft_tensor wf_add_write(const wf_node *write);
+
+/* As weft_assign, for the rows of a variable [rows, n] that `places`, i32 [count], names. It costs
+ * only as much as `part` [count, n]. Places outside the variable are dropped. The variable may be
+ * Q8_0 if WF_ASSIGNED_VALUES divides n. */
+weft_tensor wf_assign_rows(weft_tensor variable, weft_tensor places, weft_tensor part);
 
 /* As weft_gradients, but one that the loss does not depend on is NULL. */
 weft_status wf_gradients(weft_tensor loss, const weft_tensor *tensors, int count,

@@ -98,7 +98,23 @@ static wf_variable *add_variable(weft_model *model, const weft_variable *info, w
     *variable = (wf_variable){*info, model->variables.count,
                               wf_hash(WF_HASH_START, name, strlen(name)), init};
     variable->info.name = name;
+    variable->info.storage = WEFT_STORAGE_PLAIN; /* `info` may be another variable's */
     return enlist(model, variable) ? variable : NULL;
+}
+
+weft_status wf_model_borrow_one(weft_model *model, const wf_variable *variable) {
+    wf_variable *loan = wf_model_find(model, variable->info.name);
+    if (!loan) {
+        loan = add_variable(model, &variable->info, variable->init);
+        if (!loan)
+            return wf_fail_memory();
+        model->borrowed++;
+    }
+    loan->info.shape = variable->info.shape;
+    loan->info.storage = variable->info.storage;
+    loan->pieces = variable->pieces;
+    loan->piece_count = variable->piece_count;
+    return WEFT_OK;
 }
 
 wf_variable *wf_model_find_derived(const weft_model *model, uint64_t recipe) {

@@ -13,9 +13,10 @@ typedef struct wf_variable {
     int index;
     uint64_t name_hash;
     weft_init init;
-    wf_encoding encoding; /* only kernels can read or write one that is not plain */
     wf_range *pieces;
-    int piece_count; /* 0 until it is on the device */
+    int piece_count;  /* 0 until it is on the device */
+    int users;        /* the bindings of programs that hold those pieces */
+    uint64_t version; /* rises whenever its values may have changed */
 } wf_variable;
 
 struct weft_model {
@@ -28,6 +29,7 @@ struct weft_model {
     /* What the compiler worked out from frozen variables. Each has its recipe as its name_hash. */
     WF_LIST(wf_variable *) derived;
     wf_table by_recipe;
+    struct wf_scratch *scratch; /* optional: the buffers that its programs share */
 };
 
 static inline size_t wf_host_bytes(const weft_variable *variable) {
@@ -41,6 +43,10 @@ void wf_variable_release(wf_variable *variable);
  * on the device already. What it declares anew is its own, and stays out of the owner's
  * checkpoints. */
 weft_status wf_model_borrow(const weft_model *owner, weft_model **model);
+
+/* Shares one more variable's buffers, in place of those of its name, if any. The model must have no
+ * variable of its own when a new name is added. */
+weft_status wf_model_borrow_one(weft_model *model, const wf_variable *variable);
 
 wf_variable *wf_model_find(const weft_model *model, const char *name);
 

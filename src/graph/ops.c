@@ -1,6 +1,4 @@
 /* The table of primitives. */
-#include <math.h>
-
 #include "graph/rules.h"
 
 enum {
@@ -15,34 +13,6 @@ enum {
     SECOND = WF_BIT(1)
 };
 
-#define FOLD(name, expression)                                                                     \
-    static double fold_##name(const double *x) {                                                   \
-        return expression;                                                                         \
-    }
-
-FOLD(same, x[0])
-FOLD(neg, -x[0])
-FOLD(abs, fabs(x[0]))
-FOLD(floor, floor(x[0]))
-FOLD(sqrt, sqrt(x[0]))
-FOLD(rsqrt, 1 / sqrt(x[0]))
-FOLD(exp, exp(x[0]))
-FOLD(log, log(x[0]))
-FOLD(tanh, tanh(x[0]))
-FOLD(add, x[0] + x[1])
-FOLD(sub, x[0] - x[1])
-FOLD(mul, x[0] * x[1])
-FOLD(div, x[0] / x[1])
-FOLD(minimum, x[0] < x[1] || isnan(x[0]) ? x[0] : x[1])
-FOLD(maximum, x[0] > x[1] || isnan(x[0]) ? x[0] : x[1])
-FOLD(equal, x[0] == x[1])
-FOLD(less, x[0] < x[1])
-FOLD(less_equal, x[0] <= x[1])
-FOLD(logical_not, x[0] == 0)
-FOLD(both, (int32_t)x[0] & (int32_t)x[1])
-FOLD(either, (int32_t)x[0] | (int32_t)x[1])
-FOLD(where, x[0] != 0 ? x[1] : x[2])
-
 #define STORED WF_CLASS_STORED
 #define GENERATED WF_CLASS_GENERATED
 #define VIEW WF_CLASS_VIEW
@@ -51,7 +21,7 @@ FOLD(where, x[0] != 0 ? x[1] : x[2])
 #define OPAQUE WF_CLASS_OPAQUE
 #define COMPOSITE WF_CLASS_COMPOSITE
 
-/* Name, class, shape rule, gradient, types, folding. */
+/* Name, class, shape rule, gradient, types. */
 const wf_op_info wf_ops[WF_OP_COUNT] = {
     [WF_FAILED] = {"a failed op", STORED},
     [WF_INPUT] = {"input", STORED},
@@ -74,22 +44,22 @@ const wf_op_info wf_ops[WF_OP_COUNT] = {
     [WF_COPY] = {"copy", EACH, wf_like_first, wf_pass_gradient},
     [WF_STOP_GRADIENT] = {"stop_gradient", EACH, wf_like_first, wf_no_gradient},
     [WF_WITH_SLOPE] = {"with_slope", EACH, wf_like_all, wf_grad_with_slope},
-    [WF_CAST] = {"cast", EACH, NULL, wf_pass_gradient, ANY, fold_same},
+    [WF_CAST] = {"cast", EACH, NULL, wf_pass_gradient, ANY},
     [WF_BITCAST] = {"bitcast", EACH, NULL, NULL, NUMBERS},
-    [WF_NEG] = {"neg", EACH, wf_like_all, wf_grad_neg, NUMBERS, fold_neg},
-    [WF_ABS] = {"abs", EACH, wf_like_all, wf_grad_abs, NUMBERS, fold_abs},
-    [WF_FLOOR] = {"floor", EACH, wf_like_all, wf_no_gradient, NUMBERS, fold_floor},
+    [WF_NEG] = {"neg", EACH, wf_like_all, wf_grad_neg, NUMBERS},
+    [WF_ABS] = {"abs", EACH, wf_like_all, wf_grad_abs, NUMBERS},
+    [WF_FLOOR] = {"floor", EACH, wf_like_all, wf_no_gradient, NUMBERS},
     [WF_ROUND] = {"round", EACH, wf_like_all, wf_no_gradient, NUMBERS},
-    [WF_SQRT] = {"sqrt", EACH, wf_like_all, wf_grad_sqrt, FLOATS, fold_sqrt},
-    [WF_RSQRT] = {"rsqrt", EACH, wf_like_all, wf_grad_rsqrt, FLOATS, fold_rsqrt},
-    [WF_EXP] = {"exp", EACH, wf_like_all, wf_grad_exp, FLOATS, fold_exp},
+    [WF_SQRT] = {"sqrt", EACH, wf_like_all, wf_grad_sqrt, FLOATS},
+    [WF_RSQRT] = {"rsqrt", EACH, wf_like_all, wf_grad_rsqrt, FLOATS},
+    [WF_EXP] = {"exp", EACH, wf_like_all, wf_grad_exp, FLOATS},
     [WF_EXPM1] = {"expm1", EACH, wf_like_all, wf_grad_expm1, FLOATS},
-    [WF_LOG] = {"log", EACH, wf_like_all, wf_grad_log, FLOATS, fold_log},
+    [WF_LOG] = {"log", EACH, wf_like_all, wf_grad_log, FLOATS},
     [WF_LOG1P] = {"log1p", EACH, wf_like_all, wf_grad_log1p, FLOATS},
     [WF_ERF] = {"erf", EACH, wf_like_all, wf_grad_erf, FLOATS},
     [WF_SIN] = {"sin", EACH, wf_like_all, wf_grad_sin, FLOATS},
     [WF_COS] = {"cos", EACH, wf_like_all, wf_grad_cos, FLOATS},
-    [WF_TANH] = {"tanh", EACH, wf_like_all, wf_grad_tanh, FLOATS, fold_tanh},
+    [WF_TANH] = {"tanh", EACH, wf_like_all, wf_grad_tanh, FLOATS},
     [WF_SIGMOID] = {"sigmoid", EACH, wf_like_all, wf_grad_sigmoid, FLOATS},
     [WF_RELU] = {"relu", EACH, wf_like_all, wf_grad_relu, NUMBERS},
     [WF_GELU] = {"gelu", EACH, wf_like_all, wf_grad_gelu, FLOATS},
@@ -97,25 +67,25 @@ const wf_op_info wf_ops[WF_OP_COUNT] = {
     [WF_GELU_TANH] = {"gelu_tanh", EACH, wf_like_all, wf_grad_gelu, FLOATS},
     [WF_GELU_TANH_SLOPE] = {"gelu_tanh_slope", EACH, wf_like_all, NULL, FLOATS},
     [WF_HARD_SWISH] = {"hard_swish", EACH, wf_like_all, NULL, FLOATS},
-    [WF_ADD] = {"add", EACH, wf_like_all, wf_pass_gradient, NUMBERS, fold_add},
-    [WF_SUB] = {"sub", EACH, wf_like_all, wf_grad_sub, NUMBERS, fold_sub},
-    [WF_MUL] = {"mul", EACH, wf_like_all, wf_grad_mul, NUMBERS, fold_mul},
-    [WF_DIV] = {"div", EACH, wf_like_all, wf_grad_div, NUMBERS, fold_div},
+    [WF_ADD] = {"add", EACH, wf_like_all, wf_pass_gradient, NUMBERS},
+    [WF_SUB] = {"sub", EACH, wf_like_all, wf_grad_sub, NUMBERS},
+    [WF_MUL] = {"mul", EACH, wf_like_all, wf_grad_mul, NUMBERS},
+    [WF_DIV] = {"div", EACH, wf_like_all, wf_grad_div, NUMBERS},
     [WF_FMOD] = {"fmod", EACH, wf_like_all, wf_grad_fmod, NUMBERS},
     [WF_POW] = {"pow", EACH, wf_like_all, wf_grad_pow, NUMBERS},
     [WF_ATAN2] = {"atan2", EACH, wf_like_all, wf_grad_atan2, FLOATS},
-    [WF_MINIMUM] = {"minimum", EACH, wf_like_all, wf_grad_extreme, NUMBERS, fold_minimum},
-    [WF_MAXIMUM] = {"maximum", EACH, wf_like_all, wf_grad_extreme, NUMBERS, fold_maximum},
-    [WF_EQUAL] = {"equal", EACH, wf_infer_comparison, NULL, ANY, fold_equal},
-    [WF_LESS] = {"less", EACH, wf_infer_comparison, NULL, NUMBERS, fold_less},
-    [WF_LESS_EQUAL] = {"less_equal", EACH, wf_infer_comparison, NULL, NUMBERS, fold_less_equal},
-    [WF_NOT] = {"logical_not", EACH, wf_like_all, NULL, BOOLS, fold_logical_not},
-    [WF_AND] = {"and", EACH, wf_like_all, NULL, BITS, fold_both},
-    [WF_OR] = {"or", EACH, wf_like_all, NULL, BITS, fold_either},
+    [WF_MINIMUM] = {"minimum", EACH, wf_like_all, wf_grad_extreme, NUMBERS},
+    [WF_MAXIMUM] = {"maximum", EACH, wf_like_all, wf_grad_extreme, NUMBERS},
+    [WF_EQUAL] = {"equal", EACH, wf_infer_comparison, NULL, ANY},
+    [WF_LESS] = {"less", EACH, wf_infer_comparison, NULL, NUMBERS},
+    [WF_LESS_EQUAL] = {"less_equal", EACH, wf_infer_comparison, NULL, NUMBERS},
+    [WF_NOT] = {"logical_not", EACH, wf_like_all, NULL, BOOLS},
+    [WF_AND] = {"and", EACH, wf_like_all, NULL, BITS},
+    [WF_OR] = {"or", EACH, wf_like_all, NULL, BITS},
     [WF_XOR] = {"xor", EACH, wf_like_all, NULL, INTEGERS},
     [WF_SHIFT_LEFT] = {"shift_left", EACH, wf_like_all, NULL, INTEGERS},
     [WF_SHIFT_RIGHT] = {"shift_right", EACH, wf_like_all, NULL, INTEGERS},
-    [WF_WHERE] = {"where", EACH, wf_infer_where, wf_grad_where, ANY, fold_where},
+    [WF_WHERE] = {"where", EACH, wf_infer_where, wf_grad_where, ANY},
     [WF_GATHER] = {"gather", EACH, wf_infer_gather, wf_grad_gather,
                    .special_inputs = FIRST | SECOND},
     [WF_PLACE] = {"place", EACH, wf_like_first, wf_grad_place, .special_inputs = SECOND},
@@ -123,7 +93,7 @@ const wf_op_info wf_ops[WF_OP_COUNT] = {
     [WF_REDUCE] = {"reduce", ANCHOR, wf_infer_reduce, wf_grad_reduce, NUMBERS,
                    .special_inputs = FIRST},
     [WF_MATMUL] = {"matmul", ANCHOR, wf_infer_matmul, wf_grad_matmul, FLOATS},
-    [WF_NORMED_MATVEC] = {"normed_matmul", ANCHOR},
+    [WF_LINEAR] = {"linear", ANCHOR},
     [WF_ROUTED_MATMUL] = {"routed_matmul", ANCHOR, wf_infer_routed, wf_grad_routed, FLOATS},
     [WF_SEGMENT_SUM] = {"segment_sum", ANCHOR, wf_infer_segments, NULL, NUMBERS},
     [WF_MERGE] = {"merge", OPAQUE, wf_like_first, NULL, NUMBERS, .extra_result = wf_also_order},
@@ -132,7 +102,7 @@ const wf_op_info wf_ops[WF_OP_COUNT] = {
                    .special_inputs = FIRST},
 
     [WF_SOFTMAX] = {"softmax", ANCHOR, wf_like_first, wf_grad_softmax, FLOATS,
-                    .special_inputs = FIRST, .extra_result = wf_also_per_row},
+                    .special_inputs = FIRST, .extra_result = wf_also_normalizer},
     [WF_STANDARDIZE] = {"standardize", ANCHOR, wf_like_first, wf_grad_standardize, FLOATS,
                         .special_inputs = FIRST, .extra_result = wf_also_per_row},
     [WF_STANDARDIZE_GRADIENT] = {"standardize_gradient", ANCHOR, wf_like_first, NULL, FLOATS,
@@ -149,16 +119,26 @@ const wf_op_info wf_ops[WF_OP_COUNT] = {
                    .extra_result = wf_also_order},
     [WF_DILATE_GRADIENT] = {"dilate_gradient", ANCHOR, wf_infer_window, NULL, FLOATS},
 
-    [WF_FLASH] = {"attention", ANCHOR, wf_infer_attention, .extra_result = wf_also_per_row},
+    [WF_FLASH] = {"attention", ANCHOR, wf_infer_attention, .extra_result = wf_also_normalizer},
     [WF_FLASH_QUERIES] = {"attention_to_queries", ANCHOR, wf_like_first},
     [WF_FLASH_KEYS] = {"attention_to_keys", ANCHOR, wf_like_key, .extra_result = wf_also_value},
+    [WF_FLASH_GRADIENTS] = {"attention_gradient", OPAQUE, wf_like_first,
+                            .extra_result = wf_also_key_and_value},
+
+    [WF_PAGED_ATTENTION] = {"paged_attention", ANCHOR, wf_infer_paged},
+    [WF_PAGED_FLASH] = {"paged_attention", ANCHOR, wf_infer_paged},
+    [WF_DECODE_ATTENTION] = {"cached_attention", OPAQUE, wf_like_first,
+                             .extra_result = wf_also_attended},
+    [WF_JOIN_ATTENTION] = {"join_attention", ANCHOR},
 
     [WF_CUSTOM] = {"custom", OPAQUE, NULL, wf_grad_custom, .extra_result = wf_also_custom},
 
     [WF_ATTENTION] = {"attention", COMPOSITE, wf_infer_attention, wf_grad_attention, FLOATS,
-                      .extra_result = wf_also_per_row},
+                      .extra_result = wf_also_normalizer},
     [WF_ATTENTION_GRADIENT] = {"attention_gradient", COMPOSITE, wf_like_first, NULL, FLOATS,
                                .extra_result = wf_also_key_and_value},
+    [WF_CACHED_ATTENTION] = {"cached_attention", COMPOSITE, wf_like_first, NULL, FLOATS,
+                             .extra_result = wf_also_attended},
     [WF_SORT] = {"sort", COMPOSITE, wf_like_first, NULL, NUMBERS, .extra_result = wf_also_order},
     [WF_SCATTER_ADD] = {"scatter_add", COMPOSITE, wf_infer_segments, wf_grad_scatter_add, NUMBERS},
 };

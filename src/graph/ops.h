@@ -24,7 +24,7 @@ typedef enum wf_op {
     WF_VIEW,      /* (x) data: a wf_view; the compiler turns any chain of the four above into one */
 
     WF_OUTPUT, /* (x) name, piece */
-    WF_ASSIGN, /* (old value, new value) data and piece: as the variable's */
+    WF_ASSIGN, /* (old value, new value) piece: as the variable's */
     WF_COPY,
     WF_STOP_GRADIENT,
     WF_WITH_SLOPE, /* (value, x, slope) is `value`, whose derivative by x is `slope` */
@@ -78,9 +78,9 @@ typedef enum wf_op {
     WF_REDUCE, /* (x [outer, n, inner]) gives [outer, parts, inner]; mode: a wf_combiner */
     WF_MATMUL, /* (a [batch, m, k], b [batch, k, n]) gives [parts * batch, m, n]; mode: wf_triangle
                 */
-    /* (x [1, k], b [1, k, n], scale [k], shift [k]?) is the product of x, standardized, scaled and
-     * shifted; attributes: as WF_STANDARDIZE's */
-    WF_NORMED_MATVEC,
+    /* (x [1, m, k], weights [1, k, n], gate's weights, norm's scale [k], its shift [k]) for a few
+     * rows; data: a wf_linear_fusion, which says which inputs count; mode and value: the norm's */
+    WF_LINEAR,
     /* (matrices [count, n, k], choices [blocks], x [blocks, m, k]) gives [blocks, m, n] */
     WF_ROUTED_MATMUL,
     WF_SEGMENT_SUM, /* (x [outer, n, inner], sorted indices [n], their order [n]) length: the rows;
@@ -89,15 +89,15 @@ typedef enum wf_op {
     WF_SCAN,        /* (x [outer, n, inner]) running totals along a short n; mode: a wf_combiner */
     WF_SEARCH, /* (values [rows, m], sorted [rows, n]) mode: whether equal elements count too */
 
-    /* Over the rows of x [rows, n]. A second result is [rows, 1]. */
-    WF_SOFTMAX,              /* (x); also the log-sum-exp */
+    /* Over the rows of x [rows, n]. A further result is [rows, 1] unless noted. */
+    WF_SOFTMAX,              /* (x); also the normalizer [rows, 2], as WF_ATTENTION has it */
     WF_STANDARDIZE,          /* (x) value: epsilon; mode: a wf_centring; also 1 / deviation */
     WF_STANDARDIZE_GRADIENT, /* (upstream, result, 1 / deviation) mode: as above */
     WF_CROSS_ENTROPY,        /* (x, targets [rows, 1]) gives [rows, 1]; also the greatest of x, and
                               * 1 / sum(exp(x - greatest)). In one log-sum-exp, a large greatest
                               * would round the sum away. */
 
-    /* (old value [rows, n], part [count, n], first row [1]) data: as the variable's */
+    /* (old value [rows, n], part [count, n], the row that each goes to [count]) */
     WF_ASSIGN_ROWS,
     /* data: a wf_window, which also gives the shapes. y is on the side of its output. The sums of
      * the first three may be in `parts`, which then lead the result's first axis. */
@@ -109,14 +109,31 @@ typedef enum wf_op {
 
     /* With the inputs and attributes of WF_ATTENTION and its gradient, as [batch, ., .]. */
     WF_FLASH,
-    WF_FLASH_QUERIES, /* gives their gradient */
-    WF_FLASH_KEYS,    /* gives theirs; also that of the values */
+    WF_FLASH_QUERIES,   /* gives their gradient */
+    WF_FLASH_KEYS,      /* gives theirs; also that of the values */
+    WF_FLASH_GRADIENTS, /* gives all three, which only the CPU backend does in one kernel */
 
-    WF_CUSTOM, /* data: a weft_custom_kernel; mode: whether it is trusted */
+    /* Attention over a paged KV cache, with the inputs of ops/paged.h; data: a wf_paged_options.
+     * In several `parts`, a head's result is, for each part, its sum and then four more values,
+     * which start with its softmax's peak and total. */
+    WF_PAGED_ATTENTION, /* (pool, positions, tables, query), with the rows' keys in the pool */
+    WF_PAGED_FLASH,     /* (those four, the last position) for a chunk */
+    /* As WF_CACHED_ATTENTION for rows of different sequences, perhaps with the weights of RMSNorms
+     * as further inputs; value: their epsilon; length: the pairs that turn, which may be none. */
+    WF_DECODE_ATTENTION,
+    WF_JOIN_ATTENTION, /* (a result in parts) */
 
-    WF_ATTENTION, /* (query, key, value, dropout factors, mask) mode: causal; value: the scale;
-                   * also the log-sum-exp [..., queries, 1] */
-    WF_ATTENTION_GRADIENT, /* (those five, result, log-sum-exp, upstream) gives three gradients */
+    WF_CUSTOM, /* data: a wf_custom_kernel */
+
+    /* (query, key, value, dropout factors, mask) mode: causal; value: the scale; also the
+     * normalizer [..., queries, 2]: a peak near the row's greatest score, and then
+     * log(sum(exp(score - peak))). A large peak would round the second away if they were added.
+     * The peak is in the units in which its kernel keeps scores, and the gradient's kernel must
+     * find those scores again bit for bit. In banded attention the mask is i32 [..., queries, 1],
+     * each query's first key. */
+    WF_ATTENTION,
+    WF_ATTENTION_GRADIENT, /* (those five, result, normalizer, upstream) gives three gradients */
+    WF_CACHED_ATTENTION,   /* (all of ops/paged.h) gives the pool's next value; also the result */
     WF_SORT,               /* (keys [rows, n]) ascending and stable; also the order */
     WF_SCATTER_ADD,        /* (x [outer, n, inner], indices [n]) length: the rows of the result */
 
@@ -133,7 +150,7 @@ enum {
     WF_ATTENDED,
     WF_MEAN =
         WF_ATTENDED, /* flash kernels get the result's dot product with the upstream instead */
-    WF_LOG_SUM,
+    WF_NORMALIZER,
     WF_UPSTREAM
 };
 
@@ -146,6 +163,20 @@ typedef enum wf_centring {
     WF_ABOUT_MEAN,
     WF_ABOUT_ZERO /* as RMSNorm */
 } wf_centring;
+
+/* What a WF_LINEAR does beside its product. */
+typedef struct wf_linear_fusion {
+    bool has_norm, has_shift; /* before it */
+    /* WF_GELU_TANH, or WF_SIGMOID for SiLU, of a second product by which the first is multiplied;
+     * WF_FAILED if there is none. */
+    wf_op gate;
+} wf_linear_fusion;
+
+enum {
+    WF_LINEAR_GATE = 2,
+    WF_LINEAR_SCALE,
+    WF_LINEAR_SHIFT
+};
 
 typedef enum wf_combiner {
     WF_COMBINE_SUM,
@@ -194,8 +225,6 @@ typedef struct wf_op_info {
     /* The gradient of input `index`; NULL for none. */
     weft_tensor (*gradient)(weft_tensor node, weft_tensor upstream, int index);
     unsigned dtypes; /* the types that its first input may have, as bits; 0 for any */
-    /* Works out an elementwise op on constants. */
-    double (*fold)(const double *x);
     /* For an elementwise op, the inputs that it reads at other places than its own, as bits. For
      * any other, the inputs whose elementwise producers may fuse in before it. */
     unsigned special_inputs;

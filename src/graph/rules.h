@@ -10,8 +10,8 @@ wf_shape_rule wf_like_first, wf_like_all, wf_infer_comparison, wf_infer_where, w
     wf_infer_attention, wf_infer_search;
 
 typedef bool wf_result_rule(const wf_node *node, int index, wf_node *result);
-wf_result_rule wf_also_value, wf_also_per_row, wf_also_two_per_row, wf_also_order, wf_also_custom,
-    wf_also_key_and_value;
+wf_result_rule wf_also_value, wf_also_per_row, wf_also_two_per_row, wf_also_normalizer,
+    wf_also_order, wf_also_custom, wf_also_key_and_value;
 
 typedef weft_tensor wf_gradient_rule(weft_tensor node, weft_tensor upstream, int index);
 wf_gradient_rule wf_no_gradient, wf_pass_gradient, wf_grad_reshape, wf_grad_permute, wf_grad_slice,
@@ -26,6 +26,10 @@ wf_gradient_rule wf_no_gradient, wf_pass_gradient, wf_grad_reshape, wf_grad_perm
 /* In ops/routed.c. */
 wf_shape_rule wf_infer_routed;
 wf_gradient_rule wf_grad_routed;
+
+/* In ops/paged.c. */
+wf_shape_rule wf_infer_paged;
+wf_result_rule wf_also_attended;
 
 /* In window.c. */
 wf_shape_rule wf_infer_window;

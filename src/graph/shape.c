@@ -28,10 +28,10 @@ size_t weft_dtype_size(weft_dtype dtype) {
     return wf_dtype_is_valid(dtype) ? dtypes[dtype].host_size : 0;
 }
 
-int64_t wf_encoded_bytes(weft_dtype dtype, wf_encoding encoding, int64_t count) {
-    static const int64_t in_a_word[] = {
-        [WF_PLAIN] = 1, [WF_HALF] = 2, [WF_BFLOAT] = 2, [WF_BYTE] = 4};
-    return wf_ceil_div(count, in_a_word[encoding]) * wf_dtype_device_size(dtype);
+int64_t wf_buffer_bytes(weft_dtype dtype, weft_storage_type storage, int64_t count) {
+    if (storage == WEFT_STORAGE_PLAIN)
+        return count * wf_dtype_device_size(dtype);
+    return wf_round_up(weft_storage_bytes(storage, count), sizeof(uint32_t));
 }
 
 int64_t wf_dtype_device_size(weft_dtype dtype) {

@@ -2,6 +2,7 @@
 #ifndef WF_GRAPH_SHAPE_H
 #define WF_GRAPH_SHAPE_H
 
+#include "storage/types.h"
 #include "weft/shape.h"
 
 enum {
@@ -12,16 +13,8 @@ enum {
 /* Kernels index with 32 bits. */
 #define WF_MAX_ELEMENTS ((int64_t)INT32_MAX)
 
-/* How a buffer holds f32 values. Other types are always plain. */
-typedef enum wf_encoding {
-    WF_PLAIN,
-    WF_HALF,
-    WF_BFLOAT,
-    WF_BYTE /* -1 to 1, in steps of 1 / 127 */
-} wf_encoding;
-
 /* The bytes of a buffer for `count` elements, which are whole words. */
-int64_t wf_encoded_bytes(weft_dtype dtype, wf_encoding encoding, int64_t count);
+int64_t wf_buffer_bytes(weft_dtype dtype, weft_storage_type storage, int64_t count);
 
 bool wf_dtype_is_valid(weft_dtype dtype);
 

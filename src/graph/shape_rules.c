@@ -96,6 +96,12 @@ bool wf_also_per_row(const wf_node *node, int index, wf_node *result) {
     return index == 1 && set(result, WEFT_F32, shape);
 }
 
+bool wf_also_normalizer(const wf_node *node, int index, wf_node *result) {
+    weft_shape shape = node->shape;
+    shape.dims[shape.rank - 1] = 2;
+    return index == 1 && set(result, WEFT_F32, shape);
+}
+
 bool wf_also_two_per_row(const wf_node *node, int index, wf_node *result) {
     return index <= 2 && wf_also_per_row(node, 1, result);
 }

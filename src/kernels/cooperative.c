@@ -1,5 +1,7 @@
 #include "kernels/cooperative.h"
 
+#include "kernels/blocks/blocks.h"
+
 enum {
     BANK_VECTORS = 8, /* the vec4u that workgroup memory takes at once, and a line of the cache */
     WIDEST_STRIP = 64 /* wider ones go in parts */
@@ -27,20 +29,26 @@ typedef struct patch {
     int down, across;
 } patch;
 
+/* The values that a thread fetches at once. A patch counts these as its vectors. */
+static int fetched_values(const wf_stage *stage) {
+    return stage->in_runs ? WF_RUN : WF_HALVES;
+}
+
 static patch patch_of(const wf_stage *stage) {
-    int rows = power_of_two_in(stage->rows), vectors = power_of_two_in(stage->length / WF_HALVES);
+    int rows = power_of_two_in(stage->rows);
+    int vectors = power_of_two_in(stage->length / fetched_values(stage));
     int across = (int)wf_min(vectors, wf_max(BANK_VECTORS, stage->threads / rows));
     return (patch){(int)wf_min(stage->threads / across, rows), across};
 }
 
 static int patch_count(const wf_stage *stage) {
     patch each = patch_of(stage);
-    return stage->rows / each.down * (stage->length / WF_HALVES / each.across);
+    return stage->rows / each.down * (stage->length / fetched_values(stage) / each.across);
 }
 
 static patch patch_start(const wf_stage *stage, int index) {
     patch each = patch_of(stage);
-    int in_a_row = stage->length / WF_HALVES / each.across;
+    int in_a_row = stage->length / fetched_values(stage) / each.across;
     return (patch){index / in_a_row * each.down, index % in_a_row * each.across};
 }
 
@@ -48,23 +56,32 @@ void wf_begin_stage(wf_kernel *kernel, const wf_stage *stage) {
     patch each = patch_of(stage);
     const char *row = wf_string(kernel, "thread / %d %% %d", each.across, each.down);
     /* Short rows are taken out of order, so that neighbouring threads store to different banks. */
-    if (each.across < BANK_VECTORS && each.down >= BANK_VECTORS)
+    if (!stage->in_runs && each.across < BANK_VECTORS && each.down >= BANK_VECTORS)
         row = wf_string(kernel, "%s / 8 * 8 + thread / %d %% %d * %d + thread / 8 %% %d", row,
                         each.across, BANK_VECTORS / each.across, each.across, each.across);
     wf_line(kernel, "let %s_row = %s;", stage->name, row);
     wf_line(kernel, "let %s_vector = thread %% %d;", stage->name, each.across);
     for (int i = 0; i < patch_count(stage); i++)
-        wf_line(kernel, "var %s_next%d: vec4u;", stage->name, i);
+        wf_line(kernel, "var %s_next%d: %s;", stage->name, i, stage->in_runs ? "Run16" : "vec4u");
 }
 
 void wf_fetch_stage(wf_kernel *kernel, const wf_stage *stage, const char *load) {
     for (int i = 0; i < patch_count(stage); i++) {
         patch start = patch_start(stage, i);
         wf_define(kernel, "row", "%s_row + %d", stage->name, start.down);
-        wf_define(kernel, "column", "%s_vector * %d + %d", stage->name, WF_HALVES,
-                  start.across * WF_HALVES);
+        wf_define(kernel, "column", "%s_vector * %d + %d", stage->name, fetched_values(stage),
+                  start.across * fetched_values(stage));
         wf_line(kernel, "%s_next%d = %s;", stage->name, i, wf_expand(kernel, load));
     }
+}
+
+static void fill_from_run(wf_kernel *kernel, const wf_stage *stage, int index, int start) {
+    const char *run = wf_string(kernel, "%s_next%d", stage->name, index);
+    wf_declare_halves(kernel);
+    for (int half = 0; half < 2; half++)
+        wf_line(kernel, "shared_memory[%s_row * %d + %s_vector * 2 + %d] = halves(%s, %s);",
+                stage->name, wf_stage_pitch(stage), stage->name, start + half,
+                wf_run_values(kernel, run, 2 * half), wf_run_values(kernel, run, 2 * half + 1));
 }
 
 void wf_fill_stage(wf_kernel *kernel, const wf_stage *stage, int start) {
@@ -72,8 +89,11 @@ void wf_fill_stage(wf_kernel *kernel, const wf_stage *stage, int start) {
     int pitch = wf_stage_pitch(stage);
     for (int i = 0; i < patch_count(stage); i++) {
         patch at = patch_start(stage, i);
-        wf_line(kernel, "shared_memory[%s_row * %d + %s_vector + %d] = %s_next%d;", name, pitch,
-                name, start + at.down * pitch + at.across, name, i);
+        if (stage->in_runs)
+            fill_from_run(kernel, stage, i, start + at.down * pitch + 2 * at.across);
+        else
+            wf_line(kernel, "shared_memory[%s_row * %d + %s_vector + %d] = %s_next%d;", name, pitch,
+                    name, start + at.down * pitch + at.across, name, i);
     }
 }
 

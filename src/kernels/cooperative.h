@@ -17,7 +17,8 @@ typedef struct wf_stage {
     const char *name;
     int rows, length;
     int threads;
-    int pitch; /* in vec4u; 0 for the least */
+    int pitch;    /* in vec4u; 0 for the least */
+    bool in_runs; /* registers hold Run16s, which become halves on their way out */
 } wf_stage;
 
 /* An odd pitch spreads the rows of a matrix over all banks. */

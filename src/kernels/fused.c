@@ -53,11 +53,11 @@ static const char *value_of(body *function, const wf_node *node) {
         node = whole;
     const wf_member *member = wf_find_member(function->group, node);
     /* Users in this kernel must see the same value as those that read it from memory. */
-    wf_encoding encoding = member && member->stored && member != function->group->members.items
-                               ? node->encoding
-                               : WF_PLAIN;
+    weft_storage_type storage = member && member->stored && member != function->group->members.items
+                                    ? node->storage
+                                    : WEFT_STORAGE_PLAIN;
     if (node == function->group->anchor)
-        return wf_rounded(kernel, encoding, function->position->width, "value");
+        return wf_rounded(kernel, storage, function->position->width, "value");
     for (int i = 0; i < function->values.count; i++)
         if (function->values.items[i].node == node)
             return function->values.items[i].name;
@@ -65,7 +65,7 @@ static const char *value_of(body *function, const wf_node *node) {
     const char *expression;
     if (member) {
         expression =
-            wf_rounded(kernel, encoding, function->position->width, compute(function, node));
+            wf_rounded(kernel, storage, function->position->width, compute(function, node));
         kernel->operations += (double)node->count;
     } else {
         expression = wf_read_node(kernel, node, whole ? function->flat : *function->position);

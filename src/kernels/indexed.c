@@ -2,21 +2,7 @@
 #include <stdlib.h>
 
 #include "kernels/elementwise.h"
-
-static const char gather_source[] = "fn $name(index: u32) -> $T {\n"
-                                    "    $locate\n"
-                                    "    let row = u32($choice);\n"
-                                    "    if row >= $rows { return $T(); }\n"
-                                    "    return $read;\n"
-                                    "}\n";
-
-static const char place_source[] = "fn $name(index: u32, base: $T) -> $T {\n"
-                                   "    $locate\n"
-                                   "    let distance = $distance;\n"
-                                   "    let row = $steps;\n"
-                                   "    if row >= $rows$between { return base; }\n"
-                                   "    return $read;\n"
-                                   "}\n";
+#include "kernels/indexed.wgsl.h"
 
 static const char *size_named(wf_kernel *kernel, const char *owner, const char *what,
                               int64_t value) {
@@ -80,7 +66,7 @@ static const char *declare(wf_kernel *kernel, const wf_node *node, const wf_node
     }
     wf_define(kernel, "name", "%s", name);
     wf_define(kernel, "T", "%s", wf_value_type(node->dtype, width));
-    wf_declare_once(kernel, node->op == WF_GATHER ? gather_source : place_source);
+    wf_declare_once(kernel, node->op == WF_GATHER ? gather_wgsl : place_wgsl);
     return name;
 }
 

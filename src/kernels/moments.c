@@ -1,23 +1,6 @@
 #include "kernels/moments.h"
 
-/* A row whose squares overflow is measured again in a unit that leaves room for 2^30 of the
- * greatest. That is rare, so each thread reads the whole row, and no barrier is under the branch.
- */
-static const char in_a_larger_unit[] =
-    "if (bitcast<u32>(squares) & 0x7f800000) == 0x7f800000 {\n"
-    "    unit = 0x1p-80;\n"
-    "    var small = $Load();\n"
-    "    for (var column = 0u; column < $mean_length; column += $load_width) {\n"
-    "        small += $element * unit;\n"
-    "    }\n"
-    "    mean = $small_total / f32($row_length);\n"
-    "    small = $Load();\n"
-    "    for (var column = 0u; column < $row_length; column += $load_width) {\n"
-    "        let distance = $element * unit - mean;\n"
-    "        small += distance * distance;\n"
-    "    }\n"
-    "    scale = inverseSqrt($small_total / f32($row_length));\n"
-    "}\n";
+#include "kernels/moments.wgsl.h"
 
 /* It is summed from the first element, so that equal elements are their own mean exactly. */
 static void emit_mean(wf_kernel *kernel, const wf_norm_row *row, wf_reduction sum) {
@@ -47,5 +30,5 @@ void wf_emit_moments(wf_kernel *kernel, const wf_node *norm, const wf_norm_row *
     wf_define(kernel, "row_length", "%s", row->length);
     wf_define(kernel, "mean_length", "%s", has_mean ? row->length : "0u");
     wf_define(kernel, "small_total", "(%s)", wf_combine_lanes(kernel, sum, "small"));
-    wf_emit(kernel, in_a_larger_unit);
+    wf_emit(kernel, in_a_larger_unit_wgsl);
 }

@@ -1,6 +1,8 @@
 #include "kernels/operand.h"
 
 #include "base/random.h"
+#include "kernels/blocks/blocks.h"
+#include "kernels/operand.wgsl.h"
 
 /* How the lanes of a vector lie in the buffer. */
 typedef enum lanes {
@@ -9,19 +11,6 @@ typedef enum lanes {
     LANES_SAME,
     LANES_SCATTERED
 } lanes;
-
-/* Two rounds of an integer hash, with a key before each, over the element's index. */
-static const char random_source[] =
-    "fn scramble$width(x: $U) -> $U {\n"
-    "    let y = (x ^ (x >> $U(16))) * 0x21f0aaadu;\n"
-    "    let z = (y ^ (y >> $U(15))) * 0x735a2d97u;\n"
-    "    return z ^ (z >> $U(15));\n"
-    "}\n"
-    "\n"
-    "fn random$width(index: $U, key: vec2u) -> $F {\n"
-    "    let first = scramble$width(index ^ $U(key.x));\n"
-    "    return $F(scramble$width(first + key.y) >> $U(8)) * 0x1p-24;\n"
-    "}\n";
 
 wf_operand wf_buffer_operand(wf_kernel *kernel, int buffer, weft_dtype dtype, wf_view view) {
     return (wf_operand){wf_string(kernel, "x%d", kernel->operand_count++), dtype, view, buffer};
@@ -36,7 +25,7 @@ const wf_node *wf_storage_of(const wf_node *node) {
 wf_operand wf_node_operand(wf_kernel *kernel, const wf_node *node) {
     const wf_node *storage = wf_storage_of(node);
     wf_operand operand = wf_buffer_operand(kernel, storage->id, node->dtype, wf_view_of(node));
-    operand.encoding = storage->encoding;
+    operand.storage = storage->storage;
     if (wf_class_of(storage) == WF_CLASS_GENERATED)
         operand.generator = storage;
     return operand;
@@ -179,7 +168,7 @@ static const char *random_of(wf_kernel *kernel, const wf_operand *operand,
     wf_define(kernel, "width", "%d", position->width);
     wf_define(kernel, "U", "%s", wf_unsigned_type(position->width));
     wf_define(kernel, "F", "%s", type);
-    wf_declare_once(kernel, random_source);
+    wf_declare_once(kernel, random_wgsl);
 
     const char *key =
         wf_bind(kernel, (wf_binding){operand->generator->inputs[0]->id, 1, WF_READ, "i32"});
@@ -200,7 +189,7 @@ static const char *random_of(wf_kernel *kernel, const wf_operand *operand,
 }
 
 static wf_elements elements_of(const wf_operand *operand, int width) {
-    return (wf_elements){operand->buffer, operand->dtype, operand->encoding, width};
+    return (wf_elements){operand->buffer, operand->dtype, operand->storage, width};
 }
 
 const char *wf_read(wf_kernel *kernel, const wf_operand *operand, const wf_position *position) {
@@ -227,12 +216,21 @@ const char *wf_read(wf_kernel *kernel, const wf_operand *operand, const wf_posit
 
 const char *wf_read_halves(wf_kernel *kernel, const wf_operand *operand,
                            const wf_position *position) {
-    if (operand->encoding != wf_half_of(kernel->target) ||
+    if (operand->storage != wf_half_of(kernel->target) ||
         position->shape.dims[position->lane_axis] % WF_HALVES != 0 ||
         classify(operand, position) != LANES_ALIGNED)
         return NULL;
     const char *array = wf_bind(kernel, (wf_binding){operand->buffer, WF_HALVES, WF_READ, "vec4u"});
     return wf_string(kernel, "%s[%s]", array, index_in(kernel, operand, *position, WF_HALVES));
+}
+
+const char *wf_read_run(wf_kernel *kernel, const wf_operand *operand, const wf_position *position) {
+    if (!wf_is_quantized(operand->storage) ||
+        position->shape.dims[position->lane_axis] % WF_RUN != 0 ||
+        classify(operand, position) != LANES_ALIGNED)
+        return NULL;
+    return wf_load_run(kernel, operand->buffer, operand->storage,
+                       index_in(kernel, operand, *position, WF_RUN));
 }
 
 void wf_write(wf_kernel *kernel, const wf_operand *operand, const wf_position *position,

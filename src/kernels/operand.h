@@ -16,7 +16,7 @@ typedef struct wf_operand {
     wf_view view;
     int buffer;
     const wf_node *generator; /* a generated op, which stands in for the buffer */
-    wf_encoding encoding;
+    weft_storage_type storage;
 } wf_operand;
 
 /* Where a thread is, in a shape with as many elements as the operand. */
@@ -55,6 +55,9 @@ static inline const char *wf_read_node(wf_kernel *kernel, const wf_node *node,
 /* As wf_read for a position of WF_HALVES, as a vec4u; NULL unless that is one load. */
 const char *wf_read_halves(wf_kernel *kernel, const wf_operand *operand,
                            const wf_position *position);
+
+/* As wf_read for a position of WF_RUN, as a Run16; NULL unless that is one run of a block. */
+const char *wf_read_run(wf_kernel *kernel, const wf_operand *operand, const wf_position *position);
 
 /* Emits the statements that store `value`, a name, at a position. */
 void wf_write(wf_kernel *kernel, const wf_operand *operand, const wf_position *position,

@@ -119,12 +119,12 @@ void wf_declare_reducers(wf_kernel *kernel, wf_reduction_group reducers, wf_redu
         kernel->extensions |= WF_ENABLE_SUBGROUPS;
     wf_define(kernel, "lanes", "%d", reducers.lanes);
     wf_define(kernel, "spacing", "%d", reducers.spacing);
-    wf_define(kernel, "shares", "%s_shares", combiner_names[reduction.combiner]);
+    wf_define(kernel, "shares", "%s_shares%d", combiner_names[reduction.combiner], reducers.lanes);
     const char *type = wf_value_type(reduction.dtype, reduction.width);
     wf_emit(kernel, wf_string(kernel, "var<workgroup> $shares: array<%s, %d>;\n\n", type,
                               reducers.threads));
-    wf_line(kernel, "fn group_%s(value: %s, thread: u32%s) -> %s {",
-            combiner_names[reduction.combiner], type,
+    wf_line(kernel, "fn group_%s%d(value: %s, thread: u32%s) -> %s {",
+            combiner_names[reduction.combiner], reducers.lanes, type,
             shuffles(kernel, reducers) ? ", subgroup_size: u32" : "", type);
     if (shuffles(kernel, reducers))
         emit_shuffles(kernel, reducers, reduction);
@@ -138,8 +138,8 @@ const char *wf_group_total(wf_kernel *kernel, wf_reduction_group reducers, wf_re
                            const char *value) {
     if (reducers.lanes == 1)
         return value;
-    return wf_string(kernel, "group_%s(%s, thread%s)", combiner_names[reduction.combiner], value,
-                     shuffles(kernel, reducers) ? ", subgroup_size" : "");
+    return wf_string(kernel, "group_%s%d(%s, thread%s)", combiner_names[reduction.combiner],
+                     reducers.lanes, value, shuffles(kernel, reducers) ? ", subgroup_size" : "");
 }
 
 void wf_emit_row_total(wf_kernel *kernel, wf_reduction_group reducers, wf_reduction reduction,

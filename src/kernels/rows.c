@@ -21,7 +21,7 @@ typedef struct row_op {
     const char *inputs[MOST_INPUTS];
     row_total totals[MOST_TOTALS];
     const char *result; /* for each element, or for the row if the op gives one value for it */
-    const char *extras[MOST_EXTRAS]; /* the further results, which have a value for each row */
+    const char *extras[MOST_EXTRAS]; /* a row of each further result, one after another */
 } row_op;
 
 /* A row that is all -infinity must not lead to infinity - infinity. */
@@ -35,7 +35,7 @@ static const row_op row_ops[WF_OP_COUNT] = {
     [WF_SOFTMAX] = {{"x"},
                     {PEAK, EXPONENTIALS},
                     "exp(x(row, column) - peak) * (1 / total)",
-                    {"peak + log(total)"}},
+                    {"peak", "log(total)"}},
     [WF_CROSS_ENTROPY] = {{"x", "label"},
                           {PEAK, EXPONENTIALS},
                           "log(total) + (peak - x_at(row, min(u32(label(row)), sizes.length - 1)))",
@@ -82,12 +82,16 @@ static void emit_results(wf_kernel *kernel, const wf_node *node, wf_reduction_gr
                          int width) {
     const row_op *op = row_op_of(node);
     wf_line(kernel, "if own_row != row { return; }");
-    for (int i = 0; i < MOST_EXTRAS && op->extras[i]; i++) {
-        wf_operand extra = wf_node_operand(kernel, node->graph->nodes.items[node->id + 1 + i]);
-        wf_line(kernel, "if lane == 0 {");
-        wf_write(kernel, &extra, &(wf_position){WEFT_SHAPE(node->shape.dims[0]), {"row"}, 1},
-                 op->extras[i]);
-        wf_line(kernel, "}");
+    const char *const *value = op->extras;
+    for (int i = 1; i < node->result_count; i++) {
+        const wf_node *result = node->graph->nodes.items[node->id + i];
+        wf_operand extra = wf_node_operand(kernel, result);
+        for (int column = 0; column < result->shape.dims[1]; column++) {
+            wf_position place = {result->shape, {"row", wf_string(kernel, "%du", column)}, 1};
+            wf_line(kernel, "if lane == 0 {");
+            wf_write(kernel, &extra, &place, *value++);
+            wf_line(kernel, "}");
+        }
     }
     if (node->op == WF_CROSS_ENTROPY) {
         wf_line(kernel, "if lane == 0 { store(row, %s); }", op->result);

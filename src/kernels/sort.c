@@ -3,88 +3,11 @@
 #include <math.h>
 
 #include "kernels/fused.h"
-
-/* Each element counts those before it in every run of its block, by bisection, and so finds its own
- * place. Equal keys count if their run is an earlier one, which keeps the sort stable. */
-static const char merge_source[] =
-    "let element = group * $threads + thread;\n"
-    "if element >= sizes.count { return; }\n"
-    "let row = element / sizes.length;\n"
-    "let column = element % sizes.length;\n"
-    "let key = keys(row, column);\n"
-    "let own_run = column / sizes.run * sizes.run;\n"
-    "let block = column / sizes.block * sizes.block;\n"
-    "var place = block + column - own_run;\n"
-    "for (var run = block; run < min(block + sizes.block, sizes.length); run += sizes.run) {\n"
-    "    var low = run;\n"
-    "    var high = select(min(run + sizes.run, sizes.length), run, run == own_run);\n"
-    "    while low < high {\n"
-    "        let middle = (low + high) / 2;\n"
-    "        let other = rank(keys(row, middle));\n"
-    "        if other < rank(key) || (other == rank(key) && run < own_run) {\n"
-    "            low = middle + 1;\n"
-    "        } else {\n"
-    "            high = middle;\n"
-    "        }\n"
-    "    }\n"
-    "    place += low - run;\n"
-    "}\n";
-
-/* Integers in the order of the floats, with -0 equal to 0 and NaN last. */
-static const char float_rank[] = "fn rank(key: f32) -> i32 {\n"
-                                 "    let size = bitcast<i32>(key) & 0x7fffffff;\n"
-                                 "    if size > 0x7f800000 { return 0x7fffffff; }\n"
-                                 "    return select(size, -size, bitcast<i32>(key) < 0);\n"
-                                 "}\n";
-
-static const char first_at_least[] = "fn first_at_least(wanted: i32) -> u32 {\n"
-                                     "    var low = 0u;\n"
-                                     "    var high = sizes.length;\n"
-                                     "    while low < high {\n"
-                                     "        let middle = (low + high) / 2;\n"
-                                     "        if indices(middle) < wanted {\n"
-                                     "            low = middle + 1;\n"
-                                     "        } else {\n"
-                                     "            high = middle;\n"
-                                     "        }\n"
-                                     "    }\n"
-                                     "    return low;\n"
-                                     "}\n";
-
-static const char segment_source[] =
-    "let element = (group * $threads + thread) * $lanes;\n"
-    "if element >= sizes.count { return; }\n"
-    "let column = element % sizes.inner;\n"
-    "let row = element / sizes.inner % sizes.rows;\n"
-    "let slot = element / sizes.inner / sizes.rows;\n"
-    "let end = first_at_least(i32(row) + 1);\n"
-    "var total = $Sum();\n"
-    "for (var i = first_at_least(i32(row)) + slot / sizes.outer; i < end; i += sizes.parts) {\n"
-    "    total += x(slot % sizes.outer, u32(order(i)), column);\n"
-    "}\n"
-    "store(element, total);\n"
-    "}\n";
-
-static const char search_source[] = "let element = group * $threads + thread;\n"
-                                    "if element >= sizes.count { return; }\n"
-                                    "let row = element / sizes.columns;\n"
-                                    "let wanted = rank(values(element));\n"
-                                    "var low = 0u;\n"
-                                    "var high = sizes.length;\n"
-                                    "while low < high {\n"
-                                    "    let middle = (low + high) / 2;\n"
-                                    "    if rank(sorted(row, middle)) $before wanted {\n"
-                                    "        low = middle + 1;\n"
-                                    "    } else {\n"
-                                    "        high = middle;\n"
-                                    "    }\n"
-                                    "}\n"
-                                    "store(element, i32(low));\n"
-                                    "}\n";
+#include "kernels/sort.wgsl.h"
 
 static void declare_rank(wf_kernel *kernel, weft_dtype dtype) {
-    wf_declare_once(kernel,
-                    dtype == WEFT_F32 ? float_rank : "fn rank(key: i32) -> i32 { return key; }\n");
+    wf_declare_once(kernel, dtype == WEFT_F32 ? float_rank_wgsl
+                                              : "fn rank(key: i32) -> i32 { return key; }\n");
 }
 
 void wf_generate_search(wf_kernel *kernel, const wf_group *group) {
@@ -103,7 +26,7 @@ void wf_generate_search(wf_kernel *kernel, const wf_group *group) {
     wf_begin_main(kernel, wf_ceil_div(node->count, WF_THREADS), WF_THREADS);
     wf_define(kernel, "threads", "%d", WF_THREADS);
     wf_define(kernel, "before", "%s", node->attributes.mode ? "<=" : "<");
-    wf_emit(kernel, search_source);
+    wf_emit(kernel, search_wgsl);
 }
 
 void wf_generate_merge(wf_kernel *kernel, const wf_group *group) {
@@ -124,7 +47,7 @@ void wf_generate_merge(wf_kernel *kernel, const wf_group *group) {
 
     wf_begin_main(kernel, wf_ceil_div(node->count, WF_THREADS), WF_THREADS);
     wf_define(kernel, "threads", "%d", WF_THREADS);
-    wf_emit(kernel, merge_source);
+    wf_emit(kernel, merge_wgsl);
     wf_operand sorted = wf_node_operand(kernel, node);
     wf_operand order = wf_node_operand(kernel, node->graph->nodes.items[node->id + 1]);
     wf_write(kernel, &sorted, &there, "key");
@@ -143,7 +66,7 @@ void wf_generate_segment_sum(wf_kernel *kernel, const wf_group *group) {
     wf_emit_input(kernel, group, 2, "order", &entry);
     wf_emit_store(kernel, group, "store",
                   &(wf_position){WEFT_SHAPE(node->count), {"element"}, width});
-    wf_declare_once(kernel, first_at_least);
+    wf_declare_once(kernel, first_at_least_wgsl);
     wf_size_u32(kernel, "count", node->count);
     wf_size_u32(kernel, "outer", from->dims[0]);
     wf_size_u32(kernel, "length", from->dims[1]);
@@ -156,5 +79,5 @@ void wf_generate_segment_sum(wf_kernel *kernel, const wf_group *group) {
     wf_define(kernel, "threads", "%d", WF_THREADS);
     wf_define(kernel, "lanes", "%d", width);
     wf_define(kernel, "Sum", "%s", wf_value_type(node->dtype, width));
-    wf_emit(kernel, segment_source);
+    wf_emit(kernel, segment_wgsl);
 }

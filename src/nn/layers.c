@@ -36,7 +36,9 @@ static weft_tensor project(weft_tensor x, weft_tensor weight) {
     weft_tensor standard = scale ? scaled->inputs[0] : x;
     bool normed = scale && (standard->op == WF_RESHAPE ? standard->inputs[0] : standard)->op ==
                                WF_STANDARDIZE;
-    if (!normed || x->count < FOLDING_ROWS * weft_shape_count(weft_shape_of(weight)))
+    /* A weight of fewer bits would be copied in f32. */
+    if (!normed || weight->storage != WEFT_STORAGE_PLAIN ||
+        x->count < FOLDING_ROWS * weft_shape_count(weft_shape_of(weight)))
         return weft_matmul(x, weft_transpose(weight, 0, 1));
     weft_tensor y = weft_matmul(standard, weft_transpose(weft_mul(weight, scale), 0, 1));
     return shift ? weft_add(y, weft_sum(weft_mul(weight, shift), WEFT_AXES(1), false)) : y;

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "ocr/detect.wgsl.h"
 #include "ocr/spans.h"
 #include "ocr/stage.h"
 
@@ -26,17 +27,38 @@ typedef struct detection {
     wf_network *network; /* for one window */
 } detection;
 
-static const char fill_body[] =
-    "let pixel = vec2u(item % sizes.width + sizes.left, item / sizes.width + sizes.top);\n"
-    "let color = bilinear((vec2f(pixel) + 0.5) * vec2f(sizes.step_x, sizes.step_y));\n"
-    "let value = color / 127.5 - 1.0;\n"
-    "$input[item] = value.x;\n"
-    "$input[sizes.items + item] = value.y;\n"
-    "$input[2 * sizes.items + item] = value.z;";
+typedef struct filling {
+    const detection *job;
+    const uint32_t *pixels;
+    int left, top;
+} filling;
+
+static wf_levels page_at(void *argument, int x, int y) {
+    const filling *self = argument;
+    return wf_page_at(self->job->page, self->pixels, x, y);
+}
+
+static void fill_row(void *argument, int64_t y, int thread) {
+    (void)thread;
+    const filling *self = argument;
+    const detection *job = self->job;
+    const wf_input_size size = job->network->size;
+    const float step_x = (float)((double)job->page->width / job->map->width);
+    const float step_y = (float)((double)job->page->height / job->map->height);
+    float *row = (float *)wf_memory_of(job->network->input) + y * size.width;
+    for (int x = 0; x < size.width; x++)
+        wf_put_pixel(row + x, (int64_t)size.width * size.height,
+                     wf_bilinear(page_at, argument, ((float)(self->left + x) + 0.5f) * step_x,
+                                 ((float)(self->top + y) + 0.5f) * step_y));
+}
 
 static weft_status fill_input(const detection *job, int left, int top) {
     weft_device *device = job->networks->device;
     wf_input_size size = job->network->size;
+    if (device->target.is_host)
+        return wf_stage_share(device, fill_row,
+                              &(filling){job, wf_memory_of(job->page->pixels), left, top},
+                              size.height);
     wf_kernel kernel = {.target = &device->target};
     wf_page_declare(job->page, &kernel);
     wf_stage_declare_bilinear(&kernel, "page_at");
@@ -47,28 +69,31 @@ static weft_status fill_input(const detection *job, int left, int top) {
     wf_size_f32(&kernel, "step_x", (double)job->page->width / job->map->width);
     wf_size_f32(&kernel, "step_y", (double)job->page->height / job->map->height);
     return wf_stage_run(device, &kernel, "detector_input", (int64_t)size.width * size.height,
-                        fill_body, (weft_buffer *[]){job->page->pixels, job->network->input});
+                        fill_body_wgsl, (weft_buffer *[]){job->page->pixels, job->network->input});
 }
 
-/* Four pixels of the map. One is text if it is above the threshold, or if its neighbour to the
- * left, above, or both is; that closes gaps of one pixel. */
-static const char pack_body[] =
-    "let words = sizes.width / 4;\n"
-    "let above = select(item, item - words, item >= words);\n"
-    "let here = $probabilities[item];\n"
-    "let column = max(here, $probabilities[above]);\n"
-    "var before = 0.0;\n"
-    "if item % words > 0 {\n"
-    "    before = max($probabilities[item - 1].w, $probabilities[above - 1].w);\n"
-    "}\n"
-    "let is_text = max(column, vec4f(before, column.xyz)) > vec4f(sizes.threshold);\n"
-    "let bytes = vec4u(round(saturate(here) * $scale)) | select(vec4u(), vec4u($text), is_text);\n"
-    "$map[item] = dot(bytes, vec4u(1, 1 << 8, 1 << 16, 1 << 24));";
+static void pack_row(void *argument, int64_t y, int thread) {
+    (void)thread;
+    const detection *job = argument;
+    const int width = job->network->size.width;
+    const float *here = (const float *)wf_memory_of(job->network->output) + y * width;
+    const float *above = y > 0 ? here - width : here, threshold = (float)job->threshold;
+    uint8_t *row = (uint8_t *)wf_memory_of(*job->packed) + y * width;
+    bool was_text = false;
+    for (int x = 0; x < width; x++) {
+        bool is_text = here[x] > threshold || above[x] > threshold;
+        float share = here[x] > 1 ? 1 : here[x] > 0 ? here[x] : 0;
+        int level = wf_levels_of((wf_color){share * WF_MAP_PROBABILITY})[0];
+        row[x] = (uint8_t)(level | (is_text || was_text ? WF_MAP_TEXT : 0));
+        was_text = is_text;
+    }
+}
 
-static weft_status read_window(const detection *job, uint8_t *pixels) {
+static weft_status pack_map(const detection *job) {
     weft_device *device = job->networks->device;
     wf_input_size size = job->network->size;
-    int64_t count = (int64_t)size.width * size.height;
+    if (device->target.is_host)
+        return wf_stage_share(device, pack_row, job, size.height);
     wf_kernel kernel = {.target = &device->target};
     wf_stage_bind(&kernel, "probabilities", 0, "vec4f", WF_READ);
     wf_stage_bind(&kernel, "map", 1, "u32", WF_READ_WRITE);
@@ -76,9 +101,9 @@ static weft_status read_window(const detection *job, uint8_t *pixels) {
     wf_define(&kernel, "text", "%d", WF_MAP_TEXT);
     wf_size_u32(&kernel, "width", size.width);
     wf_size_f32(&kernel, "threshold", job->threshold);
-    WF_TRY(wf_stage_run(device, &kernel, "text_map", count / PIXELS_IN_A_WORD, pack_body,
-                        (weft_buffer *[]){job->network->output, *job->packed}));
-    return weft_buffer_read(*job->packed, 0, pixels, (size_t)count);
+    return wf_stage_run(device, &kernel, "text_map",
+                        (int64_t)size.width * size.height / PIXELS_IN_A_WORD, pack_body_wgsl,
+                        (weft_buffer *[]){job->network->output, *job->packed});
 }
 
 /* Sets the map from the window that starts at `start`, but for its first `skip` pixels that way. */
@@ -87,7 +112,8 @@ static weft_status run_window(const detection *job, int start, int skip, uint8_t
     int left = job->is_tall ? 0 : start, top = job->is_tall ? start : 0;
     WF_TRY(fill_input(job, left, top));
     WF_TRY(weft_program_run(job->network->program));
-    WF_TRY(read_window(job, pixels));
+    WF_TRY(pack_map(job));
+    WF_TRY(weft_buffer_read(*job->packed, 0, pixels, (size_t)size.width * (size_t)size.height));
     int x = job->is_tall ? 0 : skip;
     for (int y = job->is_tall ? skip : 0; y < size.height && pixels != job->map->pixels; y++)
         memcpy(job->map->pixels + (size_t)(top + y) * (size_t)job->map->width + left + x,

@@ -10,6 +10,8 @@ typedef struct wf_ocr_line {
     wf_reading reading;
 } wf_ocr_line;
 
+typedef WF_LIST(wf_ocr_line) wf_ocr_lines;
+
 /* What both work with. */
 typedef struct wf_line_context {
     wf_networks *networks;

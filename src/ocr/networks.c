@@ -206,7 +206,7 @@ weft_status wf_networks_prepare(wf_networks *networks, const wf_input_size *size
     int missing = 0;
     for (int i = 0; i < count; i++)
         missing += is_new(networks, sizes, i);
-    if (missing < 2)
+    if (missing < 2 || networks->device->target.is_host)
         return WEFT_OK;
     wf_arena scratch = {0};
     weft_plan **plans = WF_NEW(&scratch, weft_plan *, count);

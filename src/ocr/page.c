@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ocr/page.wgsl.h"
 #include "ocr/pixels.h"
 #include "ocr/spans.h"
 #include "ocr/stage.h"
@@ -61,42 +62,47 @@ typedef struct loading {
     const weft_pixels *image;
     double step_x, step_y; /* the image's pixels in one of the page's */
     int background;
+    wf_pixel_layout format;
 } loading;
-
-static const char image_functions[] =
-    "fn byte_at(index: u32) -> f32 {\n"
-    "    return f32(($bytes[index / 4] >> (index % 4 * 8)) & 0xff);\n"
-    "}\n"
-    "\n"
-    "fn image_at(at: vec2i) -> vec3f {\n"
-    "    let cell = vec2u(clamp(at, vec2i(), vec2i(vec2u(sizes.columns, sizes.rows)) - 1));\n"
-    "    let first = (cell.y * sizes.columns + cell.x) * sizes.pixel_size;\n"
-    "    let blue = byte_at(first + sizes.blue);\n"
-    "    let green = byte_at(first + sizes.green);\n"
-    "    let red = byte_at(first + sizes.red);\n"
-    "    let alpha = select(byte_at(first + sizes.alpha) / 255.0, 1.0, sizes.alpha == 0);\n"
-    "    return mix(vec3f(sizes.background), vec3f(blue, green, red), alpha);\n"
-    "}";
-
-/* One tap is a bilinear resize. A stronger reduction averages several, or thin strokes would fall
- * between them. */
-static const char load_body[] =
-    "let pixel = vec2f(vec2u(item % sizes.width, item / sizes.width));\n"
-    "let step = vec2f(sizes.step_x, sizes.step_y);\n"
-    "let taps = vec2u(sizes.taps_x, sizes.taps_y);\n"
-    "var sum = vec3f();\n"
-    "for (var i = 0u; i < taps.x * taps.y; i++) {\n"
-    "    let within = (vec2f(vec2u(i % taps.x, i / taps.x)) + 0.5) / vec2f(taps);\n"
-    "    sum += bilinear((pixel + within) * step + vec2f(0.0, sizes.top));\n"
-    "}\n"
-    "$page[sizes.start + item] = pack4x8unorm(vec4f(sum / f32(255 * taps.x * taps.y), 0.0));";
 
 static int taps_for(double step) {
     return (int)fmin(fmax(floor(step), 1), MOST_TAPS);
 }
 
+static wf_levels image_at(void *argument, int x, int y) {
+    const loading *job = argument;
+    const weft_pixels *image = job->image;
+    const wf_pixel_layout format = job->format;
+    const uint8_t *pixel = wf_row_of(image, (int)wf_min(wf_max(y, 0), image->height - 1)) +
+                           wf_min(wf_max(x, 0), image->width - 1) * format.size;
+    const wf_levels color = {pixel[format.blue], pixel[format.green], pixel[format.red]};
+    if (format.alpha == WF_NO_ALPHA)
+        return color;
+    float alpha = (float)pixel[format.alpha] / 255;
+    return wf_levels_of((float)job->background * (1 - alpha) + wf_color_of(color) * alpha);
+}
+
+/* The CPU backend needs no bands, since it reads the image where it lies. */
+static void load_row(void *argument, int64_t y, int thread) {
+    (void)thread;
+    const loading *job = argument;
+    const int across = taps_for(job->step_x), down = taps_for(job->step_y);
+    uint32_t *row = (uint32_t *)wf_memory_of(job->page->pixels) + y * job->page->width;
+    for (int x = 0; x < job->page->width; x++) {
+        wf_color sum = {0};
+        for (int i = 0; i < down; i++)
+            for (int k = 0; k < across; k++)
+                sum +=
+                    wf_bilinear(image_at, argument,
+                                ((float)x + ((float)k + 0.5f) / (float)across) * (float)job->step_x,
+                                ((float)y + ((float)i + 0.5f) / (float)down) * (float)job->step_y);
+        const wf_levels mean = wf_levels_of(sum / (float)(across * down));
+        row[x] = (uint32_t)(mean[0] | mean[1] << 8 | mean[2] << 16);
+    }
+}
+
 static weft_status resize_band(const loading *job, band part) {
-    wf_pixel_layout format = wf_layout_of(job->image);
+    const wf_pixel_layout format = job->format;
     const wf_page *page = job->page;
     wf_kernel kernel = {.target = &job->device->target};
     wf_stage_bind(&kernel, "bytes", 0, "u32", WF_READ);
@@ -116,10 +122,10 @@ static weft_status resize_band(const loading *job, band part) {
     wf_size_f32(&kernel, "step_y", job->step_y);
     wf_size_u32(&kernel, "taps_x", taps_for(job->step_x));
     wf_size_u32(&kernel, "taps_y", taps_for(job->step_y));
-    wf_declare_once(&kernel, image_functions);
+    wf_declare_once(&kernel, image_functions_wgsl);
     wf_stage_declare_bilinear(&kernel, "image_at");
     return wf_stage_run(job->device, &kernel, "load_page", (int64_t)part.rows * page->width,
-                        load_body, (weft_buffer *[]){page->upload, page->pixels});
+                        load_body_wgsl, (weft_buffer *[]){page->upload, page->pixels});
 }
 
 static weft_status upload_band(const loading *job, band part) {
@@ -147,7 +153,10 @@ weft_status wf_page_load(wf_page *page, weft_device *device, const weft_pixels *
                    image,
                    (double)image->width / page->width,
                    (double)image->height / rows,
-                   wf_choose_background(image)};
+                   wf_choose_background(image),
+                   wf_layout_of(image)};
+    if (device->target.is_host)
+        return wf_stage_share(device, load_row, &job, rows);
     int band_rows = (int)fmin(fmax(BAND_BYTES / (double)wf_row_size(image) / job.step_y, 1), rows);
     for (int first = 0; first < rows; first += band_rows) {
         band part = {first, (int)wf_min(band_rows, rows - first),

@@ -2,7 +2,7 @@
 #ifndef WF_OCR_PAGE_H
 #define WF_OCR_PAGE_H
 
-#include "kernels/kernel.h"
+#include "ocr/stage.h"
 #include "weft/ocr.h"
 
 /* A zeroed one is empty. Its buffers are kept from image to image. */
@@ -27,5 +27,14 @@ int wf_scale_side(int side, double scale);
 /* Binds the page as a kernel's buffer 0, and declares `page_at(vec2i) -> vec3f`: blue, green and
  * red from 0 to 255. Positions outside it give the nearest pixel. */
 void wf_page_declare(const wf_page *page, wf_kernel *kernel);
+
+/* The same on the CPU backend, where `pixels` is the memory of the page's buffer. */
+static inline wf_levels wf_page_at(const wf_page *page, const uint32_t *pixels, int x, int y) {
+    int64_t row = wf_min(wf_max(y, 0), page->height - 1) - page->margin;
+    if (row < 0 || row >= page->height - 2 * page->margin)
+        return (wf_levels){0};
+    uint32_t word = pixels[row * page->width + wf_min(wf_max(x, 0), page->width - 1)];
+    return (wf_levels){(int32_t)(word & 255), (int32_t)(word >> 8 & 255), (int32_t)(word >> 16)};
+}
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "ocr/detect.h"
+#include "ocr/gutters.h"
 #include "ocr/order.h"
 #include "ocr/pixels.h"
 #include "ocr/spans.h"
@@ -36,8 +37,6 @@ struct weft_ocr {
     weft_buffer *scratch;
     wf_arena arena; /* of the latest image */
 };
-
-typedef WF_LIST(wf_ocr_line) line_list;
 
 static weft_status set_up(weft_ocr *ocr, weft_device *device, const weft_ocr_options *options) {
     if (!device || !ocr->models.recognizer)
@@ -117,7 +116,7 @@ static bool stands_upright(const wf_quad *box) {
 }
 
 static weft_status find_lines(weft_ocr *ocr, const weft_ocr_read_options *options,
-                              line_list *lines) {
+                              wf_ocr_lines *lines) {
     const wf_page *page = &ocr->page;
     if (options->single_line) {
         wf_quad all = {{{0, 0}, {page->width, 0}, {page->width, page->height}, {0, page->height}}};
@@ -135,8 +134,8 @@ static weft_status find_lines(weft_ocr *ocr, const weft_ocr_read_options *option
 }
 
 /* The recognizer is unsure of text that is upside down, which makes it a classifier too. */
-static weft_status retry_upside_down(const wf_line_context *context, line_list *lines) {
-    line_list flipped = {0};
+static weft_status retry_upside_down(const wf_line_context *context, wf_ocr_lines *lines) {
+    wf_ocr_lines flipped = {0};
     for (int i = 0; i < lines->count; i++) {
         wf_ocr_line line = lines->items[i];
         wf_line_flip(&line);
@@ -160,8 +159,8 @@ typedef struct pass {
     weft_ocr *ocr;
     const weft_pixels *image;
     weft_ocr_read_options options;
-    bool has_min_side; /* the caller's own */
-    line_list lines;   /* in the image's pixels, once they are read */
+    bool has_min_side;  /* the caller's own */
+    wf_ocr_lines lines; /* in the image's pixels, once they are read */
 } pass;
 
 static wf_quad on_image(const pass *self, wf_quad box) {
@@ -175,7 +174,16 @@ static wf_quad on_image(const pass *self, wf_quad box) {
     return box;
 }
 
-static bool lies_in_any(const wf_quad *box, const line_list *lines) {
+static weft_status part_columns(const pass *self, wf_ocr_lines *lines) {
+    wf_quad *places = WF_NEW(&self->ocr->arena, wf_quad, lines->count);
+    if (!places)
+        return wf_fail_memory();
+    for (int i = 0; i < lines->count; i++)
+        places[i] = on_image(self, lines->items[i].box);
+    return wf_cut_at_gutters(self->image, places, &self->ocr->arena, lines);
+}
+
+static bool lies_in_any(const wf_quad *box, const wf_ocr_lines *lines) {
     for (int i = 0; i < lines->count; i++)
         if (wf_quad_holds_centre(&lines->items[i].box, box))
             return true;
@@ -184,15 +192,16 @@ static bool lies_in_any(const wf_quad *box, const line_list *lines) {
 
 /* Keeps the lines that have text and score enough. Those that lie in one of `known` are not read.
  */
-static weft_status read_page(pass *self, const line_list *known) {
+static weft_status read_page(pass *self, const wf_ocr_lines *known) {
     weft_ocr *ocr = self->ocr;
     weft_ocr_read_options options = self->options;
     WF_TRY(load_page(ocr, self->image, &options));
     if (!self->has_min_side)
         options.min_side = (int)wf_min(
             options.min_side, MOST_ENLARGEMENT * wf_min(ocr->page.width, ocr->page.height));
-    line_list found = {0}, lines = {0};
+    wf_ocr_lines found = {0}, lines = {0};
     WF_TRY(find_lines(ocr, &options, &found));
+    WF_TRY(part_columns(self, &found));
     for (int i = 0; i < found.count; i++) {
         wf_quad box = on_image(self, found.items[i].box);
         if (!lies_in_any(&box, known) && !WF_PUSH(&ocr->arena, &lines, found.items[i]))
@@ -227,7 +236,7 @@ static bool loses_print(const pass *self) {
     return step_of(self) > LEAST_LOSSY_STEP && wf_has_fine_print(self->image, step_of(self));
 }
 
-static bool overlaps_any(const wf_quad *box, const line_list *lines) {
+static bool overlaps_any(const wf_quad *box, const wf_ocr_lines *lines) {
     for (int i = 0; i < lines->count; i++)
         if (wf_quad_holds_centre(box, &lines->items[i].box))
             return true;
@@ -242,12 +251,12 @@ static weft_status add_small_print(pass *first) {
     do
         second.options.max_side *= 2;
     while (second.options.max_side < WEFT_MAX_IMAGE_SIDE && loses_print(&second));
-    line_list clear = {0}, doubtful = {0};
+    wf_ocr_lines clear = {0}, doubtful = {0};
     for (int i = 0; i < first->lines.count; i++) {
         wf_ocr_line line = first->lines.items[i];
         bool is_large =
             wf_quad_side(&line.box, line.turns + 1) >= LEAST_SAFE_HEIGHT * step_of(first);
-        line_list *list = is_large && line.reading.score >= GOOD_SCORE ? &clear : &doubtful;
+        wf_ocr_lines *list = is_large && line.reading.score >= GOOD_SCORE ? &clear : &doubtful;
         (void)WF_PUSH(arena, list, line);
     }
     WF_TRY(read_page(&second, &clear));
@@ -286,7 +295,7 @@ weft_status weft_ocr_read(weft_ocr *ocr, const weft_pixels *image,
         return wf_fail(WEFT_ERROR_ARGUMENT,
                        "weft_ocr_read: a reader with no detector reads only single lines");
     wf_arena_free(&ocr->arena);
-    WF_TRY(read_page(&whole, &(line_list){0}));
+    WF_TRY(read_page(&whole, &(wf_ocr_lines){0}));
     if (given.max_side == 0 && !given.single_line && loses_print(&whole))
         WF_TRY(add_small_print(&whole));
     WF_TRY(wf_lines_sort(whole.lines.items, whole.lines.count, &ocr->arena));

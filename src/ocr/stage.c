@@ -1,5 +1,6 @@
 #include "ocr/stage.h"
 
+#include "ocr/stage.wgsl.h"
 #include "runtime/launch.h"
 
 enum {
@@ -19,25 +20,9 @@ void wf_stage_bind(wf_kernel *kernel, const char *name, int buffer, const char *
     wf_define(kernel, name, "%s", wf_bind(kernel, binding));
 }
 
-/* OpenCV's fixed-point arithmetic, with weights in 2048ths. Faint text is found or lost over one
- * grey level, so the reference's rounding matters. */
-static const char bilinear[] =
-    "fn bilinear(position: vec2f) -> vec3f {\n"
-    "    let at = vec2i(floor(position - 0.5));\n"
-    "    let far = vec2i(round(fract(position - 0.5) * 2048.0));\n"
-    "    let near = 2048 - far;\n"
-    "    var quarters = vec3i(2);\n"
-    "    for (var y = 0; y < 2; y++) {\n"
-    "        let left = near.x * vec3i(round($source(at + vec2i(0, y))));\n"
-    "        let row = (left + far.x * vec3i(round($source(at + vec2i(1, y))))) >> vec3u(4);\n"
-    "        quarters += (select(near.y, far.y, y == 1) * row) >> vec3u(16);\n"
-    "    }\n"
-    "    return vec3f(quarters >> vec3u(2));\n"
-    "}";
-
 void wf_stage_declare_bilinear(wf_kernel *kernel, const char *source) {
     wf_define(kernel, "source", "%s", source);
-    wf_declare_once(kernel, bilinear);
+    wf_declare_once(kernel, bilinear_wgsl);
 }
 
 weft_status wf_stage_run(weft_device *device, wf_kernel *kernel, const char *name, int64_t count,

@@ -143,6 +143,9 @@ weft_tensor wf_onnx_cast(weft_tensor x, const wf_onnx_type *type, bool saturates
 /* An i32 as a narrower type leaves it. */
 weft_tensor wf_onnx_wrap(weft_tensor x, const wf_onnx_type *type);
 
+/* The same bits, read as another type. */
+weft_tensor wf_onnx_with_bits_of(weft_tensor x, weft_dtype dtype);
+
 weft_tensor wf_onnx_softsign(weft_tensor x);
 
 /* ---- doubles.c ---- */

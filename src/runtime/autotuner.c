@@ -25,11 +25,12 @@ enum {
 static const struct {
     int bits;
     uint32_t numbers[NUMBERS];
-} encodings[] = {
-    [WF_PLAIN] = {32, {0xbf800000, 0, 0x3f800000}},
-    [WF_HALF] = {16, {0xbc00, 0, 0x3c00}},
-    [WF_BFLOAT] = {16, {0xbf80, 0, 0x3f80}},
-    [WF_BYTE] = {8, {0x81, 0, 0x7f}},
+} storage_types[] = {
+    [WEFT_STORAGE_PLAIN] = {32, {0xbf800000, 0, 0x3f800000}},
+    [WEFT_STORAGE_F16] = {16, {0xbc00, 0, 0x3c00}},
+    [WEFT_STORAGE_BF16] = {16, {0xbf80, 0, 0x3f80}},
+    /* As scales of blocks, these bytes are powers of two or 0, so that sums stay nearly exact. */
+    [WEFT_STORAGE_Q8_0] = {16, {0x3c00, 0, 0x4000}},
 };
 
 typedef uint32_t pattern[PATTERN_WORDS];
@@ -38,24 +39,26 @@ typedef struct contest {
     weft_device *device;
     const wf_rivals *rivals;
     wf_arena arena;
-    pattern *patterns; /* for each encoding */
+    pattern *patterns; /* for each of those */
     wf_range *ranges;  /* for each number that a launch has for a buffer */
     int range_count;
 } contest;
 
 static pattern *make_patterns(void) {
-    pattern *patterns = calloc(WF_COUNT(encodings), sizeof *patterns);
+    pattern *patterns = calloc(WF_COUNT(storage_types), sizeof *patterns);
     wf_random random = {0};
-    for (size_t e = 0; patterns && e < WF_COUNT(encodings); e++)
+    for (size_t e = 0; patterns && e < WF_COUNT(storage_types); e++)
         for (int i = 0; i < PATTERN_WORDS; i++)
-            for (int shift = 0; shift < WORD_BITS; shift += encodings[e].bits)
-                patterns[e][i] |= encodings[e].numbers[wf_random_below(&random, NUMBERS)] << shift;
+            for (int shift = 0; shift < WORD_BITS; shift += storage_types[e].bits)
+                patterns[e][i] |= storage_types[e].numbers[wf_random_below(&random, NUMBERS)]
+                                  << shift;
     return patterns;
 }
 
 /* `range` lies in the buffer of that binding. */
 static weft_status fill(const contest *self, int binding, wf_range range) {
-    const uint32_t *words = self->patterns[self->rivals->encodings[binding]];
+    const uint32_t *words =
+        self->patterns[wf_min(self->rivals->storage_types[binding], WEFT_STORAGE_Q8_0)];
     for (uint64_t done = 0; done < range.size; done += sizeof(pattern))
         WF_TRY(weft_buffer_write(range.buffer, range.offset + done, words,
                                  (size_t)wf_min(sizeof(pattern), (int64_t)(range.size - done))));

@@ -7,6 +7,7 @@
 #include "graph/graph.h"
 #include "runtime/autotuner.h"
 #include "runtime/launch.h"
+#include "runtime/scratch.h"
 #include "runtime/storage.h"
 
 enum {
@@ -15,8 +16,8 @@ enum {
     OPERATIONS_IN_A_BYTE = 20
 };
 
-static uint64_t bytes_to_allocate(const weft_plan *plan) {
-    uint64_t bytes = weft_plan_memory(plan);
+static uint64_t bytes_to_allocate(const weft_plan *plan, const wf_scratch *shared) {
+    uint64_t bytes = weft_plan_memory(plan) - (shared ? wf_scratch_saving(shared, plan) : 0);
     for (int i = 0; i < plan->buffers.count; i++) {
         const wf_plan_buffer *buffer = &plan->buffers.items[i];
         if (buffer->variable && buffer->variable->piece_count == 0)
@@ -30,8 +31,11 @@ static weft_status create_buffer(weft_program *program, int index) {
     if (planned->variable) {
         WF_TRY(wf_variable_realize(program->model, planned->variable));
         program->ranges[index] = planned->variable->pieces[planned->piece];
+        planned->variable->users++;
         return WEFT_OK;
     }
+    if (planned->use == WF_BUFFER_SCRATCH && program->scratch)
+        return WEFT_OK;
     const char *name = planned->name;
     if (name && planned->piece == 0 &&
         !wf_table_set(&program->arena, &program->ports, name, strlen(name), index))
@@ -86,6 +90,7 @@ static weft_status bind_step(weft_program *program, int index) {
     wf_range ranges[WF_MAX_BINDINGS];
     for (int i = 0; i < launch->buffer_count; i++) {
         ranges[i] = program->ranges[launch->buffers[i]];
+        ranges[i].offset += (uint64_t)step->binding_offsets[i];
         /* A uniform's struct is rounded up, and so are Weft's buffers. */
         bool rounds = launch->shader.access[i] == WF_UNIFORM;
         ranges[i].size =
@@ -120,7 +125,10 @@ static weft_status build(weft_program *program, const weft_graph *graph,
         WF_TRY(tune(program->device, graph, options));
     WF_TRY(wf_plan_create(graph, &program->device->target, options, &program->plan));
     const weft_plan *plan = program->plan;
-    WF_TRY(wf_device_check_budget(program->device, bytes_to_allocate(plan), "the plan"));
+    wf_scratch *shared = program->scratch = program->model->scratch;
+    WF_TRY(wf_device_check_budget(program->device, bytes_to_allocate(plan, shared), "the plan"));
+    if (shared)
+        WF_TRY(wf_scratch_reserve(shared, program->device, plan));
 
     wf_arena *arena = &program->arena;
     program->own = WF_NEW(arena, weft_buffer *, plan->buffers.count);
@@ -137,6 +145,8 @@ static weft_status build(weft_program *program, const weft_graph *graph,
                          (double)weft_plan_memory(plan) / (double)WF_MIB);
         WF_TRY(status);
     }
+    if (shared)
+        wf_scratch_assign(shared, program);
     program->random_key = wf_program_find(program, WF_RANDOM_KEY);
     WF_TRY(wf_program_adopt_checks(program, graph));
     WF_TRY(create_uniforms(program));
@@ -174,8 +184,12 @@ void weft_program_destroy(weft_program *program) {
                                           program->dispatches[i].bind_group);
     if (program->shaders)
         wf_device_let_go(program->device, program->shaders, program->plan->steps.count);
-    for (int i = 0; program->own && i < program->plan->buffers.count; i++)
+    for (int i = 0; program->own && program->ranges && i < program->plan->buffers.count; i++) {
+        wf_variable *variable = program->plan->buffers.items[i].variable;
+        if (variable && program->ranges[i].buffer)
+            variable->users--;
         weft_buffer_destroy(program->own[i]);
+    }
     weft_buffer_destroy(program->uniforms);
     weft_plan_destroy(program->plan);
     wf_arena_free(&program->arena);

@@ -24,9 +24,11 @@ struct weft_program {
     wf_table ports; /* the first buffer of each input and output, by name */
 
     /* For each buffer of the plan. */
-    weft_buffer **own; /* NULL for a variable's */
-    wf_range *ranges;  /* what is in use: its own, the model's or the caller's */
-    bool *unset;       /* an input that has no value yet */
+    weft_buffer **own;          /* NULL for a variable's */
+    wf_range *ranges;           /* what is in use: its own, the model's or the caller's */
+    bool *unset;                /* an input that has no value yet */
+    struct wf_scratch *scratch; /* the shared buffers that the model had at its creation, or NULL */
+    uint64_t scratch_version;   /* of those, in the ranges */
 
     /* For each step. A dispatch whose buffers have changed has no bind group. */
     wf_dispatch *dispatches;
@@ -52,6 +54,13 @@ void wf_program_unbind(weft_program *program, int buffer);
 
 /* Makes the bind groups that are missing. */
 weft_status wf_program_bind_steps(weft_program *program);
+
+/* All of a run but for submitting the dispatches, which the caller may do in parts. */
+weft_status wf_program_begin_run(weft_program *program);
+
+/* For each variable of the model, by its index: how many steps there are up to and with the last
+ * that uses it. Those of unused ones are left as they are. */
+void wf_find_last_uses(const weft_program *program, int *ends);
 
 /* Queues one run of each program, all together. `room` holds all their dispatches. */
 weft_status wf_programs_run(weft_program *const *programs, int count, wf_dispatch *room);

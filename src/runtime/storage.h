@@ -21,6 +21,9 @@ weft_status wf_storage_read(const wf_storage *storage, void *data, size_t size);
 /* Gives a variable its buffers and its first values, unless it has them. */
 weft_status wf_variable_realize(weft_model *model, wf_variable *variable);
 
+/* Gives `to` the values of `from`, which has its shape and may have another storage type. */
+weft_status wf_variable_convert(weft_model *model, wf_variable *to, wf_variable *from);
+
 /* Gives each variable of this role its first values again. */
 weft_status wf_variables_reset(weft_model *model, weft_role role);
 

@@ -17,7 +17,7 @@ struct weft_detokenizer {
     size_t held_size;
     bool started;       /* a token has come */
     int64_t strippable; /* how many more spaces are dropped */
-    size_t size;
+    size_t size, room;
     char text[]; /* room for what is held and the longest token, were each byte replaced */
 };
 
@@ -32,11 +32,12 @@ weft_status weft_detokenizer_create(const weft_tokenizer *tokenizer,
         longest = piece->size > longest ? piece->size : longest;
         longest = piece->opening_size > longest ? piece->opening_size : longest;
     }
-    weft_detokenizer *made =
-        calloc(1, sizeof *made + (longest + WF_UTF8_MOST_BYTES) * REPLACEMENT_SIZE);
+    size_t room = (longest + WF_UTF8_MOST_BYTES) * REPLACEMENT_SIZE;
+    weft_detokenizer *made = calloc(1, sizeof *made + room);
     if (!made)
         return wf_fail_memory();
     made->tokenizer = tokenizer;
+    made->room = room;
     made->strippable = tokenizer->stripped_spaces;
     *detokenizer = made;
     return WEFT_OK;
@@ -44,6 +45,10 @@ weft_status weft_detokenizer_create(const weft_tokenizer *tokenizer,
 
 void weft_detokenizer_destroy(weft_detokenizer *detokenizer) {
     free(detokenizer);
+}
+
+size_t wf_detokenizer_room(const weft_detokenizer *detokenizer) {
+    return detokenizer->room;
 }
 
 void weft_detokenizer_continue(weft_detokenizer *detokenizer) {

@@ -96,6 +96,9 @@ typedef WF_LIST(wf_reply) wf_replies;
 weft_status wf_find_replies(const weft_tokenizer *tokenizer, const int32_t *ids, size_t count,
                             wf_arena *arena, wf_replies *replies);
 
+/* The most bytes that weft_detokenizer_next gives at once. */
+size_t wf_detokenizer_room(const weft_detokenizer *detokenizer);
+
 /* The character that stands for each byte in the files of byte-level BPE. */
 void wf_byte_alphabet(uint32_t code_points[WF_BYTE_VALUES]);
 

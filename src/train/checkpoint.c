@@ -1,4 +1,4 @@
-#include "weft/checkpoint.h"
+#include "train/checkpoint.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@
 #define STEP_KEY "weft.step"
 
 enum {
-    FORMAT_VERSION = 1,
+    FORMAT_VERSION = 2,
     OWN_KEYS = 4,
     DECIMAL = 10,
     HEXADECIMAL = 16
@@ -70,14 +70,15 @@ static weft_status gather_tensor(weft_model *model, const weft_variable *variabl
     return status;
 }
 
-static weft_status gather_tensors(weft_model *model, const weft_checkpoint_options *options,
-                                  wf_arena *arena, weft_safetensors_contents *contents) {
+static weft_status gather_tensors(weft_model *model, int first,
+                                  const weft_checkpoint_options *options, wf_arena *arena,
+                                  weft_safetensors_contents *contents) {
     int count = weft_model_variable_count(model);
     weft_stored_tensor *tensors = WF_NEW(arena, weft_stored_tensor, count + 1);
     if (!tensors)
         return wf_fail_memory();
     contents->tensors = tensors;
-    for (int i = 0; i < count; i++) {
+    for (int i = first; i < count; i++) {
         const weft_variable *variable = weft_model_variable(model, i);
         if (wf_is_stored(variable, options->trainer != NULL))
             WF_TRY(gather_tensor(model, variable, options->float_dtype, arena,
@@ -111,9 +112,8 @@ static weft_status gather_metadata(const weft_model *model, const weft_checkpoin
     return arena->failed ? wf_fail_memory() : WEFT_OK;
 }
 
-weft_status weft_checkpoint_save(weft_model *model, const weft_checkpoint_options *options,
-                                 weft_writer writer) {
-    WF_REQUIRE(model);
+weft_status wf_checkpoint_save_from(weft_model *model, int first,
+                                    const weft_checkpoint_options *options, weft_writer writer) {
     weft_checkpoint_options chosen = options ? *options : (weft_checkpoint_options){0};
     if (chosen.metadata_count < 0 || (chosen.metadata_count > 0 && !chosen.metadata))
         return wf_fail(WEFT_ERROR_ARGUMENT, "the metadata does not match its count");
@@ -128,13 +128,19 @@ weft_status weft_checkpoint_save(weft_model *model, const weft_checkpoint_option
     }
     wf_arena arena = {0};
     weft_safetensors_contents contents = {0};
-    weft_status status = gather_tensors(model, &chosen, &arena, &contents);
+    weft_status status = gather_tensors(model, first, &chosen, &arena, &contents);
     if (status == WEFT_OK)
         status = gather_metadata(model, &chosen, &arena, &contents);
     if (status == WEFT_OK)
         status = weft_safetensors_write(&contents, writer);
     wf_arena_free(&arena);
     return status;
+}
+
+weft_status weft_checkpoint_save(weft_model *model, const weft_checkpoint_options *options,
+                                 weft_writer writer) {
+    WF_REQUIRE(model);
+    return wf_checkpoint_save_from(model, 0, options, writer);
 }
 
 /* ---- Loading ---- */
@@ -183,14 +189,19 @@ static weft_status read_step(const weft_model *model, const weft_safetensors *fi
     return WEFT_OK;
 }
 
-weft_status weft_checkpoint_load(weft_model *model, weft_trainer *trainer,
-                                 const weft_safetensors *file) {
-    WF_REQUIRE(model);
+weft_status wf_checkpoint_load_from(weft_model *model, int first, weft_trainer *trainer,
+                                    const weft_safetensors *file) {
     WF_TRY(weft_checkpoint_verify(file));
     uint64_t step = 0;
     if (trainer)
         WF_TRY(read_step(model, file, &step));
-    WF_TRY(wf_load_variables(model, file, &(weft_state_dict_options){.allow_extra = true},
-                             trainer != NULL));
+    WF_TRY(wf_load_variables(model, (wf_stored_part){first, trainer != NULL}, file,
+                             &(weft_state_dict_options){.allow_extra = true}));
     return trainer ? weft_trainer_set_step_count(trainer, (int64_t)step) : WEFT_OK;
+}
+
+weft_status weft_checkpoint_load(weft_model *model, weft_trainer *trainer,
+                                 const weft_safetensors *file) {
+    WF_REQUIRE(model);
+    return wf_checkpoint_load_from(model, 0, trainer, file);
 }

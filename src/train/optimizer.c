@@ -8,6 +8,8 @@
 #include <string.h>
 
 #include "graph/model.h"
+#include "train/moments.h"
+#include "train/muon.h"
 #include "train/scaling.h"
 
 /* Keeps the clipping factor finite when all gradients are zero. PyTorch adds the same. */
@@ -35,17 +37,12 @@ wf_update_numbers wf_update_numbers_at(const weft_train_options *options, int64_
     };
 }
 
-/* The variable "<prefix>.<parameter>", of the parameter's shape. */
-static weft_tensor beside(weft_graph *graph, const weft_variable *parameter, const char *prefix,
-                          weft_role role) {
-    const char *name = wf_format(&graph->arena, "%s.%s", prefix, parameter->name);
+weft_tensor wf_gradient_variable(weft_graph *graph, const weft_variable *parameter) {
+    const char *name = wf_format(&graph->arena, "gradient.%s", parameter->name);
     if (graph->arena.failed)
         return wf_out_of_memory(graph);
-    return wf_declare(graph, &(weft_variable){name, role, WEFT_F32, parameter->shape}, NULL);
-}
-
-weft_tensor wf_gradient_variable(weft_graph *graph, const weft_variable *parameter) {
-    return beside(graph, parameter, "gradient", WEFT_ROLE_GRADIENT);
+    return wf_declare(graph, &(weft_variable){name, WEFT_ROLE_GRADIENT, WEFT_F32, parameter->shape},
+                      NULL);
 }
 
 static int64_t size_of(const wf_trained *trained) {
@@ -76,25 +73,27 @@ static weft_tensor joint_norm(const update *self, const wf_trained *sorted, int 
     return weft_mul(weft_sqrt(total), NUMBER(self, share));
 }
 
-static weft_tensor assign(const update *self, weft_tensor variable, weft_tensor value) {
-    return weft_assign(variable, self->finite ? weft_where(self->finite, value, variable) : value);
+static wf_moment moment_of(const update *self, const weft_variable *parameter, const char *kind,
+                           bool of_squares) {
+    return wf_moment_of(self->graph, parameter, kind, of_squares, self->options->quantize_moments);
+}
+
+static weft_tensor blend(weft_tensor old, weft_tensor value, double beta) {
+    return weft_add(weft_mul_scalar(old, beta), weft_mul_scalar(value, 1 - beta));
 }
 
 /* Moves a moment towards `value`, and gives its new value. */
-static weft_tensor follow(const update *self, weft_tensor moment, weft_tensor value, double beta) {
-    return assign(self, moment,
-                  weft_add(weft_mul_scalar(moment, beta), weft_mul_scalar(value, 1 - beta)));
+static weft_tensor follow(const update *self, wf_moment moment, weft_tensor value, double beta) {
+    return wf_moment_set(&moment, blend(moment.value, value, beta), self->finite);
 }
 
 static weft_tensor adam_direction(const update *self, const weft_variable *info,
                                   weft_tensor gradient) {
     const weft_train_options *options = self->options;
     weft_tensor first =
-        follow(self, beside(self->graph, info, "optimizer.first", WEFT_ROLE_OPTIMIZER), gradient,
-               options->beta1);
+        follow(self, moment_of(self, info, "first", false), gradient, options->beta1);
     weft_tensor second =
-        follow(self, beside(self->graph, info, "optimizer.second", WEFT_ROLE_OPTIMIZER),
-               weft_square(gradient), options->beta2);
+        follow(self, moment_of(self, info, "second", true), weft_square(gradient), options->beta2);
     weft_tensor spread = weft_add_scalar(
         weft_mul(weft_sqrt(second), NUMBER(self, second_correction)), options->epsilon);
     return weft_div(weft_mul(first, NUMBER(self, first_correction)), spread);
@@ -105,28 +104,56 @@ static weft_tensor sgd_direction(const update *self, const weft_variable *info,
     double momentum = self->options->momentum;
     if (momentum == 0)
         return gradient;
-    weft_tensor velocity = beside(self->graph, info, "optimizer.velocity", WEFT_ROLE_OPTIMIZER);
-    velocity = assign(self, velocity, weft_add(weft_mul_scalar(velocity, momentum), gradient));
+    wf_moment moment = moment_of(self, info, "velocity", false);
+    weft_tensor velocity = wf_moment_set(
+        &moment, weft_add(weft_mul_scalar(moment.value, momentum), gradient), self->finite);
     return self->options->nesterov ? weft_add(gradient, weft_mul_scalar(velocity, momentum))
                                    : velocity;
+}
+
+static weft_tensor muon_direction(const update *self, const weft_variable *info,
+                                  weft_tensor gradient) {
+    double momentum = self->options->momentum;
+    weft_tensor mean = follow(self, moment_of(self, info, "first", false), gradient, momentum);
+    return wf_orthogonalize(blend(mean, gradient, momentum));
+}
+
+static weft_tensor direction_of(const update *self, const wf_trained *trained,
+                                weft_tensor gradient) {
+    if (self->options->optimizer == WEFT_SGD)
+        return sgd_direction(self, trained->parameter, gradient);
+    if (self->options->optimizer == WEFT_MUON && !trained->rule.no_muon)
+        return muon_direction(self, trained->parameter, gradient);
+    return adam_direction(self, trained->parameter, gradient);
 }
 
 static weft_tensor with_decay(weft_tensor x, weft_tensor parameter, double decay) {
     return decay != 0 ? weft_add(x, weft_mul_scalar(parameter, decay)) : x;
 }
 
+static void measure(const update *self, const weft_variable *info, weft_tensor parameter,
+                    weft_tensor change) {
+    weft_tensor gradient = weft_mul(wf_gradient_variable(self->graph, info), NUMBER(self, share));
+    weft_tensor norms[WF_STATISTICS] = {parameter, gradient, change};
+    for (int i = 0; i < WF_STATISTICS; i++)
+        norms[i] = weft_sqrt(weft_sum(weft_square(norms[i]), WEFT_ALL_AXES, false));
+    weft_output(weft_stack(norms, WF_STATISTICS, 0),
+                wf_format(&self->graph->arena, WF_STATISTICS_OF, info->name));
+}
+
 static void descend(const update *self, const wf_trained *trained, weft_tensor gradient) {
     weft_optimizer optimizer = self->options->optimizer;
+    bool is_decoupled = optimizer == WEFT_ADAMW || optimizer == WEFT_MUON;
+    double decay = trained->rule.weight_decay;
     weft_tensor parameter = wf_declare(self->graph, trained->parameter, NULL);
-    if (optimizer != WEFT_ADAMW)
-        gradient = with_decay(gradient, parameter, trained->rule.weight_decay);
-    weft_tensor direction = (optimizer == WEFT_SGD ? sgd_direction : adam_direction)(
-        self, trained->parameter, gradient);
-    if (optimizer == WEFT_ADAMW)
-        direction = with_decay(direction, parameter, trained->rule.weight_decay);
+    weft_tensor direction =
+        direction_of(self, trained, with_decay(gradient, parameter, is_decoupled ? 0 : decay));
+    direction = with_decay(direction, parameter, is_decoupled ? decay : 0);
     weft_tensor change =
         weft_mul_scalar(weft_mul(direction, NUMBER(self, rate)), trained->rule.rate_scale);
-    assign(self, parameter, weft_sub(parameter, change));
+    if (self->options->statistics)
+        measure(self, trained->parameter, parameter, change);
+    wf_assign_if(self->finite, parameter, weft_sub(parameter, change));
 }
 
 void wf_trace_update(weft_graph *graph, const weft_train_options *options, bool scales_loss,

@@ -18,6 +18,13 @@ typedef struct wf_update_numbers {
 #define WF_UPDATE_NUMBERS "numbers"
 #define WF_GRADIENT_NORM "gradient norm"
 
+/* The format of the name of its output for each parameter, which holds the fields of
+ * weft_parameter_statistics. */
+#define WF_STATISTICS_OF "statistics.%s"
+enum {
+    WF_STATISTICS = 3
+};
+
 typedef struct wf_trained {
     const weft_variable *parameter;
     weft_parameter_rule rule;

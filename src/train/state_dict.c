@@ -45,12 +45,12 @@ static bool fits(const weft_variable *variable, const weft_stored_tensor *tensor
            wf_shape_equal(&tensor->shape, &variable->shape);
 }
 
-static void compare(const weft_model *model, const weft_safetensors *file, bool with_optimizer,
+static void compare(const weft_model *model, const weft_safetensors *file, wf_stored_part part,
                     mismatches *found) {
-    for (int i = 0; i < weft_model_variable_count(model); i++) {
+    for (int i = part.first; i < weft_model_variable_count(model); i++) {
         const weft_variable *variable = weft_model_variable(model, i);
         const weft_stored_tensor *tensor = weft_safetensors_find(file, variable->name);
-        if (!wf_is_stored(variable, with_optimizer) || (tensor && fits(variable, tensor)))
+        if (!wf_is_stored(variable, part.with_optimizer) || (tensor && fits(variable, tensor)))
             continue;
         wf_text *list =
             note(found, tensor ? WEFT_TENSOR_MISSHAPEN : WEFT_TENSOR_MISSING, variable->name);
@@ -71,10 +71,10 @@ static void compare(const weft_model *model, const weft_safetensors *file, bool 
 }
 
 static weft_status check_fit(const weft_model *model, const weft_safetensors *file,
-                             const weft_state_dict_options *options, bool with_optimizer) {
+                             const weft_state_dict_options *options, wf_stored_part part) {
     static const char *const words[MISMATCH_KINDS] = {"missing", "extra", "misshapen"};
     mismatches found = {options};
-    compare(model, file, with_optimizer, &found);
+    compare(model, file, part, &found);
     wf_text message = {0};
     weft_status status = WEFT_OK;
     for (int kind = 0; kind < MISMATCH_KINDS; kind++) {
@@ -93,41 +93,64 @@ static weft_status check_fit(const weft_model *model, const weft_safetensors *fi
     return status;
 }
 
-/* A trial finds the values that do not convert, and writes nothing. */
+static weft_status holds_already(weft_model *model, const weft_variable *variable,
+                                 const void *values, bool *answer) {
+    size_t size = wf_host_bytes(variable);
+    void *present = malloc(size + 1);
+    weft_status status =
+        present ? weft_model_read(model, variable->name, present, size) : wf_fail_memory();
+    *answer = status == WEFT_OK && memcmp(present, values, size) == 0;
+    free(present);
+    return status;
+}
+
+/* A variable of fewer bits would round new values, so the trial makes it plain for them. */
+static weft_status set_values(weft_model *model, const weft_variable *variable, const void *values,
+                              bool is_trial) {
+    if (variable->storage == WEFT_STORAGE_PLAIN)
+        return is_trial ? WEFT_OK
+                        : weft_model_write(model, variable->name, values, wf_host_bytes(variable));
+    bool unchanged = true;
+    if (is_trial)
+        WF_TRY(holds_already(model, variable, values, &unchanged));
+    return unchanged ? WEFT_OK : weft_model_set_storage(model, variable->name, WEFT_STORAGE_PLAIN);
+}
+
+/* A trial finds what would fail, and changes no value. */
 static weft_status load(weft_model *model, const weft_variable *variable,
                         const weft_stored_tensor *tensor, bool is_trial) {
     const char *dtype = wf_stored_type_for(variable->dtype)->name;
     size_t size = wf_host_bytes(variable);
     if (strcmp(tensor->dtype, dtype) == 0)
-        return is_trial ? WEFT_OK : weft_model_write(model, variable->name, tensor->data, size);
-    if (is_trial && tensor->size < size)
+        return set_values(model, variable, tensor->data, is_trial);
+    if (is_trial && tensor->size < size && variable->storage == WEFT_STORAGE_PLAIN)
         return WEFT_OK; /* a narrower type always converts */
     void *values = malloc(size + 1);
     if (!values)
         return wf_fail_memory();
     weft_status status = weft_stored_convert(tensor, dtype, values, size);
-    if (status == WEFT_OK && !is_trial)
-        status = weft_model_write(model, variable->name, values, size);
+    if (status == WEFT_OK)
+        status = set_values(model, variable, values, is_trial);
     free(values);
     return status;
 }
 
-static weft_status load_all(weft_model *model, const weft_safetensors *file, bool with_optimizer,
+static weft_status load_all(weft_model *model, const weft_safetensors *file, wf_stored_part part,
                             bool is_trial) {
-    for (int i = 0; i < weft_model_variable_count(model); i++) {
+    for (int i = part.first; i < weft_model_variable_count(model); i++) {
         const weft_variable *variable = weft_model_variable(model, i);
         const weft_stored_tensor *tensor = weft_safetensors_find(file, variable->name);
-        if (tensor && wf_is_stored(variable, with_optimizer))
+        if (tensor && wf_is_stored(variable, part.with_optimizer))
             WF_TRY(load(model, variable, tensor, is_trial));
     }
     return WEFT_OK;
 }
 
-weft_status wf_load_variables(weft_model *model, const weft_safetensors *file,
-                              const weft_state_dict_options *options, bool with_optimizer) {
-    WF_TRY(check_fit(model, file, options, with_optimizer));
-    WF_TRY(load_all(model, file, with_optimizer, true));
-    return load_all(model, file, with_optimizer, false);
+weft_status wf_load_variables(weft_model *model, wf_stored_part part, const weft_safetensors *file,
+                              const weft_state_dict_options *options) {
+    WF_TRY(check_fit(model, file, options, part));
+    WF_TRY(load_all(model, file, part, true));
+    return load_all(model, file, part, false);
 }
 
 weft_status weft_state_dict_load(weft_model *model, const weft_safetensors *file,
@@ -138,5 +161,6 @@ weft_status weft_state_dict_load(weft_model *model, const weft_safetensors *file
         return wf_fail(WEFT_ERROR_ARGUMENT,
                        "weft_state_dict_load: the model has no variables yet; trace a graph first");
     WF_TRY(weft_checkpoint_verify(file));
-    return wf_load_variables(model, file, options ? options : &(weft_state_dict_options){0}, false);
+    return wf_load_variables(model, (wf_stored_part){0}, file,
+                             options ? options : &(weft_state_dict_options){0});
 }

@@ -13,8 +13,14 @@ static inline bool wf_is_stored(const weft_variable *variable, bool with_optimiz
            (variable->role == WEFT_ROLE_OPTIMIZER && with_optimizer);
 }
 
+/* Which of a model's variables a file is to hold. */
+typedef struct wf_stored_part {
+    int first; /* an index */
+    bool with_optimizer;
+} wf_stored_part;
+
 /* As weft_state_dict_load, with no checksum. */
-weft_status wf_load_variables(weft_model *model, const weft_safetensors *file,
-                              const weft_state_dict_options *options, bool with_optimizer);
+weft_status wf_load_variables(weft_model *model, wf_stored_part part, const weft_safetensors *file,
+                              const weft_state_dict_options *options);
 
 #endif

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "graph/rewrite.h"
 #include "runtime/program.h"
 #include "runtime/storage.h"
@@ -26,8 +27,9 @@ struct weft_trainer {
     int64_t last_batches; /* in the last update; 0 before the first */
     bool first_batch;     /* as the device has it */
     int64_t batch_offset; /* the number of a step's first batch */
-    /* Set if the phases are only planned: it receives their memory on `target`. */
-    uint64_t *planned_bytes;
+    double last_rate;
+    /* Set if the phases are only planned: it receives their plans for `target`. */
+    wf_phase_plans *plans;
     const weft_device_info *target;
 };
 
@@ -41,9 +43,11 @@ static void accumulate(weft_tensor first_batch, const weft_variable *parameter, 
 
 static weft_status rule_for(const weft_train_options *options, const weft_variable *parameter,
                             weft_parameter_rule *rule) {
-    *rule = (weft_parameter_rule){parameter->shape.rank >= 2 ? options->weight_decay : 0, 1};
+    *rule = (weft_parameter_rule){parameter->shape.rank >= 2 ? options->weight_decay : 0, 1,
+                                  .no_muon = parameter->shape.rank != 2};
     if (options->adjust)
         options->adjust(parameter, rule, options->user);
+    rule->no_muon |= parameter->shape.rank != 2;
     if (rule->weight_decay >= 0 && rule->rate_scale >= 0)
         return WEFT_OK;
     return wf_fail(WEFT_ERROR_ARGUMENT, "%s: its weight_decay and rate_scale must be 0 or more",
@@ -52,8 +56,7 @@ static weft_status rule_for(const weft_train_options *options, const weft_variab
 
 static bool scales_loss(const weft_trainer *trainer) {
     const weft_device *device = trainer->model->device;
-    wf_target target =
-        trainer->planned_bytes || !device ? wf_target_of(trainer->target) : device->target;
+    wf_target target = trainer->plans || !device ? wf_target_of(trainer->target) : device->target;
     target.precision = trainer->options.compile.precision;
     return target.precision != WEFT_PRECISION_F32 && !wf_uses_bf16(&target);
 }
@@ -85,6 +88,8 @@ static weft_status trace_gradients(weft_trainer *trainer, weft_tensor loss) {
     for (int i = 0; i < candidates.count; i++) {
         if (!gradients[i])
             continue;
+        WF_TRY(weft_model_set_storage(graph->model, candidates.items[i].parameter->name,
+                                      WEFT_STORAGE_PLAIN));
         accumulate(first_batch, candidates.items[i].parameter,
                    scale ? weft_div(gradients[i], scale) : gradients[i]);
         if (!WF_PUSH(&trainer->arena, &trainer->trained, candidates.items[i]))
@@ -95,24 +100,16 @@ static weft_status trace_gradients(weft_trainer *trainer, weft_tensor loss) {
     return WEFT_OK;
 }
 
-static weft_status compile(const weft_trainer *trainer, const weft_graph *graph,
-                           const weft_compile_options *options, weft_program **program) {
-    if (!trainer->planned_bytes)
-        return weft_program_create(graph, options, program);
-    weft_plan *plan;
-    WF_TRY(weft_plan_create(graph, trainer->target, options, &plan));
-    *trainer->planned_bytes += weft_plan_memory(plan);
-    weft_plan_destroy(plan);
-    return WEFT_OK;
-}
-
 static weft_status create_gradient_phase(weft_trainer *trainer, weft_tensor loss) {
+    const weft_compile_options *options = &trainer->options.compile;
     weft_graph *graph = wf_rewrite(loss->graph, wf_keep, NULL, &loss);
     weft_status status = weft_graph_status(graph);
     if (status == WEFT_OK)
         status = trace_gradients(trainer, loss);
     if (status == WEFT_OK)
-        status = compile(trainer, graph, &trainer->options.compile, &trainer->gradient);
+        status = trainer->plans
+                     ? weft_plan_create(graph, trainer->target, options, &trainer->plans->gradient)
+                     : weft_program_create(graph, options, &trainer->gradient);
     weft_graph_destroy(graph);
     return status;
 }
@@ -124,11 +121,13 @@ static weft_status create_update_phase(weft_trainer *trainer) {
     wf_trace_update(graph, &trainer->options, scales_loss(trainer), trainer->trained.items,
                     trainer->trained.count);
     weft_output(wf_gradient_variable(graph, &loss_variable), LOSS_SUM);
-    /* These kernels wait for memory alone, so with dynamic shapes a few pipelines serve them all.
-     */
+    /* Most of these kernels wait for memory alone, so with dynamic shapes a few pipelines serve
+     * them all. */
     weft_compile_options options = trainer->options.compile;
     options.fixed_sizes = false;
-    weft_status status = compile(trainer, graph, &options, &trainer->update);
+    weft_status status =
+        trainer->plans ? weft_plan_create(graph, trainer->target, &options, &trainer->plans->update)
+                       : weft_program_create(graph, &options, &trainer->update);
     weft_graph_destroy(graph);
     return status;
 }
@@ -140,18 +139,27 @@ static weft_status create_phases(weft_trainer *trainer, weft_tensor loss) {
 }
 
 weft_status wf_trainer_plan(weft_tensor loss, const weft_train_options *options,
-                            const weft_device_info *target, uint64_t *bytes) {
+                            const weft_device_info *target, wf_phase_plans *plans) {
     WF_REQUIRE(loss);
     WF_TRY(weft_graph_status(loss->graph));
-    *bytes = 0;
-    weft_trainer trainer = {*options, loss->graph->model, .planned_bytes = bytes, .target = target};
+    weft_trainer trainer = {*options, loss->graph->model, .plans = plans, .target = target};
     weft_status status = create_phases(&trainer, loss);
     wf_arena_free(&trainer.arena);
     return status;
 }
 
+static weft_status keep_milestones(weft_trainer *trainer) {
+    weft_schedule *schedule = &trainer->options.schedule;
+    if (schedule->kind != WEFT_SCHEDULE_MILESTONES)
+        return WEFT_OK;
+    size_t size = (size_t)schedule->milestone_count * sizeof *schedule->milestones;
+    schedule->milestones = wf_arena_copy(&trainer->arena, schedule->milestones, size);
+    return schedule->milestones ? WEFT_OK : wf_fail_memory();
+}
+
 static weft_status build(weft_trainer *trainer, weft_tensor loss) {
     WF_TRY(create_phases(trainer, loss));
+    WF_TRY(keep_milestones(trainer));
     trainer->dispatches =
         WF_NEW(&trainer->arena, wf_dispatch,
                trainer->gradient->plan->steps.count + trainer->update->plan->steps.count);
@@ -223,7 +231,9 @@ static weft_status run_update(weft_trainer *trainer, weft_program *const *progra
                               int64_t batches) {
     wf_update_numbers numbers = wf_update_numbers_at(&trainer->options, trainer->step, batches);
     WF_TRY(weft_program_set(trainer->update, WF_UPDATE_NUMBERS, &numbers, sizeof numbers));
+    weft_program_set_run_count(trainer->update, (uint64_t)trainer->step);
     WF_TRY(wf_programs_run(programs, count, trainer->dispatches));
+    trainer->last_rate = wf_learning_rate(&trainer->options, trainer->step);
     trainer->step++;
     trainer->batches = 0;
     trainer->last_batches = batches;
@@ -234,6 +244,13 @@ weft_status weft_trainer_accumulate(weft_trainer *trainer) {
     WF_REQUIRE(trainer);
     WF_TRY(prepare_batch(trainer));
     WF_TRY(weft_program_run(trainer->gradient));
+    trainer->batches++;
+    return WEFT_OK;
+}
+
+weft_status wf_trainer_begin_batch(weft_trainer *trainer) {
+    WF_TRY(prepare_batch(trainer));
+    WF_TRY(wf_program_begin_run(trainer->gradient));
     trainer->batches++;
     return WEFT_OK;
 }
@@ -272,8 +289,40 @@ weft_status weft_trainer_report(weft_trainer *trainer, weft_train_report *report
                                   .gradient_norm = skipped ? 0 : norm,
                                   .loss_scale = scale,
                                   .skipped = skipped,
-                                  .learning_rate =
-                                      wf_learning_rate(&trainer->options, trainer->step - 1)};
+                                  .learning_rate = trainer->last_rate};
+    return WEFT_OK;
+}
+
+const weft_variable *wf_trainer_parameter(const weft_trainer *trainer, int index) {
+    return index < trainer->trained.count ? trainer->trained.items[index].parameter : NULL;
+}
+
+weft_status weft_trainer_statistics(weft_trainer *trainer, const char *parameter,
+                                    weft_parameter_statistics *statistics) {
+    WF_REQUIRE(trainer);
+    WF_REQUIRE(parameter);
+    WF_REQUIRE(statistics);
+    if (!trainer->options.statistics || trainer->last_batches == 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT,
+                       "weft_trainer_statistics: it needs the option statistics, and an update");
+    wf_text name = {0};
+    wf_text_printf(&name, WF_STATISTICS_OF, parameter);
+    float norms[WF_STATISTICS] = {0};
+    weft_status status = name.failed ? wf_fail_memory() : WEFT_OK;
+    if (status == WEFT_OK && wf_program_find(trainer->update, name.data) < 0)
+        status = wf_fail(WEFT_ERROR_ARGUMENT, "\"%s\" is no parameter that is trained", parameter);
+    if (status == WEFT_OK)
+        status = weft_program_read(trainer->update, name.data, norms, sizeof norms);
+    wf_text_free(&name);
+    *statistics = (weft_parameter_statistics){norms[0], norms[1], norms[2]};
+    return status;
+}
+
+weft_status weft_trainer_set_learning_rate(weft_trainer *trainer, double rate) {
+    WF_REQUIRE(trainer);
+    if (!(rate >= 0 && isfinite(rate)))
+        return wf_fail(WEFT_ERROR_ARGUMENT, "the learning rate cannot be %g", rate);
+    trainer->options.learning_rate = rate;
     return WEFT_OK;
 }
 

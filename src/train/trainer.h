@@ -9,10 +9,20 @@ enum {
     WF_STEP_BITS = 40
 };
 
-/* Declares a trainer's variables in the loss's model, which needs no device, and gives the memory
- * of its two plans on `target`. */
+typedef struct wf_phase_plans {
+    weft_plan *gradient, *update;
+} wf_phase_plans;
+
+/* Declares a trainer's variables in the loss's model, which has no device, and plans its phases for
+ * `target`. After a failure too, the caller destroys the plans. */
 weft_status wf_trainer_plan(weft_tensor loss, const weft_train_options *options,
-                            const weft_device_info *target, uint64_t *bytes);
+                            const weft_device_info *target, wf_phase_plans *plans);
+
+/* The parameters that are trained, from 0 until NULL. */
+const weft_variable *wf_trainer_parameter(const weft_trainer *trainer, int index);
+
+/* weft_trainer_accumulate, but the caller submits the dispatches of its program. */
+weft_status wf_trainer_begin_batch(weft_trainer *trainer);
 
 /* Numbers the batches of each step from `first` on, as if other batches had come before them. That
  * gives processes which share a step different random numbers. */

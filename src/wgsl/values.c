@@ -79,7 +79,7 @@ static wf_wg_value compose_known(wf_wg_compiler *c, wf_wg_type *type, const wf_w
         return wf_wg_past_limit(c, "bytes in a constant", WF_WG_MAX_CONSTANT_BYTES);
     wf_wg_constant *copies = WF_WG_NEW(c, wf_wg_constant, type->count);
     for (uint32_t i = 0; copies && i < type->count; i++)
-        copies[i] = *parts[i].known;
+        copies[i] = *parts[i].known; /* NOLINT(clang-analyzer-core.NullDereference) */
     return wf_wg_known(c, type, (wf_wg_constant){.parts = copies});
 }
 
@@ -121,7 +121,7 @@ wf_wg_value wf_wg_transpose(wf_wg_compiler *c, wf_wg_value matrix) {
         return WF_WG_APPLY(c, SpvOpTranspose, type, matrix);
     wf_wg_value rows[4], row[4];
     for (uint32_t i = 0; i < type->count; i++) {
-        for (uint32_t k = 0; k < from->count; k++)
+        for (uint32_t k = 0; k < type->element->count; k++)
             row[k] = wf_wg_extract(c, wf_wg_extract(c, matrix, k), i);
         rows[i] = wf_wg_compose(c, type->element, row);
     }

@@ -1,4 +1,4 @@
-"""Every family against Transformers and PEFT. `make test-tuning` runs it."""
+"""Every family against Transformers and PEFT. `make test-full` runs it."""
 
 import ctypes
 import json
@@ -15,7 +15,7 @@ from family_support import (
     check_generation,
     check_lora,
 )
-from support import WEFT, assert_one_line, weft
+from support import WEFT
 from transformers_support import generate, ids_of
 
 
@@ -94,5 +94,7 @@ def test_a_text_grows_past_the_short_factors_of_longrope(tmp_path):
         found = generate(saved.folder, *flags, *way)
         assert ids_of(found) == ids[0, -len(expected) :].tolist()
         assert [token["log_probability"] for token in found] == pytest.approx(expected, abs=2e-4)
-    refused = weft("generate", saved.folder, "--json", "--prompt", *flags, "--beams=2", status=1)
-    assert_one_line(refused, "LongRoPE")
+    found = generate(saved.folder, *flags, "--beams=2")
+    last = torch.tensor([saved.ids[0].tolist() + ids_of(found)])
+    chance = model(last[:, :-1]).logits[0, -1].log_softmax(-1)[last[0, -1]].item()
+    assert found[-1]["log_probability"] == pytest.approx(chance, abs=2e-4)

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -19,6 +20,9 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         hub = self.server
+        if self.path.startswith("/api/models/"):
+            self.list_files(*self.path.removeprefix("/api/models/").split("/revision/"))
+            return
         repository, _, rest = self.path[1:].partition("/resolve/")
         revision, name = map(unquote, rest.split("/", 1))
         start = int(self.headers.get("Range", "bytes=0-")[6:-1])
@@ -42,6 +46,13 @@ class Handler(BaseHTTPRequestHandler):
         else:
             with contextlib.suppress(ConnectionError):
                 self.send_file(name, hub.commits[commit][name], headers, start, fault)
+
+    def list_files(self, repository, revision):
+        hub = self.server
+        hub.asked.append(SimpleNamespace(name="", revision=revision))
+        commit = hub.refs.get(f"{repository}@{unquote(revision)}", revision)
+        siblings = [{"rfilename": name} for name in hub.commits[commit]]
+        self.answer(200, {}, json.dumps({"sha": commit, "siblings": siblings}).encode())
 
     def answer(self, status, headers, body=b""):
         self.send_response(status)

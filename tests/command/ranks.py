@@ -1,5 +1,6 @@
-"""Several ranks on this machine, against one process. `make test-mpi` runs it."""
+"""Several ranks on this machine, against one process. `make test-full` runs it."""
 
+import functools
 import os
 import signal
 import subprocess
@@ -23,13 +24,23 @@ from support import (
 MPIRUN = os.environ.get("MPIRUN", ROOT / ".deps/mpi/bin/mpirun")
 MODEL = ["--preset=tiny", "--layers=1", "--heads=2", "--width=16", "--context=32"]
 RECIPE = ["--steps=20", "--lr=1e-2", "--log-every=1", "--val-every=10"]
-# MPICH's launcher and its networks stay on the loopback interface.
+# MPICH's launcher and its networks stay on the loopback interface. Open MPI's ranks share memory,
+# but its launcher cannot be held to that interface where the machine has another.
 LOOPBACK = {"HYDRA_IFACE": "lo", "UCX_TLS": "self,sm", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}
+MPICH = ["-hosts", "127.0.0.1", "-launcher", "fork"]
+OPEN_MPI = ["--allow-run-as-root", "--map-by", ":OVERSUBSCRIBE", "--bind-to", "none"]
+OPEN_MPI += ["--mca", "pml", "ob1", "--mca", "btl", "self,sm"]
+
+
+@functools.cache
+def launcher_flags():
+    version = subprocess.run([MPIRUN, "--version"], capture_output=True, text=True, check=True)
+    return OPEN_MPI if "Open MPI" in version.stdout else MPICH
 
 
 def launch(*arguments):
     return subprocess.Popen(
-        [MPIRUN, "-hosts", "127.0.0.1", "-launcher", "fork", *map(str, arguments)],
+        [MPIRUN, *launcher_flags(), *map(str, arguments)],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

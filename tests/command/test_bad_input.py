@@ -37,7 +37,7 @@ DAMAGE = {
     "bad JSON": (lambda data: data[:9] + b"?" + data[10:], "bad JSON"),
     "one bit of the data": (lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:], "checksum"),
     "the step": (lambda data: data.replace(b'step":"10"', b'step":"11"'), "checksum"),
-    "a later format": (lambda data: data.replace(b'version":"1"', b'version":"9"'), "version 9"),
+    "a later format": (lambda data: data.replace(b'version":"2"', b'version":"9"'), "version 9"),
 }
 
 

@@ -71,7 +71,7 @@ def test_profiling_and_dumping_change_no_result(text, halfway, tmp_path):
     assert "needs timestamps" in refused.stderr
     done = train(text, halfway, "--resume", "--profile", "--dump-wgsl", tmp_path / "wgsl")
     assert "matmul" in done.stderr and "all kernels" in done.stderr
-    kernels = contents(tmp_path / "wgsl")
+    kernels = {path: path.read_bytes() for path in (tmp_path / "wgsl").glob("*.wgsl")}
     assert kernels and all(b"@compute" in source for source in kernels.values())
     assert contents(halfway) == contents(plain)
 
@@ -84,6 +84,18 @@ def test_bench_reports_each_workload():
     assert rows[0]["rate"] == pytest.approx(2 * 257**3 / rows[0]["ms"] / 1e9, rel=1e-4)
     assert rows[1]["peak_mib"] >= 3 * 4 * 257**2 / 2**20
     assert set(names) < set(weft("bench", "--list").stdout.split())
+
+
+def test_bench_times_a_language_model(tmp_path):
+    (tmp_path / "text.txt").write_text(make_text())
+    train(tmp_path / "text.txt", tmp_path / "run", *SMALL, "--context=260", "--steps=1")
+    tokens = {"prompt-150": 150, "decode-70": 128, "parallel-3": 3 * 128}
+    bench = ["bench", "--model", tmp_path / "run", "--seconds=0.01"]
+    rows = [json.loads(line) for line in weft(*bench, *tokens, "--json").stdout.splitlines()]
+    work = {row["name"]: row["rate"] * row["ms"] / 1e3 for row in rows}
+    assert work == pytest.approx(tokens, rel=1e-4)
+    assert "context of 260" in weft(*bench, "decode-133", status=1).stderr
+    assert "parallel-N" in weft(*bench, "sgemm", status=2).stderr
 
 
 def test_the_comparison_with_pytorch_merges_runs_into_a_page(tmp_path):

@@ -283,7 +283,7 @@ def test_a_cache_of_the_first_release_is_used(hub):
 
 
 @pytest.mark.parametrize("name", [TEMPLATE, "tokenizer_config.json", "generation_config.json"])
-def test_a_chat_needs_the_hubs_word_on_a_file_that_is_not_cached(hub, name):
+def test_a_chat_needs_the_hubs_word_on_a_file_that_is_not_cached(hub, name, text, tmp_path):
     files = hub.commits[OLD] | {TEMPLATE: b"{{ messages[0].content }}"}
     hub.commits[OLD] = files = files | {"generation_config.json": b"{}"}
     as_released(hub, files, *(set(files) - {name}))
@@ -292,6 +292,11 @@ def test_a_chat_needs_the_hubs_word_on_a_file_that_is_not_cached(hub, name):
         return weft("chat", NAME, "-n1", input=b"", env=hub.env | variables, status=status)
 
     assert_one_line(chat(1, HF_HUB_OFFLINE="1"), name, "HF_HUB_OFFLINE")
+    offline = hub.env | {"HF_HUB_OFFLINE": "1"}
+    for saving in (["export", NAME], ["train", text, "--from", NAME, "--steps=1", "--batch=2"]):
+        done = weft(*saving, "--out", tmp_path / "saved", env=offline, status=1)
+        assert name in done.stderr.splitlines()[-1]
+        assert not list(tmp_path.glob("saved/*"))
     hub.faults[name] = [500] * 6
     assert_one_line(chat(1), name, "HTTP status 500")
     if name != TEMPLATE:

@@ -72,6 +72,9 @@ def test_files_give_a_text_for_each_line_or_record(bert, tmp_path):
     weft("embed", bert, *files, "--out", tmp_path / "out.npy")
     printed = numpy.float32([line["embedding"] for line in lines])
     assert numpy.array_equal(numpy.load(tmp_path / "out.npy"), printed)
+    again = ["embed", bert, *files, "--out", tmp_path / "out.npy"]
+    assert_one_line(weft(*again, status=1), "already exists", "--overwrite")
+    weft(*again, "--overwrite")
     assert_one_line(weft("embed", bert, *files, "--out", files[0], status=1), "a.txt")
 
 

@@ -136,7 +136,7 @@ def test_first_weights_follow_gpt2(both):
 def test_the_safetensors_package_opens_both_files(both):
     with safe_open(both.last / "model.safetensors", "pt") as latest:
         metadata, names = latest.metadata(), set(latest.keys())
-    assert (metadata["weft.format_version"], metadata["weft.step"]) == ("1", str(STEPS))
+    assert (metadata["weft.format_version"], metadata["weft.step"]) == ("2", str(STEPS))
     assert metadata["weft.seed"] == str(SEED)
     assert json.loads(metadata["weft.lm.progress"])["sequences"] == STEPS * BATCH
     weights = set(load_file(both.last / "best.safetensors"))

@@ -133,7 +133,8 @@ def test_runs_stored_by_earlier_releases_go_on(name, last_val_loss, tmp_path):
     assert read_log(folder)[-1]["val_loss"] == pytest.approx(last_val_loss, abs=1e-4)
 
 
-def test_a_run_in_mixed_precision_follows_f32_and_resumes_in_it(text, tmp_path):
+def test_a_run_in_mixed_precision_follows_f32_and_resumes_in_it(text, tmp_path, monkeypatch):
+    monkeypatch.setenv("WEFT_DEVICE", "wgsl")  # since the CPU backend keeps f32
     whole, halved = tmp_path / "whole", tmp_path / "halved"
     train(text, whole, *FLAGS, "--precision=mixed")
     train(text, halved, *FLAGS, "--precision=mixed", "--until=50")

@@ -87,6 +87,7 @@ def assert_agrees(name, model, tokenizer, prompt, count, scratch, tolerance):
     """Gives the greedy tokens, and the greatest error of the prompt's logits."""
     path = scratch / "inspection.safetensors"
     flags = ["--temperature=0", f"--tokens={count}", "--ignore-end", f"--inspect={path}"]
+    flags.append("--overwrite")
     tokens = generate(name, prompt, *flags)
     ours = load_file(path)
     ids = torch.tensor([tokenizer.encode(prompt)])

@@ -1,11 +1,13 @@
-"""Tuning and scores against Transformers and PEFT. `make test-tuning` runs it."""
+"""Tuning and scores against Transformers and PEFT. `make test-full` runs it."""
 
 import json
 import shutil
 
+import datasets
 import peft
 import pytest
 import torch
+import trl
 from safetensors.torch import load_file
 from support import (
     ROOT,
@@ -19,7 +21,7 @@ from support import (
     weft,
 )
 from torch.nn.functional import cross_entropy
-from transformers_support import generate, ids_of, load, make_models
+from transformers_support import LLAMA, generate, ids_of, load, make_model, make_models
 
 PROMPT = "warp 布 and a loom"
 STEPS, RATE, IGNORED = 6, 2e-3, -100
@@ -32,7 +34,7 @@ def models(tmp_path_factory):
 
 
 def logits_of(model, scratch, *flags):
-    generate(model, PROMPT, "-n1", "--inspect", scratch / "seen.safetensors", *flags)
+    generate(model, PROMPT, "-n1", "--inspect", scratch / "seen.safetensors", "--overwrite", *flags)
     return load_file(scratch / "seen.safetensors")["logits"]
 
 
@@ -44,19 +46,24 @@ def assert_logits(found, model, tokenizer, what):
     assert error < 1e-4
 
 
-def follow(model, loss_at, folder):
+def adamw(parameters):
+    return torch.optim.AdamW(parameters, betas=(0.9, 0.99), weight_decay=0)
+
+
+def follow(model, loss_at, folder, optimizers=None):
     """Takes the steps of RECIPE, which all warm up, and holds the run's log against them."""
     trained = [p for p in model.parameters() if p.requires_grad]
-    optimizer = torch.optim.AdamW(trained, betas=(0.9, 0.99), weight_decay=0)
+    optimizers = optimizers or [adamw(trained)]
     log = read_log(folder)
     assert len(log) == STEPS
     for step, line in enumerate(log):
-        optimizer.param_groups[0]["lr"] = RATE * (step + 1) / (STEPS + 1)
-        optimizer.zero_grad()
+        model.zero_grad()
         loss = loss_at(step)
         loss.backward()
         norm = torch.nn.utils.clip_grad_norm_(trained, 1)
-        optimizer.step()
+        for optimizer in optimizers:
+            optimizer.param_groups[0]["lr"] = RATE * (step + 1) / (STEPS + 1)
+            optimizer.step()
         assert line["loss"] == pytest.approx(loss.item(), abs=1e-4)
         assert line["gradient_norm"] == pytest.approx(norm.item(), rel=1e-3)
 
@@ -97,9 +104,8 @@ def test_chat_tuning_with_lora_follows_peft(models, kind, tmp_path):
     data, run = save_chats(tmp_path / "chats.jsonl", chats), tmp_path / "run"
     flags = ["--from", models / kind, "--chat", "--lora=4", "--lora-alpha=6", "--val-fraction=0.2"]
     flags += [*RECIPE, "--batch=4", "--accumulate=2", "--recompute"]
-    train(data, run, *flags, "--until=1", "--lr=1e-12", "--val-fraction=0")
     base, tokenizer = load(models / kind)
-    model = peft.PeftModel.from_pretrained(base, run / "adapter", is_trainable=True)
+    model = first_adapter(base, data, run, flags)
     train(data, run, *flags, "--overwrite")
     follow(model, lambda _: cross_entropy(*reply_logits(model, tokenizer, chats[:8], chatml)), run)
 
@@ -129,6 +135,112 @@ def test_chat_tuning_with_lora_follows_peft(models, kind, tmp_path):
     train(data, tmp_path / "again", *flags, *again)
     assert torch.equal(logits_of(tmp_path / "again", tmp_path), attached)
     assert_one_line(train(data, tmp_path / "no", *flags, *again, "--lora=2", status=1), "merge it")
+
+
+def first_adapter(base, data, folder, flags):
+    """PEFT's model with the factors that a run with these flags starts from."""
+    train(data, folder, *flags, "--until=1", "--lr=1e-12", "--val-fraction=0")
+    return peft.PeftModel.from_pretrained(base, folder / "adapter", is_trainable=True)
+
+
+def test_lora_on_four_bits_follows_peft_on_the_same_values(models, tmp_path):
+    wide = make_model("llama", LLAMA | {"intermediate_size": 64})
+    wide.save_pretrained(tmp_path / "wide")
+    load(models / "llama")[1].save_pretrained(tmp_path / "wide")
+    weft("export", tmp_path / "wide", "--out", tmp_path / "narrow.gguf", "--quantize=q4_0")
+    weft("export", tmp_path / "narrow.gguf", "--out", tmp_path / "decoded", "--dtype=f32")
+    chats = [chat[:2] for chat in make_chats(4)]
+    data = save_chats(tmp_path / "chats.jsonl", chats)
+    flags = ["--from", tmp_path / "wide", "--quantize=q4_0", "--lora=4", "--batch=4", *RECIPE]
+    model = first_adapter(load(tmp_path / "decoded")[0], data, tmp_path / "first", flags)
+    train(data, tmp_path / "run", *flags, "--val-fraction=0")
+    tokenizer = load(tmp_path / "wide")[1]
+
+    def loss_at(_):
+        return cross_entropy(*reply_logits(model, tokenizer, chats, chatml))
+
+    follow(model, loss_at, tmp_path / "run")
+
+
+def test_dpo_follows_trl(models, tmp_path):
+    """A step is a whole epoch. TRL gets the same tokens, by a template that ends with the reply."""
+    chats = make_chats(4)
+    records = [
+        {"prompt": chat[:1], "chosen": chat[1:2], "rejected": other[1:2]}
+        for chat, other in zip(chats, chats[1:] + chats[:1], strict=True)
+    ]
+    data = tmp_path / "pairs.jsonl"
+    data.write_text("".join(json.dumps(record) + "\n" for record in records))
+    flags = ["--from", models / "llama", "--lora=4", "--dpo", "--batch=2", "--accumulate=2"]
+    flags += [f"--steps={STEPS}", f"--lr={RATE}", "--warmup=0", "--schedule=constant"]
+    base, tokenizer = load(models / "llama")
+    model = first_adapter(base, data, tmp_path / "first", flags)
+    train(data, tmp_path / "run", *flags, "--val-fraction=0", "--log-every=1")
+    tokenizer.pad_token = tokenizer.eos_token = "<|im_end|>"
+    tokenizer.chat_template = (
+        "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>"
+        "{{ '\\n' if m.role == 'user' }}{% endfor %}"
+        "{{ '<|im_start|>assistant\\n' if add_generation_prompt }}"
+    )
+    settings = trl.DPOConfig(
+        str(tmp_path / "trl"),
+        per_device_train_batch_size=4,
+        max_steps=STEPS,
+        learning_rate=RATE,
+        lr_scheduler_type="constant",
+        adam_beta2=0.99,
+        logging_steps=1,
+        use_cpu=True,
+        bf16=False,
+        gradient_checkpointing=False,
+        save_strategy="no",
+        report_to=[],
+    )
+    pairs = datasets.Dataset.from_list(records)
+    trainer = trl.DPOTrainer(model, args=settings, train_dataset=pairs, processing_class=tokenizer)
+    trainer.train()
+    log = read_log(tmp_path / "run")
+    assert log[-1]["loss"] < 0.6
+    for ours, theirs in zip(log, trainer.state.log_history[:STEPS], strict=True):
+        assert ours["loss"] == pytest.approx(theirs["loss"], abs=1e-4)
+        assert ours["gradient_norm"] == pytest.approx(theirs["grad_norm"], rel=1e-3)
+
+
+def test_muon_and_the_statistics_follow_pytorch(models, tmp_path, monkeypatch):
+    """PyTorch orthogonalizes in bf16, whose rounding would hide a fault, so that is made f32."""
+    monkeypatch.setattr(torch.Tensor, "bfloat16", torch.Tensor.clone)
+    chats = [chat[:2] for chat in make_chats(4)]
+    data, run = save_chats(tmp_path / "chats.jsonl", chats), tmp_path / "run"
+    flags = [
+        "--from",
+        models / "gpt2",
+        "--batch=4",
+        "--val-fraction=0",
+        "--only=blocks.*.mlp,tokens",
+    ]
+    train(data, run, *flags, *RECIPE, "--optimizer=muon", "--statistics")
+    model, tokenizer = load(models / "gpt2")
+    for name, parameter in model.named_parameters():
+        parameter.requires_grad = ".mlp." in name or "wte" in name
+    table = model.transformer.wte.weight
+    trained = [p for p in model.parameters() if p.requires_grad]
+    matrices = [p for p in trained if p.dim() == 2 and p is not table]
+    muon = torch.optim.Muon(matrices, weight_decay=0, adjust_lr_fn="match_rms_adamw")
+    before = []
+
+    def loss_at(_):
+        before[:] = [table.detach().clone()]
+        return cross_entropy(*reply_logits(model, tokenizer, chats, chatml))
+
+    follow(model, loss_at, run, [muon, adamw([table, *(p for p in trained if p.dim() == 1)])])
+    last = read_log(run)[-1]
+    expected = {
+        "weight_norm": before[0].norm().item(),
+        "gradient_norm": table.grad.norm().item() * max(last["gradient_norm"], 1),
+        "update_norm": (table - before[0]).norm().item(),
+    }
+    assert last["tensors"]["tokens.weight"] == pytest.approx(expected, rel=1e-3)
+    assert len(last["tensors"]) == len(trained)
 
 
 def save_adapter(models, kind, folder, **settings):
@@ -212,7 +324,7 @@ def test_a_stored_run_with_an_adapter_goes_on(tmp_path):
 
 
 def test_recomputing_and_resuming_keep_what_is_dropped(models, text, tmp_path):
-    base = shutil.copytree(models / "gpt2", tmp_path / "base")
+    base = models / "gpt2"
     flags = [
         "--from",
         base,
@@ -232,6 +344,5 @@ def test_recomputing_and_resuming_keep_what_is_dropped(models, text, tmp_path):
     )
     assert lean == pytest.approx(whole, rel=1e-5)
     assert full != pytest.approx(whole, rel=1e-2)
-    shutil.rmtree(base)
     train(text, tmp_path / "halved", "--resume")
     assert contents(tmp_path / "halved") == contents(tmp_path / "whole")

@@ -4,3 +4,4 @@ foreach(name interface headers stored)
     set_tests_properties(compatibility_${name} PROPERTIES
         ENVIRONMENT WEFT=$<TARGET_FILE:weft_command>)
 endforeach()
+weft_unsanitized(compatibility_interface compatibility_headers)

@@ -25,7 +25,8 @@ def test_an_adapter():
     assert loss_of("--adapter", STORED / "adapter") == pytest.approx(0.992435, abs=1e-4)
 
 
-def test_a_run_in_mixed_precision_with_every_setting_of_llama(tmp_path):
+def test_a_run_in_mixed_precision_with_every_setting_of_llama(tmp_path, monkeypatch):
+    monkeypatch.setenv("WEFT_DEVICE", "wgsl")  # since the CPU backend keeps f32
     folder = shutil.copytree(STORED / "llama", tmp_path / "run")
     train(TEXT, folder, "--resume")
     log = read_log(folder)

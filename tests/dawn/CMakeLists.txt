@@ -5,3 +5,4 @@ set_tests_properties(dawn_start PROPERTIES FIXTURES_SETUP kernels)
 
 # Dawn finds lavapipe through the Vulkan loader among the dependencies.
 set_tests_properties(dawn PROPERTIES FIXTURES_CLEANUP kernels ENVIRONMENT LD_LIBRARY_PATH=${dependencies})
+weft_unsanitized(dawn)

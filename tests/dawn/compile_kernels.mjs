@@ -29,10 +29,14 @@ async function faultOf(device, code) {
   return (await device.popErrorScope())?.message;
 }
 
+// Dawn has neither f64 nor what only the Vulkan backend has. The test "spirv" takes those kernels.
+const NOT_STANDARD = /= f64;|enable weft_|subgroupBarrier/;
+
 // Each distinct source, with a path that holds it.
 function readKernels(folder) {
   const paths = globSync(join(folder, "**", "*.wgsl"));
-  return new Map(paths.map((path) => [readFileSync(path, "utf8"), path]));
+  const all = paths.map((path) => [readFileSync(path, "utf8"), path]);
+  return new Map(all.filter(([code]) => !NOT_STANDARD.test(code)));
 }
 
 async function compileAll(folder) {

@@ -1,4 +1,17 @@
-# The checks of the manual that need no device. `make test-docs` runs its examples.
-add_test(NAME docs COMMAND ${WEFT_TEST_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR})
-set_tests_properties(docs PROPERTIES
-    ENVIRONMENT "WEFT=$<TARGET_FILE:weft_command>;CC=${CMAKE_C_COMPILER}")
+# The checks of the manual that need no device, and then its commands and programs on tiny files.
+weft_pytest(docs .)
+weft_pytest(docs_examples run_examples.py)
+weft_tier(full docs_examples NEEDS js)
+
+# The same for the examples of the first release's manual, which must go on working.
+set(released ${CMAKE_CURRENT_BINARY_DIR}/manual-0.1.0)
+file(ARCHIVE_EXTRACT INPUT ${PROJECT_SOURCE_DIR}/tests/compatibility/stored/manual-0.1.0.tar.gz
+    DESTINATION ${released})
+weft_pytest(docs_released released_programs.py run_examples.py test_examples.py
+    -k "released_programs or c_compiles or (run_examples and not of_help)")
+weft_tier(full docs_released NEEDS js)
+set_property(TEST docs_released APPEND PROPERTY ENVIRONMENT WEFT_TEST_MANUAL=${released})
+
+set_property(TEST docs docs_examples docs_released APPEND PROPERTY
+    ENVIRONMENT CC=${CMAKE_C_COMPILER})
+weft_unsanitized(docs)

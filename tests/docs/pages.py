@@ -1,5 +1,6 @@
 """The manual's pages, and the fenced blocks in them."""
 
+import os
 import re
 import subprocess
 from dataclasses import dataclass
@@ -8,13 +9,14 @@ from textwrap import dedent
 
 from support import ROOT
 
-GIVEN = Path(__file__).with_name("given")
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "js/README.md"])
+MANUAL = Path(os.environ.get("WEFT_TEST_MANUAL", ROOT))  # or that of a release
+GIVEN = MANUAL / "tests/docs/given"
+PAGES = sorted([*MANUAL.glob("*.md"), *MANUAL.glob("docs/*.md"), MANUAL / "js/README.md"])
 FENCE = re.compile(r"^ *```(\S*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
 
 
 def name_of(page):
-    return str(page.relative_to(ROOT))
+    return str(page.relative_to(MANUAL))
 
 
 @dataclass(frozen=True)

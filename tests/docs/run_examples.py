@@ -1,4 +1,4 @@
-"""Runs the manual's commands on stand-ins, and checks its JavaScript. `make test-docs` calls it."""
+"""Runs the manual's commands on stand-ins, and checks its JavaScript. `make test-full` calls it."""
 
 import json
 import os
@@ -13,8 +13,9 @@ from support import WEFT
 from tree import example_of, subcommands
 
 NODE = ROOT / ".deps/web/bin/node"
-# These time workloads at their full size, so test_examples.py's parse is all that they get.
-TIMINGS = ("bench", "tune")
+# These time workloads at their full size, or never end, so test_examples.py's parse is all that
+# they get.
+ONLY_PARSED = ("bench", "tune", "serve")
 
 
 def commands_in(page):
@@ -24,7 +25,9 @@ def commands_in(page):
 
 def calls_in(page):
     return [
-        words[1:] for words in commands_in(page) if is_weft(words[0]) and words[1] not in TIMINGS
+        words[1:]
+        for words in commands_in(page)
+        if is_weft(words[0]) and words[1] not in ONLY_PARSED
     ]
 
 
@@ -49,7 +52,7 @@ def test_a_pages_commands_succeed_in_order(page, stand_ins, tmp_path):
         run_weft(arguments, stand_ins, tmp_path)
 
 
-@pytest.mark.parametrize("command", [name for name in subcommands() if name not in TIMINGS])
+@pytest.mark.parametrize("command", [name for name in subcommands() if name not in ONLY_PARSED])
 def test_the_example_of_help_succeeds(command, stand_ins, tmp_path):
     run_weft(shlex.split(example_of(command))[1:], stand_ins, tmp_path)
 

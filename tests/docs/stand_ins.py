@@ -81,6 +81,8 @@ class StandIns:
                 shutil.copytree(self.run, path)
             elif before == "embed":
                 write_encoder(path)
+            elif "--dpo" in arguments and path.suffix == ".jsonl":
+                path.write_text('{"prompt": "warp", "chosen": "weft", "rejected": "loom"}\n' * 20)
             elif path.suffix == ".safetensors":
                 shutil.copytree(self.run, path.parent)
             elif word.endswith("/"):
@@ -93,10 +95,11 @@ class StandIns:
     def flags_for(self, arguments):
         """Those that make a call short. The last of two like flags counts."""
         ocr = [f"--{part}={Path(self.ocr, part)}.onnx" for part in ("det", "rec")]
+        tokens = ["--tokens=16" if "--schema" in arguments else "--tokens=4"]
         return {
             "train": SHORT_RUN + ([] if "--from" in arguments else SMALL_MODEL),
             "eval": ["--context=64", "--batch=2"],
-            "generate": ["--tokens=4"],
-            "chat": ["--tokens=4"],
+            "generate": tokens,
+            "chat": tokens,
             "ocr": [*ocr, "--min-side=32"],
         }.get(arguments[0], [])

@@ -6,9 +6,10 @@ run_examples.py goes on from here: it runs the commands and the programs, and ch
 import json
 import os
 import re
+from functools import cache
 
 import pytest
-from pages import BLOCKS, PAGES, ROOT, blocks_in, execute, name_of, prose_of
+from pages import BLOCKS, MANUAL, PAGES, ROOT, blocks_in, execute, name_of, prose_of
 from shell import commands_of, is_weft
 from tree import (
     is_missing_path,
@@ -19,7 +20,7 @@ from tree import (
     source_words,
 )
 
-LANGUAGES = {"c", "cpp", "cmake", "js", "ts", "json", "python", "sh", "text", ""}
+LANGUAGES = {"c", "cpp", "cmake", "js", "ts", "json", "sh", "text", ""}
 # Other people's programs. Only their paths into the sources are checked.
 OTHERS = """apt-get c++ cat cc cd clang cmake cp ctest curl g++ gcc git ldd ls mkdir mv node npm
     pkg-config printf echo python python3 rm tar ulimit xclip zig""".split()
@@ -40,16 +41,21 @@ def lines_of(text, comment):
     return [line for line in lines if line]
 
 
+@cache
+def lines_in(path, comment):
+    return lines_of(path.read_text(), comment)
+
+
 def is_excerpt(block, files, comment):
     """Whether one of the files has all of the block's lines, in order."""
     wanted = lines_of(block.text, comment)
-    texts = (iter(lines_of(path.read_text(), comment)) for path in files)
+    texts = (iter(lines_in(path, comment)) for path in files)
     return any(all(line in text for line in wanted) for text in texts)
 
 
 @each("c", "cpp")
 def test_c_compiles_or_is_an_excerpt_of_code_that_is_run(block):
-    built = [*ROOT.glob("examples/*.c"), *ROOT.glob("tests/*/*.c")]
+    built = [*MANUAL.glob("examples/*.c"), *ROOT.glob("tests/*/*.c")]
     if is_excerpt(block, built, r"/\*.*?\*/"):
         return
     source = f'#line {block.line} "{name_of(block.page)}"\n{block.text}'
@@ -110,11 +116,6 @@ def test_each_program_of_examples_is_run_by_a_test():
     listed = "".join(path.read_text() for path in source_files() if path.name == "CMakeLists.txt")
     run = set(re.findall(r"(?:NAME example_|example_prints\()(\w+)", listed))
     assert {path.stem for path in ROOT.glob("examples/*.c")} <= run
-
-
-def test_python_compiles():
-    for block in blocks_in("python"):
-        compile(block.text, str(block), "exec")
 
 
 @each("text", "")

@@ -3,7 +3,6 @@ add_library(dxbc_assembler STATIC assembler.c container_writer.c)
 target_link_libraries(dxbc_assembler PUBLIC weft_settings weft_dxbc weft_base weft_status)
 add_executable(dxbc_assemble assemble.c)
 target_link_libraries(dxbc_assemble PRIVATE dxbc_assembler weft_file)
-cmake_language(DEFER DIRECTORY .. CALL add_dependencies growth_programs dxbc_assemble)
 
 # The translator needs base alone, so its tests do not link the engine.
 add_library(dxbc_harness STATIC gpu_bindings.c gpu_device.c gpu_passes.c)
@@ -25,11 +24,12 @@ foreach(name arithmetic decoder flow memory output stages textures)
         FIXTURES_REQUIRED dxbc_empty FIXTURES_SETUP dxbc_kept)
 endforeach()
 
-file(GLOB lavapipe ${dependencies}/../share/vulkan/icd.d/lvp_*.json)
+set(lavapipe ${dependencies}/../share/vulkan/icd.d/lvp_icd.${CMAKE_SYSTEM_PROCESSOR}.json)
 add_test(NAME dxbc_dawn COMMAND ${PROJECT_SOURCE_DIR}/.deps/test/bin/node
     ${CMAKE_CURRENT_SOURCE_DIR}/pipelines.mjs ${kept})
 set_tests_properties(dxbc_dawn PROPERTIES FIXTURES_REQUIRED dxbc_kept
     ENVIRONMENT "LD_LIBRARY_PATH=${dependencies};VK_ICD_FILENAMES=${lavapipe}")
+weft_unsanitized(dxbc_dawn)
 
 weft_test(dxbc_limits SOURCES test_limits.c LINK dxbc_support)
 target_compile_definitions(test_dxbc_limits PRIVATE $<$<BOOL:${WEFT_SANITIZE}>:SANITIZED>)

@@ -145,3 +145,23 @@ def test_wrong_calls(game):
     dxbc("--pair", game / "quad.vs", status=2)
     dxbc(game / "quad.vs", "--reflect", "--disassemble", status=2)
     dxbc(game, "--reflect", status=2)
+
+
+def test_a_batch_removes_its_own_stale_results(game, tmp_path):
+    out = tmp_path / "out"
+
+    def translate(*shaders):
+        subprocess.run([WEFT, "dxbc", *shaders, "-o", out], capture_output=True, check=False)
+        return sorted(path.name for path in out.rglob("*.*s.*") if path.is_file())
+
+    other = tmp_path / "other"
+    other.mkdir()
+    (other / "sky.vs").write_bytes((game / "quad.vs").read_bytes())
+    translate(game)
+    assert len(translate(other)) == 6
+    (out / "quad.vs.json").write_text("changed by hand")
+    (game / "quad.vs").unlink()
+    (game / "post fx/copy.ps").write_bytes((game / "fur.gs").read_bytes())
+    assert translate(game) == ["quad.vs.json", "sky.vs.json", "sky.vs.wgsl"]
+    (other / "sky.vs").write_bytes((game / "fur.gs").read_bytes())
+    assert translate(other / "sky.vs", game / "fur.gs") == ["quad.vs.json"]

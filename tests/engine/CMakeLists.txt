@@ -17,5 +17,8 @@ foreach(name device programs custom threads precision)
     weft_on_device(${name}_webgpu ENVIRONMENT WEFT_BACKEND=webgpu)
 endforeach()
 weft_validated(vulkan programs training)
+weft_tier(full flash precision tiles sizes_baseline SANITIZED)
+weft_tier(full precision_webgpu)
+weft_slow(flash)
 
 target_link_libraries(test_threads PRIVATE pthread)

@@ -20,7 +20,7 @@ typedef struct adapters {
 
 static void note_adapter(const weft_device_info *info, void *user) {
     adapters *seen = user;
-    if (seen->count++ == 0)
+    if (info->backend_id != WEFT_BACKEND_CPU && seen->count++ == 0)
         snprintf(seen->first, sizeof seen->first, "%s", info->name);
     seen->has_gpu = seen->has_gpu || info->kind != WEFT_DEVICE_CPU;
 }

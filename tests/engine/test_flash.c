@@ -1,4 +1,5 @@
 /* Flash attention, forward and backward, against attention as products and a softmax. */
+#include "graph/ops/compose.h"
 #include "support/compare.h"
 
 enum {
@@ -9,6 +10,7 @@ typedef struct example {
     int64_t queries, keys, width, value_width;
     weft_attention_options options;
     bool masked;
+    int64_t text_length; /* of packed texts, which see only themselves */
 } example;
 
 static const example examples[] = {
@@ -18,12 +20,20 @@ static const example examples[] = {
     {45, 37, 32, 16, {.causal = true, .scale = 2}, .masked = true},
 };
 
+/* Some chunks of keys are all hidden, some all seen, and some both. */
+static const example packed = {320, 320, 16, 16, {.causal = true}, .text_length = 150};
+
 /* Lavapipe takes seconds to compile these. */
 static const example large_examples[] = {
     {300, 300, 64, 64, {.causal = true, .dropout = 0.1}},
     {150, 333, 128, 128, {0}},
     {130, 130, 32, 32, {0}, .masked = true},
 };
+
+static weft_tensor first_keys(weft_graph *graph, int64_t queries, int64_t text_length) {
+    weft_tensor places = weft_reshape(weft_arange(graph, queries), WEFT_SHAPE(-1, 1));
+    return weft_sub(places, weft_mod(places, weft_full_like(places, (double)text_length)));
+}
 
 /* Queries are a view of merged heads, and all heads share their keys. */
 static int trace(weft_graph *graph, const void *user, weft_tensor *result, weft_tensor *sources) {
@@ -35,8 +45,9 @@ static int trace(weft_graph *graph, const void *user, weft_tensor *result, weft_
     if (of->masked)
         options.mask = weft_less(normal(graph, "mask", WEFT_SHAPE(of->queries, of->keys)),
                                  weft_scalar(graph, 0.5));
-    *result = weft_attention(weft_split_heads(weft_tanh(sources[0]), HEADS), weft_tanh(sources[1]),
-                             sources[2], &options);
+    weft_tensor band = of->text_length ? first_keys(graph, of->queries, of->text_length) : NULL;
+    *result = wf_banded_attention(weft_split_heads(weft_tanh(sources[0]), HEADS),
+                                  weft_tanh(sources[1]), sources[2], &options, band);
     return 3;
 }
 
@@ -60,6 +71,7 @@ static void lanes_agree_with_products(void **state) {
     way fast = {device->target};
     fast.target.device_class = WF_CLASS_DISCRETE;
     compare(device, fast, "add_dot", 1e-5);
+    expect_ways_agree(device, trace, &packed, fast, as_products(device), "in_band", 1e-5);
     fast.target.device_class = WF_CLASS_PORTABLE;
     expect_ways_agree(device, trace, &(example){33, 21, 12, 24}, fast, as_products(device),
                       "add_dot", 1e-5);
@@ -98,6 +110,7 @@ static void scores_in_registers_agree_with_products(void **state) {
     weft_device *device = *state;
     way fast = on_tensor_cores(device, 0);
     compare(device, fast, "load_places", F16_TOLERANCE);
+    expect_ways_agree(device, trace, &packed, fast, as_products(device), "!in_band", F16_TOLERANCE);
     /* Whole steps, which need no clamps; then heads that are no power of two, and the widest. */
     const example more[] = {{64, 64, 16, 16, {.causal = true}},
                             {256, 256, 64, 64, {.causal = true}},
@@ -121,10 +134,13 @@ static void scores_through_scratch_agree_with_products(void **state) {
 }
 
 static uint64_t memory_at(int64_t length) {
-    const weft_device_info gpu = {.kind = WEFT_DEVICE_DISCRETE, .features = WEFT_FEATURE_SUBGROUPS};
+    const weft_device_info gpu = {.kind = WEFT_DEVICE_DISCRETE,
+                                  .features = WEFT_FEATURE_SUBGROUPS,
+                                  .max_storage_buffers = 16};
     fixture test = begin_fixture(NULL);
     weft_tensor x = weft_input(test.graph, "x", WEFT_F32, WEFT_SHAPE(HEADS, length, 64));
-    weft_tensor mixed = weft_attention(x, x, x, &(weft_attention_options){.causal = true});
+    weft_tensor mixed = wf_banded_attention(x, x, x, &(weft_attention_options){.causal = true},
+                                            first_keys(test.graph, length, 100));
     weft_tensor gradient;
     assert_ok(weft_gradients(weft_sum(weft_square(mixed), WEFT_ALL_AXES, false), &x, 1, &gradient));
     weft_output(gradient, "gradient");

@@ -184,6 +184,39 @@ static void parameters_of_one_size_share_their_updates(void **state) {
         assert_float_equal(together[i], apart[i], 1e-6);
 }
 
+static void expect_rates(weft_device *device, weft_schedule schedule, const double rates[6]) {
+    fit self =
+        begin_fit(device, BATCH, (weft_train_options){.learning_rate = 0.01, .schedule = schedule});
+    for (int i = 0; i < 6; i++)
+        assert_double_equal(train(&self, 1).learning_rate, rates[i], 1e-8);
+    end_fit(&self);
+}
+
+static void the_rate_drops_at_milestones_or_holds_and_then_decays(void **state) {
+    expect_rates(*state,
+                 (weft_schedule){WEFT_SCHEDULE_MILESTONES, .drop_factor = 0.5,
+                                 .milestones = (int64_t[]){2, 5}, .milestone_count = 2},
+                 (double[]){0.01, 0.01, 0.005, 0.005, 0.005, 0.0025});
+    expect_rates(*state, (weft_schedule){WEFT_SCHEDULE_WSD, 1, 5, 0.002, .decay_steps = 2},
+                 (double[]){0.005, 0.01, 0.01, 0.01, 0.006, 0.002});
+}
+
+static void the_caller_sets_the_rate_between_steps(void **state) {
+    fit self = begin_fit(*state, BATCH, (weft_train_options){.statistics = true});
+    weft_parameter_statistics norms;
+    for (int tenths = 0; tenths < 2; tenths++) {
+        assert_ok(weft_trainer_set_learning_rate(self.trainer, 0.1 * tenths));
+        assert_double_equal(train(&self, 1).learning_rate, 0.1 * tenths, 0);
+        /* With the same gradient each time, Adam moves a value by the rate. */
+        assert_ok(weft_trainer_statistics(self.trainer, "out.bias", &norms));
+        assert_double_equal(norms.update_norm, 0.1 * tenths, 1e-5);
+    }
+    assert_fails(weft_trainer_statistics(self.trainer, "unused", &norms), WEFT_ERROR_ARGUMENT,
+                 "no parameter that is trained");
+    assert_fails(weft_trainer_set_learning_rate(self.trainer, -1), WEFT_ERROR_ARGUMENT, "-1");
+    end_fit(&self);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(parameters_of_one_size_share_their_updates),
@@ -192,6 +225,8 @@ int main(void) {
         cmocka_unit_test(parameters_in_pieces_train_alike),
         cmocka_unit_test(each_parameter_follows_its_own_rule),
         cmocka_unit_test(the_rate_warms_up_and_falls_by_a_cosine),
+        cmocka_unit_test(the_rate_drops_at_milestones_or_holds_and_then_decays),
+        cmocka_unit_test(the_caller_sets_the_rate_between_steps),
     };
     return cmocka_run_group_tests(tests, set_up_device, tear_down_device);
 }

@@ -287,7 +287,7 @@ static void the_environment_chooses_the_backend_unless_an_option_does(void **sta
     (void)state;
     weft_device *device;
     setenv("WEFT_BACKEND", "metal", true);
-    assert_fails(weft_device_open(NULL, &device), WEFT_ERROR_ARGUMENT, "vulkan or webgpu");
+    assert_fails(weft_device_open(NULL, &device), WEFT_ERROR_ARGUMENT, "vulkan, webgpu or cpu");
     setenv("WEFT_BACKEND", "webgpu", true);
     for (weft_backend wish = WEFT_BACKEND_DEFAULT; wish <= WEFT_BACKEND_WEBGPU; wish++) {
         assert_ok(weft_device_open(&(weft_device_options){.backend = wish}, &device));
@@ -298,10 +298,38 @@ static void the_environment_chooses_the_backend_unless_an_option_does(void **sta
     unsetenv("WEFT_BACKEND");
 }
 
+/* The large tensor is dead when the four smaller ones are alive together. */
+static void a_large_buffer_holds_several_tensors_at_once(void **state) {
+    (void)state;
+    const int64_t part = 4 * WF_MIB;
+    weft_device *device = open_watched(NULL);
+    fixture test = begin_fixture(device);
+    weft_tensor one =
+        weft_parameter(test.graph, "one", WEFT_SHAPE(1), &(weft_init){WEFT_INIT_CONSTANT, 1});
+    weft_tensor large = weft_neg(weft_broadcast(one, WEFT_SHAPE(4 * part)));
+    weft_tensor terms[4] = {
+        weft_neg(weft_broadcast(weft_max(large, WEFT_ALL_AXES, true), WEFT_SHAPE(part)))};
+    terms[1] = weft_add(terms[0], terms[0]);
+    terms[2] = weft_add(terms[1], terms[0]);
+    terms[3] = weft_mul(terms[2], terms[1]);
+    weft_tensor total = weft_add(weft_add(weft_add(terms[3], terms[2]), terms[1]), terms[0]);
+    weft_output(weft_min(total, WEFT_ALL_AXES, false), "least");
+    weft_output(weft_max(total, WEFT_ALL_AXES, false), "greatest");
+    assert_ok(
+        weft_program_create(test.graph, &(weft_compile_options){.no_fusion = true}, &test.program));
+    assert_int_equal(weft_plan_memory(weft_program_plan(test.program)) / sizeof(float) / part, 5);
+    run_fixture(&test);
+    expect_floats(test.program, "least", &(float){12}, 1, 0);
+    expect_floats(test.program, "greatest", &(float){12}, 1, 0);
+    end_fixture(&test);
+    weft_device_close(device);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_run_is_recorded_once_with_barriers_only_where_needed),
         cmocka_unit_test(buffers_share_blocks_start_as_zeros_and_never_overlap),
+        cmocka_unit_test(a_large_buffer_holds_several_tensors_at_once),
         cmocka_unit_test(transfers_by_the_copy_engines_keep_their_order),
         cmocka_unit_test(stored_pipelines_serve_unless_damaged_or_another_drivers),
         cmocka_unit_test(a_full_device_stays_usable_and_a_lost_one_fails_for_good),

@@ -28,6 +28,21 @@ foreach(source ${sources})
     include(${CMAKE_CURRENT_SOURCE_DIR}/${name}.cmake OPTIONAL)
 endforeach()
 
+foreach(name engine_host engine_device)
+    add_test(NAME faults_${name}_slow COMMAND test_faults_${name} slow)
+    weft_tier(full faults_${name}_slow)
+endforeach()
+weft_on_device(faults_engine_device_slow)
+weft_tier(full faults_engine_device_webgpu SANITIZED)
+
+# Only two of the sweeps of language models are about the device.
+add_test(NAME faults_lm_device COMMAND test_faults_lm_runs)
+weft_on_device(faults_lm_device ENVIRONMENT CMOCKA_TEST_FILTER=*device*)
+set_property(TEST faults_lm_runs faults_lm_files APPEND PROPERTY ENVIRONMENT WEFT_BACKEND=cpu)
+set_property(TEST faults_lm_runs APPEND PROPERTY ENVIRONMENT CMOCKA_SKIP_FILTER=*device*)
+weft_tier(full faults_lm_runs faults_lm_device SANITIZED)
+weft_slow(faults_lm_runs)
+
 # A copy of the command whose writing can be stopped at each stage.
 add_executable(faulty_weft command_faults.c $<TARGET_OBJECTS:weft_command>)
 target_link_libraries(faulty_weft PRIVATE weft_static weft_io weft_file

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, SMALL, TIMEOUT, contents, make_text
+from support import ROOT, SMALL, TIMEOUT, make_text
+from support import contents as all_contents
 from toy_models import message, node, port, write_models
 
 BUILD = Path(os.environ.get("WEFT_BUILD", ROOT / "build"))
@@ -36,9 +37,9 @@ JOBS = {
     ),
     "ocr": (
         [*OCR, "../in/page.png", "--line", "--draw=boxes.png"],
-        [*OCR, "../in/page.png", "--draw=boxes.png"],
+        [*OCR, "../in/page.png", "--draw=boxes.png", "--overwrite"],
     ),
-    "generate": ([*INSPECT, "--prompt=warp"], [*INSPECT, "--prompt=weft"]),
+    "generate": ([*INSPECT, "--prompt=warp"], [*INSPECT, "--prompt=weft", "--overwrite"]),
     "export": (None, ["export", "../in/run", "--out=."]),
     "train": (None, [*TRAIN, "--val-fraction=0"]),
     "train --overwrite": (
@@ -98,6 +99,11 @@ def root(tmp_path_factory):
 
 def is_scratch(name):
     return name.startswith(".weft-") or name.endswith(".weft.tmp")
+
+
+def contents(folder):
+    """The list of results depends on where the shaders are, and on how far a batch came."""
+    return {name: data for name, data in all_contents(folder).items() if name != ".weft-results"}
 
 
 def visible(folder):
@@ -234,11 +240,43 @@ def test_no_output_replaces_an_input(source, output, arguments, link, root, tmp_
     assert contents(folder) == before
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["tokenize", "../in/text.txt", "--out=mine"],
+        ["dxbc", "../in/1/s.cso", "--out=mine"],
+        [*OCR, "../in/page.png", "--draw=mine"],
+        ["generate", "../in/run", "--tokens=1", "--prompt=a", "--inspect=mine"],
+    ],
+)
+def test_a_named_file_is_not_replaced_unasked(arguments, root):
+    folder = root / f"unasked {arguments[0]}"
+    folder.mkdir()
+    (folder / "mine").write_text("mine")
+    status, errors = finish(arguments, folder)
+    assert status == 1 and "mine already exists; replace it with --overwrite" in errors
+    assert contents(folder) == {"mine": b"mine"}
+
+
+def test_a_dump_has_the_kernels_of_one_run_and_the_users_files(root, tmp_path):
+    def dump(outputs, folder):
+        model = [root / f"in/{outputs}.onnx", "-i", root / f"in/{outputs}.npy"]
+        succeed(["run", *model, "-o.", "--backend=vulkan", f"--dump-wgsl={folder}"], tmp_path)
+        return contents(tmp_path / folder)
+
+    succeed(["generate", root / "in/run", "-n1", "--backend=vulkan", "--dump-wgsl=a"], tmp_path)
+    mine = dict.fromkeys(["999-mine.wgsl", max(contents(tmp_path / "a"))], b"mine")
+    assert len(contents(tmp_path / "a")) > 4
+    for name, data in mine.items():
+        (tmp_path / "a" / name).write_bytes(data)
+    assert dump(2, "a") == dump(2, "b") | mine
+
+
 def test_an_output_keeps_its_permissions_and_its_neighbours(root, tmp_path):
     for name in ["out", "out.tmp"]:
         (tmp_path / name).write_text("mine")
     (tmp_path / "out").chmod(0o600)
-    succeed(["dxbc", root / "in/1/s.cso", "-o", "out"], tmp_path)
+    succeed(["dxbc", root / "in/1/s.cso", "-o", "out", "--overwrite"], tmp_path)
     assert (tmp_path / "out").stat().st_mode & 0o777 == 0o600
     assert (tmp_path / "out.tmp").read_text() == "mine"
 

@@ -127,8 +127,12 @@ static weft_status work(const job *self, weft_graph *graph) {
     WF_TRY(weft_graph_status(graph));
     if (self->is_trained) {
         const weft_train_options options = {.clip_norm = 1, .compile = self->options};
-        uint64_t bytes;
-        WF_TRY(wf_trainer_plan(self->trace(graph), &options, self->target, &bytes));
+        wf_phase_plans plans = {0};
+        weft_status status = wf_trainer_plan(self->trace(graph), &options, self->target, &plans);
+        uint64_t bytes = weft_plan_memory(plans.gradient) + weft_plan_memory(plans.update);
+        weft_plan_destroy(plans.gradient);
+        weft_plan_destroy(plans.update);
+        WF_TRY(status);
         note_result(&bytes, sizeof bytes);
         return WEFT_OK;
     }

@@ -8,6 +8,7 @@
 #include "io/load/lm_folder.h"
 #include "io/os/path.h"
 #include "lm/model/decoder.h"
+#include "weft/context.h"
 
 #define RUN OUT "/run"
 
@@ -244,12 +245,28 @@ static weft_status load_the_export(void *device) {
     return status;
 }
 
+static weft_status convert_gguf(void *device) {
+    model loaded;
+    WF_TRY(weft_lm_load(device, "model.gguf", NULL, &loaded.lm, &loaded.tokenizer));
+    weft_status status = weft_lm_export_gguf(loaded.lm, loaded.tokenizer, weft_native_host(),
+                                             &(weft_gguf_export_options){"f16"}, into_result);
+    if (status == WEFT_OK)
+        status = weft_lm_adapter_load(loaded.lm, "a", "adapter.gguf", NULL);
+    if (status == WEFT_OK)
+        status = weft_lm_adapter_export_gguf(loaded.lm, "a", into_result);
+    free_model(&loaded);
+    return status;
+}
+
 static void exchange(void **state) {
     model trained = trained_model(*state);
     assert_ok(weft_lm_adapter_attach(trained.lm, NULL));
     sweep_writing("an export", export_model, &trained);
     assert_ok(weft_lm_export(trained.lm, trained.tokenizer, "exported"));
     sweep_allocations("an import", load_the_export, *state, (sweep_options){true});
+    assert_ok(weft_lm_store_gguf(trained.lm, trained.tokenizer, NULL, "model.gguf"));
+    assert_ok(weft_lm_adapter_store_gguf(trained.lm, "default", "adapter.gguf"));
+    sweep_allocations("GGUF in and out", convert_gguf, *state, (sweep_options){true});
     free_model(&trained);
 }
 
@@ -278,6 +295,45 @@ static void generation(void **state) {
     sweep_allocations("generation", load_and_generate, *state, (sweep_options){true});
 }
 
+/* After a fault each call is tried again, so the texts must be those of the clean run. */
+#define TWICE(call) WF_TRY((call) == WEFT_OK ? WEFT_OK : (call))
+
+static weft_status talk(weft_lm_context *context) {
+    weft_lm_sequence *sequences[2];
+    TWICE(weft_lm_sequence_create(context, NULL, &sequences[0]));
+    TWICE(weft_lm_sequence_allow(sequences[0], (uint32_t[]){2}, 1));
+    TWICE(weft_lm_sequence_start(sequences[0], &(weft_generate_options){"wa", .tokens = 1}));
+    TWICE(weft_lm_context_step(context));
+    TWICE(weft_lm_sequence_fork(sequences[0], &sequences[1]));
+    for (int i = 0; i < 2; i++) {
+        const weft_generate_options options = {
+            .tokens = 2, .seed = (uint64_t)i, .presence_penalty = 1, .likeliest = 1};
+        TWICE(weft_lm_sequence_start(sequences[i], &options));
+    }
+    while (weft_lm_context_describe(context)->live > 0)
+        TWICE(weft_lm_context_step(context));
+    for (int i = 0; i < 2; i++) {
+        const weft_lm_sequence_info *info = weft_lm_sequence_describe(sequences[i]);
+        note_result(info->tokens, info->length * sizeof *info->tokens);
+    }
+    return WEFT_OK;
+}
+
+static weft_status talk_in_a_context(void *user) {
+    model *loaded = user;
+    weft_lm_context *context;
+    WF_TRY(weft_lm_context_create(loaded->lm, loaded->tokenizer, NULL, &context));
+    weft_status status = talk(context);
+    weft_lm_context_destroy(context);
+    return status;
+}
+
+static void contexts(void **state) {
+    model trained = trained_model(*state);
+    sweep_allocations("a context", talk_in_a_context, &trained, (sweep_options){true});
+    free_model(&trained);
+}
+
 int main(void) {
     weft_lm_tuning_recipe(&config, true, &recipe);
     recipe.steps = 2;
@@ -288,6 +344,6 @@ int main(void) {
         cmocka_unit_test(tracing),         cmocka_unit_test(runs),
         cmocka_unit_test(replacing_a_run), cmocka_unit_test(device_memory_stays_flat),
         cmocka_unit_test(lost_device),     cmocka_unit_test(exchange),
-        cmocka_unit_test(generation)};
+        cmocka_unit_test(generation),      cmocka_unit_test(contexts)};
     return cmocka_run_group_tests(tests, enter_folder, leave_folder);
 }

@@ -67,3 +67,10 @@ def test_a_limit_on_the_size_of_files(backend, folder):
     for megabytes in [1, 10]:
         assert not finishes(TRAIN, folder, resource.RLIMIT_FSIZE, megabytes, "ulimit -f", backend)
     assert finishes(TRAIN, folder, resource.RLIMIT_FSIZE, 600, "", backend)
+
+
+@pytest.mark.parametrize("arguments", [TRAIN, [*OCR, "page.png"]], ids=["train", "ocr"])
+def test_the_cpu_backend_finishes_or_is_refused(arguments, folder):
+    limits = [*range(100, 500, 40), 500, 1000, 4000]
+    fits = [finishes(arguments, folder, resource.RLIMIT_AS, most, "", "cpu") for most in limits]
+    assert fits[-1]

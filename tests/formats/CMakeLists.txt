@@ -8,3 +8,7 @@ add_test(NAME tensor_files
     COMMAND ${WEFT_TEST_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/test_tensor_files.py)
 set_tests_properties(tensor_files PROPERTIES ENVIRONMENT
     "WEFT_CONVERT=$<TARGET_FILE:convert_tensors>;WEFT=$<TARGET_FILE:weft_command>")
+
+add_executable(codec codec.c)
+target_link_libraries(codec PRIVATE weft_settings weft_static)
+weft_pytest(blocks test_blocks.py)

@@ -35,9 +35,9 @@ static void encode(const weft_tokenizer *tokenizer, const weft_chat *chat) {
     if (weft_chat_encode_example(tokenizer, host, chat, &tokens, &bounds) == WEFT_OK &&
         bounds.count > 0) {
         const weft_lm_data data = {tokens.ids, tokens.count, bounds.ids, bounds.count};
-        wf_excerpts *excerpts;
-        REQUIRE(wf_excerpts_cut(tokenizer, &data, &(size_t){EXCERPT_LENGTH}, &excerpts) == WEFT_OK);
-        wf_excerpts_free(excerpts);
+        wf_excerpts excerpts = {0};
+        REQUIRE(wf_excerpts_cut(tokenizer, &data, EXCERPT_LENGTH, &excerpts) == WEFT_OK);
+        wf_arena_free(&excerpts.arena);
     }
     weft_tokens_free(&tokens);
     weft_tokens_free(&bounds);

@@ -77,15 +77,15 @@ static void converse(const weft_tokenizer *tokenizer, span text) {
     weft_tokens tokens = {0};
     if (weft_tokenizer_encode_conversation(tokenizer, messages, WF_COUNT(messages), &tokens) ==
         WEFT_OK) {
-        wf_excerpts *excerpts;
+        wf_excerpts excerpts = {0};
         weft_status status = wf_excerpts_cut(tokenizer, &(weft_lm_data){tokens.ids, tokens.count},
-                                             &(size_t){EXCERPT_LENGTH}, &excerpts);
-        for (int i = 0; status == WEFT_OK && i < excerpts->list.count; i++) {
-            const wf_excerpt *excerpt = &excerpts->list.items[i];
+                                             EXCERPT_LENGTH, &excerpts);
+        for (int i = 0; status == WEFT_OK && i < excerpts.list.count; i++) {
+            const wf_excerpt *excerpt = &excerpts.list.items[i];
             REQUIRE(excerpt->start < excerpt->first_target && excerpt->end <= tokens.count);
             REQUIRE(wf_excerpt_inputs(excerpt) <= EXCERPT_LENGTH);
         }
-        wf_excerpts_free(excerpts);
+        wf_arena_free(&excerpts.arena);
         REQUIRE(weft_tokenizer_open_reply(tokenizer, &tokens, &(int32_t){0}) == WEFT_OK);
     }
     weft_tokens_free(&tokens);

@@ -1,4 +1,3 @@
-set(python ${PROJECT_SOURCE_DIR}/.deps/onnx/bin/python)
 if(WEFT_LIBFUZZER)
     target_sources(fuzz_onnx PRIVATE mutate_onnx.c)
 endif()

@@ -14,7 +14,7 @@ FUZZ_BUILD := -DCMAKE_C_COMPILER='$(PEERS)/bin/clang' -DWEFT_SANITIZE=ON -DWEFT_
 fuzz: $(FUZZ:%=fuzz-%)
 
 # Making seeds may open a device, and clang's short stacks hide lavapipe's leaks from leaks.supp.
-fuzz-%: $(PEERS_READY) $(ONNX_READY)
+fuzz-%: $(PEERS_READY) $(LAVAPIPE_READY)
 	@$(MAKE) --no-print-directory build BUILD=build-fuzz TARGET=fuzz_$* \
 	    CMAKE_FLAGS="$(FUZZ_BUILD) $(CMAKE_FLAGS)"
 	ASAN_OPTIONS=detect_leaks=0 "$(TOOLS)/bin/ctest" --test-dir build-fuzz --output-on-failure \

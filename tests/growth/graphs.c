@@ -136,16 +136,16 @@ static void *work(void *argument) {
     weft_model_create(NULL, NULL, &model);
     weft_graph *graph = weft_graph_create(model);
     weft_tensor loss = self->trace(graph, self->size);
-    weft_plan *plan = NULL;
-    uint64_t bytes = 0;
+    wf_phase_plans plans = {0};
     self->status =
-        loss ? wf_trainer_plan(loss, &(weft_train_options){.clip_norm = 1}, &target, &bytes)
-             : weft_plan_create(graph, &target, NULL, &plan);
+        loss ? wf_trainer_plan(loss, &(weft_train_options){.clip_norm = 1}, &target, &plans)
+             : weft_plan_create(graph, &target, NULL, &plans.gradient);
     if (self->status == WEFT_OK)
-        printf("%" PRIu64 "\n", bytes + weft_plan_memory(plan));
+        printf("%" PRIu64 "\n", weft_plan_memory(plans.gradient) + weft_plan_memory(plans.update));
     else
         puts(weft_last_error());
-    weft_plan_destroy(plan);
+    weft_plan_destroy(plans.gradient);
+    weft_plan_destroy(plans.update);
     weft_graph_destroy(graph);
     weft_model_destroy(model);
     return NULL;
@@ -166,5 +166,7 @@ int main(int count, char **arguments) {
     if (pthread_create(&thread, &attributes, work, &self) == 0)
         pthread_join(thread, NULL);
     pthread_attr_destroy(&attributes);
-    return self.status == WEFT_OK ? EXIT_SUCCESS : EXIT_FAILURE;
+    /* The libraries' destructors would page in a megabyte, which only a small run's peak shows. */
+    fflush(stdout);
+    _Exit(self.status == WEFT_OK ? EXIT_SUCCESS : EXIT_FAILURE);
 }

@@ -26,13 +26,14 @@ def run(*command, status=0, env=None, **options):
 
 
 def run_within(folders, *command, **variables):
-    """Runs a program on lavapipe, which with every other library must come from the folders."""
-    settings = {"LD_DEBUG": "libs", "LD_LIBRARY_PATH": None, "WEFT_DEVICE": "lavapipe"}
-    output = run(*command, env=settings | {"GALLIVM_PERF": "nopt"} | variables)
+    """Runs a program whose every library must come from the folders or the system. If WEFT_DEVICE
+    names lavapipe, that must be the folders' own."""
+    output = run(*command, env={"LD_DEBUG": "libs", "LD_LIBRARY_PATH": None} | variables)
     loaded = re.findall(r"calling init: (.*)", output)
     ours = tuple(f"{folder}/" for folder in folders)
     assert [path for path in loaded if not path.startswith(ours + SYSTEM)] == []
-    assert [path for path in loaded if path.startswith(ours) and "libvulkan_lvp" in path]
+    has_lavapipe = any(path.startswith(ours) and "libvulkan_lvp" in path for path in loaded)
+    assert has_lavapipe == (variables.get("WEFT_DEVICE") == "lavapipe")
     return output
 
 

@@ -41,8 +41,19 @@ def pkg_config(prefix, *arguments):
     return shlex.split(run("pkg-config", *arguments, env=path))
 
 
-def test_no_file_names_the_checkout(prefix):
-    assert run("grep", "-rlF", "-e", f"{ROOT}/", "-e", f"{TOOLS}/", prefix, status=1) == ""
+@pytest.fixture(scope="module")
+def staged(tmp_path_factory):
+    """What `make install` gives with lavapipe, under DESTDIR."""
+    folder = tmp_path_factory.mktemp("staged")
+    places = f"BUILD={BUILD}", f"DESTDIR={folder}", "PREFIX=/opt/a b"
+    run("make", "-C", ROOT, "install", *places, "LAVAPIPE=ON")
+    yield folder / "opt/a b"
+    shutil.rmtree(folder)
+
+
+def test_no_file_names_the_checkout(prefix, staged):
+    folders = prefix, staged / "lib/weft"
+    assert run("grep", "-rlF", "-e", f"{ROOT}/", "-e", f"{TOOLS}/", *folders, status=1) == ""
 
 
 def test_the_command_trains_a_model(prefix, tmp_path):
@@ -56,7 +67,8 @@ def test_the_command_trains_a_model(prefix, tmp_path):
 
 def test_the_command_runs_through_a_link(prefix, tmp_path):
     (tmp_path / "weft").symlink_to(prefix / "bin/weft")
-    assert "llvmpipe" in run_within([prefix], tmp_path / "weft", "devices")
+    assert VERSION in run_within([prefix], tmp_path / "weft", "--version")
+    run_within([prefix], tmp_path / "weft", "devices")
 
 
 def test_pkg_config_links_the_shared_library(prefix, tmp_path):
@@ -79,12 +91,14 @@ def test_pkg_config_links_every_library(prefix, tmp_path, static):
     assert "dot: 14" in run_within([prefix], program)
 
 
-def test_find_package_gives_every_target(prefix, tmp_path):
+def test_find_package_gives_every_target(prefix, staged, tmp_path):
     build = tmp_path / "build"
     log = build_project(copy_project("installed", tmp_path), build, f"-Dweft_ROOT={prefix}")
     assert f"weft {VERSION}" in log
-    lavapipe = str(prefix / "lib/weft/weft-lavapipe.json")  # which its own WebGPU must be told of
-    assert "brightness" in run_within([prefix], build / "frame_loop", VK_ADD_DRIVER_FILES=lavapipe)
+    # Its own WebGPU must be told of a driver, which may be that of another installation.
+    lavapipe = {"VK_ADD_DRIVER_FILES": str(staged / "lib/weft/weft-lavapipe.json")}
+    lavapipe["WEFT_DEVICE"] = "lavapipe"
+    assert "brightness" in run_within([prefix, staged], build / "frame_loop", **lavapipe)
     for name, printed in ("fit_curve", TRAINED), ("every_library", "dot: 14"):
         assert printed in run_within([prefix], build / name)
         assert printed in run_within([prefix], build / f"{name}_static")
@@ -94,7 +108,7 @@ def test_find_package_gives_every_target(prefix, tmp_path):
 def test_each_package_has_its_licence(prefix):
     folder = prefix / "share/licenses/weft"
     listed = re.findall(r"^\| ([a-z]\S+) \|", (folder / "README.md").read_text(), re.MULTILINE)
-    assert {"wgpu-native", "mesa-lavapipe", "libcurl", "libstdcxx"} <= set(listed)
+    assert {"wgpu-native", "libcurl", "libmicrohttpd", "libopenblas"} <= set(listed)
     assert all(any((folder / name).iterdir()) for name in listed)
     assert (folder / "LICENSE").read_text() == (ROOT / "LICENSE").read_text()
 
@@ -137,13 +151,14 @@ def test_downloads_trust_the_systems_certificates_before_the_archives(prefix, hu
     assert "403" in run(*download, env=settings | {"SSL_CERT_FILE": str(bundled)}, status=1)
 
 
-def test_make_install_stages_the_same_under_destdir(prefix, tmp_path):
-    run("make", "-C", ROOT, "install", f"BUILD={BUILD}", f"DESTDIR={tmp_path}", "PREFIX=/opt/a b")
-    staged = tmp_path / "opt/a b"
-    assert "llvmpipe" in run_within([staged], staged / "bin/weft", "devices")
+def test_make_install_stages_the_same_and_lavapipe_if_asked(prefix, staged):
+    assert "llvmpipe" in run_within(
+        [staged], staged / "bin/weft", "devices", WEFT_DEVICE="lavapipe"
+    )
     installed, packed = (
         {path.relative_to(top) for path in top.rglob("*") if "licenses" not in path.parts}
         for top in (staged, prefix)
     )
-    assert installed == packed
-    shutil.rmtree(staged)
+    assert packed < installed
+    assert {path.parent for path in installed - packed} == {Path("lib/weft")}
+    assert [path for path in packed if re.search("LLVM|lvp", path.name)] == []

@@ -121,7 +121,9 @@ def test_the_core_needs_only_webgpu(tmp_path):
     # conda's Vulkan loader and lavapipe stand in for the system's driver.
     (tmp_path / "driver").mkdir()
     (tmp_path / "driver/libvulkan.so.1").symlink_to(TOOLS / "lib/libvulkan.so.1")
-    assert TRAINED in run(tmp_path / "fit", env={"LD_LIBRARY_PATH": str(tmp_path / "driver")})
+    driver = {"LD_LIBRARY_PATH": str(tmp_path / "driver"), "WEFT_DEVICE": "wgsl"}
+    assert TRAINED in run(tmp_path / "fit", env=driver)
+    assert TRAINED in run(tmp_path / "fit")
 
 
 def zig_settings(folder, system, *flags):

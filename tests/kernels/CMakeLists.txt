@@ -3,3 +3,6 @@ target_link_libraries(print_kernels PRIVATE op_cases test_support)
 
 weft_test(large_gpus SOURCES test_large_gpus.c LINK test_support wgsl_validate)
 weft_on_device(large_gpus)
+
+weft_test(storage_kernels SOURCES test_storage.c LINK test_support)
+weft_on_device(storage_kernels)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "compile/plan.h"
+#include "graph/ops/paged.h"
 #include "kernels/matmul/matmul.h"
 #include "support/compare.h"
 #include "weft/image.h"
@@ -27,7 +28,7 @@ static const maker makers[] = {
     {STANDARD, 32, 32, 16, 16, 16},
     {STANDARD, 64, 32, 8, 8, 16}, /* Intel */
     {STANDARD | WEFT_FEATURE_BF16, 64, 16, 8, 16, 16},
-    {STANDARD & ~WEFT_FEATURE_MATRIX_ELEMENTS, 48, 32, 16, 16, 16, .is_on_dawn = true},
+    {STANDARD & ~WEFT_FEATURE_MATRIX_ELEMENTS, 32, 32, 16, 16, 16, .is_on_dawn = true},
 };
 
 static void check_kernel(const wf_target *target, const wf_shader *shader) {
@@ -46,14 +47,8 @@ static void check_kernel(const wf_target *target, const wf_shader *shader) {
         leave_kernel(shader->name, shader->wgsl, getenv("WEFT_TEST_KERNELS"));
 }
 
-/* Checks the graph's gradients by its sources, with each tile if `every_tile`. */
-static void check_graph(weft_tensor result, const weft_tensor *sources, int count, bool every_tile,
-                        const char *sign) {
-    weft_tensor gradients[3];
-    assert_ok(weft_gradients(weft_sum(weft_square(result), WEFT_ALL_AXES, false), sources, count,
-                             gradients));
-    for (int i = 0; i < count; i++)
-        weft_output(gradients[i], (const char *[]){"first", "second", "third"}[i]);
+/* Checks the graph's kernels, with each tile if `every_tile`. Large devices must show `sign`. */
+static void check_plans(const weft_graph *graph, bool every_tile, const char *sign) {
     for (const maker *of = makers; of < makers + WF_COUNT(makers); of++) {
         wf_target target = wf_target_of(&(weft_device_info){
             .kind = WEFT_DEVICE_DISCRETE,
@@ -67,7 +62,7 @@ static void check_graph(weft_tensor result, const weft_tensor *sources, int coun
             .matrix_columns = of->n});
         target.tile_choices = &(wf_tile_choices){.is_tuning = every_tile};
         weft_plan *plan;
-        assert_ok(wf_plan_create(weft_graph_of(result), &target,
+        assert_ok(wf_plan_create(graph, &target,
                                  &(weft_compile_options){true, .precision = WEFT_PRECISION_MIXED},
                                  &plan));
         bool has_sign = false;
@@ -83,6 +78,17 @@ static void check_graph(weft_tensor result, const weft_tensor *sources, int coun
     }
 }
 
+/* The same for a result's gradients by its sources. */
+static void check_graph(weft_tensor result, const weft_tensor *sources, int count, bool every_tile,
+                        const char *sign) {
+    weft_tensor gradients[3];
+    assert_ok(weft_gradients(weft_sum(weft_square(result), WEFT_ALL_AXES, false), sources, count,
+                             gradients));
+    for (int i = 0; i < count; i++)
+        weft_output(gradients[i], (const char *[]){"first", "second", "third"}[i]);
+    check_plans(weft_graph_of(result), every_tile, sign);
+}
+
 static void each_tile_compiles_for_each_layout(void **state) {
     (void)state;
     fixture test = begin_fixture(NULL);
@@ -90,6 +96,19 @@ static void each_tile_compiles_for_each_layout(void **state) {
                              normal(test.graph, "b", WEFT_SHAPE(768, 768))};
     check_graph(weft_matmul(x[0], x[1]), x, 2, true, "subgroupMatrixLoad");
     end_fixture(&test);
+}
+
+static void products_of_blocks_compile(void **state) {
+    (void)state;
+    const int64_t rows[] = {16, 32, 512};
+    for (size_t i = 0; i < WF_COUNT(rows); i++) {
+        fixture test = begin_fixture(NULL);
+        weft_tensor x = normal(test.graph, "x", WEFT_SHAPE(rows[i], 1024));
+        weft_tensor y = weft_linear(x, "layer", 768, NULL);
+        assert_ok(weft_model_set_storage(test.model, "layer.weight", WEFT_STORAGE_Q4_K));
+        check_graph(y, &x, 1, false, "fn run_b(");
+        end_fixture(&test);
+    }
 }
 
 static void attention_compiles_at_each_width(void **state) {
@@ -101,6 +120,32 @@ static void attention_compiles_at_each_width(void **state) {
         weft_attention_options options = {.causal = true, .dropout = i == 1 ? 0.1 : 0};
         check_graph(weft_attention(x, x, x, &options), &x, 1, false, "load_places");
         end_fixture(&test);
+    }
+}
+
+static void check_cached_attention(int64_t width, int64_t rows, int64_t sequences,
+                                   const char *sign) {
+    fixture test = begin_fixture(NULL);
+    weft_tensor key = normal(test.graph, "key", WEFT_SHAPE(rows, 2, width));
+    const weft_tensor inputs[WF_PAGED_INPUTS] = {
+        weft_state(test.graph, "pool", WEFT_F32, WEFT_SHAPE(4096, 4 * width), NULL),
+        weft_input(test.graph, "positions", WEFT_I32, WEFT_SHAPE(rows)),
+        weft_input(test.graph, "tables", WEFT_I32, WEFT_SHAPE(sequences, 64)),
+        normal(test.graph, "query", WEFT_SHAPE(rows, 14, width)),
+        key,
+        key,
+        normal(test.graph, "turns", WEFT_SHAPE(rows, 2, width / 2))};
+    assert_ok(weft_model_set_storage(test.model, "pool", WEFT_STORAGE_F16));
+    weft_output(wf_cached_attention(inputs, &(wf_paged_options){0.1, 50, 1024}), "attended");
+    check_plans(test.graph, false, sign);
+    end_fixture(&test);
+}
+
+static void cached_attention_compiles_at_each_width(void **state) {
+    (void)state;
+    for (int64_t width = 64; width <= 256; width *= 2) {
+        check_cached_attention(width, 8, 8, "own_page");
+        check_cached_attention(width, 512, 1, "load_places");
     }
 }
 
@@ -117,7 +162,9 @@ static void convolutions_compile(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_tile_compiles_for_each_layout),
+        cmocka_unit_test(products_of_blocks_compile),
         cmocka_unit_test(attention_compiles_at_each_width),
+        cmocka_unit_test(cached_attention_compiles_at_each_width),
         cmocka_unit_test(convolutions_compile),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,66 +1,24 @@
-/* Sampling, the cache and the kernels under it. tests/command holds models against Transformers. */
+/* weft_lm_generate, and the cache under it. tests/command holds models against Transformers. */
 #include <math.h>
 #include <string.h>
 
 #include "graph/graph.h"
-#include "lm/generate/sampling.h"
 #include "support/support.h"
+#include "weft/lm.h"
 
 enum {
-    DRAWS = 1000,
     TOKENS = 30
 };
-
-static void draw_shares(weft_device *device, const weft_generate_options *options, double *shares) {
-    const float logits[] = {900, 900 + logf(4), 900 + logf(2)};
-    wf_sampling sampling;
-    wf_sampler sampler = wf_choose_sampler(options, &sampling);
-    fixture self = begin_fixture(device);
-    weft_tensor draw;
-    wf_sample(weft_constant(self.graph, WEFT_F32, WEFT_SHAPE(3), logits), sampler,
-              weft_constant(self.graph, WEFT_F32, WEFT_SHAPE(WF_SAMPLING_FLOATS), &sampling),
-              &draw);
-    weft_output(draw, "draw");
-    for (int i = 0; i < DRAWS; i++) {
-        wf_draw drawn;
-        run_fixture(&self);
-        assert_ok(weft_program_read(self.program, "draw", &drawn, sizeof drawn));
-        assert_int_in_range((int)drawn.id, 0, 2);
-        assert_true(fabsf(drawn.log_probability - (logits[(int)drawn.id] - 900 - logf(7))) < 1e-3);
-        shares[(int)drawn.id] += 1.0 / DRAWS;
-    }
-    end_fixture(&self);
-}
-
-static void sampling_follows_temperature_top_k_top_p_and_min_p(void **state) {
-    static const struct {
-        weft_generate_options options;
-        double shares[3];
-    } cases[] = {{{.temperature = 0.5}, {1 / 21., 16 / 21., 4 / 21.}},
-                 {{.top_k = 2}, {0, 2 / 3., 1 / 3.}},
-                 {{.top_p = 0.6}, {0, 2 / 3., 1 / 3.}},
-                 {{.min_p = 0.3}, {0, 2 / 3., 1 / 3.}},
-                 {{.temperature = 0.5, .top_k = 3, .min_p = 0.3}, {0, 1, 0}},
-                 {{.top_k = 2, .top_p = 0.6}, {0, 1, 0}}};
-    for (size_t i = 0; i < WF_COUNT(cases); i++) {
-        double shares[3] = {0};
-        draw_shares(*state, &cases[i].options, shares);
-        for (int id = 0; id < 3; id++) {
-            double share = cases[i].shares[id], deviation = sqrt(share * (1 - share) / DRAWS);
-            assert_true(fabs(shares[id] - share) <= 4 * deviation + 1e-9);
-        }
-    }
-}
 
 static void rows_are_written_in_place_and_those_outside_are_dropped(void **state) {
     fixture self = begin_fixture(*state);
     weft_tensor old = weft_state(self.graph, "rows", WEFT_F32, WEFT_SHAPE(3, 1),
                                  &(weft_init){WEFT_INIT_VALUES, .data = (float[]){1, 2, 3}});
-    weft_tensor first = weft_constant(self.graph, WEFT_I32, WEFT_SHAPE(1), (int32_t[]){1});
-    weft_output(wf_assign_rows(old, first, weft_mul_scalar(old, 10)), "new");
+    weft_tensor places = weft_constant(self.graph, WEFT_I32, WEFT_SHAPE(3), (int32_t[]){2, 1, 3});
+    weft_output(wf_assign_rows(old, places, weft_mul_scalar(old, 10)), "new");
     weft_output(weft_neg(old), "old");
     run_fixture(&self);
-    expect_floats(self.program, "new", (float[]){1, 10, 20}, 3, 0);
+    expect_floats(self.program, "new", (float[]){1, 20, 10}, 3, 0);
     expect_floats(self.program, "old", (float[]){-1, -2, -3}, 3, 0);
     end_fixture(&self);
 }
@@ -144,7 +102,6 @@ static void longrope_reads_the_text_again_within_a_burst(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(sampling_follows_temperature_top_k_top_p_and_min_p),
         cmocka_unit_test(rows_are_written_in_place_and_those_outside_are_dropped),
         cmocka_unit_test(bursts_and_the_cache_change_no_token_and_leave_no_state),
         cmocka_unit_test(longrope_reads_the_text_again_within_a_burst),

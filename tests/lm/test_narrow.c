@@ -54,7 +54,7 @@ static void a_norm_folded_into_a_layer_gives_the_same(void **state) {
 
 static int trace_row(weft_graph *graph, const void *centred, weft_tensor *result,
                      weft_tensor *sources) {
-    sources[0] = normal(graph, "x", WEFT_SHAPE(1, centred ? 520 : 37));
+    sources[0] = normal(graph, "x", WEFT_SHAPE(1, centred ? 520 : 36));
     normal(graph, "norm.weight", WEFT_SHAPE(weft_dim(sources[0], 1)));
     if (centred)
         normal(graph, "norm.bias", WEFT_SHAPE(weft_dim(sources[0], 1)));
@@ -70,8 +70,8 @@ static void a_product_of_one_row_works_out_its_norm(void **state) {
     way plain = fast;
     fast.target.device_class = WF_CLASS_DISCRETE;
     plain.target.device_class = WF_CLASS_CPU;
-    expect_ways_agree(*state, trace_row, "centred", fast, plain, "fn x(k", 1e-5);
-    expect_ways_agree(*state, trace_row, NULL, fast, plain, "fn x(k", 1e-5);
+    expect_ways_agree(*state, trace_row, "centred", fast, plain, "fn normed(", 1e-5);
+    expect_ways_agree(*state, trace_row, NULL, fast, plain, "fn normed(", 1e-5);
 }
 
 static bool keep(const weft_lm_token *token, void *log_probability) {
@@ -120,31 +120,11 @@ static void narrow_weights_give_nearly_the_same_chances_and_follow_changes(void 
     weft_lm_destroy(lm);
 }
 
-/* The bytes of an element of the head's copy. */
-static uint64_t head_bytes(weft_device *device, int64_t vocabulary) {
-    fixture test = begin_fixture(device);
-    weft_tensor head = normal(test.graph, "head", WEFT_SHAPE(vocabulary, 4));
-    weft_output(weft_matmul(normal(test.graph, "x", WEFT_SHAPE(1, 4)), weft_transpose(head, 0, 1)),
-                "y");
-    wf_rounder rounder = {test.model, WEFT_PRECISION_INT8};
-    assert_ok(wf_rounder_compile(&rounder, test.graph, false, &test.program));
-    uint64_t bytes = wf_model_find(test.model, "rounded.head")->pieces[0].size;
-    wf_rounder_free(&rounder);
-    end_fixture(&test);
-    return bytes / (uint64_t)(vocabulary * 4);
-}
-
-static void a_large_vocabulary_keeps_16_bits(void **state) {
-    assert_int_equal(head_bytes(*state, 30000), 1);
-    assert_int_equal(head_bytes(*state, 30004), 2);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(chunks_and_padding_change_no_loss_or_gradient),
         cmocka_unit_test(a_norm_folded_into_a_layer_gives_the_same),
         cmocka_unit_test(a_product_of_one_row_works_out_its_norm),
-        cmocka_unit_test(a_large_vocabulary_keeps_16_bits),
         cmocka_unit_test(narrow_weights_give_nearly_the_same_chances_and_follow_changes),
     };
     return cmocka_run_group_tests(tests, set_up_device, tear_down_device);

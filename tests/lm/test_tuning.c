@@ -150,9 +150,13 @@ static void buckets_of_any_size_hold_each_gradient_once(void **state) {
     for (int64_t room = 7; room < 5000; room *= 9) {
         float before[4 * 32], after[4 * 32];
         int calls = 0;
+        weft_trainer *base = weft_lm_trainer_base(trainer);
+        assert_ok(weft_trainer_set_step_count(base, 2));
+        assert_ok(weft_trainer_accumulate(base));
         assert_ok(weft_model_read(model, name, before, sizeof before));
-        assert_ok(wf_process_group_average(&(weft_lm_team){0, 2, add_partner, &calls}, model,
-                                           (size_t)room));
+        assert_ok(weft_trainer_set_step_count(base, 2));
+        assert_ok(wf_process_group_accumulate(&(weft_lm_team){0, 2, add_partner, &calls}, base,
+                                              (size_t)room));
         assert_ok(weft_model_read(model, name, after, sizeof after));
         assert_int_equal(calls, wf_ceil_div(floats, room));
         for (size_t i = 0; i < WF_COUNT(before); i++)

@@ -26,15 +26,11 @@ typedef struct setting {
  * exact, in f16 too. */
 typedef struct scene {
     float offset, outlier;
-    /* The backward pass has a row's log-sum-exp as one f32, as PyTorch's has. That is as exact as
-     * the scores are, which at the ends of the range says nothing of the weights. */
-    bool has_gradients;
 } scene;
 
 static const scene scenes[] = {
-    {0, 0, true}, {100, 0, true}, {-100, 0, true}, {0, 64, true},  {0, -60000, true},
-    {60000},      {-60000},       {0, 60000},      {-FLT_MAX},     {FLT_MAX},
-    {-2e38f},     {0, FLT_MAX},   {0, -FLT_MAX},   {0, -INFINITY},
+    {0, 0},     {100, 0},   {-100, 0}, {0, 64},  {0, -60000},  {60000},       {-60000},
+    {0, 60000}, {-FLT_MAX}, {FLT_MAX}, {-2e38f}, {0, FLT_MAX}, {0, -FLT_MAX}, {0, -INFINITY},
 };
 
 enum {
@@ -181,7 +177,7 @@ static void check(weft_device *device, setting given) {
         assert_ok(
             weft_program_set(test.program, "mask", self.mask, given.queries * sizeof self.mask[0]));
         run_fixture(&test);
-        for (int j = of.has_gradients ? 0 : UPSTREAM; j < OPERANDS; j++)
+        for (int j = 0; j < OPERANDS; j++)
             mistakes += count_mistakes(&test, &given, of, &self, j);
     }
     end_fixture(&test);
@@ -222,6 +218,9 @@ static void on_tensor_cores(void **state) {
     for (int causal = 0; causal < 2; causal++)
         check(device, (setting){mixed((way){device->target}), "subgroupMatrix", MOST_QUERIES,
                                 causal, F16_TOLERANCE});
+    way opaque = mixed((way){device->target});
+    opaque.target.features &= ~WEFT_FEATURE_MATRIX_ELEMENTS;
+    check(device, (setting){opaque, "staged_term", MOST_QUERIES, true, F16_TOLERANCE});
 }
 
 int main(void) {

@@ -1,4 +1,8 @@
-# The default suite uses the toy models of toy_models.py. `make test-ocr` runs published_models.py.
+weft_pytest(published_ocr published_models.py -s PYTHON ${WEFT_TEST_PUBLISHED}/python)
+weft_tier(published published_ocr)
+weft_slow(published_ocr)
+
+# The others use the models of toy_models.py.
 set(toys ${CMAKE_CURRENT_BINARY_DIR}/toys)
 add_test(NAME ocr_toys COMMAND ${WEFT_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/toy_models.py ${toys})
 set_tests_properties(ocr_toys PROPERTIES FIXTURES_SETUP ocr_toys)

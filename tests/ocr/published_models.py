@@ -1,7 +1,7 @@
-"""PP-OCRv6 small, beside RapidOCR with the same files. `make test-ocr` runs this.
+"""PP-OCRv6 small, beside RapidOCR with the same files. `make test-published` runs this.
 
-The real images are not part of the project: $WEFT_TEST_IMAGES names their folder, by default
-../shared/data/ocr. A CPU takes minutes for them all, so only SOME are read unless
+The pages are drawn here. Real images are not part of the project, and are read too where
+$WEFT_TEST_IMAGES names their folder. A CPU takes minutes for them all, so only SOME are read unless
 $WEFT_TEST_OCR is "all". $WEFT_TEST_OCR_MODELS may name another detector, recognizer, classifier and
 dictionary, with spaces between them.
 """
@@ -14,9 +14,9 @@ import numpy as np
 import pytest
 import rapidocr
 import support
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 from rapidocr.ch_ppocr_det import TextDetector
-from support import ROOT, weft
+from support import weft
 
 BUNDLED = Path(rapidocr.__file__).parent / "models"
 DET, REC, CLS, *DICTIONARY = os.environ.get("WEFT_TEST_OCR_MODELS", "").split() or [
@@ -26,12 +26,12 @@ DET, REC, CLS, *DICTIONARY = os.environ.get("WEFT_TEST_OCR_MODELS", "").split() 
 ]
 MODELS = ["--det", DET, "--rec", REC, *(f"--dict={path}" for path in DICTIONARY)]
 AS_RAPIDOCR = ["--cls", CLS, "--no-retry", "--min-side=736"]
-IMAGES = Path(os.environ.get("WEFT_TEST_IMAGES", ROOT.parent / "shared/data/ocr"))
+IMAGES = Path(os.environ.get("WEFT_TEST_IMAGES", ""))
 EVERYTHING = os.environ.get("WEFT_TEST_OCR") == "all"
 SOME = """easy_chinese.jpg easy_french.jpg lept_test-1bit-alpha.png rapid_ch_en_num.jpg
     rapid_img_exif_orientation.jpg rapid_japan.jpg tessjs_simple-90.jpg tessjs_testocr.png""".split()
 
-needs_images = pytest.mark.skipif(not IMAGES.is_dir(), reason=f"the images of {IMAGES} are absent")
+needs_images = pytest.mark.skipif(IMAGES == Path(), reason="WEFT_TEST_IMAGES is not set")
 support.TIMEOUT *= 10  # one call reads many images
 
 
@@ -68,15 +68,9 @@ def in_reference_order(lines):
     return sorted(lines, key=lambda line: order.index(line["box"]))
 
 
-@needs_images
-def test_agreement_with_rapidocr():
+def assert_agreement(paths):
     """The share of RapidOCR's characters that is left after the edits that turn one text into the
     other. Spaces and line ends count."""
-    paths = [
-        path
-        for path in sorted(IMAGES.iterdir())
-        if path.name in SOME or (EVERYTHING and path.suffix in (".png", ".jpg", ".bmp"))
-    ]
     files = {"Det.model_path": DET, "Rec.model_path": REC, "Cls.model_path": CLS}
     if DICTIONARY:
         files["Rec.rec_keys_path"] = DICTIONARY[0]
@@ -92,6 +86,51 @@ def test_agreement_with_rapidocr():
         characters += len(expected)
     print(f"{len(paths)} images: {1 - edits / characters:.2%} of {characters} characters agree")
     assert edits <= 0.02 * characters
+
+
+WORN_LINES = [
+    "Invoice 2049-117, due on 30 June",
+    "Twelve yards of herringbone tweed",
+    "Quickly dyed in a zinc vat; boxed",
+    "Total (with tax): $1,384.50",
+]
+
+
+@pytest.fixture(scope="module")
+def worn_pages(tmp_path_factory):
+    """As a camera or a fax leaves a page: askew, blurred, unevenly lit, noisy and compressed."""
+    folder, chance = tmp_path_factory.mktemp("worn"), np.random.default_rng(0)
+    for size, turn, blur, noise in (16, 0.5, 0.5, 6), (22, -2, 0.9, 12), (28, 3, 1.2, 20):
+        page = Image.new("L", (736, 256), 230)
+        for index, line in enumerate(WORN_LINES):
+            write(page, (40, 30 + 50 * index), line, size, 40)
+        page = page.rotate(turn, Image.BICUBIC, fillcolor=230)
+        pixels = np.array(page.filter(ImageFilter.GaussianBlur(blur))) * np.linspace(1, 0.6, 736)
+        pixels += chance.normal(0, noise, pixels.shape)
+        Image.fromarray(np.uint8(pixels.clip(0, 255))).save(folder / f"{size}.jpg", quality=40)
+    return sorted(folder.iterdir())
+
+
+def test_worn_pages_give_their_text(worn_pages):
+    truth = "\n".join(WORN_LINES)
+    edits = [edit_distance("\n".join(texts(lines)), truth) for lines in read(worn_pages)]
+    print(f"edits in {len(truth)} characters: {edits}")
+    assert max(edits) <= 0.02 * len(truth)
+
+
+def test_agreement_with_rapidocr_on_worn_pages(worn_pages):
+    assert_agreement(worn_pages)
+
+
+@needs_images
+def test_agreement_with_rapidocr_on_real_images():
+    assert_agreement(
+        [
+            path
+            for path in sorted(IMAGES.iterdir())
+            if path.name in SOME or (EVERYTHING and path.suffix in (".png", ".jpg", ".bmp"))
+        ]
+    )
 
 
 @needs_images
@@ -167,6 +206,30 @@ def test_two_columns_under_a_heading(tmp_path):
             write(page, (x, 96 + 30 * index), text, 22)
     page.rotate(1, Image.BICUBIC, fillcolor="white").save(tmp_path / "page.png")
     assert texts(read([tmp_path / "page.png"], "--min-side=32")[0]) == [heading, *left, *right]
+
+
+def test_columns_that_the_detector_joins(tmp_path):
+    """It makes one box of each row, at all these gutters."""
+    left = [
+        "The warp is wound on a beam and",
+        "drawn through the heddles of the",
+        "loom, one thread after another, so",
+        "that each can be raised on its own",
+    ]
+    right = [
+        "the weft then crosses it in a boat",
+        "shuttle, and the reed beats it up",
+        "firmly against the cloth, which is",
+        "rolled up.",
+    ]
+    paths = [tmp_path / f"{index}.png" for index in range(4)]
+    for path, gutter, turn in zip(paths, [14, 20, 26, 20], [0, 1, 0, 180], strict=True):
+        page = Image.new("L", (736, 192), "white")
+        for x, column in ((30, left), (336 + gutter, right)):
+            for index, text in enumerate(column):
+                write(page, (x, 30 + 28 * index), text, 20)
+        page.rotate(turn, Image.BICUBIC, fillcolor="white").save(path)
+    assert [texts(lines) for lines in read(paths, "--min-side=32")] == [left + right] * len(paths)
 
 
 @pytest.mark.parametrize("inks", [("black", "black"), ("white", "black")])

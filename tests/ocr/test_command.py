@@ -167,7 +167,7 @@ def test_a_full_disk_keeps_the_old_drawing(ocr, toys, tmp_path):
     drawing = tmp_path / "boxes.png"
     drawing.write_text("old")
     (tmp_path / "boxes.png.weft.tmp").symlink_to("/dev/full")
-    done = ocr(toys / "page.png", "--draw", drawing, status=1)
+    done = ocr(toys / "page.png", "--draw", drawing, "--overwrite", status=1)
     assert f"cannot write {drawing}: No space left" in done.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
@@ -189,5 +189,6 @@ def test_wrong_calls(arguments):
     assert_one_line(weft("ocr", *arguments, status=2), "--help")
 
 
-def test_mixed_precision(read):
+def test_mixed_precision(read, monkeypatch):
+    monkeypatch.setenv("WEFT_DEVICE", "wgsl")  # since the CPU backend keeps f32
     assert texts(read([PAGE], "--precision=mixed")[0]) == TEXTS

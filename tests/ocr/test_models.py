@@ -177,6 +177,12 @@ def address(size, task, file):
     return f"/PaddlePaddle/PP-OCRv6_{size}_{task}_onnx/resolve/main/inference.{file}"
 
 
+def test_pinned_checksums_are_asked_for_at_their_commit(hub, alphabet):
+    weft("ocr", alphabet, env=hub.env, status=1)
+    commit = "28fe5895c24fd108c19eb3e8479f4ab385fbfc62"
+    assert hub.asked == [address("small", "det", "onnx").replace("main", commit)]
+
+
 @pytest.mark.parametrize("size", ["tiny", "medium"])
 def test_models_are_downloaded_once(hub, alphabet, size):
     flags = ["--min-side=32", "--model", size]

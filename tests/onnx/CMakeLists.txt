@@ -1,18 +1,23 @@
-set(python ${PROJECT_SOURCE_DIR}/.deps/onnx/bin/python)
-
-# `make test-onnx` also runs this on the node tests of the onnx package. It leaves out the rest of
+# The full tier also runs this on the node tests of the onnx package. It leaves out the rest of
 # libweft_io, so that it can be copied to a machine without those libraries.
 add_executable(run_onnx_cases run_cases.c ${PROJECT_SOURCE_DIR}/src/io/load/onnx_file.c)
 target_link_libraries(run_onnx_cases PRIVATE weft_settings test_support weft_file)
 
 foreach(name bad_files command exact limits ops)
     add_test(NAME onnx_${name}
-        COMMAND ${python} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/test_onnx_${name}.py)
+        COMMAND ${WEFT_TEST_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/test_onnx_${name}.py)
     weft_on_device(onnx_${name} ENVIRONMENT WEFT_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
 
+add_test(NAME onnx_nodes COMMAND ${WEFT_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/node_tests.py)
+weft_pytest(published_onnx published_models.py -s)
+set_property(TEST onnx_nodes published_onnx PROPERTY
+    ENVIRONMENT WEFT_BUILD=${PROJECT_BINARY_DIR} WEFT_DEVICE=wgsl)
+weft_tier(full onnx_nodes)
+weft_tier(published published_onnx)
+
 set(models ${CMAKE_CURRENT_BINARY_DIR}/models)
-add_test(NAME onnx_models COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/small_models.py ${models})
+add_test(NAME onnx_models COMMAND ${WEFT_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/small_models.py ${models})
 set_tests_properties(onnx_models PROPERTIES FIXTURES_SETUP onnx_models)
 
 weft_test(onnx_library SOURCES test_library.c LINK test_support weft_io weft_file)

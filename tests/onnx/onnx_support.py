@@ -1,4 +1,4 @@
-"""What the tests of the importer share. They run with the Python of .deps/onnx."""
+"""What the tests of the importer share."""
 
 import os
 import subprocess

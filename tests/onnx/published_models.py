@@ -1,4 +1,4 @@
-"""Whole models beside ONNX Runtime. `make test-onnx` gets them with get_models.py, and runs this."""
+"""Whole models beside ONNX Runtime. `make test-published` gets them with get_models.py, and runs this."""
 
 import numpy as np
 import pytest

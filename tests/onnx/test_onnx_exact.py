@@ -150,3 +150,14 @@ def test_large_terms_of_an_integer_einsum_are_refused_though_they_cancel(tmp_pat
     assert_refused(
         model_of('y = Einsum <equation = "i->"> (x)', "y", inputs), inputs, tmp_path, "2^24"
     )
+
+
+def test_ties_are_quantised_as_by_an_exact_division(tmp_path):
+    """Multiplying by the inverse, as a GPU divides, gives some of these another level."""
+    scale = np.random.default_rng(1).uniform(1e-3, 9, 400).astype(np.float32)
+    ties = np.float32(np.arange(255) + 0.5)[:, None] * scale
+    x = np.concatenate([ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf)])
+    expected = np.rint(x / scale)
+    assert (np.rint(x * (1 / scale)) != expected).any()
+    (found,) = results("y = QuantizeLinear(x, s)", "uint8[n,m] y", tmp_path, x=x, s=scale)
+    np.testing.assert_array_equal(found, expected)

@@ -1,7 +1,9 @@
 /* Runs the table of op cases. The argument "fixed" writes sizes into the kernels, and "split" makes
  * the largest binding so small that most tensors are cut into pieces. "mixed" and "mixed-f16" are
- * those precisions, on cooperative matrices even where a CPU imitates them. If $WEFT_TEST_RECORDS
- * names a file, each case's inputs and results go there for test_pytorch.py. */
+ * those precisions, on cooperative matrices even where a CPU imitates them. "avx2" and "baseline"
+ * keep the CPU backend to those instructions. With no argument, each case is also held against the
+ * CPU backend on one thread, which on that backend itself must give the same bits. If
+ * $WEFT_TEST_RECORDS names a file, each case's inputs and results go there for test_pytorch.py. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +11,7 @@
 
 #include "base/random.h"
 #include "base/size.h"
+#include "cpu/math/isa.h"
 #include "device/device.h"
 #include "ops/cases.h"
 #include "ops/record.h"
@@ -29,6 +32,7 @@ enum {
 #define DIFFERENCE_STEP 1e-6
 
 static weft_device *device;
+static weft_device *witness; /* the CPU backend, or NULL */
 static weft_compile_options options;
 static double value_tolerance = VALUE_TOLERANCE, gradient_tolerance = GRADIENT_TOLERANCE;
 static FILE *records;
@@ -87,14 +91,13 @@ static double typical_size(array x) {
     return x.count > 0 ? sqrt(dot(x, x) / (double)x.count) : 0;
 }
 
-static void check_values(array found, array expected, weft_dtype dtype) {
+static void check_values(array found, array expected, double tolerance) {
     assert_int_equal(found.shape.rank, expected.shape.rank);
     for (int i = 0; i < found.shape.rank; i++)
         assert_int_equal(found.shape.dims[i], expected.shape.dims[i]);
     double typical = typical_size(expected);
     for (int64_t i = 0; i < found.count; i++) {
-        double allowed =
-            dtype == WEFT_F32 ? value_tolerance * (fabs(expected.data[i]) + typical) : 0;
+        double allowed = tolerance * (fabs(expected.data[i]) + typical);
         if (!(fabs(found.data[i] - expected.data[i]) <= allowed))
             fail_with("element %lld is %.9g, not %.9g", (long long)i, found.data[i],
                       expected.data[i]);
@@ -148,6 +151,55 @@ static void trace_gradients(weft_tensor result, const weft_tensor *x, weft_tenso
     }
 }
 
+typedef struct traced_case {
+    fixture test;
+    weft_tensor result, gradients[MOST_CASE_INPUTS];
+} traced_case;
+
+static traced_case trace_case(const op_case *self, const array *inputs, weft_device *on) {
+    traced_case traced = {begin_fixture(on)};
+    weft_tensor x[MOST_CASE_INPUTS] = {0};
+    for (int i = 0; i < MOST_CASE_INPUTS && inputs[i].data; i++)
+        x[i] =
+            weft_input(traced.test.graph, input_names[i], self->inputs[i].dtype, inputs[i].shape);
+    traced.result = weft_output(self->trace(self, x), "result");
+    if (weft_dtype_of(traced.result) == WEFT_F32)
+        trace_gradients(traced.result, x, traced.gradients);
+    return traced;
+}
+
+static case_outcome work_out(const op_case *self, traced_case *traced, const array *inputs,
+                             array weights) {
+    fixture *test = &traced->test;
+    assert_ok(weft_program_create(test->graph, &options, &test->program));
+    if (weft_dtype_of(traced->result) == WEFT_F32)
+        upload(test->program, "weights", WEFT_F32, weights);
+    for (int i = 0; i < MOST_CASE_INPUTS && inputs[i].data; i++)
+        upload(test->program, input_names[i], self->inputs[i].dtype, inputs[i]);
+    /* The second run finds every scratch buffer dirty. */
+    run_fixture(test);
+    run_fixture(test);
+    case_outcome found = {download(test->program, "result", traced->result), weights};
+    for (int i = 0; i < MOST_CASE_INPUTS; i++)
+        if (traced->gradients[i])
+            found.gradients[i] = download(test->program, gradient_names[i], traced->gradients[i]);
+    return found;
+}
+
+/* Every element of the gradients counts here, where finite differences take a sample. */
+static void check_against_witness(const op_case *self, const array *inputs,
+                                  const case_outcome *found) {
+    traced_case traced = trace_case(self, inputs, witness);
+    case_outcome expected = work_out(self, &traced, inputs, found->weights);
+    double sides = device->target.is_host ? 0 : 2; /* that may be off, each by the tolerance */
+    check_values(found->result, expected.result,
+                 weft_dtype_of(traced.result) == WEFT_F32 ? sides * value_tolerance : 0);
+    for (int i = 0; i < MOST_CASE_INPUTS; i++)
+        if (traced.gradients[i])
+            check_values(found->gradients[i], expected.gradients[i], sides * gradient_tolerance);
+    end_fixture(&traced.test);
+}
+
 static void run_case(void **state) {
     const op_case *self = *state;
     if (!self->torch)
@@ -157,46 +209,29 @@ static void run_case(void **state) {
         device->target.device_class = WF_CLASS_CPU;
     free_arrays(0);
     wf_random random = {wf_hash(WF_HASH_START, self->name, strlen(self->name))};
-    fixture test = begin_fixture(device);
     array inputs[MOST_CASE_INPUTS] = {0};
-    weft_tensor x[MOST_CASE_INPUTS] = {0};
-    weft_tensor gradients[MOST_CASE_INPUTS] = {0};
-    for (int i = 0; i < MOST_CASE_INPUTS && self->inputs[i].low < self->inputs[i].high; i++) {
+    for (int i = 0; i < MOST_CASE_INPUTS && self->inputs[i].low < self->inputs[i].high; i++)
         inputs[i] = draw(&self->inputs[i], &random);
-        x[i] = weft_input(test.graph, input_names[i], self->inputs[i].dtype, inputs[i].shape);
-    }
-    weft_tensor result = weft_output(self->trace(self, x), "result");
-    bool is_smooth = weft_dtype_of(result) == WEFT_F32;
-    if (is_smooth)
-        trace_gradients(result, x, gradients);
+    traced_case traced = trace_case(self, inputs, device);
     if (self->is_too_large_to_split && device->target.max_binding_bytes == SPLIT_BYTES) {
-        assert_fails(weft_program_create(test.graph, &options, &test.program), WEFT_ERROR_LIMIT,
-                     "maxStorageBufferBindingSize");
-        end_fixture(&test);
+        assert_fails(weft_program_create(traced.test.graph, &options, &traced.test.program),
+                     WEFT_ERROR_LIMIT, "maxStorageBufferBindingSize");
+        end_fixture(&traced.test);
         return;
     }
-    assert_ok(weft_program_create(test.graph, &options, &test.program));
-
-    array weights = draw(&(case_input){WEFT_F32, weft_shape_of(result), -1, 1}, &random);
-    if (is_smooth)
-        upload(test.program, "weights", WEFT_F32, weights);
-    for (int i = 0; i < MOST_CASE_INPUTS && x[i]; i++)
-        upload(test.program, input_names[i], self->inputs[i].dtype, inputs[i]);
-    /* The second run finds every scratch buffer dirty. */
-    run_fixture(&test);
-    run_fixture(&test);
-
-    case_outcome found = {.result = download(test.program, "result", result), .weights = weights};
-    check_values(found.result, self->reference(self, inputs), weft_dtype_of(result));
-    for (int i = 0; i < MOST_CASE_INPUTS; i++) {
-        if (gradients[i]) {
-            found.gradients[i] = download(test.program, gradient_names[i], gradients[i]);
+    const weft_dtype dtype = weft_dtype_of(traced.result);
+    array weights = draw(&(case_input){WEFT_F32, weft_shape_of(traced.result), -1, 1}, &random);
+    case_outcome found = work_out(self, &traced, inputs, weights);
+    check_values(found.result, self->reference(self, inputs),
+                 dtype == WEFT_F32 ? value_tolerance : 0);
+    for (int i = 0; i < MOST_CASE_INPUTS; i++)
+        if (traced.gradients[i])
             check_gradient(self, inputs, i, found.gradients[i], weights, &random);
-        }
-    }
+    if (witness)
+        check_against_witness(self, inputs, &found);
     if (records)
-        record_case(records, self, inputs, weft_dtype_of(result), &found);
-    end_fixture(&test);
+        record_case(records, self, inputs, dtype, &found);
+    end_fixture(&traced.test);
 }
 
 /* The row, with the PyTorch expression of the last of its kind if it has none. */
@@ -241,12 +276,18 @@ int main(int argc, char **argv) {
         choose_mixed(WEFT_PRECISION_MIXED);
     if (strcmp(variant, "mixed-f16") == 0)
         choose_mixed(WEFT_PRECISION_MIXED_F16);
+    if (strcmp(variant, "avx2") == 0 || strcmp(variant, "baseline") == 0)
+        wf_limit_isa(variant[0] == 'a' ? WF_ISA_AVX2 : WF_ISA_BASELINE);
+    if (variant[0] == '\0')
+        witness = open_device(
+            (weft_device_options){.name = "cpu", .backend = WEFT_BACKEND_CPU, .threads = 1});
     variant_target = device->target;
     records = open_records();
     int failures = _cmocka_run_group_tests("ops", tests, count, NULL, NULL);
     if (records && fclose(records) != 0)
         failures++;
     free_arrays(0);
+    weft_device_close(witness);
     weft_device_close(device);
     return failures != 0;
 }

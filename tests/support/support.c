@@ -31,12 +31,9 @@ void leave_kernel(const char *name, const char *wgsl, void *folder) {
     /* Tests of errors compile broken shaders on purpose. */
     if (strncmp(name, "broken", strlen("broken")) == 0)
         return;
-    /* Dawn is given the .wgsl files, and has neither f64 nor what only the Vulkan backend has. */
-    const bool is_standard = !strstr(wgsl, "= f64;") && !strstr(wgsl, "enable weft_") &&
-                             !strstr(wgsl, "subgroupBarrier");
     char path[4096];
-    snprintf(path, sizeof path, "%s/%016" PRIx64 ".%s", (const char *)folder,
-             wf_hash(WF_HASH_START, wgsl, strlen(wgsl)), is_standard ? "wgsl" : "native");
+    snprintf(path, sizeof path, "%s/%016" PRIx64 ".wgsl", (const char *)folder,
+             wf_hash(WF_HASH_START, wgsl, strlen(wgsl)));
     FILE *file = fopen(path, "w");
     if (!file)
         fail_with("cannot write %s", path);
@@ -62,6 +59,8 @@ bool use_oblong_matrices(weft_device *device) {
 weft_device *open_device(weft_device_options options) {
     options.user = getenv("WEFT_TEST_KERNELS");
     options.on_kernel = options.user ? leave_kernel : NULL;
+    if (!options.name && !getenv("WEFT_DEVICE"))
+        options.name = WF_ANY_WGSL;
     weft_device *device;
     assert_ok(weft_device_open(&options, &device));
     /* The loader passes over a layer that it cannot find. */

@@ -20,6 +20,7 @@ void check_failure(weft_status found, weft_status expected, const char *part, co
 _Noreturn void fail_with(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Opens a device that leaves each kernel in the folder $WEFT_TEST_KERNELS, for Dawn to compile.
+ * With no GPU that is lavapipe, unless the options or the environment ask for the CPU backend.
  * $WEFT_TEST_AS=discrete makes the compiler take any adapter for a discrete GPU. */
 weft_device *open_device(weft_device_options options);
 

@@ -1,6 +1,6 @@
 /* wgsl_compile [--checked] [-o out.spv] PATH...
  *
- * Compiles each file, or each .wgsl and .native file under a folder, for a device with every
+ * Compiles each file, or each .wgsl file under a folder, for a device with every
  * feature, and validates its SPIR-V. Files with the same text are compiled once. */
 #define _XOPEN_SOURCE 700 /* NOLINT(bugprone-reserved-identifier) */
 #include <ftw.h>
@@ -39,7 +39,7 @@ static weft_status compile(const wf_text *source, wf_arena *arena) {
 
 static bool is_kernel(const char *path) {
     const char *extension = strrchr(path, '.');
-    return extension && (strcmp(extension, ".wgsl") == 0 || strcmp(extension, ".native") == 0);
+    return extension && strcmp(extension, ".wgsl") == 0;
 }
 
 static int visit(const char *path, const struct stat *about, int kind, struct FTW *place) {

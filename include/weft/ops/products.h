@@ -22,8 +22,8 @@ typedef struct weft_attention_options {
 } weft_attention_options;
 
 /* softmax(query key^T * scale) value, for query [..., queries, width], key [..., keys, width] and
- * value [..., keys, value width]; leading axes broadcast. Only the result and each row's
- * log-sum-exp are kept for the backward pass. A query that sees no key gives zeros. */
+ * value [..., keys, value width]; leading axes broadcast. Only the result and two numbers for
+ * each row are kept for the backward pass. A query that sees no key gives zeros. */
 WEFT_API weft_tensor weft_attention(weft_tensor query, weft_tensor key, weft_tensor value,
                                     const weft_attention_options *options);
 

@@ -2,6 +2,9 @@ import { Device, type DeviceInfo, WeftError } from "weft-gpu";
 import { find } from "./dom.js";
 import { messageOf, sentence } from "./format.js";
 
+const NO_WEBGPU =
+  "the browser offers no WebGPU. That needs a current browser, hardware acceleration and https.";
+
 /** The device that all panels share, and what the page says of it. */
 export class Gpu {
   readonly #badge = find("gpu", HTMLElement);
@@ -46,14 +49,16 @@ export class Gpu {
     try {
       const device = await Device.open();
       void device.lost.then((error) => this.#lose(device, error));
-      const { name, kind } = device.info;
-      this.#show("ready", kind === "cpu" ? `CPU only: ${name}` : name);
+      const { name, kind, driver, backendId } = device.info;
+      const isCpu = backendId === "cpu";
+      this.#show("ready", kind === "cpu" ? `CPU only: ${isCpu ? driver : name}` : name);
+      if (isCpu) this.#warn("This page runs on the CPU.", NO_WEBGPU, "A GPU is far faster.");
       for (const listener of this.#listeners) listener(device.info);
       return device;
     } catch (error) {
       this.#opening = undefined;
       this.#show("missing", "No GPU");
-      this.#warn("There is no GPU to run on.", error, "Shaders can still be translated.");
+      this.#warn("The GPU did not open.", error, "Shaders can still be translated.");
       throw error;
     }
   }
@@ -70,13 +75,14 @@ export class Gpu {
   #show(state: "ready" | "missing" | "lost", text: string): void {
     this.#badge.dataset.state = state;
     this.#badge.textContent = this.#badge.title = text;
-    this.#notice.hidden = state === "ready";
+    this.#notice.hidden = true;
     for (const button of document.querySelectorAll("[data-needs-gpu]")) {
       button.toggleAttribute("disabled", state === "missing");
     }
   }
 
   #warn(title: string, error: unknown, comfort: string): void {
+    this.#notice.hidden = false;
     find("notice-title", HTMLElement).textContent = title;
     find("notice-text", HTMLElement).textContent = `${sentence(messageOf(error))} ${comfort}`;
   }

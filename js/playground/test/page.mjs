@@ -14,14 +14,14 @@ export const MARKUP = "<img src=x id=markup>&amp;";
 const PHONE = { width: 320, height: 640 };
 
 /** `hubFolder` is laid out as the hub's addresses are. */
-export async function startPlayground(hubFolder = emptyFolder()) {
+export async function startPlayground(hubFolder = emptyFolder(), { webGpu = true } = {}) {
   const hub = await serve(hubFolder, { "access-control-allow-origin": "*" });
   const folder = emptyFolder();
   const index = join(folder, "any/path/index.html");
   cpSync(join(ROOT, "js/playground/dist"), join(folder, "any/path"), { recursive: true });
   writeFileSync(index, readFileSync(index, "utf8").replace("https://huggingface.co", hub.url));
   const site = await serve(folder);
-  const browser = await launchChromium();
+  const browser = await launchChromium(webGpu);
   const context = await browser.newContext({ permissions: ["clipboard-read", "clipboard-write"] });
   context.setDefaultTimeout(PATIENCE_MILLISECONDS);
 

@@ -185,18 +185,17 @@ describe("the playground", () => {
     await assertFitsPhone(page);
   });
 
-  it("says what to do with no WebGPU, and still translates shaders", async () => {
+  it("says when the GPU fails, and still translates shaders", async () => {
     const bare = await playground.open("shader", () => {
-      delete Navigator.prototype.gpu;
       globalThis.Worker = class extends Worker {
         constructor(url, options) {
-          const script = `data:text/javascript,delete WorkerNavigator.prototype.gpu`;
-          const text = `import "${script}"; import "${url}";`;
+          const refusal = "GPUAdapter.prototype.requestDevice = () => Promise.reject('busy')";
+          const text = `import "data:text/javascript,${refusal}"; import "${url}";`;
           super(URL.createObjectURL(new Blob([text], { type: "text/javascript" })), options);
         }
       };
     });
-    assert.match(await bare.innerText("#notice"), /has no WebGPU\. Use a current Chrome/);
+    assert.match(await bare.innerText("#notice"), /The adapter did not open: busy/);
     for (const button of ["#start", "#image-choose", "#bench-run"])
       assert.ok(await bare.isDisabled(button));
     await awaitStatus(bare, "shader-status", /3 bindings/, () =>

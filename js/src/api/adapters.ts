@@ -1,6 +1,13 @@
 import type { LmAdapter } from "../generated/types.js";
-import { type DownloadOptions, type Files, type Folder, FolderReader } from "./files.js";
+import {
+  type DownloadOptions,
+  type Files,
+  type Folder,
+  FolderReader,
+  type Source,
+} from "./files.js";
 import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, attachAdapter } from "./lm-files.js";
+import { isGguf, withGguf } from "./lm-gguf.js";
 import type { LanguageModel } from "./lm.js";
 import { checkLoadOptions } from "./options.js";
 
@@ -22,10 +29,22 @@ export class Adapters {
     await device.session.call("weft_lm_adapter_add", parts.lm, adapter);
   }
 
-  /** Adds and attaches one that PEFT or Weft saved, from a folder or from the hub. */
-  async load(source: Folder, options: DownloadOptions & { name?: string } = {}): Promise<void> {
+  /** Adds and attaches one that PEFT or Weft saved, from a folder or from the hub, or a GGUF
+   * file. */
+  async load(
+    source: Folder | Source,
+    options: DownloadOptions & { name?: string } = {},
+  ): Promise<void> {
     checkLoadOptions(options, "name");
-    const { session } = this.#lm.device;
+    const { device } = this.#lm;
+    const { session } = device;
+    if (isGguf(source)) {
+      await withGguf(device, source, options, async (files) => {
+        for (const file of files)
+          await session.call("weft_lm_adapter_import_gguf", this.#lm.parts.lm, options.name, file);
+      });
+      return;
+    }
     const folder = await FolderReader.open(source, options, ADAPTER_WEIGHTS);
     const config = await folder.read(ADAPTER_CONFIG);
     await attachAdapter(session, this.#lm.parts.lm, folder, config, options.name);
@@ -40,6 +59,12 @@ export class Adapters {
       device.session.call("weft_lm_adapter_export_weights", parts.lm, name),
     ]);
     return { [ADAPTER_CONFIG]: config, [ADAPTER_WEIGHTS]: weights };
+  }
+
+  /** A GGUF file that llama.cpp's --lora takes. */
+  async exportGguf(name = DEFAULT_NAME): Promise<Uint8Array<ArrayBuffer>> {
+    const { device, parts } = this.#lm;
+    return await device.session.call("weft_lm_adapter_export_gguf", parts.lm, name);
   }
 
   /** Null attaches none. */

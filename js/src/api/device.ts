@@ -38,7 +38,7 @@ export async function listAdapters(): Promise<DeviceInfo[]> {
   return adapters.map((adapter) => publicInfo({ ...describe(adapter, adapter.info), library }));
 }
 
-/** A GPU. All work on it is queued, and runs in the order in which it was asked for. */
+/** A GPU, or with none the CPU, as `info.backendId` tells. All work on it is queued, and runs in the order in which it was asked for. */
 export class Device extends Resource {
   /** Settles if the device is lost. All pending and later calls then reject with the same error. */
   readonly lost: Promise<WeftError>;
@@ -118,6 +118,8 @@ export class Device extends Resource {
 
   /** @internal */
   sameThread(): Session {
+    if (this.info.backendId === "cpu")
+      throw new WeftError("unsupported", 'the backend "cpu" has no objects of WebGPU');
     if (!this.session.inWorker) return this.alive(this.session);
     const advice = "open the device with `gpuDevice` or with `worker: false`";
     throw new WeftError(

@@ -71,6 +71,15 @@ async function find(
     : findAt(String(source), options, optional));
 }
 
+/** @internal A name that a checkpoint may keep of a file or a folder. A URL with a query or a user
+ * may hold a secret, so it has none. */
+export function placeOf(source: unknown): string | undefined {
+  if (typeof source !== "string" && !(source instanceof URL)) return undefined;
+  if (/^(data|blob):/i.test(String(source))) return undefined;
+  if (platform.files && !/^https?:/i.test(String(source))) return platform.files.absolute(source);
+  return /[?@]/.test(String(source)) ? undefined : String(source);
+}
+
 /** @internal */
 export async function readSource(source: Source, options: DownloadOptions): Promise<OpenFile> {
   const name = nameOf(source, "the file");
@@ -112,6 +121,8 @@ export class FolderReader {
   private constructor(
     readonly name: string,
     private readonly lookUp: (name: string, wanted: Wanted) => Promise<FileData | undefined>,
+    /** A name by which it can be opened again, if it has one. */
+    readonly place?: string,
     readonly hub?: HubRepository,
   ) {}
 
@@ -133,13 +144,15 @@ export class FolderReader {
         if (data && !weights) await hub.remember();
         return data;
       };
-      return new FolderReader(folder, lookUp, hub);
+      return new FolderReader(folder, lookUp, hub.name, hub);
     }
     if (typeof folder === "string" || folder instanceof URL) {
       const base = String(folder).replace(/\/$/, "");
       const at = (name: string): Source =>
         folder instanceof URL ? new URL(`${base}/${name}`) : `${base}/${name}`;
-      return new FolderReader(base, (name, { optional }) => find(at(name), options, optional));
+      const lookUp = (name: string, { optional }: Wanted): Promise<FileData | undefined> =>
+        find(at(name), options, optional);
+      return new FolderReader(base, lookUp, placeOf(folder));
     }
     if ("getFileHandle" in folder && typeof folder.getFileHandle === "function") {
       const handle = folder as FileSystemDirectoryHandle;
@@ -197,8 +210,8 @@ async function writeThroughHandle(
   for (const stream of streams) await stream.close();
 }
 
-/** Writes files into a folder: a path under Node, or a browser's handle. Each replaces the one of
- * its name in one step, and none does until all are written. */
+/** Writes files into a folder: a path under Node, or a browser's handle. None replaces the one of
+ * its name until all are written. Under Node, a crash leaves the old set or the new one. */
 export async function writeFolder(
   folder: string | URL | FileSystemDirectoryHandle,
   files: Readonly<Files>,

@@ -107,6 +107,7 @@ export class HubRepository {
   #skipsLoose = false;
   readonly #downloaded = new Set<string>();
   readonly #missing = new Set<string>();
+  readonly #doubts = new Map<string, string>();
   /** Why the hub is asked no more. */
   #trouble: WeftError | undefined;
 
@@ -136,6 +137,15 @@ export class HubRepository {
     self.#commit = candidates.find((text) => COMMIT.test(text));
     self.#skipsLoose = weights !== undefined && !(await self.#holdsLoose(weights));
     return self;
+  }
+
+  get commit(): string | undefined {
+    return this.#commit;
+  }
+
+  /** Takes this commit, whichever the revision has now. */
+  pin(commit: string): void {
+    this.#commit = commit;
   }
 
   async #holdsLoose(weights: string): Promise<boolean> {
@@ -221,11 +231,15 @@ export class HubRepository {
    * optional one is also undefined if the hub fails; then every later download fails in that way. */
   async fetch(file: string, wanted: Wanted): Promise<FileData | undefined> {
     const cached = await this.#findCached(file, wanted.sha256);
-    if (cached ?? isOffline()) return cached;
-    if (wanted.optional && (await this.#isNotedMissing(file))) return undefined;
+    if (cached ?? (wanted.optional && (await this.#isNotedMissing(file)))) return cached;
+    if (isOffline()) {
+      this.#doubts.set(file, "HF_HUB_OFFLINE is set");
+      return undefined;
+    }
     const answer = await this.#ask(file, wanted).catch((error: unknown) => {
       if (!wanted.optional || !(error instanceof WeftError) || error.status !== "io") throw error;
       this.#trouble = error;
+      this.#doubts.set(file, error.message);
       return undefined;
     });
     if (!answer?.body) return undefined;
@@ -236,6 +250,11 @@ export class HubRepository {
     await (wanted.optional ? ifWritable(kept) : kept);
     this.#downloaded.add(file);
     return answer.body;
+  }
+
+  /** Why it is unknown whether the repository has a file that was not found. */
+  doubt(file: string): string | undefined {
+    return this.#doubts.get(file);
   }
 
   /** What kept an optional file away, if the hub failed. */

@@ -9,12 +9,16 @@ export type {
   Diag,
   EncoderConfig,
   Layout,
+  GgufExportOptions,
   LmAdapter,
+  LmCandidate,
   LmConfig,
+  LmContextInfo,
   LmMemory,
   LmProgress,
   LmRecipe,
   LmScore,
+  LmSequenceInfo,
   LmToken,
   LmTrainerInfo,
   ModelOptions,
@@ -24,6 +28,7 @@ export type {
   ParameterRule,
   PlanStep,
   Side,
+  ParameterStatistics,
   TrainReport,
   Trans,
   Uplo,
@@ -35,6 +40,13 @@ export { Blas, type BlasArray, type BlasMatrix, type BlasRatio, type BlasVector 
 export { DeviceBuffer } from "./buffer.js";
 export type { ChatMessage, TemplateOptions, ToolCall } from "./chat.js";
 export { Device, type DeviceInfo, type DeviceOptions, listAdapters } from "./device.js";
+export {
+  Context,
+  type ContextOptions,
+  Sequence,
+  type SequenceChatOptions,
+  type SequenceGenerateOptions,
+} from "./context.js";
 export type { RunData } from "./corpus.js";
 export * from "./dxbc.js";
 export { type EmbedOptions, Encoder, type EncoderLoadOptions } from "./encoder.js";
@@ -46,16 +58,11 @@ export {
   type Source,
   writeFolder,
 } from "./files.js";
+export type { ChatOptions, GenerateOptions } from "./generation.js";
 export { type CustomKernel, Graph, type Operand, Tensor } from "./graph.js";
 export type { Canvas, ImageSource, RawImage } from "./images.js";
-export {
-  type ChatOptions,
-  type EvaluateOptions,
-  type GenerateOptions,
-  type Inspection,
-  LanguageModel,
-  type LmLoadOptions,
-} from "./lm.js";
+export { type EvaluateOptions, type Inspection, LanguageModel } from "./lm.js";
+export type { LmLoadOptions } from "./lm-load.js";
 export { type LoadWeightsOptions, Model, type SaveOptions, type TrainOptions } from "./model.js";
 export { Ocr, type OcrLoadOptions } from "./ocr.js";
 export {
@@ -71,3 +78,4 @@ export { type Preset, type RunOptions, lmPresets } from "./run-settings.js";
 export { Run, type RunReport } from "./run.js";
 export { Tokenizer, type TokenizerOptions } from "./tokenizer.js";
 export { Trainer } from "./trainer.js";
+export type { GgufSource } from "./lm-gguf.js";

@@ -1,13 +1,11 @@
 // Making a decoder and its tokenizer in the engine, from settings or from the files of a folder.
 import type { Handle } from "../engine/c-types.js";
-import { wrongValue } from "../engine/scalars.js";
 import { WeftError, blaming, messageOf } from "../error.js";
 import type * as C from "../generated/types.js";
 import type { Device } from "./device.js";
 import {
   type DownloadOptions,
   type Files,
-  type Folder,
   FolderReader,
   type OpenFile,
   openSafetensors,
@@ -43,6 +41,18 @@ export function releaseParts(session: Session, { lm, tokenizer }: Partial<LmPart
   session.tell("weft_tokenizer_destroy", tokenizer);
 }
 
+/** Adds the decoder's config and its count of parameters. */
+export async function describeParts(
+  device: Device,
+  parts: Pick<LmParts, "lm" | "tokenizer" | "tokenizerJson">,
+): Promise<LmParts> {
+  const [config, parameterCount] = await Promise.all([
+    device.session.call("weft_lm_get_config", device.alive(parts.lm)),
+    device.session.call("weft_lm_parameter_count", parts.lm),
+  ]);
+  return { ...parts, config, parameterCount };
+}
+
 /** Reads the tokenizer, and makes the decoder for it. A failure leaves neither behind. */
 export async function createParts(
   device: Device,
@@ -60,18 +70,14 @@ export async function createParts(
   try {
     lm = await create(await session.call("weft_tokenizer_size", tokenizer));
     await fill?.(device.alive(lm), tokenizer);
-    const [config, parameterCount] = await Promise.all([
-      session.call("weft_lm_get_config", device.alive(lm)),
-      session.call("weft_lm_parameter_count", lm),
-    ]);
-    return { lm, tokenizer, tokenizerJson, config, parameterCount };
+    return await describeParts(device, { lm, tokenizer, tokenizerJson });
   } catch (error) {
     if (!device.disposed) releaseParts(session, { lm, tokenizer });
     throw error;
   }
 }
 
-async function readObject(file: OpenFile): Promise<Record<string, unknown>> {
+export async function readObject(file: OpenFile): Promise<Record<string, unknown>> {
   const text = await toText(file);
   try {
     return Object(JSON.parse(text)) as Record<string, unknown>;
@@ -112,12 +118,6 @@ export async function withWeights<T>(
   }
 }
 
-/** Weights that another tool has saved again may have lost their notes. */
-async function gotWorse(session: Session, file: Handle<"weft_safetensors">): Promise<boolean> {
-  const notes = await session.call("weft_lm_describe_checkpoint", file).catch(() => undefined);
-  return notes !== undefined && notes.progress.bestStep < notes.progress.validatedStep;
-}
-
 /** The names that one of the engine's lists gives, from 0 until there is none. */
 export async function listNames(
   session: Session,
@@ -148,6 +148,7 @@ async function configureTokenizer(
 
 /** What a model that Weft has saved keeps of the published one that it started from. */
 export async function saveOrigin(session: Session, { lm, tokenizer }: LmParts): Promise<Files> {
+  await session.call("weft_tokenizer_check_chats", tokenizer);
   const origin = await session.call("weft_lm_origin_write", lm);
   const hasTemplate = await session.call("weft_tokenizer_has_own_template", tokenizer);
   if (origin.length === 0 && !hasTemplate) return {};
@@ -198,13 +199,35 @@ async function findBase(
   );
 }
 
+/** A model in a cache serves for plain text without the hub, but how it chats is never guessed. */
+async function guardChats(
+  session: Session,
+  tokenizer: Handle<"weft_tokenizer">,
+  folder: FolderReader,
+  base: FolderReader,
+): Promise<void> {
+  const needed: [FolderReader, string][] = [
+    [base, GENERATION_CONFIG],
+    [folder, TOKENIZER_CONFIG],
+  ];
+  if (!(await session.call("weft_tokenizer_has_own_template", tokenizer)))
+    needed.push([folder, CHAT_TEMPLATE]);
+  for (const [{ hub, name }, file] of needed) {
+    const cause = hub?.doubt(file);
+    if (!cause) continue;
+    const message = `chatting and saving need the ${file} of ${name}, which is in no cache and cannot be asked for: ${cause}`;
+    await session.call("weft_tokenizer_refuse_chats", tokenizer, message);
+  }
+}
+
 /** The small files come first, so that what Weft cannot run is refused before its weights are
  * downloaded. */
-async function loadPublished(
+export async function loadPublished(
   device: Device,
   folder: FolderReader,
   ownConfig: OpenFile,
   options: DownloadOptions,
+  quantize: string | undefined,
 ): Promise<LmParts> {
   const { session } = device;
   await blaming(folder.name, session.call("weft_lm_import_config", ownConfig.data));
@@ -219,46 +242,16 @@ async function loadPublished(
   }
   const create = (): Promise<Handle<"weft_lm">> =>
     withWeights(session, base, (weights) =>
-      session.call("weft_lm_import", device.handle, config.data, weights),
+      session.call("weft_lm_import_with", device.handle, config.data, weights, { quantize }),
     );
   return await createParts(device, tokenizerFile, create, async (lm, tokenizer) => {
     for (const { name, data } of files)
       await blaming(name, session.call("weft_lm_origin_add", device.alive(lm), name, data));
     await configureTokenizer(session, { tokenizer }, files);
     await session.call("weft_lm_name_end_token", lm, tokenizer);
+    await guardChats(session, tokenizer, folder, base);
+    if (base.place) await session.call("weft_lm_name_base", lm, base.place, base.hub?.commit);
     if (adapter) await attachAdapter(session, lm, folder, adapter);
     for (const place of new Set([base, folder])) await place.hub?.remember();
-  });
-}
-
-export async function loadParts(
-  device: Device,
-  model: Folder,
-  { weights, ...options }: DownloadOptions & { weights?: "latest" | "best" },
-): Promise<LmParts> {
-  const { session } = device;
-  if (![undefined, "latest", "best"].includes(weights))
-    throw wrongValue("weights", '"latest" or "best"', weights);
-  const folder = await FolderReader.open(model, options, CHECKPOINT);
-  const configFile = await folder.read(CONFIG);
-  if ("model_type" in (await readObject(configFile)))
-    return await loadPublished(device, folder, configFile, options);
-  const tokenizerFile = await folder.read(TOKENIZER);
-  const config = await blaming(CONFIG, session.call("weft_lm_config_read", configFile.data));
-  const create = (): Promise<Handle<"weft_lm">> =>
-    blaming(CONFIG, session.call("weft_lm_create", device.handle, config, undefined));
-  return await createParts(device, tokenizerFile, create, async (lm, tokenizer) => {
-    await loadOrigin(session, { lm, tokenizer }, folder);
-    const set = (file: Handle<"weft_safetensors">): Promise<void> =>
-      session.call("weft_lm_set_weights", device.alive(lm), file);
-    const first = await folder.read(weights === "best" ? BEST : CHECKPOINT);
-    const best = await withSafetensors(session, first, async (file) => {
-      const better =
-        !weights && (await gotWorse(session, file)) ? await folder.find(BEST) : undefined;
-      if (!better) await set(file);
-      return better;
-    });
-    if (best) await withSafetensors(session, best, set);
-    await folder.hub?.remember();
   });
 }

@@ -2,22 +2,32 @@ import type { Handle } from "../engine/c-types.js";
 import type { Library } from "../engine/library.js";
 import { WeftError } from "../error.js";
 import type * as C from "../generated/types.js";
-import { type TensorData, type Values, toArray } from "./arrays.js";
+import type { TensorData, Values } from "./arrays.js";
 import { Adapters } from "./adapters.js";
 import { type ChatMessage, type TemplateOptions, toChat } from "./chat.js";
+import { Context, type ContextOptions } from "./context.js";
 import { Corpus, type RunData } from "./corpus.js";
 import type { Device } from "./device.js";
-import { type DownloadOptions, type Files, type Folder } from "./files.js";
+import type { Files, Folder } from "./files.js";
+import {
+  type ChatOptions,
+  type GenerateOptions,
+  type Prompt,
+  askForReply,
+  toIds,
+  withGenerateOptions,
+} from "./generation.js";
 import {
   CHECKPOINT,
   CONFIG,
   type LmParts,
   TOKENIZER,
   listNames,
-  loadParts,
   releaseParts,
   saveOrigin,
 } from "./lm-files.js";
+import type { GgufSource } from "./lm-gguf.js";
+import { type LmLoadOptions, loadParts } from "./lm-load.js";
 import { checkLoadOptions } from "./options.js";
 import { Resource, abortable } from "./resource.js";
 import { localLibrary } from "./session.js";
@@ -25,28 +35,10 @@ import { stream } from "./stream.js";
 import { Tokenizer } from "./tokenizer.js";
 import { findVariable, readVariable, writeVariable } from "./variables.js";
 
-export interface LmLoadOptions extends DownloadOptions {
-  /** Of a run. The default is the latest, unless validation has become worse: then the best. */
-  weights?: "latest" | "best";
-}
-
-export interface GenerateOptions
-  extends Omit<C.GenerateOptions, "prompt" | "promptIds" | "onToken"> {
-  /** The default is the model's, or 1; and 0 always takes the likeliest token. */
-  temperature?: number;
-  signal?: AbortSignal;
-}
-
 export interface EvaluateOptions extends Omit<C.LmEvaluateOptions, "tokenizer" | "onProgress"> {
   /** In batches. */
   onProgress?: (done: number, total: number) => void;
   signal?: AbortSignal;
-}
-
-export interface ChatOptions extends Omit<GenerateOptions, "newText">, TemplateOptions {
-  /** Is told how many of the oldest messages the context had no room for. The default warns on the
-   * console. */
-  onDrop?: (messages: number) => void;
 }
 
 /** What the decoder computes for `count` tokens. */
@@ -57,16 +49,6 @@ export interface Inspection {
   hidden: Float32Array;
   /** [layers, heads, count, count]: each query's weights over the keys. */
   attention: Float32Array;
-}
-
-const ALL_TOKENS = 2 ** 31 - 1;
-
-const DEFAULT_TOKENS = 256;
-
-function warnOfDrop(messages: number): void {
-  console.warn(
-    `The chat is too long for the context, so its ${messages} oldest messages are left out.`,
-  );
 }
 
 /** A GPT-style decoder with its tokenizer. Load one, or train one with a `Run`. */
@@ -94,14 +76,14 @@ export class LanguageModel extends Resource {
     this.tokenizer = new Tokenizer(library, parts.tokenizerJson, this);
   }
 
-  /** Loads the folder of a run, one that Transformers saved, or "owner/name" from the Hugging Face
-   * hub, whose files are downloaded once. */
+  /** Loads the folder of a run, one that Transformers saved, "owner/name" from the Hugging Face
+   * hub, whose files are downloaded once, or a GGUF file. */
   static async load(
     device: Device,
-    model: Folder,
+    model: Folder | GgufSource,
     options: LmLoadOptions = {},
   ): Promise<LanguageModel> {
-    checkLoadOptions(options, "weights");
+    checkLoadOptions(options, "weights", "quantize", "base");
     const load = async (): Promise<LanguageModel> => {
       const library = await localLibrary();
       return new LanguageModel(device, library, await loadParts(device, model, options));
@@ -119,7 +101,7 @@ export class LanguageModel extends Resource {
   /** Goes on from a text or from ids, a token at a time. With no prompt it starts after a line
    * break. Leaving the loop stops it. The device does nothing else until it has ended. */
   generate(
-    prompt: string | ArrayLike<number> = "",
+    prompt: Prompt = "",
     options: GenerateOptions = {},
   ): AsyncGenerator<C.LmToken, void, undefined> {
     const { signal, ...rest } = options;
@@ -132,20 +114,17 @@ export class LanguageModel extends Resource {
     messages: readonly ChatMessage[],
     options: ChatOptions = {},
   ): AsyncGenerator<C.LmToken, void, undefined> {
-    const { signal, tools, variables, onDrop = warnOfDrop, ...rest } = options;
-    const { session } = this.device;
+    const { signal, ...rest } = options;
     return stream(signal, async (emit) => {
-      const { tokenizer } = this.parts;
-      const { context } = this.config;
-      const most = context - Math.min(rest.tokens ?? DEFAULT_TOKENS, Math.floor(context / 2));
-      const chat = toChat(messages, { tools, variables });
-      const [{ tokens, dropped }, end] = await Promise.all([
-        session.call("weft_chat_encode_prompt", tokenizer, chat, most),
-        session.call("weft_tokenizer_reply_end", tokenizer),
-      ]);
-      if (dropped > 0) onDrop(dropped);
-      await this.#generate(tokens, { endToken: end, newText: true, ...rest }, emit);
+      await this.#generate(...(await askForReply(this, messages, rest)), emit);
     });
+  }
+
+  /** A KV cache that lasts, for sequences that are decoded as one batch. */
+  async createContext(options: ContextOptions = {}): Promise<Context> {
+    const { lm, tokenizer } = this.parts;
+    const { session } = this.device;
+    return new Context(this, await session.call("weft_lm_context_create", lm, tokenizer, options));
   }
 
   /** The text that the chat template makes of a conversation, as Transformers renders it. */
@@ -168,21 +147,19 @@ export class LanguageModel extends Resource {
   }
 
   async #generate(
-    prompt: string | ArrayLike<number>,
+    prompt: Prompt,
     options: Omit<GenerateOptions, "signal">,
     emit: (token: C.LmToken) => boolean,
   ): Promise<void> {
     // In C a zero asks for the default.
     if (options.tokens === 0) return;
-    const isGreedy = options.temperature === 0 || options.topP === 0;
-    await this.device.session.call("weft_lm_generate", this.parts.lm, this.parts.tokenizer, {
-      ...options,
-      ...(options.topK === 0 && { topK: ALL_TOKENS }),
-      ...(options.minP === 0 && { minP: Number.MIN_VALUE }),
-      ...(isGreedy && { topK: 1 }),
-      ...(typeof prompt === "string" ? { prompt } : { promptIds: toIds(prompt) }),
-      onToken: (token) => emit(token) && !this.disposed,
-    });
+    const { session } = this.device;
+    await withGenerateOptions(session, prompt, options, (settings) =>
+      session.call("weft_lm_generate", this.parts.lm, this.parts.tokenizer, {
+        ...settings,
+        onToken: (token) => emit(token) && !this.disposed,
+      }),
+    );
   }
 
   /** Runs the decoder once on at most a context of ids, and gives the results that you name. */
@@ -271,12 +248,14 @@ export class LanguageModel extends Resource {
     return files;
   }
 
+  /** A GGUF file that llama.cpp loads. */
+  async exportGguf(options: C.GgufExportOptions = {}): Promise<Uint8Array<ArrayBuffer>> {
+    const { lm, tokenizer } = this.parts;
+    return await this.device.session.call("weft_lm_export_gguf", lm, tokenizer, options);
+  }
+
   /** @internal */
   protected override release(): void {
     releaseParts(this.device.session, this.#parts);
   }
-}
-
-function toIds(ids: ArrayLike<number>): Int32Array {
-  return toArray("ids", "i32", ids.length, ids) as Int32Array;
 }

@@ -37,9 +37,15 @@ export interface OcrLoadOptions extends DownloadOptions, C.OcrOptions {
 
 const SIZES = ["tiny", "small", "medium"];
 
-const DIGESTS: Record<string, string> = {
-  small_det: "d73e0058b7a8086bbd57f3d10b8bcd4ff95363f67e06e2762b5e814fe9c9410e",
-  small_rec: "5435fd747c9e0efe15a96d0b378d5bd157e9492ed8fd80edf08f30d02fa24634",
+const PINS: Partial<Record<string, { commit: string; sha256: string }>> = {
+  small_det: {
+    commit: "28fe5895c24fd108c19eb3e8479f4ab385fbfc62",
+    sha256: "d73e0058b7a8086bbd57f3d10b8bcd4ff95363f67e06e2762b5e814fe9c9410e",
+  },
+  small_rec: {
+    commit: "b8f84f0b80c529de40b4fbb3544b84fa7233a513",
+    sha256: "5435fd747c9e0efe15a96d0b378d5bd157e9492ed8fd80edf08f30d02fa24634",
+  },
 };
 
 /** What the inference.yml of each published detector says. */
@@ -63,10 +69,9 @@ class Models extends Resource {
       `PaddlePaddle/PP-OCRv6_${model}_${part}_onnx`,
       this.options,
     );
-    return await folder.read(
-      file,
-      file.endsWith(".onnx") ? DIGESTS[`${model}_${part}`] : undefined,
-    );
+    const pin = PINS[`${model}_${part}`];
+    if (pin) folder.hub?.pin(pin.commit);
+    return await folder.read(file, file.endsWith(".onnx") ? pin?.sha256 : undefined);
   }
 
   async open(source: Source | undefined, part: "det" | "rec"): Promise<Onnx> {

@@ -4,6 +4,7 @@ import type * as C from "../generated/types.js";
 import type { RunData } from "./corpus.js";
 import type { Device } from "./device.js";
 import type { DownloadOptions, Folder } from "./files.js";
+import type { GgufSource } from "./lm-gguf.js";
 import type { LanguageModel } from "./lm.js";
 import { localLibrary } from "./session.js";
 import type { Tokenizer, TokenizerOptions } from "./tokenizer.js";
@@ -22,18 +23,21 @@ export interface RunOptions extends DownloadOptions {
   config?: Partial<Omit<C.LmConfig, "vocabulary">>;
   recipe?: C.Given<Omit<C.LmRecipe, "preset" | "ranks" | "saveEvery" | "sampleEvery">>;
   /** A model to go on from, in place of a new one; it is trained in place, and outlives the run. The
-   * recipe then starts from one for tuning. Give it an `adapter` with a rank for LoRA, and
-   * `repliesOnly` for conversations. */
+   * recipe then starts from one for tuning. Give it an `adapter` with a rank for LoRA. What
+   * it leaves out follows the data, as on the command line. */
   lm?: LanguageModel;
   /** One to use, or how to learn one from the data. By default it learns characters. */
   tokenizer?: Tokenizer | TokenizerOptions;
   /** A saved run to go on from, with its settings and its tokenizer. The data must be the same, and
    * of the recipe only `steps` and the intervals can change. */
   resume?: Folder;
+  /** Where the base model of that run is, if it has moved. */
+  base?: Folder | GgufSource;
+  /** The times that the run reads its data, in place of the recipe's `steps`. */
+  epochs?: number;
 }
 
 const DEFAULT_PRESET = "char-small";
-const STEPS_PER_WARMUP_STEP = 10;
 
 /** The presets by name. Their vocabulary is 0. */
 export async function lmPresets(): Promise<Record<string, Preset>> {
@@ -82,10 +86,25 @@ export async function newSettings(device: Device, options: RunOptions): Promise<
   const start = await (lm
     ? tuningStart(device, lm, options)
     : device.session.call("weft_lm_preset", preset));
-  const { config, recipe } = changed(start, options);
-  const longest = Math.floor(recipe.steps / STEPS_PER_WARMUP_STEP);
-  recipe.warmupSteps = wanted?.warmupSteps ?? Math.min(recipe.warmupSteps, longest);
-  return { config, recipe };
+  return changed(start, options);
+}
+
+/** @internal What the options leave to the trainer. */
+export function choicesOf({ lm, resume, recipe = {}, epochs }: RunOptions): C.Given<C.LmChoices> {
+  if (epochs !== undefined && recipe.steps !== undefined)
+    throw new WeftError("argument", "choose one of `epochs` and the recipe's `steps`");
+  const memory = recipe.batch === undefined && recipe.accumulate === undefined;
+  const tunes = lm !== undefined;
+  return {
+    repliesOnly: tunes && recipe.repliesOnly === undefined,
+    sequence: tunes && recipe.sequence === undefined,
+    batch: tunes && memory && recipe.pack !== false,
+    steps: tunes && recipe.steps === undefined,
+    epochs,
+    warmupSteps: resume === undefined && recipe.warmupSteps === undefined,
+    validateEvery: tunes && recipe.validateEvery === undefined,
+    memory,
+  };
 }
 
 /** @internal */

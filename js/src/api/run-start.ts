@@ -1,12 +1,13 @@
 // What comes before a run's trainer: its data, its tokenizer and its model.
 import type { Handle } from "../engine/c-types.js";
-import type { LmMemory } from "../generated/types.js";
+import type { LmBase, LmMemory } from "../generated/types.js";
 import { Corpus } from "./corpus.js";
 import type { Device } from "./device.js";
 import type { FolderReader, OpenFile } from "./files.js";
 import { TOKENIZER, createParts, loadOrigin } from "./lm-files.js";
+import { loadBase } from "./lm-load.js";
 import { LanguageModel } from "./lm.js";
-import { type Preset, type RunOptions, newSettings } from "./run-settings.js";
+import { type Preset, type RunOptions, choicesOf, newSettings } from "./run-settings.js";
 import { localLibrary } from "./session.js";
 import { Tokenizer } from "./tokenizer.js";
 
@@ -14,6 +15,7 @@ import { Tokenizer } from "./tokenizer.js";
 export interface SavedRun {
   folder: FolderReader;
   tokenizer: OpenFile | undefined;
+  base: LmBase;
 }
 
 /** A published model may have more rows than its tokenizer has tokens, so the greater counts. */
@@ -21,16 +23,18 @@ async function newModel(
   device: Device,
   { config, recipe: { seed } }: Preset,
   tokenizerFile: OpenFile,
-  saved?: FolderReader,
+  options: RunOptions,
+  saved?: SavedRun,
 ): Promise<LanguageModel> {
   const { session } = device;
   const library = await localLibrary();
   const create = (size: number): Promise<Handle<"weft_lm">> => {
+    if (saved?.base.name) return loadBase(device, saved.base, options);
     const sized = { ...config, vocabulary: Math.max(size, config.vocabulary) };
     return session.call("weft_lm_create", device.handle, sized, { seed });
   };
   const parts = await createParts(device, tokenizerFile, create, async (lm, tokenizer) => {
-    if (saved) await loadOrigin(session, { lm, tokenizer }, saved);
+    if (saved) await loadOrigin(session, { lm, tokenizer }, saved.folder);
   });
   return new LanguageModel(device, library, parts);
 }
@@ -38,10 +42,11 @@ async function newModel(
 /** @internal The model is new unless the options give one. */
 export async function prepare(
   device: Device,
-  { data, lm, tokenizer = {} }: RunOptions,
+  options: RunOptions,
   settings: Preset,
   saved?: SavedRun,
 ): Promise<{ lm: LanguageModel; corpus: Corpus }> {
+  const { data, lm, tokenizer = {} } = options;
   const corpus = await Corpus.read(data);
   if (lm) return { lm, corpus };
   const file = saved?.tokenizer ?? {
@@ -51,7 +56,7 @@ export async function prepare(
         ? tokenizer.save()
         : await corpus.learn(device.session, tokenizer, settings.recipe.validationFraction),
   };
-  return { lm: await newModel(device, settings, file, saved?.folder), corpus };
+  return { lm: await newModel(device, settings, file, options, saved), corpus };
 }
 
 /** @internal */
@@ -64,6 +69,7 @@ export async function estimateMemory(device: Device, options: RunOptions): Promi
     const { lm: decoder, tokenizer } = lm.parts;
     return await session.call("weft_lm_estimate_memory", decoder, settings.recipe, data, {
       tokenizer,
+      choose: choicesOf(options),
     });
   } finally {
     if (!options.lm) lm.dispose();

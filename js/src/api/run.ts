@@ -8,7 +8,13 @@ import { BEST, CHECKPOINT, CONFIG, LOG, TOKENIZER, saveOrigin } from "./lm-files
 import type { LanguageModel } from "./lm.js";
 import { checkLoadOptions, checkOptions } from "./options.js";
 import { Resource, abortable, completing } from "./resource.js";
-import { type Preset, type RunOptions, newSettings, resumedSettings } from "./run-settings.js";
+import {
+  type Preset,
+  type RunOptions,
+  choicesOf,
+  newSettings,
+  resumedSettings,
+} from "./run-settings.js";
 import { type SavedRun, estimateMemory, prepare } from "./run-start.js";
 
 export interface RunReport extends C.TrainReport {
@@ -19,8 +25,9 @@ export interface RunReport extends C.TrainReport {
 }
 
 /** The most work that is queued between two waits, so that the GPU soon has time for the page. */
-const STRETCH_MILLISECONDS = 250;
-const MILLISECONDS_A_SECOND = 1000;
+const STRETCH_SECONDS = 0.25;
+
+const OPTIONS = ["data", "preset", "config", "recipe", "lm", "tokenizer", "epochs"] as const;
 
 /** What a saved run has beside its checkpoint. */
 interface History {
@@ -52,12 +59,12 @@ export class Run extends Resource {
   readonly #ownsModel: boolean;
   #history: History = { log: [] };
   #progress: C.LmProgress;
-  #stepMilliseconds = Infinity;
   #hasDiverged = false;
 
   private constructor(
     /** The model as it stands. Unless it was given to the run, it goes with the run. */
     readonly lm: LanguageModel,
+    /** With all that the run has chosen by itself. */
     readonly recipe: C.LmRecipe,
     /** The tokens in the data, the held-out ones included. */
     readonly tokenCount: number,
@@ -73,7 +80,7 @@ export class Run extends Resource {
 
   /** Reads the data and compiles the step. */
   static async open(device: Device, options: RunOptions): Promise<Run> {
-    checkLoadOptions(options, "data", "preset", "config", "recipe", "lm", "tokenizer", "resume");
+    checkLoadOptions(options, ...OPTIONS, "resume", "base");
     return await abortable(
       options.signal,
       () => Run.#open(device, options),
@@ -86,14 +93,16 @@ export class Run extends Resource {
   /** The device memory that a new run with these options would take. It compiles nothing. */
   static async estimateMemory(
     device: Device,
-    options: Omit<RunOptions, "resume">,
+    options: Omit<RunOptions, "resume" | "base">,
   ): Promise<C.LmMemory> {
-    checkLoadOptions(options, "data", "preset", "config", "recipe", "lm", "tokenizer");
+    checkLoadOptions(options, ...OPTIONS);
     return await abortable(options.signal, () => estimateMemory(device, options));
   }
 
   static async #open(device: Device, options: RunOptions): Promise<Run> {
     const { session } = device;
+    // Before any work, since the run could not be saved.
+    if (options.lm) await session.call("weft_tokenizer_check_chats", options.lm.parts.tokenizer);
     if (options.resume === undefined) {
       return await Run.#create(device, options, await newSettings(device, options));
     }
@@ -101,12 +110,14 @@ export class Run extends Resource {
     const checkpoint = await folder.read(CHECKPOINT);
     const saved = await withSafetensors(session, checkpoint, async (file) => {
       await session.call("weft_checkpoint_verify", file);
-      return await session.call("weft_lm_describe_checkpoint", file);
+      const base = await session.call("weft_lm_checkpoint_base", file);
+      return { ...(await session.call("weft_lm_describe_checkpoint", file)), base };
     });
     const tokenizer = options.tokenizer ? undefined : await folder.read(TOKENIZER);
     const run = await Run.#create(device, options, resumedSettings(saved, options), {
       folder,
       tokenizer,
+      base: saved.base,
     });
     return await completing(run, async () => {
       await withSafetensors(session, checkpoint, (file) =>
@@ -126,16 +137,18 @@ export class Run extends Resource {
   ): Promise<Run> {
     const { session } = device;
     const { lm, corpus } = await prepare(device, options, settings, saved);
-    const { recipe } = settings;
+    const { recipe: given } = settings;
     const create = async (): Promise<Run> => {
       const data = await corpus.encode(session, lm);
       const { lm: decoder, tokenizer } = lm.parts;
-      const trainer = await session.call("weft_lm_trainer_create_with", decoder, recipe, data, {
+      const trainer = await session.call("weft_lm_trainer_create_with", decoder, given, data, {
         tokenizer,
+        choose: choicesOf(options),
       });
-      const [base, progress] = await Promise.all([
+      const [base, progress, recipe] = await Promise.all([
         session.call("weft_lm_trainer_base", lm.alive(trainer)),
         session.call("weft_lm_trainer_progress", trainer),
+        session.call("weft_lm_trainer_recipe", trainer),
       ]);
       return new Run(lm, recipe, data.tokens.length, {
         trainer,
@@ -204,9 +217,7 @@ export class Run extends Resource {
       session.call("weft_lm_trainer_progress", this.#handle),
     ]);
     this.#progress = { ...progress, step: this.#progress.step };
-    if (progress.bestStep === progress.step) {
-      this.#history.best = await session.call("weft_lm_trainer_save", this.#handle, "weights");
-    }
+    if (progress.bestStep === progress.step) await this.#keepBest();
     return progress.validationLoss;
   }
 
@@ -230,50 +241,30 @@ export class Run extends Resource {
     };
   }
 
-  /** The first step after `step` at which something done `every` so often is due. */
-  #nextDue(step: number, every: number): number {
-    const last = this.recipe.steps;
-    return every > 0 ? Math.min(Math.ceil((step + 1) / every) * every, last) : last;
+  async #keepBest(): Promise<void> {
+    const { session } = this.device;
+    this.#history.best = await session.call("weft_lm_trainer_save", this.#handle, "weights");
   }
 
   async #advance(until: number): Promise<RunReport> {
-    const { recipe } = this;
-    const { step } = this.#progress;
-    const fitting = Math.max(Math.floor(STRETCH_MILLISECONDS / this.#stepMilliseconds), 1);
-    const nextLog = this.#nextDue(step, recipe.logEvery);
-    const nextValidation = this.#nextDue(step, recipe.validateEvery);
-    const end = Math.min(until, step + fitting, nextLog, nextValidation);
-
-    const started = performance.now();
-    const [before, , report, after] = await Promise.all([
-      this.describe(),
-      Promise.all(Array.from({ length: end - step }, () => this.step())),
-      this.report(),
-      this.describe(),
+    const { session } = this.device;
+    const advancing = session.call("weft_lm_trainer_advance", this.#handle, until, STRETCH_SECONDS);
+    const [, progress] = await Promise.all([
+      advancing.catch(() => undefined),
+      session.call("weft_lm_trainer_progress", this.#handle),
     ]);
-    const elapsed = performance.now() - started;
-    this.#stepMilliseconds = elapsed / (end - step);
-    const tokensPerSecond = ((after.tokens - before.tokens) / elapsed) * MILLISECONDS_A_SECOND;
-
-    const validates = end === nextValidation && recipe.validationFraction > 0;
-    const result = {
-      ...report,
-      tokensPerSecond,
-      ...(validates && { validationLoss: await this.validate() }),
+    this.#progress = progress;
+    const stretch = await advancing.catch(async (error: unknown) => {
+      await this.report(); // which tells if the run has diverged
+      throw error;
+    });
+    if (stretch.logLine) this.#history.log.push(stretch.logLine);
+    if (stretch.isBest) await this.#keepBest();
+    return {
+      ...stretch.report,
+      tokensPerSecond: stretch.tokensPerSecond,
+      ...(stretch.validated && { validationLoss: progress.validationLoss }),
     };
-    if (validates || end === 1 || end === nextLog) this.#log(result);
-    return result;
-  }
-
-  #log({ step, loss, validationLoss, gradientNorm, learningRate }: RunReport): void {
-    const entry = {
-      step,
-      loss,
-      val_loss: validationLoss,
-      gradient_norm: gradientNorm,
-      learning_rate: learningRate,
-    };
-    this.#history.log.push(`${JSON.stringify(entry)}\n`);
   }
 
   override dispose(): void {

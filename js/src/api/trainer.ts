@@ -1,5 +1,5 @@
 import type { Handle } from "../engine/c-types.js";
-import type { TrainReport } from "../generated/types.js";
+import type { ParameterStatistics, TrainReport } from "../generated/types.js";
 import type { Device } from "./device.js";
 import type { DownloadOptions, Source } from "./files.js";
 import type { Model, SaveOptions } from "./model.js";
@@ -54,6 +54,20 @@ export class Trainer extends Resource {
   async report(): Promise<TrainReport> {
     return await this.program.inTurn(() =>
       this.device.session.call("weft_trainer_report", this.#handle),
+    );
+  }
+
+  /** Waits, then gives a parameter's norms in the latest update. It needs the option `statistics`. */
+  async statistics(parameter: string): Promise<ParameterStatistics> {
+    return await this.program.inTurn(() =>
+      this.device.session.call("weft_trainer_statistics", this.#handle, parameter),
+    );
+  }
+
+  /** Sets the learning rate of the updates that follow. A schedule takes it as its peak. */
+  async setLearningRate(rate: number): Promise<void> {
+    await this.program.inTurn(() =>
+      this.device.session.call("weft_trainer_set_learning_rate", this.#handle, rate),
     );
   }
 

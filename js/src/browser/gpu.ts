@@ -1,4 +1,4 @@
-import { WeftError } from "../error.js";
+import { NoGpu } from "../gpu/adapter.js";
 
 export function requestGpu(): Promise<{ gpu: GPU }> {
   const { gpu } = navigator as Partial<Navigator>;
@@ -7,5 +7,5 @@ export function requestGpu(): Promise<{ gpu: GPU }> {
     ? "this browser has no WebGPU. Use a current Chrome, Edge, Firefox or Safari, and turn on " +
       "hardware acceleration; on Linux, Chrome may need chrome://flags/#enable-unsafe-webgpu."
     : "WebGPU needs a secure page. Serve this one over https, or from localhost.";
-  return Promise.reject(new WeftError("no-device", advice));
+  return Promise.reject(new NoGpu(advice));
 }

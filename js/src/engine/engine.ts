@@ -4,9 +4,11 @@ import type * as C from "../generated/types.js";
 import { Backend, type GpuSource } from "../gpu/backend.js";
 import { ImageKernels, type Picture, readPixels } from "../gpu/images.js";
 import type { Handle } from "./c-types.js";
+import { CpuImages } from "./cpu-images.js";
 import { readStruct } from "./decode.js";
 import { Scope } from "./heap.js";
 import { Library } from "./library.js";
+import { type News, Sequences } from "./sequences.js";
 import { type Step, Tracer } from "./tracer.js";
 import { isMarker, mapDeep } from "./values.js";
 
@@ -32,12 +34,15 @@ export type Place =
 
 /** The requests that are more than one C function. */
 export class Procedures {
-  private images?: ImageKernels;
+  private readonly sequences: Sequences;
+  private images?: ImageKernels | CpuImages;
 
   constructor(
     private readonly library: Library,
     private readonly backend: Backend,
-  ) {}
+  ) {
+    this.sequences = new Sequences(library);
+  }
 
   private async traced<T>(
     model: Handle<"weft_model">,
@@ -134,6 +139,23 @@ export class Procedures {
     }
   }
 
+  startSequence(
+    sequence: Handle<"weft_lm_sequence">,
+    ticket: number,
+    options: C.GenerateOptions,
+    mask: Uint32Array | undefined,
+  ): void {
+    this.sequences.start(sequence, ticket, options, mask);
+  }
+
+  stepContext(context: Handle<"weft_lm_context">, tickets: number[]): Promise<News[]> {
+    return this.sequences.step(context, tickets);
+  }
+
+  stopSequence(ticket: number): void {
+    this.sequences.stop(ticket);
+  }
+
   describePlan(program: Handle<"weft_program">): { steps: C.PlanStep[]; bytes: number } {
     const { library } = this;
     const plan = library.call("weft_program_plan", program);
@@ -180,14 +202,19 @@ export class Procedures {
       : this.library.call("wf_web_find_port", place.program, place.name);
   }
 
+  private imagesAt({ address }: C.WebPlace): ImageKernels | CpuImages {
+    this.images ??= address ? new CpuImages(this.library.heap) : new ImageKernels(this.backend);
+    return this.images;
+  }
+
   async writeImage(place: Place, picture: Picture, shape: readonly number[]): Promise<void> {
-    this.images ??= new ImageKernels(this.backend);
-    await this.images.write(this.find(place), picture, shape);
+    const found = this.find(place);
+    await this.imagesAt(found).write(found, picture, shape);
   }
 
   async render(place: Place, shape: readonly number[]): Promise<ImageBitmap> {
-    this.images ??= new ImageKernels(this.backend);
-    return this.images.render(this.find(place), shape);
+    const found = this.find(place);
+    return this.imagesAt(found).render(found, shape);
   }
 
   /** The rest is for an engine on the caller's thread, since WebGPU's objects stay on theirs. */

@@ -5,6 +5,7 @@
 const DESTROYERS: Record<string, string> = {
   compile: "weft_program_destroy",
   createTrainer: "weft_trainer_destroy",
+  weft_lm_context_create: "weft_lm_context_destroy",
   weft_lm_trainer_create_with: "weft_lm_trainer_destroy",
   weft_onnx_session_create: "weft_onnx_session_destroy",
 };

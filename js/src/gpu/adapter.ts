@@ -9,6 +9,13 @@ export type DawnToggles = Readonly<Record<string, boolean>>;
 /** `library` is "Dawn" where the toggles have their effect. */
 export type RequestGpu = (toggles: DawnToggles) => Promise<{ gpu: GPU; library?: "Dawn" }>;
 
+/** There is no WebGPU, or it has no adapter. Unlike a GPU that fails, that leaves the CPU. */
+export class NoGpu extends WeftError {
+  constructor(message: string) {
+    super("no-device", message);
+  }
+}
+
 export interface OwnDevice {
   device: GPUDevice;
 }
@@ -104,6 +111,7 @@ export function describe(source: GPUAdapter | GPUDevice, info: AdapterDetails): 
     backendId: "webgpu",
     matrixRows: side,
     matrixColumns: side,
+    freeBytes: 0,
   };
 }
 
@@ -125,9 +133,9 @@ export async function findAdapters(gpu: GPU, power: Power): Promise<GPUAdapter[]
 }
 
 async function chooseAdapter(gpu: GPU, name: string, power: Power): Promise<GPUAdapter> {
-  if (!name) {
+  if (!name || name === "wgsl") {
     const adapter = await gpu.requestAdapter({ powerPreference: power });
-    if (!adapter) throw new WeftError("no-device", NO_ADAPTER);
+    if (!adapter) throw new NoGpu(NO_ADAPTER);
     return adapter;
   }
   const adapters = await findAdapters(gpu, power);
@@ -139,13 +147,13 @@ async function chooseAdapter(gpu: GPU, name: string, power: Power): Promise<GPUA
 }
 
 /** With `baseline` the device gets no features and the default limits. */
-export async function openDevice(
+async function openGpu(
   requestGpu: RequestGpu,
   given: DawnToggles,
   { name = "", power = "high-performance", baseline, unchecked, backend }: DeviceOptions,
 ): Promise<{ device: GPUDevice; info: DeviceInfo }> {
   if (backend === "vulkan")
-    throw new WeftError("no-device", "JavaScript has the backend webgpu, and not vulkan");
+    throw new WeftError("no-device", "JavaScript has the backends webgpu and cpu, and not vulkan");
   const toggles: DawnToggles = { ...(unchecked && NO_CHECKS), ...given };
   const { gpu, library } = await requestGpu(toggles);
   const isUnchecked = library === "Dawn" && UNCHECKING_TOGGLES.some((toggle) => toggles[toggle]);
@@ -160,5 +168,21 @@ export async function openDevice(
     return { device, info: { ...describe(device, adapter.info), library, unchecked: isUnchecked } };
   } catch (error) {
     throw new WeftError("no-device", `the adapter did not open: ${messageOf(error)}`);
+  }
+}
+
+/** Gives nothing where the CPU is to be used: by name, or by default if there is no GPU. */
+export async function openDevice(
+  requestGpu: RequestGpu,
+  toggles: DawnToggles,
+  options: DeviceOptions,
+): Promise<{ device: GPUDevice; info: DeviceInfo } | undefined> {
+  const { name, backend = "default" } = options;
+  if (backend === "default" && name?.toLowerCase() === "cpu") return undefined;
+  try {
+    return await openGpu(requestGpu, toggles, options);
+  } catch (error) {
+    if (error instanceof NoGpu && backend === "default" && !name) return undefined;
+    throw error;
   }
 }

@@ -42,6 +42,20 @@ const BUFFER_AT = memberOf("wf_backend_range", "buffer").offset;
 const OFFSET_AT = memberOf("wf_backend_range", "offset").offset;
 const SIZE_AT = memberOf("wf_backend_range", "size").offset;
 
+const MILLISECONDS_IN_A_TURN = 50;
+
+/** An import that now and then lets the thread's other tasks run. */
+function takingTurns(): Import {
+  let began = 0;
+  return () => {
+    if (performance.now() - began < MILLISECONDS_IN_A_TURN) return 0;
+    return new Promise((resolve) => setTimeout(resolve)).then(() => {
+      began = performance.now();
+      return 0;
+    });
+  };
+}
+
 export class Backend {
   device!: GPUDevice;
   watch!: Watch;
@@ -59,7 +73,7 @@ export class Backend {
     private readonly source: GpuSource,
   ) {}
 
-  /** The functions of backend.h. Their first parameter, where it is the backend, is not needed. */
+  /** The imports of c/backends.c. Their first parameter, where it is the backend, is not needed. */
   imports(): Record<string, Import> {
     const { library } = this;
     const { heap } = library;
@@ -86,47 +100,50 @@ export class Backend {
       (_: number, id: number) =>
         void work(id);
     return {
-      wf_backend_open: fallible((options, result) => {
-        heap.setWord(result, 1);
-        return this.open(readStruct(heap, "weft_device_options", options));
+      wf_webgpu_open: fallible(async (options, found) => {
+        const hasGpu = await this.open(readStruct(heap, "weft_device_options", options));
+        heap.view.setUint8(found, Number(hasGpu));
       }),
-      wf_backend_close: () => {
+      wf_take_turns: takingTurns(),
+      wf_webgpu_close: () => {
         this.close();
       },
-      wf_backend_info: () => this.info,
-      wf_backend_host_memory: () => -1n,
-      wf_backend_create_buffer: using(this.createBuffer.bind(this)),
-      wf_backend_release_buffer: releasing(this.releaseBuffer.bind(this)),
-      wf_backend_write: using(this.write.bind(this)),
-      wf_backend_copy: using(this.copy.bind(this)),
-      wf_backend_read: using((from, data) => {
+      wf_webgpu_info: () => this.info,
+      wf_webgpu_create_buffer: using(this.createBuffer.bind(this)),
+      wf_webgpu_release_buffer: releasing(this.releaseBuffer.bind(this)),
+      wf_webgpu_write: using(this.write.bind(this)),
+      wf_webgpu_copy: using(this.copy.bind(this)),
+      wf_webgpu_read: using((from, data) => {
         const { buffer, offset, size } = this.range(from);
         this.reads.request(buffer, offset, size, data);
       }),
-      wf_backend_compile: using(this.compile.bind(this)),
-      wf_backend_release_pipeline: releasing((id) => this.pipelines.compiled.remove(id)),
-      wf_backend_bind: using((pipeline, first, length, result) => {
+      wf_webgpu_compile: using(this.compile.bind(this)),
+      wf_webgpu_release_pipeline: releasing((id) => this.pipelines.compiled.remove(id)),
+      wf_webgpu_bind: using((pipeline, first, length, result) => {
         const ranges = Array.from({ length }, (_, i) => this.range(first + i * RANGE_SIZE));
         heap.setWord(result, this.pipelines.bind(pipeline, ranges));
       }),
-      wf_backend_release_bind_group: releasing((id) => this.pipelines.bindGroups.remove(id)),
-      wf_backend_submit: using(this.submit.bind(this)),
-      wf_backend_time: using(this.time.bind(this)),
-      wf_backend_wait: fallible(async (_, __, idle) => {
+      wf_webgpu_release_bind_group: releasing((id) => this.pipelines.bindGroups.remove(id)),
+      wf_webgpu_submit: using(this.submit.bind(this)),
+      wf_webgpu_time: using(this.time.bind(this)),
+      wf_webgpu_wait: fallible(async (_, __, idle) => {
         await this.wait();
         heap.view.setUint8(idle, 1);
       }),
-      wf_backend_is_reading: (_: number, data: number, size: number) =>
+      wf_webgpu_is_reading: (_: number, data: number, size: number) =>
         Number(this.reads.overlaps(data >>> 0, size >>> 0)),
     };
   }
 
-  private async open(options: DeviceOptions): Promise<void> {
+  /** False if the CPU is to stand in. */
+  private async open(options: DeviceOptions): Promise<boolean> {
     const { library, source } = this;
-    const { device, info } =
+    const opened =
       "device" in source
         ? { device: source.device, info: describe(source.device, source.device.adapterInfo) }
         : await openDevice(source.requestGpu, source.toggles, options);
+    if (!opened) return false;
+    const { device, info } = opened;
     this.device = device;
     this.isUnchecked = info.unchecked;
     this.watch = new Watch(device, (error) => this.onLost?.(error));
@@ -136,6 +153,7 @@ export class Backend {
     const lasting = new Encoder(library);
     this.info = lasting.allocate(named(abi.structs, "weft_device_info").size);
     lasting.writeStruct("weft_device_info", this.info, info, "info");
+    return true;
   }
 
   /** From now on others use the device too, so Weft's error scopes never stay open. */

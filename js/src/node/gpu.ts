@@ -17,7 +17,7 @@ async function loadDawn(): Promise<{ create(flags: string[]): GPU }> {
   try {
     return (await import(name)) as Awaited<ReturnType<typeof loadDawn>>;
   } catch (error) {
-    const advice = "under Node, Weft needs Dawn: run `npm install webgpu`";
+    const advice = 'under Node, Weft needs Dawn: run `npm install webgpu`, or set backend: "cpu"';
     throw new WeftError("no-device", `${advice} (${messageOf(error)})`);
   }
 }

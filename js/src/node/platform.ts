@@ -1,13 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type Transferable, Worker } from "node:worker_threads";
 import type { Post, Reply } from "../engine/server.js";
 import { WeftError, messageOf } from "../error.js";
 import type { Channel, Platform } from "../platform.js";
 import { requestGpu } from "./gpu.js";
+import { findSwapped, swap } from "./swap.js";
 import type { Stop } from "./worker.js";
 
 const MOST_STOPPING_MILLISECONDS = 60_000;
@@ -21,22 +22,30 @@ async function read(path: string | URL): Promise<Uint8Array | undefined> {
   }
 }
 
-/** All are on the disk before the first replaces a file, so a full disk leaves the old ones. */
+function pathOf(place: string | URL): string {
+  return place instanceof URL ? fileURLToPath(place) : place;
+}
+
 async function write(
   folder: string | URL,
   files: Readonly<Record<string, Uint8Array>>,
 ): Promise<void> {
-  const place = folder instanceof URL ? fileURLToPath(folder) : folder;
-  const ending = `.${randomUUID()}.tmp`;
-  const named = Object.entries(files).map(([name, data]) => [join(place, name), data] as const);
-  let [path] = named[0] ?? [place];
   try {
-    await mkdir(place, { recursive: true });
-    for (const [next, data] of named)
-      await writeFile((path = next) + ending, data, { flush: true });
-    for ([path] of named) await rename(path + ending, path);
+    await swap(pathOf(folder), files);
   } catch (error) {
-    await Promise.allSettled(named.map(([each]) => rm(each + ending, { force: true })));
+    throw new WeftError("io", `cannot write in ${pathOf(folder)}: ${messageOf(error)}`);
+  }
+}
+
+/** Several processes may download one file at once, so each has a temporary name of its own. */
+async function replace(path: string, data: Uint8Array): Promise<void> {
+  const temporary = `${path}.${randomUUID()}.tmp`;
+  try {
+    await mkdir(dirname(path), { recursive: true });
+    await writeFile(temporary, data, { flush: true });
+    await rename(temporary, path);
+  } catch (error) {
+    await Promise.allSettled([rm(temporary, { force: true })]);
     throw new WeftError("io", `cannot write ${path}: ${messageOf(error)}`);
   }
 }
@@ -128,8 +137,7 @@ export const node: Platform = {
         () => false,
       ),
     async put(key, data) {
-      const path = cachePath(key);
-      await write(dirname(path), { [basename(path)]: new Uint8Array(await data.arrayBuffer()) });
+      await replace(cachePath(key), new Uint8Array(await data.arrayBuffer()));
     },
   },
 
@@ -142,8 +150,9 @@ export const node: Platform = {
   },
 
   files: {
-    read,
+    read: (path) => read(findSwapped(dirname(pathOf(path)), basename(pathOf(path)))),
     write,
+    absolute: (path) => resolve(pathOf(path)),
     isFolder: (path) =>
       stat(path).then(
         (entry) => entry.isDirectory(),

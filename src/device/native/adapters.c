@@ -8,6 +8,7 @@
 #include "device/native/adapters.h"
 #include "device/native/system.h"
 #include "device/process_limits.h"
+#include "device/target.h"
 
 /* Lavapipe 22.3 ends a loop in silence after 65,535 rounds. This is the first version that is
  * known not to. */
@@ -22,6 +23,7 @@ static const struct {
 } backends[] = {
     {WEFT_BACKEND_VULKAN, &wf_vulkan_table},
     {WEFT_BACKEND_WEBGPU, &wf_webgpu_table},
+    {WEFT_BACKEND_CPU, &wf_cpu_table},
 };
 
 #define BACKEND_COUNT WF_COUNT(backends)
@@ -32,6 +34,7 @@ typedef enum rank {
     OTHER_GPU,
     UNKNOWN,
     CPU,
+    IMITATION, /* of a GPU, on the CPU */
     UNUSABLE,
     NOT_NAMED
 } rank;
@@ -56,6 +59,8 @@ static bool contains_in_any_case(const char *text, const char *part) {
 }
 
 static bool is_named(const weft_device_info *info, const char *name) {
+    if (strcmp(name, WF_ANY_WGSL) == 0)
+        return info->backend_id != WEFT_BACKEND_CPU;
     /* Mesa's CPU driver is known as lavapipe, but calls its adapter llvmpipe. */
     return contains_in_any_case(info->name, name) ||
            (strstr(info->name, "llvmpipe") && contains_in_any_case("lavapipe", name));
@@ -68,7 +73,7 @@ static rank rank_of(const wf_adapter *adapter, const weft_device_options *option
     if (info->unusable)
         return UNUSABLE;
     if (info->kind == WEFT_DEVICE_CPU)
-        return CPU;
+        return wf_imitates_a_gpu(info) ? IMITATION : CPU;
     if (info->kind == WEFT_DEVICE_UNKNOWN)
         return UNKNOWN;
     bool is_wanted = (info->kind == WEFT_DEVICE_INTEGRATED) == (options->power == WEFT_LOW_POWER);
@@ -104,6 +109,17 @@ weft_status weft_list_adapters(void (*visit)(const weft_device_info *info, void 
     return status;
 }
 
+static bool has_refused(const wf_survey all[BACKEND_COUNT], bool only_gpus) {
+    for (const wf_survey *found = all; found < all + BACKEND_COUNT; found++) {
+        for (size_t i = 0; i < found->count; i++) {
+            const weft_device_info *info = &found->adapters[i].description.info;
+            if (info->unusable && !(only_gpus && info->kind == WEFT_DEVICE_CPU))
+                return true;
+        }
+    }
+    return false;
+}
+
 static weft_status fail_no_adapter(const wf_survey all[BACKEND_COUNT],
                                    const weft_device_options *options) {
     wf_text list = {0};
@@ -116,14 +132,15 @@ static weft_status fail_no_adapter(const wf_survey all[BACKEND_COUNT],
                 wf_text_printf(&list, " (refused: %s)", info->unusable);
         }
     }
-    if (list.length == 0)
-        wf_set_error("no adapter was found: install a GPU driver, or Mesa's lavapipe %d or later "
-                     "to run on the CPU",
-                     FIRST_GOOD_LAVAPIPE);
-    else if (options->name)
+    bool wants_wgsl = !options->name || strcmp(options->name, WF_ANY_WGSL) == 0;
+    if (wants_wgsl && !has_refused(all, false))
+        wf_set_error(
+            "no adapter was found that runs WGSL: install a GPU's driver, or " WF_GET_LAVAPIPE);
+    else if (!wants_wgsl)
         wf_set_error("no usable adapter is named \"%s\"; found: %s", options->name, list.data);
     else
-        wf_set_error("no adapter is usable; found: %s", list.data);
+        wf_set_error("no adapter is usable, unless you ask for the backend cpu; found: %s",
+                     list.data);
     wf_text_free(&list);
     return WEFT_ERROR_NO_DEVICE;
 }
@@ -156,9 +173,10 @@ static weft_status open_best(wf_survey all[BACKEND_COUNT], const weft_device_opt
             chosen = i;
         }
     }
-    if (!best)
+    /* The CPU stands in where there is no GPU, and not for one that cannot be used. */
+    if (!best || (rank_of(best, options) == CPU && !options->name && has_refused(all, true)))
         return fail_no_adapter(all, options);
-    if (best->description.info.kind == WEFT_DEVICE_CPU)
+    if (wf_imitates_a_gpu(&best->description.info))
         WF_TRY(wf_check_file_size(0));
     void *self;
     WF_TRY(backends[chosen].table->open(&all[chosen], best, options, &self));

@@ -1,5 +1,5 @@
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
-#include "device/native/forks.h"
+#include "device/forks.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

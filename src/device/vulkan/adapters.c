@@ -193,6 +193,24 @@ static void find_properties(const wf_vk_instance *instance, wf_vk_adapter *adapt
     info->max_workgroup_threads = limits->maxComputeWorkGroupInvocations;
 }
 
+/* In the heap of the device's own memory that has the most. */
+static uint64_t find_free_bytes(const wf_vk_instance *instance, const wf_vk_adapter *adapter) {
+    VkPhysicalDeviceMemoryBudgetPropertiesEXT budget = {
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
+    VkPhysicalDeviceMemoryProperties2 found = {
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2,
+        adapter->has[WF_VK_MEMORY_BUDGET] ? &budget : NULL};
+    instance->GetPhysicalDeviceMemoryProperties2(adapter->handle, &found);
+    int64_t most = 0;
+    for (uint32_t i = 0; i < found.memoryProperties.memoryHeapCount; i++) {
+        const VkMemoryHeap *heap = &found.memoryProperties.memoryHeaps[i];
+        int64_t left = (int64_t)budget.heapBudget[i] - (int64_t)budget.heapUsage[i];
+        if (heap->flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT)
+            most = wf_max(most, found.pNext ? left : (int64_t)heap->size);
+    }
+    return (uint64_t)most;
+}
+
 static weft_device_kind kind_of(VkPhysicalDeviceType type) {
     switch (type) {
     case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU:
@@ -231,6 +249,8 @@ weft_status wf_vk_describe(const wf_vk_instance *instance, VkPhysicalDevice hand
         return WEFT_OK;
     find_properties(instance, adapter, description);
     find_features(instance, adapter, info);
+    if (info->kind != WEFT_DEVICE_CPU)
+        info->free_bytes = find_free_bytes(instance, adapter);
     return WEFT_OK;
 }
 

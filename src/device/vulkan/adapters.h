@@ -2,7 +2,7 @@
 #ifndef WF_DEVICE_VULKAN_ADAPTERS_H
 #define WF_DEVICE_VULKAN_ADAPTERS_H
 
-#include "device/native/table.h"
+#include "device/table.h"
 #include "device/vulkan/functions.h"
 
 #define WF_VK_NO_FAMILY UINT32_MAX

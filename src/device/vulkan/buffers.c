@@ -17,8 +17,10 @@ void wf_vk_barrier(wf_vulkan *backend, VkCommandBuffer commands, wf_vk_scope sco
         commands, &(VkDependencyInfo){VK_STRUCTURE_TYPE_DEPENDENCY_INFO, .memoryBarrierCount = 1,
                                       .pMemoryBarriers = &barriers[scope]});
     backend->epoch++;
-    if (scope == WF_VK_EVERYTHING)
+    if (scope == WF_VK_EVERYTHING) {
         backend->full_epoch = backend->epoch;
+        backend->has_transfers = false;
+    }
     backend->needs_barrier = false;
 }
 
@@ -26,9 +28,11 @@ weft_status wf_vk_begin_transfer(wf_vulkan *backend, wf_backend_buffer *to, wf_b
                                  VkCommandBuffer *commands) {
     wf_vk_buffer *written = (wf_vk_buffer *)to, *read = (wf_vk_buffer *)from;
     WF_TRY(wf_vk_open_commands(backend, commands));
-    if (backend->needs_barrier || (written && wf_vk_conflicts(backend, written, true)) ||
-        (read && wf_vk_conflicts(backend, read, false)))
+    if (backend->needs_barrier ||
+        (written && wf_vk_conflicts(written, true, backend->full_epoch)) ||
+        (read && wf_vk_conflicts(read, false, backend->full_epoch)))
         wf_vk_barrier(backend, *commands, WF_VK_EVERYTHING);
+    backend->has_transfers = true;
     if (written)
         wf_vk_note_use(backend, written, true);
     if (read)
@@ -42,7 +46,7 @@ weft_status wf_vk_create_buffer(void *self, uint64_t size, wf_backend_buffer **r
     wf_vk_buffer *buffer = malloc(sizeof *buffer);
     if (!buffer)
         return wf_fail_memory();
-    /* Its memory may have been another's in this very epoch. */
+    /* Its memory may have been another's since the last barrier of everything. */
     *buffer = (wf_vk_buffer){.users = 1, .written_in = backend->freed_in};
     VkCommandBuffer commands;
     weft_status status = wf_vk_allocate(backend, WF_VK_DEVICE_MEMORY, size, &buffer->span);
@@ -64,7 +68,7 @@ void wf_vk_release_buffer(void *self, wf_backend_buffer *handle) {
     wf_vk_buffer *buffer = (wf_vk_buffer *)handle;
     if (--buffer->users > 0)
         return;
-    if (wf_vk_conflicts(backend, buffer, true))
+    if (wf_vk_conflicts(buffer, true, backend->full_epoch))
         backend->freed_in = backend->epoch;
     if (buffer->span)
         wf_vk_free(backend, &buffer->span->retiree);

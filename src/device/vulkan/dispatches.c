@@ -66,10 +66,10 @@ weft_status wf_vk_bind(void *self, wf_pipeline *handle, const wf_backend_range *
 
 static bool must_wait(const wf_vulkan *backend, const bind_group *group) {
     for (int i = 0; i < group->count; i++)
-        if (wf_vk_conflicts(backend, group->bindings[i].buffer,
-                            group->pipeline->access[i] == WF_READ_WRITE))
+        if (wf_vk_conflicts(group->bindings[i].buffer, group->pipeline->access[i] == WF_READ_WRITE,
+                            backend->epoch))
             return true;
-    return backend->needs_barrier;
+    return false;
 }
 
 static bool has_stale_uniform(const wf_vulkan *backend, const bind_group *group) {
@@ -80,16 +80,14 @@ static bool has_stale_uniform(const wf_vulkan *backend, const bind_group *group)
     return false;
 }
 
-/* `scope` covers the commands since the last barrier of everything. */
-static void encode(wf_vulkan *backend, VkCommandBuffer commands, const wf_dispatch *dispatch,
-                   wf_vk_scope scope) {
+static void encode(wf_vulkan *backend, VkCommandBuffer commands, const wf_dispatch *dispatch) {
     const wf_vk_functions *vk = &backend->vk;
     bind_group *group = group_of(dispatch);
     const wf_vk_pipeline *pipeline = group->pipeline;
-    if (has_stale_uniform(backend, group))
+    if (backend->needs_barrier || has_stale_uniform(backend, group))
         wf_vk_barrier(backend, commands, WF_VK_EVERYTHING);
     else if (must_wait(backend, group))
-        wf_vk_barrier(backend, commands, scope);
+        wf_vk_barrier(backend, commands, backend->has_transfers ? WF_VK_EVERYTHING : WF_VK_STORAGE);
     VkWriteDescriptorSet writes[WF_MAX_BINDINGS];
     for (int i = 0; i < group->count; i++) {
         wf_vk_note_use(backend, group->bindings[i].buffer, pipeline->access[i] == WF_READ_WRITE);
@@ -138,7 +136,7 @@ static weft_status record(wf_vulkan *backend, const wf_dispatch *dispatches, int
         VkCommandBuffer commands = self->commands->handle;
         wf_vk_barrier(backend, commands, WF_VK_EVERYTHING);
         for (int i = 0; i < count; i++)
-            encode(backend, commands, &dispatches[i], WF_VK_STORAGE);
+            encode(backend, commands, &dispatches[i]);
         backend->needs_barrier = true;
         status =
             wf_vk_check(backend, backend->vk.EndCommandBuffer(commands), "cannot record a run");
@@ -208,7 +206,7 @@ static weft_status queue(wf_vulkan *backend, const wf_dispatch *dispatches, int 
     VkCommandBuffer commands;
     WF_TRY(wf_vk_open_commands(backend, &commands));
     for (int i = 0; i < count; i++)
-        encode(backend, commands, &dispatches[i], WF_VK_EVERYTHING);
+        encode(backend, commands, &dispatches[i]);
     return WEFT_OK;
 }
 
@@ -232,7 +230,7 @@ static weft_status read_ticks(wf_vulkan *backend, VkQueryPool pool, const wf_dis
         wf_vk_barrier(backend, commands, WF_VK_EVERYTHING);
         vk->CmdWriteTimestamp2(commands, VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT, pool, i);
         if (i < count)
-            encode(backend, commands, &dispatches[i], WF_VK_EVERYTHING);
+            encode(backend, commands, &dispatches[i]);
     }
     bool idle;
     WF_TRY(wf_vk_wait(backend, true, &idle));

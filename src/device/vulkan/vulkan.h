@@ -113,6 +113,7 @@ struct wf_vulkan {
 
     uint64_t epoch;
     uint64_t full_epoch; /* the last that began with a barrier of everything */
+    bool has_transfers;  /* since then */
     bool needs_barrier;  /* before the next command, whatever that uses */
     uint64_t freed_in;   /* the last epoch that used memory which is free now */
 
@@ -167,10 +168,9 @@ void wf_vk_destroy_blocks(wf_vulkan *backend);
 
 /* buffers.c */
 
-/* Whether a command that uses the buffer must wait for those of this epoch. */
-static inline bool wf_vk_conflicts(const wf_vulkan *backend, const wf_vk_buffer *buffer,
-                                   bool writes) {
-    return buffer->written_in == backend->epoch || (writes && buffer->read_in == backend->epoch);
+/* Whether a command that uses the buffer must wait for one from that epoch on. */
+static inline bool wf_vk_conflicts(const wf_vk_buffer *buffer, bool writes, uint64_t epoch) {
+    return buffer->written_in >= epoch || (writes && buffer->read_in >= epoch);
 }
 
 static inline void wf_vk_note_use(const wf_vulkan *backend, wf_vk_buffer *buffer, bool writes) {

@@ -62,7 +62,7 @@ static weft_status move_to_webgpu(weft_device *device) {
         device->options.backend != WEFT_BACKEND_DEFAULT)
         return require_webgpu(device, "weft_device_handle");
     weft_device_options options = device->options;
-    options.name = device->info.name;
+    options.name = device->target.is_host ? WF_ANY_WGSL : device->info.name;
     options.backend = WEFT_BACKEND_WEBGPU;
     wf_backend *backend;
     WF_TRY(wf_backend_open(&options, &backend));

@@ -4,7 +4,7 @@
 
 #include <wgpu.h>
 
-#include "device/native/table.h"
+#include "device/table.h"
 
 enum {
     WF_STAGING_BYTES = 64 * 1024,

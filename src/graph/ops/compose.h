@@ -4,7 +4,6 @@
 #define WF_GRAPH_OPS_COMPOSE_H
 
 #include "graph/graph.h"
-#include "weft/custom.h"
 
 enum {
     WF_INFINITY_BITS = 0x7f800000
@@ -65,6 +64,11 @@ weft_tensor wf_blame(const char *op, weft_tensor result);
 /* `value`, which was computed from `x`, with the given derivative in place of that of its steps. */
 weft_tensor wf_with_slope(weft_tensor value, weft_tensor x, weft_tensor slope);
 
+/* weft_attention with no mask, in which a query sees no key before its own first one. `first_keys`
+ * is i32, broadcasts to [..., queries, 1] and never falls from one query to the next. */
+weft_tensor wf_banded_attention(weft_tensor query, weft_tensor key, weft_tensor value,
+                                const weft_attention_options *options, weft_tensor first_keys);
+
 /* Running totals along an axis of any length. A running maximum must have no gradient. */
 weft_tensor wf_scan(weft_tensor x, int axis, wf_combiner combiner, weft_scan_options options);
 
@@ -92,6 +96,11 @@ static inline weft_tensor wf_fill(weft_tensor x, weft_tensor condition, double v
     return weft_where(condition, weft_full_like(x, value), x);
 }
 
+/* cap * tanh(x / cap), or `x` for a cap of 0. */
+static inline weft_tensor wf_soft_cap(weft_tensor x, double cap) {
+    return cap > 0 ? weft_mul_scalar(weft_tanh(weft_mul_scalar(x, 1 / cap)), cap) : x;
+}
+
 /* `bounded`, but NaN where `x` is. NVIDIA's driver turns the choice between a value and its
  * bound into a minimum or a maximum, which drops NaN. */
 weft_tensor wf_keep_nan(weft_tensor x, weft_tensor bounded);
@@ -105,8 +114,5 @@ static inline weft_tensor wf_as_rows(weft_tensor x) {
     return weft_reshape(
         x, WEFT_SHAPE(wf_shape_span(&x->shape, 0, x->shape.rank - 1), weft_dim(x, -1)));
 }
-
-/* weft_custom, for a kernel of Weft's own if `trusted`; wf_shader says what that promises. */
-weft_tensor wf_custom(weft_graph *graph, const weft_custom_kernel *kernel, bool trusted);
 
 #endif

@@ -277,6 +277,9 @@ static bool read_pool(request *self, weft_shape size, weft_pool_options given) {
 weft_tensor weft_max_pool(weft_tensor x, weft_shape window, const weft_pool_options *options) {
     request self = {"max_pool", x};
     WF_OPERANDS(self.op, x);
+    /* The two commute, and then the gradient keeps only the smaller tensor. */
+    if (x->op == WF_RELU)
+        return weft_relu(weft_max_pool(x->inputs[0], window, options));
     if (!read_pool(&self, window, options ? *options : (weft_pool_options){0}))
         return &x->graph->failed;
     return wf_unflatten_image(wf_dilate(flatten(x), NULL, &self.window), self.rank,

@@ -1,5 +1,5 @@
 /* The builder of a user's own kernel. */
-#include "weft/custom.h"
+#include "graph/ops/custom.h"
 
 #include "graph/ops/compose.h"
 
@@ -22,7 +22,8 @@ static const char *fault_of(const weft_custom_kernel *kernel) {
     return NULL;
 }
 
-weft_tensor wf_custom(weft_graph *graph, const weft_custom_kernel *kernel, bool trusted) {
+weft_tensor wf_custom(weft_graph *graph, const weft_custom_kernel *kernel,
+                      const wf_host_kernel *on_host) {
     WF_GOOD_GRAPH(graph);
     if (!kernel)
         return wf_mistake(graph, WEFT_ERROR_ARGUMENT, "custom: kernel is NULL");
@@ -32,9 +33,11 @@ weft_tensor wf_custom(weft_graph *graph, const weft_custom_kernel *kernel, bool 
         return wf_mistake(graph, WEFT_ERROR_ARGUMENT, "%s: %s", name, fault);
 
     wf_arena *arena = &graph->arena;
-    weft_custom_kernel *copy = wf_arena_copy(arena, kernel, sizeof *kernel);
-    if (!copy)
+    wf_custom_kernel *custom = WF_NEW(arena, wf_custom_kernel, 1);
+    if (!custom)
         return wf_out_of_memory(graph);
+    *custom = (wf_custom_kernel){*kernel, on_host};
+    weft_custom_kernel *copy = &custom->given;
     copy->name = wf_format(arena, "%s", name);
     copy->wgsl = wf_format(arena, "%s", kernel->wgsl);
     copy->entry_point = wf_format(arena, "%s", kernel->entry_point ? kernel->entry_point : "main");
@@ -47,7 +50,7 @@ weft_tensor wf_custom(weft_graph *graph, const weft_custom_kernel *kernel, bool 
     wf_node node = {.op = WF_CUSTOM,
                     .dtype = kernel->outputs[0].dtype,
                     .shape = kernel->outputs[0].shape,
-                    .attributes = {.data = copy, .mode = trusted}};
+                    .attributes.data = custom};
     for (int i = 0; i < kernel->input_count; i++) {
         if (kernel->inputs[i]->graph != graph)
             return wf_mistake(graph, WEFT_ERROR_ARGUMENT, "%s: input %d is from another graph",
@@ -58,7 +61,7 @@ weft_tensor wf_custom(weft_graph *graph, const weft_custom_kernel *kernel, bool 
 }
 
 weft_tensor weft_custom(weft_graph *graph, const weft_custom_kernel *kernel) {
-    return wf_custom(graph, kernel, false);
+    return wf_custom(graph, kernel, NULL);
 }
 
 weft_tensor weft_custom_result(weft_tensor first, int index) {

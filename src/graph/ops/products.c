@@ -1,7 +1,7 @@
 /* Builders of matrix products and attention. */
 #include <math.h>
 
-#include "graph/graph.h"
+#include "graph/ops/compose.h"
 
 static weft_shape batch_of(weft_tensor x) {
     return wf_shape_front(&x->shape, x->shape.rank - 2);
@@ -77,8 +77,8 @@ static bool attention_batch(weft_tensor query, weft_tensor key, weft_tensor valu
     return weft_dim(query, -1) == weft_dim(key, -1) && weft_dim(key, -2) == weft_dim(value, -2);
 }
 
-weft_tensor weft_attention(weft_tensor query, weft_tensor key, weft_tensor value,
-                           const weft_attention_options *options) {
+weft_tensor wf_banded_attention(weft_tensor query, weft_tensor key, weft_tensor value,
+                                const weft_attention_options *options, weft_tensor first_keys) {
     const weft_attention_options given = options ? *options : (weft_attention_options){0};
     WF_OPERANDS("attention", query, key, value, given.mask ? given.mask : query);
     weft_graph *graph = query->graph;
@@ -114,5 +114,12 @@ weft_tensor weft_attention(weft_tensor query, weft_tensor key, weft_tensor value
         graph, "attention", given.dropout != 0 ? scores : WEFT_SCALAR, given.dropout);
     node.inputs[WF_MASK] = given.mask ? weft_broadcast(given.mask, scores)
                                       : weft_full(graph, WEFT_BOOL, WEFT_SCALAR, 1);
+    if (first_keys)
+        node.inputs[WF_MASK] = weft_broadcast(first_keys, matrices(batch, weft_dim(query, -2), 1));
     return wf_add(graph, &node);
+}
+
+weft_tensor weft_attention(weft_tensor query, weft_tensor key, weft_tensor value,
+                           const weft_attention_options *options) {
+    return wf_banded_attention(query, key, value, options, NULL);
 }

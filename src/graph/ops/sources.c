@@ -93,14 +93,17 @@ weft_tensor weft_frozen(weft_graph *graph, const char *name, weft_dtype dtype, w
                             &(weft_init){WEFT_INIT_VALUES, .data = data});
 }
 
-static weft_tensor add_write(wf_node write) {
-    weft_tensor variable = write.inputs[0];
+weft_tensor wf_add_write(const wf_node *write) {
+    weft_tensor variable = write->inputs[0];
     weft_graph *graph = variable->graph;
     if (variable->op != WF_VARIABLE && !wf_overwrites(variable))
         return wf_mistake(graph, WEFT_ERROR_ARGUMENT,
                           "assign: the target is a result of %s, not a parameter or state",
                           wf_ops[variable->op].name);
-    const wf_variable *declared = variable->attributes.data;
+    const wf_node *first = variable;
+    while (wf_overwrites(first))
+        first = first->inputs[0];
+    const wf_variable *declared = first->attributes.data;
     if (declared->info.role == WEFT_ROLE_FROZEN)
         return wf_mistake(graph, WEFT_ERROR_ARGUMENT, "assign: %s is frozen", declared->info.name);
     weft_tensor *latest = &graph->variables.items[declared->index];
@@ -109,30 +112,29 @@ static weft_tensor add_write(wf_node write) {
                           "assign: this value of %s is already overwritten; pass the result of the "
                           "last weft_assign",
                           declared->info.name);
-    write.attributes = variable->attributes;
-    *latest = wf_add(graph, &write);
+    *latest = wf_add(graph, write);
     return *latest;
 }
 
 weft_tensor weft_assign(weft_tensor variable, weft_tensor value) {
     WF_OPERANDS("assign", variable, value);
-    return add_write((wf_node){.op = WF_ASSIGN, .inputs = {variable, value}});
+    return wf_add_write(&(wf_node){.op = WF_ASSIGN, .inputs = {variable, value}});
 }
 
-weft_tensor wf_assign_rows(weft_tensor variable, weft_tensor first, weft_tensor part) {
-    WF_OPERANDS("assign_rows", variable, first, part);
-    if (!wf_check_dtype("assign_rows", "first", first, WEFT_I32) ||
+weft_tensor wf_assign_rows(weft_tensor variable, weft_tensor places, weft_tensor part) {
+    WF_OPERANDS("assign_rows", variable, places, part);
+    if (!wf_check_dtype("assign_rows", "places", places, WEFT_I32) ||
         !wf_check_dtype("assign_rows", "part", part, variable->dtype))
         return &variable->graph->failed;
-    if (variable->shape.rank != 2 || part->shape.rank != 2 || first->count != 1 ||
+    if (variable->shape.rank != 2 || part->shape.rank != 2 || places->count != weft_dim(part, 0) ||
         weft_dim(part, 1) != weft_dim(variable, 1))
         return wf_mistake(variable->graph, WEFT_ERROR_SHAPE,
-                          "assign_rows: %s at a place %s are not rows of %s",
-                          wf_shape_text(&part->shape).text, wf_shape_text(&first->shape).text,
+                          "assign_rows: %s at places %s are not rows of %s",
+                          wf_shape_text(&part->shape).text, wf_shape_text(&places->shape).text,
                           wf_shape_text(&variable->shape).text);
     if (part->count == 0 || variable->count == 0)
         return variable;
-    return add_write((wf_node){.op = WF_ASSIGN_ROWS, .inputs = {variable, part, first}});
+    return wf_add_write(&(wf_node){.op = WF_ASSIGN_ROWS, .inputs = {variable, part, places}});
 }
 
 weft_tensor weft_full(weft_graph *graph, weft_dtype dtype, weft_shape shape, double value) {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "graph/ops/compose.h"
-#include "weft/custom.h"
+#include "graph/ops/custom.h"
 #include "weft/image.h"
 
 static const char source[] =
@@ -48,6 +48,37 @@ static const char source[] =
     "    }\n"
     "}\n";
 
+static bool overlaps(const float *a, const float *b, float overlap) {
+    float both = 1;
+    for (int axis = 0; axis < 2; axis++) {
+        float low = fmaxf(fminf(a[axis], a[axis + 2]), fminf(b[axis], b[axis + 2]));
+        float high = fminf(fmaxf(a[axis], a[axis + 2]), fmaxf(b[axis], b[axis + 2]));
+        both *= fmaxf(high - low, 0);
+    }
+    float areas = fabsf((a[2] - a[0]) * (a[3] - a[1])) + fabsf((b[2] - b[0]) * (b[3] - b[1]));
+    return both > overlap * (areas - both);
+}
+
+/* The same for the CPU backend. */
+static void suppress(const wf_host_kernel *self, void *const *bindings, wf_pool *pool) {
+    (void)self, (void)pool;
+    const float (*boxes)[4] = (const float (*)[4])bindings[0];
+    const float overlap = *(const float *)bindings[3];
+    const int32_t *order = bindings[1], *sizes = bindings[2];
+    int32_t *kept = bindings[4], count = 0;
+    for (int32_t turn = 0; turn < sizes[0] && count < sizes[1]; turn++) {
+        bool is_kept = order[turn] >= 0;
+        for (int32_t slot = 0; slot < count && is_kept; slot++)
+            is_kept = !overlaps(boxes[order[turn]], boxes[kept[slot]], overlap);
+        if (is_kept)
+            kept[count++] = order[turn];
+    }
+    while (count < sizes[1])
+        kept[count++] = -1;
+}
+
+static const wf_host_kernel on_host = {suppress};
+
 weft_tensor weft_non_max_suppression(weft_tensor boxes, weft_tensor scores, int64_t most,
                                      double overlap) {
     const char *op = "non_max_suppression";
@@ -78,5 +109,5 @@ weft_tensor weft_non_max_suppression(weft_tensor boxes, weft_tensor scores, int6
                                  .input_count = WF_COUNT(inputs),
                                  .outputs = &(weft_custom_output){WEFT_I32, WEFT_SHAPE(most)},
                                  .output_count = 1};
-    return wf_custom(graph, &kernel, true);
+    return wf_custom(graph, &kernel, &on_host);
 }

@@ -6,6 +6,7 @@
 #ifndef WF_IO_CHECKPOINTS_FOLDER_H
 #define WF_IO_CHECKPOINTS_FOLDER_H
 
+#include "base/text.h"
 #include "io/checkpoints/log.h"
 #include "io/load/lm_folder.h"
 #include "io/load/lm_published.h"

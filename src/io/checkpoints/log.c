@@ -1,7 +1,6 @@
 #include "io/checkpoints/log.h"
 
 #include <float.h>
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -55,40 +54,10 @@ void wf_run_log_close(wf_run_log *log) {
     *log = (wf_run_log){0};
 }
 
-static void add_number(wf_text *line, const char *key, double value) {
-    wf_text_printf(line, ", \"%s\": ", key);
-    wf_text_json_number(line, value);
-}
-
-weft_status wf_run_log_append(wf_run_log *log, const wf_log_line *entry) {
-    const weft_train_report *report = entry->report;
-    wf_text line = {0};
-    wf_text_printf(&line, "{\"step\": %" PRId64, report->step);
-    add_number(&line, loss_keys[WF_TRAINING_CURVE], report->loss);
-    add_number(&line, "perplexity", exp(report->loss));
-    if (entry->training)
-        add_number(&line, "accuracy", entry->training->accuracy);
-    if (entry->validation) {
-        add_number(&line, loss_keys[WF_VALIDATION_CURVE], entry->validation->loss);
-        add_number(&line, "val_perplexity", entry->validation->perplexity);
-        add_number(&line, "val_accuracy", entry->validation->accuracy);
-    }
-    add_number(&line, "gradient_norm", report->gradient_norm);
-    add_number(&line, "learning_rate", report->learning_rate);
-    add_number(&line, "tokens_per_second", entry->tokens_per_second);
-    if (entry->sample) {
-        wf_text_printf(&line, ", \"sample\": ");
-        wf_text_json_string(&line, wf_text_string(entry->sample), entry->sample->length);
-    }
-    wf_text_printf(&line, "}\n");
-    weft_status status =
-        line.failed ? wf_fail_memory() : wf_journal_append(&log->file, line.data, line.length);
-    wf_text_free(&line);
-    WF_TRY(status);
-    wf_losses_add(&log->losses, WF_TRAINING_CURVE, report->step, report->loss);
-    if (entry->validation)
-        wf_losses_add(&log->losses, WF_VALIDATION_CURVE, report->step, entry->validation->loss);
-    return WEFT_OK;
+weft_status wf_run_log_append(wf_run_log *log, const char *line) {
+    bool past;
+    WF_TRY(wf_journal_append(&log->file, line, strlen(line)));
+    return recall_line(log, line, strlen(line), INT64_MAX, &past);
 }
 
 weft_status wf_run_log_sync(wf_run_log *log) {

@@ -2,10 +2,8 @@
 #ifndef WF_IO_CHECKPOINTS_LOG_H
 #define WF_IO_CHECKPOINTS_LOG_H
 
-#include "base/text.h"
 #include "io/checkpoints/chart.h"
 #include "io/os/journal.h"
-#include "weft/lm.h"
 
 typedef struct wf_run_log {
     wf_journal file;
@@ -17,15 +15,8 @@ typedef struct wf_run_log {
 weft_status wf_run_log_open(wf_run_log *log, const char *path, int64_t step);
 void wf_run_log_close(wf_run_log *log);
 
-typedef struct wf_log_line {
-    const weft_train_report *report;
-    double tokens_per_second;
-    const weft_lm_score *validation, *training; /* NULL where they were not measured */
-    const wf_text *sample;                      /* or NULL */
-} wf_log_line;
-
 /* A failure leaves no part of the line. */
-weft_status wf_run_log_append(wf_run_log *log, const wf_log_line *entry);
+weft_status wf_run_log_append(wf_run_log *log, const char *line);
 
 /* Puts the lines so far on the disk. */
 weft_status wf_run_log_sync(wf_run_log *log);

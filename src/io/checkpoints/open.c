@@ -8,6 +8,7 @@
 #include "io/checkpoints/notes.h"
 #include "io/checkpoints/run.h"
 #include "io/data/tokens.h"
+#include "io/load/lm_base.h"
 #include "io/load/tokenizer_file.h"
 #include "io/os/file.h"
 
@@ -80,8 +81,9 @@ static weft_status read_tokens(weft_run *run, const weft_run_options *options, b
     if (resuming && !how.learn)
         WF_TRY(prefer_own_tokenizer(run, &how));
     bool own_tokenizer = resuming && !how.tokenizer_file && !how.learn && !how.tokenizer;
+    how.preferences = options->recipe->dpo_beta > 0;
     /* The trainer refuses a fraction that is out of range. */
-    double held = run->recipe.validation_fraction;
+    double held = options->recipe->validation_fraction;
     how.validation_fraction = held > 0 && held < 1 ? held : 0;
     if (own_tokenizer)
         how.tokenizer_file = run->folder.paths.tokenizer;
@@ -95,36 +97,41 @@ static weft_status read_tokens(weft_run *run, const weft_run_options *options, b
     return learned_again ? learn_as_stored(run, options) : WEFT_OK;
 }
 
-/* A published model may have more rows than its tokenizer has tokens. */
-static weft_status widen_vocabulary(const char *checkpoint, weft_lm_config *config) {
+/* What a checkpoint says of its decoder. A new run has a zeroed one. */
+typedef struct stored_decoder {
+    weft_lm_config config;
+    weft_lm_base base;
+} stored_decoder;
+
+static weft_status read_decoder(const char *checkpoint, stored_decoder *stored) {
     weft_safetensors *file;
-    weft_lm_config stored;
     WF_TRY(weft_safetensors_load(checkpoint, &file));
-    weft_status status = weft_lm_describe_checkpoint(weft_native_host(), file, &stored, NULL, NULL);
-    weft_safetensors_close(file);
+    const weft_host *host = weft_native_host();
+    weft_status status = weft_lm_describe_checkpoint(host, file, &stored->config, NULL, NULL);
     if (status == WEFT_OK)
-        config->vocabulary = wf_max(config->vocabulary, stored.vocabulary);
+        status = weft_lm_checkpoint_base(host, file, &stored->base);
+    weft_safetensors_close(file);
     return wf_blame_file(checkpoint, status);
 }
 
-static weft_status make_decoder(weft_run *run, weft_device *device, const weft_run_options *options,
-                                bool resuming) {
-    if (options->lm && !resuming) {
-        run->lm = options->lm;
-        return WEFT_OK;
-    }
+static weft_status create_decoder(weft_run *run, weft_device *device,
+                                  const weft_run_options *options, const stored_decoder *stored) {
     weft_lm_config config = options->lm ? *weft_lm_get_config(options->lm) : *options->config;
     config.vocabulary = weft_tokenizer_size(weft_corpus_describe(run->corpus)->tokenizer);
-    if (resuming && !options->corpus.learn)
-        WF_TRY(widen_vocabulary(run->folder.paths.checkpoint, &config));
-    weft_model_options model_options = {.seed = (uint64_t)run->recipe.seed};
-    WF_TRY(weft_lm_create(device, &config, &model_options, &run->own_lm));
-    run->lm = run->own_lm;
-    return resuming ? wf_lm_load_origin(run->lm, run->folder.paths.origin) : WEFT_OK;
+    /* A published model may have more rows than its tokenizer has tokens. */
+    if (!options->corpus.learn)
+        config.vocabulary = wf_max(config.vocabulary, stored->config.vocabulary);
+    weft_model_options model_options = {.seed = (uint64_t)options->recipe->seed};
+    return weft_lm_create(device, &config, &model_options, &run->own_lm);
 }
 
-static weft_lm_trainer_options trainer_options(const weft_run *run) {
-    return (weft_lm_trainer_options){weft_corpus_describe(run->corpus)->tokenizer, run->team};
+static weft_lm_trainer_options trainer_options(const weft_run *run, const weft_run_options *options,
+                                               bool resuming) {
+    weft_lm_choices choose = options->choose;
+    if (resuming)
+        choose = (weft_lm_choices){.epochs = choose.epochs, .memory = choose.memory};
+    return (weft_lm_trainer_options){weft_corpus_describe(run->corpus)->tokenizer, run->team,
+                                     choose};
 }
 
 static weft_status resume(weft_run *run) {
@@ -141,6 +148,7 @@ static weft_status write_first_files(weft_run *run, const weft_run_options *opti
     wf_run_folder *folder = &run->folder;
     WF_TRY(weft_lm_config_write(weft_lm_get_config(run->lm), wf_text_writer(&texts->config)));
     const weft_tokenizer *tokenizer = weft_corpus_describe(run->corpus)->tokenizer;
+    WF_TRY(weft_tokenizer_check_chats(tokenizer));
     WF_TRY(weft_tokenizer_write(tokenizer, wf_text_writer(&texts->tokenizer)));
     if (weft_tokenizer_has_own_template(tokenizer) ||
         weft_tokenizer_named_token(tokenizer, "eos_token"))
@@ -175,9 +183,10 @@ static weft_status agree(weft_run *run, bool resuming) {
         return WEFT_OK;
     const weft_lm_progress *progress = weft_lm_trainer_progress(run->trainer);
     const weft_lm_trainer_info *info = weft_lm_trainer_describe(run->trainer);
-    const int64_t facts[] = {resuming,          progress->step,          progress->data_hash,
-                             run->recipe.steps, run->recipe.seed,        info->sequences,
-                             info->length,      info->trained_parameters};
+    const weft_lm_recipe *recipe = weft_lm_trainer_recipe(run->trainer);
+    const int64_t facts[] = {
+        resuming,     progress->step,  progress->data_hash, recipe->steps,
+        recipe->seed, info->sequences, info->length,        info->trained_parameters};
     uint64_t hash = wf_checksum(0, facts, sizeof facts);
     float sums[sizeof hash];
     for (size_t i = 0; i < sizeof hash; i++)
@@ -192,13 +201,36 @@ static weft_status agree(weft_run *run, bool resuming) {
     return WEFT_OK;
 }
 
+/* A base is known by its hash, so it may have moved to any name. */
+static weft_status read_notes(weft_run *run, bool has_base, weft_run_options *options) {
+    const char *moved = has_base ? options->base_model : NULL;
+    if (moved)
+        options->base_model = NULL;
+    WF_TRY(wf_run_notes_read(run->folder.paths.notes, &run->arena, options));
+    if (moved)
+        options->base_model = moved;
+    return WEFT_OK;
+}
+
 /* All that comes before the trainer. `options` receives what the folder's notes add. */
 static weft_status gather(weft_run *run, weft_device *device, weft_run_options *options,
                           bool resuming) {
+    const weft_lm_load_options load = {
+        .on_download = options->on_download, .user = options->user, .base = options->base_model};
+    stored_decoder stored = {0};
     if (resuming)
-        WF_TRY(wf_run_notes_read(run->folder.paths.notes, &run->arena, options));
+        WF_TRY(read_decoder(run->folder.paths.checkpoint, &stored));
+    bool has_base = stored.base.name[0] != '\0';
+    if (resuming)
+        WF_TRY(read_notes(run, has_base, options));
     WF_TRY(read_tokens(run, options, resuming));
-    return make_decoder(run, device, options, resuming);
+    run->lm = options->lm;
+    if (options->lm && (has_base || !resuming))
+        return WEFT_OK;
+    WF_TRY(has_base ? wf_lm_load_base(device, &stored.base, &load, &run->own_lm)
+                    : create_decoder(run, device, options, &stored));
+    run->lm = run->own_lm;
+    return resuming ? wf_lm_load_origin(run->lm, run->folder.paths.origin) : WEFT_OK;
 }
 
 static weft_status find_folder(weft_run *run, const weft_run_options *options, bool *resuming) {
@@ -221,12 +253,14 @@ static weft_status open_run(weft_run *run, weft_device *device, weft_run_options
         run->base_model = wf_format(&run->arena, "%s", options.base_model);
     if (run->arena.failed)
         return wf_fail_memory();
-    weft_lm_trainer_options how = trainer_options(run);
+    weft_lm_trainer_options how = trainer_options(run, &options, resuming);
     WF_TRY(weft_lm_trainer_create_with(
-        run->lm, &run->recipe, &weft_corpus_describe(run->corpus)->data, &how, &run->trainer));
-    WF_TRY(wf_run_prepare_samples(run, options.sample_prompt));
-    if (wf_run_writes(run))
+        run->lm, options.recipe, &weft_corpus_describe(run->corpus)->data, &how, &run->trainer));
+    if (wf_run_writes(run)) {
+        WF_TRY(weft_lm_trainer_prepare_samples(run->trainer, how.tokenizer, weft_native_host(),
+                                               options.sample_prompt));
         WF_TRY(wf_run_folder_lock(&run->folder));
+    }
     if (resuming)
         WF_TRY(resume(run));
     WF_TRY(agree(run, resuming));
@@ -248,7 +282,6 @@ static weft_status create(weft_device *device, const weft_run_options *options, 
     if (!made)
         return wf_fail_memory();
     made->saved_step = -1;
-    made->recipe = *options->recipe;
     made->team = options->team;
     made->on_sample = options->on_sample;
     made->user = options->user;
@@ -274,9 +307,9 @@ static weft_status estimate(weft_run *run, weft_device *device, weft_run_options
     if (options.mode == WEFT_RUN_RESUME)
         WF_TRY(find_folder(run, &options, &resuming));
     WF_TRY(gather(run, device, &options, resuming));
-    weft_lm_trainer_options how = trainer_options(run);
-    return weft_lm_estimate_memory(run->lm, &run->recipe, &weft_corpus_describe(run->corpus)->data,
-                                   &how, memory);
+    weft_lm_trainer_options how = trainer_options(run, &options, resuming);
+    return weft_lm_estimate_memory(run->lm, options.recipe,
+                                   &weft_corpus_describe(run->corpus)->data, &how, memory);
 }
 
 weft_status weft_run_estimate(weft_device *device, const weft_run_options *options,
@@ -293,7 +326,6 @@ void weft_run_close(weft_run *run) {
         return;
     weft_lm_trainer_destroy(run->trainer);
     weft_lm_destroy(run->own_lm);
-    weft_tokens_free(&run->prompt);
     weft_corpus_close(run->corpus);
     wf_run_folder_close(&run->folder);
     wf_arena_free(&run->arena);

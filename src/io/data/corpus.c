@@ -46,6 +46,8 @@ static weft_status hash_data(opening *state) {
     const char *column = state->options.column ? state->options.column : "";
     const int settings[] = {CACHE_VERSION, (unsigned char)state->options.separator};
     state->key = wf_checksum(wf_checksum(0, settings, sizeof settings), column, strlen(column));
+    if (state->options.preferences)
+        state->key = wf_checksum(state->key, "preferences", strlen("preferences"));
     const char *encoding = state->options.encoding;
     if (encoding)
         state->key = wf_checksum(state->key, encoding, strlen(encoding));

@@ -210,7 +210,46 @@ static weft_status fail_no_content(cursor *state, json_t *object) {
     return status;
 }
 
+/* A part of a preference is a list of messages, one message, or the text of one of this role. */
+static bool add_messages(json_t *messages, json_t *part, const char *role) {
+    if (json_is_string(part))
+        return json_array_append_new(messages,
+                                     json_pack("{ss sO}", "role", role, "content", part)) == 0;
+    return (json_is_array(part) ? json_array_extend : json_array_append)(messages, part) == 0;
+}
+
+static bool has_role(json_t *message, const char *const *names) {
+    return is_one_of(json_string_value(role_of(message)), names);
+}
+
+/* As in TRL, an answer either goes on from the prompt, or is a whole conversation. */
+static weft_status take_answer(cursor *state, json_t *record, const char *key) {
+    const char *const *assistant = NAMES("assistant", "gpt", "model");
+    json_t *answer = member(record, NAMES(key));
+    json_t *prompt = member(record, NAMES("prompt", "question", "instruction", "conversations"));
+    if (!answer || json_is_null(answer))
+        return fail_here(state, "DPO needs a \"%s\" answer in each record", key);
+    bool is_whole = is_conversation(answer) && !has_role(json_array_get(answer, 0), assistant);
+    if (!is_whole && (!prompt || json_is_null(prompt)))
+        return fail_here(state, "the \"%s\" answer has no \"prompt\"", key);
+    json_t *messages = json_array();
+    bool joined = (is_whole || add_messages(messages, prompt, "user")) &&
+                  add_messages(messages, answer, "assistant");
+    weft_status status = joined ? add_system_message(record, messages) : wf_fail_memory();
+    if (status == WEFT_OK &&
+        !has_role(json_array_get(messages, json_array_size(messages) - 1), assistant))
+        status = fail_here(state, "the \"%s\" answer does not end with the assistant", key);
+    if (status == WEFT_OK)
+        status = take_conversation(state, record, messages);
+    json_decref(messages);
+    return status;
+}
+
 static weft_status take_record(cursor *state, json_t *value) {
+    if (state->reader->options->preferences) {
+        WF_TRY(take_answer(state, value, "chosen"));
+        return take_answer(state, value, "rejected");
+    }
     if (!json_is_object(value))
         return take_content(state, NULL, value);
     void *first = next_content(state, value, json_object_iter(value));
@@ -229,7 +268,7 @@ static weft_status take_record(cursor *state, json_t *value) {
 /* The records of a file such as {"version": 1, "data": [...]}, or NULL. Beside other members, a
  * list of strings is more likely to be tags than texts. */
 static json_t *wrapped_records(const cursor *state, json_t *value) {
-    if (next_content(state, value, json_object_iter(value)))
+    if (next_content(state, value, json_object_iter(value)) || member(value, NAMES("chosen")))
         return NULL;
     json_t *found = NULL;
     for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at)) {

@@ -28,6 +28,7 @@ wf_json_extent wf_json_measure(const char *text, size_t size) {
             continue;
         }
         extent.ends = depth == 0 && !quoted;
+        extent.size = at + 1;
     }
     return extent;
 }

@@ -13,7 +13,8 @@
 
 typedef struct wf_json_extent {
     size_t values;
-    bool ends; /* within the bytes that were given */
+    bool ends;   /* within the bytes that were given */
+    size_t size; /* and if so, after how many */
 } wf_json_extent;
 
 /* Measures the first value of a text, as far as quotes, brackets and commas tell. */

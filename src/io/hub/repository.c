@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "io/host/json_text.h"
 #include "io/hub/settings.h"
 #include "io/os/cache.h"
 #include "io/os/clock.h"
@@ -29,7 +30,8 @@ enum {
     MOST_RETRIES = 5,
     LONGEST_BACKOFF_SECONDS = 8,
     LONGEST_WAIT_SECONDS = 300, /* the window of the hub's rate limits */
-    MOST_REF_BYTES = 1024
+    MOST_REF_BYTES = 1024,
+    MOST_LISTING_BYTES = 1 << 24
 };
 
 /* ---- Names ---- */
@@ -195,25 +197,33 @@ typedef struct download {
     wf_partial partial;
     wf_hub_answer answer; /* the latest */
     bool damaged;         /* all of it came, and was wrong */
+    bool is_listing;      /* of the repository's files, and not one of them */
 } download;
+
+static const char *url_of(const download *job) {
+    const wf_hub_repository *self = job->repository;
+    const char *hub = wf_hub_endpoint(self->arena), *version = version_of(self);
+    if (job->is_listing)
+        return wf_format(self->arena, "%s/api/models/%s/revision/%s", hub, self->name, version);
+    return wf_format(self->arena, "%s/%s/resolve/%s/%s", hub, self->name, version, job->file->name);
+}
 
 /* Bytes of two requests are joined only if they are of one commit, or if a checksum will tell. */
 static weft_status ask(download *job, const char *token) {
     wf_hub_repository *self = job->repository;
     const wf_hub_file *file = job->file;
-    if (!self->commit[0] && !file->sha256 && !job->answer.sha256[0])
+    if (job->is_listing || (!self->commit[0] && !file->sha256 && !job->answer.sha256[0]))
         WF_TRY(wf_partial_clear(&job->partial));
-    wf_hub_request request = {
-        wf_format(self->arena, "%s/%s/resolve/%s/%s", wf_hub_endpoint(self->arena), self->name,
-                  version_of(self), file->name),
-        token,
-        &job->partial,
-        file->most_bytes > 0 ? (int64_t)file->most_bytes : MOST_FILE_BYTES,
-        file->name,
-        self->on_progress,
-        self->user,
-        wf_hub_patience_seconds(self->has_answered || !file->optional ? PATIENCE_SECONDS
-                                                                      : SHORT_PATIENCE_SECONDS)};
+    wf_hub_request request = {url_of(job),
+                              token,
+                              &job->partial,
+                              file->most_bytes > 0 ? (int64_t)file->most_bytes : MOST_FILE_BYTES,
+                              file->name,
+                              self->on_progress,
+                              self->user,
+                              wf_hub_patience_seconds(self->has_answered || !file->optional
+                                                          ? PATIENCE_SECONDS
+                                                          : SHORT_PATIENCE_SECONDS)};
     if (self->arena->failed)
         return wf_fail_memory();
     weft_status status = wf_hub_get(&request, &job->answer);
@@ -366,4 +376,62 @@ weft_status wf_hub_fetch(wf_hub_repository *self, const wf_hub_file *file, const
         return wf_fail(WEFT_ERROR_IO, "%s is not there, and %s", own_path(self, file->name),
                        self->cache_only ? "no download was asked for" : "HF_HUB_OFFLINE is set");
     return fetch_anew(self, file, path);
+}
+
+/* ---- Lists of files ---- */
+
+/* With those of the folders in it, one level down. */
+static weft_status list_folder(wf_arena *arena, const char *root, const char *folder,
+                               wf_names *files) {
+    const char *path = wf_format(arena, "%s/%s", root, folder);
+    wf_names entries = {0};
+    if (wf_path_is_folder(path))
+        WF_TRY(wf_folder_list(arena, path, &entries));
+    for (int i = 0; i < entries.count; i++) {
+        const char *name = wf_format(arena, "%s%s", folder, entries.items[i]);
+        if (!wf_path_is_folder(wf_path_join(arena, root, name)))
+            (void)WF_PUSH(arena, files, name);
+        else if (folder[0] == '\0')
+            WF_TRY(list_folder(arena, root, wf_format(arena, "%s/", name), files));
+    }
+    return arena->failed ? wf_fail_memory() : WEFT_OK;
+}
+
+weft_status wf_hub_list_cached(wf_hub_repository *self, wf_names *files) {
+    WF_TRY(list_folder(self->arena, self->loose_folder, "", files));
+    if (self->commit[0])
+        WF_TRY(list_folder(self->arena, own_path(self, "."), "", files));
+    if (self->commit[0] && self->shared_cache)
+        WF_TRY(
+            list_folder(self->arena, path_in(self, self->shared_cache, SNAPSHOTS, "."), "", files));
+    return WEFT_OK;
+}
+
+static weft_status receive_listing(download *job, wf_names *files) {
+    wf_arena *arena = job->repository->arena;
+    json_t *model;
+    WF_TRY(receive(job));
+    WF_TRY(wf_json_load_file(job->partial.path, &model));
+    json_t *siblings = json_object_get(model, "siblings");
+    for (size_t i = 0; i < json_array_size(siblings); i++) {
+        json_t *name = json_object_get(json_array_get(siblings, i), "rfilename");
+        if (json_is_string(name))
+            (void)WF_PUSH(arena, files, wf_format(arena, "%s", json_string_value(name)));
+    }
+    json_decref(model);
+    return arena->failed ? wf_fail_memory() : WEFT_OK;
+}
+
+weft_status wf_hub_list(wf_hub_repository *self, wf_names *files) {
+    if (wf_hub_is_offline())
+        return wf_fail(WEFT_ERROR_IO, "no cache has that file of %s, and HF_HUB_OFFLINE is set",
+                       self->name);
+    wf_hub_file listing = {"the list of files", .most_bytes = MOST_LISTING_BYTES};
+    download job = {self, &listing, .is_listing = true};
+    const char *target = wf_format(self->arena, "%s/.files", self->own_cache);
+    WF_TRY(create_folder_for(target, self->arena));
+    WF_TRY(wf_partial_open(target, self->arena, &job.partial));
+    weft_status status = receive_listing(&job, files);
+    wf_partial_close(&job.partial, false);
+    return status;
 }

@@ -4,6 +4,7 @@
 #define WF_IO_HUB_REPOSITORY_H
 
 #include "io/hub/request.h"
+#include "io/os/path.h"
 
 typedef struct wf_hub_download {
     const char *name;
@@ -20,7 +21,8 @@ typedef struct wf_hub_repository {
 
     const char *name;     /* "owner/name" */
     const char *revision; /* a branch, a tag or a commit */
-    /* Empty until a cache or the hub has named it. All later files are of this commit. */
+    /* Empty until the caller, a cache or the hub has named it. All later files are of this commit.
+     */
     char commit[WF_COMMIT_DIGITS + 1];
     bool commit_is_new;
     const char *own_cache, *shared_cache; /* its folders there; the second may be NULL */
@@ -54,6 +56,11 @@ weft_status wf_hub_open(wf_hub_repository *self, const char *name);
  * The path of an optional file is NULL if the repository lacks it. So that a model in a cache needs
  * no network, it is also NULL if the hub fails; then every later download fails with that cause. */
 weft_status wf_hub_fetch(wf_hub_repository *self, const wf_hub_file *file, const char **path);
+
+/* Add the paths of the repository's files: those that the caches have, of which one may come twice,
+ * and all that the hub has. */
+weft_status wf_hub_list_cached(wf_hub_repository *self, wf_names *files);
+weft_status wf_hub_list(wf_hub_repository *self, wf_names *files);
 
 /* Why it is unknown whether the repository has a file whose path was NULL. It is NULL if the file
  * was found, or if the hub has said that it is missing. */

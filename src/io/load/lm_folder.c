@@ -4,6 +4,8 @@
 
 #include "io/host/json_text.h"
 #include "io/hub/repository.h"
+#include "io/load/lm_base.h"
+#include "io/load/lm_gguf.h"
 #include "io/os/file.h"
 #include "io/os/swap.h"
 
@@ -98,12 +100,16 @@ weft_status wf_lm_load_origin(weft_lm *lm, const char *path) {
 }
 
 static weft_status load_parts(weft_device *device, const wf_lm_paths *paths,
-                              const chosen_weights *weights, weft_lm **lm,
-                              weft_tokenizer **tokenizer) {
+                              const weft_lm_load_options *options, const chosen_weights *weights,
+                              weft_lm **lm, weft_tokenizer **tokenizer) {
     weft_lm_config config;
+    weft_lm_base base;
     WF_TRY(load_config(paths->config, &config));
     WF_TRY(wf_tokenizer_load(paths->tokenizer, tokenizer));
-    WF_TRY(wf_blame_file(paths->config, weft_lm_create(device, &config, NULL, lm)));
+    WF_TRY(wf_blame_file(weights->path,
+                         weft_lm_checkpoint_base(weft_native_host(), weights->file, &base)));
+    WF_TRY(base.name[0] ? wf_lm_load_base(device, &base, options, lm)
+                        : wf_blame_file(paths->config, weft_lm_create(device, &config, NULL, lm)));
     WF_TRY(wf_lm_load_origin(*lm, paths->origin));
     return wf_blame_file(weights->path,
                          weft_lm_set_weights(*lm, weft_native_host(), weights->file));
@@ -138,12 +144,26 @@ static weft_status load_folder(weft_device *device, const char *folder,
     if (!wf_path_exists(paths.config) && wf_path_exists(adapter_config))
         return wf_fail(WEFT_ERROR_ARGUMENT, "%s holds an adapter alone; attach it to its model",
                        folder);
+    if (!wf_path_exists(paths.config))
+        WF_TRY(wf_point_to_gguf(folder, arena));
     bool transformers;
     WF_TRY(wf_lm_is_of_transformers(paths.config, &transformers));
     if (transformers)
         return wf_lm_load_transformers(device, folder, options, lm, tokenizer);
     WF_TRY(choose_weights(&paths, options->weights, weights));
-    return load_parts(device, &paths, weights, lm, tokenizer);
+    WF_TRY(load_parts(device, &paths, options, weights, lm, tokenizer));
+    return weft_lm_quantize(*lm, options->quantize);
+}
+
+static weft_status load(weft_device *device, const char *model, const weft_lm_load_options *options,
+                        wf_arena *arena, chosen_weights *weights, weft_lm **lm,
+                        weft_tokenizer **tokenizer) {
+    if (wf_names_gguf(model))
+        return wf_lm_load_gguf(device, model, options, lm, tokenizer);
+    WF_TRY(wf_lm_check_source(model));
+    return wf_path_is_folder(model)
+               ? load_folder(device, model, options, arena, weights, lm, tokenizer)
+               : wf_lm_load_transformers(device, model, options, lm, tokenizer);
 }
 
 weft_status weft_lm_load(weft_device *device, const char *model,
@@ -154,13 +174,10 @@ weft_status weft_lm_load(weft_device *device, const char *model,
     *lm = NULL;
     *tokenizer = NULL;
     WF_REQUIRE(model);
-    WF_TRY(wf_lm_check_source(model));
     weft_lm_load_options chosen = options ? *options : (weft_lm_load_options){0};
     wf_arena arena = {0};
     chosen_weights weights = {0};
-    weft_status status = wf_path_is_folder(model)
-                             ? load_folder(device, model, &chosen, &arena, &weights, lm, tokenizer)
-                             : wf_lm_load_transformers(device, model, &chosen, lm, tokenizer);
+    weft_status status = load(device, model, &chosen, &arena, &weights, lm, tokenizer);
     if (status == WEFT_OK && chosen.progress)
         *chosen.progress = weights.progress;
     weft_safetensors_close(weights.file);

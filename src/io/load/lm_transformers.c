@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "io/host/json_text.h"
+#include "io/load/lm_base.h"
 #include "io/load/lm_folder.h"
+#include "io/load/lm_gguf.h"
 #include "io/load/lm_place.h"
 #include "io/os/file.h"
 
@@ -17,6 +19,7 @@ typedef struct loader {
     wf_text text;                       /* the latest file that was read */
     WF_LIST(const char *) origin_paths; /* of weft_lm_origin_file_name's files; some are NULL */
     wf_open_weights files;
+    weft_lm_config config;
 } loader;
 
 static weft_status read_text(loader *self, const char *path) {
@@ -56,6 +59,8 @@ weft_status weft_lm_adapter_load(weft_lm *lm, const char *name, const char *sour
     WF_REQUIRE(lm);
     WF_REQUIRE(source);
     loader self = {options ? options : &(weft_lm_load_options){0}};
+    if (wf_names_gguf(source))
+        return wf_lm_load_gguf_adapter(lm, name, source, self.options);
     return finish(&self, load_adapter(&self, source, lm, name));
 }
 
@@ -66,7 +71,7 @@ static weft_status check_config(loader *self, wf_lm_place *place, const char **p
     WF_TRY(read_text(self, *path));
     return wf_blame_file(place->name,
                          weft_lm_import_config(weft_native_host(), wf_text_string(&self->text),
-                                               self->text.length, &(weft_lm_config){0}));
+                                               self->text.length, &self->config));
 }
 
 /* An adapter in a folder belongs to the weights beside it. One on the hub belongs to the model that
@@ -119,9 +124,10 @@ static weft_status import(loader *self, wf_lm_place *place, const char *config_p
     WF_TRY(wf_place_open_weights(place, WF_WEIGHTS, &self->files));
     WF_TRY(read_text(self, config_path));
     return wf_blame_file(
-        place->name,
-        weft_lm_import(device, weft_native_host(), wf_text_string(&self->text), self->text.length,
-                       (const weft_safetensors *const *)self->files.items, self->files.count, lm));
+        place->name, weft_lm_import_with(
+                         device, weft_native_host(), wf_text_string(&self->text), self->text.length,
+                         (const weft_safetensors *const *)self->files.items, self->files.count,
+                         &(weft_lm_import_options){self->options->quantize}, lm));
 }
 
 static weft_status refuse_chats_without(loader *self, const wf_lm_place *place, const char *file,
@@ -131,8 +137,8 @@ static weft_status refuse_chats_without(loader *self, const wf_lm_place *place, 
         return WEFT_OK;
     const char *message = wf_format(
         &self->arena,
-        "conversations need the %s of %s, which is in no cache and cannot be asked for: %s", file,
-        place->name, cause);
+        "chatting and saving need the %s of %s, which is in no cache and cannot be asked for: %s",
+        file, place->name, cause);
     return self->arena.failed ? wf_fail_memory() : weft_tokenizer_refuse_chats(tokenizer, message);
 }
 
@@ -158,8 +164,12 @@ static weft_status load(loader *self, const char *model, weft_device *device, we
         WF_TRY(find_base(self, adapter_config, &weights));
     if (weights == &self->base)
         WF_TRY(check_config(self, weights, &config_path));
+    if (!adapter_config && self->options->check_config)
+        WF_TRY(self->options->check_config(&self->config, self->options->check_user));
     WF_TRY(find_origin(self, weights));
     WF_TRY(import(self, weights, config_path, device, lm));
+    WF_TRY(weights->on_hub ? weft_lm_name_base(*lm, weights->hub.name, weights->hub.commit)
+                           : wf_lm_name_local_base(*lm, weights->name));
     WF_TRY(add_origin(self, *lm));
     WF_TRY(weft_lm_name_end_token(*lm, weft_native_host(), *tokenizer));
     WF_TRY(guard_chats(self, weights, *tokenizer));

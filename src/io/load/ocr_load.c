@@ -10,15 +10,23 @@
 #define MODEL_FILE "inference.onnx"
 #define SETTINGS_FILE "inference.yml"
 
-/* A checksum here overrules the one that a server announces. */
+/* A checksum here overrules the one that a server announces, and is of the file at this commit. */
+typedef struct pin {
+    const char *commit, *sha256;
+} pin;
+
 typedef struct published {
     const char *name;
-    const char *detector_sha256, *recognizer_sha256;
+    pin pins[2]; /* by task */
 } published;
 
 static const published sizes[] = {
-    {"small", "d73e0058b7a8086bbd57f3d10b8bcd4ff95363f67e06e2762b5e814fe9c9410e",
-     "5435fd747c9e0efe15a96d0b378d5bd157e9492ed8fd80edf08f30d02fa24634"},
+    {"small",
+     {[WEFT_OCR_DETECTOR] = {"28fe5895c24fd108c19eb3e8479f4ab385fbfc62",
+                             "d73e0058b7a8086bbd57f3d10b8bcd4ff95363f67e06e2762b5e814fe9c9410e"},
+      [WEFT_OCR_RECOGNIZER] =
+          {"b8f84f0b80c529de40b4fbb3544b84fa7233a513",
+           "5435fd747c9e0efe15a96d0b378d5bd157e9492ed8fd80edf08f30d02fa24634"}}},
     {"tiny"},
     {"medium"},
 };
@@ -48,6 +56,8 @@ static weft_status fetch(loading *job, weft_ocr_task task, const char *name, con
     if (!repository->arena) {
         *repository = (wf_hub_repository){&job->arena, !job->options.download,
                                           job->options.on_download, job->options.user};
+        if (job->size->pins[task].commit)
+            memcpy(repository->commit, job->size->pins[task].commit, WF_COMMIT_DIGITS);
         const char *model = wf_format(&job->arena, "PaddlePaddle/PP-OCRv6_%s_%s_onnx",
                                       job->size->name, task == WEFT_OCR_DETECTOR ? "det" : "rec");
         WF_TRY(job->arena.failed ? wf_fail_memory() : wf_hub_open(repository, model));
@@ -72,8 +82,7 @@ static weft_status open_for(loading *job, weft_ocr_task task, const char **path,
     bool detects = task == WEFT_OCR_DETECTOR;
     *path = detects ? job->options.detector : job->options.recognizer;
     if (!*path)
-        WF_TRY(fetch(job, task, MODEL_FILE,
-                     detects ? job->size->detector_sha256 : job->size->recognizer_sha256, path));
+        WF_TRY(fetch(job, task, MODEL_FILE, job->size->pins[task].sha256, path));
     return open_model(job, path, model);
 }
 

@@ -10,6 +10,15 @@ weft_status weft_safetensors_load(const char *path, weft_safetensors **file) {
     return wf_blame_file(path, weft_safetensors_open(weft_native_host(), bytes, file));
 }
 
+weft_status weft_gguf_load(const char *path, weft_gguf **file) {
+    WF_REQUIRE(file);
+    *file = NULL;
+    WF_REQUIRE(path);
+    weft_bytes bytes;
+    WF_TRY(wf_file_map(path, &bytes));
+    return wf_blame_file(path, weft_gguf_open(bytes, file));
+}
+
 weft_status weft_npy_load(const char *path, weft_npy **file) {
     WF_REQUIRE(file);
     *file = NULL;

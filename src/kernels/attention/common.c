@@ -2,6 +2,23 @@
 #include <math.h>
 
 #include "kernels/attention/flash.h"
+#include "kernels/elementwise.h"
+
+wf_flash_way *wf_flash_way_for(const wf_target *target, const int widths[2], double scale) {
+    if (wf_flash_fits_registers(target, widths, scale))
+        return wf_emit_flash_registers;
+    if (wf_max(widths[0], widths[1]) > WF_WIDEST_HEAD)
+        return NULL;
+    if (wf_flash_fits_opaque(target, widths))
+        return wf_emit_flash_opaque;
+    return wf_flash_fits_lanes(target, widths) ? wf_emit_flash_lanes : NULL;
+}
+
+void wf_size_flash(wf_kernel *kernel, const wf_flash *flash) {
+    wf_size_u32(kernel, "own", flash->own);
+    wf_size_u32(kernel, "others", flash->others);
+    wf_size_f32(kernel, "scale", flash->scale);
+}
 
 void wf_define_flash_extremes(wf_kernel *kernel) {
     wf_define(kernel, "LOWEST", "-0x1.fffffep127f");
@@ -10,15 +27,20 @@ void wf_define_flash_extremes(wf_kernel *kernel) {
 
 /* Under a causal mask the blocks differ in length, and the longest start first. */
 void wf_begin_flash(wf_kernel *kernel, const wf_flash *flash, int rows, int shares, int threads) {
-    const wf_node *node = flash->node;
-    int64_t blocks = wf_ceil_div(node->shape.dims[1], rows);
-    wf_begin_main(kernel, node->shape.dims[0] * blocks * shares, threads);
+    int64_t blocks = wf_ceil_div(flash->own, rows);
+    wf_begin_main(kernel, flash->batches * blocks * shares, threads);
     wf_define(kernel, "rows", "%d", rows);
     wf_line(kernel, "let batch = group / %d %% %s;", shares,
-            wf_size_u32(kernel, "batches", node->shape.dims[0]));
+            wf_size_u32(kernel, "batches", flash->batches));
     wf_line(kernel, "let first = %s / %d / sizes.batches * %d;",
             flash->owns_keys ? "group" : "(sizes.groups - 1 - group)", shares, rows);
-    bool causal = node->attributes.mode;
+    if (flash->is_paged) {
+        wf_emit(kernel, "let begin = first_seen(first);\n"
+                        "let end = select(0, min(position_of(first + $rows), text_length()),\n"
+                        "    position_of(first) < text_length());\n");
+        return;
+    }
+    bool causal = flash->is_causal;
     wf_line(kernel, "let begin = %s;",
             causal && flash->owns_keys ? "max(first + sizes.queries, sizes.keys) - sizes.keys"
                                        : "0u");
@@ -29,29 +51,26 @@ void wf_begin_flash(wf_kernel *kernel, const wf_flash *flash, int rows, int shar
         wf_line(kernel, "let end = sizes.others;");
 }
 
-static void emit_halves(wf_kernel *kernel, const wf_node *tensor, const char *name,
-                        const char *row) {
+void wf_emit_halves(wf_kernel *kernel, const wf_node *tensor, const char *name,
+                    const wf_position *place) {
+    const char *parameters = "", *front = "";
+    for (int i = 0; i < place->shape.rank - 1; i++) {
+        parameters = wf_string(kernel, "%s%s: u32, ", parameters, place->coordinates[i]);
+        front = wf_string(kernel, "%s%s, ", front, place->coordinates[i]);
+    }
     wf_operand operand = wf_node_operand(kernel, tensor);
-    const char *halves = wf_read_halves(
-        kernel, &operand, &(wf_position){tensor->shape, {"batch", "row", "column"}, WF_HALVES, 2});
+    const char *halves = wf_read_halves(kernel, &operand, place);
     if (!halves) {
         wf_declare_halves(kernel);
-        halves = wf_string(kernel, "halves(%s(batch, row, column), %s(batch, row, column + 4))",
-                           name, name);
+        halves =
+            wf_string(kernel, "halves(%s(%scolumn), %s(%scolumn + 4))", name, front, name, front);
     }
-    wf_line(kernel, "fn %s_halves(batch: u32, wanted: u32, column: u32) -> vec4u {", name);
-    wf_line(kernel, "let row = %s;", row);
-    wf_line(kernel, "return %s;", halves);
-    wf_line(kernel, "}\n");
+    wf_line(kernel, "fn %s_halves(%scolumn: u32) -> vec4u { return %s; }\n", name, parameters,
+            halves);
 }
 
-void wf_emit_flash_halves(wf_kernel *kernel, const wf_flash *flash, bool clamps_others) {
-    const weft_tensor *inputs = flash->node->inputs;
-    for (int i = 0; i < 2; i++) {
-        emit_halves(kernel, inputs[flash->other_inputs[i]], i ? "other1" : "other0",
-                    clamps_others ? "min(wanted, sizes.others - 1)" : "wanted");
-        if (i <= flash->backward)
-            emit_halves(kernel, inputs[flash->own_inputs[i]], i ? "own1" : "own0",
-                        "min(wanted, sizes.own - 1)");
-    }
+const char *wf_capped(wf_kernel *kernel, int width, const char *scores, const char *cap) {
+    const char *ratio = wf_string(kernel, "(%s / %s)", scores, cap);
+    return wf_string(kernel, "%s * %s", cap,
+                     wf_elementwise(kernel, WF_TANH, WEFT_F32, width, &ratio, 1));
 }

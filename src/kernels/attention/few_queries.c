@@ -59,7 +59,7 @@ static const char merge[] =
     "}\n"
     "total = select(total, 1, total == 0);\n"
     "store1(batch, first, column, sum / total);\n"
-    "if thread == 0 { store_log_sum(batch, first, peak + log(total)); }\n"
+    "if thread == 0 { store_normalizer(batch, first, peak, log(total)); }\n"
     "}\n";
 
 void wf_emit_flash_query(wf_kernel *kernel, const wf_flash *flash) {

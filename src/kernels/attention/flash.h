@@ -22,12 +22,16 @@ enum {
 };
 
 typedef struct wf_flash {
-    const wf_node *node;
+    int64_t batches, own, others; /* how many of each */
     bool backward, owns_keys;
-    bool has_mask, has_dropout;
+    bool is_causal, has_mask, has_dropout;
+    bool is_banded; /* the mask is each query's first key */
+    /* On a paged KV cache, only the device knows where the queries stand, and `others` is a bound.
+     * A window and a soft cap, sizes.cap, are for that alone. */
+    bool is_paged, has_window, has_cap;
+    double scale;
     int widths[2];
     bool sums[2];
-    int own_inputs[2], other_inputs[2]; /* of the node */
 } wf_flash;
 
 /* Whether flash kernels can take a WF_ATTENTION or its gradient on this device. */
@@ -38,30 +42,48 @@ wf_generator wf_generate_flash;
 /* The ways of doing the arithmetic. Each writes main(), and calls these:
  *
  *   fn own0(batch, row, column) -> vec4f, and own1, other0 and other1
+ *   fn own0_halves(batch, row, column) -> vec4u, and so on, on tensor cores
  *   fn precedes(own, other) -> bool, which is true unless a causal mask hides the pair
- *   fn visible(batch, own, other) -> bool, with any mask, and factor(batch, own, other) -> f32 of
- * the dropout fn log_sum(batch, query) -> f32 and mean(batch, query) -> f32, going backward fn
- * store0(batch, row, column, value: vec4f), store1, and store_log_sum(batch, row, value: f32)
- */
+ *   fn in_band(batch, own, other) -> bool, only in banded attention
+ *   fn visible(batch, own, other) -> bool, with any mask
+ *   fn factor(batch, own, other) -> f32, of the dropout
+ *   fn query_terms(batch, query) -> vec3f, going backward: its peak, its log sum and its mean
+ *   fn store0(batch, row, column, value: vec4f), and store1
+ *   fn store_normalizer(batch, row, peak: f32, log_sum: f32)
+ *   fn position_of(query), first_seen(query) and text_length() -> u32, on a paged cache */
+typedef void wf_flash_way(wf_kernel *kernel, const wf_flash *flash);
+wf_flash_way wf_emit_flash_lanes, wf_emit_flash_registers, wf_emit_flash_opaque,
+    wf_emit_flash_query;
+
 bool wf_flash_fits_lanes(const wf_target *target, const int widths[2]);
 bool wf_flash_fits_registers(const wf_target *target, const int widths[2], double scale);
 bool wf_flash_fits_opaque(const wf_target *target, const int widths[2]);
 bool wf_flash_fits_query(const wf_target *target, const int widths[2], int64_t keys);
-void wf_emit_flash_lanes(wf_kernel *kernel, const wf_flash *flash);
-void wf_emit_flash_registers(wf_kernel *kernel, const wf_flash *flash);
-void wf_emit_flash_opaque(wf_kernel *kernel, const wf_flash *flash);
-void wf_emit_flash_query(wf_kernel *kernel, const wf_flash *flash);
+
+/* The best way for many queries; NULL if none fits. */
+wf_flash_way *wf_flash_way_for(const wf_target *target, const int widths[2], double scale);
+
+static inline bool wf_flash_takes_halves(wf_flash_way *way) {
+    return way == wf_emit_flash_registers || way == wf_emit_flash_opaque;
+}
+
+/* Declares sizes.own, sizes.others and sizes.scale. */
+void wf_size_flash(wf_kernel *kernel, const wf_flash *flash);
 
 /* Defines $LOWEST, the peak of no scores, and $HIDDEN, a masked score, which is below every finite
  * one. So a row of the lowest f32 has equal weights, and a row that is all masked has none. */
 void wf_define_flash_extremes(wf_kernel *kernel);
 
-/* Opens main(). It defines `batch`, `first` of the own rows, and `begin` and `end` of the others;
- * sizes.own and sizes.others count all of them. `shares` workgroups in a row get the same rows. */
+/* Opens main(). It defines `batch`, `first` of the own rows, and `begin` and `end` of the others.
+ * `shares` workgroups in a row get the same rows. */
 void wf_begin_flash(wf_kernel *kernel, const wf_flash *flash, int rows, int shares, int threads);
 
-/* Emits own0_halves, own1_halves, other0_halves and other1_halves, which give eight columns as a
- * vec4u. Rows past the end repeat the last, but those of the others only if they are clamped. */
-void wf_emit_flash_halves(wf_kernel *kernel, const wf_flash *flash, bool clamps_others);
+/* Emits <name>_halves(), which gives eight columns of a tensor as a vec4u. `place` has its
+ * parameters, of which the column is the last. It may call <name>(), which gives four. */
+void wf_emit_halves(wf_kernel *kernel, const wf_node *tensor, const char *name,
+                    const wf_position *place);
+
+/* An expression for cap * tanh(scores / cap). */
+const char *wf_capped(wf_kernel *kernel, int width, const char *scores, const char *cap);
 
 #endif

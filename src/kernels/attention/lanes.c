@@ -50,7 +50,7 @@ static layout choose_layout(wf_kernel *kernel, const wf_flash *flash) {
     self.rows = MOST_ROWS;
     while (self.rows * held > MOST_HELD)
         self.rows /= 2;
-    int64_t row_bytes = (flash->widths[0] + flash->widths[1] + 2) * (int64_t)sizeof(float);
+    int64_t row_bytes = (flash->widths[0] + flash->widths[1] + WF_VECTOR) * (int64_t)sizeof(float);
     self.others = MOST_OTHERS;
     while (self.others * row_bytes > wf_min(SHARED_BYTES, target->max_workgroup_bytes))
         self.others /= 2;
@@ -84,7 +84,7 @@ static void emit_own_rows(const layout *self) {
             self->spacing, self->spacing);
     wf_define(kernel, "reduction_groups", "%d", THREADS / self->lanes);
     each_row(self, "let row$r = min(first + reducers + $r * $reduction_groups, sizes.own - 1);\n");
-    each_vector(self, 0, "", "let own0$r$v = own0(batch, row$r, ($at) * 4) * sizes.scale;\n");
+    each_vector(self, 0, "", "let own0$r$v = own0(batch, row$r, ($at) * 4)$own_scale;\n");
     if (flash->backward)
         each_vector(self, 1, "", "let own1$r$v = own1(batch, row$r, ($at) * 4);\n");
     for (int i = 0; i < 2; i++)
@@ -94,7 +94,7 @@ static void emit_own_rows(const layout *self) {
         each_row(self, "var peak$r = $LOWEST;\n"
                        "var total$r = 0f;\n");
     else if (!flash->owns_keys)
-        each_row(self, "let terms$r = vec2f(log_sum(batch, row$r), mean(batch, row$r));\n");
+        each_row(self, "let terms$r = query_terms(batch, row$r);\n");
 }
 
 static void emit_staging(const layout *self) {
@@ -104,17 +104,17 @@ static void emit_staging(const layout *self) {
         int across = self->vectors[i] * self->lanes;
         wf_define(kernel, "i", "%d", i);
         wf_define(kernel, "across", "%d", across);
+        wf_define(kernel, "scaled", i == 0 && self->flash->owns_keys ? " * sizes.scale" : "");
         for (int done = 0; done < self->others * across; done += THREADS) {
             wf_define(kernel, "at", "(thread + %d) %% %d", done, self->others * across);
             wf_emit(kernel, "staged$i[$at / $across][$at % $across] = other$i(batch, "
-                            "min(start + $at / $across, end - 1), $at % $across * 4);\n");
+                            "min(start + $at / $across, end - 1), $at % $across * 4)$scaled;\n");
         }
     }
     if (self->flash->owns_keys)
         wf_emit(kernel, "if thread < $others {\n"
                         "    let query = min(start + thread, end - 1);\n"
-                        "    staged_terms[thread] = vec2f(log_sum(batch, query), "
-                        "mean(batch, query));\n"
+                        "    staged_terms[thread] = vec4f(query_terms(batch, query), 0);\n"
                         "}\n");
     wf_line(kernel, "workgroupBarrier();");
 }
@@ -133,6 +133,9 @@ static void emit_dots(const layout *self, int operand) {
 
 static void emit_online_weights(const layout *self) {
     wf_kernel *kernel = self->kernel;
+    if (self->flash->has_cap)
+        each_row(self,
+                 wf_string(kernel, "dot0$r = %s;\n", wf_capped(kernel, 1, "dot0$r", "sizes.cap")));
     each_row(self, "let score$r = select($HIDDEN, dot0$r, visible(batch, row$r, other));\n");
     const char *excess = "score0 - peak0";
     for (int row = 1; row < self->rows; row++)
@@ -156,9 +159,9 @@ static void emit_other_row(const layout *self) {
         emit_dots(self, 1);
         if (flash->owns_keys)
             each_row(self, "let terms$r = staged_terms[j];\n");
-        each_row(self, "let weight$r = select(0, exp(dot0$r - terms$r.x), "
-                       "visible(batch, row$r, other));\n"
-                       "let slope$r = vec4f(weight$r * (dot1$r * factor$r - terms$r.y));\n");
+        each_row(self, "let power$r = fma(dot0$r - terms$r.x, LOG2_E, terms$r.y * -LOG2_E);\n"
+                       "let weight$r = select(0, exp2(power$r), visible(batch, row$r, other));\n"
+                       "let slope$r = vec4f(weight$r * (dot1$r * factor$r - terms$r.z));\n");
         each_vector(self, 0, "", "sum0$r$v = fma(slope$r, other0$v, sum0$r$v);\n");
     } else {
         emit_online_weights(self);
@@ -174,8 +177,8 @@ static void emit_results(const layout *self) {
     if (!flash->backward)
         each_row(self, "total$r = select(total$r, 1, total$r == 0);\n"
                        "if inside$r && lane == 0 "
-                       "{ store_log_sum(batch, row$r, peak$r + log(total$r)); }\n");
-    const char *const values[] = {"sum0$r$v * sizes.scale",
+                       "{ store_normalizer(batch, row$r, peak$r, log(total$r)); }\n");
+    const char *const values[] = {"sum0$r$v$own_scale",
                                   flash->backward ? "sum1$r$v" : "sum1$r$v * (1 / total$r)"};
     for (int i = 0; i < 2; i++)
         if (flash->sums[i])
@@ -192,13 +195,16 @@ void wf_emit_flash_lanes(wf_kernel *kernel, const wf_flash *flash) {
                             "    return fma(a.w, b.w, fma(a.z, b.z, fma(a.y, b.y, "
                             "fma(a.x, b.x, sum))));\n"
                             "}\n");
+    wf_line(kernel, "const LOG2_E = 1.442695041;");
     for (int i = 0; i < 2; i++)
         wf_line(kernel, "var<workgroup> staged%d: array<array<vec4f, %d>, %d>;", i,
                 flash->widths[i] / WF_VECTOR, self.others);
     if (flash->owns_keys)
-        wf_line(kernel, "var<workgroup> staged_terms: array<vec2f, %d>;", self.others);
+        wf_line(kernel, "var<workgroup> staged_terms: array<vec4f, %d>;", self.others);
     wf_emit(kernel, "\n");
     wf_define_flash_extremes(kernel);
+    /* Every kernel scales the queries, so that all find the same scores. */
+    wf_define(kernel, "own_scale", flash->owns_keys ? "" : " * sizes.scale");
     wf_begin_flash(kernel, flash, THREADS / self.lanes * self.rows, 1, THREADS);
     wf_define(kernel, "others", "%d", self.others);
     emit_own_rows(&self);

@@ -3,9 +3,9 @@
  * memory, where threads turn them in place into f16 weights and slopes.
  *
  * A subgroup matrix cannot be rescaled row by row. So going forward a first loop finds each row's
- * log-sum-exp, and a second is then like those of the backward kernels.
+ * normalizer, and a second is then like those of the backward kernels.
  *
- * Scores and log-sum-exps are in units of ln 2 here, which saves a product for each. Those of f16
+ * Scores and their peaks are in units of ln 2 here, which saves a product for each. Those of f16
  * operands stay far from the ends of f32. */
 #include "kernels/attention/flash.h"
 #include "kernels/cooperative.h"
@@ -13,6 +13,7 @@
 enum {
     FEW_SUBGROUPS = 4,
     MANY_SUBGROUPS = 8,
+    TERMS = 3,        /* of a query */
     STEP_MATRICES = 2 /* of other rows in a step */
 };
 
@@ -48,7 +49,7 @@ static layout lay_out(const wf_target *target, const wf_flash *flash, int subgro
         self.size += self.rows * self.pitch;
     }
     self.terms = self.size;
-    self.size += 2 * self.step / WF_VECTOR;
+    self.size += TERMS * self.step / WF_VECTOR;
     for (int i = 0; i <= flash->backward; i++)
         self.size =
             (int)wf_max(self.size, wf_stage_size(&(wf_stage){"", self.rows, flash->widths[i]}));
@@ -87,8 +88,9 @@ static void emit_own_rows(const layout *self, int i) {
     const wf_stage stage = {i ? "own1" : "own0", self->rows, self->flash->widths[i], self->threads};
     int pitch = wf_stage_pitch(&stage);
     wf_begin_stage(kernel, &stage);
-    wf_fetch_stage(kernel, &stage,
-                   wf_string(kernel, "own%d_halves(batch, first + $row, $column)", i));
+    wf_fetch_stage(
+        kernel, &stage,
+        wf_string(kernel, "own%d_halves(batch, min(first + $row, sizes.own - 1), $column)", i));
     wf_fill_stage(kernel, &stage, 0);
     wf_line(kernel, "workgroupBarrier();");
     for (int row = 0; row < self->block; row += self->unit)
@@ -105,18 +107,22 @@ static void emit_fetch(const layout *self, int operands, const char *from) {
     wf_kernel *kernel = self->kernel;
     for (int i = 0; i < operands; i++)
         wf_fetch_stage(kernel, &self->others[i],
-                       wf_string(kernel, "other%d_halves(batch, %s + $row, $column)", i, from));
+                       wf_string(kernel,
+                                 "other%d_halves(batch, min(%s + $row, sizes.others - 1), $column)",
+                                 i, from));
     if (!self->flash->owns_keys)
         return;
     wf_define(kernel, "from", "%s", from);
-    wf_emit(kernel,
-            "if thread < $step / 4 {\n"
-            "    let q = min($from + thread * 4 + vec4u(0, 1, 2, 3), vec4u(end - 1));\n"
-            "    log_sums = vec4f(log_sum(batch, q.x), log_sum(batch, q.y), log_sum(batch, q.z), "
-            "log_sum(batch, q.w)) * LOG2_E;\n"
-            "    means = vec4f(mean(batch, q.x), mean(batch, q.y), mean(batch, q.z), "
-            "mean(batch, q.w));\n"
-            "}\n");
+    wf_emit(kernel, "if thread < $step / 4 {\n"
+                    "    let q = min($from + thread * 4 + vec4u(0, 1, 2, 3), vec4u(end - 1));\n"
+                    "    let a = query_terms(batch, q.x);\n"
+                    "    let b = query_terms(batch, q.y);\n"
+                    "    let c = query_terms(batch, q.z);\n"
+                    "    let d = query_terms(batch, q.w);\n"
+                    "    peaks = vec4f(a.x, b.x, c.x, d.x);\n"
+                    "    log_sums = vec4f(a.y, b.y, c.y, d.y) * LOG2_E;\n"
+                    "    means = vec4f(a.z, b.z, c.z, d.z);\n"
+                    "}\n");
 }
 
 static const char *other_matrix(const layout *self, int i, bool row_major, int other, int k) {
@@ -161,8 +167,9 @@ static void begin_loop(const layout *self, int operands) {
         wf_fill_stage(kernel, &self->others[i], self->staged[i]);
     if (self->flash->owns_keys)
         wf_emit(kernel, "if thread < $step / 4 {\n"
-                        "    shared_memory[$terms + thread * 2] = bitcast<vec4u>(log_sums);\n"
-                        "    shared_memory[$terms + thread * 2 + 1] = bitcast<vec4u>(means);\n"
+                        "    shared_memory[$terms + thread * 3] = bitcast<vec4u>(peaks);\n"
+                        "    shared_memory[$terms + thread * 3 + 1] = bitcast<vec4u>(log_sums);\n"
+                        "    shared_memory[$terms + thread * 3 + 2] = bitcast<vec4u>(means);\n"
                         "}\n");
     wf_line(kernel, "workgroupBarrier();");
     emit_fetch(self, operands, wf_string(kernel, "start + %d", self->step));
@@ -185,10 +192,10 @@ static void each_vector(const layout *self, const char *template) {
 
 static const char scores_source[] =
     "let others$v = start + (part + $v) * 4 + vec4u(0, 1, 2, 3);\n"
-    "let score$v = select(vec4f(HIDDEN), bitcast<vec4f>(shared_memory[$dots0 + place + $v]) * scale, "
-    "seen(batch, row, others$v));\n";
+    "let dots$v = bitcast<vec4f>(shared_memory[$dots0 + place + $v]);\n"
+    "let score$v = select(vec4f(HIDDEN), score_of(dots$v * scale), seen(batch, row, others$v));\n";
 
-static void emit_log_sum(const layout *self) {
+static void emit_normalizer(const layout *self) {
     wf_kernel *kernel = self->kernel;
     wf_emit(kernel, "var peak = f32(LOWEST);\n"
                     "var total = 0f;\n");
@@ -210,10 +217,10 @@ static void emit_log_sum(const layout *self) {
                         "let highest = max(peak, rest.x);\n"
                         "total = total * exp2(peak - highest) + rest.y * exp2(rest.x - highest);\n"
                         "peak = highest;\n");
-    wf_emit(
-        kernel,
-        "let log_sums = peak + log2(select(total, 1, total == 0));\n"
-        "if thread < $rows && row < sizes.own { store_log_sum(batch, row, log_sums / LOG2_E); }\n");
+    wf_emit(kernel, "let log_sum = log2(select(total, 1, total == 0));\n"
+                    "if thread < $rows && row < sizes.own {\n"
+                    "    store_normalizer(batch, row, peak, log_sum / LOG2_E);\n"
+                    "}\n");
 }
 
 static void emit_weights(const layout *self) {
@@ -221,8 +228,10 @@ static void emit_weights(const layout *self) {
     wf_kernel *kernel = self->kernel;
     each_vector(self, scores_source);
     each_vector(self, "let factor$v = factors(batch, row, others$v);\n");
-    each_vector(self, wf_string(kernel, "let weight$v = exp2(score$v - %s);\n",
-                                flash->owns_keys ? "staged_term(part + $v, 0)" : "log_sums"));
+    each_vector(self, flash->owns_keys
+                          ? "let below$v = score$v - staged_term(part + $v, 0);\n"
+                            "let weight$v = exp2(below$v - staged_term(part + $v, 1));\n"
+                          : "let weight$v = exp2(score$v - peak - log_sum);\n");
     if (flash->backward)
         each_vector(
             self,
@@ -230,7 +239,7 @@ static void emit_weights(const layout *self) {
                 kernel,
                 "let slope$v = weight$v * (bitcast<vec4f>(shared_memory[$dots1 + place + $v]) "
                 "* factor$v - %s);\n",
-                flash->owns_keys ? "staged_term(part + $v, 1)" : "means"));
+                flash->owns_keys ? "staged_term(part + $v, 2)" : "mean"));
     /* Each matrix's f16 take the first half of the room of its f32. */
     int in_a_matrix = self->unit / WF_VECTOR;
     for (int v = 0; v < vectors_of_a_thread(self); v += 2) {
@@ -294,6 +303,8 @@ static const char helpers_source[] =
     "const LOWEST = -1e38; // stands for the peak of no scores\n"
     "const HIDDEN = -3e38; // and this for a score that is masked\n"
     "\n"
+    "fn score_of(scaled: vec4f) -> vec4f { return $capped; }\n"
+    "\n"
     "fn seen(batch: u32, own: u32, others: vec4u) -> vec4<bool> {\n"
     "    return (others < vec4u(sizes.others)) & vec4(visible(batch, own, others.x),\n"
     "    visible(batch, own, others.y), visible(batch, own, others.z), "
@@ -306,7 +317,7 @@ static const char helpers_source[] =
     "}\n"
     "\n"
     "fn staged_term(vector: u32, which: u32) -> vec4f {\n"
-    "    return bitcast<vec4f>(shared_memory[$terms + vector * 2 + which]);\n"
+    "    return bitcast<vec4f>(shared_memory[$terms + vector * 3 + which]);\n"
     "}\n"
     "\n";
 
@@ -316,7 +327,9 @@ static void emit_declarations(const layout *self) {
     wf_define(kernel, "terms", "%d", self->terms);
     for (int i = 0; i < 2; i++)
         wf_define(kernel, i ? "dots1" : "dots0", "%d", self->dots[i]);
-    wf_emit_flash_halves(kernel, self->flash, true);
+    wf_define(kernel, "capped", "%s",
+              self->flash->has_cap ? wf_capped(kernel, WF_VECTOR, "scaled", "(sizes.cap * LOG2_E)")
+                                   : "scaled");
     wf_declare_halves(kernel);
     wf_emit(kernel, helpers_source);
     wf_declare_matrices(kernel, self->size);
@@ -331,11 +344,14 @@ static void emit_places(const layout *self) {
     for (int i = 0; i < 2; i++)
         wf_begin_stage(kernel, &self->others[i]);
     if (self->flash->owns_keys)
-        wf_emit(kernel, "var log_sums: vec4f;\n"
+        wf_emit(kernel, "var peaks: vec4f;\n"
+                        "var log_sums: vec4f;\n"
                         "var means: vec4f;\n");
     else if (self->flash->backward)
-        wf_emit(kernel, "let log_sums = log_sum(batch, min(row, sizes.own - 1)) * LOG2_E;\n"
-                        "let means = mean(batch, min(row, sizes.own - 1));\n");
+        wf_emit(kernel, "let terms = query_terms(batch, min(row, sizes.own - 1));\n"
+                        "let peak = terms.x;\n"
+                        "let log_sum = terms.y * LOG2_E;\n"
+                        "let mean = terms.z;\n");
 }
 
 void wf_emit_flash_opaque(wf_kernel *kernel, const wf_flash *flash) {
@@ -346,7 +362,7 @@ void wf_emit_flash_opaque(wf_kernel *kernel, const wf_flash *flash) {
     for (int i = 0; i <= flash->backward; i++)
         emit_own_rows(&self, i);
     if (!flash->backward)
-        emit_log_sum(&self);
+        emit_normalizer(&self);
     for (int i = 0; i < 2; i++)
         for (int row = 0; row < self.block && flash->sums[i]; row += self.unit)
             for (int k = 0; k < flash->widths[i]; k += self.unit)

@@ -1,38 +1,18 @@
-/* Flash attention on tensor cores, with the scores in registers.
- *
- * Each subgroup holds some own rows and their sums as cooperative matrices, and takes the other
- * rows a chunk at a time. A thread can reach its elements of a matrix, but does not know their
- * places. So what belongs to a row, such as its peak, is a matrix with that value all along the
- * row, and a mask finds the places by loading a matrix that lists them.
- *
- * Going forward, a row's peak rises only when a score passes it by SLACK. So most chunks need no
- * reduction along the rows, and leave the sums unscaled. */
-#include "kernels/attention/flash.h"
-#include "kernels/cooperative.h"
+/* The layout of the kernel that registers.h describes, and all of it but the work on a chunk. */
+#include "kernels/attention/registers.h"
+
+#include "kernels/attention/registers.wgsl.h"
 
 enum {
     WIDEST = 256,
     SUBGROUPS = 4,
     LONGEST_STEP = 64,
+    TERMS = 3, /* of a query */
     /* In words of a thread: of own rows and sums, and of the next step. */
     MOST_HELD = 192,
     MOST_HELD_IN_TWO_BLOCKS = 128,
-    MOST_FETCHED = 32,
-    SLACK = 8 /* in powers of two, which f16 has room for */
+    MOST_FETCHED = 32
 };
-
-typedef struct layout {
-    wf_kernel *kernel;
-    const wf_flash *flash;
-    wf_matrix_shape matrix;
-    int subgroups, threads;
-    int block;       /* the own rows of a subgroup */
-    int shares;      /* workgroups that divide the columns of the sums among them */
-    int step, chunk; /* other rows: in workgroup memory, and in registers */
-    wf_stage others[2];
-    int size;      /* of shared_memory */
-    bool has_math; /* or else results reach an operand or a row's total through `scratch` */
-} layout;
 
 static int held_words(const wf_target *target, const wf_flash *flash, int shares) {
     int own = flash->widths[0] + flash->backward * flash->widths[1];
@@ -40,26 +20,22 @@ static int held_words(const wf_target *target, const wf_flash *flash, int shares
     return target->matrix.m * (own / 2 + sums / shares) / target->subgroup_size;
 }
 
-static wf_stage own_stage(const layout *self, int i) {
+static wf_stage own_stage(const wf_flash_layout *self, int i) {
     return (wf_stage){i ? "own1" : "own0", self->subgroups * self->block, self->flash->widths[i],
                       self->threads};
 }
 
-static int columns_of(const layout *self, int i) {
-    return self->flash->widths[i] / self->shares;
-}
-
-static layout lay_out(const wf_target *target, const wf_flash *flash) {
+static wf_flash_layout lay_out(const wf_target *target, const wf_flash *flash) {
     const int *widths = flash->widths;
-    layout self = {.flash = flash,
-                   .matrix = target->matrix,
-                   .subgroups = SUBGROUPS,
-                   .block = target->matrix.m,
-                   .shares = 1,
-                   .step = LONGEST_STEP,
-                   .chunk = 2 * target->matrix.k,
-                   .has_math = target->features & WEFT_FEATURE_MATRIX_MATH &&
-                               target->matrix.n == target->matrix.k};
+    wf_flash_layout self = {.flash = flash,
+                            .matrix = target->matrix,
+                            .subgroups = SUBGROUPS,
+                            .block = target->matrix.m,
+                            .shares = 1,
+                            .step = LONGEST_STEP,
+                            .chunk = 2 * target->matrix.k,
+                            .has_math = target->features & WEFT_FEATURE_MATRIX_MATH &&
+                                        target->matrix.n == target->matrix.k};
     while (held_words(target, flash, self.shares) > MOST_HELD &&
            (widths[0] | widths[1]) % (2 * self.shares * self.matrix.k) == 0)
         self.shares *= 2;
@@ -80,27 +56,27 @@ static layout lay_out(const wf_target *target, const wf_flash *flash) {
     }
     for (int i = 0; i < 2; i++) {
         wf_stage own = own_stage(&self, i);
-        int strips = self.subgroups * wf_strip_size(&self.matrix, columns_of(&self, i));
+        int strips = self.subgroups * wf_strip_size(&self.matrix, wf_sum_columns(&self, i));
         self.size = (int)wf_max(self.size, wf_max(wf_stage_size(&own), strips));
     }
     return self;
 }
 
 /* A subgroup's scratch holds one operand as f32 and then as halves. */
-static int f32_pitch(const layout *self) {
+static int f32_pitch(const wf_flash_layout *self) {
     return self->matrix.k / WF_VECTOR + 1;
 }
 
-static int halves_pitch(const layout *self) {
+static int halves_pitch(const wf_flash_layout *self) {
     return self->matrix.k / WF_HALVES | 1;
 }
 
-static int scratch_size(const layout *self) {
+static int scratch_size(const wf_flash_layout *self) {
     return self->has_math ? 0 : self->matrix.m * (f32_pitch(self) + halves_pitch(self));
 }
 
-static int term_count(const layout *self) {
-    return 2 * (int)wf_max(self->step, (int64_t)self->subgroups * self->block);
+static int term_count(const wf_flash_layout *self) {
+    return TERMS * (int)wf_max(self->step, (int64_t)self->subgroups * self->block);
 }
 
 bool wf_flash_fits_registers(const wf_target *target, const int widths[2], double scale) {
@@ -113,7 +89,7 @@ bool wf_flash_fits_registers(const wf_target *target, const int widths[2], doubl
                                 .owns_keys = kind == 2,
                                 .widths = {widths[0], widths[1]},
                                 .sums = {kind > 0, kind != 1}};
-        layout trial = lay_out(target, &flash);
+        wf_flash_layout trial = lay_out(target, &flash);
         int words = term_count(&trial) + trial.matrix.m * trial.matrix.n;
         if ((trial.size + trial.subgroups * scratch_size(&trial)) * WF_SHARED_ITEM_BYTES +
                 words * (int)sizeof(float) >
@@ -125,55 +101,7 @@ bool wf_flash_fits_registers(const wf_target *target, const int widths[2], doubl
 
 /* ---- Declarations ---- */
 
-/* A place is the bits of a normal f32, since a matrix may hold nothing else. */
-static const char places_source[] =
-    "const LOG2_E = 1.442695041;\n"
-    "var<workgroup> places: array<u32, $m * $n>;\n"
-    "var<workgroup> terms: array<f32, 2 * $terms>; // log-sum-exps, and then means\n"
-    "\n"
-    "fn load_places() -> Sum { return subgroupMatrixLoad<Sum, row_major>(&places, 0u, $n); }\n"
-    "fn row_at(place: f32) -> u32 { return (bitcast<u32>(place) >> 8) & 255; }\n"
-    "fn column_at(place: f32) -> u32 { return bitcast<u32>(place) & 255; }\n"
-    "\n";
-
-static const char to_left_source[] =
-    "var<workgroup> scratch: array<vec4u, $subgroups * $scratch>;\n"
-    "\n"
-    "fn to_left(subgroup: u32, lane: u32, $parameters) -> Left {\n"
-    "    let floats = subgroup * $scratch;\n"
-    "    let packed = floats + $m * $f32_pitch;\n"
-    "    $stores\n"
-    "    subgroupBarrier();\n"
-    "    for (var v = lane; v < $m * $vectors; v += $lanes) {\n"
-    "        let at = floats + v / $vectors * $f32_pitch + v % $vectors * 2;\n"
-    "        scratch[packed + v / $vectors * $halves_pitch + v % $vectors] =\n"
-    "        halves(bitcast<vec4f>(scratch[at]), bitcast<vec4f>(scratch[at + 1]));\n"
-    "    }\n"
-    "    subgroupBarrier();\n"
-    "    return subgroupMatrixLoad<Left, row_major>(&scratch, packed, $halves_pitch);\n"
-    "}\n"
-    "\n";
-
-/* Going forward `terms` has no other use. */
-static const char along_rows_source[] =
-    "fn row_$kind(subgroup: u32, lane: u32, x: Sum) -> Sum {\n"
-    "    subgroupMatrixStore<row_major>(&scratch, subgroup * $scratch, x, $f32_pitch);\n"
-    "    subgroupBarrier();\n"
-    "    for (var row = lane; row < $m; row += $lanes) {\n"
-    "        let at = subgroup * $scratch + row * $f32_pitch;\n"
-    "        var all = bitcast<vec4f>(scratch[at]);\n"
-    "        for (var v = 1u; v < $n / 4; v++) {\n"
-    "            all = $combine(all, bitcast<vec4f>(scratch[at + v]));\n"
-    "        }\n"
-    "        let pairs = $combine(all, all.zwxy);\n"
-    "        terms[subgroup * $m + row] = $combine(pairs, pairs.yxwz).x;\n"
-    "    }\n"
-    "    subgroupBarrier();\n"
-    "    return subgroupMatrixLoad<Sum, col_major>(&terms, subgroup * $m, 0u);\n"
-    "}\n"
-    "\n";
-
-static void emit_scratch_functions(const layout *self) {
+static void emit_scratch_functions(const wf_flash_layout *self) {
     wf_kernel *kernel = self->kernel;
     const char *parameters = "x0: Sum", *stores = "";
     for (int column = 0; column < self->matrix.k; column += self->matrix.n) {
@@ -192,82 +120,50 @@ static void emit_scratch_functions(const layout *self) {
     wf_define(kernel, "f32_pitch", "%d", f32_pitch(self));
     wf_define(kernel, "halves_pitch", "%d", halves_pitch(self));
     wf_define(kernel, "vectors", "%d", self->matrix.k / WF_HALVES);
-    wf_emit(kernel, to_left_source);
+    wf_emit(kernel, to_left_wgsl);
     if (self->flash->backward)
         return;
     wf_line(kernel, "fn add(a: vec4f, b: vec4f) -> vec4f { return a + b; }\n");
     for (int is_sum = 0; is_sum < 2; is_sum++) {
         wf_define(kernel, "kind", is_sum ? "sum" : "max");
         wf_define(kernel, "combine", is_sum ? "add" : "max");
-        wf_emit(kernel, along_rows_source);
+        wf_emit(kernel, along_rows_wgsl);
     }
 }
 
-static int64_t count_others(const wf_flash *flash) {
-    return weft_dim(flash->node->inputs[flash->other_inputs[0]], 1);
-}
-
-/* Whether every step has all its rows. */
-static bool has_whole_steps(const layout *self) {
+/* Whether no step has rows past the end. On a paged cache the causal mask hides those. */
+static bool has_whole_steps(const wf_flash_layout *self) {
     const wf_flash *flash = self->flash;
-    bool starts_anywhere = flash->owns_keys && flash->node->attributes.mode;
-    return count_others(flash) % self->step == 0 &&
-           (!starts_anywhere || (count_others(flash) == flash->node->shape.dims[1] &&
-                                 self->subgroups * self->block % self->step == 0));
+    bool starts_anywhere = flash->owns_keys && flash->is_causal;
+    return flash->is_paged ||
+           (flash->others % self->step == 0 &&
+            (!starts_anywhere ||
+             (flash->others == flash->own && self->subgroups * self->block % self->step == 0)));
 }
 
-static void emit_declarations(const layout *self) {
+static void emit_declarations(const wf_flash_layout *self) {
     wf_kernel *kernel = self->kernel;
     kernel->extensions |= WF_ENABLE_MATRIX_ELEMENTS | WF_ENABLE_LOOP_HINTS |
                           (self->has_math ? WF_ENABLE_MATRIX_MATH : 0);
-    wf_emit_flash_halves(kernel, self->flash, !has_whole_steps(self));
     wf_declare_matrices(kernel, self->size);
     wf_define_flash_extremes(kernel);
     wf_define(kernel, "m", "%d", self->matrix.m);
     wf_define(kernel, "n", "%d", self->matrix.n);
-    wf_define(kernel, "terms", "%d", term_count(self) / 2);
+    wf_define(kernel, "terms", "%d", term_count(self) / TERMS);
     wf_define(kernel, "step", "%d", self->step);
     wf_define(kernel, "chunk", "%d", self->chunk);
     wf_define(kernel, "block", "%d", self->block);
     wf_define(kernel, "threads", "%d", self->threads);
     wf_define(kernel, "each_element",
               "@unroll for (var i = 0u; i < subgroupMatrixLength<Sum>(); i++)");
-    wf_emit(kernel, places_source);
+    wf_emit(kernel, places_wgsl);
     if (!self->has_math)
         emit_scratch_functions(self);
 }
 
-/* ---- Templates for each matrix ---- */
-
-/* For each block of rows, which starts at $r. */
-static void each_row(const layout *self, const char *template) {
-    for (int row = 0; row < self->block; row += self->matrix.m) {
-        wf_define(self->kernel, "r", "%d", row);
-        wf_emit(self->kernel, template);
-    }
-}
-
-/* And for each matrix in it of so many columns, which starts at $c. $x names it. */
-static void each_matrix(const layout *self, int columns, const char *template) {
-    for (int row = 0; row < self->block; row += self->matrix.m) {
-        for (int column = 0; column < columns; column += self->matrix.n) {
-            wf_define(self->kernel, "r", "%d", row);
-            wf_define(self->kernel, "c", "%d", column);
-            wf_define(self->kernel, "x", "%d_%d", row, column);
-            wf_emit(self->kernel, template);
-        }
-    }
-}
-
-static void each_score(const layout *self, const char *template) {
-    wf_emit(self->kernel, "$each_element {\n");
-    each_matrix(self, self->chunk, template);
-    wf_line(self->kernel, "}");
-}
-
 /* ---- Before the loop ---- */
 
-static void emit_own_rows(const layout *self, int i) {
+static void emit_own_rows(const wf_flash_layout *self, int i) {
     wf_kernel *kernel = self->kernel;
     const wf_stage stage = own_stage(self, i);
     int pitch = wf_stage_pitch(&stage);
@@ -283,20 +179,22 @@ static void emit_own_rows(const layout *self, int i) {
     wf_line(kernel, "workgroupBarrier();");
 }
 
-static void emit_fetch(const layout *self, const char *from) {
+static void emit_fetch(const wf_flash_layout *self, const char *from) {
     wf_kernel *kernel = self->kernel;
+    const char *row = wf_string(kernel, "%s + $row", from);
+    if (!self->has_whole_steps)
+        row = wf_string(kernel, "min(%s, sizes.others - 1)", row);
     for (int i = 0; i < 2; i++)
         wf_fetch_stage(kernel, &self->others[i],
-                       wf_string(kernel, "other%d_halves(batch, %s + $row, $column)", i, from));
+                       wf_string(kernel, "other%d_halves(batch, %s, $column)", i, row));
     for (int i = 0; self->flash->owns_keys && i < self->step; i += self->threads) {
         wf_line(kernel, "let query%d = min(%s + %d + thread %% %d, sizes.others - 1);", i, from, i,
                 self->step);
-        wf_line(kernel, "next_terms%d = vec2f(log_sum(batch, query%d), mean(batch, query%d));", i,
-                i, i);
+        wf_line(kernel, "next_terms%d = query_terms(batch, query%d);", i, i);
     }
 }
 
-static void emit_start(const layout *self) {
+static void emit_start(const wf_flash_layout *self) {
     wf_kernel *kernel = self->kernel;
     const wf_flash *flash = self->flash;
     wf_emit(kernel, "let scale = sizes.scale * LOG2_E;\n"
@@ -305,13 +203,14 @@ static void emit_start(const layout *self) {
     for (int i = 0; i <= flash->backward; i++) {
         const wf_stage stage = own_stage(self, i);
         wf_begin_stage(kernel, &stage);
-        wf_fetch_stage(kernel, &stage,
-                       wf_string(kernel, "own%d_halves(batch, first + $row, $column)", i));
+        wf_fetch_stage(
+            kernel, &stage,
+            wf_string(kernel, "own%d_halves(batch, min(first + $row, sizes.own - 1), $column)", i));
     }
     for (int i = 0; i < 2; i++)
         wf_begin_stage(kernel, &self->others[i]);
     for (int i = 0; flash->owns_keys && i < self->step; i += self->threads)
-        wf_line(kernel, "var next_terms%d: vec2f;", i);
+        wf_line(kernel, "var next_terms%d: vec3f;", i);
     wf_line(kernel, "if begin < end {");
     emit_fetch(self, "begin");
     wf_line(kernel, "}");
@@ -320,190 +219,30 @@ static void emit_start(const layout *self) {
                     "}\n");
     if (flash->backward && !flash->owns_keys)
         wf_emit(kernel, "for (var i = thread; i < $rows; i += $threads) {\n"
-                        "    let query = min(first + i, sizes.own - 1);\n"
-                        "    terms[i] = log_sum(batch, query) * -LOG2_E;\n"
-                        "    terms[$terms + i] = -mean(batch, query);\n"
+                        "    keep_terms(i, query_terms(batch, min(first + i, sizes.own - 1)));\n"
                         "}\n");
     for (int i = 0; i <= flash->backward; i++)
         emit_own_rows(self, i);
     if (!flash->backward)
-        each_row(self, "var peak$r = Sum($LOWEST);\n"
-                       "var total$r = Sum();\n");
+        wf_each_block(self, "var peak$r = Sum($LOWEST);\n"
+                            "var total$r = Sum();\n");
     for (int i = 0; i < 2; i++)
         if (flash->sums[i])
-            each_matrix(self, columns_of(self, i),
-                        i ? "var sum1_$x = Sum();\n" : "var sum0_$x = Sum();\n");
+            wf_each_matrix(self, wf_sum_columns(self, i),
+                           i ? "var sum1_$x = Sum();\n" : "var sum0_$x = Sum();\n");
 }
 
-/* ---- A chunk ---- */
+/* ---- The loop ---- */
 
-/* `column` is an expression in vec4u. */
-static const char *other_matrix(const layout *self, int i, bool row_major, int row,
-                                const char *column) {
-    int pitch = wf_stage_pitch(&self->others[i]);
-    int start = i * wf_stage_size(&self->others[0]) + row * pitch;
-    return wf_load_matrix(self->kernel, "Right", row_major,
-                          wf_string(self->kernel, "part * %d + %d + %s", pitch, start, column),
-                          pitch);
-}
-
-/* The queries' terms, from `offset` on, as a matrix for the scores at $r and $c. */
-static const char *terms_of(const layout *self, const char *offset) {
-    return wf_string(self->kernel, "subgroupMatrixLoad<Sum, %s + %s, 0u)",
-                     self->flash->owns_keys ? "row_major>(&terms, part + $c"
-                                            : "col_major>(&terms, subgroup * $block + $r",
-                     offset);
-}
-
-/* The first are the scores. The second start from minus the mean, unless dropout comes between. */
-static void emit_dots(const layout *self, int i) {
-    wf_kernel *kernel = self->kernel;
-    const char *start = i > 0 && !self->flash->has_dropout ? terms_of(self, "$terms") : "Sum()";
-    each_matrix(self, self->chunk, wf_string(kernel, "var dot%d_$x = %s;\n", i, start));
-    for (int k = 0; k < self->flash->widths[i]; k += self->matrix.k) {
-        for (int other = 0; other < self->chunk; other += self->matrix.n) {
-            wf_line(kernel, "let other%d_%d_%d = %s;", i, other, k,
-                    other_matrix(self, i, false, other, wf_string(kernel, "%d", k / WF_HALVES)));
-            for (int row = 0; row < self->block; row += self->matrix.m)
-                wf_line(
-                    kernel,
-                    "dot%d_%d_%d = subgroupMatrixMultiplyAccumulate(own%d_%d_%d, other%d_%d_%d, "
-                    "dot%d_%d_%d);",
-                    i, row, other, i, row, k, i, other, k, i, row, other);
-        }
-    }
-}
-
-#define PAIR "batch, own_first + $r + row_at(place[i]), at + $c + column_at(place[i])"
-
-/* Puts `hidden` in place of each first dot product that is masked. Most chunks have none. */
-static void emit_mask(const layout *self, const char *hidden) {
-    wf_kernel *kernel = self->kernel;
-    const wf_flash *flash = self->flash;
-    bool is_whole = has_whole_steps(self);
-    if (is_whole && !flash->has_mask && !flash->node->attributes.mode)
-        return;
-    if (flash->has_mask)
-        wf_line(kernel, "{");
-    else
-        wf_emit(kernel, wf_string(kernel, "if !precedes(%s)%s {\n",
-                                  flash->owns_keys ? "own_first + $block - 1, at"
-                                                   : "own_first, at + $chunk - 1",
-                                  is_whole ? "" : " || at + $chunk > sizes.others"));
-    wf_line(kernel, "let place = load_places();");
-    each_score(self,
-               wf_string(kernel, "dot0_$x[i] = select(%s, dot0_$x[i], visible(" PAIR ")%s);\n",
-                         hidden,
-                         is_whole ? "" : " & (at + $c + column_at(place[i]) < sizes.others)"));
-    wf_line(kernel, "}");
-}
-
-static const char *along_rows(const layout *self, bool is_sum, const char *matrix) {
-    if (self->has_math)
-        return wf_string(self->kernel, "subgroupMatrixRow%s<Sum>(%s)", is_sum ? "Sum" : "Max",
-                         matrix);
-    return wf_string(self->kernel, "row_%s(subgroup, subgroup_lane, %s)", is_sum ? "sum" : "max",
-                     matrix);
-}
-
-static void emit_rising_peaks(const layout *self) {
-    wf_kernel *kernel = self->kernel;
-    wf_line(kernel, "var excess = 0f;");
-    each_matrix(self, self->matrix.n, "var top$r = dot0_$x;\n");
-    wf_emit(kernel, "$each_element {\n");
-    each_matrix(self, self->chunk, "top$r[i] = max(top$r[i], dot0_$x[i]);\n");
-    each_row(self, "excess = max(excess, top$r[i] - peak$r[i]);\n");
-    wf_line(kernel, "}");
-    wf_line(kernel, "if subgroupAny(excess * scale > %d) {", SLACK);
-    each_row(self, wf_string(kernel, "let highest$r = %s;\n", along_rows(self, false, "top$r")));
-    wf_emit(kernel, "$each_element {\n");
-    each_row(self, "let higher$r = max(peak$r[i], highest$r[i]);\n"
-                   "let shrink$r = exp2((peak$r[i] - higher$r) * scale);\n"
-                   "peak$r[i] = higher$r;\n"
-                   "total$r[i] *= shrink$r;\n");
-    each_matrix(self, columns_of(self, 1), "sum1_$x[i] *= shrink$r;\n");
-    wf_emit(kernel, "}\n}\n");
-}
-
-/* Leaves the weights, after dropout, in the first dot products, and their slopes in the second. */
-static void emit_weights(const layout *self) {
-    wf_kernel *kernel = self->kernel;
-    const wf_flash *flash = self->flash;
-    if (flash->backward) {
-        each_matrix(self, self->chunk,
-                    wf_string(kernel, "let shift$x = %s;\n", terms_of(self, "0")));
-        each_score(self, "dot0_$x[i] = exp2(min(fma(dot0_$x[i], scale, shift$x[i]), 0));\n");
-        emit_mask(self, "0");
-    } else {
-        emit_mask(self, "$HIDDEN");
-        emit_rising_peaks(self);
-        each_score(self, "dot0_$x[i] = exp2((dot0_$x[i] - peak$r[i]) * scale);\n"
-                         "total$r[i] += dot0_$x[i];\n");
-    }
-    if (!flash->has_dropout) {
-        if (flash->backward)
-            each_score(self, "dot1_$x[i] *= dot0_$x[i];\n");
-        return;
-    }
-    wf_line(kernel, "let place = load_places();");
-    if (flash->backward)
-        each_matrix(self, self->chunk,
-                    wf_string(kernel, "let less$x = %s;\n", terms_of(self, "$terms")));
-    each_score(self,
-               wf_string(kernel, "let factor$x = factor(%s);\n%sdot0_$x[i] *= factor$x;\n", PAIR,
-                         flash->backward
-                             ? "dot1_$x[i] = dot0_$x[i] * fma(dot1_$x[i], factor$x, less$x[i]);\n"
-                             : ""));
-}
-
-static const char *as_left(const layout *self, int dots, int row, int other) {
-    wf_kernel *kernel = self->kernel;
-    if (self->has_math)
-        return wf_string(kernel, "Left(dot%d_%d_%d)", dots, row, other);
-    const char *arguments = "subgroup, subgroup_lane";
-    for (int column = other; column < other + self->matrix.k; column += self->matrix.n)
-        arguments = wf_string(kernel, "%s, dot%d_%d_%d", arguments, dots, row, column);
-    return wf_string(kernel, "to_left(%s)", arguments);
-}
-
-static void emit_sums(const layout *self, int i) {
-    wf_kernel *kernel = self->kernel;
-    int columns = columns_of(self, i);
-    /* The driver's conversion may truncate, so Veltkamp's split rounds to bf16 before it. */
-    if (self->has_math && wf_uses_bf16(kernel->target))
-        each_score(self, i == 1 ? "dot0_$x[i] = fma(dot0_$x[i], -65536, dot0_$x[i] * 65537);\n"
-                                : "dot1_$x[i] = fma(dot1_$x[i], -65536, dot1_$x[i] * 65537);\n");
-    for (int other = 0; other < self->chunk; other += self->matrix.k) {
-        wf_line(kernel, "{");
-        for (int row = 0; row < self->block; row += self->matrix.m)
-            wf_line(kernel, "let left%d = %s;", row, as_left(self, 1 - i, row, other));
-        for (int column = 0; column < columns; column += self->matrix.n) {
-            const char *start =
-                wf_string(kernel, "share * %d + %d", columns / WF_HALVES, column / WF_HALVES);
-            wf_line(kernel, "let right%d = %s;", column, other_matrix(self, i, true, other, start));
-            for (int row = 0; row < self->block; row += self->matrix.m)
-                wf_line(kernel,
-                        "sum%d_%d_%d = subgroupMatrixMultiplyAccumulate(left%d, right%d, "
-                        "sum%d_%d_%d);",
-                        i, row, column, row, column, i, row, column);
-        }
-        wf_line(kernel, "}");
-    }
-}
-
-static void emit_loop(const layout *self) {
+static void emit_loop(const wf_flash_layout *self) {
     wf_kernel *kernel = self->kernel;
     const wf_flash *flash = self->flash;
     wf_begin_rolled_loop(kernel, "var start = begin; start < end; start += $step");
     for (int i = 0; i < 2; i++)
         wf_fill_stage(kernel, &self->others[i], i * wf_stage_size(&self->others[0]));
     for (int i = 0; flash->owns_keys && i < self->step; i += self->threads)
-        wf_emit(kernel, wf_string(kernel,
-                                  "if thread < $step {\n"
-                                  "    terms[%d + thread] = next_terms%d.x * -LOG2_E;\n"
-                                  "    terms[$terms + %d + thread] = -next_terms%d.y;\n"
-                                  "}\n",
-                                  i, i, i, i));
+        wf_line(kernel, "if thread < %d { keep_terms(%d + thread, next_terms%d); }", self->step, i,
+                i);
     wf_emit(kernel, "let next = select(start, start + $step, start + $step < end);\n");
     emit_fetch(self, "next");
     wf_line(kernel, "workgroupBarrier();");
@@ -511,12 +250,7 @@ static void emit_loop(const layout *self) {
     wf_emit(kernel, "let at = start + part;\n");
     wf_emit(kernel, flash->owns_keys ? "if at < end && precedes(own_first, at + $chunk - 1) {\n"
                                      : "if at < end && precedes(own_first + $block - 1, at) {\n");
-    for (int i = 0; i <= flash->backward; i++)
-        emit_dots(self, i);
-    emit_weights(self);
-    for (int i = 1; i >= 0; i--)
-        if (flash->sums[i])
-            emit_sums(self, i);
+    wf_emit_chunk(self);
     wf_emit(kernel, "}\n"
                     "}\n"
                     "workgroupBarrier();\n"
@@ -525,25 +259,26 @@ static void emit_loop(const layout *self) {
 
 /* ---- After the loop ---- */
 
-static void emit_normalization(const layout *self) {
+static void emit_normalization(const wf_flash_layout *self) {
     wf_kernel *kernel = self->kernel;
     wf_line(kernel, "let place = load_places();");
-    each_row(self, wf_string(kernel, "let whole$r = %s;\n", along_rows(self, true, "total$r")));
+    wf_each_block(self,
+                  wf_string(kernel, "let whole$r = %s;\n", wf_along_rows(self, true, "total$r")));
     wf_emit(kernel, "$each_element {\n");
-    each_row(self, "let row$r = own_first + $r + row_at(place[i]);\n"
-                   "let is_empty$r = whole$r[i] == 0;\n"
-                   "let inverse$r = select(1 / whole$r[i], 0, is_empty$r);\n"
-                   "if column_at(place[i]) == 0 && share == 0 && row$r < sizes.own {\n"
-                   "    store_log_sum(batch, row$r, select(peak$r[i] * sizes.scale + "
-                   "log(whole$r[i]), 0, is_empty$r));\n"
-                   "}\n");
-    each_matrix(self, columns_of(self, 1), "sum1_$x[i] *= inverse$r;\n");
+    wf_each_block(self, "let row$r = own_first + $r + row_at(place[i]);\n"
+                        "let is_empty$r = whole$r[i] == 0;\n"
+                        "let inverse$r = select(1 / whole$r[i], 0, is_empty$r);\n"
+                        "if column_at(place[i]) == 0 && share == 0 && row$r < sizes.own {\n"
+                        "    store_normalizer(batch, row$r, peak$r[i], "
+                        "select(log(whole$r[i]), 0, is_empty$r));\n"
+                        "}\n");
+    wf_each_matrix(self, wf_sum_columns(self, 1), "sum1_$x[i] *= inverse$r;\n");
     wf_line(kernel, "}");
 }
 
-static void emit_results(const layout *self, int i) {
+static void emit_results(const wf_flash_layout *self, int i) {
     wf_kernel *kernel = self->kernel;
-    int columns = columns_of(self, i);
+    int columns = wf_sum_columns(self, i);
     for (int row = 0; row < self->block; row += self->matrix.m)
         wf_emit_strip(
             kernel, wf_string(kernel, "sum%d_%d", i, row), columns,
@@ -555,8 +290,9 @@ static void emit_results(const layout *self, int i) {
 }
 
 void wf_emit_flash_registers(wf_kernel *kernel, const wf_flash *flash) {
-    layout self = lay_out(kernel->target, flash);
+    wf_flash_layout self = lay_out(kernel->target, flash);
     self.kernel = kernel;
+    self.has_whole_steps = has_whole_steps(&self);
     emit_declarations(&self);
     wf_begin_flash(kernel, flash, self.subgroups * self.block, self.shares, self.threads);
     emit_start(&self);

@@ -8,6 +8,7 @@
  */
 #include <inttypes.h>
 
+#include "kernels/conv/channels_last.wgsl.h"
 #include "kernels/conv/phases.h"
 #include "kernels/matmul/matmul.h"
 
@@ -97,19 +98,10 @@ static void emit_plain_store(const conv *self, const wf_group *group) {
                "true");
 }
 
-/* The input's patches, with the image and the output in $site, and the tap and channel in $element.
- */
-static const char patch_source[] =
-    "let outer = $site / sizes.outputs;\n"
-    "let corner = place_in($output, $site % sizes.outputs) * $stride - $padding;\n"
-    "let at = corner + place_in($kernel, $element / $depth) * $dilation;\n"
-    "let middle = index_in($input, at);\n"
-    "let channel = $element % $depth;\n";
-
 static void emit_forward(const conv *self, const wf_group *group) {
     wf_define(self->kernel, "site", "row");
     wf_define(self->kernel, "element", "k");
-    emit_loader(self, 'a', 0, patch_source, "all(at < $input)");
+    emit_loader(self, 'a', 0, patch_wgsl, "all(at < $input)");
     emit_loader(self, 'b', 1,
                 "let outer = column;\n"
                 "let middle = k / $depth;\n"
@@ -126,7 +118,7 @@ static void emit_weights(const conv *self, const wf_group *group) {
                 "let middle = k % sizes.outputs;\n"
                 "let channel = row;\n",
                 "true");
-    emit_loader(self, 'b', 1, patch_source, "all(at < $input)");
+    emit_loader(self, 'b', 1, patch_wgsl, "all(at < $input)");
     emit_plain_store(self, group);
 }
 

@@ -1,28 +1,6 @@
 #include "kernels/conv/phases.h"
 
-static const char phase_source[] =
-    "struct Phase {\n"
-    "    first_tap: $V,\n"
-    "    taps: $V,\n"
-    "    first_input: $V,\n"
-    "    first_output: $V, // that those two meet at\n"
-    "}\n"
-    "\n"
-    "fn phase_of(batch: u32) -> Phase {\n"
-    "    let number = place_in($stride, batch % sizes.phases);\n"
-    "    let tap = number / $common;\n"
-    "    let miss = number % $common;\n"
-    "    let taps = ($kernel + $period - 1 - tap) / $period;\n"
-    "    let reach = tap * $dilation + miss;\n"
-    "    let input = (reach + $stride - $padding % $stride) % $stride;\n"
-    "    let output = (input + $padding) / $stride - reach / $stride;\n"
-    "    return Phase(tap, select($V(), taps, miss == $V()), input, output);\n"
-    "}\n"
-    "\n"
-    "fn k_of(batch: u32) -> u32 {\n"
-    "    let taps = phase_of(batch).taps;\n"
-    "    return select(index_in(taps, taps - 1) + 1, 0, any(taps == $V())) * sizes.depth;\n"
-    "}\n";
+#include "kernels/conv/phases.wgsl.h"
 
 wf_phases wf_phases_of(const wf_window *window) {
     wf_phases result;
@@ -49,5 +27,5 @@ void wf_declare_phases(wf_kernel *kernel, const wf_window *window, int64_t depth
     wf_size_u32(kernel, "phases", wf_volume(window->stride));
     wf_size_u32(kernel, "phase_inputs", wf_volume(cut.extent));
     wf_size_u32(kernel, "depth", depth);
-    wf_declare_once(kernel, phase_source);
+    wf_declare_once(kernel, phase_wgsl);
 }

@@ -1,32 +1,8 @@
 #include "kernels/conv/window.h"
 
+#include "kernels/conv/window.wgsl.h"
+
 #include <inttypes.h>
-
-static const char flat_source[] = "fn place_in(extent: vec2u, index: u32) -> vec2u {\n"
-                                  "    return vec2u(index % extent.x, index / extent.x);\n"
-                                  "}\n"
-                                  "\n"
-                                  "fn index_in(extent: vec2u, place: vec2u) -> u32 {\n"
-                                  "    return place.y * extent.x + place.x;\n"
-                                  "}\n"
-                                  "\n"
-                                  "fn along_row(distance: u32) -> vec2u {\n"
-                                  "    return vec2u(distance, 0);\n"
-                                  "}\n";
-
-static const char deep_source[] =
-    "fn place_in(extent: vec3u, index: u32) -> vec3u {\n"
-    "    let row = index / extent.x;\n"
-    "    return vec3u(index % extent.x, row % extent.y, row / extent.y);\n"
-    "}\n"
-    "\n"
-    "fn index_in(extent: vec3u, place: vec3u) -> u32 {\n"
-    "    return (place.z * extent.y + place.y) * extent.x + place.x;\n"
-    "}\n"
-    "\n"
-    "fn along_row(distance: u32) -> vec3u {\n"
-    "    return vec3u(distance, 0, 0);\n"
-    "}\n";
 
 bool wf_has_depth(const wf_window *window) {
     return window->input[0] > 1 || window->kernel[0] > 1 || window->output[0] > 1 ||
@@ -46,7 +22,7 @@ void wf_define_extents(wf_kernel *kernel, const wf_window *window, const char *n
 
 void wf_declare_window(wf_kernel *kernel, const wf_window *window) {
     wf_define(kernel, "V", "vec%du", wf_has_depth(window) ? 3 : 2);
-    wf_declare_once(kernel, wf_has_depth(window) ? deep_source : flat_source);
+    wf_declare_once(kernel, wf_has_depth(window) ? deep_wgsl : flat_wgsl);
     wf_define_extents(kernel, window, "input", window->input);
     wf_define_extents(kernel, window, "kernel", window->kernel);
     wf_define_extents(kernel, window, "output", window->output);

@@ -68,13 +68,15 @@ static void emit_conversion(wf_kernel *kernel, const side *operand) {
  * nothing multiplies. */
 static void emit_fetch(const loop *self, const char *k, int steps) {
     wf_kernel *kernel = self->kernel;
+    int unit = self->sides[1].stage.in_runs ? self->tile->k : WF_HALVES;
     wf_line(kernel, "{");
-    wf_line(kernel, "let next = min(%s + %d, last) / 8 * 8;", k, steps * self->tile->k);
+    wf_line(kernel, "let next = min(%s + %d, last) / %d * %d;", k, steps * self->tile->k, unit,
+            unit);
     for (const side *operand = self->sides; operand < self->sides + 2; operand++)
         wf_fetch_stage(kernel, &operand->stage,
-                       wf_string(kernel, "halves_%s(batch, %s + %s, next + %s)",
-                                 operand->stage.name, operand->origin,
-                                 operand->along_k ? "$row" : "$column",
+                       wf_string(kernel, "%s_%s(batch, %s + %s, next + %s)",
+                                 operand->stage.in_runs ? "run" : "halves", operand->stage.name,
+                                 operand->origin, operand->along_k ? "$row" : "$column",
                                  operand->along_k ? "$column" : "$row"));
     wf_line(kernel, "}");
 }
@@ -178,13 +180,14 @@ void wf_emit_cooperative_loop(wf_kernel *kernel, const wf_product *product, cons
     int threads = wf_tile_threads(kernel->target, tile), across = tile->n / tile->thread_n;
     wf_stage a = stage_of("a", tile->m, tile, product->a_along_k, threads);
     wf_stage b = stage_of("b", tile->n, tile, product->b_along_k, threads);
+    b.in_runs = product->b_has_runs;
     const loop self = {
         kernel,
         tile,
         {{a, "Left", "first_row", tile->thread_m, matrix->m, product->a_along_k,
           product->a_has_halves},
          {b, "Right", "first_column", tile->thread_n, matrix->n, product->b_along_k,
-          product->b_has_halves, room_of(tile, &a)}},
+          product->b_has_halves || b.in_runs, room_of(tile, &a)}},
     };
     for (int i = 0; i < 2; i++)
         if (!self.sides[i].has_halves)

@@ -1,5 +1,7 @@
 #include "kernels/matmul/loop.h"
 
+#include "kernels/matmul/loop.wgsl.h"
+
 int wf_tile_threads(const wf_target *target, const wf_tile *tile) {
     return wf_tile_blocks(tile) * (wf_is_cooperative_tile(tile) ? target->subgroup_size : 1);
 }
@@ -19,16 +21,6 @@ int64_t wf_size_matmul(wf_kernel *kernel, const wf_product *product, const wf_ti
     return down * across * product->batches * product->parts;
 }
 
-/* Tensor cores outrun memory unless the tiles that run together share both of their operands. So
- * there a band of a few rows of tiles goes column by column. */
-static const char banded_origin[] =
-    "let in_slot = group % (sizes.tiles_down * sizes.tiles_across);\n"
-    "let band = in_slot / (8 * sizes.tiles_across) * 8;\n"
-    "let in_band = in_slot - band * sizes.tiles_across;\n"
-    "let band_rows = min(sizes.tiles_down - band, 8);\n"
-    "let first_column = in_band / band_rows * $n;\n"
-    "let first_row = (band + in_band % band_rows) * $m;\n";
-
 static const char plain_origin[] =
     "let first_column = group % sizes.tiles_across * $n;\n"
     "let first_row = group / sizes.tiles_across % sizes.tiles_down * $m;\n";
@@ -39,7 +31,7 @@ void wf_begin_tile(wf_kernel *kernel, const wf_product *product, const wf_tile *
     wf_define(kernel, "m", "%d", tile->m);
     wf_define(kernel, "step", "%d", tile->k);
     wf_define(kernel, "n", "%d", tile->n);
-    wf_emit(kernel, wf_is_cooperative_tile(tile) ? banded_origin : plain_origin);
+    wf_emit(kernel, wf_is_cooperative_tile(tile) ? banded_origin_wgsl : plain_origin);
     wf_line(kernel, "let slot = group / sizes.tiles_across / sizes.tiles_down;");
     if (product->parts > 1) {
         wf_emit(kernel, "let batch = slot % sizes.batches;\n"

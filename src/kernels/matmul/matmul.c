@@ -165,12 +165,31 @@ static const char *element_of(const loop *self, const side *operand, int block, 
     return wf_string(self->kernel, "%c%d_%d[%d]", operand->name, block, slot, component);
 }
 
+/* To and fro along the rows, so that each product shares an operand with the last. Registers then
+ * have fewer conflicts between their banks. */
+static void emit_single_products(const loop *self, int k) {
+    int columns = self->tile->thread_n;
+    for (int row = 0; row < self->tile->thread_m; row++) {
+        const char *a = element_of(self, &self->sides[0], row / WF_VECTOR, row % WF_VECTOR, k);
+        for (int i = 0; i < columns; i++) {
+            int column = row % 2 == 0 ? i : columns - 1 - i;
+            int block = column / WF_VECTOR, lane = column % WF_VECTOR;
+            wf_line(self->kernel, "c%d_%d[%d] = fma(%s, %s, c%d_%d[%d]);", row, block, lane, a,
+                    element_of(self, &self->sides[1], block, lane, k), row, block, lane);
+        }
+    }
+}
+
 static void emit_step(const loop *self, int k) {
     const side *a = &self->sides[0];
     const side *b = &self->sides[1];
     const wf_matmul_numbers *numbers = self->product->numbers;
     emit_slots(self, a, k);
     emit_slots(self, b, k);
+    if (!numbers && wf_is_heavy_tile(self->tile) && self->kernel->target->is_vulkan) {
+        emit_single_products(self, k);
+        return;
+    }
     for (int block = 0; block < b->blocks && b->along_k; block++)
         wf_line(self->kernel, "let b%d_at%d = %s(%s, %s, %s, %s);", block, k, self->vector,
                 element_of(self, b, block, 0, k), element_of(self, b, block, 1, k),

@@ -57,6 +57,8 @@ typedef struct wf_product {
     /* Whether there is a halves_a or a halves_b, which is like its load but gives eight halves in a
      * vec4u. Tensor cores otherwise convert two loads. */
     bool a_has_halves, b_has_halves;
+    /* Whether there is a run_b instead, which gives a Run16 of quantized weights. */
+    bool b_has_runs;
 } wf_product;
 
 static inline int wf_element_bytes(const wf_product *product) {
@@ -73,6 +75,11 @@ wf_product wf_product_of(const wf_node *matmul);
 
 static inline bool wf_is_cooperative_tile(const wf_tile *tile) {
     return tile->staging == WF_COOPERATIVE || tile->staging == WF_COOPERATIVE_DOUBLE;
+}
+
+/* Whether a tile of f32 gives a thread as many results as its registers can hold. */
+static inline bool wf_is_heavy_tile(const wf_tile *tile) {
+    return tile->thread_m * tile->thread_n >= 16 * 8;
 }
 
 /* The workgroup memory that a tile of f32 needs at the least, and its threads. */

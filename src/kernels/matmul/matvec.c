@@ -2,7 +2,7 @@
  * it against every row of a [batch, m, k]. Neighbouring threads read neighbouring elements of b. */
 #include "kernels/matmul/matvec.h"
 
-#include "kernels/moments.h"
+#include "kernels/reduction_group.h"
 
 enum {
     MOST_ROWS = 4,
@@ -64,32 +64,10 @@ static void emit_place(wf_kernel *kernel, const layout *way, int64_t batches) {
     wf_line(kernel, "let column = reducers %% sizes.columns * %d;", way->along_k ? 1 : way->width);
 }
 
-static const char *read_along(wf_kernel *kernel, const wf_node *vector, const char *index,
-                              int width) {
-    return wf_read_node(kernel, vector, (wf_position){WEFT_SHAPE(vector->count), {index}, width});
-}
-
-/* Emits the totals of a norm's row, and gives the expression for its result at `k`. */
-static const char *emit_norm(wf_kernel *kernel, const layout *way, const wf_node *node) {
-    const char *length = wf_size_u32(kernel, "k", node->inputs[0]->count);
-    wf_declare_once(kernel, wf_string(kernel, "fn x(k: u32) -> %s { return %s; }\n",
-                                      wf_value_type(WEFT_F32, way->width),
-                                      read_along(kernel, node->inputs[0], "k", way->width)));
-    wf_emit_moments(kernel, node,
-                    &(wf_norm_row){way->reducers, way->width, "x(column)", "x(0)", length});
-    const char *scaled = wf_string(kernel, "(x(k) * unit - mean) * scale * %s",
-                                   read_along(kernel, node->inputs[2], "k", way->width));
-    if (!node->inputs[3])
-        return scaled;
-    return wf_string(kernel, "(%s + %s)", scaled,
-                     read_along(kernel, node->inputs[3], "k", way->width));
-}
-
 static void emit_sums(wf_kernel *kernel, const layout *way, const wf_node *node,
                       const wf_operand *b) {
     const int64_t *right = node->inputs[1]->shape.dims;
     const weft_shape *left = &WEFT_SHAPE(right[0], node->shape.dims[1], right[1]);
-    const char *normed = node->op == WF_NORMED_MATVEC ? emit_norm(kernel, way, node) : NULL;
     wf_operand a = wf_node_operand(kernel, node->inputs[0]);
     int step = way->along_k ? way->width : 1;
     for (int row = 0; row < left->dims[1]; row++)
@@ -101,7 +79,7 @@ static void emit_sums(wf_kernel *kernel, const layout *way, const wf_node *node,
     wf_line(kernel, "let b = %s;", wf_read(kernel, b, &in_b));
     for (int row = 0; row < left->dims[1]; row++) {
         wf_position in_a = {*left, {"batch", wf_string(kernel, "%du", row), "k"}, step, 2};
-        wf_line(kernel, "sum%d += %s * b;", row, normed ? normed : wf_read(kernel, &a, &in_a));
+        wf_line(kernel, "sum%d += %s * b;", row, wf_read(kernel, &a, &in_a));
     }
     wf_line(kernel, "}");
 }

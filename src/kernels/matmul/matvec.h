@@ -9,4 +9,9 @@ bool wf_suits_matvec(const wf_node *matmul);
 
 wf_generator wf_generate_matvec;
 
+/* Whether a WF_MATMUL is a few rows times dense weights [n, k], and so can become a WF_LINEAR. */
+bool wf_suits_linear(const wf_target *target, const wf_node *matmul);
+
+wf_generator wf_generate_linear;
+
 #endif

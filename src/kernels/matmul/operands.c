@@ -1,4 +1,5 @@
 /* How a matmul reads strided operands and writes its result, and the kernel of a graph's matmul. */
+#include "kernels/blocks/blocks.h"
 #include "kernels/fused.h"
 #include "kernels/matmul/matmul.h"
 
@@ -35,6 +36,8 @@ static const char *read_lanes(wf_kernel *kernel, const matrix *from, bool along_
             : wf_string(kernel, "min(%s, %s - %d)", other, from->other_size, along_k ? 1 : width);
     position.coordinates[from->k_axis] =
         ragged ? wf_string(kernel, "min(%s, sizes.k - %d)", k, along_k ? width : 1) : k;
+    if (width == WF_RUN) /* past k it is finite, and the other operand is 0 */
+        return wf_read_run(kernel, from->operand, &position);
     bool as_halves = width == WF_HALVES;
     const char *value = (as_halves ? wf_read_halves : wf_read)(kernel, from->operand, &position);
     if (!ragged || !value)
@@ -68,10 +71,22 @@ static bool emit_load(wf_kernel *kernel, const matrix *from, const wf_tile *tile
     return along_k;
 }
 
-/* Whether the kernel leaves out the bounds of rows and columns. Tensor cores are fast enough to
- * feel them, and without them the loads of what is fused on can all be under way at once. */
+/* Emits run_b, if tensor cores can have the operand in runs. */
+static bool emit_runs(wf_kernel *kernel, const matrix *from, const wf_tile *tile, bool *along_k) {
+    *along_k = lies_along_k(&from->operand->view, &from->shape, from->k_axis);
+    bool ragged = from->shape.dims[from->k_axis] % tile->k != 0;
+    const char *run =
+        wf_is_cooperative_tile(tile) ? read_lanes(kernel, from, *along_k, ragged, 0, WF_RUN) : NULL;
+    if (run)
+        wf_line(kernel, "fn run_b(batch: u32, column: u32, k: u32) -> Run16 { return %s; }\n", run);
+    return run != NULL;
+}
+
+/* Whether the kernel leaves out the bounds of rows and columns. The largest tiles are fast enough
+ * to feel them, and without them the loads of what is fused on can all be under way at once. */
 static bool is_whole(const wf_product *product, const wf_tile *tile) {
-    return wf_is_cooperative_tile(tile) && product->m % tile->m == 0 && product->n % tile->n == 0;
+    bool is_fast = wf_is_cooperative_tile(tile) || wf_is_heavy_tile(tile);
+    return is_fast && product->m % tile->m == 0 && product->n % tile->n == 0;
 }
 
 void wf_emit_matmul_loads(wf_kernel *kernel, wf_product *product, const wf_tile *tile,
@@ -83,7 +98,9 @@ void wf_emit_matmul_loads(wf_kernel *kernel, wf_product *product, const wf_tile 
         b,    WEFT_SHAPE(product->batches, product->k, product->n), 1, 'b', "column", "sizes.n",
         whole};
     product->a_along_k = emit_load(kernel, &left, tile, &product->a_has_halves);
-    product->b_along_k = emit_load(kernel, &right, tile, &product->b_has_halves);
+    product->b_has_runs = emit_runs(kernel, &right, tile, &product->b_along_k);
+    if (!product->b_has_runs)
+        product->b_along_k = emit_load(kernel, &right, tile, &product->b_has_halves);
 }
 
 void wf_emit_matmul_store(wf_kernel *kernel, int width) {

@@ -24,7 +24,7 @@ static const wf_tile portable_tiles[] = {
 };
 
 static const wf_tile discrete_tiles[] = {
-    {128, 128, 16, 16, 8, WF_STAGED_TIGHT, 1.075, is_long_and_row_major},
+    {128, 128, 16, 16, 8, WF_STAGED, 1.075, is_long_and_row_major},
     {128, 64, 16, 8, 8, WF_STAGED_TIGHT, 1.045, has_rows_of_b},
     {128, 128, 16, 8, 8, WF_STAGED_EARLY, 1.0},
     {128, 64, 8, 8, 8, WF_STAGED, 0.96},
@@ -59,6 +59,12 @@ static const wf_tile roomy_cooperative_tiles[] = {
     {64, 64, 64, 32, 32, WF_COOPERATIVE, 0.6},
     {32, 64, 64, 16, 32, WF_COOPERATIVE, 0.35},
     {32, 64, 32, 16, 32, WF_COOPERATIVE, 0.28},
+};
+
+/* A batch of decoding has few rows, so its product waits for b. It needs many small workgroups. */
+static const wf_tile skinny_tiles[] = {
+    {16, 64, 64, 16, 16, WF_COOPERATIVE},
+    {32, 64, 64, 32, 16, WF_COOPERATIVE},
 };
 
 static const wf_tile large_cooperative_tiles[] = {
@@ -125,6 +131,8 @@ enum {
     LEAST_HEAVY_BLOCK = 64 * 48, /* takes more than half of the registers that a thread can have */
     LEAST_K_IN_A_PART = 64,
     MOST_PARTS = 256,
+    SKINNY_WORKGROUPS = 1200,
+    LEAST_K_IN_A_SKINNY_PART = 256,
     /* Lavapipe compiles its large tile in 0.15 s more, which a thousand products of fewer
      * operations than this do not win back. */
     SMALL_ON_A_CPU = 20 * 1000 * 1000
@@ -168,7 +176,19 @@ static bool fits(const wf_target *target, const wf_tile *tile, int words) {
            wf_tile_threads(target, tile) <= WF_THREADS;
 }
 
+/* NULL unless the product is one of those. */
+static const wf_tile *skinny_tile(const wf_target *target, const wf_product *product) {
+    if (model_of(target) != &roomy_tensor_cores || !product->strided || product->batches > 1)
+        return NULL;
+    for (const wf_tile *tile = skinny_tiles; tile < skinny_tiles + WF_COUNT(skinny_tiles); tile++)
+        if (product->m <= tile->m && fits(target, tile, 1))
+            return tile;
+    return NULL;
+}
+
 const wf_tile *wf_choose_tile(const wf_target *target, const wf_product *product) {
+    if (skinny_tile(target, product))
+        return skinny_tile(target, product);
     const device_model *model = model_of(target);
     const wf_tile *best = &model->tiles[model->tile_count - 1];
     if (target->device_class == WF_CLASS_CPU && wf_matmul_operations(product) < SMALL_ON_A_CPU)
@@ -218,6 +238,13 @@ int64_t wf_choose_parts(const wf_target *target, const wf_product *product) {
     int64_t result_bytes = product->batches * product->m * product->n * wf_element_bytes(product);
     int64_t most = wf_min(wf_min(product->k / LEAST_K_IN_A_PART, MOST_PARTS),
                           target->max_binding_bytes / result_bytes);
+    const wf_tile *skinny = skinny_tile(target, product);
+    if (skinny) {
+        int64_t wanted = wf_min(SKINNY_WORKGROUPS / wf_ceil_div(product->n, skinny->n),
+                                product->k / LEAST_K_IN_A_SKINNY_PART);
+        int64_t steps = wf_ceil_div(product->k, skinny->k);
+        return wf_ceil_div(steps, wf_ceil_div(steps, wf_max(wf_min(wanted, most), 1)));
+    }
     wf_product trial = *product;
     int64_t best = 1;
     double best_time = 0;

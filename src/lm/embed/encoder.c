@@ -49,10 +49,8 @@ static weft_status import_parameter(weft_encoder *self, const weft_variable *par
         wf_source old = source_of(self, name, arena);
         source = wf_find_source(from, &old) ? old : source;
     }
-    source.shape = parameter->shape;
-    return arena->failed
-               ? wf_fail_memory()
-               : wf_set_from_sources(self->model, parameter, (wf_sources){&source, 1}, from);
+    return arena->failed ? wf_fail_memory()
+                         : wf_set_from_source(self->model, parameter, source, from);
 }
 
 static weft_status import(weft_encoder *self, weft_device *device, wf_weight_files from) {

@@ -1,29 +1,44 @@
-/* One call of weft_lm_generate: what drawing and beam search share. */
+/* One text that is being generated: its options, what its draws depend on, and its end. */
 #ifndef WF_LM_GENERATE_GENERATION_H
 #define WF_LM_GENERATE_GENERATION_H
 
-#include "base/arena.h"
-#include "lm/generate/session.h"
+#include "lm/generate/sampling.h"
 #include "lm/generate/stream.h"
+#include "lm/model/lm.h"
+#include "weft/context.h"
+
+enum {
+    WF_MOST_BEAMS = WEFT_LM_MOST_LIKELIEST / 2
+};
 
 typedef struct wf_generation {
-    weft_lm *lm;
-    const weft_tokenizer *tokenizer; /* or NULL */
-    weft_generate_options options;   /* with its defaults */
-    int64_t choices;                 /* the ids that can be spelled */
+    weft_generate_options options; /* with their defaults, and no pointer into the caller's data */
     wf_arena arena;
-    int32_t *window; /* the end of the text: room for a context and one more */
-    int64_t length;
-    int64_t drawn;
     wf_stream stream;
+    WF_LIST(int32_t) end_tokens;
+    wf_sampling sampling;
+    float *counts; /* as in a wf_draw_request */
+    int64_t drawn;
+    weft_matcher *matcher; /* of the schema, if there is one */
+    weft_status fault;     /* of that */
+    const weft_tokenizer *tokenizer;
 } wf_generation;
 
-/* Whether a token ends the text. */
-bool wf_generation_ends_at(const wf_generation *state, int32_t id);
+weft_status wf_check_generate_options(const weft_generate_options *options, bool has_tokenizer);
 
-/* Hands the next token to the caller. */
-weft_status wf_generation_deliver(wf_generation *state, int32_t id, double log_probability);
+/* The options have been checked. `tokenizer` may be NULL. Close it after a failure too. */
+weft_status wf_generation_open(wf_generation *self, const weft_lm *lm,
+                               const weft_tokenizer *tokenizer,
+                               const weft_generate_options *options);
+void wf_generation_close(wf_generation *self);
 
-#define wf_fail_logits() wf_fail(WEFT_ERROR_LIMIT, "the model's logits are not finite")
+/* Tells the penalties of the text that it goes on from. */
+void wf_generation_note_prompt(wf_generation *self, const int32_t *prompt, int64_t length);
+
+bool wf_generation_ends_at(const wf_generation *self, int32_t id);
+
+/* Sets `state` to what the next token makes it, and hands that token to the caller. */
+void wf_generation_deliver(wf_generation *self, weft_lm_token token, bool is_full,
+                           weft_lm_sequence_state *state);
 
 #endif

@@ -1,23 +1,25 @@
-/* A draw is a race: each token's weight is divided by an exponential random number, and the
- * greatest wins. That takes one reduction, and no running sum. */
 #include "lm/generate/sampling.h"
 
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
+#include <string.h>
 
-#include "graph/ops/compose.h"
+#include "base/random.h"
 
 #define LEAST_TEMPERATURE 1e-20
-#define LEAST_EXPONENTIAL 0x1p-25 /* half the step between uniform numbers */
-#define MOST_PENALTY 1e6          /* keeps the logits finite */
+#define MOST_TEMPERATURE 1e15
+#define MOST_PENALTY 1e6 /* keeps the logits finite */
 
-/* How often each token has been drawn, and a half more if it is in the prompt. */
-#define COUNTS "generation.counts"
-#define IN_PROMPT 0.5f
+/* sampler.wgsl has these too, with their reasons. */
+#define LEAST_SCORE (-1e17f)
+#define FORBIDDEN (-1e38f)
+#define REACH 21.0f
 
-#define SETTING(sampling, name)                                                                    \
-    wf_slice(sampling, 0, (int64_t)(offsetof(wf_sampling, name) / sizeof(float)), 1)
+enum {
+    DIGIT_BITS = 8,
+    DIGITS = 1 << DIGIT_BITS,
+    UNIFORM_BITS = 24
+};
 
 /* ---- Options ---- */
 
@@ -28,7 +30,7 @@ static weft_status check_range(const char *name, double value, double least, dou
                    value);
 }
 
-static bool has_penalties(const weft_generate_options *options) {
+bool wf_has_penalties(const weft_generate_options *options) {
     return (options->repetition_penalty != 0 && options->repetition_penalty != 1) ||
            options->presence_penalty != 0 || options->frequency_penalty != 0;
 }
@@ -41,7 +43,7 @@ weft_status wf_check_sampling(const weft_generate_options *options) {
     WF_TRY(check_range("presence_penalty", options->presence_penalty, -MOST_PENALTY, MOST_PENALTY));
     WF_TRY(
         check_range("frequency_penalty", options->frequency_penalty, -MOST_PENALTY, MOST_PENALTY));
-    if (options->beams > 1 && has_penalties(options))
+    if (options->beams > 1 && wf_has_penalties(options))
         return wf_fail(WEFT_ERROR_ARGUMENT, "beam search takes no penalties");
     return WEFT_OK;
 }
@@ -62,119 +64,157 @@ void wf_add_sampling_defaults(const wf_generation_defaults *defaults,
         options->repetition_penalty = defaults->repetition_penalty;
 }
 
-wf_sampler wf_choose_sampler(const weft_generate_options *options, wf_sampling *sampling) {
+wf_sampling wf_sampling_of(const weft_generate_options *options) {
     double temperature = options->temperature > 0 ? options->temperature : 1;
-    bool has_top_k = options->top_k > 0 && options->top_k < INT32_MAX;
-    bool has_top_p = options->top_p > 0 && options->top_p < 1;
-    *sampling =
-        (wf_sampling){(float)(1 / fmax(temperature, LEAST_TEMPERATURE)),
-                      has_top_k ? (float)options->top_k : FLT_MAX,
-                      has_top_p ? (float)options->top_p : 1,
-                      options->min_p > 0 ? (float)log(options->min_p) : -FLT_MAX,
-                      options->repetition_penalty > 0 ? (float)options->repetition_penalty : 1,
-                      (float)options->presence_penalty,
-                      (float)options->frequency_penalty};
-    wf_sampler sampler = has_top_k || has_top_p ? WF_SAMPLE_LIKELIEST : WF_SAMPLE_ALL;
-    if (options->top_k == 1)
-        sampler = WF_SAMPLE_GREEDY;
-    return has_penalties(options) ? sampler | WF_SAMPLE_PENALIZED : sampler;
+    wf_random random = wf_random_stream(options->seed, 0);
+    uint64_t key = wf_random_next(&random);
+    return (wf_sampling){(float)(1 / fmin(fmax(temperature, LEAST_TEMPERATURE), MOST_TEMPERATURE)),
+                         options->top_k < INT32_MAX ? (uint32_t)options->top_k : 0,
+                         options->top_p > 0 ? (float)options->top_p : 1,
+                         options->min_p > 0 ? fminf((float)fabs(log(options->min_p)), REACH)
+                                            : REACH,
+                         options->repetition_penalty > 0 ? (float)options->repetition_penalty : 1,
+                         (float)options->presence_penalty,
+                         (float)options->frequency_penalty,
+                         {(uint32_t)key, (uint32_t)(key >> 32)}};
 }
 
-/* ---- Penalties ---- */
-
-weft_status wf_sampler_start(weft_model *model, wf_sampler sampler, const int32_t *prompt,
-                             int64_t length) {
-    if (!(sampler & WF_SAMPLE_PENALIZED))
-        return WEFT_OK;
-    int64_t choices = weft_model_find(model, COUNTS)->shape.dims[0];
-    float *counts = calloc((size_t)choices, sizeof *counts);
-    if (!counts)
-        return wf_fail_memory();
-    for (int64_t i = 0; i < length; i++)
-        if (prompt[i] < choices)
-            counts[prompt[i]] = IN_PROMPT;
-    weft_status status = weft_model_write(model, COUNTS, counts, (size_t)choices * sizeof *counts);
-    free(counts);
-    return status;
-}
+/* ---- Scores ---- */
 
 /* The repetition penalty is that of Transformers, and counts the prompt. The other two are those of
  * OpenAI's API, and count only what was drawn. */
-static weft_tensor penalize(weft_tensor logits, weft_tensor counts, weft_tensor sampling) {
-    weft_tensor zero = weft_full_like(logits, 0), factor = SETTING(sampling, repetition_penalty);
-    weft_tensor repeated =
-        weft_where(weft_less(logits, zero), weft_mul(logits, factor), weft_div(logits, factor));
-    weft_tensor drawn = weft_floor(counts), present = weft_minimum(drawn, weft_full_like(drawn, 1));
-    return weft_sub(weft_where(weft_less(zero, counts), repeated, logits),
-                    weft_add(weft_mul(drawn, SETTING(sampling, frequency_penalty)),
-                             weft_mul(present, SETTING(sampling, presence_penalty))));
+static float penalized(const wf_sampling *sampling, float logit, float count) {
+    float factor = sampling->repetition_penalty, drawn = floorf(count);
+    return (logit < 0 ? logit * factor : logit / factor) - drawn * sampling->frequency_penalty -
+           fminf(drawn, 1) * sampling->presence_penalty;
 }
 
-static void count_token(weft_tensor counts, weft_tensor id) {
-    weft_tensor ids = weft_arange(weft_graph_of(counts), weft_dim(counts, 0));
-    weft_assign(counts, weft_add(counts, weft_cast(weft_equal(ids, id), WEFT_F32)));
+static float score_of(const wf_draw_request *request, float logit, int32_t id) {
+    if (request->mask && !(request->mask[id / WF_MASK_BITS] >> id % WF_MASK_BITS & 1))
+        return FORBIDDEN;
+    if (request->counts && request->counts[id] > 0)
+        logit = penalized(&request->sampling, logit, request->counts[id]);
+    return logit > LEAST_SCORE ? logit : LEAST_SCORE;
 }
 
-/* ---- Draws ---- */
-
-static weft_tensor add_noise(weft_tensor log_weights) {
-    weft_tensor uniform =
-        weft_random_uniform(weft_graph_of(log_weights), weft_shape_of(log_weights));
-    weft_tensor exponential = weft_neg(weft_log1p(weft_neg(uniform)));
-    weft_tensor least = weft_full_like(exponential, LEAST_EXPONENTIAL);
-    return weft_sub(log_weights, weft_log(weft_maximum(exponential, least)));
+/* Sets how far each token's score is below the best, and gives the first that has that. */
+static int32_t find_gaps(const wf_draw_request *request, const float *logits, int32_t count,
+                         float *gaps) {
+    int32_t best = 0;
+    for (int32_t id = 0; id < count; id++) {
+        gaps[id] = score_of(request, logits[id], id);
+        best = gaps[id] > gaps[best] ? id : best;
+    }
+    float highest = gaps[best];
+    for (int32_t id = 0; id < count; id++)
+        gaps[id] = highest - gaps[id];
+    return best;
 }
 
-/* The likeliest token's log-weight is 0, so min-p is a bound on the others'. */
-static weft_tensor run_race(weft_tensor log_weights, weft_tensor sampling) {
-    return weft_where(weft_less(log_weights, SETTING(sampling, log_min_p)),
-                      weft_full_like(log_weights, -FLT_MAX), add_noise(log_weights));
+/* ---- Cuts ---- */
+
+/* The tokens that are still in the race: those whose gaps are within the limit. */
+typedef struct field {
+    const float *gaps;
+    int32_t count;
+    float limit;
+} field;
+
+/* With a coldness of 0, each token weighs 1. */
+static double weight_of(float gap, float coldness) {
+    return coldness > 0 ? expf(-gap * coldness) : 1;
 }
 
-static weft_tensor draw_among_likeliest(weft_tensor log_weights, weft_tensor sampling) {
-    int64_t count = weft_dim(log_weights, 0);
-    weft_tensor order = weft_argsort(log_weights, 0, true);
-    weft_tensor sorted = weft_gather(log_weights, 0, order);
-    weft_tensor rank = weft_cast(weft_arange(weft_graph_of(sorted), count), WEFT_F32);
-    weft_tensor in_top_k = weft_less(rank, SETTING(sampling, top_k));
-    weft_tensor weights = weft_where(in_top_k, weft_exp(sorted), weft_full_like(sorted, 0));
-    weft_tensor sums = weft_cumulative_sum(weights, 0, NULL);
-    weft_tensor enough = weft_mul(wf_slice(sums, 0, count - 1, 1), SETTING(sampling, top_p));
-    weft_tensor kept = weft_logical_and(in_top_k, weft_less(weft_sub(sums, weights), enough));
-    weft_tensor race =
-        weft_where(kept, run_race(sorted, sampling), weft_full_like(sorted, -FLT_MAX));
-    return weft_gather(order, 0, weft_argmax(race, 0, true));
+static double total_weight(const field *self, float coldness) {
+    double total = 0;
+    for (int32_t id = 0; id < self->count; id++)
+        if (self->gaps[id] <= self->limit)
+            total += weight_of(self->gaps[id], coldness);
+    return total;
 }
 
-static weft_tensor choose(weft_tensor logits, wf_sampler sampler, weft_tensor sampling) {
-    if (sampler == WF_SAMPLE_GREEDY)
-        return weft_argmax(logits, 0, true);
-    weft_tensor below = weft_sub(logits, weft_max(logits, WEFT_AXES(0), true));
-    weft_tensor log_weights = weft_mul(below, SETTING(sampling, inverse_temperature));
-    if (sampler == WF_SAMPLE_LIKELIEST)
-        return draw_among_likeliest(log_weights, sampling);
-    return weft_argmax(run_race(log_weights, sampling), 0, true);
+/* Lowers the limit to the least that keeps a weight of `goal`, if there is that much. Gaps are
+ * ordered as their bits are, so it is found a digit at a time. */
+static void narrow(field *self, float coldness, double goal) {
+    uint32_t found = 0, known = 0;
+    for (int shift = 32 - DIGIT_BITS; shift >= 0; shift -= DIGIT_BITS) {
+        double weights[DIGITS] = {0};
+        for (int32_t id = 0; id < self->count; id++) {
+            uint32_t bits;
+            memcpy(&bits, &self->gaps[id], sizeof bits);
+            if ((bits & known) == found && self->gaps[id] <= self->limit)
+                weights[(bits >> shift) % DIGITS] += weight_of(self->gaps[id], coldness);
+        }
+        uint32_t digit = 0;
+        for (; digit < DIGITS - 1 && weights[digit] < goal; digit++)
+            goal -= weights[digit];
+        found |= digit << shift;
+        known |= (uint32_t)(DIGITS - 1) << shift;
+    }
+    float limit;
+    memcpy(&limit, &found, sizeof limit);
+    self->limit = limit < self->limit ? limit : self->limit;
 }
 
-static weft_tensor choose_penalized(weft_tensor logits, wf_sampler sampler, weft_tensor sampling) {
-    weft_tensor counts =
-        weft_state(weft_graph_of(logits), COUNTS, WEFT_F32, weft_shape_of(logits), NULL);
-    weft_tensor id =
-        choose(penalize(logits, counts, sampling), sampler & ~WF_SAMPLE_PENALIZED, sampling);
-    count_token(counts, id);
-    return id;
+/* ---- The race ---- */
+
+/* The output function of PCG. */
+static uint32_t scramble(uint32_t value) {
+    uint32_t state = value * 747796405u + 2891336453u;
+    uint32_t word = ((state >> ((state >> 28) + 4)) ^ state) * 277803737u;
+    return (word >> 22) ^ word;
 }
 
-weft_tensor wf_sample(weft_tensor logits, wf_sampler sampler, weft_tensor sampling,
-                      weft_tensor *draw) {
-    weft_tensor highest = weft_max(logits, WEFT_AXES(0), true);
-    weft_tensor below = weft_sub(logits, highest);
-    weft_tensor id = sampler & WF_SAMPLE_PENALIZED ? choose_penalized(logits, sampler, sampling)
-                                                   : choose(logits, sampler, sampling);
-    weft_tensor log_total = weft_log(weft_sum(weft_exp(below), WEFT_AXES(0), true));
-    weft_tensor log_probability =
-        weft_sub(weft_sub(weft_gather(logits, 0, id), highest), log_total);
-    *draw = weft_concat((weft_tensor[]){weft_cast(id, WEFT_F32), log_probability, highest},
-                        WF_DRAW_FLOATS, 0);
-    return id;
+static float noise_of(const wf_sampling *sampling, int32_t id) {
+    uint32_t first = scramble(sampling->key[0] + sampling->drawn);
+    uint32_t bits = scramble(scramble((uint32_t)id ^ first) + scramble(sampling->key[1] ^ first));
+    double uniform = ((bits >> (32 - UNIFORM_BITS)) | 1) / (double)(1 << UNIFORM_BITS);
+    return (float)-log(-log1p(-uniform));
+}
+
+static int32_t run_race(const wf_sampling *sampling, const float *gaps, int32_t count) {
+    float coldness = sampling->inverse_temperature;
+    field kept = {gaps, count, REACH / coldness};
+    if (sampling->top_k > 0)
+        narrow(&kept, 0, sampling->top_k);
+    if (sampling->top_p < 1)
+        narrow(&kept, coldness, fmax(sampling->top_p * total_weight(&kept, coldness), DBL_MIN));
+    float limit = fminf(kept.limit, sampling->min_p_reach / coldness), lead = -FLT_MAX;
+    int32_t winner = 0;
+    for (int32_t id = 0; id < count; id++) {
+        float pace = gaps[id] <= limit ? noise_of(sampling, id) - gaps[id] * coldness : -FLT_MAX;
+        if (pace > lead) {
+            lead = pace;
+            winner = id;
+        }
+    }
+    return winner;
+}
+
+wf_draw wf_sample(const wf_draw_request *request, const float *logits, int32_t count, float *gaps) {
+    wf_draw draw = {find_gaps(request, logits, count, gaps), .highest_logit = -FLT_MAX};
+    if (request->sampling.top_k != 1)
+        draw.id = run_race(&request->sampling, gaps, count);
+    for (int32_t id = 0; id < count; id++)
+        draw.highest_logit = logits[id] > draw.highest_logit ? logits[id] : draw.highest_logit;
+    double total = 0;
+    for (int32_t id = 0; id < count; id++)
+        total += expf(logits[id] - draw.highest_logit);
+    draw.log_total = (float)log(total);
+    draw.log_probability = logits[draw.id] - draw.highest_logit - draw.log_total;
+    return draw;
+}
+
+void wf_find_likeliest(const wf_draw *draw, const float *logits, int32_t count,
+                       weft_lm_candidate *likeliest, int most) {
+    int found = 0;
+    for (int32_t id = 0; id < count; id++) {
+        if (found == most && !(logits[id] > logits[likeliest[most - 1].id]))
+            continue;
+        int place = found < most ? found++ : most - 1;
+        for (; place > 0 && logits[id] > logits[likeliest[place - 1].id]; place--)
+            likeliest[place] = likeliest[place - 1];
+        likeliest[place] =
+            (weft_lm_candidate){id, logits[id] - draw->highest_logit - draw->log_total};
+    }
 }

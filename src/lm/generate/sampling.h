@@ -1,48 +1,68 @@
-/* Drawing the next token on the device. */
+/* How a token is drawn from logits: the settings, and the draw in plain C. sampler.wgsl makes the
+ * same draw on a GPU.
+ *
+ * A draw is a race: each token's weight is divided by an exponential random number, and the
+ * greatest wins. That needs no running sum. Top-k, top-p and min-p each become a bound on how far a
+ * token's score may lie below the best, so nothing is sorted, and tokens that tie are kept alike.
+ */
 #ifndef WF_LM_GENERATE_SAMPLING_H
 #define WF_LM_GENERATE_SAMPLING_H
 
+#include <math.h>
+
 #include "lm/model/origin.h"
 
-/* Each needs more kernels than the one before. */
-typedef enum wf_sampler {
-    WF_SAMPLE_GREEDY,
-    WF_SAMPLE_ALL,
-    WF_SAMPLE_LIKELIEST,    /* top-k and top-p */
-    WF_SAMPLE_PENALIZED = 4 /* is added to one of those */
-} wf_sampler;
-
-/* These are inputs, so that changing them compiles nothing. */
-typedef struct wf_sampling {
-    float inverse_temperature, top_k, top_p, log_min_p;
-    float repetition_penalty, presence_penalty, frequency_penalty;
-} wf_sampling;
-
-/* What a draw leaves for the host. An f32 holds any id exactly. */
-typedef struct wf_draw {
-    float id, log_probability, highest_logit;
-} wf_draw;
+#define WF_IN_PROMPT 0.5f
 
 enum {
-    WF_SAMPLING_FLOATS = sizeof(wf_sampling) / sizeof(float),
-    WF_DRAW_FLOATS = sizeof(wf_draw) / sizeof(float)
+    WF_MASK_BITS = 32
 };
 
+/* Laid out as in sampler.wgsl. */
+typedef struct wf_sampling {
+    float inverse_temperature;
+    uint32_t top_k;    /* 0 for none */
+    float top_p;       /* 1 for none */
+    float min_p_reach; /* minus its logarithm */
+    float repetition_penalty, presence_penalty, frequency_penalty;
+    uint32_t key[2], drawn; /* these alone make the random numbers */
+} wf_sampling;
+
+/* What one sequence's draws depend on, beside the logits. */
+typedef struct wf_draw_request {
+    wf_sampling sampling;
+    /* For penalties, or else NULL: how often each token has been drawn, and WF_IN_PROMPT more if
+     * the prompt has it. */
+    const float *counts;
+    uint64_t counts_id;   /* not 0, and the same while only draws change the counts */
+    const uint32_t *mask; /* the allowed tokens, or NULL */
+} wf_draw_request;
+
+/* Laid out as in sampler.wgsl. */
+typedef struct wf_draw {
+    int32_t id;
+    float log_probability;
+    float highest_logit, log_total; /* the logit less both is a token's log-probability */
+} wf_draw;
+
+static inline bool wf_draw_is_finite(const wf_draw *draw) {
+    return isfinite(draw->highest_logit) && isfinite(draw->log_total);
+}
+
 weft_status wf_check_sampling(const weft_generate_options *options);
+bool wf_has_penalties(const weft_generate_options *options);
 
 /* Fills in from a model's defaults what the caller has left out. */
 void wf_add_sampling_defaults(const wf_generation_defaults *defaults,
                               weft_generate_options *options);
 
-wf_sampler wf_choose_sampler(const weft_generate_options *options, wf_sampling *sampling);
+wf_sampling wf_sampling_of(const weft_generate_options *options);
 
-/* Draws an i32 [1] from logits [tokens]. `sampling` is a wf_sampling, and `draw` gets a wf_draw. */
-weft_tensor wf_sample(weft_tensor logits, wf_sampler sampler, weft_tensor sampling,
-                      weft_tensor *draw);
+/* `gaps` is room for `count` numbers. */
+wf_draw wf_sample(const wf_draw_request *request, const float *logits, int32_t count, float *gaps);
 
-/* Before a text's first draw, tells the penalties of its prompt. `model` is that of the draw's
- * graph. */
-weft_status wf_sampler_start(weft_model *model, wf_sampler sampler, const int32_t *prompt,
-                             int64_t length);
+/* The `most` likeliest tokens of that draw, the best first. */
+void wf_find_likeliest(const wf_draw *draw, const float *logits, int32_t count,
+                       weft_lm_candidate *likeliest, int most);
 
 #endif

@@ -2,11 +2,29 @@
 
 #include <string.h>
 
-static void drop_front(wf_text *text, size_t size) {
-    if (size == 0)
-        return;
-    text->length -= size;
-    memmove(text->data, text->data + size, text->length + 1);
+#include "tokenizer/tokenizer.h"
+
+weft_status wf_stream_open(wf_stream *stream, const weft_tokenizer *tokenizer,
+                           const weft_generate_options *options, wf_arena *arena) {
+    size_t room = 1;
+    if (tokenizer) {
+        WF_TRY(weft_detokenizer_create(tokenizer, &stream->detokenizer));
+        room += 2 * wf_detokenizer_room(stream->detokenizer); /* a token, and the text's end */
+        if (!options->new_text)
+            weft_detokenizer_continue(stream->detokenizer);
+    }
+    stream->stop_count = options->stop_count;
+    stream->stops = WF_NEW(arena, const char *, options->stop_count);
+    for (int i = 0; stream->stops && i < options->stop_count; i++) {
+        stream->stops[i] = wf_format(arena, "%s", options->stops[i]);
+        room += strlen(options->stops[i]);
+    }
+    stream->held = WF_NEW(arena, char, room);
+    return arena->failed ? wf_fail_memory() : WEFT_OK;
+}
+
+void wf_stream_close(wf_stream *stream) {
+    weft_detokenizer_destroy(stream->detokenizer);
 }
 
 static void take_characters(wf_stream *stream, int32_t id) {
@@ -14,41 +32,34 @@ static void take_characters(wf_stream *stream, int32_t id) {
     const char *text =
         stream->detokenizer ? weft_detokenizer_next(stream->detokenizer, id, &size) : NULL;
     if (size > 0)
-        wf_text_append(&stream->held, text, size);
+        memcpy(stream->held + stream->held_size, text, size);
+    stream->held_size += size;
 }
 
 /* Where the first stop string starts, whole or else cut off by the text's end; or that end. */
 static size_t find_stop(const wf_stream *stream, bool whole) {
-    const wf_text *text = &stream->held;
-    for (size_t at = 0; at < text->length; at++) {
-        for (int i = 0; i < stream->options->stop_count; i++) {
-            const char *stop = stream->options->stops[i];
-            size_t size = strlen(stop), left = text->length - at;
-            if (whole == (size <= left) && memcmp(text->data + at, stop, whole ? size : left) == 0)
+    for (size_t at = 0; at < stream->held_size; at++) {
+        for (int i = 0; i < stream->stop_count; i++) {
+            const char *stop = stream->stops[i];
+            size_t size = strlen(stop), left = stream->held_size - at;
+            if (whole == (size <= left) &&
+                memcmp(stream->held + at, stop, whole ? size : left) == 0)
                 return at;
         }
     }
-    return text->length;
+    return stream->held_size;
 }
 
-weft_status wf_stream_push(wf_stream *stream, weft_lm_token token, bool spelled, bool last) {
+bool wf_stream_spell(wf_stream *stream, weft_lm_token *token, bool spelled, bool last) {
+    stream->held_size -= stream->given_size;
+    memmove(stream->held, stream->held + stream->given_size, stream->held_size);
     if (spelled)
-        take_characters(stream, token.id);
+        take_characters(stream, token->id);
     if (last)
         take_characters(stream, WEFT_NO_TOKEN);
-    if (stream->held.failed)
-        return wf_fail_memory();
     size_t stop = find_stop(stream, true);
-    stream->ended = last || stop < stream->held.length;
-    token.text = wf_text_string(&stream->held);
-    token.size = stream->ended ? stop : find_stop(stream, false);
-    if (!stream->options->on_token(&token, stream->options->user))
-        stream->ended = true;
-    drop_front(&stream->held, token.size);
-    return WEFT_OK;
-}
-
-void wf_stream_free(wf_stream *stream) {
-    weft_detokenizer_destroy(stream->detokenizer);
-    wf_text_free(&stream->held);
+    bool stopped = stop < stream->held_size;
+    token->text = stream->held;
+    token->size = stream->given_size = stopped || last ? stop : find_stop(stream, false);
+    return stopped;
 }

@@ -1,10 +1,13 @@
 /* Weights from and to Hugging Face's Transformers. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/size.h"
 #include "lm/hf/families.h"
 #include "lm/hf/origin.h"
 #include "lm/hf/tensor_names.h"
+#include "lm/model/adapter.h"
+#include "lm/model/import.h"
 #include "lm/model/lm.h"
 
 /* ---- Import ---- */
@@ -12,33 +15,37 @@
 #define TOKENS "tokens.weight"
 #define HEAD "head.weight"
 
-/* The tensor of one of those two; NULL if the files lack it. */
-static const weft_stored_tensor *stored_table(const weft_lm_config *config, const char *name,
-                                              wf_weight_files from, wf_arena *arena) {
+/* The first tensor of a parameter; NULL if the files lack it. */
+static const weft_stored_tensor *stored_as(const weft_lm_config *config, const char *name,
+                                           wf_weight_files from, wf_arena *arena) {
     wf_sources sources = wf_sources_of(config, &(weft_variable){name}, arena);
     return arena->failed ? NULL : wf_find_source(from, sources.items);
 }
 
 /* Transformers does not tie a head that is stored with other values, whatever the config says. */
 static bool has_own_head(const weft_lm_config *config, wf_weight_files from, wf_arena *arena) {
-    const weft_stored_tensor *tokens = stored_table(config, TOKENS, from, arena);
-    const weft_stored_tensor *head = stored_table(config, HEAD, from, arena);
+    const weft_stored_tensor *tokens = stored_as(config, TOKENS, from, arena);
+    const weft_stored_tensor *head = stored_as(config, HEAD, from, arena);
     return tokens && head &&
            (strcmp(head->dtype, tokens->dtype) != 0 || head->size != tokens->size ||
             memcmp(head->data, tokens->data, head->size) != 0);
 }
 
 /* Of two tied tables, a file may keep either. */
-static weft_status import_parameter(weft_lm *lm, const weft_variable *parameter,
-                                    wf_weight_files from, wf_arena *arena) {
-    const weft_lm_config *config = &lm->config;
+static weft_status locate(const void *files, const weft_lm_config *config,
+                          const weft_variable *parameter, wf_arena *arena, wf_row_list *parts) {
+    wf_weight_files from = *(const wf_weight_files *)files;
     weft_variable stored = *parameter;
     if (!config->untied_head && strcmp(stored.name, TOKENS) == 0 &&
-        !stored_table(config, TOKENS, from, arena) && stored_table(config, HEAD, from, arena))
+        !stored_as(config, TOKENS, from, arena) && stored_as(config, HEAD, from, arena))
         stored.name = HEAD;
     wf_sources sources = wf_sources_of(config, &stored, arena);
-    return arena->failed ? wf_fail_memory()
-                         : wf_set_from_sources(lm->model, parameter, sources, from);
+    for (int i = 0; i < sources.count && !arena->failed; i++) {
+        wf_rows rows;
+        WF_TRY(wf_source_rows(from, &sources.items[i], &rows));
+        (void)WF_PUSH(arena, parts, rows);
+    }
+    return arena->failed ? wf_fail_memory() : WEFT_OK;
 }
 
 weft_status weft_lm_import_config(const weft_host *host, const char *json, size_t size,
@@ -55,26 +62,36 @@ weft_status weft_lm_import_config(const weft_host *host, const char *json, size_
 }
 
 static weft_status import(weft_device *device, weft_lm_config config, wf_weight_files from,
-                          wf_arena *arena, weft_lm **lm) {
+                          const weft_lm_import_options *options, wf_arena *arena, weft_lm **lm) {
+    const char *next = wf_format(arena, "blocks.%" PRId64 ".attention.out.weight", config.layers);
+    const weft_stored_tensor *beyond = arena->failed ? NULL : stored_as(&config, next, from, arena);
     config.untied_head = config.untied_head || has_own_head(&config, from, arena);
-    WF_TRY(weft_lm_create(device, &config, NULL, lm));
-    weft_model *model = (*lm)->model;
-    for (int i = 0; i < weft_model_variable_count(model); i++)
-        WF_TRY(import_parameter(*lm, weft_model_variable(model, i), from, arena));
-    (*lm)->loaded = true;
-    return WEFT_OK;
+    if (arena->failed)
+        return wf_fail_memory();
+    if (beyond)
+        return wf_fail(WEFT_ERROR_SHAPE,
+                       "the config has %" PRId64 " layers, and the weights have more: \"%s\"",
+                       config.layers, beyond->name);
+    return wf_lm_import(device, config, &(wf_importer){locate, .files = &from}, options, lm);
 }
 
 weft_status weft_lm_import(weft_device *device, const weft_host *host, const char *json,
                            size_t size, const weft_safetensors *const *weights, int file_count,
                            weft_lm **lm) {
+    return weft_lm_import_with(device, host, json, size, weights, file_count, NULL, lm);
+}
+
+weft_status weft_lm_import_with(weft_device *device, const weft_host *host, const char *json,
+                                size_t size, const weft_safetensors *const *weights, int file_count,
+                                const weft_lm_import_options *options, weft_lm **lm) {
     WF_REQUIRE(lm);
     *lm = NULL;
     WF_REQUIRE(weights);
     weft_lm_config config;
     WF_TRY(weft_lm_import_config(host, json, size, &config));
     wf_arena arena = {0};
-    weft_status status = import(device, config, (wf_weight_files){weights, file_count}, &arena, lm);
+    weft_status status =
+        import(device, config, (wf_weight_files){weights, file_count}, options, &arena, lm);
     wf_arena_free(&arena);
     if (status == WEFT_OK)
         status =
@@ -98,8 +115,14 @@ static weft_status export_parameter(weft_lm *lm, const weft_variable *parameter,
     float *values = WF_NEW(arena, float, total);
     if (arena->failed)
         return wf_fail_memory();
-    if (weft_model_find(lm->model, parameter->name))
-        WF_TRY(weft_model_read(lm->model, parameter->name, values, total * sizeof *values));
+    const weft_variable *own = weft_model_find(lm->model, parameter->name);
+    if (own)
+        WF_TRY(weft_model_read(lm->model, own->name, values, total * sizeof *values));
+    wf_row_changes changes = {0};
+    WF_TRY(wf_adapter_read_changes(lm, lm->attached, own, arena, &changes));
+    const wf_rows rows = wf_rows_shaped(parameter->name, parameter->shape);
+    for (int64_t row = 0; row < rows.count && changes.count > 0; row++)
+        wf_add_changes(changes, row, 0, rows.width, values + row * rows.width);
     for (const wf_source *source = sources.items; source < sources.items + sources.count;
          source++) {
         size_t floats = (size_t)weft_shape_count(source->shape);
@@ -119,6 +142,7 @@ static weft_status export_parameter(weft_lm *lm, const weft_variable *parameter,
 static weft_status export_parameters(weft_lm *lm, wf_arena *arena, tensor_list *tensors) {
     weft_lm_config config;
     WF_TRY(wf_family_exported(&lm->config, &config));
+    config.separate_qkv = lm->config.separate_qkv;
     weft_lm *pattern;
     weft_status status = weft_lm_create(NULL, &config, NULL, &pattern);
     for (int i = 0; status == WEFT_OK && i < weft_model_variable_count(pattern->model); i++)
@@ -143,8 +167,8 @@ static weft_status narrow(weft_stored_tensor *tensor, const char *dtype) {
     return status;
 }
 
-weft_status wf_export_weights(weft_lm *lm, const char *dtype, weft_writer writer) {
-    if (lm->attached)
+weft_status wf_export_weights(weft_lm *lm, const char *dtype, bool merge, weft_writer writer) {
+    if (lm->attached && !merge)
         return wf_fail(WEFT_ERROR_ARGUMENT, "merge or detach the adapter before the export");
     wf_arena arena = {0};
     tensor_list tensors = {0};
@@ -162,5 +186,5 @@ weft_status wf_export_weights(weft_lm *lm, const char *dtype, weft_writer writer
 
 weft_status weft_lm_export_weights(weft_lm *lm, weft_writer writer) {
     WF_REQUIRE(lm);
-    return wf_export_weights(lm, "F32", writer);
+    return wf_export_weights(lm, "F32", false, writer);
 }

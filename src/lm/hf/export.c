@@ -201,11 +201,12 @@ weft_status weft_lm_export_file(weft_lm *lm, const weft_tokenizer *tokenizer, co
     WF_REQUIRE(tokenizer);
     WF_REQUIRE(name);
     WF_REQUIRE(writer.write);
+    WF_TRY(weft_tokenizer_check_chats(tokenizer));
     export_job job = {lm, tokenizer, host, options ? options->dtype : WEFT_LM_DTYPE_ORIGIN};
     if ((unsigned)job.dtype >= WF_COUNT(dtypes))
         return wf_fail(WEFT_ERROR_ARGUMENT, "dtype is not a weft_lm_dtype");
     if (strcmp(name, WEIGHTS_FILE) == 0)
-        return wf_export_weights(lm, dtypes[job.dtype].stored, writer);
+        return wf_export_weights(lm, dtypes[job.dtype].stored, options && options->merge, writer);
     if (strcmp(name, TOKENIZER_FILE) == 0)
         return weft_tokenizer_write(tokenizer, writer);
     weft_status status = make_file(&job, name);

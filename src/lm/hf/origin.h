@@ -22,6 +22,6 @@ const wf_origin_file *wf_origin_find(const wf_lm_origin *origin, const char *nam
 const char *wf_origin_dtype(const wf_lm_origin *origin, const char *tensor);
 
 /* Writes model.safetensors with this type or, for NULL, with those. */
-weft_status wf_export_weights(weft_lm *lm, const char *dtype, weft_writer writer);
+weft_status wf_export_weights(weft_lm *lm, const char *dtype, bool merge, weft_writer writer);
 
 #endif

@@ -1,7 +1,6 @@
 /* Adapters from and to Hugging Face's PEFT. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/size.h"
@@ -18,8 +17,8 @@ static wf_source source_of(const weft_lm *lm, const wf_lora_target *target,
     wf_sources sources = wf_sources_of(&lm->config, weight, arena);
     if (arena->failed)
         return (wf_source){"", ""};
-    const char *names[] = {sources.items[target->part].name,
-                           sources.items[target->part].short_name};
+    const wf_source *part = &sources.items[wf_lora_part(&lm->config, target)];
+    const char *names[] = {part->name, part->short_name};
     for (size_t i = 0; i < WF_COUNT(names) && !arena->failed; i++)
         names[i] = wf_format(arena, PREFIX "%.*s.lora_%c.weight",
                              (int)(strrchr(names[i], '.') - names[i]), names[i], factor);
@@ -81,51 +80,42 @@ static weft_status find_targets(const weft_lm *lm, const weft_safetensors *file,
             if (weight && is_in(file, source_of(lm, target, weight, 'A', arena)))
                 known += 2;
         }
-        size_t used = strlen(settings->targets);
         if (known > before)
-            snprintf(settings->targets + used, sizeof settings->targets - used, "%s,",
-                     wf_lora_target_word(target));
+            wf_add_lora_target(settings, target);
     }
-    if (arena->failed)
-        return wf_fail_memory();
-    int count = weft_safetensors_list(file)->tensor_count;
-    if (known == 0 || known < count)
-        return wf_fail(WEFT_ERROR_UNSUPPORTED,
-                       "of the adapter's %d tensors, %d are factors of linear layers in this "
-                       "decoder's blocks; it is for another model, or changes more than those",
-                       count, known);
-    return WEFT_OK;
+    return arena->failed ? wf_fail_memory()
+                         : wf_check_factor_count(weft_safetensors_list(file)->tensor_count, known);
 }
+
+typedef struct factor_file {
+    const weft_lm *lm;
+    const weft_safetensors *file;
+    wf_arena *arena;
+} factor_file;
 
 /* In a block that the file leaves out, B stays zero. */
-static weft_status import_factors(weft_lm *lm, wf_adapter *adapter, const weft_safetensors *file,
-                                  wf_arena *arena) {
+static weft_status import_factors(wf_adapter *adapter, void *user) {
+    const factor_file *from = user;
     for (int i = 0; i < adapter->sites.count; i++) {
         const wf_lora_site *site = &adapter->sites.items[i];
-        wf_source a = source_of(lm, site->target, site->weight, 'A', arena);
-        wf_source b = source_of(lm, site->target, site->weight, 'B', arena);
-        if (arena->failed)
+        wf_source a = source_of(from->lm, site->target, site->weight, 'A', from->arena);
+        wf_source b = source_of(from->lm, site->target, site->weight, 'B', from->arena);
+        if (from->arena->failed)
             return wf_fail_memory();
-        if (!is_in(file, a))
+        if (!is_in(from->file, a))
             continue;
-        WF_TRY(wf_adapter_set_factor(adapter, site->a, a, file));
-        WF_TRY(wf_adapter_set_factor(adapter, site->b, b, file));
+        WF_TRY(wf_adapter_set_factor(adapter, site->a, a, from->file));
+        WF_TRY(wf_adapter_set_factor(adapter, site->b, b, from->file));
     }
     return WEFT_OK;
 }
 
-static weft_status import(weft_lm *lm, weft_lm_adapter *settings, const wf_json *json,
+static weft_status import(weft_lm *lm, const char *name, const wf_json *json,
                           const weft_safetensors *file, wf_arena *arena) {
-    const weft_lm_adapter *before = weft_lm_adapter_attached(lm);
-    WF_TRY(read_settings(json, settings));
-    WF_TRY(find_targets(lm, file, arena, settings));
-    WF_TRY(weft_lm_adapter_add(lm, settings));
-    weft_status status = import_factors(lm, lm->attached, file, arena);
-    if (status != WEFT_OK) {
-        wf_adapter_destroy(lm, lm->attached);
-        weft_lm_adapter_attach(lm, before ? before->name : NULL);
-    }
-    return status;
+    weft_lm_adapter settings = {0};
+    WF_TRY(read_settings(json, &settings));
+    WF_TRY(find_targets(lm, file, arena, &settings));
+    return wf_adapter_import(lm, name, settings, import_factors, &(factor_file){lm, file, arena});
 }
 
 weft_status weft_lm_adapter_import(weft_lm *lm, const char *name, const weft_host *host,
@@ -133,15 +123,11 @@ weft_status weft_lm_adapter_import(weft_lm *lm, const char *name, const weft_hos
     WF_REQUIRE(lm);
     WF_REQUIRE(json);
     WF_REQUIRE(weights);
-    weft_lm_adapter settings = {0};
-    if (snprintf(settings.name, sizeof settings.name, "%s", name ? name : "") >= WEFT_LM_NAME_SIZE)
-        return wf_fail(WEFT_ERROR_ARGUMENT, "an adapter's name has at most %d bytes",
-                       WEFT_LM_NAME_SIZE - 1);
     wf_arena arena = {0};
     const wf_json *root;
     weft_status status = wf_json_parse(host, json, size, &arena, &root);
     if (status == WEFT_OK)
-        status = import(lm, &settings, root, weights, &arena);
+        status = import(lm, name, root, weights, &arena);
     if (status == WEFT_OK)
         wf_origin_read_training(&lm->origin, weights);
     wf_arena_free(&arena);
@@ -167,7 +153,8 @@ static void write_modules(const weft_lm *lm, const wf_adapter *adapter, wf_text 
         wf_sources sources = wf_sources_of(&lm->config, site->weight, &arena);
         if (arena.failed)
             break;
-        const char *block = strchr(sources.items[site->target->part].short_name, '.') + 1;
+        const wf_source *part = &sources.items[wf_lora_part(&lm->config, site->target)];
+        const char *block = strchr(part->short_name, '.') + 1;
         const char *module = strchr(block, '.') + 1;
         wf_text_printf(text, "%s\"%.*s\"", i > 0 ? ", " : "", (int)(strrchr(module, '.') - module),
                        module);

@@ -1,15 +1,12 @@
 #include "lm/hf/tensor_names.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/size.h"
 #include "lm/model/config.h"
-
-#define BLOCKS "blocks."
+#include "lm/model/selection.h"
 
 enum {
-    DECIMAL = 10,
     QKV = 3
 };
 
@@ -43,6 +40,9 @@ static const struct layer_name {
     {"head", {"lm_head"}},
     {"attention_norm", {"input_layernorm"}},
     {"attention.qkv", {"self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"}},
+    {"attention.query", {"self_attn.q_proj"}},
+    {"attention.key", {"self_attn.k_proj"}},
+    {"attention.value", {"self_attn.v_proj"}},
     {"attention.query_norm", {"self_attn.q_norm"}},
     {"attention.key_norm", {"self_attn.k_norm"}},
     {"attention.out", {"self_attn.o_proj"}},
@@ -59,12 +59,10 @@ static const struct layer_name {
     {"mlp_post_norm", {"post_feedforward_layernorm"}},
 };
 
-static const struct layer_name *find_layer(const weft_lm_config *config, const char *name,
-                                           size_t length) {
+static const struct layer_name *find_layer(const weft_lm_config *config, wf_entry name) {
     for (const struct layer_name *row = layer_names; row < layer_names + WF_COUNT(layer_names);
          row++)
-        if (strlen(row->weft) == length && memcmp(row->weft, name, length) == 0 &&
-            (!row->applies || row->applies(config)))
+        if (wf_entry_is(name, row->weft) && (!row->applies || row->applies(config)))
             return row;
     return NULL;
 }
@@ -72,15 +70,11 @@ static const struct layer_name *find_layer(const weft_lm_config *config, const c
 wf_sources wf_sources_of(const weft_lm_config *config, const weft_variable *parameter,
                          wf_arena *arena) {
     bool gpt2 = wf_is_gpt2(config);
-    const char *name = parameter->name, *block = "", *kind = strrchr(name, '.');
-    bool in_block = strncmp(name, BLOCKS, strlen(BLOCKS)) == 0;
-    if (in_block) {
-        char *end;
-        long index = strtol(name + strlen(BLOCKS), &end, DECIMAL);
-        block = wf_format(arena, "%s.%ld.", gpt2 ? "h" : "layers", index);
-        name = end + 1;
-    }
-    const struct layer_name *layer = kind ? find_layer(config, name, (size_t)(kind - name)) : NULL;
+    wf_parameter_name name = wf_split_parameter_name(parameter->name);
+    bool in_block = name.block >= 0;
+    const char *block =
+        in_block ? wf_format(arena, "%s.%d.", gpt2 ? "h" : "layers", name.block) : "";
+    const struct layer_name *layer = find_layer(config, name.layer);
     if (!layer)
         return (wf_sources){0};
     const weft_shape *shape = &parameter->shape;
@@ -92,7 +86,7 @@ wf_sources wf_sources_of(const weft_lm_config *config, const weft_variable *para
         wf_source *source = &sources[i];
         const char *expert = of_experts ? wf_format(arena, "mlp.experts.%d.", i) : "";
         source->short_name =
-            wf_format(arena, "%s%s%s%s", block, expert, layer->theirs[of_qkv ? i : 0], kind);
+            wf_format(arena, "%s%s%s.%s", block, expert, layer->theirs[of_qkv ? i : 0], name.kind);
         source->name = wf_format(arena, "%s%s", body, source->short_name);
         source->shape = of_experts ? WEFT_SHAPE(shape->dims[1], shape->dims[2]) : *shape;
         if (of_qkv)

@@ -7,7 +7,6 @@
 #include "lm/hf/families.h"
 #include "lm/model/lm.h"
 #include "lm/model/rope.h"
-#include "lm/model/selection.h"
 #include "lm/model/settings.h"
 
 #define LEAST_WITH_EXPONENT 1e15 /* as wf_text_json_number writes it */
@@ -204,38 +203,14 @@ static wf_json describe(const wf_family *family, const weft_lm_config *config, w
 
 /* ---- Choosing the family ---- */
 
-static void respell(char list[WEFT_LM_LIST_SIZE], int64_t layers, bool matters) {
-    bool chosen[WF_MOST_LAYERS];
-    for (int layer = 0; layer < layers; layer++)
-        chosen[layer] = matters && wf_lists_layer(list, layer);
-    wf_list_layers(chosen, layers, list, WEFT_LM_LIST_SIZE);
-}
-
-/* One form for all configs of the same decoder. A family that always has biases gets zeros. */
-static weft_lm_config canonical(weft_lm_config config, const wf_family *family) {
-    config.bias |= family->decoder.bias;
-    if (wf_is_gpt2(&config)) {
-        config.rope_base = config.rope_factor = config.rope_low_turns = config.rope_high_turns = 0;
-        config.rope_context = 0;
-    }
-    config = wf_config_with_defaults(&config);
-    config.bias &= config.norm == WEFT_LM_LAYER_NORM;
-    if (config.rope_factor == 0)
-        config.rope_low_turns = config.rope_high_turns = 0;
-    respell(config.full_layers, config.layers, config.window > 0);
-    respell(config.no_rope_layers, config.layers, !wf_is_gpt2(&config));
-    respell(config.dense_layers, config.layers, config.experts > 0);
-    return config;
-}
-
 static weft_status try_family(const wf_family *family, const weft_lm_config *config,
                               wf_arena *arena, wf_json *json, weft_lm_config *exported) {
-    weft_lm_config wanted = canonical(*config, family);
+    weft_lm_config wanted = wf_config_canonical(*config, family->decoder.bias);
     *json = describe(family, &wanted, arena);
     if (arena->failed)
         return wf_fail_memory();
     WF_TRY(wf_family_read(json, exported));
-    weft_lm_config found = canonical(*exported, family);
+    weft_lm_config found = wf_config_canonical(*exported, family->decoder.bias);
     return wf_record_compare_as(&wf_config_record, "that", &found, &wanted);
 }
 
@@ -254,6 +229,8 @@ static const wf_family *likeliest_family(const weft_lm_config *config) {
 static weft_status choose_family(const weft_lm_config *config, wf_arena *arena, wf_json *json,
                                  weft_lm_config *exported) {
     const wf_family *likeliest = likeliest_family(config), *family = likeliest;
+    if (!likeliest)
+        return wf_fail(WEFT_ERROR_UNSUPPORTED, "no model type of Transformers has such positions");
     for (int i = 0; family; family = wf_family_at(i++)) {
         weft_status status = try_family(family, config, arena, json, exported);
         if (status == WEFT_OK || status == WEFT_ERROR_MEMORY)

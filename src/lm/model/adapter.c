@@ -1,5 +1,6 @@
 #include "lm/model/adapter.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,14 +34,6 @@ weft_status wf_adapter_find(const weft_lm *lm, const char *name, wf_adapter **ad
     *adapter = named(lm, name);
     return *adapter ? WEFT_OK
                     : wf_fail(WEFT_ERROR_ARGUMENT, "the decoder has no adapter \"%s\"", name);
-}
-
-/* Generation's programs were traced for the adapter that was attached. */
-static void attach(weft_lm *lm, wf_adapter *adapter) {
-    if (lm->attached == adapter)
-        return;
-    wf_lm_drop_session(lm);
-    lm->attached = adapter;
 }
 
 static const weft_variable *factor(wf_adapter *adapter, int block, const wf_lora_target *target,
@@ -77,7 +70,9 @@ static weft_status declare(weft_lm *lm, wf_adapter *adapter) {
 
 void wf_adapter_destroy(weft_lm *lm, wf_adapter *adapter) {
     if (lm->attached == adapter)
-        attach(lm, NULL);
+        lm->attached = NULL;
+    if (lm->hooks)
+        lm->hooks->drop_adapter(lm, adapter);
     wf_adapter **link = &lm->adapters;
     while (*link && *link != adapter)
         link = &(*link)->next;
@@ -105,7 +100,7 @@ weft_status weft_lm_adapter_add(weft_lm *lm, const weft_lm_adapter *adapter) {
     *last = made;
     weft_status status = declare(lm, made);
     if (status == WEFT_OK)
-        attach(lm, made);
+        lm->attached = made;
     else
         wf_adapter_destroy(lm, made);
     return status;
@@ -124,7 +119,7 @@ weft_status wf_adapter_ensure(weft_lm *lm, const weft_lm_adapter *settings) {
                        "before a new one is trained",
                        known->settings.name);
     known->settings.dropout = settings->dropout;
-    attach(lm, known);
+    lm->attached = known;
     return WEFT_OK;
 }
 
@@ -133,15 +128,15 @@ weft_status weft_lm_adapter_attach(weft_lm *lm, const char *name) {
     wf_adapter *adapter = NULL;
     if (name)
         WF_TRY(wf_adapter_find(lm, name, &adapter));
-    attach(lm, adapter);
+    lm->attached = adapter;
     return WEFT_OK;
 }
 
 static weft_status find_idle(const weft_lm *lm, const char *name, wf_adapter **adapter) {
     WF_TRY(wf_adapter_find(lm, name, adapter));
-    if ((*adapter)->trainers > 0)
-        return wf_fail(WEFT_ERROR_ARGUMENT, "the adapter \"%s\" has a trainer; destroy that first",
-                       name);
+    if ((*adapter)->trainers > 0 || (*adapter)->sequences > 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "the adapter \"%s\" has a %s; destroy that first", name,
+                       (*adapter)->trainers > 0 ? "trainer" : "sequence");
     return WEFT_OK;
 }
 
@@ -165,6 +160,30 @@ const weft_lm_adapter *weft_lm_adapter_attached(const weft_lm *lm) {
 
 /* ---- Weights ---- */
 
+weft_status wf_check_factor_count(int tensors, int factors) {
+    if (factors > 0 && factors >= tensors)
+        return WEFT_OK;
+    return wf_fail(WEFT_ERROR_UNSUPPORTED,
+                   "of the adapter's %d tensors, %d are factors of linear layers in this "
+                   "decoder's blocks; it is for another model, or changes more than those",
+                   tensors, factors);
+}
+
+weft_status wf_adapter_import(weft_lm *lm, const char *name, weft_lm_adapter settings,
+                              weft_status (*fill)(wf_adapter *adapter, void *user), void *user) {
+    if (snprintf(settings.name, sizeof settings.name, "%s", name ? name : "") >= WEFT_LM_NAME_SIZE)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "an adapter's name has at most %d bytes",
+                       WEFT_LM_NAME_SIZE - 1);
+    wf_adapter *before = lm->attached;
+    WF_TRY(weft_lm_adapter_add(lm, &settings));
+    weft_status status = fill(lm->attached, user);
+    if (status != WEFT_OK) {
+        wf_adapter_destroy(lm, lm->attached);
+        lm->attached = before;
+    }
+    return status;
+}
+
 bool wf_holds_adapter(const weft_safetensors *file) {
     const weft_safetensors_contents *contents = weft_safetensors_list(file);
     for (int i = 0; i < contents->tensor_count; i++)
@@ -175,9 +194,7 @@ bool wf_holds_adapter(const weft_safetensors *file) {
 
 weft_status wf_adapter_set_factor(wf_adapter *adapter, const weft_variable *factor,
                                   wf_source source, const weft_safetensors *file) {
-    source.shape = factor->shape;
-    return wf_set_from_sources(adapter->model, factor, (wf_sources){&source, 1},
-                               (wf_weight_files){&file, 1});
+    return wf_set_from_source(adapter->model, factor, source, (wf_weight_files){&file, 1});
 }
 
 weft_status wf_adapter_load(wf_adapter *adapter, const weft_safetensors *file) {
@@ -188,22 +205,71 @@ weft_status wf_adapter_load(wf_adapter *adapter, const weft_safetensors *file) {
     return WEFT_OK;
 }
 
+static int64_t first_row_of(const weft_lm *lm, const wf_lora_site *site) {
+    int64_t row = 0;
+    for (int part = 0; part < wf_lora_part(&lm->config, site->target); part++)
+        row += wf_qkv_rows(&lm->config, part);
+    return row;
+}
+
+bool wf_adapter_changes_weight(const wf_adapter *adapter, const weft_variable *weight) {
+    for (int i = 0; adapter && i < adapter->sites.count; i++)
+        if (adapter->sites.items[i].weight == weight)
+            return true;
+    return false;
+}
+
+weft_status wf_adapter_read_changes(const weft_lm *lm, const wf_adapter *adapter,
+                                    const weft_variable *weight, wf_arena *arena,
+                                    wf_row_changes *changes) {
+    for (int i = 0; adapter && i < adapter->sites.count; i++) {
+        const wf_lora_site *site = &adapter->sites.items[i];
+        if (site->weight != weight)
+            continue;
+        float *a = WF_NEW(arena, float, weft_shape_count(site->a->shape));
+        float *b = WF_NEW(arena, float, weft_shape_count(site->b->shape));
+        const wf_row_change change = {first_row_of(lm, site),
+                                      site->b->shape.dims[0],
+                                      adapter->settings.rank,
+                                      site->a->shape.dims[1],
+                                      a,
+                                      b};
+        if (!a || !b || !WF_PUSH(arena, changes, change))
+            return wf_fail_memory();
+        WF_TRY(weft_model_read(adapter->model, site->a->name, a, wf_host_bytes(site->a)));
+        WF_TRY(weft_model_read(adapter->model, site->b->name, b, wf_host_bytes(site->b)));
+        for (int64_t k = 0; k < change.count * change.rank; k++)
+            b[k] *= (float)wf_adapter_scale(adapter);
+    }
+    return WEFT_OK;
+}
+
 /* The site's change, among zeros for the other rows of its weight. */
 static weft_tensor change_at(const weft_lm *lm, const wf_adapter *adapter, const wf_lora_site *site,
                              weft_tensor weight) {
     weft_graph *graph = weight->graph;
-    int64_t first_row = 0;
-    for (int part = 0; part < site->target->part; part++)
-        first_row += wf_qkv_rows(&lm->config, part);
     weft_tensor b = weft_mul_scalar(wf_declare(graph, site->b, NULL), wf_adapter_scale(adapter));
     weft_shape whole = WEFT_SHAPE(weft_dim(weight, 0), adapter->settings.rank);
-    b = wf_place(weft_full(graph, WEFT_F32, whole, 0), b, 0, first_row, 1);
+    b = wf_place(weft_full(graph, WEFT_F32, whole, 0), b, 0, first_row_of(lm, site), 1);
     return weft_matmul(b, wf_declare(graph, site->a, NULL));
+}
+
+/* In fewer bits, most of the change would be rounded away. */
+static weft_status widen_weights(weft_lm *lm, const wf_adapter *adapter) {
+    for (int i = 0; i < adapter->sites.count; i++) {
+        const weft_variable *weight = adapter->sites.items[i].weight;
+        if (weight->storage == WEFT_STORAGE_PLAIN)
+            continue;
+        wf_lm_drop_own_context(lm);
+        WF_TRY(weft_model_set_storage(lm->model, weight->name, WEFT_STORAGE_PLAIN));
+    }
+    return WEFT_OK;
 }
 
 weft_status weft_lm_adapter_merge(weft_lm *lm, const char *name) {
     wf_adapter *adapter;
     WF_TRY(find_idle(lm, name, &adapter));
+    WF_TRY(widen_weights(lm, adapter));
     weft_graph *graph = weft_graph_create(adapter->model);
     for (int i = 0; graph && i < adapter->sites.count; i++) {
         const wf_lora_site *site = &adapter->sites.items[i];

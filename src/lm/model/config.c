@@ -35,6 +35,30 @@ weft_lm_config wf_config_with_defaults(const weft_lm_config *config) {
     return whole;
 }
 
+static void respell(char list[WEFT_LM_LIST_SIZE], int64_t layers, bool matters) {
+    bool chosen[WF_MOST_LAYERS];
+    for (int layer = 0; layer < layers; layer++)
+        chosen[layer] = matters && wf_lists_layer(list, layer);
+    wf_list_layers(chosen, layers, list, WEFT_LM_LIST_SIZE);
+}
+
+weft_lm_config wf_config_canonical(weft_lm_config config, bool with_biases) {
+    config.bias |= with_biases;
+    config.separate_qkv = false;
+    if (wf_is_gpt2(&config)) {
+        config.rope_base = config.rope_factor = config.rope_low_turns = config.rope_high_turns = 0;
+        config.rope_context = 0;
+    }
+    config = wf_config_with_defaults(&config);
+    config.bias &= config.norm == WEFT_LM_LAYER_NORM;
+    if (config.rope_factor == 0)
+        config.rope_low_turns = config.rope_high_turns = 0;
+    respell(config.full_layers, config.layers, config.window > 0);
+    respell(config.no_rope_layers, config.layers, !wf_is_gpt2(&config));
+    respell(config.dense_layers, config.layers, config.experts > 0);
+    return config;
+}
+
 int64_t wf_qkv_rows(const weft_lm_config *config, int part) {
     weft_lm_config whole = wf_config_with_defaults(config);
     return (part == 0 ? whole.heads : whole.key_value_heads) * whole.head_width;
@@ -84,6 +108,8 @@ static weft_status check_blocks(const weft_lm_config *config) {
         return wf_fail(WEFT_ERROR_ARGUMENT, "qk_norm_across_heads needs qk_norm");
     if (config->fused_projections && !wf_is_gated(config->activation))
         return wf_fail(WEFT_ERROR_ARGUMENT, "fused_projections needs SwiGLU or GeGLU");
+    if (config->separate_qkv && wf_has_fused_qkv(config))
+        return wf_fail(WEFT_ERROR_ARGUMENT, "separate_qkv needs RoPE, and no fused_projections");
     WF_TRY(wf_check_layers("full_layers", config->full_layers, config->layers));
     WF_TRY(wf_check_layers("no_rope_layers", config->no_rope_layers, config->layers));
     return wf_check_layers("dense_layers", config->dense_layers, config->layers);

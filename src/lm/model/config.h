@@ -10,6 +10,10 @@ weft_status wf_config_check(const weft_lm_config *config);
 /* The config with each zero replaced by what it stands for. One that stands for none stays. */
 weft_lm_config wf_config_with_defaults(const weft_lm_config *config);
 
+/* One form for all configs of the same decoder. With `with_biases` it has all of those, which an
+ * export fills with zeros. */
+weft_lm_config wf_config_canonical(weft_lm_config config, bool with_biases);
+
 /* The rows of "attention.qkv" that give the queries (0), the keys (1) or the values (2). */
 int64_t wf_qkv_rows(const weft_lm_config *config, int part);
 

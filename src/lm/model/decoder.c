@@ -36,10 +36,6 @@ static weft_tensor scaled(weft_tensor x, double factor) {
     return factor != 1 ? weft_mul_scalar(x, factor) : x;
 }
 
-weft_tensor wf_soft_cap(weft_tensor x, double cap) {
-    return cap > 0 ? weft_mul_scalar(weft_tanh(weft_mul_scalar(x, 1 / cap)), cap) : x;
-}
-
 /* `y`, which a layer made of `x`, with the adapter's change to that layer. */
 static weft_tensor adapt(const decoder *self, weft_tensor x, weft_tensor y, const char *name) {
     const wf_adapter *adapter = self->options.adapter;
@@ -80,55 +76,57 @@ static void show(const decoder *self, weft_tensor x, const char *what) {
 
 /* ---- Attention ---- */
 
-weft_tensor wf_visible_keys(weft_tensor query_positions, int64_t keys, int64_t window) {
-    weft_tensor distance = weft_sub(weft_reshape(query_positions, WEFT_SHAPE(-1, 1)),
-                                    weft_arange(weft_graph_of(query_positions), keys));
-    weft_tensor earlier = wf_above(distance, -1);
-    return window > 0 ? weft_logical_and(earlier, wf_below(distance, (double)window)) : earlier;
+/* [batch, positions, heads * head width] to [batch, positions, heads, head width]. */
+static weft_tensor as_heads(const decoder *self, weft_tensor x) {
+    int64_t width = self->config.head_width;
+    return weft_reshape(x,
+                        WEFT_SHAPE(weft_dim(x, 0), weft_dim(x, 1), weft_dim(x, 2) / width, width));
 }
 
-/* Norms and turns the heads of queries or keys [batch, positions, heads * head width]. */
-static weft_tensor prepare(const decoder *self, weft_tensor x, const char *norm_name) {
-    const weft_lm_config *config = &self->config;
-    int64_t positions = weft_dim(x, 1);
-    if (config->qk_norm_across_heads)
-        x = norm(self, x, norm_name);
-    weft_tensor heads =
-        weft_reshape(x, WEFT_SHAPE(weft_dim(x, 0), positions, weft_dim(x, 2) / config->head_width,
-                                   config->head_width));
-    if (config->qk_norm && !config->qk_norm_across_heads)
-        heads = norm(self, heads, norm_name);
-    if (wf_layer_has_rope(config, self->layer)) {
-        const wf_cache_view *cache = self->options.cache;
-        weft_tensor places = cache ? cache->positions : weft_arange(self->graph, positions);
-        heads = wf_rotate(heads, places, self->rotations[self->window > 0]);
-    }
-    return weft_reshape(heads, weft_shape_of(x));
+/* The same for queries or keys, with their norm. */
+static weft_tensor normed_heads(const decoder *self, weft_tensor x, const char *norm_name) {
+    if (self->config.qk_norm_across_heads)
+        return as_heads(self, norm(self, x, norm_name));
+    return self->config.qk_norm ? norm(self, as_heads(self, x), norm_name) : as_heads(self, x);
 }
 
-/* Adds `fresh`, keys and values side by side, to the block's cache, and gives all of that. */
-static weft_tensor remember(const decoder *self, weft_tensor fresh) {
-    const wf_cache_view *view = self->options.cache;
-    int64_t slots = weft_dim(view->visible, 1), width = weft_dim(fresh, -1);
-    weft_tensor cache = weft_state(self->graph, "cache", WEFT_F32, WEFT_SHAPE(slots, width), NULL);
-    cache = wf_assign_rows(cache, view->first_slot, weft_reshape(fresh, WEFT_SHAPE(-1, width)));
-    return weft_reshape(cache, WEFT_SHAPE(1, slots, width));
+/* NULL if the layer has no RoPE. */
+static const wf_rotation *rotation_of(const decoder *self) {
+    return wf_layer_has_rope(&self->config, self->layer) ? &self->rotations[self->window > 0]
+                                                         : NULL;
 }
 
-/* [batch, positions, heads * head width] to [batch, key heads, group, positions, head width], so
- * that one key head broadcasts to its group of queries. */
-static weft_tensor in_groups(const decoder *self, weft_tensor x) {
-    int64_t groups = self->config.key_value_heads, width = self->config.head_width;
-    int64_t heads = weft_dim(x, 2) / width;
-    return weft_reshape(weft_split_heads(x, heads),
-                        WEFT_SHAPE(weft_dim(x, 0), groups, heads / groups, weft_dim(x, 1), width));
+static weft_tensor rotated(const decoder *self, weft_tensor heads) {
+    const wf_rotation *rotation = rotation_of(self);
+    return rotation ? wf_rotate(heads, self->options.places, *rotation) : heads;
 }
 
+/* Heads to [batch, key heads, group, positions, head width], so that one key head broadcasts to
+ * its group of queries. */
+static weft_tensor in_groups(const decoder *self, weft_tensor heads) {
+    int64_t groups = self->config.key_value_heads;
+    return weft_reshape(weft_transpose(heads, 1, 2),
+                        WEFT_SHAPE(weft_dim(heads, 0), groups, weft_dim(heads, 2) / groups,
+                                   weft_dim(heads, 1), weft_dim(heads, 3)));
+}
+
+/* The first key that each query sees, as i32 [batch or 1, 1, 1, queries, 1]. NULL if all see from
+ * the start. */
+static weft_tensor first_keys(const decoder *self, int64_t positions) {
+    weft_tensor reach = self->options.places; /* how far back */
+    weft_tensor queries = weft_arange(self->graph, positions);
+    if (self->window > 0 && self->window < positions)
+        reach = weft_minimum(reach ? reach : queries,
+                             weft_full_like(queries, (double)self->window - 1));
+    return reach ? weft_reshape(weft_sub(queries, reach), WEFT_SHAPE(-1, 1, 1, positions, 1))
+                 : NULL;
+}
+
+/* bool [..., queries, keys] */
 static weft_tensor visible_keys(const decoder *self, int64_t positions) {
-    const wf_cache_view *cache = self->options.cache;
-    if (cache)
-        return self->window > 0 ? cache->in_window : cache->visible;
-    return wf_visible_keys(weft_arange(self->graph, positions), positions, self->window);
+    weft_tensor keys = weft_arange(self->graph, positions), first = first_keys(self, positions);
+    weft_tensor earlier = weft_less_equal(keys, weft_reshape(keys, WEFT_SHAPE(-1, 1)));
+    return first ? weft_logical_and(earlier, weft_less_equal(first, keys)) : earlier;
 }
 
 /* Attention's weights, spelled out: weft_attention keeps none, and has no soft cap. */
@@ -142,21 +140,18 @@ static weft_tensor weights_of(const decoder *self, weft_tensor query, weft_tenso
 
 static weft_tensor attend(const decoder *self, weft_tensor query, weft_tensor key,
                           weft_tensor value) {
-    weft_attention_options options = {!self->options.cache, self->config.attention_scale,
+    weft_attention_options options = {true, self->config.attention_scale,
                                       self->options.trace.dropout};
     if (self->config.attention_cap > 0)
         return weft_matmul(dropped(weights_of(self, query, key), options.dropout), value);
-    int64_t positions = weft_dim(query, -2);
-    if (self->options.cache || (self->window > 0 && self->window < positions))
-        options.mask = visible_keys(self, positions);
-    return weft_attention(query, key, value, &options);
+    return wf_banded_attention(query, key, value, &options, first_keys(self, weft_dim(query, -2)));
 }
 
 static weft_tensor mix(const decoder *self, weft_tensor query, weft_tensor key, weft_tensor value) {
     const weft_lm_config *config = &self->config;
     int64_t positions = weft_dim(query, 1);
-    query = in_groups(self, query);
-    key = in_groups(self, key);
+    query = in_groups(self, rotated(self, query));
+    key = in_groups(self, rotated(self, key));
     if (self->options.show_attention)
         show(self, weights_of(self, query, key), "attention");
     weft_tensor mixed = attend(self, query, key, in_groups(self, value));
@@ -164,33 +159,64 @@ static weft_tensor mix(const decoder *self, weft_tensor query, weft_tensor key, 
         mixed, WEFT_SHAPE(weft_dim(mixed, 0), config->heads, positions, config->head_width)));
 }
 
+static weft_tensor without_batch(weft_tensor heads) {
+    return weft_reshape(heads, WEFT_SHAPE(-1, weft_dim(heads, 2), weft_dim(heads, 3)));
+}
+
+static weft_tensor mix_with_cache(const decoder *self, weft_tensor query, weft_tensor key,
+                                  weft_tensor value) {
+    const wf_cache_view *cache = self->options.cache;
+    const wf_rotation *rotation = rotation_of(self);
+    const weft_tensor inputs[WF_PAGED_INPUTS] = {
+        [WF_PAGED_POOL] = wf_cache_pool(&self->config, self->graph, cache->size, self->layer),
+        [WF_PAGED_POSITIONS] = cache->positions,
+        [WF_PAGED_TABLES] = cache->tables,
+        [WF_PAGED_QUERY] = without_batch(query),
+        [WF_PAGED_KEY] = without_batch(key),
+        [WF_PAGED_VALUE] = without_batch(value),
+        [WF_PAGED_TURNS] = rotation ? wf_turns_at(cache->positions, *rotation) : NULL};
+    wf_paged_options options = {self->config.attention_scale, self->config.attention_cap,
+                                self->window};
+    return weft_reshape(wf_cached_attention(inputs, &options),
+                        WEFT_SHAPE(1, weft_dim(query, 1), -1));
+}
+
 static weft_tensor columns(weft_tensor x, int64_t start, int64_t count) {
     return weft_slice(x, -1, start, start + count, 1);
+}
+
+/* The queries, the keys or the values: a layer of their own, or some columns of `joined`. */
+static weft_tensor project(const decoder *self, weft_tensor x, const char *name, weft_tensor joined,
+                           int64_t start, int64_t width) {
+    return self->config.separate_qkv
+               ? linear(self, x, name, width, usual_init, self->config.qkv_bias)
+               : adapt(self, x, columns(joined, start, width), name);
 }
 
 static weft_tensor attention(const decoder *self, weft_tensor x) {
     const weft_lm_config *config = &self->config;
     int64_t queries = config->heads * config->head_width;
     int64_t keys = config->key_value_heads * config->head_width;
-    weft_tensor joined =
-        linear(self, x, "attention.qkv", queries + 2 * keys, usual_init, config->qkv_bias);
-    weft_tensor query = adapt(self, x, columns(joined, 0, queries), "attention.query");
-    query = prepare(self, query, "attention.query_norm");
-    weft_tensor key = adapt(self, x, columns(joined, queries, keys), "attention.key");
-    key = prepare(self, key, "attention.key_norm");
-    weft_tensor value = adapt(self, x, columns(joined, queries + keys, keys), "attention.value");
-    if (self->options.cache) {
-        bool changed = config->qk_norm || config->positions == WEFT_LM_ROPE;
-        weft_tensor all = remember(self, changed ? weft_concat((weft_tensor[]){key, value}, 2, -1)
-                                                 : columns(joined, queries, 2 * keys));
-        key = columns(all, 0, keys);
-        value = columns(all, keys, keys);
-    }
-    return linear(self, mix(self, query, key, value), "attention.out", config->width,
-                  output_init(self), config->out_bias);
+    weft_tensor joined = NULL;
+    if (!config->separate_qkv)
+        joined = linear(self, x, "attention.qkv", queries + 2 * keys, usual_init, config->qkv_bias);
+    weft_tensor query = project(self, x, "attention.query", joined, 0, queries);
+    query = normed_heads(self, query, "attention.query_norm");
+    weft_tensor key = project(self, x, "attention.key", joined, queries, keys);
+    key = normed_heads(self, key, "attention.key_norm");
+    weft_tensor value = project(self, x, "attention.value", joined, queries + keys, keys);
+    weft_tensor mixed =
+        (self->options.cache ? mix_with_cache : mix)(self, query, key, as_heads(self, value));
+    return linear(self, mixed, "attention.out", config->width, output_init(self), config->out_bias);
 }
 
 /* ---- The MLP ---- */
+
+/* The backward pass works `opening` out again, which costs less than reading it. The factor of 1
+ * puts the product inside the checkpoint. */
+static weft_tensor gated(weft_tensor gate, weft_tensor opening, weft_tensor up) {
+    return wf_gradient_checkpoint(gate, weft_mul_scalar(weft_mul(opening, up), 1));
+}
 
 /* `gate` is NULL unless the activation has one. */
 static weft_tensor activate(const decoder *self, weft_tensor up, weft_tensor gate) {
@@ -200,9 +226,9 @@ static weft_tensor activate(const decoder *self, weft_tensor up, weft_tensor gat
     case WEFT_LM_SQUARED_RELU:
         return weft_square(weft_relu(up));
     case WEFT_LM_SWIGLU:
-        return weft_mul(weft_silu(gate), up);
+        return gated(gate, weft_silu(gate), up);
     case WEFT_LM_GEGLU:
-        return weft_mul(weft_gelu_tanh(gate), up);
+        return gated(gate, weft_gelu_tanh(gate), up);
     default:
         return weft_gelu(up);
     }
@@ -306,12 +332,15 @@ static weft_tensor embed(const decoder *self, weft_tensor tokens) {
         return meanings;
     weft_shape shape = WEFT_SHAPE(config->context, config->width);
     weft_tensor places = weft_parameter(self->graph, "positions.weight", shape, &usual_init);
-    return weft_add(meanings, cache ? weft_gather(places, 0, cache->positions)
-                                    : weft_slice(places, 0, 0, weft_dim(tokens, 1), 1));
+    weft_tensor chosen = cache ? cache->positions : self->options.places;
+    return weft_add(meanings, chosen ? weft_gather(places, 0, chosen)
+                                     : weft_slice(places, 0, 0, weft_dim(tokens, 1), 1));
 }
 
 static void choose_rotations(decoder *self, weft_tensor tokens) {
     weft_tensor length = self->options.text_length;
+    if (!length && self->options.places)
+        length = weft_add_scalar(weft_max(wf_flatten(self->options.places), WEFT_AXES(0), true), 1);
     if (!length)
         length = weft_full(self->graph, WEFT_I32, WEFT_SHAPE(1), (double)weft_dim(tokens, 1));
     for (int windowed = 0; windowed <= (self->config.window > 0); windowed++)
@@ -323,7 +352,7 @@ weft_tensor wf_decoder_body(const weft_lm_config *config, weft_tensor tokens,
     decoder self = {wf_config_with_defaults(config), *options, weft_graph_of(tokens)};
     if (weft_shape_of(tokens).rank != 2)
         return weft_graph_fail(self.graph, "the decoder's tokens are not [batch, positions]");
-    if (!options->cache && weft_dim(tokens, 1) > config->context)
+    if (!options->cache && !options->places && weft_dim(tokens, 1) > config->context)
         return weft_graph_fail(self.graph, "the decoder got more positions than its context");
     if (config->positions == WEFT_LM_ROPE)
         choose_rotations(&self, tokens);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "lm/model/adapter.h"
+#include "lm/model/base.h"
 #include "lm/model/decoder.h"
 #include "lm/model/settings.h"
 
@@ -40,7 +41,7 @@ weft_status weft_lm_create(weft_device *device, const weft_lm_config *config,
 void weft_lm_destroy(weft_lm *lm) {
     if (!lm)
         return;
-    wf_lm_drop_session(lm);
+    wf_lm_drop_own_context(lm);
     while (lm->adapters)
         wf_adapter_destroy(lm, lm->adapters);
     weft_model_destroy(lm->model);
@@ -106,6 +107,8 @@ weft_status weft_lm_set_weights(weft_lm *lm, const weft_host *host, const weft_s
     WF_REQUIRE(lm);
     WF_REQUIRE(file);
     weft_lm_recipe recipe = {0};
+    bool has_base;
+    WF_TRY(wf_match_base(lm, host, file, &has_base));
     /* Shapes alone would not tell another number of heads, or more layers. */
     if (weft_safetensors_metadata(file, WF_CONFIG_KEY)) {
         weft_lm_config stored;
@@ -115,7 +118,7 @@ weft_status weft_lm_set_weights(weft_lm *lm, const weft_host *host, const weft_s
     }
     if (recipe.adapter.rank == 0 && wf_holds_adapter(file))
         return wf_fail(WEFT_ERROR_FORMAT, "it holds an adapter, but has lost the notes about that");
-    WF_TRY(weft_checkpoint_load(lm->model, NULL, file));
+    WF_TRY(has_base ? weft_checkpoint_verify(file) : weft_checkpoint_load(lm->model, NULL, file));
     lm->loaded = true;
     if (weft_safetensors_metadata(file, WF_RECIPE_KEY))
         wf_origin_note_training(&lm->origin, &recipe);

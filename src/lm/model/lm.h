@@ -10,15 +10,24 @@ struct weft_lm {
     int parameters; /* they are the model's first variables */
     bool loaded;    /* their values came from a file, and not from the seed */
     wf_lm_origin origin;
+    weft_lm_base base;
+    uint64_t base_version; /* of the weights when they were imported; else 0 */
     struct wf_adapter *adapters, *attached;
-    struct wf_session *session; /* of the latest generation */
-    void (*destroy_session)(struct wf_session *session);
+    struct weft_lm_context *contexts;     /* all that were made of it */
+    struct weft_lm_context *own_context;  /* the one that weft_lm_generate keeps */
+    const struct wf_context_hooks *hooks; /* once there has been one */
 };
 
-static inline void wf_lm_drop_session(weft_lm *lm) {
-    if (lm->session)
-        lm->destroy_session(lm->session);
-    lm->session = NULL;
+/* What a decoder asks of the layer above it. */
+typedef struct wf_context_hooks {
+    void (*destroy)(struct weft_lm_context *context);
+    void (*drop_adapter)(weft_lm *lm, const struct wf_adapter *adapter);
+} wf_context_hooks;
+
+static inline void wf_lm_drop_own_context(weft_lm *lm) {
+    if (lm->own_context)
+        lm->hooks->destroy(lm->own_context);
+    lm->own_context = NULL;
 }
 
 /* Those of generation_config.json, or else those of the config. */

@@ -78,9 +78,20 @@ const char *wf_lora_target_word(const wf_lora_target *target) {
     return target == &targets[JOINED] ? "query,key,value" : strchr(target->name, '.') + 1;
 }
 
+void wf_add_lora_target(weft_lm_adapter *settings, const wf_lora_target *target) {
+    size_t used = strlen(settings->targets);
+    snprintf(settings->targets + used, sizeof settings->targets - used, "%s%s", used > 0 ? "," : "",
+             wf_lora_target_word(target));
+}
+
+int wf_lora_part(const weft_lm_config *config, const wf_lora_target *target) {
+    return config->separate_qkv ? 0 : target->part;
+}
+
 const weft_variable *wf_lora_weight(const weft_lm *lm, const wf_lora_target *target, int block) {
     char name[PARAMETER_NAME_SIZE];
-    snprintf(name, sizeof name, "blocks.%d.%s.weight", block, target->weight);
+    snprintf(name, sizeof name, "blocks.%d.%s.weight", block,
+             lm->config.separate_qkv ? target->name : target->weight);
     return weft_model_find(lm->model, name);
 }
 
@@ -117,9 +128,7 @@ weft_status wf_adapter_settle(const weft_lm_config *config, const weft_lm_adapte
         if (!has_target(config, target) || (named != 0 && !(named & WF_BIT(target))))
             continue;
         adapter->targets |= WF_BIT(target);
-        size_t used = strlen(settings->targets);
-        snprintf(settings->targets + used, sizeof settings->targets - used, "%s%s",
-                 used > 0 ? "," : "", wf_lora_target_word(&targets[target]));
+        wf_add_lora_target(settings, &targets[target]);
     }
     return WEFT_OK;
 }

@@ -11,8 +11,8 @@
 /* A layer of a block that an adapter can change. */
 typedef struct wf_lora_target {
     const char *name;
-    const char *weight; /* the parameter that holds its rows */
-    int part;           /* which of that parameter's tensors in Transformers it is */
+    const char *weight; /* the parameter that holds its rows, unless `separate_qkv` is set */
+    int part;           /* its place in that */
 } wf_lora_target;
 
 /* One such layer of one block. */
@@ -29,7 +29,7 @@ typedef struct wf_adapter {
     int parameters; /* the decoder's and then its own are the model's first variables */
     wf_arena arena;
     WF_LIST(wf_lora_site) sites;
-    int trainers;
+    int trainers, sequences; /* that use it */
     struct wf_adapter *next;
 } wf_adapter;
 
@@ -38,6 +38,12 @@ const wf_lora_target *wf_lora_target_at(const weft_lm_config *config, int index)
 
 /* What a list of targets calls it. */
 const char *wf_lora_target_word(const wf_lora_target *target);
+
+/* Adds it to the settings' list. */
+void wf_add_lora_target(weft_lm_adapter *settings, const wf_lora_target *target);
+
+/* Which of the tensors of its weight it is, in Transformers and in llama.cpp. */
+int wf_lora_part(const weft_lm_config *config, const wf_lora_target *target);
 
 /* The parameter that holds the target's rows in one block; NULL if that block has none. */
 const weft_variable *wf_lora_weight(const weft_lm *lm, const wf_lora_target *target, int block);

@@ -84,6 +84,17 @@ static double place_on_ramp(const weft_lm_config *config, int64_t pair, double f
     return ((double)pair - first) / (last == first ? SHORTEST_RAMP : last - first);
 }
 
+static double plain_frequency(const weft_lm_config *config, int64_t pair) {
+    return pow(config->rope_base, -2 * (double)pair / (double)config->rope_width);
+}
+
+double wf_rope_slowing(const weft_lm_config *config, int64_t pair) {
+    if (config->rope_factor == 0)
+        return 1;
+    double slowed = fmin(fmax(place_on_ramp(config, pair, plain_frequency(config, pair)), 0), 1);
+    return 1 / (1 - slowed + slowed / config->rope_factor);
+}
+
 /* With `factors`, those scale them in place of the config's ramp. */
 static weft_tensor frequencies_of(const weft_lm_config *config, weft_graph *graph,
                                   const weft_lm_rope_factors *factors) {
@@ -92,14 +103,8 @@ static weft_tensor frequencies_of(const weft_lm_config *config, weft_graph *grap
     if (!frequencies)
         return wf_out_of_memory(graph);
     for (int64_t i = 0; i < pairs; i++) {
-        double frequency = pow(config->rope_base, -(double)i / (double)pairs);
-        if (factors) {
-            frequency /= factors->values[i];
-        } else if (config->rope_factor > 0) {
-            double slowed = fmin(fmax(place_on_ramp(config, i, frequency), 0), 1);
-            frequency *= 1 - slowed + slowed / config->rope_factor;
-        }
-        frequencies[i] = (float)frequency;
+        double slowing = factors ? factors->values[i] : wf_rope_slowing(config, i);
+        frequencies[i] = (float)(plain_frequency(config, i) / slowing);
     }
     return weft_constant(graph, WEFT_F32, WEFT_SHAPE(pairs), frequencies);
 }
@@ -114,14 +119,17 @@ wf_rotation wf_rotation_of(const weft_lm_config *config, bool windowed, weft_ten
     if (config->rope_scaling != WEFT_LM_SCALING_LONGROPE)
         return (wf_rotation){frequencies_of(config, graph, NULL), config->rope_gain};
     weft_tensor is_long = wf_above(text_length, (double)wf_rope_short_length(config));
+    if (text_length->count > 1)
+        is_long = weft_reshape(is_long, WEFT_SHAPE(-1, 1));
     weft_tensor when_short = frequencies_of(config, graph, &config->rope_short_factors);
     weft_tensor when_long = frequencies_of(config, graph, &config->rope_long_factors);
     return (wf_rotation){weft_where(is_long, when_long, when_short), config->rope_gain};
 }
 
-weft_tensor wf_rotate(weft_tensor heads, weft_tensor positions, wf_rotation rotation) {
+weft_tensor wf_rotate(weft_tensor heads, weft_tensor places, wf_rotation rotation) {
+    weft_tensor positions = places ? places : weft_arange(weft_graph_of(heads), weft_dim(heads, 1));
     int64_t width = 2 * weft_dim(rotation.frequencies, 0);
-    weft_rope_options options = {weft_reshape(positions, WEFT_SHAPE(-1, 1)),
+    weft_rope_options options = {weft_reshape(positions, WEFT_SHAPE(-1, weft_dim(heads, 1), 1)),
                                  .frequencies = rotation.frequencies, .width = width};
     weft_tensor turned = weft_rope(heads, &options);
     if (rotation.gain == 1)
@@ -129,4 +137,16 @@ weft_tensor wf_rotate(weft_tensor heads, weft_tensor positions, wf_rotation rota
     weft_tensor features = weft_arange(weft_graph_of(heads), weft_dim(heads, -1));
     return weft_where(wf_below(features, (double)width), weft_mul_scalar(turned, rotation.gain),
                       turned);
+}
+
+weft_tensor wf_turns_at(weft_tensor positions, wf_rotation rotation) {
+    int64_t rows = weft_dim(positions, 0), pairs = weft_dim(rotation.frequencies, -1);
+    weft_tensor places =
+        weft_broadcast(weft_reshape(positions, WEFT_SHAPE(rows, 1, 1)), WEFT_SHAPE(rows, 2, pairs));
+    weft_tensor angles = weft_mul(weft_cast(places, WEFT_F32),
+                                  weft_reshape(rotation.frequencies, WEFT_SHAPE(-1, 1, pairs)));
+    weft_tensor is_cosine =
+        wf_is(wf_axis_index(weft_graph_of(positions), weft_shape_of(angles), 1), 0);
+    return weft_mul_scalar(weft_where(is_cosine, weft_cos(angles), weft_sin(angles)),
+                           rotation.gain);
 }

@@ -26,6 +26,17 @@ bool wf_entry_is(wf_entry entry, const char *text) {
     return strlen(text) == entry.size && memcmp(entry.text, text, entry.size) == 0;
 }
 
+wf_parameter_name wf_split_parameter_name(const char *name) {
+    int block = -1;
+    if (strncmp(name, BLOCKS, strlen(BLOCKS)) == 0) {
+        char *end;
+        block = (int)strtol(name + strlen(BLOCKS), &end, DECIMAL);
+        name = end + 1;
+    }
+    const char *dot = strrchr(name, '.');
+    return (wf_parameter_name){block, {name, (size_t)(dot - name)}, dot + 1};
+}
+
 static bool is_number(const char *text) {
     return isdigit((unsigned char)text[0]) != 0;
 }

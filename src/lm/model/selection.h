@@ -13,6 +13,15 @@ typedef struct wf_entry {
 bool wf_next_entry(const char **list, wf_entry *entry);
 bool wf_entry_is(wf_entry entry, const char *text);
 
+/* "blocks.3.mlp.up.weight" has the block 3, the layer "mlp.up" and the kind "weight". */
+typedef struct wf_parameter_name {
+    int block; /* -1 outside the blocks */
+    wf_entry layer;
+    const char *kind;
+} wf_parameter_name;
+
+wf_parameter_name wf_split_parameter_name(const char *name);
+
 /* Whether a recipe's `only` names this parameter. An empty list names all. */
 bool wf_is_selected(const char *list, const char *parameter);
 

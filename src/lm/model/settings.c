@@ -5,6 +5,7 @@
 
 #include "base/precision_names.h"
 #include "base/size.h"
+#include "base/training_names.h"
 
 #define MOST_SIZE (1 << 24)
 #define MOST_EXPERTS 4096
@@ -20,6 +21,8 @@ static const char *const activations[] = {"gelu", "gelu-tanh", "squared-relu", "
 static const char *const placements[] = {"pre", "post", "sandwich"};
 static const char *const scalings[] = WF_ROPE_SCALING_NAMES;
 static const char *const precisions[] = WF_PRECISION_NAMES;
+static const char *const optimizers[] = WF_OPTIMIZER_NAMES;
+static const char *const schedules[] = WF_SCHEDULE_NAMES;
 #define ONE_OF(names, last) WF_FIELD_CHOICE, 0, last, .choices = (names)
 #define TEXT_OF(size) WF_FIELD_TEXT, 0, (size) - 1
 
@@ -77,6 +80,7 @@ static const wf_field config_fields[] = {
     {CONFIG(expert_width), WF_FIELD_INTEGER, 0, WF_MOST_WIDTH, .optional = true},
     {CONFIG(normalize_routing), WF_FIELD_BOOL, .optional = true},
     {CONFIG(balance_loss), WF_FIELD_NUMBER, 0, FLT_MAX, .optional = true},
+    {CONFIG(separate_qkv), WF_FIELD_BOOL, .optional = true},
 };
 
 #define RECIPE(name) #name, offsetof(weft_lm_recipe, name)
@@ -113,6 +117,13 @@ static const wf_field recipe_fields[] = {
     {RECIPE(adapter.targets), TEXT_OF(WEFT_LM_LIST_SIZE), .optional = true},
     {RECIPE(precision), ONE_OF(precisions, WEFT_PRECISION_MIXED_F16), .optional = true},
     {RECIPE(validation_tokens), WF_FIELD_INTEGER, 0, MOST_COUNT, .optional = true},
+    {RECIPE(optimizer), ONE_OF(optimizers, WEFT_MUON), .optional = true},
+    {RECIPE(quantize_moments), WF_FIELD_BOOL, .optional = true},
+    {RECIPE(schedule), ONE_OF(schedules, WEFT_LM_SCHEDULE_MILESTONES), .optional = true},
+    {RECIPE(milestones), TEXT_OF(WEFT_LM_LIST_SIZE), .may_change = true, .optional = true},
+    {RECIPE(pack), WF_FIELD_BOOL, .optional = true},
+    {RECIPE(dpo_beta), WF_FIELD_NUMBER, 0, FLT_MAX, .optional = true},
+    {RECIPE(statistics), WF_FIELD_BOOL, .may_change = true, .optional = true},
 };
 
 #define PROGRESS(name) #name, offsetof(weft_lm_progress, name)
@@ -126,6 +137,16 @@ static const wf_field progress_fields[] = {
     {PROGRESS(best_loss), WF_FIELD_NUMBER, -DBL_MAX, DBL_MAX},
 };
 
+#define BASE(name) #name, offsetof(weft_lm_base, name)
+static const wf_field base_fields[] = {
+    {BASE(name), TEXT_OF(WEFT_LM_PATH_SIZE)},
+    {BASE(commit), TEXT_OF(WEFT_LM_COMMIT_SIZE), .optional = true},
+    {BASE(quantize), TEXT_OF(WEFT_LM_NAME_SIZE), .optional = true},
+    {BASE(hash), WF_FIELD_INTEGER, 0, MOST_COUNT},
+};
+
+const wf_record wf_base_record = {"weft-base", 1, sizeof(weft_lm_base), base_fields,
+                                  WF_COUNT(base_fields)};
 const wf_record wf_config_record = {"weft-decoder", 1, sizeof(weft_lm_config), config_fields,
                                     WF_COUNT(config_fields)};
 const wf_record wf_recipe_record = {"weft-recipe", 1, sizeof(weft_lm_recipe), recipe_fields,
@@ -176,4 +197,13 @@ weft_status weft_lm_describe_checkpoint(const weft_host *host, const weft_safete
     WF_TRY(read_note(host, file, WF_CONFIG_KEY, &wf_config_record, config));
     WF_TRY(read_note(host, file, WF_RECIPE_KEY, &wf_recipe_record, recipe));
     return read_note(host, file, WF_PROGRESS_KEY, &wf_progress_record, progress);
+}
+
+weft_status weft_lm_checkpoint_base(const weft_host *host, const weft_safetensors *file,
+                                    weft_lm_base *base) {
+    WF_REQUIRE(file);
+    WF_REQUIRE(base);
+    *base = (weft_lm_base){0};
+    bool has_base = weft_safetensors_metadata(file, WF_BASE_KEY) != NULL;
+    return has_base ? read_note(host, file, WF_BASE_KEY, &wf_base_record, base) : WEFT_OK;
 }

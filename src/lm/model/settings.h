@@ -1,4 +1,4 @@
-/* The stored forms of the config, the recipe and the progress. */
+/* The stored forms of the config, the recipe, the progress and the base. */
 #ifndef WF_LM_MODEL_SETTINGS_H
 #define WF_LM_MODEL_SETTINGS_H
 
@@ -12,7 +12,7 @@
 
 #define WF_ROPE_SCALING_NAMES {"llama3", "linear", "yarn", "longrope"}
 
-extern const wf_record wf_config_record, wf_recipe_record, wf_progress_record;
+extern const wf_record wf_config_record, wf_recipe_record, wf_progress_record, wf_base_record;
 
 /* Fails, naming the field, if one is out of its range. */
 weft_status wf_adapter_check(const weft_lm_adapter *adapter);
@@ -24,5 +24,6 @@ weft_status wf_adapter_check(const weft_lm_adapter *adapter);
 #define WF_CONFIG_KEY "weft.lm.config"
 #define WF_RECIPE_KEY "weft.lm.recipe"
 #define WF_PROGRESS_KEY "weft.lm.progress"
+#define WF_BASE_KEY "weft.lm.base"
 
 #endif

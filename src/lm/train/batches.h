@@ -2,18 +2,26 @@
 #ifndef WF_LM_TRAIN_BATCHES_H
 #define WF_LM_TRAIN_BATCHES_H
 
-#include "lm/train/excerpts.h"
+#include "lm/train/objective.h"
+#include "lm/train/packing.h"
 
-/* The caller sets the first three, and zeroes the rest. */
+/* The caller sets the first four, and zeroes the rest. */
 typedef struct wf_batches {
     weft_lm_data data;
-    size_t length; /* of a row; splitting may shorten it */
+    size_t length; /* of a row; splitting fits it to conversations that are not packed */
     uint64_t seed;
-    wf_excerpts *excerpts; /* of conversations; NULL if every token is a target */
-    size_t kept; /* the tokens, or the excerpts, that are trained on; the rest are held out */
+    wf_packing packing;
+    wf_excerpts excerpts;
+    wf_packs packs;  /* of conversations; none if every token is a target */
+    size_t *order;   /* of the kept packs in one epoch */
+    uint64_t epochs; /* up to and with that one; 0 before the first */
+    size_t kept;     /* the tokens, or the packs, that are trained on; the rest are held out */
     size_t most_held_tokens; /* in the held-out rows, if it is not zero */
     size_t rows;
-    int32_t *inputs, *targets; /* the latest batch, each [rows, length] */
+    /* The latest batch, each [rows, length]. The last has each token's place in its conversation.
+     */
+    int32_t *inputs, *targets, *places;
+    int64_t target_count; /* in it, where a pair counts as one */
 } wf_batches;
 
 typedef struct wf_tally {
@@ -39,10 +47,11 @@ wf_tally wf_batches_tally(wf_batches *batches, int64_t first, int64_t end);
 size_t wf_batches_held_rows(const wf_batches *batches);
 void wf_batches_take_held(wf_batches *batches, size_t first_row);
 
-/* How many targets the latest batch has. */
-int64_t wf_batches_targets(const wf_batches *batches);
+/* The sequences that read the kept data once. */
+double wf_batches_epoch(const wf_batches *batches);
 
-/* Sets a program's inputs "tokens" and "targets" to the latest batch. */
+/* Declares a graph's inputs for so many rows, and sets its program's to the latest batch. */
+wf_batch_inputs wf_batches_declare(const wf_batches *batches, int64_t rows, weft_graph *graph);
 weft_status wf_batches_upload(const wf_batches *batches, weft_program *program);
 
 #endif

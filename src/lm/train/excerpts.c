@@ -1,14 +1,11 @@
 #include "lm/train/excerpts.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-#include "base/random.h"
 #include "base/size.h"
 
 enum {
-    BOUNDS_OF_A_REPLY = 3,
-    LENGTH_GRANULE = 8 /* kernels are faster on sizes that it divides */
+    BOUNDS_OF_A_REPLY = 3
 };
 
 /* As early as lets the rest of the reply fit, but with at least half a sequence before `at`. */
@@ -56,31 +53,24 @@ static weft_status take_replies(wf_excerpts *self, const weft_lm_data *data) {
 }
 
 weft_status wf_excerpts_cut(const weft_tokenizer *tokenizer, const weft_lm_data *data,
-                            size_t *length, wf_excerpts **excerpts) {
-    wf_excerpts *self = *excerpts = calloc(1, sizeof *self);
-    if (!self)
-        return wf_fail_memory();
-    WF_TRY(data->reply_bound_count > 0 ? take_replies(self, data)
+                            size_t length, wf_excerpts *excerpts) {
+    WF_TRY(data->reply_bound_count > 0 ? take_replies(excerpts, data)
                                        : wf_find_replies(tokenizer, data->tokens, data->count,
-                                                         &self->arena, &self->replies));
-    if (self->replies.count == 0)
+                                                         &excerpts->arena, &excerpts->replies));
+    if (excerpts->replies.count == 0)
         return wf_fail(WEFT_ERROR_ARGUMENT,
                        "the data has no conversation with a reply of the assistant");
-    for (int i = 0; i < self->replies.count; i++)
-        if (!add_reply(self, &self->replies.items[i], *length))
+    for (int i = 0; i < excerpts->replies.count; i++)
+        if (!add_reply(excerpts, &excerpts->replies.items[i], length))
             return wf_fail_memory();
-    int64_t longest = 0;
-    for (int i = 0; i < self->list.count; i++)
-        longest = wf_max(longest, (int64_t)wf_excerpt_inputs(&self->list.items[i]));
-    *length = (size_t)wf_min((int64_t)*length, wf_round_up(longest, LENGTH_GRANULE));
-    self->order = WF_NEW(&self->arena, size_t, self->list.count);
-    return self->order ? WEFT_OK : wf_fail_memory();
+    return WEFT_OK;
 }
 
-void wf_excerpts_free(wf_excerpts *excerpts) {
-    if (excerpts)
-        wf_arena_free(&excerpts->arena);
-    free(excerpts);
+size_t wf_excerpts_longest(const wf_excerpts *excerpts) {
+    int64_t longest = 0;
+    for (int i = 0; i < excerpts->list.count; i++)
+        longest = wf_max(longest, (int64_t)wf_excerpt_inputs(&excerpts->list.items[i]));
+    return (size_t)longest;
 }
 
 static bool opens_conversation(const wf_excerpts *self, size_t index) {
@@ -88,12 +78,14 @@ static bool opens_conversation(const wf_excerpts *self, size_t index) {
     return index == 0 || list[index].reply->conversation != list[index - 1].reply->conversation;
 }
 
-weft_status wf_excerpts_split(const wf_excerpts *excerpts, double held_share, size_t *kept) {
+weft_status wf_excerpts_split(const wf_excerpts *excerpts, double held_share, int group,
+                              size_t *kept) {
     *kept = (size_t)excerpts->list.count;
     int64_t conversations = 0;
     for (size_t i = 0; i < *kept; i++)
         conversations += opens_conversation(excerpts, i);
-    int64_t held = held_share > 0 ? wf_max(llround(held_share * (double)conversations), 1) : 0;
+    int64_t examples = conversations / group;
+    int64_t held = held_share > 0 ? group * wf_max(llround(held_share * (double)examples), 1) : 0;
     if (held == conversations && held_share < 1)
         return wf_fail(
             WEFT_ERROR_ARGUMENT,
@@ -102,19 +94,4 @@ weft_status wf_excerpts_split(const wf_excerpts *excerpts, double held_share, si
     while (held > 0)
         held -= opens_conversation(excerpts, --*kept);
     return WEFT_OK;
-}
-
-const wf_excerpt *wf_excerpts_draw(wf_excerpts *excerpts, size_t kept, uint64_t seed,
-                                   uint64_t sequence) {
-    uint64_t epoch = sequence / kept;
-    if (excerpts->epochs != epoch + 1) {
-        excerpts->epochs = epoch + 1;
-        wf_random random = wf_random_stream(seed, epoch);
-        for (size_t i = 0; i < kept; i++) {
-            size_t place = (size_t)wf_random_below(&random, i + 1);
-            excerpts->order[i] = excerpts->order[place];
-            excerpts->order[place] = i;
-        }
-    }
-    return &excerpts->list.items[excerpts->order[sequence % kept]];
 }

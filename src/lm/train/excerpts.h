@@ -13,26 +13,25 @@ typedef struct wf_excerpt {
     const wf_reply *reply; /* that its first target is of; later ones are of those after it */
 } wf_excerpt;
 
+typedef WF_LIST(wf_excerpt) wf_excerpt_list;
+
 typedef struct wf_excerpts {
     wf_arena arena;
     wf_replies replies;
-    WF_LIST(wf_excerpt) list;
-    size_t *order;   /* of the excerpts in one epoch */
-    uint64_t epochs; /* up to and with that one; 0 before the first */
+    wf_excerpt_list list;
 } wf_excerpts;
 
-/* Lowers `length`, the most inputs of an excerpt, if none needs it all. After a failure too, the
- * caller frees the excerpts. */
+/* `length` is the most inputs of an excerpt. After a failure too, the caller frees the arena. */
 weft_status wf_excerpts_cut(const weft_tokenizer *tokenizer, const weft_lm_data *data,
-                            size_t *length, wf_excerpts **excerpts);
-void wf_excerpts_free(wf_excerpts *excerpts);
+                            size_t length, wf_excerpts *excerpts);
 
-/* How many excerpts are left when that share of the conversations, at their end, is held out. */
-weft_status wf_excerpts_split(const wf_excerpts *excerpts, double held_share, size_t *kept);
+/* The inputs of the longest. */
+size_t wf_excerpts_longest(const wf_excerpts *excerpts);
 
-/* Sequence n of a run. Each epoch has each of the first `kept` once, in an order of its own. */
-const wf_excerpt *wf_excerpts_draw(wf_excerpts *excerpts, size_t kept, uint64_t seed,
-                                   uint64_t sequence);
+/* How many excerpts are left when that share of the examples, at their end, is held out. An example
+ * is `group` conversations. */
+weft_status wf_excerpts_split(const wf_excerpts *excerpts, double held_share, int group,
+                              size_t *kept);
 
 static inline size_t wf_excerpt_inputs(const wf_excerpt *excerpt) {
     return excerpt->end - excerpt->start - 1;

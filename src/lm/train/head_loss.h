@@ -21,4 +21,16 @@ typedef struct wf_head_options {
 weft_tensor wf_head_loss(weft_tensor hidden, weft_tensor table, weft_tensor targets,
                          const wf_head_options *options);
 
+/* The same for each position, in the targets' shape. Only `hidden` gets a gradient. */
+weft_tensor wf_head_losses(weft_tensor hidden, weft_tensor table, weft_tensor targets,
+                           const wf_head_options *options);
+
+/* Scalars with no gradient: the summed loss, and how many targets are the likeliest token. */
+typedef struct wf_head_score {
+    weft_tensor loss, hits;
+} wf_head_score;
+
+wf_head_score wf_score_head(weft_tensor hidden, weft_tensor table, weft_tensor targets,
+                            const wf_head_options *options);
+
 #endif

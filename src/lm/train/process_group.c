@@ -5,6 +5,8 @@
 
 #include "base/size.h"
 #include "graph/model.h"
+#include "runtime/program.h"
+#include "train/trainer.h"
 
 weft_status wf_process_group_check(const weft_lm_team *team) {
     if (team->size < 0 || team->rank < 0 || team->rank >= wf_process_count(team))
@@ -26,66 +28,125 @@ weft_status wf_process_group_sum(const weft_lm_team *team, double *number) {
     return WEFT_OK;
 }
 
+/* ---- Gradients ---- */
+
+enum {
+    BUCKETS_UNDER_WAY = 2 /* one is summed while the device fills the other */
+};
+
 typedef struct bucket {
     float *values;
-    size_t filled, room;       /* in floats */
+    size_t filled;             /* in floats */
     WF_LIST(wf_range) sources; /* of its values, in order */
-    wf_arena arena;
 } bucket;
 
-static weft_status exchange(const weft_lm_team *team, weft_device *device, bucket *self) {
-    WF_TRY(weft_device_wait(device));
-    WF_TRY(team->sum(self->values, self->filled, team->user));
-    for (size_t i = 0; i < self->filled; i++)
-        self->values[i] /= (float)team->size;
-    const char *next = (const char *)self->values;
-    for (int i = 0; i < self->sources.count; i++) {
-        const wf_range *source = &self->sources.items[i];
-        WF_TRY(weft_buffer_write(source->buffer, source->offset, next, (size_t)source->size));
-        next += source->size;
-    }
-    self->filled = 0;
-    self->sources.count = 0;
+typedef struct exchange {
+    const weft_lm_team *team;
+    weft_program *program; /* whose run has begun */
+    int queued;            /* of its steps */
+    size_t room;           /* of a bucket, in floats */
+    bucket buckets[BUCKETS_UNDER_WAY];
+    int open; /* the one that is being filled */
+    wf_arena arena;
+} exchange;
+
+static weft_status queue_up_to(exchange *self, int end) {
+    int first = self->queued;
+    self->queued = (int)wf_max(first, end);
+    return wf_device_submit(self->program->device, self->program->dispatches + first,
+                            self->queued - first);
+}
+
+/* A wait would be for the later steps too, so it serves only for the last bucket. */
+static weft_status await(const exchange *self, const bucket *full) {
+    weft_device *device = self->program->device;
+    if (self->buckets[(self->open + 1) % BUCKETS_UNDER_WAY].filled == 0)
+        return weft_device_wait(device);
+    for (bool arrived = false; !arrived;)
+        WF_TRY(
+            weft_device_poll_fetch(device, full->values, full->filled * sizeof(float), &arrived));
     return WEFT_OK;
 }
 
-static weft_status pour(const weft_lm_team *team, weft_device *device, wf_range rest,
-                        bucket *self) {
+static weft_status average(const exchange *self, bucket *full) {
+    if (full->filled == 0)
+        return WEFT_OK;
+    WF_TRY(await(self, full));
+    WF_TRY(self->team->sum(full->values, full->filled, self->team->user));
+    for (size_t i = 0; i < full->filled; i++)
+        full->values[i] /= (float)self->team->size;
+    const char *next = (const char *)full->values;
+    for (int i = 0; i < full->sources.count; i++) {
+        const wf_range *source = &full->sources.items[i];
+        WF_TRY(weft_buffer_write(source->buffer, source->offset, next, (size_t)source->size));
+        next += source->size;
+    }
+    full->filled = 0;
+    full->sources.count = 0;
+    return WEFT_OK;
+}
+
+/* Empties the oldest bucket, which is then the open one. */
+static weft_status turn(exchange *self) {
+    self->open = (self->open + 1) % BUCKETS_UNDER_WAY;
+    return average(self, &self->buckets[self->open]);
+}
+
+static weft_status pour(exchange *self, wf_range rest) {
     while (rest.size > 0) {
-        if (self->filled == self->room)
-            WF_TRY(exchange(team, device, self));
-        uint64_t room = (self->room - self->filled) * sizeof(float);
+        if (self->buckets[self->open].filled == self->room)
+            WF_TRY(turn(self));
+        bucket *open = &self->buckets[self->open];
+        uint64_t room = (self->room - open->filled) * sizeof(float);
         wf_range part = {rest.buffer, rest.offset, rest.size < room ? rest.size : room};
-        if (!WF_PUSH(&self->arena, &self->sources, part))
+        if (!WF_PUSH(&self->arena, &open->sources, part))
             return wf_fail_memory();
-        WF_TRY(weft_buffer_fetch(part.buffer, part.offset, self->values + self->filled,
+        WF_TRY(weft_buffer_fetch(part.buffer, part.offset, open->values + open->filled,
                                  (size_t)part.size));
-        self->filled += (size_t)part.size / sizeof(float);
+        open->filled += (size_t)part.size / sizeof(float);
         rest.offset += part.size;
         rest.size -= part.size;
     }
     return WEFT_OK;
 }
 
-static weft_status pour_all(const weft_lm_team *team, weft_model *model, bucket *self) {
-    for (int i = 0; i < model->variables.count; i++) {
+/* The backward pass finishes the gradients in about the reverse of their order. Every process takes
+ * exactly that, since their plans may differ. */
+static weft_status pour_all(exchange *self) {
+    const weft_model *model = self->program->model;
+    int *ends = WF_NEW(&self->arena, int, model->variables.count);
+    if (!ends)
+        return wf_fail_memory();
+    wf_find_last_uses(self->program, ends);
+    for (int i = model->variables.count - 1; i >= 0; i--) {
         const wf_variable *variable = model->variables.items[i];
-        for (int j = 0; j < variable->piece_count && variable->info.role == WEFT_ROLE_GRADIENT; j++)
-            WF_TRY(pour(team, model->device, variable->pieces[j], self));
+        if (variable->info.role != WEFT_ROLE_GRADIENT)
+            continue;
+        WF_TRY(queue_up_to(self, ends[i]));
+        for (int j = 0; j < variable->piece_count; j++)
+            WF_TRY(pour(self, variable->pieces[j]));
     }
-    return exchange(team, model->device, self);
+    WF_TRY(queue_up_to(self, self->program->plan->steps.count));
+    for (int i = 0; i < BUCKETS_UNDER_WAY; i++)
+        WF_TRY(turn(self));
+    return WEFT_OK;
 }
 
-weft_status wf_process_group_average(const weft_lm_team *team, weft_model *model,
-                                     size_t bucket_floats) {
-    if (team->size <= 1)
-        return WEFT_OK;
-    bucket self = {malloc(bucket_floats * sizeof(float)), .room = bucket_floats};
-    weft_status status = self.values ? pour_all(team, model, &self) : wf_fail_memory();
-    /* Queued reads may still point into the bucket. */
-    if (status != WEFT_OK && weft_device_wait(model->device) != WEFT_OK)
+weft_status wf_process_group_accumulate(const weft_lm_team *team, weft_trainer *trainer,
+                                        size_t bucket_floats) {
+    exchange self = {team, weft_trainer_program(trainer), .room = bucket_floats};
+    float *values = malloc(BUCKETS_UNDER_WAY * bucket_floats * sizeof *values);
+    if (!values)
+        return wf_fail_memory();
+    for (int i = 0; i < BUCKETS_UNDER_WAY; i++)
+        self.buckets[i].values = values + (size_t)i * bucket_floats;
+    weft_status status = wf_trainer_begin_batch(trainer);
+    if (status == WEFT_OK)
+        status = pour_all(&self);
+    /* Queued reads may still point into the buckets. */
+    if (status != WEFT_OK && weft_device_wait(self.program->device) != WEFT_OK)
         status = WEFT_ERROR_DEVICE;
-    free(self.values);
+    free(values);
     wf_arena_free(&self.arena);
     return status;
 }

@@ -11,9 +11,12 @@ static inline int wf_process_count(const weft_lm_team *team) {
 weft_status wf_process_group_check(const weft_lm_team *team);
 weft_status wf_process_group_sum(const weft_lm_team *team, double *number);
 
-/* Replaces the model's gradients, and its loss, by their mean. They pass through host memory in
- * buckets of at most `bucket_floats`: small tensors share one, and large ones fill several. */
-weft_status wf_process_group_average(const weft_lm_team *team, weft_model *model,
-                                     size_t bucket_floats);
+/* Queues the trainer's gradient phase, and replaces the model's gradients and its loss by their
+ * mean over the group. They pass through host memory in buckets of at most `bucket_floats`: small
+ * tensors share one, and large ones fill several. Each is summed while the device works on the
+ * later ones.
+ */
+weft_status wf_process_group_accumulate(const weft_lm_team *team, weft_trainer *trainer,
+                                        size_t bucket_floats);
 
 #endif

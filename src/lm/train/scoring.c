@@ -4,11 +4,9 @@
 #include <math.h>
 
 #include "base/size.h"
-#include "lm/model/adapter.h"
-#include "lm/model/decoder.h"
+#include "lm/train/objective.h"
 #include "lm/train/process_group.h"
 #include "runtime/rounding.h"
-#include "weft/nn.h"
 
 enum {
     BATCHES_PER_WAIT = 64,
@@ -22,19 +20,6 @@ enum {
     TOTALS
 };
 
-void wf_trace_score(weft_graph *graph, const weft_lm *lm, const struct wf_adapter *adapter,
-                    weft_shape shape) {
-    weft_tensor tokens = weft_input(graph, "tokens", WEFT_I32, shape);
-    weft_tensor targets = weft_input(graph, "targets", WEFT_I32, shape);
-    weft_tensor hidden =
-        wf_decoder_body(&lm->config, tokens, &(wf_decoder_options){.adapter = adapter});
-    weft_tensor logits = wf_decoder_head(&lm->config, hidden);
-    weft_output(weft_cross_entropy(logits, targets, &(weft_cross_entropy_options){WEFT_REDUCE_SUM}),
-                "loss");
-    weft_tensor hits = weft_cast(weft_equal(weft_argmax(logits, -1, false), targets), WEFT_F32);
-    weft_output(weft_sum(hits, WEFT_ALL_AXES, false), "hits");
-}
-
 /* Rows from `first` up to `end`: of the run's sequences, or else of those that are held out. */
 typedef struct span {
     bool drawn;
@@ -46,7 +31,7 @@ static weft_status queue(const wf_scorer *scorer, span rows, float sums[TOTALS])
         wf_batches_draw(scorer->batches, rows.first, rows.end);
     else
         wf_batches_take_held(scorer->batches, (size_t)rows.first);
-    sums[TARGETS] = (float)wf_batches_targets(scorer->batches);
+    sums[TARGETS] = (float)scorer->batches->target_count;
     WF_TRY(wf_batches_upload(scorer->batches, scorer->program));
     WF_TRY(weft_program_run(scorer->program));
     WF_TRY(weft_program_fetch(scorer->program, "loss", &sums[LOSS], sizeof *sums));
@@ -107,7 +92,8 @@ static weft_status evaluate(weft_lm *lm, const weft_lm_evaluate_options *options
     int64_t rows = options->batch > 0 ? options->batch : wf_max(USUAL_TOKENS / length, 1);
     rows = wf_min(rows, (int64_t)wf_batches_held_rows(batches));
     weft_graph *graph = weft_graph_create(rounder->model);
-    wf_trace_score(graph, lm, lm->attached, WEFT_SHAPE(rows, length));
+    wf_trace_score(&(wf_objective){&lm->config, lm->attached, &(weft_lm_recipe){.dpo_beta = 0},
+                                   wf_batches_declare(batches, rows, graph)});
     weft_status status = wf_rounder_compile(rounder, graph, true, &scorer->program);
     weft_graph_destroy(graph);
     WF_TRY(status);

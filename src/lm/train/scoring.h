@@ -5,14 +5,9 @@
 #include "lm/model/lm.h"
 #include "lm/train/batches.h"
 
-/* Traces the inputs "tokens" and "targets" and the sums that a scorer reads, in a graph of the
- * adapter's model or, with none, of the decoder's. */
-void wf_trace_score(weft_graph *graph, const weft_lm *lm, const struct wf_adapter *adapter,
-                    weft_shape shape);
-
 typedef struct wf_scorer {
     weft_device *device;
-    weft_program *program;
+    weft_program *program; /* of wf_trace_score */
     wf_batches *batches;
     weft_lm_team team;
     void (*on_progress)(int64_t done, int64_t total, void *user);

@@ -6,9 +6,11 @@
 #include <stdlib.h>
 
 #include "graph/model.h"
+#include "lm/model/base.h"
 #include "lm/model/settings.h"
 #include "lm/train/process_group.h"
 #include "lm/train/scoring.h"
+#include "train/checkpoint.h"
 #include "train/state_dict.h"
 
 /* Large enough to hide a network's latency, and small beside a model. */
@@ -16,6 +18,10 @@
 
 const weft_lm_trainer_info *weft_lm_trainer_describe(const weft_lm_trainer *trainer) {
     return &trainer->info;
+}
+
+const weft_lm_recipe *weft_lm_trainer_recipe(const weft_lm_trainer *trainer) {
+    return &trainer->recipe;
 }
 
 weft_trainer *weft_lm_trainer_base(weft_lm_trainer *trainer) {
@@ -40,11 +46,12 @@ static weft_status run_passes(weft_lm_trainer *trainer, int64_t first, int64_t e
         int64_t turn = trainer->team.rank * passes + pass;
         wf_batches_draw(&trainer->batches, first + turn * trainer->rows, end);
         WF_TRY(wf_batches_upload(&trainer->batches, weft_trainer_program(trainer->base)));
-        if (pass == passes - 1 && trainer->team.size <= 1)
-            return weft_trainer_step(trainer->base);
-        WF_TRY(weft_trainer_accumulate(trainer->base));
+        if (pass < passes - 1)
+            WF_TRY(weft_trainer_accumulate(trainer->base));
     }
-    WF_TRY(wf_process_group_average(&trainer->team, trainer->model, BUCKET_FLOATS));
+    if (trainer->team.size <= 1)
+        return weft_trainer_step(trainer->base);
+    WF_TRY(wf_process_group_accumulate(&trainer->team, trainer->base, BUCKET_FLOATS));
     return weft_trainer_update(trainer->base);
 }
 
@@ -102,35 +109,50 @@ weft_status weft_lm_trainer_validate(weft_lm_trainer *trainer) {
 
 /* ---- Checkpoints ---- */
 
+/* An adapter's model has the decoder's weights first. */
+static int first_stored(const weft_lm_trainer *trainer, bool has_base) {
+    return has_base ? trainer->model->borrowed : 0;
+}
+
 weft_status weft_lm_trainer_save(weft_lm_trainer *trainer, weft_lm_saved what, weft_writer writer) {
     WF_REQUIRE(trainer);
-    wf_text config = {0}, recipe = {0}, progress = {0};
-    wf_record_write(&wf_config_record, &trainer->lm->config, &config);
-    wf_record_write(&wf_recipe_record, &trainer->recipe, &recipe);
-    wf_record_write(&wf_progress_record, &trainer->progress, &progress);
-    weft_metadata notes[] = {{WF_CONFIG_KEY, config.data},
-                             {WF_RECIPE_KEY, recipe.data},
-                             {WF_PROGRESS_KEY, progress.data}};
-    weft_checkpoint_options options = {.trainer = what == WEFT_LM_SAVE_ALL ? trainer->base : NULL,
-                                       .metadata = notes,
-                                       .metadata_count = WF_COUNT(notes)};
-    weft_status status = config.failed || recipe.failed || progress.failed
-                             ? wf_fail_memory()
-                             : weft_checkpoint_save(trainer->model, &options, writer);
-    wf_text_free(&config);
-    wf_text_free(&recipe);
-    wf_text_free(&progress);
+    const weft_lm_base *base = trainer->adapter ? weft_lm_get_base(trainer->lm) : NULL;
+    const struct {
+        const char *key;
+        const wf_record *record;
+        const void *values;
+    } records[] = {{WF_CONFIG_KEY, &wf_config_record, &trainer->lm->config},
+                   {WF_RECIPE_KEY, &wf_recipe_record, &trainer->recipe},
+                   {WF_PROGRESS_KEY, &wf_progress_record, &trainer->progress},
+                   {WF_BASE_KEY, &wf_base_record, base}};
+    wf_text texts[WF_COUNT(records)] = {{0}};
+    weft_metadata notes[WF_COUNT(records)];
+    const weft_checkpoint_options options = {what == WEFT_LM_SAVE_ALL ? trainer->base : NULL, notes,
+                                             (int)WF_COUNT(records) - !base};
+    bool failed = false;
+    for (int i = 0; i < options.metadata_count; i++) {
+        wf_record_write(records[i].record, records[i].values, &texts[i]);
+        notes[i] = (weft_metadata){records[i].key, texts[i].data};
+        failed |= texts[i].failed;
+    }
+    int first = first_stored(trainer, base != NULL);
+    weft_status status = failed ? wf_fail_memory()
+                                : wf_checkpoint_save_from(trainer->model, first, &options, writer);
+    for (size_t i = 0; i < WF_COUNT(texts); i++)
+        wf_text_free(&texts[i]);
     return status;
 }
 
 /* The model's seed need not have been the recipe's, and dropout goes on from the model's. */
-static weft_status load_with_seed(weft_lm_trainer *trainer, const weft_safetensors *file) {
+static weft_status load_with_seed(weft_lm_trainer *trainer, bool has_base,
+                                  const weft_safetensors *file) {
     const int decimal = 10;
     const char *stored = weft_safetensors_metadata(file, WF_SEED_KEY);
     uint64_t own = trainer->model->seed;
     if (stored)
         trainer->model->seed = strtoull(stored, NULL, decimal);
-    weft_status status = weft_checkpoint_load(trainer->model, trainer->base, file);
+    weft_status status = wf_checkpoint_load_from(trainer->model, first_stored(trainer, has_base),
+                                                 trainer->base, file);
     if (status != WEFT_OK)
         trainer->model->seed = own;
     return status;
@@ -143,6 +165,8 @@ weft_status weft_lm_trainer_resume(weft_lm_trainer *trainer, const weft_host *ho
     weft_lm_recipe recipe;
     weft_lm_progress progress;
     WF_TRY(weft_lm_describe_checkpoint(host, file, &config, &recipe, &progress));
+    bool has_base;
+    WF_TRY(wf_match_base(trainer->lm, host, file, &has_base));
     /* A run that validated on all held-out tokens goes on so, also with a preset's recipe. */
     if (recipe.validation_tokens == 0 &&
         trainer->recipe.validation_tokens == WF_USUAL_VALIDATION_TOKENS)
@@ -160,7 +184,7 @@ weft_status weft_lm_trainer_resume(weft_lm_trainer *trainer, const weft_host *ho
         return wf_fail(WEFT_ERROR_ARGUMENT,
                        "the checkpoint is at step %" PRId64 ", past the %" PRId64 " asked for",
                        progress.step, trainer->recipe.steps);
-    WF_TRY(load_with_seed(trainer, file));
+    WF_TRY(load_with_seed(trainer, has_base, file));
     trainer->progress = progress;
     return WEFT_OK;
 }

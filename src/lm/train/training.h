@@ -1,13 +1,26 @@
-/* A decoder's trainer. training_open.c makes it, and training.c runs it. */
+/* A decoder's trainer. training_open.c makes it, with choices.c, programs.c and memory.c.
+ * training.c takes its steps, and loop.c decides what is due between them. */
 #ifndef WF_LM_TRAIN_TRAINING_H
 #define WF_LM_TRAIN_TRAINING_H
 
 #include "base/size.h"
+#include "base/text.h"
 #include "lm/model/adapter.h"
 #include "lm/train/batches.h"
+#include "runtime/scratch.h"
 
 /* The step's input that its summed loss is divided by, where batches differ in their targets. */
 #define WF_LOSS_DIVISOR "divisor"
+
+typedef struct wf_loop {
+    double step_seconds; /* as last measured; 0 before the first step */
+    /* The seconds spent in steps since the last line of the log, and the tokens read before it. */
+    double unlogged_seconds;
+    int64_t logged_tokens;
+    const weft_tokenizer *tokenizer; /* NULL unless samples have been prepared */
+    weft_tokens prompt;
+    wf_text log_line, sample;
+} wf_loop;
 
 struct weft_lm_trainer {
     weft_lm *lm;
@@ -22,6 +35,8 @@ struct weft_lm_trainer {
     bool uneven;  /* the step has a divisor */
     weft_trainer *base;
     weft_program *validation; /* NULL if no tokens are held out */
+    wf_scratch scratch;       /* of all those programs */
+    wf_loop loop;
 };
 
 static inline int64_t wf_sequences_a_step(const weft_lm_recipe *recipe) {

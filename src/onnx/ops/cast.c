@@ -11,7 +11,7 @@ enum {
     F32_FRACTION = FLT_MANT_DIG - 1
 };
 
-static weft_tensor with_bits_of(weft_tensor x, weft_dtype dtype) {
+weft_tensor wf_onnx_with_bits_of(weft_tensor x, weft_dtype dtype) {
     WF_OPERANDS("bitcast", x);
     return wf_add(x->graph,
                   &(wf_node){.op = WF_BITCAST, .dtype = dtype, .shape = x->shape, .inputs = {x}});
@@ -31,10 +31,10 @@ weft_tensor wf_onnx_wrap(weft_tensor x, const wf_onnx_type *type) {
 /* To the nearest number with the type's precision, or to the even one, whatever its size. */
 static weft_tensor round_fraction(weft_tensor x, const wf_onnx_type *type) {
     double unit = ldexp(1, F32_FRACTION - type->fraction_bits);
-    weft_tensor bits = with_bits_of(x, WEFT_I32);
+    weft_tensor bits = wf_onnx_with_bits_of(x, WEFT_I32);
     weft_tensor is_odd = weft_cast(wf_above(masked(bits, unit), 0), WEFT_I32);
     bits = masked(weft_add(weft_add_scalar(bits, unit / 2 - 1), is_odd), -unit);
-    weft_tensor normal = with_bits_of(bits, WEFT_F32);
+    weft_tensor normal = wf_onnx_with_bits_of(bits, WEFT_F32);
     if (type->least_exponent < FLT_MIN_EXP)
         return normal;
     double step = ldexp(1, type->least_exponent - type->fraction_bits);
@@ -100,7 +100,7 @@ static weft_tensor bit_cast(wf_call *call) {
                           "Weft does not support taking the bits of %s as %s", from->name,
                           to->name);
     if (are_words && dtype != x->dtype)
-        return wf_call_give(call, 0, with_bits_of(x, dtype), to);
+        return wf_call_give(call, 0, wf_onnx_with_bits_of(x, dtype), to);
     return wf_call_give(call, 0, wf_onnx_cast(x, to, false), to);
 }
 

@@ -1,5 +1,6 @@
 /* Quantised ops. Their products run in f32, in parts that are short enough to be exact, and the
  * parts are added as integers. */
+#include <float.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <math.h>
@@ -34,6 +35,30 @@ static weft_tensor centred(const wf_call *call, int input, int zero_input, int64
     return weft_sub(weft_cast(x, WEFT_F32), spread(call, zero_input, x, axis));
 }
 
+static weft_tensor without_low_bits(weft_tensor x, int count) {
+    weft_tensor bits = wf_onnx_with_bits_of(x, WEFT_I32);
+    bits = weft_bitwise_and(bits, weft_full_like(bits, -(1 << count)));
+    return wf_onnx_with_bits_of(bits, WEFT_F32);
+}
+
+/* A GPU's division may be off in its last bits, which turns a tie into another level. So an
+ * estimate is corrected by its remainder, which products of half an f32's bits give exactly. */
+static weft_tensor rounded_quotient(weft_tensor x, weft_tensor scale) {
+    WF_OPERANDS("quotient", x, scale);
+    weft_tensor inverse = weft_div(weft_full_like(scale, 1), scale);
+    /* Dropping a bit keeps a driver from fusing this product into the sums below. */
+    weft_tensor estimate = without_low_bits(weft_mul(x, inverse), 1);
+    weft_tensor a[2] = {without_low_bits(estimate, FLT_MANT_DIG / 2)};
+    weft_tensor b[2] = {without_low_bits(scale, FLT_MANT_DIG / 2)};
+    a[1] = weft_sub(estimate, a[0]);
+    b[1] = weft_sub(scale, b[0]);
+    weft_tensor rest = x;
+    for (int i = 0; i < 4; i++)
+        rest = weft_sub(rest, weft_mul(a[i / 2], b[i % 2]));
+    weft_tensor better = weft_add(estimate, weft_mul(rest, inverse));
+    return weft_where(weft_is_finite(better), better, weft_div(x, scale));
+}
+
 static weft_tensor to_levels(weft_tensor steps, weft_tensor zero, const wf_onnx_type *type) {
     weft_tensor levels = weft_add(weft_round(steps), zero);
     return weft_cast(weft_clamp(levels, wf_onnx_least(type), wf_onnx_greatest(type)), WEFT_I32);
@@ -45,7 +70,8 @@ static weft_tensor quantize(wf_call *call) {
         call, "output_dtype",
         wf_call_type(call, 2) ? wf_call_type(call, 2) : wf_onnx_type_of(WF_ONNX_U8));
     int64_t axis = wf_call_int(call, "axis", 1);
-    weft_tensor steps = weft_div(x, spread(call, 1, x, axis)), zero = spread(call, 2, x, axis);
+    weft_tensor steps = rounded_quotient(x, spread(call, 1, x, axis)),
+                zero = spread(call, 2, x, axis);
     return wf_call_give(
         call, 0,
         type->kind == WF_STORED_FLOAT
@@ -67,12 +93,13 @@ static weft_tensor quantize_dynamically(wf_call *call) {
     weft_tensor low = weft_clamp(weft_min(x, WEFT_ALL_AXES, false), -INFINITY, 0);
     weft_tensor high = weft_clamp(weft_max(x, WEFT_ALL_AXES, false), 0, INFINITY);
     weft_tensor scale =
-        weft_div(weft_sub(high, low), weft_scalar(call->graph, wf_onnx_greatest(type)));
+        rounded_quotient(weft_sub(high, low), weft_scalar(call->graph, wf_onnx_greatest(type)));
     scale = wf_call_give(call, 1, wf_fill(scale, wf_is(scale, 0), 1), NULL);
-    weft_tensor zero = to_levels(weft_div(weft_neg(low), scale), weft_scalar(call->graph, 0), type);
+    weft_tensor zero =
+        to_levels(rounded_quotient(weft_neg(low), scale), weft_scalar(call->graph, 0), type);
     wf_call_give(call, 2, zero, type);
-    return wf_call_give(call, 0, to_levels(weft_div(x, scale), weft_cast(zero, WEFT_F32), type),
-                        type);
+    return wf_call_give(
+        call, 0, to_levels(rounded_quotient(x, scale), weft_cast(zero, WEFT_F32), type), type);
 }
 
 /* ---- Products ---- */
@@ -204,8 +231,8 @@ static weft_tensor requantize(wf_call *call, weft_tensor sums, int64_t a_axis, i
     const wf_onnx_type *type = wf_call_type(call, Y_ZERO);
     weft_tensor scale =
         weft_mul(spread(call, A_SCALE, sums, a_axis), spread(call, B_SCALE, sums, b_axis));
-    weft_tensor steps =
-        weft_mul(weft_cast(sums, WEFT_F32), weft_div(scale, spread(call, Y_SCALE, sums, a_axis)));
+    weft_tensor steps = weft_mul(weft_cast(sums, WEFT_F32),
+                                 rounded_quotient(scale, spread(call, Y_SCALE, sums, a_axis)));
     return wf_call_give(call, 0, to_levels(steps, spread(call, Y_ZERO, sums, a_axis), type), type);
 }
 

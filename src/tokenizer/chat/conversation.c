@@ -91,8 +91,7 @@ weft_status wf_conversation_open(const weft_tokenizer *tokenizer, const weft_hos
     *conversation = (wf_conversation){tokenizer};
     WF_REQUIRE(tokenizer);
     WF_REQUIRE(chat);
-    if (tokenizer->chat.refusal)
-        return wf_fail(WEFT_ERROR_IO, "%s", tokenizer->chat.refusal);
+    WF_TRY(weft_tokenizer_check_chats(tokenizer));
     if (chat->message_count > 0)
         WF_REQUIRE(chat->messages);
     size_t json_size = chat->variables ? strlen(chat->variables) : 0;

@@ -138,6 +138,12 @@ weft_status weft_tokenizer_refuse_chats(weft_tokenizer *tokenizer, const char *m
     return tokenizer->arena.failed ? wf_fail_memory() : WEFT_OK;
 }
 
+weft_status weft_tokenizer_check_chats(const weft_tokenizer *tokenizer) {
+    WF_REQUIRE(tokenizer);
+    const char *refusal = tokenizer->chat.refusal;
+    return refusal ? wf_fail(WEFT_ERROR_IO, "%s", refusal) : WEFT_OK;
+}
+
 /* ---- What was read ---- */
 
 const char *weft_tokenizer_named_token(const weft_tokenizer *tokenizer, const char *name) {

@@ -1,1 +1,1 @@
-declare const device: Device;
+declare const device: Device, lm: LanguageModel;

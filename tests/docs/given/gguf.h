@@ -1,0 +1,1 @@
+weft_device *device;

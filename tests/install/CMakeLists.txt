@@ -1,0 +1,7 @@
+# Weft as its users get it: installed, unpacked, fetched, in parts, and for other systems.
+weft_made(dist ${PROJECT_SOURCE_DIR} dist BUILD=${PROJECT_BINARY_DIR})
+weft_pytest(install_archive test_archive.py)
+weft_pytest(install_cmake test_cmake_projects.py)
+weft_tier(full install_archive NEEDS dist)
+weft_tier(full install_cmake)
+weft_slow(install_cmake)
