@@ -1,18 +1,15 @@
 #include "io/serve/http.h"
 
-#include <dlfcn.h>
 #include <microhttpd.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/size.h"
+#include "io/os/library.h"
 #include "io/os/socket.h"
 
-#ifdef __APPLE__
-#define LIBRARY "libmicrohttpd.12.dylib"
-#else
-#define LIBRARY "libmicrohttpd.so.12"
-#endif
+static const wf_library LIBRARY = {"libmicrohttpd.so.12", "libmicrohttpd.12.dylib",
+                                   "libmicrohttpd-dll.dll"};
 
 /* clang-format off */
 #define FUNCTIONS(X)                                                                               \
@@ -29,10 +26,10 @@ enum {
 };
 
 struct wf_http {
+#define DECLARE(name) __typeof__(MHD_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
+    FUNCTIONS(DECLARE)                              /* first, since they are loaded as a table */
     wf_http_options options;
     struct MHD_Daemon *daemon;
-#define DECLARE(name) __typeof__(MHD_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
-    FUNCTIONS(DECLARE)
 };
 
 struct wf_http_link {
@@ -176,20 +173,11 @@ static void on_completed(void *user, struct MHD_Connection *connection, void **s
     *state = NULL;
 }
 
-/* The library stays loaded, as its TLS library cannot be unloaded safely. */
-static weft_status load(wf_http *http) {
-    void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL), *symbol = library;
-#define FIND(name)                                                                                 \
-    symbol = symbol ? dlsym(library, "MHD_" #name) : NULL;                                         \
-    memcpy(&http->name, &symbol, sizeof symbol);
-    FUNCTIONS(FIND)
-    return symbol ? WEFT_OK
-                  : wf_fail(WEFT_ERROR_UNSUPPORTED, "a server needs libmicrohttpd: %s", dlerror());
-}
-
 static weft_status start(wf_http *http, const wf_http_options *options) {
+#define NAME(name) "MHD_" #name,
+    static const char *const names[] = {FUNCTIONS(NAME) NULL};
     http->options = *options;
-    WF_TRY(load(http));
+    WF_TRY(wf_library_load(&LIBRARY, names, http, "a server"));
     http->daemon = http->start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
         on_request, http, MHD_OPTION_LISTEN_SOCKET, options->socket, MHD_OPTION_CONNECTION_LIMIT,
