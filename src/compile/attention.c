@@ -16,7 +16,7 @@ static weft_tensor transposed(weft_tensor x) {
 static weft_tensor product(const wf_node *node, weft_tensor a, weft_tensor b,
                            wf_triangle triangle) {
     bool square = weft_dim(node->inputs[WF_QUERY], -2) == weft_dim(node->inputs[WF_KEY], -2);
-    return wf_matmul(a, b, node->attributes.mode && square ? triangle : WF_FULL);
+    return wf_matmul(a, b, node->attributes.is_causal && square ? triangle : WF_FULL);
 }
 
 static weft_tensor scores_of(const wf_node *node) {
@@ -29,7 +29,7 @@ static weft_tensor where_visible(const wf_node *node, weft_tensor x, double else
     weft_tensor visible = weft_broadcast(node->inputs[WF_MASK], x->shape);
     if (visible->dtype == WEFT_I32)
         visible = weft_less_equal(visible, wf_axis_index(x->graph, x->shape, x->shape.rank - 1));
-    if (node->attributes.mode) {
+    if (node->attributes.is_causal) {
         weft_shape shape = visible->shape;
         weft_tensor query = wf_axis_index(visible->graph, shape, shape.rank - 2);
         weft_tensor key = wf_axis_index(visible->graph, shape, shape.rank - 1);

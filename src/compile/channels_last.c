@@ -80,7 +80,7 @@ static weft_tensor made_last(const wf_rewriter *rewriter, weft_tensor last) {
 
 static bool is_worth_turning(const wf_rewriter *rewriter, const wf_node *conv) {
     const turner *self = rewriter->context;
-    const wf_window *window = wf_window_of(conv);
+    const wf_window *window = conv->attributes.window;
     const wf_node *weights = conv->op == WF_CONV_WEIGHTS ? conv : conv->inputs[1];
     int64_t outputs = weights->shape.dims[0], inputs = weights->shape.dims[1];
     int64_t bytes = wf_max(wf_bytes_of(conv),
@@ -99,7 +99,7 @@ static bool is_worth_turning(const wf_rewriter *rewriter, const wf_node *conv) {
 
 static weft_tensor turn_conv(const wf_rewriter *rewriter, const wf_node *node) {
     wf_node conv = {.op = node->op, .attributes = node->attributes};
-    conv.attributes.mode = WF_CHANNELS_LAST;
+    conv.attributes.has_channels_last = true;
     conv.inputs[0] = stored_last(rewriter, node, 0);
     conv.inputs[1] =
         node->op == WF_CONV_WEIGHTS ? stored_last(rewriter, node, 1) : ordered_weights(node);
@@ -132,12 +132,12 @@ static weft_tensor turn_reduction(const wf_rewriter *rewriter, const wf_node *no
     if (!images)
         return NULL;
     const int64_t *dims = images->shape.dims;
-    wf_combiner combiner = (wf_combiner)node->attributes.mode;
+    wf_combiner combiner = node->attributes.combiner;
     weft_shape fitting =
         input->summed ? WEFT_SHAPE(1, dims[0], dims[2]) : WEFT_SHAPE(dims[0] * dims[2], dims[1], 1);
     if (!wf_shape_equal(&node->inputs[0]->shape, &fitting) ||
         (input->summed &&
-         without_reshapes(rewriter->original->inputs[0])->attributes.mode != combiner))
+         without_reshapes(rewriter->original->inputs[0])->attributes.combiner != combiner))
         return NULL;
     if (input->summed)
         images = weft_reshape(images, WEFT_SHAPE(1, -1, dims[2]));

@@ -63,12 +63,12 @@ static weft_tensor as_pointwise(const wf_rewriter *rewriter, weft_tensor y, weft
 
 static void choose_form(wf_rewriter *rewriter, wf_node *node, weft_tensor *results) {
     const chooser *self = rewriter->context;
-    const wf_window *window = wf_window_of(node);
+    const wf_window *window = node->attributes.window;
     weft_tensor x = node->inputs[0];
     weft_tensor weight = node->inputs[1];
     bool has_forms = node->op == WF_CONV || (node->op == WF_CONV_TRANSPOSED && is_tiling(window));
     /* wf_split cuts the plain forms best. */
-    if (!has_forms || wf_has_channels_last(node) ||
+    if (!has_forms || node->attributes.has_channels_last ||
         wf_max(wf_bytes_of(node), wf_bytes_of(weight)) > self->target->max_binding_bytes)
         wf_keep(rewriter, node, results);
     else if (node->op == WF_CONV_TRANSPOSED)

@@ -15,8 +15,8 @@ static const wf_node *made_by(const wf_node *x, wf_op op) {
 
 static weft_tensor add_linear(weft_graph *graph, wf_node *node, wf_linear_fusion fusion) {
     node->op = WF_LINEAR;
-    node->attributes.data = wf_arena_copy(&graph->arena, &fusion, sizeof fusion);
-    return node->attributes.data ? wf_add(graph, node) : wf_out_of_memory(graph);
+    node->attributes.fusion = wf_arena_copy(&graph->arena, &fusion, sizeof fusion);
+    return node->attributes.fusion ? wf_add(graph, node) : wf_out_of_memory(graph);
 }
 
 /* Inputs that do not count are a constant, which takes no binding. */
@@ -56,12 +56,13 @@ static bool is_same_input(const wf_node *a, const wf_node *b) {
 
 /* Whether two products differ only in the values of their weights. */
 static bool are_twins(const wf_node *a, const wf_node *b) {
-    const wf_linear_fusion *first = a->attributes.data, *second = b->attributes.data;
+    const wf_linear_fusion *first = a->attributes.fusion, *second = b->attributes.fusion;
     if (first->gate || second->gate || first->has_norm != second->has_norm ||
         first->has_shift != second->has_shift || !wf_shape_equal(&a->shape, &b->shape) ||
         wf_storage_of(a->inputs[1])->storage != wf_storage_of(b->inputs[1])->storage)
         return false;
-    return is_same_input(a->inputs[0], b->inputs[0]) && a->attributes.mode == b->attributes.mode &&
+    return is_same_input(a->inputs[0], b->inputs[0]) &&
+           a->attributes.centring == b->attributes.centring &&
            a->attributes.value == b->attributes.value &&
            (!first->has_norm ||
             is_same_input(a->inputs[WF_LINEAR_SCALE], b->inputs[WF_LINEAR_SCALE])) &&
@@ -78,7 +79,7 @@ static weft_tensor gated_of(weft_graph *graph, const wf_node *node) {
         return NULL;
     wf_node both = *up;
     both.inputs[WF_LINEAR_GATE] = gate->inputs[1];
-    wf_linear_fusion fusion = *(const wf_linear_fusion *)up->attributes.data;
+    wf_linear_fusion fusion = *up->attributes.fusion;
     fusion.gate = activation;
     wf_view dense = wf_view_dense(node->count);
     return wf_add_view(add_linear(graph, &both, fusion), node->shape, &dense);

@@ -81,7 +81,7 @@ static const char *name_of(const wf_group *group, wf_arena *arena) {
 
 static weft_status launch_custom(const wf_node *node, const wf_target *target, wf_arena *arena,
                                  wf_launch *launch) {
-    const wf_custom_kernel *custom = node->attributes.data;
+    const wf_custom_kernel *custom = node->attributes.custom;
     const weft_custom_kernel *kernel = &custom->given;
     wf_shader *shader = &launch->shader;
     shader->name = wf_format(arena, "%s", kernel->name);

@@ -71,7 +71,7 @@ static affine form_of(const wf_rewriter *rewriter, const wf_node *node) {
 }
 
 static weft_tensor scaled_conv(const wf_rewriter *rewriter, affine form) {
-    const wf_window *window = wf_window_of(form.conv);
+    const wf_window *window = form.conv->attributes.window;
     weft_tensor x = wf_replacement(rewriter, form.conv->inputs[0]);
     weft_tensor weight = wf_replacement(rewriter, form.conv->inputs[1]);
     if (form.conv->op == WF_CONV)

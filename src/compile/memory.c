@@ -67,10 +67,11 @@ static void add_lasting_buffer(planner *self, const wf_node *node) {
         size_t size = (size_t)node->count * weft_dtype_size(node->dtype);
         add_buffer(
             self, node,
-            (wf_plan_buffer){WF_BUFFER_DATA, .data = wf_arena_copy(arena, given->data, size)});
+            (wf_plan_buffer){WF_BUFFER_DATA, .data = wf_arena_copy(arena, given->elements, size)});
     } else if (node->op == WF_VARIABLE) {
-        add_buffer(self, node,
-                   (wf_plan_buffer){WF_BUFFER_VARIABLE, .variable = (wf_variable *)given->data});
+        add_buffer(
+            self, node,
+            (wf_plan_buffer){WF_BUFFER_VARIABLE, .variable = (wf_variable *)given->variable});
     } else if (wf_overwrites(node) && node->count > 0 && !arena->failed) {
         self->plan->buffers.items[self->buffer_of[wf_storage_of(node)->id]].is_written = true;
     }

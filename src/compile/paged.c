@@ -64,7 +64,7 @@ static weft_tensor write_by_rows(const wf_node *node) {
 /* Whether rows from `first` to `last` see each of `keys`. */
 static weft_tensor in_sight(const wf_node *node, weft_tensor keys, weft_tensor first,
                             weft_tensor last) {
-    const wf_paged_options *options = node->attributes.data;
+    const wf_paged_options *options = node->attributes.paged;
     weft_tensor earlier = weft_less_equal(keys, last);
     if (options->window == 0)
         return earlier;
@@ -84,7 +84,7 @@ static weft_tensor gather_texts(const wf_node *node, weft_tensor keys) {
 
 /* WF_PAGED_ATTENTION as a gather, two products and a softmax, over the tables' whole length. */
 static weft_tensor attend_by_products(const wf_node *node) {
-    const wf_paged_options *options = node->attributes.data;
+    const wf_paged_options *options = node->attributes.paged;
     weft_tensor query = node->inputs[WF_PAGED_QUERY], tables = node->inputs[WF_PAGED_TABLES];
     int64_t sequences = weft_dim(tables, 0), rows = weft_dim(query, 0) / sequences;
     weft_tensor keys = weft_arange(query->graph, weft_dim(tables, 1) * WF_PAGE_SLOTS);
@@ -143,7 +143,7 @@ static const wf_node *norm_behind(const wf_node *heads, weft_tensor *weight) {
     const wf_node *norm = wf_bare(product->inputs[0]);
     int64_t width = heads->shape.dims[2];
     *weight = product->inputs[1]->inputs[0];
-    bool suits = norm->op == WF_STANDARDIZE && norm->attributes.mode == WF_ABOUT_ZERO &&
+    bool suits = norm->op == WF_STANDARDIZE && norm->attributes.centring == WF_ABOUT_ZERO &&
                  norm->shape.dims[1] == width && weft_dim(*weight, -1) == width &&
                  (*weight)->count == width;
     return suits ? norm : NULL;

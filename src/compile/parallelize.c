@@ -70,7 +70,7 @@ static void parallelize_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *
     } else if (wf_is_conv(node) && !target->is_host) {
         results[0] = sum_in_parts(rewriter->graph, node, wf_conv_parts(target, node));
     } else if (node->op == WF_REDUCE) {
-        results[0] = reduce_in_rounds(target, node->inputs[0], (wf_combiner)node->attributes.mode);
+        results[0] = reduce_in_rounds(target, node->inputs[0], node->attributes.combiner);
     } else if (node->op == WF_SCATTER_ADD) {
         results[0] = scatter_add(target, node);
     } else if (node->op == WF_SORT) {

@@ -16,7 +16,7 @@ static wf_knowledge knowledge_of(const wf_node *node, const wf_facts *facts) {
     if (node->op == WF_CONSTANT || node->op == WF_DATA)
         return WF_KNOWN;
     if (node->op == WF_VARIABLE) {
-        const wf_variable *variable = node->attributes.data;
+        const wf_variable *variable = node->attributes.variable;
         return variable->info.role == WEFT_ROLE_FROZEN ? WF_FROZEN : WF_VARIES;
     }
     if (node->op == WF_VIEW)

@@ -73,7 +73,7 @@ static bool is_half(const narrower *self, const wf_node *node) {
 static int64_t reuse_of(const wf_node *node, int input) {
     if (node->op == WF_MATMUL && !wf_suits_matvec(node))
         return node->shape.dims[input == 0 ? 2 : 1];
-    if (wf_has_channels_last(node))
+    if (node->attributes.has_channels_last)
         return LEAST_REUSE;
     bool is_matrix = input <= WF_VALUE || input == WF_UPSTREAM;
     return is_flash(node) && is_matrix ? weft_dim(node->inputs[input == WF_QUERY], -2) : 0;

@@ -29,12 +29,12 @@ static uint64_t recipe_of(const evaluator *self, const wf_node *node) {
     for (int i = 0; i < node->input_count; i++)
         hash = wf_hash(hash, &self->entries[node->inputs[i]->id].recipe, sizeof(uint64_t));
     if (node->op == WF_DATA)
-        return wf_hash(hash, given->data, (size_t)node->count * sizeof(float));
+        return wf_hash(hash, given->elements, (size_t)node->count * sizeof(float));
     if (node->op == WF_VARIABLE)
-        return wf_hash(hash, &((const wf_variable *)given->data)->index, sizeof(int));
+        return wf_hash(hash, &given->variable->index, sizeof(int));
     if (node->op != WF_VIEW)
         return wf_hash(hash, &given->value, sizeof given->value);
-    const wf_view *view = given->data;
+    const wf_view *view = given->view;
     hash = wf_hash(hash, &view->offset, sizeof view->offset);
     hash = wf_hash(hash, view->sizes, (size_t)view->rank * sizeof(int64_t));
     return wf_hash(hash, view->strides, (size_t)view->rank * sizeof(int64_t));
@@ -87,9 +87,9 @@ static void free_if_unread(const evaluator *self, const wf_node *node) {
 /* NULL if there is no memory. */
 static const float *evaluate(evaluator *self, const wf_node *node) {
     if (node->op == WF_DATA)
-        return node->attributes.data;
+        return node->attributes.elements;
     if (node->op == WF_VARIABLE)
-        return ((const wf_variable *)node->attributes.data)->init.data;
+        return node->attributes.variable->init.data;
     if (shares_values(node))
         return values_of(self, node, 0);
     float *values = calloc((size_t)node->count + 1, sizeof *values);
@@ -111,7 +111,7 @@ static weft_tensor add_derived(weft_graph *graph, const wf_node *node, const ent
     return wf_add(graph, &(wf_node){.op = WF_VARIABLE,
                                     .dtype = WEFT_F32,
                                     .shape = node->shape,
-                                    .attributes.data = variable});
+                                    .attributes.variable = variable});
 }
 
 static void precompute_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *results) {

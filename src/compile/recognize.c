@@ -10,7 +10,7 @@
 static const wf_node *averaged_by(const wf_node *node) {
     double factor = 1;
     const wf_node *sum = wf_unscaled(node, &factor);
-    if (sum->op != WF_REDUCE || sum->attributes.mode != WF_COMBINE_SUM)
+    if (sum->op != WF_REDUCE || sum->attributes.combiner != WF_COMBINE_SUM)
         return NULL;
     const int64_t *dims = sum->inputs[0]->shape.dims;
     return dims[2] == 1 && wf_is_about(factor * (double)dims[1], 1) ? sum->inputs[0] : NULL;
@@ -74,7 +74,7 @@ static weft_tensor match_norm(const wf_rewriter *rewriter, const wf_facts *facts
     weft_shape shape = wf_shape_front(&squares->shape, 2);
     const wf_node *uncentred = centred_by(x, shape.dims[1]);
     weft_tensor rows = weft_reshape(wf_replacement(rewriter, uncentred ? uncentred : x), shape);
-    wf_attributes given = {.mode = uncentred ? WF_ABOUT_MEAN : WF_ABOUT_ZERO, .value = epsilon};
+    wf_attributes given = {.centring = uncentred ? WF_ABOUT_MEAN : WF_ABOUT_ZERO, .value = epsilon};
     return wf_add(rewriter->graph,
                   &(wf_node){.op = WF_STANDARDIZE, .inputs = {rows}, .attributes = given});
 }
@@ -82,7 +82,7 @@ static weft_tensor match_norm(const wf_rewriter *rewriter, const wf_facts *facts
 /* ---- Attention ---- */
 
 static bool is_full_product(const wf_node *node) {
-    return node->op == WF_MATMUL && node->attributes.mode == WF_FULL;
+    return node->op == WF_MATMUL && node->attributes.triangle == WF_FULL;
 }
 
 /* One operand of the scores, with any factor of it moved to `scale`. */
@@ -128,7 +128,7 @@ static weft_tensor match_repeats(const wf_rewriter *rewriter, const wf_facts *fa
     const wf_node *node = rewriter->original;
     if (node->op != WF_GATHER || wf_bare(node->inputs[1])->op != WF_DATA)
         return NULL;
-    const int32_t *indices = wf_bare(node->inputs[1])->attributes.data;
+    const int32_t *indices = wf_bare(node->inputs[1])->attributes.elements;
     const int64_t *dims = node->inputs[0]->shape.dims;
     int64_t times = node->inputs[1]->count / dims[1];
     if (times * dims[1] != node->inputs[1]->count)

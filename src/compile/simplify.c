@@ -25,7 +25,7 @@ static uint64_t hash_of(const wf_node *node) {
 }
 
 static bool same_node(const wf_node *a, const wf_node *b) {
-    /* The attributes have no padding, and constants must match in every bit. */
+    /* Constants must match in every bit. */
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison) */
     bool same_attributes = memcmp(&a->attributes, &b->attributes, sizeof a->attributes) == 0;
     return same_attributes && a->op == b->op && a->dtype == b->dtype &&
@@ -53,7 +53,7 @@ static weft_tensor constant_like(wf_rewriter *rewriter, const wf_node *node, dou
 }
 
 static bool is_frozen_number(const wf_node *node, double *value) {
-    const wf_variable *variable = node->attributes.data;
+    const wf_variable *variable = node->attributes.variable;
     if (variable->info.role != WEFT_ROLE_FROZEN || node->dtype != WEFT_F32 || node->count != 1)
         return false;
     *value = *(const float *)variable->init.data;

@@ -219,16 +219,16 @@ static void apply(splitter *self, const wf_node *node, const wf_box *box, weft_t
     if (node->op == WF_PLACE)
         part.attributes.start = wf_max(node->attributes.start - box->start[1], 0);
     if (node->op == WF_MATMUL && (box->start[1] > 0 || box->start[2] > 0 || box->start[SUMMED] > 0))
-        part.attributes.mode = WF_FULL;
+        part.attributes.triangle = WF_FULL;
     wf_keep(self->rewriter, &part, results);
 }
 
 static weft_tensor combine(const wf_node *node, weft_tensor first, weft_tensor second) {
-    if (node->op == WF_REDUCE && node->attributes.mode == WF_COMBINE_PRODUCT)
+    if (node->op == WF_REDUCE && node->attributes.combiner == WF_COMBINE_PRODUCT)
         return weft_mul(first, second);
-    if (node->op == WF_REDUCE && node->attributes.mode != WF_COMBINE_SUM)
-        return (node->attributes.mode == WF_COMBINE_MAX ? weft_maximum : weft_minimum)(first,
-                                                                                       second);
+    if (node->op == WF_REDUCE && node->attributes.combiner != WF_COMBINE_SUM)
+        return (node->attributes.combiner == WF_COMBINE_MAX ? weft_maximum : weft_minimum)(first,
+                                                                                           second);
     return node->dtype == WEFT_BOOL ? weft_logical_or(first, second) : weft_add(first, second);
 }
 
@@ -285,8 +285,9 @@ static weft_tensor add_stored_piece(splitter *self, const wf_node *node, const w
     part.shape = shape_of(&box, node->shape.rank);
     part.attributes.piece = piece;
     if (node->op == WF_DATA)
-        part.attributes.data = (const char *)node->attributes.data +
-                               (size_t)wf_piece_start(cut, piece) * weft_dtype_size(node->dtype);
+        part.attributes.elements =
+            (const char *)node->attributes.elements +
+            (size_t)wf_piece_start(cut, piece) * weft_dtype_size(node->dtype);
     for (int i = 0; i < node->input_count; i++)
         part.inputs[i] = assemble(self, node->inputs[i], &box);
     return wf_add(self->rewriter->graph, &part);

@@ -12,7 +12,7 @@ weft_tensor wf_add_view(weft_tensor source, weft_shape shape, const wf_view *vie
                                             .dtype = source->dtype,
                                             .shape = shape,
                                             .inputs = {source},
-                                            .attributes.data = copy});
+                                            .attributes.view = copy});
 }
 
 /* wf_split takes boxes of views that are, or look at, more than one binding. Each axis of those

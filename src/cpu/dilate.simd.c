@@ -78,7 +78,7 @@ static void keep_greatest(const planes *channel, meeting row) {
 
 static void dilate_planes(const wf_cpu_call *call, int64_t first, int64_t count) {
     const wf_cpu_kernel *kernel = call->kernel;
-    const wf_window *window = kernel->attributes.data;
+    const wf_window *window = kernel->attributes.window;
     const int64_t size = kernel->shape.dims[2], taps = wf_volume(window->kernel);
     const float *x = wf_dense_input(call, 0);
     const float *weights = kernel->input_count > 1 ? wf_dense_input(call, 1) : NULL;
@@ -106,7 +106,7 @@ static void add_where_chosen(const planes *channel, meeting row) {
 }
 
 static void spread_planes(const wf_cpu_call *call, int64_t first, int64_t count) {
-    const wf_window *window = call->kernel->attributes.data;
+    const wf_window *window = call->kernel->attributes.window;
     const int64_t size = wf_volume(window->input), outputs = wf_volume(window->output);
     const float *y = wf_dense_input(call, 0);
     int32_t *choices = (int32_t *)wf_dense_input(call, 1);

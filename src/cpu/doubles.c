@@ -175,7 +175,7 @@ static double combined(weft_tensor x, double total, double next) {
                                   [WF_COMBINE_MAX] = WF_MAXIMUM,
                                   [WF_COMBINE_MIN] = WF_MINIMUM,
                                   [WF_COMBINE_PRODUCT] = WF_MUL};
-    return functions[steps[x->attributes.mode]]((const double[]){total, next});
+    return functions[steps[x->attributes.combiner]]((const double[]){total, next});
 }
 
 static bool reduce(weft_tensor x, operands in, double *values, bool in_doubles) {
@@ -230,7 +230,7 @@ static bool standardize(weft_tensor x, operands in, double *values) {
     int64_t length = weft_dim(x, 1);
     for (int64_t start = 0; start < x->count; start += length) {
         double mean = 0, variance = 0;
-        for (int64_t i = start; i < start + length && x->attributes.mode == WF_ABOUT_MEAN; i++)
+        for (int64_t i = start; i < start + length && x->attributes.centring == WF_ABOUT_MEAN; i++)
             mean += in[0][i] / (double)length;
         for (int64_t i = start; i < start + length; i++)
             variance += (in[0][i] - mean) * (in[0][i] - mean) / (double)length;

@@ -83,7 +83,7 @@ static void search_share(const wf_cpu_call *call, int64_t first, int64_t count) 
     for (int64_t i = 0; i < count; i++)
         out[i] =
             (wf_word)bisect(dtype, sorted + (first + i) / kernel->shape.dims[1] * length, length,
-                            (int64_t)rank_of(dtype, values[i]) + (kernel->attributes.mode != 0));
+                            (int64_t)rank_of(dtype, values[i]) + kernel->attributes.counts_equals);
     wf_finish_elements(call, first, count);
 }
 

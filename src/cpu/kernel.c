@@ -184,19 +184,21 @@ static double operations_of(const wf_node *node) {
         return 2 * (double)in[0]->count * (double)wf_shape_span(&node->shape, 1, 3);
     case WF_FLASH:
     case WF_FLASH_GRADIENTS:
-        return (node->op == WF_FLASH ? 4 : 10) * (node->attributes.mode ? 0.5 : 1) * results *
+        return (node->op == WF_FLASH ? 4 : 10) * (node->attributes.is_causal ? 0.5 : 1) * results *
                (double)weft_dim(in[WF_KEY], 1);
     default:
         return fmax(results, (double)in[0]->count);
     }
 }
 
-static const void *copy_data(wf_arena *arena, const wf_node *node) {
+/* The kernel outlives the graph, which owns what the attributes point to. */
+static wf_attributes copy_attributes(wf_arena *arena, const wf_node *node) {
+    wf_attributes copy = node->attributes;
     if (wf_is_conv(node) || node->op == WF_DILATE || node->op == WF_DILATE_GRADIENT)
-        return wf_arena_copy(arena, node->attributes.data, sizeof(wf_window));
-    if (node->op == WF_PAGED_ATTENTION)
-        return wf_arena_copy(arena, node->attributes.data, sizeof(wf_paged_options));
-    return NULL;
+        copy.window = wf_arena_copy(arena, copy.window, sizeof *copy.window);
+    else if (node->op == WF_PAGED_ATTENTION)
+        copy.paged = wf_arena_copy(arena, copy.paged, sizeof *copy.paged);
+    return copy;
 }
 
 static void describe_anchor(wf_cpu_builder *builder, wf_cpu_kernel *kernel) {
@@ -207,8 +209,7 @@ static void describe_anchor(wf_cpu_builder *builder, wf_cpu_kernel *kernel) {
     kernel->run = anchors[anchor->op].run;
     kernel->inputs = inputs;
     kernel->input_count = anchor->input_count;
-    kernel->attributes = anchor->attributes;
-    kernel->attributes.data = copy_data(builder->arena, anchor);
+    kernel->attributes = copy_attributes(builder->arena, anchor);
     kernel->results[0] = bind_result(builder);
     for (int i = 1; i < anchor->result_count; i++)
         kernel->results[i] =

@@ -32,7 +32,7 @@ void wf_run_matmul(wf_cpu_call *call) {
                                               .k = kernel->inputs[0].shape.dims[2],
                                               .a = wf_matrix_input(call, 0),
                                               .b = wf_matrix_input(call, 1),
-                                              .triangle = (wf_triangle)kernel->attributes.mode,
+                                              .triangle = kernel->attributes.triangle,
                                               .result = sink_of(call)});
 }
 
@@ -83,7 +83,7 @@ void wf_run_conv(wf_cpu_call *call) {
     const weft_shape *y = kernel->op == WF_CONV ? &kernel->shape : first;
     wf_cpu_convolve(call->pool, &(wf_convolution){
                                     .op = kernel->op,
-                                    .window = kernel->attributes.data,
+                                    .window = kernel->attributes.window,
                                     .batch = first->dims[0],
                                     .x_channels = x->dims[1],
                                     .y_channels = y->dims[1],
@@ -148,7 +148,7 @@ static wf_attention attention_of(const wf_cpu_call *call, pair_input pairs[2]) {
                           .key = wf_matrix_input(call, WF_KEY),
                           .value = wf_matrix_input(call, WF_VALUE),
                           .scale = (float)kernel->attributes.value,
-                          .causal = kernel->attributes.mode != 0,
+                          .causal = kernel->attributes.is_causal,
                           .mask = pair_values_of(&pairs[0]),
                           .dropout = pair_values_of(&pairs[1])};
 }
@@ -189,8 +189,7 @@ void wf_run_paged_attention(wf_cpu_call *call) {
                                           .entries = tables[1],
                                           .is_chunk = tables[0] == 1,
                                           .query = wf_dense_input(call, WF_PAGED_QUERY),
-                                          .options =
-                                              *(const wf_paged_options *)kernel->attributes.data};
+                                          .options = *kernel->attributes.paged};
     wf_cpu_attend_paged(call->pool, &attention, wf_result_buffer(call, 0));
     wf_finish_all(call);
 }

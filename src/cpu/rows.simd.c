@@ -132,10 +132,10 @@ static float measure(row *self, bool has_mean) {
  * for 2^30 of the greatest. */
 static float standardize(const wf_attributes *given, row self, float *out) {
     self.unit = 1;
-    float variance = measure(&self, given->mode == WF_ABOUT_MEAN) + (float)given->value;
+    float variance = measure(&self, given->centring == WF_ABOUT_MEAN) + (float)given->value;
     if (!isfinite(variance)) {
         self.unit = 0x1p-80f;
-        variance = measure(&self, given->mode == WF_ABOUT_MEAN);
+        variance = measure(&self, given->centring == WF_ABOUT_MEAN);
     }
     self.scale = 1 / sqrtf(variance);
     write_row(scaled, self, out);
@@ -145,7 +145,7 @@ static float standardize(const wf_attributes *given, row self, float *out) {
 static void standardize_gradient(const wf_cpu_call *call, row self, int64_t index, float *out) {
     self.y = (const float *)wf_dense_input(call, 1) + index * self.length;
     self.scale = ((const float *)wf_dense_input(call, 2))[index];
-    if (call->kernel->attributes.mode == WF_ABOUT_MEAN)
+    if (call->kernel->attributes.centring == WF_ABOUT_MEAN)
         self.centre = mean_of(element, self);
     self.slope = mean_of(product, self);
     write_row(gradient, self, out);

@@ -33,7 +33,7 @@ static wf_random_key key_of(const wf_attributes *random) {
     wf_random stream = wf_random_stream(0, (uint64_t)random->start);
     uint32_t salt = (uint32_t)wf_random_next(&stream);
     return (wf_random_key){{salt, salt},
-                           random->mode == WF_RANDOM_DROPOUT,
+                           random->distribution == WF_RANDOM_DROPOUT,
                            (float)random->value,
                            (float)(1 / (1 - random->value))};
 }

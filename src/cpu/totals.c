@@ -73,7 +73,7 @@ static void reduce_columns(void *argument, int64_t index, int thread) {
 }
 
 static const wf_totals *totals_of(const wf_cpu_kernel *kernel) {
-    return wf_best_loops()->totals[kernel->attributes.mode][kernel->dtype];
+    return wf_best_loops()->totals[kernel->attributes.combiner][kernel->dtype];
 }
 
 void wf_run_reduce(wf_cpu_call *call) {

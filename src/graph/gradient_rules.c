@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "graph/ops/compose.h"
+#include "graph/ops/custom.h"
 #include "graph/rules.h"
-#include "weft/custom.h"
 
 #define RULE(name)                                                                                 \
     weft_tensor wf_grad_##name(weft_tensor node, weft_tensor upstream, int index WF_MAYBE_UNUSED)
@@ -192,7 +192,7 @@ RULE(place) {
     int64_t start = node->attributes.start;
     int64_t step = node->attributes.step;
     /* What goes back to a constant is dropped, so it need not be zeroed first. */
-    if (index == 0 && node->attributes.mode)
+    if (index == 0 && node->attributes.covers_constant)
         return upstream;
     if (index == 0)
         return wf_place(upstream, weft_full_like(part, 0), 1, start, step);
@@ -205,9 +205,9 @@ RULE(place) {
 /* Elements that tie for a minimum or a maximum share its gradient. */
 RULE(reduce) {
     weft_tensor x = node->inputs[0];
-    if (node->attributes.mode == WF_COMBINE_SUM)
+    if (node->attributes.combiner == WF_COMBINE_SUM)
         return weft_broadcast(upstream, x->shape);
-    if (node->attributes.mode == WF_COMBINE_PRODUCT) {
+    if (node->attributes.combiner == WF_COMBINE_PRODUCT) {
         weft_tensor before = weft_cumulative_product(x, 1, &(weft_scan_options){.exclusive = true});
         weft_tensor after =
             weft_cumulative_product(x, 1, &(weft_scan_options){.exclusive = true, .reverse = true});
@@ -225,7 +225,7 @@ static weft_tensor sums_from_the_end(weft_tensor x) {
  * instead, and the later ones make no difference. */
 RULE(scan) {
     weft_tensor x = node->inputs[0];
-    if (node->attributes.mode == WF_COMBINE_SUM)
+    if (node->attributes.combiner == WF_COMBINE_SUM)
         return sums_from_the_end(upstream);
     weft_tensor is_zero = wf_is(x, 0);
     weft_tensor zeros = weft_cumulative_sum(weft_cast(is_zero, WEFT_I32), 1, NULL);
@@ -263,7 +263,7 @@ RULE(softmax) {
 RULE(standardize) {
     return wf_add(node->graph, &(wf_node){.op = WF_STANDARDIZE_GRADIENT,
                                           .inputs = {upstream, node, wf_result(node, 1)},
-                                          .attributes.mode = node->attributes.mode});
+                                          .attributes.centring = node->attributes.centring});
 }
 
 RULE(cross_entropy) {
@@ -288,7 +288,7 @@ RULE(attention) {
 }
 
 RULE(custom) {
-    const weft_custom_kernel *kernel = node->attributes.data;
+    const weft_custom_kernel *kernel = &node->attributes.custom->given;
     if (!kernel->gradient)
         return wf_mistake(node->graph, WEFT_ERROR_UNSUPPORTED,
                           "%s: the loss depends on this kernel, which has no gradient",

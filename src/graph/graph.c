@@ -162,7 +162,7 @@ weft_tensor wf_add(weft_graph *graph, const wf_node *prototype) {
         return &graph->failed;
     /* A variable's type may change between tracing and planning, which adds each node again. */
     if (node.op == WF_VARIABLE)
-        node.storage = ((const wf_variable *)node.attributes.data)->info.storage;
+        node.storage = node.attributes.variable->info.storage;
     if (node.input_count > 0 && !can_write(node.op, node.inputs[0]))
         return wf_mistake(graph, WEFT_ERROR_UNSUPPORTED, "assign: the target is stored as %s",
                           weft_storage_name(node.inputs[0]->storage));
@@ -172,7 +172,7 @@ weft_tensor wf_add(weft_graph *graph, const wf_node *prototype) {
         wf_node extra = {.op = WF_RESULT,
                          .inputs = {added},
                          .input_count = 1,
-                         .attributes.mode = added->result_count};
+                         .attributes.result_index = added->result_count};
         if (!info->extra_result(added, added->result_count, &extra))
             break;
         append(graph, &extra);

@@ -18,18 +18,36 @@ enum {
 /* The input that keys random ops: two words, which a program sets before each run. */
 #define WF_RANDOM_KEY "(random key)"
 
-/* ops.h says which of these each op uses. The rest are zero. */
+/* ops.h says which of these each op uses. The rest are zero. There is no padding, so that two
+ * nodes can be compared by their bytes. */
 typedef struct wf_attributes {
-    int64_t mode, axis, start, step, length, parts;
+    int64_t axis, start, step, length, parts;
     int64_t piece; /* which piece of a tensor that is too large for one buffer */
     /* Of any op. Above 0 it numbers a stretch of wf_gradient_checkpoint. The stretch's second
      * working has the negative, which keeps the compiler from merging the two. */
     int64_t stretch;
     int64_t list[WEFT_MAX_RANK];
     double value;
+    int result_index;
+    wf_distribution distribution;
+    wf_combiner combiner;
+    wf_triangle triangle;
+    wf_centring centring;
+    bool is_causal, counts_equals, covers_constant, has_channels_last;
     const char *name;
-    const void *data;
+    union {
+        const void *elements;
+        const struct wf_variable *variable;
+        const struct wf_view *view;
+        const struct wf_window *window;
+        const struct wf_linear_fusion *fusion;
+        const struct wf_paged_options *paged;
+        const struct wf_custom_kernel *custom;
+    };
 } wf_attributes;
+
+_Static_assert(offsetof(wf_attributes, name) == offsetof(wf_attributes, has_channels_last) + 1,
+               "the small attributes must fill whole words");
 
 typedef struct weft_node {
     weft_graph *graph;

@@ -196,7 +196,7 @@ weft_tensor wf_declare(weft_graph *graph, const weft_variable *info, const weft_
         *latest = wf_add(graph, &(wf_node){.op = WF_VARIABLE,
                                            .dtype = info->dtype,
                                            .shape = info->shape,
-                                           .attributes.data = variable});
+                                           .attributes.variable = variable});
     return *latest;
 }
 

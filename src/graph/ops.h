@@ -9,19 +9,19 @@ typedef enum wf_op {
     WF_FAILED, /* what every op gives once the graph has a mistake */
 
     WF_INPUT,    /* name, piece */
-    WF_VARIABLE, /* data: the wf_variable; piece */
-    WF_DATA,     /* data: the elements, as in host memory */
-    WF_RESULT,   /* (op with several results) mode: which; it follows that op in the graph */
+    WF_VARIABLE, /* variable, piece */
+    WF_DATA,     /* elements, as in host memory */
+    WF_RESULT,   /* (op with several results) result_index; it follows that op in the graph */
 
     WF_CONSTANT, /* value */
     WF_IOTA,     /* each element's index */
-    WF_RANDOM,   /* (key) start: its stream; mode: a wf_random_mode; value: the dropout rate */
+    WF_RANDOM,   /* (key) start: its stream; distribution; value: the dropout rate */
 
     WF_RESHAPE,   /* (x) */
     WF_PERMUTE,   /* (x) list: the order */
     WF_SLICE,     /* (x) axis, start, step */
     WF_BROADCAST, /* (x) */
-    WF_VIEW,      /* (x) data: a wf_view; the compiler turns any chain of the four above into one */
+    WF_VIEW,      /* (x) view; the compiler turns any chain of the four above into one */
 
     WF_OUTPUT, /* (x) name, piece */
     WF_ASSIGN, /* (old value, new value) piece: as the variable's */
@@ -72,35 +72,37 @@ typedef enum wf_op {
     WF_WHERE,
     WF_GATHER, /* (table [outer, rows, inner], indices [n]) gives [outer, n, inner] */
     WF_PLACE,  /* (base [outer, rows, inner], part [outer, n, inner]) start, step: where in base;
-                * mode: 1 if all that it covers of base is a constant */
+                * covers_constant: whether all that it covers of base is one */
 
     /* `parts` above 1 cuts the summed axis into that many shares, and keeps their results apart. */
-    WF_REDUCE, /* (x [outer, n, inner]) gives [outer, parts, inner]; mode: a wf_combiner */
-    WF_MATMUL, /* (a [batch, m, k], b [batch, k, n]) gives [parts * batch, m, n]; mode: wf_triangle
-                */
+    WF_REDUCE, /* (x [outer, n, inner]) gives [outer, parts, inner]; combiner */
+    WF_MATMUL, /* (a [batch, m, k], b [batch, k, n]) gives [parts * batch, m, n]; triangle */
     /* (x [1, m, k], weights [1, k, n], gate's weights, norm's scale [k], its shift [k]) for a few
-     * rows; data: a wf_linear_fusion, which says which inputs count; mode and value: the norm's */
+     * rows; fusion, which says which inputs count; centring and value: the norm's */
     WF_LINEAR,
     /* (matrices [count, n, k], choices [blocks], x [blocks, m, k]) gives [blocks, m, n] */
     WF_ROUTED_MATMUL,
     WF_SEGMENT_SUM, /* (x [outer, n, inner], sorted indices [n], their order [n]) length: the rows;
                      * gives [parts * outer, rows, inner] */
     WF_MERGE,       /* (keys [rows, n], order?) merges `step` sorted runs of `length` at a time */
-    WF_SCAN,        /* (x [outer, n, inner]) running totals along a short n; mode: a wf_combiner */
-    WF_SEARCH, /* (values [rows, m], sorted [rows, n]) mode: whether equal elements count too */
+    WF_SCAN,        /* (x [outer, n, inner]) running totals along a short n; combiner */
+    WF_SEARCH,      /* (values [rows, m], sorted [rows, n]) counts_equals */
 
     /* Over the rows of x [rows, n]. A further result is [rows, 1] unless noted. */
     WF_SOFTMAX,              /* (x); also the normalizer [rows, 2], as WF_ATTENTION has it */
-    WF_STANDARDIZE,          /* (x) value: epsilon; mode: a wf_centring; also 1 / deviation */
-    WF_STANDARDIZE_GRADIENT, /* (upstream, result, 1 / deviation) mode: as above */
+    WF_STANDARDIZE,          /* (x) value: epsilon; centring; also 1 / deviation */
+    WF_STANDARDIZE_GRADIENT, /* (upstream, result, 1 / deviation) centring */
     WF_CROSS_ENTROPY,        /* (x, targets [rows, 1]) gives [rows, 1]; also the greatest of x, and
                               * 1 / sum(exp(x - greatest)). In one log-sum-exp, a large greatest
                               * would round the sum away. */
 
     /* (old value [rows, n], part [count, n], the row that each goes to [count]) */
     WF_ASSIGN_ROWS,
-    /* data: a wf_window, which also gives the shapes. y is on the side of its output. The sums of
-     * the first three may be in `parts`, which then lead the result's first axis. */
+    /* window, which also gives the shapes. y is on the side of its output. The sums of
+     * the first three may be in `parts`, which then lead the result's first axis.
+     * has_channels_last, which only the compiler sets: there is one group, the images are [batch,
+     * positions, channels], and the weight is [result's channels, taps, operand's channels], that
+     * of WF_CONV_WEIGHTS being as WF_CONV's. */
     WF_CONV,            /* (x, weight) gives y */
     WF_CONV_TRANSPOSED, /* (y, weight) gives x */
     WF_CONV_WEIGHTS,    /* (y, x) gives weight */
@@ -113,7 +115,7 @@ typedef enum wf_op {
     WF_FLASH_KEYS,      /* gives theirs; also that of the values */
     WF_FLASH_GRADIENTS, /* gives all three, which only the CPU backend does in one kernel */
 
-    /* Attention over a paged KV cache, with the inputs of ops/paged.h; data: a wf_paged_options.
+    /* Attention over a paged KV cache, with the inputs of ops/paged.h; paged: its options.
      * In several `parts`, a head's result is, for each part, its sum and then four more values,
      * which start with its softmax's peak and total. */
     WF_PAGED_ATTENTION, /* (pool, positions, tables, query), with the rows' keys in the pool */
@@ -123,9 +125,9 @@ typedef enum wf_op {
     WF_DECODE_ATTENTION,
     WF_JOIN_ATTENTION, /* (a result in parts) */
 
-    WF_CUSTOM, /* data: a wf_custom_kernel */
+    WF_CUSTOM, /* custom */
 
-    /* (query, key, value, dropout factors, mask) mode: causal; value: the scale; also the
+    /* (query, key, value, dropout factors, mask) is_causal; value: the scale; also the
      * normalizer [..., queries, 2]: a peak near the row's greatest score, and then
      * log(sum(exp(score - peak))). A large peak would round the second away if they were added.
      * The peak is in the units in which its kernel keeps scores, and the gradient's kernel must
@@ -154,10 +156,10 @@ enum {
     WF_UPSTREAM
 };
 
-typedef enum wf_random_mode {
+typedef enum wf_distribution {
     WF_RANDOM_UNIFORM,
     WF_RANDOM_DROPOUT /* 0, or 1 / (1 - rate) */
-} wf_random_mode;
+} wf_distribution;
 
 typedef enum wf_centring {
     WF_ABOUT_MEAN,

@@ -1,7 +1,7 @@
 /* The type and shape of each primitive's results. The builders have checked what users can get
  * wrong about ranks and sizes, so these check types alone. */
+#include "graph/ops/custom.h"
 #include "graph/rules.h"
-#include "weft/custom.h"
 
 static bool set(wf_node *node, weft_dtype dtype, weft_shape shape) {
     node->dtype = dtype;
@@ -111,7 +111,7 @@ bool wf_also_order(const wf_node *node, int index, wf_node *result) {
 }
 
 bool wf_also_custom(const wf_node *node, int index, wf_node *result) {
-    const weft_custom_kernel *kernel = node->attributes.data;
+    const weft_custom_kernel *kernel = &node->attributes.custom->given;
     return index < kernel->output_count &&
            set(result, kernel->outputs[index].dtype, kernel->outputs[index].shape);
 }

@@ -22,7 +22,8 @@ static weft_tensor add(wf_op op, weft_tensor first, weft_tensor second, const wf
         for (int axis = 0; axis < WF_WINDOW_RANK; axis++)
             copy->input[axis] = copy->output[axis] =
                 axis == WF_ROW_AXIS ? wf_volume(window->input) : 1;
-    wf_node node = {.op = op, .inputs = {first, second}, .attributes = {.parts = 1, .data = copy}};
+    wf_node node = {
+        .op = op, .inputs = {first, second}, .attributes = {.parts = 1, .window = copy}};
     return wf_add(first->graph, &node);
 }
 
@@ -64,7 +65,7 @@ weft_tensor wf_conv_transposed(weft_tensor y, weft_tensor weight, const wf_windo
 }
 
 bool wf_infer_window(wf_node *node) {
-    const wf_window *window = wf_window_of(node);
+    const wf_window *window = node->attributes.window;
     const int64_t *first = node->inputs[0]->shape.dims;
     weft_shape shape = WEFT_SHAPE(first[0], first[1], wf_volume(window->output));
     if (node->op == WF_CONV)
@@ -76,7 +77,7 @@ bool wf_infer_window(wf_node *node) {
     if (node->op == WF_CONV_WEIGHTS)
         shape = WEFT_SHAPE(first[1], weft_dim(node->inputs[1], 1) / window->groups,
                            wf_volume(window->kernel));
-    if (wf_has_channels_last(node)) {
+    if (node->attributes.has_channels_last) {
         const int64_t *second = node->inputs[1]->shape.dims;
         shape = node->op == WF_CONV_WEIGHTS ? WEFT_SHAPE(first[2], shape.dims[2], second[2])
                                             : WEFT_SHAPE(first[0], shape.dims[2], second[0]);
@@ -88,7 +89,7 @@ bool wf_infer_window(wf_node *node) {
 }
 
 weft_tensor wf_grad_conv(weft_tensor node, weft_tensor upstream, int index) {
-    const wf_window *window = wf_window_of(node);
+    const wf_window *window = node->attributes.window;
     weft_tensor other = node->inputs[1 - index];
     if (node->op == WF_CONV)
         return index == 0 ? wf_conv_transposed(upstream, other, window)
@@ -103,9 +104,9 @@ weft_tensor wf_grad_conv(weft_tensor node, weft_tensor upstream, int index) {
 weft_tensor wf_grad_dilate(weft_tensor node, weft_tensor upstream, int index) {
     weft_tensor choices = wf_result(node, 1);
     if (index == 0)
-        return add(WF_DILATE_GRADIENT, upstream, choices, wf_window_of(node));
+        return add(WF_DILATE_GRADIENT, upstream, choices, node->attributes.window);
     weft_shape spread = WEFT_SHAPE(weft_dim(node, 0), weft_dim(node, 1), 1, weft_dim(node, 2));
-    int64_t taps = wf_volume(wf_window_of(node)->kernel);
+    int64_t taps = wf_volume(node->attributes.window->kernel);
     weft_tensor chosen = weft_equal(weft_reshape(choices, spread),
                                     wf_axis_index(node->graph, WEFT_SHAPE(taps, 1), 0));
     weft_tensor shares =

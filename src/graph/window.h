@@ -22,23 +22,8 @@ static inline int64_t wf_volume(const int64_t *extents) {
     return extents[0] * extents[1] * extents[2];
 }
 
-static inline const wf_window *wf_window_of(const wf_node *node) {
-    return node->attributes.data;
-}
-
-/* The mode of a convolution of one group whose images are [batch, positions, channels]. Its kernel
- * is [result's channels, taps, operand's channels], and that of WF_CONV_WEIGHTS is as WF_CONV's.
- * Only the compiler makes those. */
-enum {
-    WF_CHANNELS_LAST = 1
-};
-
 static inline bool wf_is_conv(const wf_node *node) {
     return node->op == WF_CONV || node->op == WF_CONV_TRANSPOSED || node->op == WF_CONV_WEIGHTS;
-}
-
-static inline bool wf_has_channels_last(const wf_node *node) {
-    return wf_is_conv(node) && node->attributes.mode == WF_CHANNELS_LAST;
 }
 
 /* Whether each output meets just the input at its own position. */

@@ -19,7 +19,7 @@ typedef struct body {
 const wf_node *wf_unshaped(const wf_node *node) {
     if (node->op != WF_VIEW)
         return node;
-    return wf_view_is_dense(node->attributes.data, node->inputs[0]->count) ? node->inputs[0] : NULL;
+    return wf_view_is_dense(node->attributes.view, node->inputs[0]->count) ? node->inputs[0] : NULL;
 }
 
 const wf_member *wf_find_member(const wf_group *group, const wf_node *node) {

@@ -12,7 +12,7 @@ static void emit_mean(wf_kernel *kernel, const wf_norm_row *row, wf_reduction su
 
 void wf_emit_moments(wf_kernel *kernel, const wf_node *norm, const wf_norm_row *row) {
     const wf_reduction sum = {WF_COMBINE_SUM, WEFT_F32, row->width};
-    bool has_mean = norm->attributes.mode == WF_ABOUT_MEAN;
+    bool has_mean = norm->attributes.centring == WF_ABOUT_MEAN;
     if (has_mean)
         emit_mean(kernel, row, sum);
     else

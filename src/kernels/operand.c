@@ -178,7 +178,7 @@ static const char *random_of(wf_kernel *kernel, const wf_operand *operand,
     const char *uniform =
         wf_string(kernel, "random%d(%s, vec2u(vec2i(%s[0], %s[1])) + %s)", position->width,
                   indices_of(kernel, operand, position), key, key, salt);
-    if (attributes->mode == WF_RANDOM_UNIFORM)
+    if (attributes->distribution == WF_RANDOM_UNIFORM)
         return uniform;
     const char *rate =
         wf_size_f32(kernel, wf_string(kernel, "%s_rate", operand->name), attributes->value);

@@ -35,8 +35,7 @@ wf_operand wf_node_operand(wf_kernel *kernel, const wf_node *node);
 
 /* The view through which an input reads its buffer. */
 static inline wf_view wf_view_of(const wf_node *input) {
-    return input->op == WF_VIEW ? *(const wf_view *)input->attributes.data
-                                : wf_view_dense(input->count);
+    return input->op == WF_VIEW ? *input->attributes.view : wf_view_dense(input->count);
 }
 
 /* The node whose buffer holds this one's elements. */

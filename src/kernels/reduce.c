@@ -112,7 +112,7 @@ void wf_generate_reduce(wf_kernel *kernel, const wf_group *group) {
     const wf_node *node = group->anchor;
     const wf_node *x = node->inputs[0];
     layout plan = lay_out(kernel->target, &x->shape, node->attributes.parts);
-    wf_reduction reduction = {(wf_combiner)node->attributes.mode, node->dtype, plan.width};
+    wf_reduction reduction = {node->attributes.combiner, node->dtype, plan.width};
     kernel->operations += (double)x->count;
     if (x->shape.dims[2] == 1)
         generate_rows(kernel, group, plan, reduction);

@@ -58,7 +58,7 @@ static const row_op gradient_about_zero = {
     "(upstream(row, column) - y(row, column) * slope) * scale(row)"};
 
 static const row_op *row_op_of(const wf_node *node) {
-    if (node->op == WF_STANDARDIZE_GRADIENT && node->attributes.mode == WF_ABOUT_ZERO)
+    if (node->op == WF_STANDARDIZE_GRADIENT && node->attributes.centring == WF_ABOUT_ZERO)
         return &gradient_about_zero;
     return &row_ops[node->op];
 }
@@ -108,7 +108,7 @@ void wf_generate_rows(wf_kernel *kernel, const wf_group *group) {
     const row_total *totals = row_op_of(node)->totals;
     bool is_norm = node->op == WF_STANDARDIZE;
     int total_count = !!totals[0].name + !!totals[1].name;
-    int passes = 1 + (is_norm ? 1 + (node->attributes.mode == WF_ABOUT_MEAN) : total_count);
+    int passes = 1 + (is_norm ? 1 + (node->attributes.centring == WF_ABOUT_MEAN) : total_count);
     int64_t rows = node->shape.dims[0];
     int64_t length = node->inputs[0]->shape.dims[1];
     int width = wf_width_for(length);

@@ -20,7 +20,7 @@ void wf_generate_scan(wf_kernel *kernel, const wf_group *group) {
     int across = wf_width_for(inner);
     const wf_position position = {
         node->shape, {"outer", "row", "column"}, along * across, along > 1 ? 1 : 2};
-    const wf_reduction total = {(wf_combiner)node->attributes.mode, node->dtype, across};
+    const wf_reduction total = {node->attributes.combiner, node->dtype, across};
     wf_emit_input(kernel, group, 0, "x", &position);
     wf_emit_store(kernel, group, "store", &position);
     wf_size_u32(kernel, "walks", node->count / length);

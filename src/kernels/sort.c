@@ -25,7 +25,7 @@ void wf_generate_search(wf_kernel *kernel, const wf_group *group) {
 
     wf_begin_main(kernel, wf_ceil_div(node->count, WF_THREADS), WF_THREADS);
     wf_define(kernel, "threads", "%d", WF_THREADS);
-    wf_define(kernel, "before", "%s", node->attributes.mode ? "<=" : "<");
+    wf_define(kernel, "before", "%s", node->attributes.counts_equals ? "<=" : "<");
     wf_emit(kernel, search_wgsl);
 }
 

@@ -86,7 +86,7 @@ static weft_tensor scaled_norm(const char *op, weft_tensor x, const char *name, 
         return wf_mistake(x->graph, WEFT_ERROR_ARGUMENT, "%s: epsilon cannot be %g", op, epsilon);
     wf_node node = {.op = WF_STANDARDIZE,
                     .inputs = {wf_as_rows(x)},
-                    .attributes = {.mode = centring,
+                    .attributes = {.centring = centring,
                                    .value = epsilon != 0 ? epsilon : WF_DEFAULT_NORM_EPSILON}};
     weft_tensor y = weft_reshape(wf_add(x->graph, &node), x->shape);
     weft_tensor weight =

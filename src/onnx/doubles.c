@@ -47,7 +47,8 @@ static bool is_exact(const wf_node *node) {
     if (node->op == WF_CAST)
         return node->inputs[0]->dtype != WEFT_I32;
     if (node->op == WF_REDUCE)
-        return node->attributes.mode == WF_COMBINE_MAX || node->attributes.mode == WF_COMBINE_MIN;
+        return node->attributes.combiner == WF_COMBINE_MAX ||
+               node->attributes.combiner == WF_COMBINE_MIN;
     return exact[node->op] || wf_class_of(node) == WF_CLASS_VIEW ||
            wf_class_of(node) == WF_CLASS_STORED || node->op == WF_CONSTANT;
 }

@@ -19,10 +19,10 @@ static bool read_host_data(weft_tensor x, const void *data, double *values) {
 
 static bool read_source(wf_onnx_run *run, weft_tensor x, double *values) {
     if (x->op == WF_DATA)
-        return read_host_data(x, x->attributes.data, values);
+        return read_host_data(x, x->attributes.elements, values);
     if (x->op == WF_VARIABLE) {
         /* No gradient reaches a parameter that only decides shapes, so it keeps its values. */
-        const wf_variable *variable = x->attributes.data;
+        const wf_variable *variable = x->attributes.variable;
         return variable->info.role != WEFT_ROLE_STATE && variable->init.kind == WEFT_INIT_VALUES &&
                read_host_data(x, variable->init.data, values);
     }

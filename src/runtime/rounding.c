@@ -12,7 +12,7 @@ static wf_variable *weight_of(const wf_node *node) {
         !wf_shape_equal(&node->inputs[1]->shape,
                         &WEFT_SHAPE(1, b->shape.dims[0], b->shape.dims[1])))
         return NULL;
-    wf_variable *variable = (wf_variable *)b->inputs[0]->attributes.data;
+    wf_variable *variable = (wf_variable *)b->inputs[0]->attributes.variable;
     return variable->info.role == WEFT_ROLE_PARAMETER ? variable : NULL;
 }
 

@@ -67,7 +67,7 @@ static weft_status trace_gradients(weft_trainer *trainer, weft_tensor loss) {
     WF_LIST(weft_tensor) tensors = {0};
     for (int id = 0; id < graph->nodes.count; id++) {
         weft_tensor node = graph->nodes.items[id];
-        const wf_variable *variable = node->attributes.data;
+        const wf_variable *variable = node->attributes.variable;
         if (node->op != WF_VARIABLE || variable->info.role != WEFT_ROLE_PARAMETER)
             continue;
         wf_trained trained = {&variable->info};

@@ -50,7 +50,7 @@ weft_tensor wf_custom(weft_graph *graph, const weft_custom_kernel *kernel,
     wf_node node = {.op = WF_CUSTOM,
                     .dtype = kernel->outputs[0].dtype,
                     .shape = kernel->outputs[0].shape,
-                    .attributes.data = custom};
+                    .attributes.custom = custom};
     for (int i = 0; i < kernel->input_count; i++) {
         if (kernel->inputs[i]->graph != graph)
             return wf_mistake(graph, WEFT_ERROR_ARGUMENT, "%s: input %d is from another graph",

@@ -37,7 +37,7 @@ static weft_tensor join(const weft_tensor *tensors, int count, int axis) {
     for (int i = 1; i < count; i++)
         shape.dims[axis] += tensors[i]->shape.dims[axis];
     weft_tensor joined = weft_full(tensors[0]->graph, tensors[0]->dtype, shape, 0);
-    wf_attributes where = {.step = 1, .mode = true};
+    wf_attributes where = {.step = 1, .covers_constant = true};
     for (int64_t first = 0, size = branch_size(count); first < count; first += size) {
         weft_tensor part = join(tensors + first, (int)wf_min(size, count - first), axis);
         joined = place(joined, part, axis, where);

@@ -41,8 +41,8 @@ weft_tensor wf_cached_attention(const weft_tensor inputs[WF_PAGED_INPUTS],
                           wf_shape_text(&positions->shape).text, wf_shape_text(&tables->shape).text,
                           wf_shape_text(&inputs[WF_PAGED_QUERY]->shape).text);
     wf_node node = {.op = WF_CACHED_ATTENTION,
-                    .attributes.data = wf_arena_copy(&graph->arena, options, sizeof *options)};
-    if (!node.attributes.data)
+                    .attributes.paged = wf_arena_copy(&graph->arena, options, sizeof *options)};
+    if (!node.attributes.paged)
         return wf_out_of_memory(graph);
     for (int i = 0; i < count; i++)
         node.inputs[i] = inputs[i];

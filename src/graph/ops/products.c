@@ -25,7 +25,7 @@ weft_tensor wf_matmul(weft_tensor a, weft_tensor b, wf_triangle triangle) {
     wf_node node = {.op = WF_MATMUL,
                     .inputs = {weft_reshape(a, WEFT_SHAPE(count, m, k)),
                                weft_reshape(b, WEFT_SHAPE(count, k, n))},
-                    .attributes = {.mode = triangle, .parts = 1}};
+                    .attributes = {.triangle = triangle, .parts = 1}};
     return weft_reshape(wf_add(a->graph, &node), matrices(batch, m, n));
 }
 
@@ -104,7 +104,8 @@ weft_tensor wf_banded_attention(weft_tensor query, weft_tensor key, weft_tensor 
                           "attention: the mask %s does not broadcast to the scores %s",
                           wf_shape_text(&given.mask->shape).text, wf_shape_text(&scores).text);
 
-    wf_node node = {.op = WF_ATTENTION, .attributes = {.mode = given.causal, .value = given.scale}};
+    wf_node node = {.op = WF_ATTENTION,
+                    .attributes = {.is_causal = given.causal, .value = given.scale}};
     if (given.scale == 0)
         node.attributes.value = 1 / sqrt((double)wf_max(weft_dim(query, -1), 1));
     node.inputs[WF_QUERY] = with_batch(query, batch);

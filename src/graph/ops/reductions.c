@@ -5,7 +5,7 @@ weft_tensor wf_reduce(weft_tensor x, wf_combiner combiner, int64_t parts) {
     WF_OPERANDS("reduce", x);
     return wf_add(x->graph, &(wf_node){.op = WF_REDUCE,
                                        .inputs = {x},
-                                       .attributes = {.mode = combiner, .parts = parts}});
+                                       .attributes = {.combiner = combiner, .parts = parts}});
 }
 
 /* The axes as bits. */

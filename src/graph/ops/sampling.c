@@ -1,12 +1,13 @@
 /* Random numbers. */
 #include "graph/ops/compose.h"
 
-static weft_tensor add_random(weft_graph *graph, weft_shape shape, wf_random_mode mode,
+static weft_tensor add_random(weft_graph *graph, weft_shape shape, wf_distribution distribution,
                               double rate) {
     WF_GOOD_GRAPH(graph);
     if (!graph->random_key)
         graph->random_key = weft_input(graph, WF_RANDOM_KEY, WEFT_I32, WEFT_SHAPE(2));
-    wf_attributes attributes = {.start = graph->random_streams++, .mode = mode, .value = rate};
+    wf_attributes attributes = {
+        .start = graph->random_streams++, .distribution = distribution, .value = rate};
     return wf_add(graph, &(wf_node){.op = WF_RANDOM,
                                     .shape = shape,
                                     .inputs = {graph->random_key},

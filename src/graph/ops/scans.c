@@ -20,7 +20,8 @@ static const struct {
 };
 
 static weft_tensor walk(weft_tensor x, wf_combiner combiner) {
-    return wf_add(x->graph, &(wf_node){.op = WF_SCAN, .inputs = {x}, .attributes.mode = combiner});
+    return wf_add(x->graph,
+                  &(wf_node){.op = WF_SCAN, .inputs = {x}, .attributes.combiner = combiner});
 }
 
 /* Of x [outer, length, inner]. */

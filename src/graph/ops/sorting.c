@@ -67,6 +67,6 @@ weft_tensor weft_search_sorted(weft_tensor sorted, weft_tensor values, bool righ
     wf_node node = {
         .op = WF_SEARCH,
         .inputs = {wf_as_rows(rank == 1 ? wf_flatten(values) : values), wf_as_rows(sorted)},
-        .attributes.mode = right};
+        .attributes.counts_equals = right};
     return weft_reshape(wf_add(sorted->graph, &node), values->shape);
 }

@@ -103,7 +103,7 @@ weft_tensor wf_add_write(const wf_node *write) {
     const wf_node *first = variable;
     while (wf_overwrites(first))
         first = first->inputs[0];
-    const wf_variable *declared = first->attributes.data;
+    const wf_variable *declared = first->attributes.variable;
     if (declared->info.role == WEFT_ROLE_FROZEN)
         return wf_mistake(graph, WEFT_ERROR_ARGUMENT, "assign: %s is frozen", declared->info.name);
     weft_tensor *latest = &graph->variables.items[declared->index];
@@ -168,7 +168,8 @@ weft_tensor weft_constant(weft_graph *graph, weft_dtype dtype, weft_shape shape,
     if (!copy)
         return wf_out_of_memory(graph);
     return wf_add(
-        graph, &(wf_node){.op = WF_DATA, .dtype = dtype, .shape = shape, .attributes.data = copy});
+        graph,
+        &(wf_node){.op = WF_DATA, .dtype = dtype, .shape = shape, .attributes.elements = copy});
 }
 
 weft_tensor weft_arange(weft_graph *graph, int64_t count) {

@@ -59,7 +59,7 @@ static layout lay_out(const wf_target *target, const wf_node *node) {
     const int64_t *dims = node->inputs[WF_PAGED_QUERY]->shape.dims;
     int lanes = (int)wf_next_power_of_two(wf_ceil_div(dims[2], SHARE));
     layout self = {.node = node,
-                   .options = node->attributes.data,
+                   .options = node->attributes.paged,
                    .has_own_key = node->op == WF_DECODE_ATTENTION,
                    .has_norms = node->inputs[WF_PAGED_QUERY_NORM],
                    .width = (int)dims[2]};

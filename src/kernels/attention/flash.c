@@ -38,7 +38,7 @@ static wf_flash flash_of(const wf_node *node) {
                       .others = weft_dim(in[input_of(node, false, 0)], 1),
                       .backward = node->op != WF_FLASH,
                       .owns_keys = node->op == WF_FLASH_KEYS,
-                      .is_causal = node->attributes.mode,
+                      .is_causal = node->attributes.is_causal,
                       .has_mask = is_given(node, WF_MASK),
                       .is_banded = in[WF_MASK]->dtype == WEFT_I32,
                       .has_dropout = is_given(node, WF_DROPOUT),
@@ -67,7 +67,7 @@ static const char *read_pair(wf_kernel *kernel, const wf_node *node, int input) 
 static void emit_pairs(wf_kernel *kernel, const wf_node *node, const wf_flash *flash) {
     const char *pair = flash->owns_keys ? "key: u32, query: u32" : "query: u32, key: u32";
     const char *visible =
-        node->attributes.mode ? "key + sizes.queries <= query + sizes.keys" : "true";
+        node->attributes.is_causal ? "key + sizes.queries <= query + sizes.keys" : "true";
     wf_line(kernel, "fn precedes(%s) -> bool { return %s; }", pair, visible);
     if (flash->is_banded) {
         weft_tensor band = node->inputs[WF_MASK];
@@ -149,7 +149,7 @@ void wf_generate_flash(wf_kernel *kernel, const wf_group *group) {
     wf_size_flash(kernel, &flash);
     int columns =
         flash.widths[0] * (1 + flash.sums[0]) + flash.widths[1] * (flash.backward + flash.sums[1]);
-    kernel->operations += (node->attributes.mode ? 1 : 2) * (double)node->shape.dims[0] *
+    kernel->operations += (node->attributes.is_causal ? 1 : 2) * (double)node->shape.dims[0] *
                           (double)queries * (double)keys * columns;
 
     emit_loads(kernel, group, &flash);

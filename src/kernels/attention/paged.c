@@ -29,7 +29,7 @@ void wf_emit_pool(wf_kernel *kernel, const wf_node *attention) {
 /* ---- Flash attention ---- */
 
 static wf_flash flash_of(const wf_node *attention) {
-    const wf_paged_options *options = attention->attributes.data;
+    const wf_paged_options *options = attention->attributes.paged;
     const int64_t *dims = attention->inputs[WF_PAGED_QUERY]->shape.dims;
     return (wf_flash){.batches = dims[1],
                       .own = dims[0],
@@ -50,7 +50,7 @@ bool wf_suits_paged_flash(const wf_target *target, const wf_node *attention) {
 }
 
 static void emit_text(wf_kernel *kernel, const wf_node *node, const wf_flash *flash) {
-    const wf_paged_options *options = node->attributes.data;
+    const wf_paged_options *options = node->attributes.paged;
     const wf_node *positions = node->inputs[WF_PAGED_POSITIONS];
     wf_define(kernel, "first", "%s",
               wf_read_node(kernel, positions, (wf_position){positions->shape, {"0u"}, 1}));

@@ -56,7 +56,7 @@ static wf_block depthwise_block(const wf_target *target, const wf_window *window
 }
 
 wf_block wf_choose_block(const wf_target *target, const wf_node *node) {
-    const wf_window *window = wf_window_of(node);
+    const wf_window *window = node->attributes.window;
     if (node->op != WF_CONV || node->count == 0 || !can_unroll(window))
         return (wf_block){0};
     int64_t depth = node->inputs[1]->shape.dims[1];
@@ -214,7 +214,7 @@ static void emit_place(const blocked *self) {
 
 void wf_generate_blocked(wf_kernel *kernel, const wf_group *group, wf_block block) {
     const wf_node *node = group->anchor;
-    const wf_window *window = wf_window_of(node);
+    const wf_window *window = node->attributes.window;
     blocked self = {kernel, node, window, block, wf_width_for(window->input[WF_ROW_AXIS])};
     int64_t padding = window->padding[WF_ROW_AXIS];
     self.lead = (int)((self.load_width - padding % self.load_width) % self.load_width);

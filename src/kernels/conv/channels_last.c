@@ -20,7 +20,7 @@ typedef struct conv {
 } conv;
 
 static wf_product product_of(const wf_node *node) {
-    const wf_window *window = wf_window_of(node);
+    const wf_window *window = node->attributes.window;
     const int64_t *first = node->inputs[0]->shape.dims, *second = node->inputs[1]->shape.dims;
     int64_t outputs = first[0] * wf_volume(window->output), taps = wf_volume(window->kernel);
     wf_product product = {.batches = 1,
@@ -130,7 +130,7 @@ static void emit_weights(const conv *self, const wf_group *group) {
 static void emit_transposed(conv *self, const wf_group *group) {
     wf_kernel *kernel = self->kernel;
     const wf_node *y = self->node->inputs[0];
-    wf_declare_phases(kernel, wf_window_of(self->node), y->shape.dims[2]);
+    wf_declare_phases(kernel, self->node->attributes.window, y->shape.dims[2]);
     wf_size_u32(kernel, "images", y->shape.dims[0]);
     self->product.narrowing = "end = min(end, k_of(batch));\n";
     self->is_in_k = "k < k_of(batch)";
@@ -154,7 +154,7 @@ static void emit_transposed(conv *self, const wf_group *group) {
 
 void wf_generate_channels_last(wf_kernel *kernel, const wf_group *group) {
     const wf_node *node = group->anchor;
-    const wf_window *window = wf_window_of(node);
+    const wf_window *window = node->attributes.window;
     conv self = {kernel, node, product_of(node)};
     const wf_product *product = &self.product;
     const wf_tile *tile = wf_tile_for(kernel, product);

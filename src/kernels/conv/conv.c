@@ -38,7 +38,7 @@ static weft_shape weights_of(const wf_node *node) {
 }
 
 static bool is_direct(const wf_node *node) {
-    const wf_window *window = wf_window_of(node);
+    const wf_window *window = node->attributes.window;
     weft_shape weights = weights_of(node);
     int64_t outputs = weights.dims[0] / window->groups;
     if (node->op != WF_CONV_TRANSPOSED)
@@ -51,7 +51,7 @@ static bool is_direct(const wf_node *node) {
 }
 
 static wf_product product_of(const wf_node *node) {
-    const wf_window *window = wf_window_of(node);
+    const wf_window *window = node->attributes.window;
     weft_shape weights = weights_of(node);
     int64_t images = node->inputs[0]->shape.dims[0];
     int64_t outputs = weights.dims[0] / window->groups;
@@ -71,7 +71,7 @@ static wf_product product_of(const wf_node *node) {
 }
 
 int64_t wf_conv_parts(const wf_target *target, const wf_node *node) {
-    if (wf_has_channels_last(node))
+    if (node->attributes.has_channels_last)
         return wf_channels_last_parts(target, node);
     if (wf_choose_block(target, node).channels)
         return 1;
@@ -198,7 +198,7 @@ static void emit_forward(conv *self, const wf_group *group) {
     const wf_node *weight = self->node->inputs[1];
     weft_shape shape = WEFT_SHAPE(product->batches, product->m, product->k);
     bool along_k =
-        weight->op != WF_VIEW || wf_stride_along(weight->attributes.data, &shape, 1) != 1;
+        weight->op != WF_VIEW || wf_stride_along(weight->attributes.view, &shape, 1) != 1;
     int axis = along_k ? 2 : 1;
     wf_position at = {shape, {"batch", "row", "k"}, wf_width_for(shape.dims[axis]), axis};
     self->product.a_along_k = along_k;
@@ -260,7 +260,7 @@ static void emit_transposed(conv *self, const wf_group *group, const wf_tile *ti
 
 void wf_generate_conv(wf_kernel *kernel, const wf_group *group) {
     const wf_node *node = group->anchor;
-    if (wf_has_channels_last(node)) {
+    if (node->attributes.has_channels_last) {
         wf_generate_channels_last(kernel, group);
         return;
     }
@@ -274,7 +274,7 @@ void wf_generate_conv(wf_kernel *kernel, const wf_group *group) {
                                                                                         group);
         return;
     }
-    conv self = {kernel, node, wf_window_of(node), product_of(node), "sizes.k"};
+    conv self = {kernel, node, node->attributes.window, product_of(node), "sizes.k"};
     const wf_tile *tile = wf_tile_for(kernel, &self.product);
     self.ragged = self.product.k % tile->k != 0;
     wf_declare_window(kernel, self.window);

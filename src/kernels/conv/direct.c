@@ -145,7 +145,7 @@ static void emit_loops(direct *self) {
 
 void wf_generate_direct(wf_kernel *kernel, const wf_group *group) {
     const wf_node *node = group->anchor;
-    const wf_window *window = wf_window_of(node);
+    const wf_window *window = node->attributes.window;
     bool backward = node->op == WF_CONV_TRANSPOSED || node->op == WF_DILATE_GRADIENT;
     int64_t row = window->kernel[WF_ROW_AXIS];
     direct self = {kernel,
@@ -228,7 +228,7 @@ void wf_generate_direct_weights(wf_kernel *kernel, const wf_group *group) {
     int64_t share = wf_ceil_div(terms_of(node), node->attributes.parts);
     int64_t rows = node->inputs[0]->shape.dims[1];
     wf_reduction_group reducers = wf_row_reducers(kernel->target, slots, share);
-    wf_declare_window(kernel, wf_window_of(node));
+    wf_declare_window(kernel, node->attributes.window);
     wf_emit_image_read(kernel, "source", node->inputs[1], WF_READS_INPUT, "0.0");
     wf_emit_store(kernel, group, "store", &(wf_position){WEFT_SHAPE(node->count), {"element"}, 1});
     wf_declare_reducers(kernel, reducers, sum);
@@ -238,7 +238,7 @@ void wf_generate_direct_weights(wf_kernel *kernel, const wf_group *group) {
     wf_begin_main(kernel, wf_ceil_div(slots, reduction_groups), reducers.threads);
     wf_size_u32(kernel, "depth", node->shape.dims[1]);
     wf_size_u32(kernel, "rows", rows);
-    wf_size_u32(kernel, "group_rows", rows / wf_window_of(node)->groups);
+    wf_size_u32(kernel, "group_rows", rows / node->attributes.window->groups);
     wf_size_u32(kernel, "share", share);
     wf_size_u32(kernel, "terms", terms_of(node));
     wf_line(kernel, "let lane = thread %% %d;", reducers.lanes);

@@ -182,7 +182,7 @@ void wf_generate_linear(wf_kernel *kernel, const wf_group *group) {
     const wf_target *target = kernel->target;
     wf_linear self = {kernel,
                       node,
-                      *(const wf_linear_fusion *)node->attributes.data,
+                      *node->attributes.fusion,
                       wf_storage_of(node->inputs[1])->storage,
                       (int)node->shape.dims[1],
                       node->inputs[1]->shape.dims[1]};

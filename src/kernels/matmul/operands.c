@@ -124,7 +124,7 @@ wf_product wf_product_of(const wf_node *matmul) {
                         .n = matmul->inputs[1]->shape.dims[2],
                         .k = a[2],
                         .parts = matmul->attributes.parts,
-                        .triangle = (wf_triangle)matmul->attributes.mode,
+                        .triangle = matmul->attributes.triangle,
                         .a_along_k = lies_along_k(&left, &matmul->inputs[0]->shape, 2),
                         .b_along_k = lies_along_k(&right, &matmul->inputs[1]->shape, 1),
                         .strided = true};

@@ -72,7 +72,7 @@ static weft_tensor layer_norm(wf_call *call) {
     int axis = wf_call_axis(call, wf_call_int(call, "axis", -1), x->shape.rank);
     weft_tensor rows = wf_onnx_as_matrix(x, axis);
     WF_OPERAND("normalization", rows, WF_FLOATS);
-    wf_attributes how = {.mode = call->node->op->variant, .value = epsilon_of(call)};
+    wf_attributes how = {.centring = call->node->op->variant, .value = epsilon_of(call)};
     weft_tensor y =
         wf_add(call->graph, &(wf_node){.op = WF_STANDARDIZE, .inputs = {rows}, .attributes = how});
     if (call->output_count > 1) {
