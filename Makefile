@@ -94,9 +94,10 @@ demo:
 	    --preset char-mini --steps 1000
 	@$(BUILD)/weft generate $(BUILD)/demo --temperature 0.8
 
-lint: $(BUILD)/build.ninja $(PEERS_READY) $(DAWN_READY) $(WEB_READY) $(JS_READY)
+lint: products $(PEERS_READY) $(DAWN_READY) $(WEB_READY) $(JS_READY)
 	@"$(PEERS)/bin/clang-format" --dry-run --Werror $(C_FILES)
 	"$(PEERS)/bin/python" scripts/check_includes.py
+	"$(PEERS)/bin/python" scripts/check_circles.py $(BUILD)
 	"$(PEERS)/bin/python" scripts/write_sites.py --check
 	"$(PEERS)/bin/ruff" check --quiet
 	"$(PEERS)/bin/ruff" format --check --quiet

@@ -101,16 +101,16 @@ static weft_tensor add_flash(const wf_node *node, wf_op op) {
 
 static void flash(const wf_target *target, const wf_node *original, wf_node *node,
                   weft_tensor *results) {
+    if (node->op == WF_ATTENTION_GRADIENT)
+        node->inputs[WF_MEAN] = mean_of(node);
     if (node->op == WF_ATTENTION) {
         results[0] = add_flash(node, WF_FLASH);
         results[1] = wf_result(results[0], 1);
     } else if (target->is_host) {
-        node->inputs[WF_MEAN] = mean_of(node);
         results[WF_QUERY] = add_flash(node, WF_FLASH_GRADIENTS);
         results[WF_KEY] = wf_result(results[WF_QUERY], WF_KEY);
         results[WF_VALUE] = wf_result(results[WF_QUERY], WF_VALUE);
     } else {
-        node->inputs[WF_MEAN] = mean_of(node);
         results[WF_QUERY] = add_flash(node, WF_FLASH_QUERIES);
         results[WF_KEY] = add_flash(node, WF_FLASH_KEYS);
         results[WF_VALUE] = wf_result(results[WF_KEY], 1);

@@ -104,14 +104,6 @@ weft_status wf_device_create(wf_backend *backend, const weft_device_options *opt
     return WEFT_OK;
 }
 
-const char *weft_backend_name(weft_backend backend) {
-    static const char *const names[] = {[WEFT_BACKEND_DEFAULT] = "default",
-                                        [WEFT_BACKEND_VULKAN] = "vulkan",
-                                        [WEFT_BACKEND_WEBGPU] = "webgpu",
-                                        [WEFT_BACKEND_CPU] = "cpu"};
-    return (size_t)backend < WF_COUNT(names) ? names[backend] : NULL;
-}
-
 static weft_status choose_backend(weft_backend *backend) {
     if (!weft_backend_name(*backend))
         return wf_fail(WEFT_ERROR_ARGUMENT, "weft_device_open: there is no backend %d", *backend);

@@ -70,3 +70,11 @@ void wf_keep_to_baseline(weft_device_info *info) {
     info->max_workgroup_threads = default_limits.max_workgroup_threads;
     info->subgroup_size = info->matrix_size = info->matrix_rows = info->matrix_columns = 0;
 }
+
+const char *weft_backend_name(weft_backend backend) {
+    static const char *const names[] = {[WEFT_BACKEND_DEFAULT] = "default",
+                                        [WEFT_BACKEND_VULKAN] = "vulkan",
+                                        [WEFT_BACKEND_WEBGPU] = "webgpu",
+                                        [WEFT_BACKEND_CPU] = "cpu"};
+    return (size_t)backend < WF_COUNT(names) ? names[backend] : NULL;
+}

@@ -130,6 +130,18 @@ int32_t weft_tokenizer_final_token(const weft_tokenizer *tokenizer) {
     return tokenizer->final_token;
 }
 
+wf_named_token *wf_find_named_token(const weft_tokenizer *tokenizer, const char *name) {
+    for (int i = 0; i < tokenizer->chat.named.count; i++)
+        if (strcmp(tokenizer->chat.named.items[i].name, name) == 0)
+            return &tokenizer->chat.named.items[i];
+    return NULL;
+}
+
+const char *weft_tokenizer_named_token(const weft_tokenizer *tokenizer, const char *name) {
+    const wf_named_token *token = wf_find_named_token(tokenizer, name);
+    return token ? token->spelling : NULL;
+}
+
 int32_t weft_tokenizer_end_token(const weft_tokenizer *tokenizer) {
     static const char *const spellings[] = {"<|endoftext|>", "<|end_of_text|>", "</s>"};
     int32_t id = WEFT_NO_TOKEN;

@@ -102,4 +102,7 @@ size_t wf_detokenizer_room(const weft_detokenizer *detokenizer);
 /* The character that stands for each byte in the files of byte-level BPE. */
 void wf_byte_alphabet(uint32_t code_points[WF_BYTE_VALUES]);
 
+/* The entry for a name such as "eos_token", or NULL. */
+wf_named_token *wf_find_named_token(const weft_tokenizer *tokenizer, const char *name);
+
 #endif

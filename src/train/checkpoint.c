@@ -205,3 +205,15 @@ weft_status weft_checkpoint_load(weft_model *model, weft_trainer *trainer,
     WF_REQUIRE(model);
     return wf_checkpoint_load_from(model, 0, trainer, file);
 }
+
+weft_status weft_state_dict_load(weft_model *model, const weft_safetensors *file,
+                                 const weft_state_dict_options *options) {
+    WF_REQUIRE(model);
+    WF_REQUIRE(file);
+    if (weft_model_variable_count(model) == 0)
+        return wf_fail(WEFT_ERROR_ARGUMENT,
+                       "weft_state_dict_load: the model has no variables yet; trace a graph first");
+    WF_TRY(weft_checkpoint_verify(file));
+    return wf_load_variables(model, (wf_stored_part){0}, file,
+                             options ? options : &(weft_state_dict_options){0});
+}

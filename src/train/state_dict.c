@@ -152,15 +152,3 @@ weft_status wf_load_variables(weft_model *model, wf_stored_part part, const weft
     WF_TRY(load_all(model, file, part, true));
     return load_all(model, file, part, false);
 }
-
-weft_status weft_state_dict_load(weft_model *model, const weft_safetensors *file,
-                                 const weft_state_dict_options *options) {
-    WF_REQUIRE(model);
-    WF_REQUIRE(file);
-    if (weft_model_variable_count(model) == 0)
-        return wf_fail(WEFT_ERROR_ARGUMENT,
-                       "weft_state_dict_load: the model has no variables yet; trace a graph first");
-    WF_TRY(weft_checkpoint_verify(file));
-    return wf_load_variables(model, (wf_stored_part){0}, file,
-                             options ? options : &(weft_state_dict_options){0});
-}

@@ -1,7 +1,7 @@
 /* Evaluating expressions, from left to right. The parser has bounded their depth. */
 #include <string.h>
 
-#include "wgsl/builtins.h"
+#include "wgsl/builtins/builtins.h"
 #include "wgsl/walk.h"
 
 enum {

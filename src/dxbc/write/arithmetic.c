@@ -241,12 +241,6 @@ static wf_dx_value choose(const operation *op) {
 
 /* Floats */
 
-wf_dx_value wf_dx_saturate(wf_dx_writer *w, wf_dx_value value) {
-    if (w->shader->options->assume_no_nan)
-        return wf_dx_builtin(w, "saturate", &value, 1);
-    return wf_dx_call_helper(w, HELPER_SATURATE, &value, 1);
-}
-
 static wf_dx_value min_or_max(const operation *op) {
     if (op->w->shader->options->assume_no_nan)
         return call_builtin(op, op->opcode == OP_MIN ? "min" : "max");

@@ -245,20 +245,21 @@ static wf_dx_atom field_atom(wf_dx_writer *w, const layout *l, const char *buffe
     return (wf_dx_atom){wf_dx_named(text, f->type, f->width), (int)(inside % LANE_COUNT)};
 }
 
-wf_dx_atom wf_dx_constant_atom(wf_dx_writer *w, const wf_dx_operand *source, int lane) {
+wf_dx_atom wf_dx_constant_atom(wf_dx_writer *w, const wf_dx_operand *source, int lane,
+                               wf_dx_index_reader *read_index) {
     const wf_dx_resource *buffer = source->resource;
     const wf_dx_index *slot = wf_dx_slot_index(source);
     const wf_dx_index *row = wf_dx_last_index(source);
     wf_dx_atom atom = {wf_dx_named(NULL, buffer->type, LANE_COUNT), lane, .computed = true};
     if (slot && slot->relative) {
-        const char *chosen = wf_dx_read_index(w, slot, buffer->first.index).text;
-        atom.whole.text = FORMAT(w, "%s(%s, %s)", range_function(w, buffer), chosen,
-                                 wf_dx_read_index(w, row, 0).text);
+        const char *chosen = read_index(w, slot, buffer->first.index).text;
+        atom.whole.text =
+            FORMAT(w, "%s(%s, %s)", range_function(w, buffer), chosen, read_index(w, row, 0).text);
         return atom;
     }
     if (row->relative) {
         const char *function = row_function(w, buffer, wf_dx_chosen_slot(w, source));
-        atom.whole.text = FORMAT(w, "%s(%s)", function, wf_dx_read_index(w, row, 0).text);
+        atom.whole.text = FORMAT(w, "%s(%s)", function, read_index(w, row, 0).text);
         return atom;
     }
     uint32_t word = row->offset * LANE_COUNT + (uint32_t)lane;

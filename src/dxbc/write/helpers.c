@@ -182,9 +182,6 @@ const char *wf_dx_helper_name(wf_dx_writer *w, wf_dx_helper which, int width) {
     return FORMAT(w, "d3d_%s%s", h->name, width_suffix(width));
 }
 
-wf_dx_value wf_dx_call_helper(wf_dx_writer *w, wf_dx_helper which, const wf_dx_value *arguments,
-                              int count) {
-    int width = arguments[0].width;
-    return wf_dx_call(w, wf_dx_helper_name(w, which, width), helpers[which].type, width, arguments,
-                      count);
+wf_dx_type wf_dx_helper_type(wf_dx_helper which) {
+    return helpers[which].type;
 }

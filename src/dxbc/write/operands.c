@@ -66,7 +66,7 @@ wf_dx_atom wf_dx_atom_of(wf_dx_writer *w, const wf_dx_operand *source, int lane)
     else if (source->file == REG_IMMEDIATE)
         atom.bits = source->immediate[component];
     else if (wf_dx_is_constants(source))
-        atom = wf_dx_constant_atom(w, source, component);
+        atom = wf_dx_constant_atom(w, source, component, wf_dx_read_index);
     else if (wf_dx_register_of(source) < 0)
         atom = input_atom(w, wf_dx_io_index(source), component);
     else if (source->webs[lane] && source->webs[lane]->value)

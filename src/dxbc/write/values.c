@@ -15,16 +15,6 @@ enum {
     LARGEST_DECIMAL = 0xfffe /* larger unsigned numbers are nearly always masks */
 };
 
-const char *wf_dx_type_name(wf_dx_type type, int width) {
-    static const char *const names[][LANE_COUNT] = {
-        [TYPE_BOOL] = {"bool", "vec2<bool>", "vec3<bool>", "vec4<bool>"},
-        [TYPE_F32] = {"f32", "vec2f", "vec3f", "vec4f"},
-        [TYPE_I32] = {"i32", "vec2i", "vec3i", "vec4i"},
-        [TYPE_U32] = {"u32", "vec2u", "vec3u", "vec4u"},
-    };
-    return names[type][width - 1];
-}
-
 wf_dx_value wf_dx_named(const char *text, wf_dx_type type, int width) {
     return (wf_dx_value){text, type, width, BINDS_TIGHTLY};
 }
@@ -239,4 +229,17 @@ wf_dx_value wf_dx_reinterpret(wf_dx_writer *w, wf_dx_value value, wf_dx_type typ
     value = wf_dx_builtin(w, FORMAT(w, "bitcast<%s>", wf_dx_type_name(type, width)), &value, 1);
     value.type = type;
     return value;
+}
+
+wf_dx_value wf_dx_call_helper(wf_dx_writer *w, wf_dx_helper which, const wf_dx_value *arguments,
+                              int count) {
+    int width = arguments[0].width;
+    return wf_dx_call(w, wf_dx_helper_name(w, which, width), wf_dx_helper_type(which), width,
+                      arguments, count);
+}
+
+wf_dx_value wf_dx_saturate(wf_dx_writer *w, wf_dx_value value) {
+    if (w->shader->options->assume_no_nan)
+        return wf_dx_builtin(w, "saturate", &value, 1);
+    return wf_dx_call_helper(w, HELPER_SATURATE, &value, 1);
 }

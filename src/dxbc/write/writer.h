@@ -104,18 +104,27 @@ typedef struct wf_dx_writer {
 #define ARGUMENTS(...)                                                                             \
     (wf_dx_value[]){__VA_ARGS__}, (int)(sizeof((wf_dx_value[]){__VA_ARGS__}) / sizeof(wf_dx_value))
 
-/* write_module.c */
+/* module.c */
 weft_status wf_dx_write_module(wf_arena *arena, wf_dx_shader *shaders, int count, wf_text *wgsl);
-void wf_dx_line(wf_dx_writer *w, const char *format, ...) WF_PRINTF(2, 3);
-void wf_dx_start_part(wf_dx_writer *w); /* after one blank line */
-void wf_dx_write_return(wf_dx_writer *w);
-bool wf_dx_is_full(const wf_dx_writer *w); /* it has run out of memory or passed the limit */
 
-/* write_flow.c */
+/* lines.c */
+enum {
+    MOST_WGSL_SIZE = 32 * 1024 * 1024
+};
+void wf_dx_line(wf_dx_writer *w, const char *format, ...) WF_PRINTF(2, 3);
+void wf_dx_start_part(wf_dx_writer *w);    /* after one blank line */
+bool wf_dx_is_full(const wf_dx_writer *w); /* it has run out of memory or passed the limit */
+const char *wf_dx_type_name(wf_dx_type type, int width);
+
+/* interface.c */
+void wf_dx_declare_interface(wf_dx_writer *w);
+void wf_dx_open_entry_point(wf_dx_writer *w);
+void wf_dx_write_return(wf_dx_writer *w);
+
+/* flow.c */
 void wf_dx_write_steps(wf_dx_writer *w, const wf_dx_function *function);
 
-/* write_values.c: expressions. */
-const char *wf_dx_type_name(wf_dx_type type, int width);
+/* values.c: expressions. */
 wf_dx_value wf_dx_named(const char *text, wf_dx_type type, int width);
 wf_dx_value wf_dx_literals(wf_dx_writer *w, const uint32_t *bits, int count, wf_dx_type type);
 wf_dx_value wf_dx_splat(wf_dx_writer *w, uint32_t bits, int width, wf_dx_type type);
@@ -126,6 +135,9 @@ wf_dx_value wf_dx_call(wf_dx_writer *w, const char *function, wf_dx_type type, i
                        const wf_dx_value *arguments, int count);
 /* A call whose result is like its first argument, and which must not be evaluated as a constant. */
 wf_dx_value wf_dx_builtin(wf_dx_writer *w, const char *function, wf_dx_value *arguments, int count);
+wf_dx_value wf_dx_call_helper(wf_dx_writer *w, wf_dx_helper which, const wf_dx_value *arguments,
+                              int count);
+wf_dx_value wf_dx_saturate(wf_dx_writer *w, wf_dx_value value);
 wf_dx_value wf_dx_construct(wf_dx_writer *w, const wf_dx_value *parts, int count);
 wf_dx_value wf_dx_select(wf_dx_writer *w, wf_dx_value no, wf_dx_value yes, wf_dx_value condition);
 wf_dx_value wf_dx_widen(wf_dx_writer *w, wf_dx_value value, int width);
@@ -137,7 +149,7 @@ const char *wf_dx_new_temporary(wf_dx_writer *w);
 wf_dx_value wf_dx_bind(wf_dx_writer *w, wf_dx_value value);     /* to a new `let` */
 wf_dx_value wf_dx_reusable(wf_dx_writer *w, wf_dx_value value); /* bound, unless it is simple */
 
-/* write_operands.c: reading sources and assigning results. `lanes` count after the swizzle. */
+/* operands.c: reading sources and assigning results. `lanes` count after the swizzle. */
 wf_dx_atom wf_dx_atom_of(wf_dx_writer *w, const wf_dx_operand *source, int lane);
 wf_dx_value wf_dx_gather(wf_dx_writer *w, const wf_dx_atom *atoms, int count, wf_dx_type type);
 wf_dx_value wf_dx_read(wf_dx_writer *w, const wf_dx_operand *source, unsigned lanes,
@@ -146,7 +158,8 @@ wf_dx_value wf_dx_read(wf_dx_writer *w, const wf_dx_operand *source, unsigned la
 wf_dx_value wf_dx_read_narrow(wf_dx_writer *w, const wf_dx_operand *source, unsigned lanes,
                               wf_dx_type type);
 bool wf_dx_read_known(wf_dx_writer *w, const wf_dx_operand *source, unsigned lanes, uint32_t *bits);
-wf_dx_value wf_dx_read_index(wf_dx_writer *w, const wf_dx_index *index, uint32_t first);
+typedef wf_dx_value wf_dx_index_reader(wf_dx_writer *w, const wf_dx_index *index, uint32_t first);
+wf_dx_index_reader wf_dx_read_index;
 wf_dx_type wf_dx_held_type(wf_dx_writer *w, const wf_dx_operand *source, unsigned lanes);
 int wf_dx_lane_groups(const wf_dx_operand *result, unsigned groups[LANE_COUNT]);
 wf_dx_type wf_dx_target_type(const wf_dx_operand *result, unsigned lanes);
@@ -158,20 +171,20 @@ void wf_dx_assign(wf_dx_writer *w, const wf_dx_operand *result, wf_dx_value valu
 void wf_dx_commit(wf_dx_writer *w);
 void wf_dx_declare_variables(wf_dx_writer *w, wf_dx_variable *list);
 
-/* write_arithmetic.c */
+/* arithmetic.c */
 void wf_dx_write_arithmetic(wf_dx_writer *w);
-wf_dx_value wf_dx_saturate(wf_dx_writer *w, wf_dx_value value);
 
-/* write_helpers.c */
+/* helpers.c */
 const char *wf_dx_helper_name(wf_dx_writer *w, wf_dx_helper which, int width);
-wf_dx_value wf_dx_call_helper(wf_dx_writer *w, wf_dx_helper which, const wf_dx_value *arguments,
-                              int count);
+wf_dx_type wf_dx_helper_type(wf_dx_helper which); /* of its result */
 
-/* write_resources.c */
+/* resources.c */
 void wf_dx_declare_resources(wf_dx_writer *w);
+void wf_dx_write_access(wf_dx_writer *w);
+
+/* slots.c */
 void wf_dx_declare_binding(wf_dx_writer *w, wf_dx_place place, const char *space, const char *name,
                            const char *type);
-void wf_dx_write_access(wf_dx_writer *w);
 wf_dx_slot *wf_dx_chosen_slot(const wf_dx_writer *w, const wf_dx_operand *handle);
 /* Names a resource's function. True if the caller must now write it to `helpers`. */
 bool wf_dx_name_accessor(wf_dx_writer *w, wf_dx_slot *slot, int accessor, const char *verb,
@@ -179,11 +192,13 @@ bool wf_dx_name_accessor(wf_dx_writer *w, wf_dx_slot *slot, int accessor, const 
 /* The lanes of a four-lane value that the instruction's result takes, through the swizzle. */
 wf_dx_value wf_dx_pick_result(wf_dx_writer *w, wf_dx_value value);
 
-/* write_constants.c */
+/* constants.c */
 void wf_dx_declare_constants(wf_dx_writer *w, wf_dx_resource *resource);
-wf_dx_atom wf_dx_constant_atom(wf_dx_writer *w, const wf_dx_operand *source, int lane);
+/* An index is an operand too, so the caller reads it. */
+wf_dx_atom wf_dx_constant_atom(wf_dx_writer *w, const wf_dx_operand *source, int lane,
+                               wf_dx_index_reader *read_index);
 
-/* write_textures.c, write_buffers.c and write_typed_buffers.c. Each access gives the value for the
+/* textures.c, buffers.c and typed_buffers.c. Each access gives the value for the
  * result's lanes, or one with no text if it has written a statement. */
 const char *wf_dx_texture_type(wf_dx_writer *w, const wf_dx_resource *texture);
 wf_dx_value wf_dx_access_texture(wf_dx_writer *w, const wf_dx_operand *handle);

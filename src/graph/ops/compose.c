@@ -67,6 +67,20 @@ bool wf_check_number(const char *op, const char *argument, weft_tensor x, double
     return false;
 }
 
+weft_tensor weft_broadcast(weft_tensor x, weft_shape shape) {
+    WF_OPERANDS("broadcast", x);
+    if (!wf_check_type_and_shape(x->graph, "broadcast", x->dtype, &shape))
+        return &x->graph->failed;
+    if (wf_shape_equal(&x->shape, &shape))
+        return x;
+    weft_shape joint;
+    if (!wf_shape_broadcast(&x->shape, &shape, &joint) || !wf_shape_equal(&joint, &shape))
+        return wf_mistake(x->graph, WEFT_ERROR_SHAPE, "broadcast: %s does not broadcast to %s",
+                          wf_shape_text(&x->shape).text, wf_shape_text(&shape).text);
+    return wf_add(x->graph,
+                  &(wf_node){.op = WF_BROADCAST, .dtype = x->dtype, .shape = shape, .inputs = {x}});
+}
+
 bool wf_broadcast_pair(const char *op, const char *first_name, weft_tensor *first,
                        const char *second_name, weft_tensor *second) {
     weft_graph *graph = (*first)->graph;

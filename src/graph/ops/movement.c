@@ -64,19 +64,6 @@ weft_tensor weft_transpose(weft_tensor x, int first_axis, int second_axis) {
     return weft_permute(x, order);
 }
 
-weft_tensor weft_broadcast(weft_tensor x, weft_shape shape) {
-    WF_OPERANDS("broadcast", x);
-    if (!wf_check_type_and_shape(x->graph, "broadcast", x->dtype, &shape))
-        return &x->graph->failed;
-    if (wf_shape_equal(&x->shape, &shape))
-        return x;
-    weft_shape joint;
-    if (!wf_shape_broadcast(&x->shape, &shape, &joint) || !wf_shape_equal(&joint, &shape))
-        return wf_mistake(x->graph, WEFT_ERROR_SHAPE, "broadcast: %s does not broadcast to %s",
-                          wf_shape_text(&x->shape).text, wf_shape_text(&shape).text);
-    return add_view(WF_BROADCAST, x, shape, (wf_attributes){0});
-}
-
 static weft_tensor add_slice(weft_tensor x, int axis, int64_t start, int64_t step, int64_t length) {
     if (step == 1 && length == x->shape.dims[axis])
         return x;
@@ -163,6 +150,14 @@ weft_tensor weft_diagonal(weft_tensor x, int64_t diagonal) {
     weft_tensor flat =
         weft_reshape(x, wf_shape_append(wf_shape_front(&x->shape, axis), rows * columns));
     return add_slice(flat, axis, row * columns + column, length > 1 ? columns + 1 : 1, length);
+}
+
+weft_tensor wf_axis_index(weft_graph *graph, weft_shape shape, int axis) {
+    WF_GOOD_GRAPH(graph);
+    weft_shape column = {shape.rank};
+    for (int i = 0; i < shape.rank; i++)
+        column.dims[i] = i == axis ? shape.dims[i] : 1;
+    return weft_broadcast(weft_reshape(weft_arange(graph, shape.dims[axis]), column), shape);
 }
 
 /* The diagonal that each element is on. */

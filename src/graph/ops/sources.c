@@ -1,5 +1,4 @@
-/* Where values enter and leave a graph: inputs, outputs, variables and constants. */
-#include <math.h>
+/* Where values enter and leave a graph: inputs, outputs and variables. */
 #include <string.h>
 
 #include "graph/model.h"
@@ -135,91 +134,4 @@ weft_tensor wf_assign_rows(weft_tensor variable, weft_tensor places, weft_tensor
     if (part->count == 0 || variable->count == 0)
         return variable;
     return wf_add_write(&(wf_node){.op = WF_ASSIGN_ROWS, .inputs = {variable, part, places}});
-}
-
-weft_tensor weft_full(weft_graph *graph, weft_dtype dtype, weft_shape shape, double value) {
-    WF_GOOD_GRAPH(graph);
-    double stored =
-        graph->keeps_doubles && dtype == WEFT_F32 ? value : wf_dtype_round(dtype, value);
-    if (dtype == WEFT_I32 && stored != value)
-        return wf_mistake(graph, WEFT_ERROR_ARGUMENT, "constant: %.17g is not an i32", value);
-    return wf_add(
-        graph,
-        &(wf_node){.op = WF_CONSTANT, .dtype = dtype, .shape = shape, .attributes.value = stored});
-}
-
-weft_tensor weft_scalar(weft_graph *graph, double value) {
-    return weft_full(graph, WEFT_F32, WEFT_SCALAR, value);
-}
-
-weft_tensor weft_full_like(weft_tensor x, double value) {
-    WF_OPERANDS("full_like", x);
-    return weft_full(x->graph, x->dtype, x->shape, value);
-}
-
-weft_tensor weft_constant(weft_graph *graph, weft_dtype dtype, weft_shape shape, const void *data) {
-    WF_GOOD_GRAPH(graph);
-    if (!wf_check_type_and_shape(graph, "constant", dtype, &shape))
-        return &graph->failed;
-    size_t size = (size_t)weft_shape_count(shape) * weft_dtype_size(dtype);
-    if (!data && size > 0)
-        return wf_mistake(graph, WEFT_ERROR_ARGUMENT, "constant: data is NULL");
-    const void *copy = wf_arena_copy(&graph->arena, data, size);
-    if (!copy)
-        return wf_out_of_memory(graph);
-    return wf_add(
-        graph,
-        &(wf_node){.op = WF_DATA, .dtype = dtype, .shape = shape, .attributes.elements = copy});
-}
-
-weft_tensor weft_arange(weft_graph *graph, int64_t count) {
-    WF_GOOD_GRAPH(graph);
-    if (!wf_check_count(graph, "arange", "count", count))
-        return &graph->failed;
-    return wf_add(graph, &(wf_node){.op = WF_IOTA, .dtype = WEFT_I32, .shape = WEFT_SHAPE(count)});
-}
-
-weft_tensor wf_axis_index(weft_graph *graph, weft_shape shape, int axis) {
-    WF_GOOD_GRAPH(graph);
-    weft_shape column = {shape.rank};
-    for (int i = 0; i < shape.rank; i++)
-        column.dims[i] = i == axis ? shape.dims[i] : 1;
-    return weft_broadcast(weft_reshape(weft_arange(graph, shape.dims[axis]), column), shape);
-}
-
-static weft_tensor steps_from(double start, double step, weft_tensor steps, weft_dtype dtype) {
-    return weft_add_scalar(weft_mul_scalar(weft_cast(steps, dtype), step), start);
-}
-
-weft_tensor weft_range(weft_graph *graph, weft_dtype dtype, double start, double stop,
-                       double step) {
-    WF_GOOD_GRAPH(graph);
-    if (dtype != WEFT_F32 && dtype != WEFT_I32)
-        return wf_mistake(graph, WEFT_ERROR_ARGUMENT, "range: dtype must be f32 or i32, not %s",
-                          weft_dtype_name(dtype));
-    double count = ceil((stop - start) / step);
-    if (step == 0 || !isfinite(step) || !isfinite(start) || !(count <= WF_MAX_ELEMENTS))
-        return wf_mistake(graph, WEFT_ERROR_ARGUMENT,
-                          "range: start %g does not reach stop %g in 2^31 - 1 times step %g", start,
-                          stop, step);
-    weft_tensor steps = weft_arange(graph, (int64_t)fmax(count, 0));
-    if (dtype == WEFT_I32) {
-        WF_NUMBER("range", steps, start);
-        WF_NUMBER("range", steps, step);
-        double last = start + (fmax(count, 1) - 1) * step;
-        WF_CHECK(steps, wf_check_number("range", "the last value", steps, last));
-    }
-    return steps_from(start, step, steps, dtype);
-}
-
-/* Each half counts from its own end, so that both ends are exact. */
-weft_tensor weft_linspace(weft_graph *graph, double start, double stop, int64_t count) {
-    WF_GOOD_GRAPH(graph);
-    if (!wf_check_count(graph, "linspace", "count", count))
-        return &graph->failed;
-    double step = (stop - start) / (double)wf_max(count - 1, 1);
-    weft_tensor steps = weft_arange(graph, count);
-    weft_tensor steps_left = weft_flip(steps, 0);
-    return weft_where(weft_less_equal(steps, steps_left), steps_from(start, step, steps, WEFT_F32),
-                      steps_from(stop, -step, steps_left, WEFT_F32));
 }

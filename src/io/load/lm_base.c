@@ -4,23 +4,6 @@
 
 #include "io/load/lm_folder.h"
 #include "io/load/lm_gguf.h"
-#include "io/os/path.h"
-
-/* A file keeps its name though it is a link, since that tells the other parts of a split model. */
-weft_status wf_lm_name_local_base(weft_lm *lm, const char *path) {
-    wf_arena arena = {0};
-    bool is_folder = wf_path_is_folder(path);
-    const char *real;
-    weft_status status =
-        wf_path_resolve(&arena, is_folder ? path : wf_path_folder(&arena, path), &real);
-    if (status == WEFT_OK && !is_folder)
-        real = wf_path_join(&arena, real, wf_path_name(path));
-    if (status == WEFT_OK)
-        status = weft_lm_name_base(lm, real, NULL);
-    status = arena.failed ? wf_fail_memory() : status;
-    wf_arena_free(&arena);
-    return status;
-}
 
 /* On the hub, "owner/name@commit" with any ":file" after it. */
 static const char *source_of(const weft_lm_base *base, wf_arena *arena) {

@@ -4,9 +4,6 @@
 
 #include "weft/io.h"
 
-/* weft_lm_name_base for a path, which it makes absolute. */
-weft_status wf_lm_name_local_base(weft_lm *lm, const char *path);
-
 /* Loads it as it was trained on, from its own place or from the options' `base`. Whether it has
  * changed shows when a checkpoint is applied. After a failure the caller destroys the decoder. */
 weft_status wf_lm_load_base(weft_device *device, const weft_lm_base *base,

@@ -6,6 +6,7 @@
 #include "io/hub/repository.h"
 #include "io/load/lm_base.h"
 #include "io/load/lm_gguf.h"
+#include "io/load/lm_place.h"
 #include "io/os/file.h"
 #include "io/os/swap.h"
 
@@ -113,17 +114,6 @@ static weft_status load_parts(weft_device *device, const wf_lm_paths *paths,
     WF_TRY(wf_lm_load_origin(*lm, paths->origin));
     return wf_blame_file(weights->path,
                          weft_lm_set_weights(*lm, weft_native_host(), weights->file));
-}
-
-weft_status wf_lm_check_source(const char *source) {
-    if (wf_path_is_folder(source))
-        return WEFT_OK;
-    if (wf_path_exists(source))
-        return wf_fail(WEFT_ERROR_IO, "%s is a file; name the folder that holds it", source);
-    if (!wf_is_hub_name(source))
-        return wf_fail(WEFT_ERROR_IO, "%s is not a folder, nor a hub's name such as owner/name",
-                       source);
-    return WEFT_OK;
 }
 
 weft_status wf_lm_is_of_transformers(const char *config_path, bool *answer) {

@@ -30,9 +30,6 @@ extern const wf_run_file wf_run_files[];
 
 weft_status wf_lm_paths_in(const char *folder, wf_arena *arena, wf_lm_paths *paths);
 
-/* Fails unless `source` is a folder, or else has the form of a name on the hub. */
-weft_status wf_lm_check_source(const char *source);
-
 /* Only Transformers' config.json has a "model_type". */
 weft_status wf_lm_is_of_transformers(const char *config_path, bool *answer);
 

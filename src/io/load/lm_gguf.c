@@ -6,7 +6,7 @@
 
 #include "base/size.h"
 #include "io/hub/repository.h"
-#include "io/load/lm_base.h"
+#include "io/load/lm_place.h"
 #include "io/os/file.h"
 
 #define ENDING ".gguf"

@@ -165,6 +165,17 @@ static weft_status holds_all_weights(const char *folder, const char *name, wf_ar
 }
 
 /* Files of an unknown commit serve only as a whole model, since the rest may be of another. */
+weft_status wf_lm_check_source(const char *source) {
+    if (wf_path_is_folder(source))
+        return WEFT_OK;
+    if (wf_path_exists(source))
+        return wf_fail(WEFT_ERROR_IO, "%s is a file; name the folder that holds it", source);
+    if (!wf_is_hub_name(source))
+        return wf_fail(WEFT_ERROR_IO, "%s is not a folder, nor a hub's name such as owner/name",
+                       source);
+    return WEFT_OK;
+}
+
 weft_status wf_place_open(wf_lm_place *place, const char *name, const char *weights,
                           const weft_lm_load_options *options, wf_arena *arena) {
     WF_TRY(wf_lm_check_source(name));
@@ -183,4 +194,20 @@ weft_status wf_place_open(wf_lm_place *place, const char *name, const char *weig
 
 weft_status wf_place_remember(wf_lm_place *place) {
     return place->on_hub ? wf_hub_remember(&place->hub) : WEFT_OK;
+}
+
+/* A file keeps its name though it is a link, since that tells the other parts of a split model. */
+weft_status wf_lm_name_local_base(weft_lm *lm, const char *path) {
+    wf_arena arena = {0};
+    bool is_folder = wf_path_is_folder(path);
+    const char *real;
+    weft_status status =
+        wf_path_resolve(&arena, is_folder ? path : wf_path_folder(&arena, path), &real);
+    if (status == WEFT_OK && !is_folder)
+        real = wf_path_join(&arena, real, wf_path_name(path));
+    if (status == WEFT_OK)
+        status = weft_lm_name_base(lm, real, NULL);
+    status = arena.failed ? wf_fail_memory() : status;
+    wf_arena_free(&arena);
+    return status;
 }

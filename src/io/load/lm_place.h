@@ -14,6 +14,12 @@ typedef struct wf_lm_place {
     wf_hub_repository hub;
 } wf_lm_place;
 
+/* Fails unless `source` is a folder, or else has the form of a name on the hub. */
+weft_status wf_lm_check_source(const char *source);
+
+/* weft_lm_name_base for a path, which it makes absolute. */
+weft_status wf_lm_name_local_base(weft_lm *lm, const char *path);
+
 /* `weights` is the name that its weights have if they are one file. */
 weft_status wf_place_open(wf_lm_place *place, const char *name, const char *weights,
                           const weft_lm_load_options *options, wf_arena *arena);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "io/host/json_text.h"
-#include "io/load/lm_base.h"
 #include "io/load/lm_folder.h"
 #include "io/load/lm_gguf.h"
 #include "io/load/lm_place.h"

@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "io/os/clock.h"
-#include "io/os/entropy.h"
+#include "io/serve/id.h"
 
 enum {
     SECOND = 1000 * 1000 * 1000 /* in nanoseconds */
@@ -18,15 +18,6 @@ void wf_wait_briefly(weft_server *server, pthread_cond_t *condition) {
     until.tv_sec += until.tv_nsec / SECOND;
     until.tv_nsec %= SECOND;
     pthread_cond_timedwait(condition, &server->lock, &until);
-}
-
-weft_status wf_random_id(char *id, size_t length) {
-    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
-    WF_TRY(wf_get_entropy(id, length));
-    for (size_t i = 0; i < length; i++)
-        id[i] = letters[(unsigned char)id[i] % (sizeof letters - 1)];
-    id[length] = '\0';
-    return WEFT_OK;
 }
 
 weft_status wf_refuse_for_stopping(wf_request *request) {

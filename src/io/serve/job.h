@@ -90,7 +90,4 @@ void wf_job_close(wf_job *job);
  * how soon a thread notices what cannot signal it: a client that leaves, or SIGTERM. */
 void wf_wait_briefly(weft_server *server, pthread_cond_t *condition);
 
-/* Random letters and digits, and a NUL. */
-weft_status wf_random_id(char *id, size_t length);
-
 #endif

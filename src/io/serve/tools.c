@@ -6,6 +6,7 @@
 
 #include "base/size.h"
 #include "io/host/json_text.h"
+#include "io/serve/id.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 

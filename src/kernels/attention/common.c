@@ -4,16 +4,6 @@
 #include "kernels/attention/flash.h"
 #include "kernels/elementwise.h"
 
-wf_flash_way *wf_flash_way_for(const wf_target *target, const int widths[2], double scale) {
-    if (wf_flash_fits_registers(target, widths, scale))
-        return wf_emit_flash_registers;
-    if (wf_max(widths[0], widths[1]) > WF_WIDEST_HEAD)
-        return NULL;
-    if (wf_flash_fits_opaque(target, widths))
-        return wf_emit_flash_opaque;
-    return wf_flash_fits_lanes(target, widths) ? wf_emit_flash_lanes : NULL;
-}
-
 void wf_size_flash(wf_kernel *kernel, const wf_flash *flash) {
     wf_size_u32(kernel, "own", flash->own);
     wf_size_u32(kernel, "others", flash->others);

@@ -9,6 +9,16 @@ static bool is_given(const wf_node *attention, int input) {
     return !wf_is_constant(wf_storage_of(attention->inputs[input]), 1);
 }
 
+wf_flash_way *wf_flash_way_for(const wf_target *target, const int widths[2], double scale) {
+    if (wf_flash_fits_registers(target, widths, scale))
+        return wf_emit_flash_registers;
+    if (wf_max(widths[0], widths[1]) > WF_WIDEST_HEAD)
+        return NULL;
+    if (wf_flash_fits_opaque(target, widths))
+        return wf_emit_flash_opaque;
+    return wf_flash_fits_lanes(target, widths) ? wf_emit_flash_lanes : NULL;
+}
+
 bool wf_suits_flash(const wf_target *target, const wf_node *attention) {
     const weft_tensor *in = attention->inputs;
     int bindings = PLAIN_BINDINGS + is_given(attention, WF_DROPOUT) + is_given(attention, WF_MASK);

@@ -124,18 +124,6 @@ void weft_lm_context_destroy(weft_lm_context *context) {
     free(context);
 }
 
-void wf_context_recount(weft_lm_context *context) {
-    weft_lm_context_info *info = &context->info;
-    info->sequences = info->live = 0;
-    for (const weft_lm_sequence *each = context->sequences; each; each = each->next) {
-        info->sequences++;
-        info->live += wf_is_live(each);
-    }
-    info->capacity = context->pages.count * WF_PAGE_SLOTS;
-    info->used = context->pages.held * WF_PAGE_SLOTS;
-    info->cache_bytes = wf_runner_cache_bytes(&context->runner);
-}
-
 const weft_lm_context_info *weft_lm_context_describe(const weft_lm_context *context) {
     return context ? &context->info : NULL;
 }

@@ -46,21 +46,20 @@ static inline bool wf_is_live(const weft_lm_sequence *sequence) {
     return sequence->info.state == WEFT_LM_LIVE;
 }
 
+/* What sets the length of the longest sequence. */
+static inline const char *wf_limit_of(const weft_lm_context *context) {
+    return context->longest < context->runner.lm->config.context ? "KV cache" : "model's context";
+}
+
 /* ---- context.c ---- */
 
 /* How many ids can be drawn: those that the tokenizer, if there is one, can spell. */
 int64_t wf_choices_of(const weft_lm *lm, const weft_tokenizer *tokenizer);
 
-/* Brings the figures of weft_lm_context_describe up to date. */
-void wf_context_recount(weft_lm_context *context);
-
 /* ---- sequence.c ---- */
 
 /* Makes room on the host for `length` tokens. */
 weft_status wf_sequence_reserve(weft_lm_sequence *sequence, int64_t length);
-
-/* weft_lm_sequence_allow, even if it has a schema. */
-weft_status wf_sequence_set_mask(weft_lm_sequence *sequence, const uint32_t *mask, size_t count);
 
 /* Gives it the first claim to pages, or the last. */
 void wf_sequence_move(weft_lm_sequence *sequence, bool to_front);
@@ -71,6 +70,9 @@ weft_status wf_sequence_take_prompt(weft_lm_sequence *sequence,
 
 /* ---- structured.c ---- */
 
+/* weft_lm_sequence_allow, even if it has a schema. */
+weft_status wf_sequence_set_mask(weft_lm_sequence *sequence, const uint32_t *mask, size_t count);
+
 /* Gives a generation that has a schema its matcher. */
 weft_status wf_open_matcher(weft_lm_context *context, wf_generation *generation);
 
@@ -78,6 +80,9 @@ weft_status wf_open_matcher(weft_lm_context *context, wf_generation *generation)
 void wf_sequence_follow_schema(weft_lm_sequence *sequence);
 
 /* ---- memory.c ---- */
+
+/* Brings the figures of weft_lm_context_describe up to date. */
+void wf_context_recount(weft_lm_context *context);
 
 weft_status wf_context_grow(weft_lm_context *context, int64_t pages);
 

@@ -7,6 +7,18 @@ enum {
     MOST_AHEAD = 512 /* tokens that a growing cache makes room for before they are drawn */
 };
 
+void wf_context_recount(weft_lm_context *context) {
+    weft_lm_context_info *info = &context->info;
+    info->sequences = info->live = 0;
+    for (const weft_lm_sequence *each = context->sequences; each; each = each->next) {
+        info->sequences++;
+        info->live += wf_is_live(each);
+    }
+    info->capacity = context->pages.count * WF_PAGE_SLOTS;
+    info->used = context->pages.held * WF_PAGE_SLOTS;
+    info->cache_bytes = wf_runner_cache_bytes(&context->runner);
+}
+
 weft_status wf_context_grow(weft_lm_context *context, int64_t pages) {
     WF_TRY(wf_pages_reserve(&context->pages, pages));
     WF_TRY(wf_runner_grow(&context->runner, pages));

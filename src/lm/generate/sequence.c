@@ -104,11 +104,6 @@ static weft_status add_tokens(weft_lm_sequence *sequence, const int32_t *ids, si
     return status;
 }
 
-/* What sets the length of the longest sequence. */
-static const char *limit_of(const weft_lm_context *context) {
-    return context->longest < context->runner.lm->config.context ? "KV cache" : "model's context";
-}
-
 static weft_status check_idle(const weft_lm_sequence *sequence) {
     WF_REQUIRE(sequence);
     if (wf_is_live(sequence))
@@ -125,7 +120,7 @@ weft_status weft_lm_sequence_append(weft_lm_sequence *sequence, const int32_t *i
     size_t total = sequence->info.length + count;
     if (count > (size_t)longest || total > (size_t)longest)
         return wf_fail(WEFT_ERROR_LIMIT, "the prompt has %zu tokens, and the %s holds %" PRId64,
-                       total, limit_of(sequence->context), longest);
+                       total, wf_limit_of(sequence->context), longest);
     WF_TRY(wf_lm_check_ids(lm, ids, count));
     return add_tokens(sequence, ids, count);
 }
@@ -227,46 +222,6 @@ weft_status weft_lm_sequence_start(weft_lm_sequence *sequence,
     wf_sequence_follow_schema(sequence);
     wf_context_recount(context);
     return sequence->generation.fault;
-}
-
-weft_status weft_lm_sequence_finish(weft_lm_sequence *sequence) {
-    WF_REQUIRE(sequence);
-    while (wf_is_live(sequence))
-        WF_TRY(weft_lm_context_step(sequence->context));
-    weft_lm_sequence_state state = sequence->info.state;
-    if (state == WEFT_LM_ENDED_NOT_FINITE)
-        return wf_fail(WEFT_ERROR_LIMIT, "the model's logits are not finite");
-    if (state == WEFT_LM_ENDED_FULL)
-        return wf_fail(WEFT_ERROR_LIMIT,
-                       "the text is cut short, since the %s holds %" PRId64 " tokens",
-                       limit_of(sequence->context), sequence->context->longest);
-    if (state == WEFT_LM_ENDED_BY_COUNT && sequence->generation.matcher)
-        return wf_fail(WEFT_ERROR_LIMIT,
-                       "the JSON is not finished after the limit of %" PRId64 " tokens",
-                       sequence->info.drawn);
-    return state == WEFT_LM_ENDED_STUCK ? sequence->generation.fault : WEFT_OK;
-}
-
-static bool allows_any(const uint32_t *mask, size_t words, int64_t choices) {
-    for (int64_t id = 0; id < choices && (size_t)id / WF_MASK_BITS < words; id++)
-        if (mask[id / WF_MASK_BITS] >> id % WF_MASK_BITS & 1)
-            return true;
-    return false;
-}
-
-weft_status wf_sequence_set_mask(weft_lm_sequence *sequence, const uint32_t *mask, size_t count) {
-    int64_t choices = sequence->context->runner.choices;
-    size_t room = (size_t)wf_ceil_div(choices, WF_MASK_BITS);
-    if (mask && !allows_any(mask, count, choices))
-        return wf_fail(WEFT_ERROR_ARGUMENT, "the mask allows no token");
-    if (mask && !sequence->mask)
-        sequence->mask = malloc(room * sizeof *mask);
-    if (mask && !sequence->mask)
-        return wf_fail_memory();
-    for (size_t i = 0; mask && i < room; i++)
-        sequence->mask[i] = i < count ? mask[i] : 0;
-    sequence->is_masked = mask != NULL;
-    return WEFT_OK;
 }
 
 weft_status weft_lm_sequence_allow(weft_lm_sequence *sequence, const uint32_t *mask, size_t count) {

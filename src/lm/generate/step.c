@@ -279,3 +279,21 @@ weft_status weft_lm_sequence_logits(weft_lm_sequence *sequence, float *logits, s
         return wf_fail(WEFT_ERROR_ARGUMENT, "an empty sequence has no logits");
     return finish(sequence->context, find_logits(sequence, logits, count));
 }
+
+weft_status weft_lm_sequence_finish(weft_lm_sequence *sequence) {
+    WF_REQUIRE(sequence);
+    while (wf_is_live(sequence))
+        WF_TRY(weft_lm_context_step(sequence->context));
+    weft_lm_sequence_state state = sequence->info.state;
+    if (state == WEFT_LM_ENDED_NOT_FINITE)
+        return wf_fail(WEFT_ERROR_LIMIT, "the model's logits are not finite");
+    if (state == WEFT_LM_ENDED_FULL)
+        return wf_fail(WEFT_ERROR_LIMIT,
+                       "the text is cut short, since the %s holds %" PRId64 " tokens",
+                       wf_limit_of(sequence->context), sequence->context->longest);
+    if (state == WEFT_LM_ENDED_BY_COUNT && sequence->generation.matcher)
+        return wf_fail(WEFT_ERROR_LIMIT,
+                       "the JSON is not finished after the limit of %" PRId64 " tokens",
+                       sequence->info.drawn);
+    return state == WEFT_LM_ENDED_STUCK ? sequence->generation.fault : WEFT_OK;
+}

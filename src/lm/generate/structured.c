@@ -1,7 +1,29 @@
-/* Sequences whose text must follow a JSON schema. */
+/* Sequences whose next token is masked: by the caller, or so that the text follows a schema. */
 #include <stdlib.h>
 
 #include "lm/generate/context.h"
+
+static bool allows_any(const uint32_t *mask, size_t words, int64_t choices) {
+    for (int64_t id = 0; id < choices && (size_t)id / WF_MASK_BITS < words; id++)
+        if (mask[id / WF_MASK_BITS] >> id % WF_MASK_BITS & 1)
+            return true;
+    return false;
+}
+
+weft_status wf_sequence_set_mask(weft_lm_sequence *sequence, const uint32_t *mask, size_t count) {
+    int64_t choices = sequence->context->runner.choices;
+    size_t room = (size_t)wf_ceil_div(choices, WF_MASK_BITS);
+    if (mask && !allows_any(mask, count, choices))
+        return wf_fail(WEFT_ERROR_ARGUMENT, "the mask allows no token");
+    if (mask && !sequence->mask)
+        sequence->mask = malloc(room * sizeof *mask);
+    if (mask && !sequence->mask)
+        return wf_fail_memory();
+    for (size_t i = 0; mask && i < room; i++)
+        sequence->mask[i] = i < count ? mask[i] : 0;
+    sequence->is_masked = mask != NULL;
+    return WEFT_OK;
+}
 
 weft_status wf_open_matcher(weft_lm_context *context, wf_generation *generation) {
     if (!generation->options.schema)

@@ -26,11 +26,6 @@ typedef struct product {
     int *visits; /* by state of the pattern and `ended`: the latest state of the result, plus one */
 } product;
 
-weft_status wf_charge(int64_t *budget, int64_t steps) {
-    *budget -= steps;
-    return *budget >= 0 ? WEFT_OK : wf_fail(WEFT_ERROR_LIMIT, "the schema is too complex");
-}
-
 const wf_automaton *wf_any_text(void) {
     static wf_edge edges[] = {{.least = 1, .most = FIRST_SURROGATE - 1},
                               {.least = LAST_SURROGATE + 1, .most = WF_CODE_POINTS - 1}};

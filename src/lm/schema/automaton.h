@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "base/error.h"
 
 /* Only an automaton that comes straight from a pattern has edges that read nothing. */
 typedef enum wf_edge_kind {
@@ -31,7 +32,10 @@ typedef struct wf_automaton {
 } wf_automaton;
 
 /* Takes steps from a budget. A small schema can stand for a huge grammar, so all loops pay. */
-weft_status wf_charge(int64_t *budget, int64_t steps);
+static inline weft_status wf_charge(int64_t *budget, int64_t steps) {
+    *budget -= steps;
+    return *budget >= 0 ? WEFT_OK : wf_fail(WEFT_ERROR_LIMIT, "the schema is too complex");
+}
 
 /* Every text of Unicode's scalar values but NUL, which ends a string in C. */
 const wf_automaton *wf_any_text(void);

@@ -7,8 +7,7 @@
 #include "lm/schema/keywords.h"
 
 enum {
-    BUDGET = 1 << 22, /* a fraction of a second, and some tens of megabytes */
-    CHOICE_COST = 16
+    BUDGET = 1 << 22 /* a fraction of a second, and some tens of megabytes */
 };
 
 static const char *const combinators[] = {"$ref", "allOf", "anyOf", "oneOf"};
@@ -20,22 +19,6 @@ enum {
     ONE_OF,
     COMBINATORS
 };
-
-weft_status wf_choice_for(wf_schema_compiler *compiler, const wf_conjunction *all, int *choice) {
-    size_t size = (size_t)all->count * sizeof(const wf_json *);
-    WF_TRY(wf_charge(&compiler->schema->budget, CHOICE_COST + all->count));
-    *choice = wf_table_get(&compiler->choices, all->parts, size);
-    if (*choice != WF_NOWHERE)
-        return WEFT_OK;
-    *choice = compiler->schema->choices.count;
-    wf_arena *scratch = &compiler->scratch;
-    const wf_pending_choice pending = {wf_arena_copy(scratch, all->parts, size), all->count};
-    bool added = pending.parts &&
-                 wf_table_set(scratch, &compiler->choices, pending.parts, size, *choice) &&
-                 WF_PUSH(scratch, &compiler->pending, pending) &&
-                 WF_PUSH(&compiler->schema->arena, &compiler->schema->choices, (wf_choice){0});
-    return added ? WEFT_OK : wf_fail_memory();
-}
 
 static weft_status add_part(wf_schema_compiler *compiler, wf_conjunction *all,
                             const wf_json *part) {

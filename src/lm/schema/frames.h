@@ -48,7 +48,8 @@ void wf_frame_finish(wf_frames *frames, const wf_frame *frame);
 /* Adds to `next` each stack to which a byte leads. A text can be finished from any of them. */
 void wf_step(wf_frames *frames, wf_frame frame, uint8_t byte);
 void wf_step_string(wf_frames *frames, const wf_rule *rule, wf_frame frame, uint8_t byte);
-void wf_step_number(wf_frames *frames, const wf_number_rule *rule, wf_frame frame, uint8_t byte);
+/* False if the byte is no part of the number. */
+bool wf_step_number(wf_frames *frames, const wf_number_rule *rule, wf_frame frame, uint8_t byte);
 
 /* A frame from which the same texts of up to `horizon` bytes can follow. Within a string that is
  * far from its greatest length, it is the same one at each length. */

@@ -138,11 +138,10 @@ bool wf_allows_a_number(const wf_number_rule *rule) {
     return wf_number_can_grow(rule, &(wf_frame){0});
 }
 
-void wf_step_number(wf_frames *frames, const wf_number_rule *rule, wf_frame frame, uint8_t byte) {
-    if (next_phase(rule, frame.phase, byte) == INVALID) {
-        if (wf_number_is_whole(rule, &frame))
-            wf_step(frames, *frames->all.items[frame.parent], byte);
-    } else if (take(rule, &frame, byte)) {
+bool wf_step_number(wf_frames *frames, const wf_number_rule *rule, wf_frame frame, uint8_t byte) {
+    if (next_phase(rule, frame.phase, byte) == INVALID)
+        return false;
+    if (take(rule, &frame, byte))
         wf_frame_keep(frames, &frame);
-    }
+    return true;
 }

@@ -233,3 +233,9 @@ weft_status wf_find_reply_end(const weft_tokenizer *tokenizer, const weft_host *
     wf_conversation_close(&conversation);
     return status == WEFT_ERROR_MEMORY ? status : WEFT_OK;
 }
+
+weft_status weft_tokenizer_check_chats(const weft_tokenizer *tokenizer) {
+    WF_REQUIRE(tokenizer);
+    const char *refusal = tokenizer->chat.refusal;
+    return refusal ? wf_fail(WEFT_ERROR_IO, "%s", refusal) : WEFT_OK;
+}

@@ -38,13 +38,6 @@ weft_status wf_chat_settle(weft_tokenizer *tokenizer, const weft_host *host) {
 
 /* ---- Reading ---- */
 
-static wf_named_token *find_named(const weft_tokenizer *tokenizer, const char *name) {
-    for (int i = 0; i < tokenizer->chat.named.count; i++)
-        if (strcmp(tokenizer->chat.named.items[i].name, name) == 0)
-            return &tokenizer->chat.named.items[i];
-    return NULL;
-}
-
 /* A token is given as its spelling, or as an object with that as its "content". */
 static weft_status read_named(weft_tokenizer *tokenizer, const wf_json *entry) {
     const wf_json *content = entry->string ? entry : wf_json_member(entry, "content");
@@ -53,7 +46,7 @@ static weft_status read_named(weft_tokenizer *tokenizer, const wf_json *entry) {
     wf_arena *arena = &tokenizer->arena;
     wf_named_token token = {wf_format(arena, "%s", entry->key),
                             wf_format(arena, "%s", content->string)};
-    wf_named_token *earlier = find_named(tokenizer, token.name);
+    wf_named_token *earlier = wf_find_named_token(tokenizer, token.name);
     if (earlier)
         *earlier = token;
     else if (tokenizer->chat.named.count == MOST_NAMED_TOKENS)
@@ -138,18 +131,7 @@ weft_status weft_tokenizer_refuse_chats(weft_tokenizer *tokenizer, const char *m
     return tokenizer->arena.failed ? wf_fail_memory() : WEFT_OK;
 }
 
-weft_status weft_tokenizer_check_chats(const weft_tokenizer *tokenizer) {
-    WF_REQUIRE(tokenizer);
-    const char *refusal = tokenizer->chat.refusal;
-    return refusal ? wf_fail(WEFT_ERROR_IO, "%s", refusal) : WEFT_OK;
-}
-
 /* ---- What was read ---- */
-
-const char *weft_tokenizer_named_token(const weft_tokenizer *tokenizer, const char *name) {
-    const wf_named_token *token = find_named(tokenizer, name);
-    return token ? token->spelling : NULL;
-}
 
 const char *weft_tokenizer_chat_template(const weft_tokenizer *tokenizer) {
     return tokenizer->chat.usual.source;

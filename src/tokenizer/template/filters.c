@@ -194,34 +194,6 @@ static wf_values keys_of(wf_rendering *run, wf_values items, wf_value path, bool
     return (wf_values){keys, keys ? items.count : 0};
 }
 
-/* Merges runs of places that double in length. */
-wf_values wf_sorted(wf_rendering *run, wf_values items, const wf_value *keys, bool reversed) {
-    size_t count = items.count;
-    size_t *order = wf_room(run, count, sizeof *order),
-           *merged = wf_room(run, count, sizeof *order);
-    wf_value *result = wf_room(run, count, sizeof *result);
-    if (!result)
-        return (wf_values){0};
-    for (size_t i = 0; i < count; i++)
-        order[i] = i;
-    for (size_t width = 1; width < count && wf_spend(run, count); width *= 2) {
-        for (size_t start = 0; start < count; start += 2 * width) {
-            size_t middle = start + width < count ? start + width : count;
-            size_t end = middle + width < count ? middle + width : count;
-            for (size_t a = start, b = middle, at = start; at < end; at++) {
-                int sign = a < middle && b < end
-                               ? wf_values_order(run, keys[order[a]], keys[order[b]])
-                               : 0;
-                merged[at] = order[a == middle || (reversed ? sign < 0 : sign > 0) ? b++ : a++];
-            }
-        }
-        memcpy(order, merged, count * sizeof *order);
-    }
-    for (size_t i = 0; i < count; i++)
-        result[i] = items.items[order[i]];
-    return (wf_values){result, count};
-}
-
 static wf_values sort_by(wf_rendering *run, wf_value list, wf_value path, wf_value case_counts,
                          bool reversed) {
     wf_values items = wf_items_of(run, list);

@@ -43,9 +43,6 @@ wf_value wf_percent_format(wf_rendering *run, wf_string text, wf_values values);
 wf_value wf_apply_filter(wf_rendering *run, wf_string name, wf_value self,
                          const wf_arguments *arguments);
 
-/* The items in the order of their keys, of which there are as many. Equal ones keep their order. */
-wf_values wf_sorted(wf_rendering *run, wf_values items, const wf_value *keys, bool reversed);
-
 /* ---- tests.c and globals.c ---- */
 
 bool wf_apply_test(wf_rendering *run, wf_string name, wf_value self, const wf_arguments *arguments);

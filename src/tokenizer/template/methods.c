@@ -165,8 +165,12 @@ static wf_value split_text(wf_rendering *run, wf_string rest, wf_value separator
     }
     if (wf_spend_bytes(run, rest.size) && (rest.size > 0 || !by_spaces))
         wf_grow(run, &pieces, wf_string_value(rest));
-    wf_value list = wf_grown(&pieces, WF_VALUE_LIST);
-    return from_end ? wf_sliced(run, list, WF_NONE, WF_NONE, wf_integer_value(-1)) : list;
+    for (size_t i = 0; from_end && i < pieces.count / 2; i++) {
+        wf_value last = pieces.items[pieces.count - 1 - i];
+        pieces.items[pieces.count - 1 - i] = pieces.items[i];
+        pieces.items[i] = last;
+    }
+    return wf_grown(&pieces, WF_VALUE_LIST);
 }
 
 WF_FUNCTION(split) {

@@ -65,14 +65,6 @@ wf_origin wf_origin_at(wf_string text, size_t at) {
     return text.origins ? text.origins[at] : text.origin;
 }
 
-wf_string wf_substring(wf_string text, size_t start, size_t end) {
-    text.bytes += start;
-    text.size = end - start;
-    if (text.origins)
-        text.origins += start;
-    return text;
-}
-
 bool wf_string_is(wf_string text, const char *literal) {
     return text.size == strlen(literal) && memcmp(text.bytes, literal, text.size) == 0;
 }

@@ -31,7 +31,6 @@ typedef struct wf_json_style {
 void wf_put_json(wf_builder *text, wf_value value, const wf_json_style *style);
 
 wf_origin wf_origin_at(wf_string text, size_t at);
-wf_string wf_substring(wf_string text, size_t start, size_t end);
 bool wf_string_is(wf_string text, const char *literal);
 size_t wf_character_count(wf_rendering *run, wf_string text);
 

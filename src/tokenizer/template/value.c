@@ -288,6 +288,14 @@ int wf_values_order(wf_rendering *run, wf_value a, wf_value b) {
     return order;
 }
 
+wf_string wf_substring(wf_string text, size_t start, size_t end) {
+    text.bytes += start;
+    text.size = end - start;
+    if (text.origins)
+        text.origins += start;
+    return text;
+}
+
 wf_values wf_items_of(wf_rendering *run, wf_value value) {
     if (wf_is_list(value))
         return wf_spend_bytes(run, value.list.count) ? value.list : (wf_values){0};
@@ -369,4 +377,32 @@ wf_value wf_dict_pairs(wf_rendering *run, wf_value dict) {
         pairs[i] = wf_list_value(WF_VALUE_TUPLE, &halves[2 * i], 2);
     }
     return wf_list_value(WF_VALUE_LIST, halves ? pairs : NULL, count);
+}
+
+/* Merges runs of places that double in length. */
+wf_values wf_sorted(wf_rendering *run, wf_values items, const wf_value *keys, bool reversed) {
+    size_t count = items.count;
+    size_t *order = wf_room(run, count, sizeof *order),
+           *merged = wf_room(run, count, sizeof *order);
+    wf_value *result = wf_room(run, count, sizeof *result);
+    if (!result)
+        return (wf_values){0};
+    for (size_t i = 0; i < count; i++)
+        order[i] = i;
+    for (size_t width = 1; width < count && wf_spend(run, count); width *= 2) {
+        for (size_t start = 0; start < count; start += 2 * width) {
+            size_t middle = start + width < count ? start + width : count;
+            size_t end = middle + width < count ? middle + width : count;
+            for (size_t a = start, b = middle, at = start; at < end; at++) {
+                int sign = a < middle && b < end
+                               ? wf_values_order(run, keys[order[a]], keys[order[b]])
+                               : 0;
+                merged[at] = order[a == middle || (reversed ? sign < 0 : sign > 0) ? b++ : a++];
+            }
+        }
+        memcpy(order, merged, count * sizeof *order);
+    }
+    for (size_t i = 0; i < count; i++)
+        result[i] = items.items[order[i]];
+    return (wf_values){result, count};
 }

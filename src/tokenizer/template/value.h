@@ -139,6 +139,8 @@ wf_value wf_list_value(wf_value_kind kind, const wf_value *items, size_t count);
 /* A string of the template's own. It is not copied. */
 wf_string wf_literal(const char *text);
 
+wf_string wf_substring(wf_string text, size_t start, size_t end);
+
 /* JSON has one kind of number, so each whole one is an integer. Strings are not copied. */
 wf_value wf_value_from_json(wf_rendering *run, const wf_json *json, wf_origin origin);
 
@@ -160,6 +162,9 @@ int wf_values_order(wf_rendering *run, wf_value a, wf_value b);
 
 /* What a loop over the value gives: items, keys or characters. */
 wf_values wf_items_of(wf_rendering *run, wf_value value);
+
+/* The items in the order of their keys, of which there are as many. Equal ones keep their order. */
+wf_values wf_sorted(wf_rendering *run, wf_values items, const wf_value *keys, bool reversed);
 
 /* A list that grows. A zeroed one is empty and ready. */
 typedef struct wf_growing {

@@ -1,5 +1,5 @@
 /* The builtin functions of arithmetic, geometry and logic. */
-#include "wgsl/builtins.h"
+#include "wgsl/builtins/builtins.h"
 
 static wf_wg_value apply(wf_wg_compiler *c, const wf_wg_call *call) {
     return wf_wg_apply(c, call->op, call->result, call->arguments, call->count);

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/size.h"
-#include "wgsl/builtins.h"
+#include "wgsl/builtins/builtins.h"
 
 enum {
     ROW_SUM,

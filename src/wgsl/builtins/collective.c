@@ -1,6 +1,6 @@
 /* The builtin functions through which invocations work together: barriers, atomics, and the
  * operations of a subgroup. */
-#include "wgsl/builtins.h"
+#include "wgsl/builtins/builtins.h"
 
 static void barrier(wf_wg_compiler *c, SpvScope scope, uint32_t memory) {
     uint32_t semantics = SpvMemorySemanticsAcquireReleaseMask | memory;

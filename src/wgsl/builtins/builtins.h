@@ -1,6 +1,6 @@
 /* The builtin functions, as tables of their signatures and instructions. */
-#ifndef WF_WGSL_BUILTINS_H
-#define WF_WGSL_BUILTINS_H
+#ifndef WF_WGSL_BUILTINS_BUILTINS_H
+#define WF_WGSL_BUILTINS_BUILTINS_H
 
 #include "wgsl/values.h"
 

@@ -1,5 +1,5 @@
 /* The builtin functions that count, move, pack and reinterpret bits. */
-#include "wgsl/builtins.h"
+#include "wgsl/builtins/builtins.h"
 
 static bool holds_numbers(const wf_wg_type *type) {
     return wf_wg_width(type) && type->leaf != WF_WG_BOOL && type->leaf != WF_WG_BF16;
