@@ -1,11 +1,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "adapter.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "commands.h"
+#include "lm/adapter.h"
 #include "output.h"
 #include "progress.h"
 #include "weft/io.h"

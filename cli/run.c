@@ -2,10 +2,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "adapter.h"
 #include "base/arena.h"
 #include "commands.h"
 #include "io/os/swap.h"
+#include "lm/adapter.h"
 #include "output.h"
 #include "profile.h"
 #include "weft/io.h"

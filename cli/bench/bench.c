@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "adapter.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "bench/workloads.h"
 #include "commands.h"
-#include "model.h"
+#include "lm/adapter.h"
+#include "lm/model.h"
 #include "profile.h"
 #include "weft/tune.h"
 

@@ -3,7 +3,7 @@
 #define CLI_TRAIN_TRAIN_H
 
 #include "data.h"
-#include "model.h"
+#include "lm/model.h"
 #include "train/ranks.h"
 
 enum {

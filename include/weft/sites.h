@@ -45,7 +45,7 @@
 #define weft_local_response_norm(...) WEFT_HERE(weft_local_response_norm(__VA_ARGS__))
 #endif
 
-#ifdef WEFT_LM_DECLARED
+#ifdef WEFT_DECODER_DECLARED
 #define weft_lm_logits(...) WEFT_HERE(weft_lm_logits(__VA_ARGS__))
 #endif
 

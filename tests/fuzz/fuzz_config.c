@@ -7,8 +7,8 @@
 #include "fuzz.h"
 #include "io/checkpoints/notes.h"
 #include "io/os/file.h"
+#include "lm/config/settings.h"
 #include "lm/hf/families.h"
-#include "lm/model/settings.h"
 
 enum {
     PLANNED_LAYERS = 1, /* more take longer, and reach no other code */

@@ -3,8 +3,8 @@
 #include "fuzz.h"
 #include "io/checkpoints/notes.h"
 #include "io/os/file.h"
+#include "lm/config/settings.h"
 #include "lm/hf/families.h"
-#include "lm/model/settings.h"
 
 enum {
     FIRST_FAMILY = 3 /* the number of its seeds */

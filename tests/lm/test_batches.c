@@ -3,7 +3,7 @@
 
 #include "base/size.h"
 #include "base/text.h"
-#include "lm/model/selection.h"
+#include "lm/config/selection.h"
 #include "lm/train/batches.h"
 #include "support/support.h"
 #include "weft/io.h"

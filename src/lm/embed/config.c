@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "lm/config/settings.h"
 #include "lm/embed/graph.h"
 #include "lm/hf/reader.h"
-#include "lm/model/settings.h"
 
 #define POOLING_FOLDER "1_Pooling"
 #define USUAL_NORM_EPSILON 1e-12

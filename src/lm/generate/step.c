@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "lm/config/rope.h"
 #include "lm/generate/context.h"
-#include "lm/model/rope.h"
 
 enum {
     FEWEST_CHUNK_TOKENS = 16 /* to which a lack of memory may bring it down */

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/size.h"
-#include "lm/model/config.h"
-#include "lm/model/selection.h"
+#include "lm/config/config.h"
+#include "lm/config/selection.h"
 
 #define ROTARY (WF_HAS_ALWAYS | WF_HAS_ROPE)
 #define LLAMA (ROTARY | WF_HAS_PAIRED_ROWS | WF_HAS_BIASES | WF_HAS_ROPE_FACTORS)

@@ -3,7 +3,7 @@
 #define WF_LM_GGUF_ARCHITECTURES_H
 
 #include "formats/gguf.h"
-#include "lm/model/fields.h"
+#include "lm/config/fields.h"
 #include "lm/model/rows.h"
 
 #define WF_ARCHITECTURE_KEY "general.architecture"

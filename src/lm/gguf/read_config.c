@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "lm/config/config.h"
+#include "lm/config/rope.h"
+#include "lm/config/selection.h"
+#include "lm/config/settings.h"
 #include "lm/gguf/architectures.h"
 #include "lm/hf/families.h"
-#include "lm/model/config.h"
-#include "lm/model/rope.h"
-#include "lm/model/selection.h"
-#include "lm/model/settings.h"
 #include "storage/types.h"
 
 #define FACTOR_TOLERANCE 1e-5

@@ -5,9 +5,9 @@
 
 #include "base/size.h"
 #include "base/utf8.h"
+#include "lm/config/selection.h"
 #include "lm/gguf/architectures.h"
 #include "lm/gguf/vocabulary.h"
-#include "lm/model/selection.h"
 #include "tokenizer/tokenizer.h"
 
 #define BYTE_LEVEL                                                                                 \

@@ -1,11 +1,11 @@
 /* From a decoder's config to a file's keys. An architecture writes what it has keys for, and it can
  * hold the decoder if that reads back as the same. */
 #include "base/size.h"
+#include "lm/config/config.h"
+#include "lm/config/rope.h"
+#include "lm/config/settings.h"
 #include "lm/gguf/architectures.h"
 #include "lm/hf/families.h"
-#include "lm/model/config.h"
-#include "lm/model/rope.h"
-#include "lm/model/settings.h"
 
 typedef struct builder {
     const wf_architecture *architecture;

@@ -2,7 +2,7 @@
 #ifndef WF_LM_HF_FAMILIES_H
 #define WF_LM_HF_FAMILIES_H
 
-#include "lm/model/fields.h"
+#include "lm/config/fields.h"
 
 enum {
     WF_MOST_KEYS = 28

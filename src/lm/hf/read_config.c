@@ -4,10 +4,10 @@
 #include <stdio.h>
 
 #include "base/size.h"
+#include "lm/config/config.h"
+#include "lm/config/selection.h"
+#include "lm/config/settings.h"
 #include "lm/hf/reader.h"
-#include "lm/model/config.h"
-#include "lm/model/selection.h"
-#include "lm/model/settings.h"
 
 /* Each asks for another result when it is set, so it is refused unless the family follows it. */
 static const char *const telling_keys[] = {"quantization_config",

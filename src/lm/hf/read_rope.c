@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "lm/config/config.h"
+#include "lm/config/rope.h"
+#include "lm/config/settings.h"
 #include "lm/hf/reader.h"
-#include "lm/model/config.h"
-#include "lm/model/rope.h"
-#include "lm/model/settings.h"
 
 #define ORIGINAL_CONTEXT "original_max_position_embeddings"
 #define PARTIAL "partial_rotary_factor"

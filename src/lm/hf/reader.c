@@ -1,6 +1,6 @@
 #include "lm/hf/reader.h"
 
-#include "lm/model/config.h"
+#include "lm/config/config.h"
 
 const wf_json *wf_setting(const wf_json *object, const char *key) {
     const wf_json *value = wf_json_member(object, key);

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/size.h"
-#include "lm/model/config.h"
-#include "lm/model/selection.h"
+#include "lm/config/config.h"
+#include "lm/config/selection.h"
 
 enum {
     QKV = 3

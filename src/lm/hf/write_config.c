@@ -4,10 +4,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "lm/config/rope.h"
+#include "lm/config/settings.h"
 #include "lm/hf/families.h"
 #include "lm/model/lm.h"
-#include "lm/model/rope.h"
-#include "lm/model/settings.h"
 
 #define LEAST_WITH_EXPONENT 1e15 /* as wf_text_json_number writes it */
 

@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "graph/model.h"
+#include "lm/config/settings.h"
 #include "lm/model/lm.h"
-#include "lm/model/settings.h"
 
 /* It rises whenever a weight may have changed. */
 static uint64_t version_of(const weft_lm *lm) {

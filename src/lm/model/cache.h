@@ -6,7 +6,7 @@
 #include "device/target.h"
 #include "graph/ops/paged.h"
 #include "graph/shape.h"
-#include "lm/model/config.h"
+#include "lm/config/config.h"
 
 typedef struct wf_cache_size {
     int64_t pages;

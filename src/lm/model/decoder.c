@@ -4,9 +4,9 @@
 
 #include "graph/ops/compose.h"
 #include "graph/ops/routed.h"
+#include "lm/config/rope.h"
 #include "lm/model/experts.h"
 #include "lm/model/lora.h"
-#include "lm/model/rope.h"
 #include "nn/layers.h"
 #include "weft/nn.h"
 

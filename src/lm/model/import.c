@@ -4,10 +4,10 @@
 
 #include "base/checksum.h"
 #include "device/threads.h"
+#include "lm/config/selection.h"
 #include "lm/model/base.h"
 #include "lm/model/lm.h"
 #include "lm/model/quantization.h"
-#include "lm/model/selection.h"
 
 typedef struct hashed_rows {
     wf_rows rows;

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "lm/config/settings.h"
 #include "lm/model/adapter.h"
 #include "lm/model/base.h"
 #include "lm/model/decoder.h"
-#include "lm/model/settings.h"
 
 /* One trace gives the model its variables, so that weights can be set before anything runs. */
 static weft_status declare_variables(weft_lm *lm) {

@@ -1,7 +1,7 @@
 #ifndef WF_LM_MODEL_LM_H
 #define WF_LM_MODEL_LM_H
 
-#include "lm/model/config.h"
+#include "lm/config/config.h"
 #include "lm/model/origin.h"
 
 struct weft_lm {

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "graph/graph.h"
-#include "lm/model/selection.h"
-#include "lm/model/settings.h"
+#include "lm/config/selection.h"
+#include "lm/config/settings.h"
 
 #define DEFAULT_NAME "default"
 

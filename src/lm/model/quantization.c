@@ -6,8 +6,8 @@
 
 #include "base/size.h"
 #include "base/text.h"
+#include "lm/config/selection.h"
 #include "lm/model/lm.h"
-#include "lm/model/selection.h"
 #include "storage/types.h"
 
 typedef enum weight_role {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "graph/model.h"
-#include "lm/model/settings.h"
+#include "lm/config/settings.h"
 #include "lm/train/process_group.h"
 #include "lm/train/programs.h"
 

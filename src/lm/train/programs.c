@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "graph/model.h"
-#include "lm/model/selection.h"
+#include "lm/config/selection.h"
 #include "lm/train/objective.h"
 #include "lm/train/process_group.h"
 #include "train/trainer.h"

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 #include "graph/model.h"
+#include "lm/config/settings.h"
 #include "lm/model/base.h"
-#include "lm/model/settings.h"
 #include "lm/train/process_group.h"
 #include "lm/train/scoring.h"
 #include "train/checkpoint.h"

@@ -3,7 +3,7 @@
 
 #include "base/checksum.h"
 #include "graph/model.h"
-#include "lm/model/settings.h"
+#include "lm/config/settings.h"
 #include "lm/train/choices.h"
 #include "lm/train/memory.h"
 #include "lm/train/process_group.h"

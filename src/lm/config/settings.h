@@ -1,8 +1,8 @@
 /* The stored forms of the config, the recipe, the progress and the base. */
-#ifndef WF_LM_MODEL_SETTINGS_H
-#define WF_LM_MODEL_SETTINGS_H
+#ifndef WF_LM_CONFIG_SETTINGS_H
+#define WF_LM_CONFIG_SETTINGS_H
 
-#include "lm/model/fields.h"
+#include "lm/config/fields.h"
 #include "weft/lm.h"
 
 /* Of any layer. Planning takes time for each piece that a device's limits cut a tensor into. */

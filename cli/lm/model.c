@@ -1,4 +1,4 @@
-#include "model.h"
+#include "lm/model.h"
 
 #include <float.h>
 #include <inttypes.h>

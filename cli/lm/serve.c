@@ -6,7 +6,7 @@
 
 #include "base/size.h"
 #include "commands.h"
-#include "model.h"
+#include "lm/model.h"
 #include "weft/serve.h"
 
 enum {

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "commands.h"
-#include "model.h"
+#include "lm/model.h"
 #include "weft/context.h"
 
 enum {

@@ -1,11 +1,11 @@
-#include "lm/model/config.h"
+#include "lm/config/config.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#include "lm/model/rope.h"
-#include "lm/model/selection.h"
-#include "lm/model/settings.h"
+#include "lm/config/rope.h"
+#include "lm/config/selection.h"
+#include "lm/config/settings.h"
 
 #define DEFAULT_NORM_EPSILON 1e-5
 #define DEFAULT_ROPE_BASE 10000

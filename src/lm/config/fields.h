@@ -1,8 +1,8 @@
 /* Structs as JSON objects. One table for each struct drives its writing, reading, checking and
  * comparing. A field that a file lacks is zero, so a new field's zero must mean what was done
  * before it existed. A field that a table lacks is refused, since it would change the result. */
-#ifndef WF_LM_MODEL_FIELDS_H
-#define WF_LM_MODEL_FIELDS_H
+#ifndef WF_LM_CONFIG_FIELDS_H
+#define WF_LM_CONFIG_FIELDS_H
 
 #include "formats/json.h"
 #include "weft/lm.h"

@@ -1,6 +1,6 @@
 /* What a decoder's config means. */
-#ifndef WF_LM_MODEL_CONFIG_H
-#define WF_LM_MODEL_CONFIG_H
+#ifndef WF_LM_CONFIG_CONFIG_H
+#define WF_LM_CONFIG_CONFIG_H
 
 #include "weft/lm.h"
 

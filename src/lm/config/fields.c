@@ -1,4 +1,4 @@
-#include "lm/model/fields.h"
+#include "lm/config/fields.h"
 
 #include <inttypes.h>
 #include <string.h>

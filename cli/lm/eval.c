@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "commands.h"
 #include "data.h"
-#include "model.h"
+#include "lm/model.h"
 
 #define PERCENT 100
 

@@ -2,8 +2,8 @@
 #ifndef CLI_MODEL_H
 #define CLI_MODEL_H
 
-#include "adapter.h"
 #include "command.h"
+#include "lm/adapter.h"
 #include "progress.h"
 #include "weft/io.h"
 

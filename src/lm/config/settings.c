@@ -1,4 +1,4 @@
-#include "lm/model/settings.h"
+#include "lm/config/settings.h"
 
 #include <float.h>
 #include <string.h>

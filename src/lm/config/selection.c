@@ -1,4 +1,4 @@
-#include "lm/model/selection.h"
+#include "lm/config/selection.h"
 
 #include <ctype.h>
 #include <inttypes.h>

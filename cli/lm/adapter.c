@@ -1,4 +1,4 @@
-#include "adapter.h"
+#include "lm/adapter.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Lists such as "norm, blocks.8-11", which choose layers by name. */
-#ifndef WF_LM_MODEL_SELECTION_H
-#define WF_LM_MODEL_SELECTION_H
+#ifndef WF_LM_CONFIG_SELECTION_H
+#define WF_LM_CONFIG_SELECTION_H
 
 #include "weft/model.h"
 

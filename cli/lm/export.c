@@ -2,7 +2,7 @@
 
 #include "base/size.h"
 #include "commands.h"
-#include "model.h"
+#include "lm/model.h"
 #include "output.h"
 
 static bool parse_dtype(const char *text, weft_lm_dtype *dtype) {

@@ -1,4 +1,4 @@
-#include "lm/model/rope.h"
+#include "lm/config/rope.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* RoPE, and the ways in which it is scaled. Each config here has its defaults filled in. */
-#ifndef WF_LM_MODEL_ROPE_H
-#define WF_LM_MODEL_ROPE_H
+#ifndef WF_LM_CONFIG_ROPE_H
+#define WF_LM_CONFIG_ROPE_H
 
 #include "weft/lm.h"
 

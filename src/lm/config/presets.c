@@ -4,7 +4,7 @@
 
 #include "base/size.h"
 #include "base/text.h"
-#include "lm/model/settings.h"
+#include "lm/config/settings.h"
 
 static const struct preset {
     const char *name;

@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "base/size.h"
 #include "commands.h"
-#include "model.h"
+#include "lm/model.h"
 #include "output.h"
 
 enum {

@@ -2,10 +2,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "adapter.h"
 #include "base/arena.h"
 #include "commands.h"
 #include "data.h"
+#include "lm/adapter.h"
 #include "output.h"
 
 enum {
