@@ -8,12 +8,10 @@
 #include "profile.h"
 #include "weft/tensor.h"
 
-#define ESTIMATE_SECONDS 0.1
 #define F16_EPSILON 0x1p-10
 #define BF16_EPSILON 0x1p-7
 
 enum {
-    ESTIMATE_SIZE = 2048,
     TOLERANCE_EPSILONS = 8 /* times the sum of the products' sizes; f16 or TF32 would fail it */
 };
 
@@ -130,12 +128,4 @@ weft_status cli_bench_add(cli_trial *trial) {
         if (!(fabsf(data.result[i] - (data.a[i] + data.b[i])) <= FLT_EPSILON))
             return fail_wrong(&data, i, data.a[i] + data.b[i]);
     return WEFT_OK;
-}
-
-weft_status cli_estimate_flops(weft_device *device, double *flops) {
-    cli_trial trial = {.device = device, .size = ESTIMATE_SIZE, .budget = ESTIMATE_SECONDS};
-    weft_status status = cli_bench_sgemm(&trial);
-    *flops = status == WEFT_OK ? trial.work / trial.seconds : 0;
-    wf_arena_free(&trial.arena);
-    return status;
 }

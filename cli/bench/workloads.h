@@ -60,7 +60,4 @@ weft_status cli_bench_ocr_rec(cli_trial *trial);
 weft_status cli_bench_ocr_page(cli_trial *trial);
 weft_status cli_bench_ocr_plan(cli_trial *trial);
 
-/* A quick measure of a device's f32 matmul. */
-weft_status cli_estimate_flops(weft_device *device, double *flops);
-
 #endif

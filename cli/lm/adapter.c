@@ -79,11 +79,6 @@ weft_status cli_adapter_close(cli_adapter *adapter, weft_status status) {
     return cli_results_close(&adapter->dumped, adapter->kernels_dumped > 0, status);
 }
 
-bool cli_has_tensor_cores(const weft_device *device) {
-    const weft_device_info *info = weft_device_describe(device);
-    return info->features & WEFT_FEATURE_MATRIX_UNITS && info->kind != WEFT_DEVICE_CPU;
-}
-
 void cli_adapter_announce(const cli_adapter *adapter) {
     const weft_device_info *info = weft_device_describe(adapter->device);
     if (info->backend_id == WEFT_BACKEND_CPU)

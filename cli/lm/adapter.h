@@ -47,9 +47,6 @@ weft_status cli_adapter_open(cli_adapter *adapter);
  * tunings. Those are stored only after a good run. */
 weft_status cli_adapter_close(cli_adapter *adapter, weft_status status);
 
-/* A CPU's driver, which only imitates them, has none. */
-bool cli_has_tensor_cores(const weft_device *device);
-
 /* Names the device on standard error, and says so if it is the CPU. */
 void cli_adapter_announce(const cli_adapter *adapter);
 

@@ -14,10 +14,6 @@
 #include "lm/model.h"
 #include "weft/context.h"
 
-enum {
-    SLIDES_IN_A_CONTEXT = 8
-};
-
 typedef struct chat {
     cli_model model;
     weft_generate_options options;
@@ -27,7 +23,7 @@ typedef struct chat {
     wf_arena arena;
     WF_LIST(weft_chat_message) history;
     size_t dropped; /* of those messages, in the latest prompt */
-    weft_tokens prompt;
+    weft_lm_reply next;
     wf_text reply;
     size_t lines, left_out;
 } chat;
@@ -44,24 +40,17 @@ static weft_status remember(chat *self, weft_chat_role role, const char *text, s
                                                                           : wf_fail_memory();
 }
 
-/* The prompt leaves room in the context for the reply, up to half of it. */
 static weft_status encode_prompt(chat *self) {
-    int64_t context = weft_lm_get_config(self->model.lm)->context;
-    int64_t most = context - wf_min(self->options.tokens, context / 2);
     const weft_chat whole = {self->history.items, (size_t)self->history.count, self->variables};
-    size_t dropped;
-    self->prompt.count = 0;
-    WF_TRY(weft_chat_encode_prompt(self->model.tokenizer, weft_native_host(), &whole, (size_t)most,
-                                   &self->prompt, &dropped));
-    if (self->prompt.count > (size_t)context)
-        return wf_fail(WEFT_ERROR_LIMIT,
-                       "it makes a prompt of %zu tokens, and the model's context holds %" PRId64,
-                       self->prompt.count, context);
+    WF_TRY(weft_lm_prepare_reply(self->model.lm, self->model.tokenizer, &whole, &self->next,
+                                 &self->options));
+    size_t dropped = self->next.dropped;
     if (dropped > self->dropped)
         fprintf(stderr,
                 "The chat is too long for the context of %" PRId64
                 " tokens, so the model no longer sees its %zu oldest messages%s.\n",
-                context, dropped, self->system ? " after the system's" : "");
+                weft_lm_get_config(self->model.lm)->context, dropped,
+                self->system ? " after the system's" : "");
     self->dropped = dropped;
     return WEFT_OK;
 }
@@ -69,14 +58,8 @@ static weft_status encode_prompt(chat *self) {
 /* The context finds in its cache whatever the prompt has in common with the text so far. */
 static weft_status reply(chat *self) {
     self->reply.length = 0;
-    int32_t end = weft_tokenizer_reply_end(self->model.tokenizer);
     weft_generate_options options = self->options;
-    options.prompt_ids = self->prompt.ids;
-    options.prompt_id_count = self->prompt.count;
-    options.end_token = &end;
-    options.new_text = true;
     options.schema = self->model.schema;
-    options.slide = wf_ceil_div(weft_lm_get_config(self->model.lm)->context, SLIDES_IN_A_CONTEXT);
     self->options.seed++;
     weft_lm_sequence_truncate(self->sequence, 0);
     WF_TRY(weft_lm_sequence_start(self->sequence, &options));
@@ -116,7 +99,7 @@ static weft_status begin(chat *self) {
     WF_TRY(remember(self, WEFT_CHAT_USER, "", 0));
     const weft_chat first = {self->history.items, (size_t)self->history.count--, self->variables};
     return weft_chat_encode_prompt(self->model.tokenizer, weft_native_host(), &first, 0,
-                                   &self->prompt, NULL);
+                                   &self->next.prompt, NULL);
 }
 
 static weft_status converse(chat *self) {
@@ -182,7 +165,7 @@ static int run(const cli_command *command, int argc, char **argv) {
     weft_status status = converse(&self);
     weft_lm_context_destroy(self.context);
     wf_arena_free(&self.arena);
-    weft_tokens_free(&self.prompt);
+    weft_tokens_free(&self.next.prompt);
     wf_text_free(&self.reply);
     return cli_model_finish(&self.model, status);
 }

@@ -1,8 +1,6 @@
 #include "lm/model.h"
 
-#include <float.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -24,16 +22,10 @@ weft_generate_options cli_sampling_defaults(void) {
                                    .min_p = NOT_GIVEN};
 }
 
-/* To the library a zero means the model's default, and on the command line it means zero. */
 void cli_settle_sampling(cli_model *model, weft_generate_options *options) {
     model->only_infers = true;
     options->seed = (uint64_t)model->seed;
-    options->top_k = options->top_k == 0 ? INT32_MAX : wf_max(options->top_k, 0);
-    if (options->temperature == 0 || options->top_p == 0)
-        options->top_k = 1;
-    options->temperature = fmax(options->temperature, 0);
-    options->top_p = fmax(options->top_p, 0);
-    options->min_p = options->min_p == 0 ? DBL_MIN : fmax(options->min_p, 0);
+    weft_lm_settle_sampling(options);
 }
 
 int cli_model_parse(cli_model *model, const cli_command *command, const cli_flag *flags, int argc,
@@ -117,8 +109,8 @@ static weft_status narrow_weights(const cli_model *model) {
 }
 
 weft_status cli_model_load(cli_model *model) {
-    if (!model->has_precision && cli_has_tensor_cores(model->adapter.device))
-        model->precision = WEFT_PRECISION_MIXED;
+    if (!model->has_precision)
+        model->precision = weft_default_precision(model->adapter.device);
     if (model->precision == WEFT_PRECISION_INT8) {
         model->precision = WEFT_PRECISION_MIXED;
         model->quantize = model->quantize ? model->quantize : "q8_0";

@@ -2,18 +2,14 @@
 
 #include "base/size.h"
 #include "base/training_names.h"
-#include "bench/workloads.h"
 #include "train/train.h"
 
-/* A GPU with a faster matmul than this trains `char` within a quarter of an hour. */
-#define FLOPS_FOR_CHAR 12e12
 #define LEAST_RATE 1e-12
 #define MOST_RATE 1e12
 #define MOST_FRACTION 0.99
 #define NEEDS_WEIGHTS "LoRA adapts trained weights; name them with --from"
 
 #define USUAL_DPO_BETA 0.1
-#define DPO_LEARNING_RATE 5e-5
 
 enum {
     MOST_PASSES = 1 << 15
@@ -30,13 +26,12 @@ static const char *const schedules[] = WF_SCHEDULE_NAMES;
 /* clang-format off */
 #define OPTIMIZER_FLAGS(job, recipe)                                                               \
     {"lr", "RATE", "the peak learning rate", REAL((recipe)->learning_rate, LEAST_RATE, MOST_RATE), \
-     .given = &(job)->given.learning_rate, .full_name = "learning-rate"},                          \
+     .full_name = "learning-rate"},                                                                \
     {"warmup", "N", "steps to reach it (100, or a tenth of the run if that is less)",              \
      WHOLE((recipe)->warmup_steps, 0), .given = &(job)->given.warmup_steps,                        \
      .full_name = "warmup-steps"},                                                                 \
     {"schedule", "NAME", "cosine (the default), linear, constant, wsd or milestones",              \
-     ONE_OF((recipe)->schedule, schedules, WEFT_LM_SCHEDULE_MILESTONES),                           \
-     .given = &(job)->given.schedule},                                                             \
+     ONE_OF((recipe)->schedule, schedules, WEFT_LM_SCHEDULE_MILESTONES)},                          \
     {"milestones", "LIST", "the steps after which the rate falls to a tenth",                      \
      COPIED((recipe)->milestones)},                                                                \
     {"optimizer", "NAME", "adamw (the default), muon, adam or sgd",                                \
@@ -150,20 +145,7 @@ static int read_flags(cli_training *job) {
     }
     if (job->given.dpo && recipe->dpo_beta == 0)
         recipe->dpo_beta = USUAL_DPO_BETA;
-    if (recipe->milestones[0] && !job->given.schedule)
-        recipe->schedule = WEFT_LM_SCHEDULE_MILESTONES;
-    recipe->replies_only |= recipe->pack || recipe->dpo_beta > 0;
     return parsed;
-}
-
-static weft_status pick_preset(weft_device *device, const char **name) {
-    *name = "char-mini";
-    if (weft_device_describe(device)->kind == WEFT_DEVICE_CPU)
-        return WEFT_OK;
-    double flops;
-    WF_TRY(cli_estimate_flops(device, &flops));
-    *name = flops >= FLOPS_FOR_CHAR ? "char" : "char-small";
-    return WEFT_OK;
 }
 
 static int64_t sequences_of(const weft_lm_recipe *recipe, int64_t ranks) {
@@ -181,46 +163,41 @@ static void settle_ranks(cli_training *job, const weft_lm_recipe *stored) {
 /* Changes the defaults in the job's config and recipe by the flags. */
 static void apply_flags(cli_training *job) {
     weft_lm_recipe *recipe = &job->recipe;
-    if (!job->found && cli_has_tensor_cores(job->model.adapter.device))
-        recipe->precision = WEFT_PRECISION_MIXED;
     const weft_lm_recipe before = *recipe;
     read_flags(job);
     if (job->preset)
         snprintf(recipe->preset, sizeof recipe->preset, "%s", job->preset);
     if (job->context != CLI_UNSET)
         *(recipe->sequence > 0 ? &recipe->sequence : &job->config.context) = job->context;
-    if (!job->found && recipe->dpo_beta > 0 && !job->given.learning_rate)
-        recipe->learning_rate = DPO_LEARNING_RATE;
     settle_ranks(job, &before);
 }
 
 /* What no flag has settled is left to the trainer. */
 static void leave_choices(cli_training *job) {
-    bool tunes = job->model.name != NULL;
-    job->choose = (weft_lm_choices){.replies_only = tunes && !job->given.no_chat,
-                                    .sequence = tunes && job->context == CLI_UNSET,
-                                    .batch = tunes && !job->given.batch,
-                                    .steps = tunes && !job->given.steps,
-                                    .epochs = job->choose.epochs,
-                                    .warmup_steps = !job->given.warmup_steps,
-                                    .validate_every = tunes && !job->given.validate_every,
-                                    .memory = !job->given.batch};
+    weft_lm_choices choose = weft_run_choices(job->model.name != NULL);
+    choose.replies_only &= !job->given.no_chat;
+    choose.sequence &= job->context == CLI_UNSET;
+    choose.batch &= !job->given.batch;
+    choose.memory &= !job->given.batch;
+    choose.steps &= !job->given.steps;
+    choose.warmup_steps &= !job->given.warmup_steps;
+    choose.validate_every &= !job->given.validate_every;
+    choose.epochs = job->choose.epochs;
+    job->choose = choose;
 }
 
-/* `attached` may be NULL. */
-static weft_status settle_tuning(cli_training *job, const weft_lm_config *config,
-                                 const weft_lm_adapter *attached) {
-    job->config = *config;
-    WF_TRY(weft_lm_tuning_recipe(config, attached || job->recipe.adapter.rank > 0, &job->recipe));
-    if (attached)
-        job->recipe.adapter = *attached;
+/* With no `tuned`, the run starts from a preset. */
+static weft_status settle_new(cli_training *job, const weft_lm_config *tuned,
+                              const weft_lm_adapter *attached) {
+    const weft_run_start start = {tuned, attached, job->preset, &job->recipe};
+    WF_TRY(weft_run_defaults(job->model.adapter.device, &start, &job->config, &job->recipe));
     apply_flags(job);
     return WEFT_OK;
 }
 
 static weft_status check_memory(const weft_lm_config *config, void *user) {
     cli_training *job = user;
-    WF_TRY(settle_tuning(job, config, NULL));
+    WF_TRY(settle_new(job, config, NULL));
     return weft_lm_check_memory(job->model.adapter.device, config, job->model.quantize,
                                 &job->recipe);
 }
@@ -232,18 +209,13 @@ static weft_status start_from_model(cli_training *job) {
         model->options.check_user = job;
     }
     WF_TRY(cli_model_load(model));
-    return settle_tuning(job, weft_lm_get_config(model->lm), weft_lm_adapter_attached(model->lm));
+    return settle_new(job, weft_lm_get_config(model->lm), weft_lm_adapter_attached(model->lm));
 }
 
 static weft_status start_from_preset(cli_training *job) {
-    const char *preset = job->preset;
     if (job->recipe.adapter.rank > 0)
         return wf_fail(WEFT_ERROR_ARGUMENT, "there is no checkpoint to resume, and " NEEDS_WEIGHTS);
-    if (!preset)
-        WF_TRY(pick_preset(job->model.adapter.device, &preset));
-    WF_TRY(weft_lm_preset(preset, &job->config, &job->recipe));
-    apply_flags(job);
-    return WEFT_OK;
+    return settle_new(job, NULL, NULL);
 }
 
 weft_status cli_training_settle(cli_training *job) {
@@ -275,7 +247,8 @@ static const char *fault_of(const cli_training *job) {
         return "choose one of --resume and --overwrite";
     if (job->given.steps && job->choose.epochs > 0)
         return "choose one of --steps and --epochs";
-    if (job->given.no_chat && job->recipe.replies_only)
+    if (job->given.no_chat &&
+        (job->recipe.replies_only || job->recipe.pack || job->recipe.dpo_beta > 0))
         return "choose one of --chat and --no-chat";
     if (model->name && shapes_the_model(job))
         return "the model of --from has its own shape and tokenizer, "

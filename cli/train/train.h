@@ -22,7 +22,7 @@ typedef struct cli_training {
     bool resume, overwrite, profile, estimate;
     int64_t until, context; /* or CLI_UNSET */
     struct {
-        bool steps, warmup_steps, validate_every, batch, learning_rate, schedule, no_chat, dpo;
+        bool steps, warmup_steps, validate_every, batch, no_chat, dpo;
     } given; /* as flags */
     weft_lm_choices choose;
     weft_lm_config config;

@@ -112,6 +112,30 @@ WEFT_API weft_status weft_encoder_load(weft_device *device, const char *model,
                                        const weft_lm_load_options *options, weft_encoder **encoder,
                                        weft_tokenizer **tokenizer);
 
+/* ---- Generating as the command does ---- */
+
+/* Mixed on a GPU with tensor cores, and otherwise f32. */
+WEFT_API weft_precision weft_default_precision(const weft_device *device);
+
+/* Turns sampling settings as people write them into the library's. In `temperature`, `top_k`,
+ * `top_p` and `min_p`, a negative number stands for the model's default, and a zero means zero: a
+ * greedy draw, or no cut. */
+WEFT_API void weft_lm_settle_sampling(weft_generate_options *options);
+
+/* What the options of a reply point to. It starts zeroed; free `prompt` after the last reply. */
+typedef struct weft_lm_reply {
+    weft_tokens prompt;
+    int32_t end_token;
+    size_t dropped; /* the oldest messages, which the prompt leaves out */
+} weft_lm_reply;
+
+/* Makes `options` those of the assistant's next message, which starts an empty sequence. The prompt
+ * leaves room for their `tokens`, up to half of the context. A last turn that is longer than the
+ * context is WEFT_ERROR_LIMIT. */
+WEFT_API weft_status weft_lm_prepare_reply(const weft_lm *lm, const weft_tokenizer *tokenizer,
+                                           const weft_chat *chat, weft_lm_reply *reply,
+                                           weft_generate_options *options);
+
 /* ---- Corpora: files of data as tokens. docs/data.md describes the formats. ---- */
 
 typedef struct weft_corpus weft_corpus;
@@ -225,6 +249,23 @@ typedef struct weft_run_options {
     weft_lm_choices choose; /* on resuming, only `epochs` and `memory` count */
     void (*on_download)(const char *file, int64_t done, int64_t total, void *user); /* of a base */
 } weft_run_options;
+
+typedef struct weft_run_start {
+    const weft_lm_config *tuned;     /* that of trained weights to go on from */
+    const weft_lm_adapter *attached; /* to those, if any */
+    /* With no such weights. The default finishes in minutes on the device, which may be timed. */
+    const char *preset;
+    /* Optional: the caller's own settings, in a recipe that is otherwise zero. An adapter, DPO,
+     * packing and milestones each change the defaults of others. */
+    const weft_lm_recipe *asked;
+} weft_run_start;
+
+/* The settings that `weft train` gives a new run. Write your own over them afterwards. */
+WEFT_API weft_status weft_run_defaults(weft_device *device, const weft_run_start *start,
+                                       weft_lm_config *config, weft_lm_recipe *recipe);
+
+/* What it leaves to the trainer, from trained weights or from none. Clear those that you set. */
+WEFT_API weft_lm_choices weft_run_choices(bool tunes);
 
 /* The settings of the run in `folder`, to resume it with. If it has no checkpoint they are left as
  * they are, and `found` is false. A published model there is WEFT_ERROR_EXISTS. */
