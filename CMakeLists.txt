@@ -40,8 +40,10 @@ else()
     set(engine storage graph kernels cpu compile runtime formats tokenizer nn train blas onnx ocr
         lm)
     foreach(folder ${engine})
-        weft_folder(${folder} WITHOUT cblas/.*)
+        weft_folder(${folder} WITHOUT cblas/.* layout/.*)
     endforeach()
+    weft_folder(ocr/layout)
+    list(APPEND engine ocr_layout)
     list(TRANSFORM engine PREPEND weft_)
     weft_library(weft SHARED weft STATIC weft_archive
         OBJECTS weft_status weft_base weft_dxbc weft_wgsl weft_device ${engine} NEEDS weft_webgpu)
@@ -61,7 +63,7 @@ if(WEFT_PARTS STREQUAL "all")
     target_link_libraries(weft_io PUBLIC weft_io_dependencies)
     weft_library(io SHARED weft_io_shared STATIC weft_io_archive
         OBJECTS weft_io weft_file NEEDS weft_io_dependencies)
-    target_link_libraries(weft_io_shared PUBLIC weft PRIVATE weft_base)
+    target_link_libraries(weft_io_shared PUBLIC weft PRIVATE weft_base weft_ocr_layout)
     target_link_libraries(weft_io_archive INTERFACE weft_archive)
 
     # libweft_cblas holds its own copy of the engine, so that it is one file to link or preload.

@@ -18,7 +18,7 @@ if(WEFT_PARTS STREQUAL "dxbc")
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft)
 elseif(WEFT_PARTS STREQUAL "core")
     install(DIRECTORY include/weft TYPE INCLUDE PATTERN io.h EXCLUDE PATTERN serve.h EXCLUDE
-        PATTERN cblas.h EXCLUDE)
+        PATTERN cblas.h EXCLUDE PATTERN document.h EXCLUDE)
 else()
     install(DIRECTORY include/weft TYPE INCLUDE)
     install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)

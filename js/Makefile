@@ -38,7 +38,7 @@ ASYNCIFY := wasm-opt --enable-bulk-memory --enable-sign-ext --enable-nontrapping
     --enable-mutable-globals --enable-simd --strip-dwarf --asyncify \
     --pass-arg=asyncify-imports@$(WAITING) --pass-arg=asyncify-removelist@$(NEVER_WAITING)
 
-HEADERS := $(filter-out %/io.h %/serve.h %/cblas.h %/sites.h,$(wildcard ../include/weft/*.h))
+HEADERS := $(filter-out %/io.h %/document.h %/serve.h %/cblas.h %/sites.h,$(wildcard ../include/weft/*.h))
 NATIVE_ONLY := io blas/cblas wgsl device/native device/webgpu device/vulkan
 SOURCES := $(filter-out $(foreach folder,$(NATIVE_ONLY),../src/$(folder)/%), \
     $(shell find ../src -name '*.c'))

@@ -9,7 +9,7 @@ ORDER = """
     base storage dxbc wgsl device graph kernels cpu compile runtime
     formats tokenizer nn train blas onnx ocr
     lm/config lm/model lm/hf lm/gguf lm/schema lm/generate lm/train lm/embed
-    io/os blas/cblas io/host io/hub io/image io/load io/data io/checkpoints io/serve
+    io/os blas/cblas io/host io/hub io/image io/pdf io/document io/load io/data io/checkpoints io/serve
 """.split()
 # Folders that only these others may include. The engine does not need the translator.
 USERS = {"dxbc": {"dxbc"}, "wgsl": {"wgsl", "device"}}

@@ -14,6 +14,9 @@ NETLIB := .deps/netlib/xscblat1
 
 MPICH := mpich=5.0.2
 MPI_READY := .deps/mpi/.ready-$(subst =,-,$(MPICH))
+# The programs that read and write PDF files. Weft runs them, so no build or archive holds them.
+PDF_PROGRAMS := poppler=26.09.0 qpdf=12.3.2
+PDF_READY := .deps/pdf/.ready-$(firstword $(shell echo $(PDF_PROGRAMS) | cksum))
 # It goes beside the Vulkan loader, which finds it there.
 MESA := mesa-lavapipe=26.2.3
 LAVAPIPE_READY := $(TOOLS_READY)-$(subst =,-,$(MESA))
@@ -23,9 +26,11 @@ $(PEERS_READY): PACKAGES := environment-test.yml
 $(PUBLISHED_READY): PACKAGES := environment-published.yml
 $(WEB_READY): PACKAGES := js/environment.yml
 $(MPI_READY): PACKAGES := $(MPICH)
+$(PDF_READY): PACKAGES := $(PDF_PROGRAMS)
 $(LAVAPIPE_READY): PACKAGES := environment.yml $(MESA)
 $(LAVAPIPE_READY): | $(TOOLS_READY)
-$(TOOLS_READY) $(PEERS_READY) $(PUBLISHED_READY) $(WEB_READY) $(MPI_READY) $(LAVAPIPE_READY):
+$(TOOLS_READY) $(PEERS_READY) $(PUBLISHED_READY) $(WEB_READY) $(MPI_READY) $(PDF_READY) \
+    $(LAVAPIPE_READY):
 	scripts/setup.sh "$(CURDIR)/$(@D)" $(PACKAGES)
 	touch $@
 

@@ -86,11 +86,20 @@ typedef struct weft_ocr_point {
     int x, y;
 } weft_ocr_point;
 
+/* What stands between two spaces. Its box is as high as its line's. */
+typedef struct weft_ocr_word {
+    const char *text;
+    float score;
+    weft_ocr_point box[4];
+} weft_ocr_word;
+
 typedef struct weft_ocr_line {
     const char *text;      /* UTF-8 in logical order, never blank */
     float score;           /* the mean probability of its characters */
     weft_ocr_point box[4]; /* in the image's pixels, clockwise from the top left */
     int angle;             /* by which the text is turned clockwise: 0, 90, 180 or 270 */
+    const weft_ocr_word *words;
+    int word_count;
 } weft_ocr_line;
 
 typedef struct weft_ocr_result {

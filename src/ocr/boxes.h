@@ -3,7 +3,7 @@
 #define WF_OCR_BOXES_H
 
 #include "base/arena.h"
-#include "ocr/geometry.h"
+#include "ocr/layout/geometry.h"
 #include "weft/ocr.h"
 
 /* A map has one byte a pixel. */

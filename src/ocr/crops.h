@@ -2,7 +2,7 @@
 #ifndef WF_OCR_CROPS_H
 #define WF_OCR_CROPS_H
 
-#include "ocr/geometry.h"
+#include "ocr/layout/geometry.h"
 #include "ocr/networks.h"
 #include "ocr/page.h"
 

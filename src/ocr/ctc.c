@@ -1,12 +1,14 @@
 #include "ocr/ctc.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "base/utf8.h"
 
 #define IDEOGRAPHIC_SPACE "\xe3\x80\x80"
+#define WIDEST_GLYPH 5.0f /* in steps, of which six make the height of a line */
 
 enum {
     BLANK = 0
@@ -44,25 +46,50 @@ weft_status wf_dictionary_check(const wf_dictionary *dictionary, int64_t classes
                    count - 2, classes - 2);
 }
 
+/* CTC marks a character by a step or two near its middle. Each gets the line's mean width, as far
+ * as its neighbours leave room. */
+static void widen(wf_glyph *glyphs, int count) {
+    const float pitch =
+        count > 1 ? (glyphs[count - 1].from - glyphs[0].from) / (float)(count - 1) : WIDEST_GLYPH;
+    const float reach = fminf(pitch, WIDEST_GLYPH) / 2;
+    float before = -INFINITY;
+    for (int i = 0; i < count; i++) {
+        const float middle = (glyphs[i].from + glyphs[i].to) / 2;
+        const float next = i + 1 < count ? (glyphs[i + 1].from + glyphs[i + 1].to) / 2 : INFINITY;
+        glyphs[i].from = fmaxf(middle - reach, (before + middle) / 2);
+        glyphs[i].to = fminf(middle + reach, (middle + next) / 2);
+        before = middle;
+    }
+}
+
 weft_status wf_ctc_decode(const wf_dictionary *dictionary, const wf_choice *steps, int count,
                           wf_arena *arena, wf_reading *reading) {
     wf_text text = {0};
+    WF_LIST(wf_glyph) glyphs = {0};
     double sum = 0;
     int characters = 0;
     bool visible = false;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0, end; i < count; i = end) {
         float index = steps[i].index;
-        bool is_entry = index > BLANK && index < (float)dictionary->classes.count;
-        if (!is_entry || (i > 0 && index == steps[i - 1].index))
+        for (end = i + 1; end < count && steps[end].index == index;)
+            end++;
+        if (!(index > BLANK && index < (float)dictionary->classes.count))
             continue;
         const char *entry = dictionary->classes.items[(int)index];
         wf_text_append(&text, entry, strlen(entry));
+        for (const char *byte = entry; *byte; byte++)
+            if (wf_starts_character(*byte))
+                (void)WF_PUSH(arena, &glyphs,
+                              (wf_glyph){(float)i, (float)end, steps[i].probability});
         visible = visible || (strcmp(entry, " ") != 0 && strcmp(entry, IDEOGRAPHIC_SPACE) != 0);
         sum += steps[i].probability;
         characters++;
     }
-    *reading = (wf_reading){wf_format(arena, "%s", visible ? wf_text_string(&text) : ""),
-                            visible ? (float)(sum / characters) : 0};
+    widen(glyphs.items, glyphs.count);
+    *reading = (wf_reading){""};
+    if (visible)
+        *reading = (wf_reading){wf_format(arena, "%s", wf_text_string(&text)),
+                                (float)(sum / characters), glyphs.items, glyphs.count};
     bool failed = text.failed || arena->failed;
     wf_text_free(&text);
     return failed ? wf_fail_memory() : WEFT_OK;

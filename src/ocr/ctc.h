@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "base/arena.h"
+#include "ocr/layout/line.h"
 
 /* The text of each class. The first is CTC's blank, and a space follows the entries. */
 typedef struct wf_dictionary {
@@ -23,11 +23,7 @@ typedef struct wf_choice {
     float index, probability;
 } wf_choice;
 
-typedef struct wf_reading {
-    const char *text;
-    float score; /* the mean probability of its characters; 0 if it is blank */
-} wf_reading;
-
+/* The places of the reading's glyphs are in steps. */
 weft_status wf_ctc_decode(const wf_dictionary *dictionary, const wf_choice *steps, int count,
                           wf_arena *arena, wf_reading *reading);
 

@@ -186,7 +186,14 @@ static weft_status decode_parts(const wf_line_context *context, const part *part
         int start = (int)((int64_t)parts[i].crop.first_column * steps / parts->width);
         length = wf_ctc_join(line, length, parts[i].choices, start, steps);
     }
-    return wf_ctc_decode(&context->networks->dictionary, line, length, context->arena, reading);
+    WF_TRY(wf_ctc_decode(&context->networks->dictionary, line, length, context->arena, reading));
+    const float step = (float)parts->width / (float)steps / parts->crop.columns;
+    for (int i = 0; i < reading->glyph_count; i++) {
+        wf_glyph *glyph = &reading->glyphs[i];
+        glyph->from = fminf(fmaxf(glyph->from * step, 0), 1);
+        glyph->to = fminf(glyph->to * step, 1);
+    }
+    return WEFT_OK;
 }
 
 weft_status wf_lines_recognize(const wf_line_context *context, wf_ocr_line *lines, int count) {

@@ -4,14 +4,6 @@
 
 #include "ocr/crops.h"
 
-typedef struct wf_ocr_line {
-    wf_quad box;
-    int turns; /* the quarters by which its text is turned clockwise */
-    wf_reading reading;
-} wf_ocr_line;
-
-typedef WF_LIST(wf_ocr_line) wf_ocr_lines;
-
 /* What both work with. */
 typedef struct wf_line_context {
     wf_networks *networks;

@@ -4,7 +4,7 @@
 
 #include "ocr/detect.h"
 #include "ocr/gutters.h"
-#include "ocr/order.h"
+#include "ocr/layout/order.h"
 #include "ocr/pixels.h"
 #include "ocr/spans.h"
 #include "ocr/survey.h"
@@ -19,8 +19,7 @@ enum {
     MOST_ENLARGEMENT = 8,   /* by default; the detector loses letters that are blown up further */
     LEAST_SAFE_HEIGHT = 24, /* of a box on the page; a lower one reads better at a larger size */
     MOST_MIN_SIDE = 2048,
-    MOST_MAX_SIDE = 8192,
-    QUARTER_TURN = 90
+    MOST_MAX_SIDE = 8192
 };
 
 static const weft_ocr_read_options defaults = {.min_side = 736,
@@ -271,17 +270,6 @@ static weft_status add_small_print(pass *first) {
 
 /* ---- The whole ---- */
 
-static weft_ocr_line publish(const wf_ocr_line *line, const weft_pixels *image) {
-    weft_ocr_line result = {line->reading.text, line->reading.score,
-                            .angle = line->turns * QUARTER_TURN};
-    for (int i = 0; i < WF_CORNERS; i++) {
-        wf_point corner = line->box.corners[i];
-        result.box[i] = (weft_ocr_point){(int)fmin(fmax(rint(corner.x), 0), image->width),
-                                         (int)fmin(fmax(rint(corner.y), 0), image->height)};
-    }
-    return result;
-}
-
 weft_status weft_ocr_read(weft_ocr *ocr, const weft_pixels *image,
                           const weft_ocr_read_options *options, weft_ocr_result *result) {
     WF_REQUIRE(result);
@@ -299,12 +287,5 @@ weft_status weft_ocr_read(weft_ocr *ocr, const weft_pixels *image,
     if (given.max_side == 0 && !given.single_line && loses_print(&whole))
         WF_TRY(add_small_print(&whole));
     WF_TRY(wf_lines_sort(whole.lines.items, whole.lines.count, &ocr->arena));
-
-    weft_ocr_line *lines = WF_NEW(&ocr->arena, weft_ocr_line, whole.lines.count);
-    if (!lines)
-        return wf_fail_memory();
-    for (int i = 0; i < whole.lines.count; i++)
-        lines[i] = publish(&whole.lines.items[i], image);
-    *result = (weft_ocr_result){lines, whole.lines.count};
-    return WEFT_OK;
+    return wf_lines_publish(&whole.lines, image->width, image->height, &ocr->arena, result);
 }

@@ -9,6 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 WEFT = Path(os.environ.get("WEFT", ROOT / "build/weft")).resolve()
+os.environ["PATH"] += os.pathsep + str(ROOT / ".deps/pdf/bin")  # Poppler and qpdf
 TIMEOUT = 300
 # A model that compiles and steps quickly on a CPU.
 SMALL = ["--preset=tiny", "--layers=1", "--heads=2", "--width=16", "--context=8", "--batch=4"]

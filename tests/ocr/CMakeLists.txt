@@ -19,6 +19,11 @@ weft_test(ocr_load SOURCES test_load.c LINK weft_io_shared)
 set_property(TEST ocr_load PROPERTY ENVIRONMENT
     WEFT_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache HF_ENDPOINT=nowhere://hub HF_HUB_OFFLINE=0)
 
+weft_test(ocr_document SOURCES test_document.c LINK weft_io_shared)
+target_compile_definitions(test_ocr_document PRIVATE TOYS="${toys}/")
+set_tests_properties(ocr_document PROPERTIES FIXTURES_REQUIRED ocr_toys
+    ENVIRONMENT_MODIFICATION PATH=path_list_append:${PROJECT_SOURCE_DIR}/.deps/pdf/bin)
+
 add_test(NAME example_read_text COMMAND read_text ${toys}/page.png ${toys}/det.onnx ${toys}/rec.onnx)
 set_tests_properties(example_read_text PROPERTIES
     PASS_REGULAR_EXPRESSION "%  RGB\n.*%  KKR\n" FAIL_REGULAR_EXPRESSION "Sanitizer")

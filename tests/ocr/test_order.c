@@ -5,8 +5,8 @@
 
 #include "base/random.h"
 #include "base/size.h"
-#include "ocr/bidi.h"
-#include "ocr/order.h"
+#include "ocr/layout/bidi.h"
+#include "ocr/layout/order.h"
 #include "support/support.h"
 
 #define PI 3.14159265358979
@@ -148,10 +148,10 @@ static void right_to_left_text_comes_in_logical_order(void **state WF_MAYBE_UNUS
     wf_arena arena = {0};
     for (size_t i = 0; i < WF_COUNT(pairs); i++)
         assert_string_equal(
-            wf_logical_order(in_hebrew(pairs[i][0], &arena), (wf_letter_counts){0}, &arena),
+            wf_logical_order(in_hebrew(pairs[i][0], &arena), NULL, (wf_letter_counts){0}, &arena),
             in_hebrew(pairs[i][1], &arena));
     /* Arabic "year 2031", whose digits run from the left too. */
-    assert_string_equal(wf_logical_order("\u0662\u0660\u0663\u0661 \u0645\u0627\u0639",
+    assert_string_equal(wf_logical_order("\u0662\u0660\u0663\u0661 \u0645\u0627\u0639", NULL,
                                          (wf_letter_counts){0}, &arena),
                         "\u0639\u0627\u0645 \u0662\u0660\u0663\u0661");
     wf_arena_free(&arena);

@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from pdfs import Page, save, scan
 from PIL import ExifTags, Image, ImageDraw
 
 INKS = {
@@ -147,6 +148,9 @@ def write_models(folder):
     (folder / "bare.onnx").write_bytes(recognizer(with_dictionary=False))
     (folder / "cls.onnx").write_bytes(classifier())
     draw_page((320, 192), {(40, 30): "RGB", (60, 120): "KKR"}).save(folder / "page.png")
+    own = Page().lines(72, 100, ["The warp is wound on a beam and drawn thro-", "ugh the heddles."])
+    own.lines(72, 200, ["Flour", "Honey"]).lines(300, 200, ["2.40", "6.80"])
+    save(folder / "mixed.pdf", [own, scan(Image.open(folder / "page.png"), 20), Page()])
     upside_down = Image.Exif()
     upside_down[ExifTags.Base.Orientation] = 3
     draw_page((160, 64), {(20, 20): "RG"}).save(folder / "turned.png", exif=upside_down)

@@ -1,13 +1,10 @@
 /* Image files: telling their format, and turning their pixels upright. */
+#include "io/image/file.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/size.h"
-#include "io/image/decoders.h"
 #include "io/os/file.h"
-#include "weft/io.h"
-
-#define MOST_FILE_BYTES ((size_t)(2 * WF_GIB))
 
 typedef struct image_format {
     const char *mark; /* bytes that its files have at `offset` */
@@ -44,14 +41,23 @@ static wf_encoded encoded(const weft_image_file *file) {
     return (wf_encoded){(const uint8_t *)file->contents.data, file->contents.length};
 }
 
+static const image_format *format_of(wf_encoded file) {
+    for (size_t i = 0; i < WF_COUNT(formats); i++) {
+        size_t size = strlen(formats[i].mark);
+        if (file.size >= formats[i].offset + size &&
+            memcmp(file.bytes + formats[i].offset, formats[i].mark, size) == 0)
+            return &formats[i];
+    }
+    return NULL;
+}
+
+bool wf_is_image(wf_encoded file) {
+    return format_of(file) != NULL;
+}
+
 static weft_status identify(weft_image_file *file) {
     const wf_text *contents = &file->contents;
-    for (size_t i = 0; i < WF_COUNT(formats) && !file->format; i++) {
-        size_t size = strlen(formats[i].mark);
-        if (contents->length >= formats[i].offset + size &&
-            memcmp(contents->data + formats[i].offset, formats[i].mark, size) == 0)
-            file->format = &formats[i];
-    }
+    file->format = format_of(encoded(file));
     if (!file->format)
         return wf_fail(WEFT_ERROR_FORMAT, contents->length == 0
                                               ? "the file is empty"
@@ -59,23 +65,38 @@ static weft_status identify(weft_image_file *file) {
     return file->format->decode ? WEFT_OK : wf_tiff_open(encoded(file), &file->tiff);
 }
 
-weft_status weft_image_file_open(const char *path, weft_image_file **result) {
-    WF_REQUIRE(result);
-    *result = NULL;
-    WF_REQUIRE(path);
+weft_status wf_image_file_adopt(const char *path, wf_text *contents, weft_image_file **result) {
     weft_image_file *file = calloc(1, sizeof *file);
-    if (!file)
+    if (!file) {
+        wf_text_free(contents);
         return wf_fail_memory();
+    }
+    file->contents = *contents;
+    *contents = (wf_text){0};
     wf_text_printf(&file->path, "%s", path);
-    weft_status status =
-        file->path.failed ? wf_fail_memory() : wf_file_read(path, MOST_FILE_BYTES, &file->contents);
-    if (status == WEFT_OK)
-        status = wf_blame_file(path, identify(file));
+    weft_status status = file->path.failed ? wf_fail_memory() : wf_blame_file(path, identify(file));
     if (status == WEFT_OK)
         *result = file;
     else
         weft_image_file_close(file);
     return status;
+}
+
+weft_status weft_image_file_open(const char *path, weft_image_file **result) {
+    WF_REQUIRE(result);
+    *result = NULL;
+    WF_REQUIRE(path);
+    wf_text contents = {0};
+    weft_status status = wf_file_read(path, WF_MOST_IMAGE_BYTES, &contents);
+    if (status == WEFT_OK)
+        status = wf_image_file_adopt(path, &contents, result);
+    wf_text_free(&contents);
+    return status;
+}
+
+wf_encoded wf_image_file_jpeg(const weft_image_file *file, int *orientation) {
+    *orientation = file->latest.orientation;
+    return file->format->decode == wf_decode_jpeg ? encoded(file) : (wf_encoded){0};
 }
 
 void weft_image_file_close(weft_image_file *file) {

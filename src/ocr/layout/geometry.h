@@ -1,6 +1,6 @@
 /* Plane geometry for boxes. y runs downwards. */
-#ifndef WF_OCR_GEOMETRY_H
-#define WF_OCR_GEOMETRY_H
+#ifndef WF_OCR_LAYOUT_GEOMETRY_H
+#define WF_OCR_LAYOUT_GEOMETRY_H
 
 #include <stdbool.h>
 

@@ -1,8 +1,8 @@
 /* Which way a page's text runs. */
-#ifndef WF_OCR_SKEW_H
-#define WF_OCR_SKEW_H
+#ifndef WF_OCR_LAYOUT_SKEW_H
+#define WF_OCR_LAYOUT_SKEW_H
 
-#include "ocr/lines.h"
+#include "ocr/layout/line.h"
 
 /* A line on the page as someone sees it who holds that upright. */
 typedef struct wf_placed_line {

@@ -2,18 +2,17 @@
  * free. Where it has running text on both sides, what is above those rows is read first, then one
  * side, then the other, and then what is below. What has no such gutter is read row by row, so a
  * table or a receipt keeps its rows. */
-#include "ocr/order.h"
+#include "ocr/layout/order.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/size.h"
-#include "ocr/bidi.h"
-#include "ocr/skew.h"
+#include "ocr/layout/bidi.h"
+#include "ocr/layout/skew.h"
 
 /* These are in heights of a box, which is about three letters wide. */
 #define ROW_GAP 0.35     /* between the centres of lines in different rows */
-#define MARGIN 0.25      /* by which a box is wider than its text, on each side */
 #define SECTION_GAP 2.0  /* of white across both columns, which ends them */
 #define SHORTEST_PROSE 6 /* a line of running text */
 #define LONGEST_CELL 12  /* that a table's cells usually are */
@@ -40,7 +39,7 @@ typedef struct page {
 } page;
 
 static double left_of(const line *self) {
-    return self->centre.x - fmax(self->width / 2 - MARGIN * self->height, 0);
+    return self->centre.x - fmax(self->width / 2 - WF_BOX_MARGIN * self->height, 0);
 }
 
 static double right_of(const line *self) {
@@ -191,7 +190,7 @@ static region find_columns(const page *self, region whole, double *gutter) {
     }
     region best = {whole.lines, 0};
     int trials =
-        (int)fmin(fmax((right - left) / (MARGIN * heights / whole.count), 0), MOST_GUTTERS);
+        (int)fmin(fmax((right - left) / (WF_BOX_MARGIN * heights / whole.count), 0), MOST_GUTTERS);
     for (int trial = 0; trial <= trials && left < right; trial++) {
         double x = left + (right - left) * (trial + 0.5) / (trials + 1);
         for (region rest = whole; rest.count > best.count;) {
@@ -237,8 +236,9 @@ weft_status wf_lines_sort(wf_ocr_line *lines, int count, wf_arena *arena) {
     sort_region(&self, whole);
     for (int i = 0; i < count; i++) {
         lines[i] = whole.lines[i].line;
-        lines[i].reading.text = wf_logical_order(lines[i].reading.text, letters, arena);
-        if (!lines[i].reading.text)
+        wf_reading *reading = &lines[i].reading;
+        reading->text = wf_logical_order(reading->text, reading->glyphs, letters, arena);
+        if (!reading->text)
             return wf_fail_memory();
     }
     return WEFT_OK;

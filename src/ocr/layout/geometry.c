@@ -1,4 +1,4 @@
-#include "ocr/geometry.h"
+#include "ocr/layout/geometry.h"
 
 #include <math.h>
 #include <stdlib.h>

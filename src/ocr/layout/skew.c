@@ -1,6 +1,6 @@
 /* The boxes' own slopes give the skew roughly, and short boxes only to a degree or two. Within that
  * doubt, the skew is the angle at which the ends of the lines best fall into rows and columns. */
-#include "ocr/skew.h"
+#include "ocr/layout/skew.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Reading order. */
-#ifndef WF_OCR_ORDER_H
-#define WF_OCR_ORDER_H
+#ifndef WF_OCR_LAYOUT_ORDER_H
+#define WF_OCR_LAYOUT_ORDER_H
 
-#include "ocr/lines.h"
+#include "ocr/layout/line.h"
 
 /* Sorts lines that have been read: columns of running text one after the other, and all else in
  * rows along the page's skew. Right-to-left text is put in logical order. */

@@ -1,6 +1,6 @@
 /* Undoes Unicode's bidirectional algorithm for a line with no formatting characters: words and
  * numbers that run against the line keep their own order, and brackets are mirrored. */
-#include "ocr/bidi.h"
+#include "ocr/layout/bidi.h"
 
 #include <string.h>
 
@@ -33,6 +33,7 @@ static const uint32_t brackets[] = {'(', ')', '[', ']', '{', '}', '<', '>', 0xab
 typedef struct character {
     uint32_t code;
     kind kind;
+    wf_glyph glyph;
 } character;
 
 static int place_in(const uint32_t *list, size_t count, uint32_t code) {
@@ -120,7 +121,8 @@ static void turn_leftward_runs(character *line, int count) {
     }
 }
 
-const char *wf_logical_order(const char *visual, wf_letter_counts page, wf_arena *arena) {
+const char *wf_logical_order(const char *visual, wf_glyph *glyphs, wf_letter_counts page,
+                             wf_arena *arena) {
     wf_letter_counts own = {0};
     wf_count_letters(visual, &own);
     if (own.leftward == 0)
@@ -133,11 +135,15 @@ const char *wf_logical_order(const char *visual, wf_letter_counts page, wf_arena
     int count = 0;
     while (*visual)
         line[count++] = next_character(&visual);
+    for (int i = 0; glyphs && i < count; i++)
+        line[i].glyph = glyphs[i];
     join_numbers(line, count);
     bool runs_leftward = own.leftward >= own.rightward || page.leftward > page.rightward;
     (runs_leftward ? turn_leftward : turn_leftward_runs)(line, count);
     size = 0;
     for (int i = 0; i < count; i++)
         size += wf_utf8_encode(line[i].code, logical + size);
+    for (int i = 0; glyphs && i < count; i++)
+        glyphs[i] = line[i].glyph;
     return logical;
 }
