@@ -56,9 +56,7 @@ if(WEFT_PARTS STREQUAL "all")
 
     # The shared libweft_io has its own copy of the private helpers, and reaches the rest through
     # the public API. So does the command.
-    file(GLOB os_sources CONFIGURE_DEPENDS src/io/os/*.c src/io/os/unix/*.c)
-    weft_objects(file ${os_sources})
-    target_link_libraries(weft_file PUBLIC ${CMAKE_DL_LIBS})
+    include(cmake/System.cmake)
     weft_folder(io WITHOUT os/.*)
     target_link_libraries(weft_io PUBLIC weft_io_dependencies)
     weft_library(io SHARED weft_io_shared STATIC weft_io_archive

@@ -1,14 +1,11 @@
-#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier) */
-#include <malloc.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "commands.h"
+#include "io/os/program.h"
+#include "io/os/terminal.h"
 #include "output.h"
 #include "suggest.h"
-#include "terminal.h"
 
 #define CLI_ADDRESS(name) &cli_##name,
 static const cli_command *const commands[] = {CLI_COMMANDS(CLI_ADDRESS) NULL};
@@ -43,21 +40,13 @@ static int run_command(int argc, char **argv) {
     return refuse(argv[0]);
 }
 
-static void prepare_for_limits(void) {
-    signal(SIGXFSZ, SIG_IGN); /* a limit on file size then fails a write, as a full disk does */
-    /* glibc sets 64 MiB of address space aside for each thread that allocates. */
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
-        mallopt(M_ARENA_MAX, 1);
-}
-
 int main(int argc, char **argv) {
-    cli_terminal_guard();
+    wf_program_begin(&argc, &argv);
+    wf_terminal_guard();
     if (argc < 2) {
         print_usage(stderr);
         return CLI_WRONG_CALL;
     }
-    prepare_for_limits();
     const char *first = argv[1];
     if (strcmp(first, "help") == 0 && argc > 2)
         return run_command(2, (char *[]){argv[2], "--help", NULL});

@@ -1,15 +1,12 @@
-#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include "progress.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "base/size.h"
 #include "base/text.h"
 #include "io/os/clock.h"
-#include "terminal.h"
+#include "io/os/terminal.h"
 
 #define SECONDS_BETWEEN_BARS 0.1
 #define SECONDS_BETWEEN_LINES 10.0
@@ -21,12 +18,13 @@ enum {
 };
 
 cli_progress cli_progress_start(const char *unit, int64_t total) {
-    return (cli_progress){.unit = unit, .total = total, .terminal = isatty(STDERR_FILENO)};
+    return (cli_progress){
+        .unit = unit, .total = total, .terminal = wf_is_terminal(WF_STANDARD_ERROR)};
 }
 
 void cli_progress_clear(cli_progress *progress) {
     if (progress->bar_drawn)
-        cli_terminal_erase_line();
+        wf_terminal_erase_line();
     progress->bar_drawn = false;
 }
 
@@ -35,10 +33,9 @@ static void draw_bar(cli_progress *progress, int64_t done, const char *text) {
     char bar[BAR_WIDTH + 1] = "";
     for (int64_t i = 0; i < BAR_WIDTH; i++)
         bar[i] = i < done * BAR_WIDTH / progress->total ? '#' : '.';
-    struct winsize window = {0};
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-    int room = (window.ws_col > 0 ? window.ws_col : USUAL_COLUMNS) - (int)sizeof "[] " - BAR_WIDTH;
-    cli_terminal_erase_line();
+    const int columns = wf_terminal_columns();
+    int room = (columns > 0 ? columns : USUAL_COLUMNS) - (int)sizeof "[] " - BAR_WIDTH;
+    wf_terminal_erase_line();
     fprintf(stderr, "[%s] %.*s", bar, room > 0 ? room : 0, text);
     progress->bar_drawn = true;
 }

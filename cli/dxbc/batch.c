@@ -54,13 +54,9 @@ static weft_status search(wf_arena *arena, const char *folder, const char *prefi
 
 /* The last part of a path, or "" where that would not be a name. */
 static const char *last_part(wf_arena *arena, const char *path) {
-    size_t end = strlen(path);
-    while (end > 0 && path[end - 1] == '/')
-        end--;
-    size_t start = end;
-    while (start > 0 && path[start - 1] != '/')
-        start--;
-    const char *part = wf_format(arena, "%.*s", (int)(end - start), path + start);
+    while (!wf_path_name(path)[0] && strlen(wf_path_folder(arena, path)) < strlen(path))
+        path = wf_path_folder(arena, path);
+    const char *part = wf_path_name(path);
     return strcmp(part, "..") == 0 || strcmp(part, ".") == 0 ? "" : part;
 }
 

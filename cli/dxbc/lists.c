@@ -174,10 +174,9 @@ static char *unquote(char *text) {
 }
 
 static const char *beside_list(const list_reader *reader, const char *path) {
-    const char *slash = strrchr(reader->path, '/');
-    if (path[0] == '/' || !slash)
-        return path;
-    return wf_format(reader->arena, "%.*s/%s", (int)(slash - reader->path), reader->path, path);
+    const int length =
+        wf_path_is_absolute(path) ? 0 : (int)(wf_path_name(reader->path) - reader->path);
+    return wf_format(reader->arena, "%.*s%s", length, reader->path, path);
 }
 
 static weft_status read_pair(list_reader *reader, char *line) {

@@ -1,16 +1,15 @@
 /* Each line of standard input is a message, and each reply is printed as it is written. */
-#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/arena.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "commands.h"
+#include "io/os/terminal.h"
 #include "lm/model.h"
 #include "weft/context.h"
 
@@ -110,20 +109,19 @@ static weft_status converse(chat *self) {
     WF_TRY(weft_lm_context_create(self->model.lm, self->model.tokenizer, &options, &self->context));
     WF_TRY(weft_lm_sequence_create(self->context, NULL, &self->sequence));
     cli_model_announce(&self->model);
-    char *line = NULL;
-    size_t room = 0;
+    wf_text line = {0};
     weft_status status = WEFT_OK;
-    bool typed = isatty(STDIN_FILENO);
+    bool typed = wf_is_terminal(WF_STANDARD_INPUT);
     while (status == WEFT_OK && !ferror(stdout)) {
         fputs(typed ? "> " : "", stderr);
-        ssize_t size = getline(&line, &room, stdin);
-        if (size < 0) {
+        if (!wf_read_line(&line)) {
+            status = line.failed ? wf_fail_memory() : WEFT_OK;
             fputs(typed ? "\n" : "", stderr);
             break;
         }
-        status = answer(self, line, (size_t)size);
+        status = answer(self, line.data, line.length);
     }
-    free(line);
+    wf_text_free(&line);
     if (status == WEFT_OK && self->left_out > 0 && !typed)
         return wf_fail(WEFT_ERROR_FORMAT, "%zu of %zu lines got no reply", self->left_out,
                        self->lines);

@@ -1,11 +1,10 @@
-#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier) */
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/size.h"
 #include "commands.h"
+#include "io/os/program.h"
 #include "lm/model.h"
 #include "weft/serve.h"
 
@@ -26,13 +25,6 @@ static weft_server *running;
 static void stop(int signal_number) {
     (void)signal_number;
     weft_server_stop(running);
-}
-
-/* The first signal lets the replies end, and a second ends the process. */
-static void handle_signals(void (*handler)(int)) {
-    const struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESETHAND | SA_RESTART};
-    sigaction(SIGTERM, &action, NULL);
-    sigaction(SIGINT, &action, NULL);
 }
 
 static weft_status load_encoder(service *self, const char *source) {
@@ -86,12 +78,12 @@ static weft_status load(service *self) {
 static weft_status serve(service *self) {
     WF_TRY(load(self));
     WF_TRY(weft_server_create(&self->options, &running));
-    handle_signals(stop);
+    wf_catch_interrupts(stop, false); /* the first lets the replies end */
     cli_model_announce(&self->model);
     printf("Serving %s at %s\n", self->options.name, weft_server_url(running));
     fflush(stdout);
     weft_status status = weft_server_run(running);
-    handle_signals(SIG_DFL);
+    wf_release_interrupts();
     weft_server_destroy(running);
     return status;
 }

@@ -1,4 +1,3 @@
-#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
 #include "train/ranks.h"
 
 #include <stdio.h>
@@ -10,15 +9,17 @@
 
 #ifdef WEFT_MPI
 #include <mpi.h>
-#include <time.h>
+
+#include "io/os/clock.h"
+
+#define NAP_SECONDS 20e-6
 
 /* MPI waits by spinning, which would take a core from the ranks that are still at work. */
 static void wait_for_all(void) {
-    static const struct timespec nap = {.tv_nsec = 20000};
     MPI_Request request;
     MPI_Ibarrier(MPI_COMM_WORLD, &request);
     for (int done; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;)
-        nanosleep(&nap, NULL);
+        wf_sleep(NAP_SECONDS);
 }
 
 /* An error of MPI ends the job, as its default handler has it. A bucket's count fits an int. */

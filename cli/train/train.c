@@ -1,15 +1,15 @@
-#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include "train/train.h"
 
 #include <inttypes.h>
-#include <limits.h>
-#include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/size.h"
 #include "base/text.h"
 #include "commands.h"
+#include "io/os/path.h"
+#include "io/os/program.h"
 #include "output.h"
 #include "profile.h"
 
@@ -18,28 +18,11 @@ enum {
     DETAIL_SIZE = 128
 };
 
-static volatile sig_atomic_t stop_signal;
+static atomic_int stop_signal;
 
 static void note_signal(int number) {
     if (!stop_signal)
         stop_signal = number;
-    if (number == SIGINT || number == SIGTERM)
-        signal(number, SIG_DFL); /* a second one does not wait */
-}
-
-/* A terminal or a pipe that closes also saves the run: Ctrl-C on `weft train 2>&1 | tee` ends tee
- * first. Where those signals are ignored, as under nohup, they stay so. */
-static void catch_signals(void) {
-    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
-    sigemptyset(&action.sa_mask);
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    static const int closings[] = {SIGHUP, SIGPIPE};
-    for (size_t i = 0; i < WF_COUNT(closings); i++) {
-        struct sigaction before;
-        if (sigaction(closings[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
-            sigaction(closings[i], &action, NULL);
-    }
 }
 
 static bool leads(const cli_training *job) {
@@ -77,9 +60,7 @@ static const char *base_of(const cli_training *job) {
     return model->merge ? NULL : model->name; /* merged, it is another model */
 }
 
-/* `base_path` is room for the whole path of the folder that --from names. */
-static weft_run_options options_of(const cli_training *job, char base_path[PATH_MAX]) {
-    const char *base = base_of(job);
+static weft_run_options options_of(const cli_training *job, const char *base) {
     weft_run_options options = {.folder = job->folder,
                                 .files = (const char *const *)job->files.items,
                                 .file_count = job->files.count,
@@ -87,7 +68,7 @@ static weft_run_options options_of(const cli_training *job, char base_path[PATH_
                                 .recipe = &job->recipe,
                                 .corpus = job->data.options,
                                 .lm = job->model.lm,
-                                .base_model = base && realpath(base, base_path) ? base_path : base,
+                                .base_model = base,
                                 .sample_prompt = job->sample_prompt,
                                 .team = job->ranks.team,
                                 .choose = job->choose};
@@ -296,15 +277,17 @@ static weft_status estimate(cli_training *job, weft_run_options options) {
     return WEFT_OK;
 }
 
-static weft_status carry_out(cli_training *job) {
+static weft_status carry_out(wf_arena *arena, cli_training *job) {
     job->model.adapter.turn = (unsigned)job->ranks.local_rank;
     WF_TRY(cli_adapter_open(&job->model.adapter));
     if (job->profile)
         WF_TRY(cli_profile_check(job->model.adapter.device));
     weft_status status = cli_training_settle(job);
     WF_TRY(status == WEFT_ERROR_EXISTS && job->resume ? advise(job) : status);
-    char base_path[PATH_MAX];
-    weft_run_options options = options_of(job, base_path);
+    const char *base = base_of(job);
+    if (base && wf_path_exists(base))
+        WF_TRY(wf_path_resolve(arena, base, &base));
+    weft_run_options options = options_of(job, base);
     if (job->estimate)
         return estimate(job, options);
     cli_progress bar = {0};
@@ -316,7 +299,8 @@ static weft_status carry_out(cli_training *job) {
     job->recipe = *weft_lm_trainer_recipe(weft_run_trainer(run));
     int64_t steps = job->recipe.steps;
     bar = cli_progress_start("step", job->until == CLI_UNSET ? steps : wf_min(job->until, steps));
-    catch_signals();
+    /* A pipe that closes also saves the run: Ctrl-C on `weft train 2>&1 | tee` ends tee first. */
+    wf_catch_interrupts(note_signal, true);
     status = check_quantize(job, run);
     if (status == WEFT_OK)
         status = train(job, run, &bar);
@@ -334,7 +318,9 @@ static int run(const cli_command *command, int argc, char **argv) {
     if (parsed != CLI_GO_ON)
         return parsed;
     job.ranks = cli_ranks_join();
-    weft_status status = carry_out(&job);
+    wf_arena arena = {0};
+    weft_status status = carry_out(&arena, &job);
+    wf_arena_free(&arena);
     if (status != WEFT_OK && job.ranks.team.size > 1)
         wf_set_error("rank %d: %s", job.ranks.team.rank, weft_last_error());
     int result = cli_ranks_leave(&job.ranks, cli_model_finish(&job.model, status));

@@ -8,8 +8,23 @@
 #endif
 
 #include "base/size.h"
+
 #ifdef __linux__
-#include "device/installed.h"
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Whether a file `name` can be read beside the library that holds `address`; if so, at `path`. */
+static bool find_beside(const void *address, const char *name, char path[PATH_MAX]) {
+    Dl_info library;
+    char real[PATH_MAX];
+    if (!dladdr(address, &library) || !realpath(library.dli_fname, real))
+        return false;
+    snprintf(path, PATH_MAX, "%s/%s", dirname(real), name);
+    return access(path, R_OK) == 0;
+}
 #endif
 
 wf_function *wf_find_function(const char *library, const char *name) {
@@ -27,8 +42,8 @@ wf_function *wf_find_in_installed_lavapipe(const char *name) {
     char path[PATH_MAX];
     wf_function *in_loader = wf_find_function("libvulkan.so.1", "vkGetInstanceProcAddr");
     const void *loader = __extension__(void *) in_loader;
-    if (loader && wf_find_beside(loader, "weft-lavapipe.json", path) &&
-        wf_find_beside(loader, "libvulkan_lvp.so", path))
+    if (loader && find_beside(loader, "weft-lavapipe.json", path) &&
+        find_beside(loader, "libvulkan_lvp.so", path))
         return wf_find_function(path, name);
 #endif
     (void)name;

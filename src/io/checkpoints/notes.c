@@ -25,8 +25,7 @@ static void take(const json_t *notes, const char *key, wf_arena *arena, const ch
 
 /* A model's folder may have moved with the run. */
 static bool is_same_model(const char *a, const char *b) {
-    const char *a_end = strrchr(a, '/'), *b_end = strrchr(b, '/');
-    return strcmp(a_end ? a_end + 1 : a, b_end ? b_end + 1 : b) == 0;
+    return strcmp(wf_path_name(a), wf_path_name(b)) == 0;
 }
 
 static weft_status take_all(const json_t *notes, wf_arena *arena, weft_run_options *options) {

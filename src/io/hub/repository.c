@@ -157,8 +157,7 @@ static bool is_noted_missing(const wf_hub_repository *self, const char *file) {
 }
 
 static weft_status create_folder_for(const char *path, wf_arena *arena) {
-    const char *slash = strrchr(path, '/');
-    const char *folder = slash ? wf_format(arena, "%.*s", (int)(slash - path), path) : ".";
+    const char *folder = wf_path_folder(arena, path);
     return arena->failed ? wf_fail_memory() : wf_folder_create(folder);
 }
 
@@ -265,8 +264,8 @@ static weft_status receive(download *job) {
         if (answer->wait_seconds > LONGEST_WAIT_SECONDS)
             return wf_fail(status, "%s; try again in %ld s", weft_last_error(),
                            answer->wait_seconds);
-        wf_sleep(answer->wait_seconds >= 0 ? answer->wait_seconds
-                                           : (long)wf_min(1 << retries, LONGEST_BACKOFF_SECONDS));
+        wf_sleep(answer->wait_seconds >= 0 ? (double)answer->wait_seconds
+                                           : (double)wf_min(1 << retries, LONGEST_BACKOFF_SECONDS));
         retries++;
     }
 }

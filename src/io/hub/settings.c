@@ -1,13 +1,13 @@
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include "io/hub/settings.h"
 
 #include <curl/curl.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/size.h"
-#include "device/installed.h"
 #include "io/os/cache.h"
 #include "io/os/file.h"
+#include "io/os/library.h"
 
 #define DEFAULT_ENDPOINT "https://huggingface.co"
 #define BLANKS " \t\r\n"
@@ -33,7 +33,7 @@ static bool is_true(const char *value) {
 
 /* A path that no shell has seen, as from a file of settings, may still start with a tilde. */
 static const char *expand_home(const char *path, wf_arena *arena) {
-    const char *home = wf_environment("HOME");
+    const char *home = wf_home_folder();
     bool expands = path && home && path[0] == '~' && (path[1] == '/' || path[1] == '\0');
     return expands ? wf_format(arena, "%s%s", home, path + 1) : path;
 }
@@ -104,21 +104,15 @@ weft_status wf_hub_token(wf_arena *arena, const char **token) {
 }
 
 const char *wf_root_certificates(const char *root, wf_arena *arena) {
-    static const char *const stores[] = {
-        "/etc/ssl/certs/ca-certificates.crt",                /* Debian, Ubuntu, Arch, Alpine */
-        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", /* Fedora, Red Hat */
-        "/etc/ssl/ca-bundle.pem",                            /* SUSE */
-        "/etc/ssl/cert.pem"};
     const char *chosen = wf_environment("SSL_CERT_FILE");
     if (chosen)
         return chosen;
-    for (size_t i = 0; i < WF_COUNT(stores); i++) {
-        const char *path = wf_format(arena, "%s%s", root, stores[i]);
+    for (size_t i = 0; wf_certificate_files[i]; i++) {
+        const char *path = wf_format(arena, "%s%s", root, wf_certificate_files[i]);
         if (wf_path_exists(path))
             return path;
     }
-    char installed[PATH_MAX];
-    if (wf_find_beside(curl_version_info(CURLVERSION_NOW), "weft-certificates.pem", installed))
-        return wf_format(arena, "%s", installed);
-    return NULL;
+    const char *runtime = wf_runtime_folder(arena);
+    const char *own = runtime ? wf_path_join(arena, runtime, "weft-certificates.pem") : NULL;
+    return own && wf_path_exists(own) ? own : NULL;
 }

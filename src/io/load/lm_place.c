@@ -99,7 +99,7 @@ weft_status wf_list_shards(const char *index_path, wf_arena *arena, wf_weight_pa
     for (void *at = json_object_iter(map); at && status == WEFT_OK;
          at = json_object_iter_next(map, at)) {
         const char *name = json_string_value(json_object_iter_value(at));
-        status = name && !strchr(name, '/')
+        status = name && wf_path_name(name) == name
                      ? add_once(names, name, arena)
                      : wf_fail(WEFT_ERROR_FORMAT, "%s names no file of its folder for \"%s\"",
                                index_path, json_object_iter_key(at));

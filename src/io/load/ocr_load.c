@@ -88,9 +88,7 @@ static weft_status open_for(loading *job, weft_ocr_task task, const char **path,
 
 /* Gives NULL if there are none beside the model. */
 static weft_status find_settings(loading *job, const char *model, const char **path) {
-    const char *slash = strrchr(model, '/');
-    *path =
-        wf_format(&job->arena, "%.*s" SETTINGS_FILE, slash ? (int)(slash + 1 - model) : 0, model);
+    *path = wf_format(&job->arena, "%.*s" SETTINGS_FILE, (int)(wf_path_name(model) - model), model);
     if (!wf_path_exists(*path))
         *path = NULL;
     return job->arena.failed ? wf_fail_memory() : WEFT_OK;

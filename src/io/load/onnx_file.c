@@ -10,10 +10,9 @@ typedef struct model_place {
     wf_arena arena;
 } model_place;
 
-/* With its last '/', if it has one. */
+/* With its last separator, if it has one. */
 static const char *folder_of(wf_arena *arena, const char *path) {
-    const char *slash = strrchr(path, '/');
-    return wf_format(arena, "%.*s", slash ? (int)(slash - path) + 1 : 0, path);
+    return wf_format(arena, "%.*s", (int)(wf_path_name(path) - path), path);
 }
 
 /* The folder ends with a '/'. */

@@ -51,7 +51,7 @@ typedef struct neighbours {
 
 static weft_status find_beside(const char *name, const char **path, void *user) {
     neighbours *self = user;
-    const char *slash = strrchr(self->path, '/'), *own_name = slash ? slash + 1 : self->path;
+    const char *own_name = wf_path_name(self->path);
     *path = wf_format(&self->arena, "%.*s%s", (int)(own_name - self->path), self->path, name);
     if (strcmp(own_name, WF_TOKENIZER_FILE) != 0 || !wf_path_exists(*path))
         *path = NULL;

@@ -1,14 +1,11 @@
-#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
 #include "io/os/cache.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/size.h"
+#include "io/os/calls.h"
 #include "io/os/file.h"
 
 #define DAY_SECONDS (24 * 60 * 60.0)
@@ -26,13 +23,8 @@ typedef struct cached {
     int64_t bytes;
 } cached;
 
-const char *wf_environment(const char *name) {
-    const char *value = getenv(name);
-    return value && value[0] ? value : NULL;
-}
-
 const char *wf_user_cache_folder(wf_arena *arena) {
-    const char *chosen = wf_environment("XDG_CACHE_HOME"), *home = wf_environment("HOME");
+    const char *chosen = wf_environment("XDG_CACHE_HOME"), *home = wf_home_folder();
     return chosen || !home ? chosen : wf_format(arena, "%s/.cache", home);
 }
 
@@ -40,10 +32,6 @@ const char *wf_cache_folder(wf_arena *arena) {
     const char *chosen = wf_environment("WEFT_CACHE");
     const char *users = chosen ? NULL : wf_user_cache_folder(arena);
     return users ? wf_format(arena, "%s/weft", users) : chosen;
-}
-
-void wf_cache_touch(const char *path) {
-    utimensat(AT_FDCWD, path, NULL, 0);
 }
 
 static bool is_ours(const char *name) {
@@ -69,9 +57,10 @@ void wf_cache_prune(const char *folder) {
     bool listed = wf_folder_list(&arena, folder, &names) == WEFT_OK;
     for (int i = 0; listed && i < names.count; i++) {
         const char *path = wf_path_join(&arena, folder, names.items[i]);
-        struct stat info;
-        if (is_ours(names.items[i]) && stat(path, &info) == 0)
-            (void)WF_PUSH(&arena, &files, (cached){path, info.st_mtime, info.st_size});
+        const wf_path_info info =
+            is_ours(names.items[i]) ? wf_path_describe(path) : (wf_path_info){0};
+        if (info.kind != WF_PATH_MISSING)
+            (void)WF_PUSH(&arena, &files, (cached){path, info.changed, info.size});
     }
     if (files.count > 0)
         qsort(files.items, (size_t)files.count, sizeof *files.items, latest_first);
@@ -80,7 +69,7 @@ void wf_cache_prune(const char *folder) {
         const cached *file = &files.items[i];
         double days = difftime(time(NULL), file->used) / DAY_SECONDS;
         if (days > (kept + file->bytes > ROOMY_BYTES ? 1 : MOST_IDLE_DAYS))
-            unlink(file->path);
+            wf_os_remove_file(file->path);
         else
             kept += file->bytes;
     }

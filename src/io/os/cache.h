@@ -4,9 +4,7 @@
 #define WF_IO_OS_CACHE_H
 
 #include "base/arena.h"
-
-/* The value of a variable of the environment; NULL if it is not set, or is empty. */
-const char *wf_environment(const char *name);
+#include "io/os/environment.h"
 
 /* The user's folder of caches, and Weft's own; NULL if no variable says. */
 const char *wf_user_cache_folder(wf_arena *arena);

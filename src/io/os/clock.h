@@ -8,6 +8,6 @@ double wf_clock_seconds(void);
 double wf_clock_local_time(void);
 
 /* A signal may end it early. */
-void wf_sleep(long seconds);
+void wf_sleep(double seconds);
 
 #endif

@@ -1,13 +1,6 @@
-#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
 #include "io/os/file.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include "io/os/calls.h"
 
 enum {
     READ_BYTES = 64 * 1024 /* at a time */
@@ -28,8 +21,7 @@ static weft_status fail_too_large(const char *path, size_t limit) {
 }
 
 static weft_status read_stream(FILE *file, const char *path, size_t limit, wf_text *contents) {
-    struct stat info;
-    if (fstat(fileno(file), &info) == 0 && (unsigned long long)info.st_size > limit)
+    if ((uint64_t)wf_os_size(wf_os_descriptor(file)) > limit)
         return fail_too_large(path, limit);
     char block[READ_BYTES];
     size_t total = 0;
@@ -48,7 +40,7 @@ static weft_status read_stream(FILE *file, const char *path, size_t limit, wf_te
 
 weft_status wf_file_read(const char *path, size_t limit, wf_text *contents) {
     WF_TRY(announce_read(path));
-    FILE *file = fopen(path, "rbe");
+    FILE *file = wf_os_open_stream(path, 'r');
     if (!file)
         return wf_fail_errno("read", path);
     weft_status status = read_stream(file, path, limit, contents);
@@ -56,46 +48,27 @@ weft_status wf_file_read(const char *path, size_t limit, wf_text *contents) {
     return status;
 }
 
-static void unmap(const weft_bytes *bytes) {
-    if (bytes->size > 0)
-        munmap((void *)bytes->data, bytes->size);
-}
-
-static bool map_descriptor(int descriptor, weft_bytes *bytes) {
-    struct stat info;
-    if (fstat(descriptor, &info) != 0)
-        return false;
-    if (S_ISDIR(info.st_mode)) {
-        errno = EISDIR;
-        return false;
-    }
-    size_t size = (size_t)info.st_size;
-    const void *data = size > 0 ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : "";
-    *bytes = (weft_bytes){data, size, unmap};
-    return size == 0 || data != MAP_FAILED; /* NOLINT(performance-no-int-to-ptr) */
-}
-
 weft_status wf_file_map(const char *path, weft_bytes *bytes) {
     WF_TRY(announce_read(path));
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    int descriptor = wf_os_open(path, WF_OS_READ);
     if (descriptor < 0)
         return wf_fail_errno("read", path);
-    weft_status status = map_descriptor(descriptor, bytes) ? WEFT_OK : wf_fail_errno("read", path);
-    close(descriptor);
+    weft_status status = wf_os_map(descriptor, bytes) ? WEFT_OK : wf_fail_errno("read", path);
+    wf_os_close(descriptor);
     return status;
 }
 
 bool wf_file_holds(const char *path, const void *bytes, size_t size) {
-    int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int descriptor = wf_os_open(path, WF_OS_READ_AT_ONCE);
     if (descriptor < 0)
         return false;
     weft_bytes held;
-    bool mapped = map_descriptor(descriptor, &held);
-    close(descriptor);
+    bool mapped = wf_os_map(descriptor, &held);
+    wf_os_close(descriptor);
     if (!mapped)
         return false;
     bool same = held.size == size && memcmp(held.data, bytes, size) == 0;
-    unmap(&held);
+    held.release(&held);
     return same;
 }
 
@@ -115,9 +88,9 @@ weft_writer wf_text_writer(wf_text *text) {
 }
 
 weft_status wf_file_rename(const char *from, const char *to) {
-    return rename(from, to) == 0 ? WEFT_OK : wf_fail_errno("write", to);
+    return wf_os_rename(from, to) ? WEFT_OK : wf_fail_errno("write", to);
 }
 
 weft_status wf_file_remove(const char *path) {
-    return unlink(path) == 0 || errno == ENOENT ? WEFT_OK : wf_fail_errno("remove", path);
+    return wf_os_remove_file(path) || errno == ENOENT ? WEFT_OK : wf_fail_errno("remove", path);
 }

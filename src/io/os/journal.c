@@ -1,29 +1,24 @@
-#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include "io/os/journal.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
+#include "io/os/calls.h"
 #include "io/os/error.h"
 
 weft_status wf_journal_open(wf_journal *journal, const char *path) {
-    int descriptor = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, DEFFILEMODE);
+    int descriptor = wf_os_open(path, WF_OS_APPEND);
     if (descriptor < 0)
         return wf_fail_errno("write", path);
-    off_t end = lseek(descriptor, 0, SEEK_END);
-    *journal = (wf_journal){path, descriptor, end > 0 ? (size_t)end : 0};
+    *journal = (wf_journal){path, descriptor, (size_t)wf_os_size(descriptor)};
     return WEFT_OK;
 }
 
 void wf_journal_close(wf_journal *journal) {
     if (journal->path)
-        close(journal->descriptor);
+        wf_os_close(journal->descriptor);
     journal->path = NULL;
 }
 
 weft_status wf_journal_keep(wf_journal *journal, size_t size) {
-    if (size < journal->size && ftruncate(journal->descriptor, (off_t)size) != 0)
+    if (size < journal->size && !wf_os_truncate(journal->descriptor, (int64_t)size))
         return wf_fail_errno("write", journal->path);
     journal->size = size;
     return WEFT_OK;
@@ -32,7 +27,7 @@ weft_status wf_journal_keep(wf_journal *journal, size_t size) {
 weft_status wf_journal_append(wf_journal *journal, const char *entry, size_t size) {
     const size_t start = journal->size;
     for (size_t done = 0; done < size; done = journal->size - start) {
-        ssize_t written = write(journal->descriptor, entry + done, size - done);
+        int64_t written = wf_os_write(journal->descriptor, entry + done, size - done);
         if (written < 0) {
             weft_status status = wf_fail_errno("write", journal->path);
             WF_TRY(wf_journal_keep(journal, start));
@@ -44,5 +39,5 @@ weft_status wf_journal_append(wf_journal *journal, const char *entry, size_t siz
 }
 
 weft_status wf_journal_flush(wf_journal *journal) {
-    return fsync(journal->descriptor) == 0 ? WEFT_OK : wf_fail_errno("write", journal->path);
+    return wf_os_flush(journal->descriptor) ? WEFT_OK : wf_fail_errno("write", journal->path);
 }

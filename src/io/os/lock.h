@@ -4,12 +4,13 @@
 #define WF_IO_OS_LOCK_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "weft/status.h"
 
 /* A zeroed one is not held. */
 typedef struct wf_lock {
-    int descriptor;
+    intptr_t handle;
     long process; /* that took it */
 } wf_lock;
 

@@ -19,9 +19,10 @@ typedef struct wf_file_id {
 } wf_file_id;
 
 typedef struct wf_path_info {
-    wf_path_kind kind; /* of what the links lead to, as is the id */
+    wf_path_kind kind; /* of what the links lead to, as is all but is_link */
     bool is_link;
     wf_file_id id;
+    int64_t size, changed; /* in bytes, and in seconds since 1970 began */
 } wf_path_info;
 
 /* For a path that is missing, errno has the reason. */
@@ -32,16 +33,20 @@ bool wf_path_is_folder(const char *path);
 
 /* Whether both exist and are one file, by whatever links. */
 bool wf_path_same(const char *first, const char *second);
+bool wf_is_same_file(wf_path_info a, wf_path_info b);
 
-/* The path from the root, with no link in it. */
+/* The path from the root, with no link in it, and with '/' between its names. */
 weft_status wf_path_resolve(wf_arena *arena, const char *path, const char **real);
 
 /* With one '/' between them. As wf_format does, these give "" when there is no memory. */
 const char *wf_path_join(wf_arena *arena, const char *folder, const char *name);
 const char *wf_path_folder(wf_arena *arena, const char *path);
 
-/* What follows the last '/'. */
+/* What follows the last '/', or on Windows the last '\' or the drive. */
 const char *wf_path_name(const char *path);
+
+/* Whether it starts from a root, and not from the working folder. */
+bool wf_path_is_absolute(const char *path);
 
 /* Creates a folder and those above it, where they are missing. */
 weft_status wf_folder_create(const char *path);

@@ -1,16 +1,13 @@
-#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include "io/os/socket.h"
 
-#include <arpa/inet.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <netdb.h>
 #include <stdio.h>
-#include <string.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include "base/error.h"
+#include "bsd_sockets.h" /* of the platform's folder */
+
+enum {
+    LOOPBACK_NETWORK = 127
+};
 
 typedef union address {
     struct sockaddr any;
@@ -24,11 +21,12 @@ static weft_status resolve(const char *host, int port, address *found, socklen_t
     snprintf(service, sizeof service, "%d", port);
     const struct addrinfo wanted = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
     struct addrinfo *list;
+    start_sockets();
     int failure = getaddrinfo(host, service, &wanted, &list);
     if (failure)
         return wf_fail(WEFT_ERROR_IO, "cannot listen on %s: %s", host, gai_strerror(failure));
     *size = list->ai_addrlen;
-    memcpy(found, list->ai_addr, *size);
+    memcpy(found, list->ai_addr, list->ai_addrlen);
     freeaddrinfo(list);
     return WEFT_OK;
 }
@@ -38,7 +36,7 @@ weft_status wf_is_loopback(const char *host, bool *loopback) {
     WF_TRY(resolve(host, 0, &found, &(socklen_t){0}));
     *loopback = found.any.sa_family == AF_INET6
                     ? IN6_IS_ADDR_LOOPBACK(&found.v6.sin6_addr)
-                    : ntohl(found.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+                    : ntohl(found.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == LOOPBACK_NETWORK;
     return WEFT_OK;
 }
 
@@ -51,27 +49,23 @@ weft_status wf_listen(const char *host, int port, wf_listener *listener) {
     address own;
     socklen_t size;
     WF_TRY(resolve(host, port, &own, &size));
-    const int made = socket(own.any.sa_family, SOCK_STREAM, 0), on = 1;
-    if (made < 0 || fcntl(made, F_SETFD, FD_CLOEXEC) != 0 ||
-        setsockopt(made, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
-        bind(made, &own.any, size) != 0 || listen(made, SOMAXCONN) != 0 ||
-        getsockname(made, &own.any, &size) != 0) {
-        wf_set_error("cannot listen on %s, port %d: %s", host, port, strerror(errno));
+    const int made = socket(own.any.sa_family, SOCK_STREAM, 0);
+    if (made < 0 || !make_private(made) || bind(made, &own.any, size) != 0 ||
+        listen(made, SOMAXCONN) != 0 || getsockname(made, &own.any, &size) != 0) {
+        wf_set_error("cannot listen on %s, port %d: %s", host, port, socket_failure());
         wf_socket_close(made);
         return WEFT_ERROR_IO;
     }
-    const in_port_t bound = own.any.sa_family == AF_INET6 ? own.v6.sin6_port : own.v4.sin_port;
+    const uint16_t bound = own.any.sa_family == AF_INET6 ? own.v6.sin6_port : own.v4.sin_port;
     *listener = (wf_listener){made, ntohs(bound)};
     return WEFT_OK;
 }
 
 void wf_socket_close(int socket) {
     if (socket >= 0)
-        close(socket);
+        close_socket(socket);
 }
 
 bool wf_socket_hung_up(int socket) {
-    char byte;
-    ssize_t size = recv(socket, &byte, 1, MSG_PEEK | MSG_DONTWAIT);
-    return size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR);
+    return has_hung_up(socket);
 }

@@ -1,34 +1,19 @@
-#define _XOPEN_SOURCE 700 /* NOLINT(bugprone-reserved-identifier) */
 #include "io/os/swap.h"
 
-#include <ftw.h>
-#include <signal.h>
-#include <stdio.h>
-
 #include "base/size.h"
+#include "io/os/calls.h"
 #include "io/os/file.h"
 
 #define STAGING ".weft-new"
 #define OLD ".weft-old"
 #define READY ".weft-ready"
 
-enum {
-    MOST_OPEN_FOLDERS = 4
-};
-
 typedef struct move {
     const char *from, *to;
 } move;
 
-static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *place) {
-    (void)info, (void)kind, (void)place;
-    return remove(path);
-}
-
-/* Takes no memory from Weft, so it also works when that has run out. */
 static bool remove_tree(const char *path) {
-    return nftw(path, remove_entry, MOST_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0 ||
-           errno == ENOENT;
+    return wf_os_remove_tree(path) || errno == ENOENT;
 }
 
 static bool is_own_folder(const char *path) {
@@ -129,6 +114,8 @@ static bool is_unchanged(const char *old, const char *new) {
 typedef struct plan {
     WF_LIST(move) moves;
     wf_names arriving, leaving;
+    wf_swap *swap;
+    weft_status outcome;
 } plan;
 
 /* A file that stays the same is not touched. */
@@ -173,36 +160,34 @@ static weft_status plan_moves(wf_swap *swap, const wf_names *names, const char *
 }
 
 /* After a failure it goes back as far as it can; the next swap does the rest. */
-static weft_status carry_out(wf_swap *swap, const plan *steps) {
+static void carry_out(void *user) {
+    plan *steps = user;
+    wf_swap *swap = steps->swap;
     const move *moves = steps->moves.items;
     int done = 0;
-    while (done < steps->moves.count && rename(moves[done].from, moves[done].to) == 0)
+    while (done < steps->moves.count && wf_os_rename(moves[done].from, moves[done].to))
         done++;
     weft_status status =
         done < steps->moves.count ? wf_fail_errno("write in", swap->folder) : WEFT_OK;
-    while (status != WEFT_OK && done > 0 && rename(moves[done - 1].to, moves[done - 1].from) == 0)
+    while (status != WEFT_OK && done > 0 && wf_os_rename(moves[done - 1].to, moves[done - 1].from))
         done--;
     if (status == WEFT_OK || done > steps->leaving.count)
         swap->staging = NULL; /* the name is free for another process */
     if ((status == WEFT_OK || done == 0) && remove_tree(swap->old))
         remove_tree(swap->ready);
-    return status;
+    steps->outcome = status;
 }
 
 /* Signals wait, so that only a crash can leave the folder for the next swap to mend. */
 weft_status wf_swap_commit(wf_swap *swap) {
-    plan steps = {0};
+    plan steps = {.swap = swap};
     WF_TRY(list_changes(swap, &steps));
     WF_TRY(plan_moves(swap, &steps.leaving, swap->folder, swap->old, &steps));
     if (!WF_PUSH(&swap->arena, &steps.moves, (move){swap->staging, swap->ready}))
         return wf_fail_memory();
     WF_TRY(plan_moves(swap, &steps.arriving, swap->ready, swap->folder, &steps));
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    weft_status status = carry_out(swap, &steps);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return status;
+    wf_os_uninterrupted(carry_out, &steps);
+    return steps.outcome;
 }
 
 void wf_swap_end(wf_swap *swap) {

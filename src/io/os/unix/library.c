@@ -1,4 +1,3 @@
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include "io/os/library.h"
 
 #include <dlfcn.h>

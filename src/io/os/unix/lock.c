@@ -1,10 +1,10 @@
-#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include "io/os/lock.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "io/os/calls.h"
 #include "io/os/error.h"
 
 static weft_status open_folder(wf_lock *lock, const char *folder) {
@@ -19,14 +19,13 @@ static weft_status open_folder(wf_lock *lock, const char *folder) {
 
 weft_status wf_lock_take(wf_lock *lock, const char *folder) {
     WF_TRY(open_folder(lock, folder));
-    while (flock(lock->descriptor, LOCK_EX) != 0 && errno == EINTR)
-        continue;
+    (void)wf_os_lock((int)lock->handle);
     return WEFT_OK;
 }
 
 weft_status wf_lock_try(wf_lock *lock, const char *folder, const char *activity) {
     WF_TRY(open_folder(lock, folder));
-    if (flock(lock->descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+    if (flock((int)lock->handle, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
         return WEFT_OK;
     wf_lock_release(lock);
     return wf_fail(WEFT_ERROR_IO, "another process is %s", activity);
@@ -36,8 +35,8 @@ weft_status wf_lock_try(wf_lock *lock, const char *folder, const char *activity)
  * its parent's lock. */
 void wf_lock_release(wf_lock *lock) {
     if (lock->process == getpid())
-        flock(lock->descriptor, LOCK_UN);
+        flock((int)lock->handle, LOCK_UN);
     if (lock->process)
-        close(lock->descriptor);
+        close((int)lock->handle);
     *lock = (wf_lock){0};
 }

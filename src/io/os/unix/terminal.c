@@ -1,8 +1,10 @@
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
-#include "terminal.h"
+/* Output goes through a filter, which spells each control character but the tab and the newline as
+ * \x1b is spelt. */
+#include "io/os/terminal.h"
 
-#include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 /* In UTF-8 the controls U+0080 to U+009F are a lead byte, and then their own number. */
@@ -39,11 +41,25 @@ static ssize_t write_filtered(void *cookie, const char *bytes, size_t size) {
     return fflush(self->terminal) == 0 ? (ssize_t)size : 0;
 }
 
+#ifdef __APPLE__
+static int write_block(void *cookie, const char *bytes, int size) {
+    return write_filtered(cookie, bytes, (size_t)size) == size ? size : -1;
+}
+
+static FILE *open_filtered(filter *self) {
+    return fwopen(self, write_block);
+}
+#else
+static FILE *open_filtered(filter *self) {
+    return fopencookie(self, "w", (cookie_io_functions_t){.write = write_filtered});
+}
+#endif
+
 static FILE *guarded(FILE *stream, filter *self, int buffering) {
     self->terminal = stream;
     if (!isatty(fileno(stream)))
         return stream;
-    FILE *filtered = fopencookie(self, "w", (cookie_io_functions_t){.write = write_filtered});
+    FILE *filtered = open_filtered(self);
     if (!filtered)
         return stream;
     setvbuf(stream, NULL, _IOFBF, BUFSIZ);
@@ -51,12 +67,32 @@ static FILE *guarded(FILE *stream, filter *self, int buffering) {
     return filtered;
 }
 
-void cli_terminal_guard(void) {
+void wf_terminal_guard(void) {
     stdout = guarded(stdout, &output, _IOLBF);
     stderr = guarded(stderr, &errors, _IONBF);
 }
 
-void cli_terminal_erase_line(void) {
+void wf_terminal_erase_line(void) {
     fputs("\r\033[K", errors.terminal);
     fflush(errors.terminal);
+}
+
+bool wf_is_terminal(wf_standard_stream stream) {
+    return isatty((int)stream);
+}
+
+int wf_terminal_columns(void) {
+    struct winsize window = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    return window.ws_col;
+}
+
+bool wf_read_line(wf_text *line) {
+    char *bytes = NULL;
+    const ssize_t size = getline(&bytes, &(size_t){0}, stdin);
+    line->length = 0;
+    if (size > 0)
+        wf_text_append(line, bytes, (size_t)size);
+    free(bytes);
+    return size > 0 && !line->failed;
 }

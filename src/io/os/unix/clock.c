@@ -1,4 +1,3 @@
-#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include "io/os/clock.h"
 
 #include <time.h>
@@ -11,8 +10,10 @@ double wf_clock_seconds(void) {
     return (double)now.tv_sec + (double)now.tv_nsec * SECONDS_PER_NANOSECOND;
 }
 
-void wf_sleep(long seconds) {
-    nanosleep(&(struct timespec){seconds}, NULL);
+void wf_sleep(double seconds) {
+    const time_t whole = (time_t)seconds;
+    nanosleep(&(struct timespec){whole, (long)((seconds - (double)whole) / SECONDS_PER_NANOSECOND)},
+              NULL);
 }
 
 double wf_clock_local_time(void) {
