@@ -1,4 +1,3 @@
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include "io/os/temporary.h"
 
 #include <stdlib.h>
