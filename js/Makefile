@@ -29,8 +29,8 @@ NEVER_WAITING := $(NEVER_WAITING),wf_json_parse_value,wf_pattern_match,run_stage
 NEVER_WAITING := $(NEVER_WAITING),wf_trailing,wf_parse_tuple,wf_apply_filter
 NEVER_WAITING := $(NEVER_WAITING),strftime_now,weft_tokenizer_write,wf_gradients,wf_grad_custom
 NEVER_WAITING := $(NEVER_WAITING),wf_scan,wf_pattern_compile,wf_template_render
-# Nor do the generators of kernels, the translator, schemas, or the readers and writers of settings.
-NEVER_WAITING := $(NEVER_WAITING),visit_results*,wf_step,wf_logical_order,wf_family_read
+# Nor do the generators of kernels, schemas, or the readers and writers of settings.
+NEVER_WAITING := $(NEVER_WAITING),wf_step,wf_logical_order,wf_family_read
 NEVER_WAITING := $(NEVER_WAITING),wf_generate_*,wf_choose_tile,wf_emit_*,read_lanes,*_baseline
 NEVER_WAITING := $(NEVER_WAITING),wf_json_deliver,wf_release_bytes,wf_gguf_read_config,try_family
 NEVER_WAITING := $(NEVER_WAITING),wf_gguf_write_tokenizer,wf_sources_of,wf_onnx_read_tensor
@@ -40,16 +40,18 @@ ASYNCIFY := wasm-opt --enable-bulk-memory --enable-sign-ext --enable-nontrapping
 
 HEADERS := $(filter-out %/io.h %/document.h %/serve.h %/cblas.h %/sites.h,$(wildcard ../include/weft/*.h))
 NATIVE_ONLY := io blas/cblas wgsl device/native device/webgpu device/vulkan
-SOURCES := $(filter-out $(foreach folder,$(NATIVE_ONLY),../src/$(folder)/%), \
+SOURCES := $(filter-out $(foreach folder,$(NATIVE_ONLY) dxbc,../src/$(folder)/%), \
     $(shell find ../src -name '*.c'))
 OBJECTS := $(SOURCES:../%.c=build/%.o) build/js/c/backends.o
+# The translator is a module of its own, so that a page downloads only what it uses.
+TRANSLATOR := $(patsubst ../%.c,build/%.o,$(shell find ../src/base ../src/dxbc -name '*.c'))
 CASES := $(patsubst ../%.c,build/%.o,$(wildcard ../tests/ops/*.c ../tests/web/*.c) \
     ../tests/support/support.c)
 FORMATTED := --config .prettierrc.json . ../bench/node.ts ../bench/peers/*.ts ../tests/web/*.mjs
 TYPESCRIPT := $(shell find src -name '*.ts' -not -path 'src/generated/*')
 
 .PHONY: package cases lint format
-package: dist/weft.wasm dist/LICENSE build/package.done
+package: dist/weft.wasm dist/dxbc.wasm dist/LICENSE build/package.done
 
 cases: package build/ops.wasm
 
@@ -79,11 +81,16 @@ build/bindings.done: build/scripts/generate.js $(TYPESCRIPT) $(HEADERS) \
 build/exports.txt build/layouts.c: build/bindings.done ;
 
 build/linked.wasm: $(OBJECTS) build/js/c/glue.o build/layouts.c build/exports.txt Makefile
-	@$(CC) $(CFLAGS) $(LDFLAGS) $$(cat build/exports.txt) $(filter %.o %.c,$^) -o $@
+	@$(CC) $(CFLAGS) $(LDFLAGS) $$(grep -v =weft_dxbc_ build/exports.txt) $(filter %.o %.c,$^) -o $@
 
 dist/weft.wasm: build/linked.wasm
 	@mkdir -p $(@D)
 	@$(ASYNCIFY) -O1 -s 2 --low-memory-unused $< -o $@
+
+dist/dxbc.wasm: $(TRANSLATOR) build/exports.txt Makefile
+	@mkdir -p $(@D)
+	@$(CC) $(LDFLAGS) -s $$(grep -E '=weft_(dxbc_|last_error|set_last_error)' build/exports.txt) \
+	    $(TRANSLATOR) -o $@
 
 dist/LICENSE: ../LICENSE
 	@mkdir -p $(@D)

@@ -25,7 +25,7 @@ export interface Platform {
   /** Weft's own and the hub's variables. */
   environment: Record<string, string>;
   requestGpu: RequestGpu;
-  compileEngine(): Promise<WebAssembly.Module>;
+  compile(url: URL): Promise<WebAssembly.Module>;
   startWorker(receive: Post<Reply>, fail: (error: unknown) => void): Channel;
   cache: DownloadCache;
   /** What Hugging Face's own tools have left on this machine. */

@@ -4,7 +4,7 @@ import { enumValue } from "../engine/encode.js";
 import type { Library } from "../engine/library.js";
 import type * as C from "../generated/types.js";
 import { type Source, readSource, toBytes } from "./files.js";
-import { localLibrary } from "./session.js";
+import { localTranslator } from "./session.js";
 
 export type DxbcStage = C.DxbcStage;
 
@@ -102,7 +102,7 @@ export async function translateDxbc(
   source: Source,
   options: DxbcOptions = {},
 ): Promise<DxbcShader> {
-  const [library, bytes] = await Promise.all([localLibrary(), bytecode(source)]);
+  const [library, bytes] = await Promise.all([localTranslator(), bytecode(source)]);
   return take(library, library.call("weft_dxbc_translate", bytes, forC(options)));
 }
 
@@ -113,7 +113,7 @@ export async function translateDxbcPair(
   options: DxbcOptions = {},
 ): Promise<DxbcShader> {
   const [library, first, second] = await Promise.all([
-    localLibrary(),
+    localTranslator(),
     bytecode(vertex),
     bytecode(pixel),
   ]);
@@ -122,7 +122,7 @@ export async function translateDxbcPair(
 
 /** Lists a shader of any stage in fxc's notation. */
 export async function disassembleDxbc(source: Source): Promise<string> {
-  const [library, bytes] = await Promise.all([localLibrary(), bytecode(source)]);
+  const [library, bytes] = await Promise.all([localTranslator(), bytecode(source)]);
   const listing = library.call("weft_dxbc_disassemble", bytes);
   const text = library.heap.string(listing);
   library.call("weft_dxbc_free_listing", listing);

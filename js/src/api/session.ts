@@ -29,14 +29,22 @@ function once<T>(make: () => Promise<T>): () => Promise<T> {
     }));
 }
 
-const engineModule = once(() => platform.compileEngine());
+// A bundler finds each file by its `new URL`.
+const engineModule = once(() => platform.compile(new URL("../weft.wasm", import.meta.url)));
+const translatorModule = (): Promise<WebAssembly.Module> =>
+  platform.compile(new URL("../dxbc.wasm", import.meta.url));
 
-/** libweft on the caller's thread, with no device. It never waits, so its calls need no promise. */
-export const localLibrary = once(async () => {
-  const library = new Library();
-  await library.start(await engineModule(), {}, {});
-  return library;
-});
+/** A module on the caller's thread, with no device. It never waits, so its calls need no promise. */
+function local(module: () => Promise<WebAssembly.Module>): () => Promise<Library> {
+  return once(async () => {
+    const library = new Library();
+    await library.start(await module(), {}, {});
+    return library;
+  });
+}
+
+export const localLibrary = local(engineModule);
+export const localTranslator = local(translatorModule);
 
 export class Session {
   onLost?: (error: WeftError) => void;

@@ -60,8 +60,8 @@ export const browser: Platform = {
   cache,
 
   // Streaming would need the server to know WebAssembly's media type.
-  async compileEngine() {
-    const response = await fetch(new URL("../weft.wasm", import.meta.url));
+  async compile(url) {
+    const response = await fetch(url);
     if (!response.ok) {
       throw new WeftError("io", `cannot load ${response.url}: HTTP status ${response.status}`);
     }

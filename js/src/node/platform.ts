@@ -123,8 +123,8 @@ export const node: Platform = {
   },
   requestGpu,
 
-  async compileEngine() {
-    return WebAssembly.compile(await readFile(new URL("../weft.wasm", import.meta.url)));
+  async compile(url) {
+    return WebAssembly.compile(await readFile(url));
   },
 
   startWorker,
