@@ -108,6 +108,8 @@ build/ops.wasm: $(OBJECTS) $(CASES)
 	@$(ASYNCIFY) $@.linked -o $@
 
 lint: package
+	wasm-opt --all-features --strip-dwarf --quiet --print-call-graph build/linked.wasm | \
+	    ../.deps/test/bin/python ../scripts/check_waiting.py '$(NEVER_WAITING)'
 	tsc -p ../bench
 	eslint .
 	prettier --log-level warn --check $(FORMATTED)
