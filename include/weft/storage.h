@@ -9,8 +9,8 @@
 
 WEFT_BEGIN_DECLS
 
-/* Those after BF16 are the block types of GGUF, with its layouts. A block is 32 neighbours along
- * the last axis, or 256 for the K types and IQ4_XS. */
+/* Those from Q8_0 to MXFP4 are the block types of GGUF, with its layouts. A block is 32 neighbours
+ * along the last axis, or 256 for the K types and IQ4_XS. */
 typedef enum weft_storage_type {
     WEFT_STORAGE_PLAIN, /* f32, and the only one for other element types */
     WEFT_STORAGE_F16,
@@ -27,7 +27,12 @@ typedef enum weft_storage_type {
     WEFT_STORAGE_Q6_K,
     WEFT_STORAGE_IQ4_NL,
     WEFT_STORAGE_IQ4_XS,
-    WEFT_STORAGE_MXFP4
+    WEFT_STORAGE_MXFP4,
+    /* These hold ONNX's quantized weights exactly. They are Q4_0 and Q8_0 with an f32 scale, which
+     * for the last two is followed by a zero point: a whole number, as f16. */
+    WEFT_STORAGE_INT4,
+    WEFT_STORAGE_INT4_ZP,
+    WEFT_STORAGE_INT8_ZP
 } weft_storage_type;
 
 /* "f32", "f16", "q4_k" and so on. */

@@ -17,7 +17,9 @@ static wf_knowledge knowledge_of(const wf_node *node, const wf_facts *facts) {
         return WF_KNOWN;
     if (node->op == WF_VARIABLE) {
         const wf_variable *variable = node->attributes.variable;
-        return variable->info.role == WEFT_ROLE_FROZEN ? WF_FROZEN : WF_VARIES;
+        /* What is folded becomes f32, so a weight that came in a smaller type is left alone. */
+        bool is_plain = variable->init_storage == WEFT_STORAGE_PLAIN;
+        return variable->info.role == WEFT_ROLE_FROZEN && is_plain ? WF_FROZEN : WF_VARIES;
     }
     if (node->op == WF_VIEW)
         return facts[node->inputs[0]->id].knowledge;

@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "device/threads.h"
 #include "graph/graph.h"
+#include "storage/types.h"
 
 weft_status weft_model_create(weft_device *device, const weft_model_options *options,
                               weft_model **model) {
@@ -102,10 +103,22 @@ static wf_variable *add_variable(weft_model *model, const weft_variable *info, w
     return enlist(model, variable) ? variable : NULL;
 }
 
+void *wf_model_add_stored(weft_model *model, const weft_variable *info) {
+    int64_t size = weft_storage_bytes(info->storage, weft_shape_count(info->shape));
+    void *bytes = (uint64_t)size <= SIZE_MAX ? WF_NEW(&model->arena, char, size) : NULL;
+    wf_variable *variable = bytes ? add_variable(model, info, (weft_init){0}) : NULL;
+    if (!variable)
+        return NULL;
+    variable->init = (weft_init){WEFT_INIT_VALUES, .data = bytes};
+    variable->info.storage = variable->init_storage = info->storage;
+    return bytes;
+}
+
 weft_status wf_model_borrow_one(weft_model *model, const wf_variable *variable) {
     wf_variable *loan = wf_model_find(model, variable->info.name);
     if (!loan) {
-        loan = add_variable(model, &variable->info, variable->init);
+        loan = add_variable(model, &variable->info,
+                            variable->init_storage ? (weft_init){0} : variable->init);
         if (!loan)
             return wf_fail_memory();
         model->borrowed++;
@@ -236,6 +249,11 @@ static void draw_share(void *argument, int index) {
 }
 
 void wf_variable_first_values(const weft_model *model, const wf_variable *variable, void *data) {
+    if (variable->init_storage != WEFT_STORAGE_PLAIN) {
+        wf_storage_types[variable->init_storage].decode(variable->init.data, data,
+                                                        weft_shape_count(variable->info.shape));
+        return;
+    }
     if (variable->init.kind == WEFT_INIT_VALUES) {
         memcpy(data, variable->init.data, wf_host_bytes(&variable->info));
         return;

@@ -14,9 +14,10 @@ typedef struct wf_variable {
     uint64_t name_hash;
     weft_init init;
     wf_range *pieces;
-    int piece_count;  /* 0 until it is on the device */
-    int users;        /* the bindings of programs that hold those pieces */
-    uint64_t version; /* rises whenever its values may have changed */
+    int piece_count;                /* 0 until it is on the device */
+    int users;                      /* the bindings of programs that hold those pieces */
+    uint64_t version;               /* rises whenever its values may have changed */
+    weft_storage_type init_storage; /* how init.data lies */
 } wf_variable;
 
 struct weft_model {
@@ -54,6 +55,10 @@ wf_variable *wf_model_find(const weft_model *model, const char *name);
 wf_variable *wf_model_find_derived(const weft_model *model, uint64_t recipe);
 wf_variable *wf_model_add_derived(weft_model *model, uint64_t recipe, weft_shape shape,
                                   const float *values);
+
+/* Adds a variable of f32 whose first values lie in its storage type. Gives the zeroed room for
+ * their bytes, or NULL if there is no memory. */
+void *wf_model_add_stored(weft_model *model, const weft_variable *info);
 
 /* Declares a variable under its whole name, and gives its latest value in this graph. */
 weft_tensor wf_declare(weft_graph *graph, const weft_variable *info, const weft_init *init);

@@ -8,17 +8,30 @@
 #define GREATEST_INTEGER 0x1p31
 
 weft_tensor wf_call_input(const wf_call *call, int index) {
-    return index >= 0 && index < call->input_count ? call->inputs[index].tensor : NULL;
+    return index >= 0 && index < call->input_count
+               ? wf_onnx_resolve(call->tracer, &call->inputs[index])
+               : NULL;
 }
 
 const wf_onnx_type *wf_call_type(const wf_call *call, int index) {
-    return index < call->input_count ? call->inputs[index].type : NULL;
+    const wf_onnx_value *input =
+        index >= 0 && index < call->input_count ? &call->inputs[index] : NULL;
+    return input && (input->tensor || input->weight || input->is_sequence) ? input->type : NULL;
+}
+
+weft_shape wf_call_input_shape(const wf_call *call, int index) {
+    const wf_onnx_value *input = &call->inputs[index];
+    return input->tensor ? input->tensor->shape : input->weight->stored.shape;
+}
+
+const wf_onnx_tensor *wf_call_weight(const wf_call *call, int index) {
+    return index >= 0 && index < call->input_count ? call->inputs[index].weight : NULL;
 }
 
 weft_tensor *wf_call_tensors(const wf_call *call) {
     weft_tensor *tensors = WF_ROOM(call->tracer, weft_tensor, call->input_count);
     for (int i = 0; i < call->input_count && tensors; i++)
-        tensors[i] = call->inputs[i].tensor;
+        tensors[i] = wf_call_input(call, i);
     return tensors;
 }
 
@@ -83,15 +96,21 @@ const char *wf_call_text(const wf_call *call, const char *name, const char *othe
     return attribute && attribute->texts.count > 0 ? attribute->texts.items[0] : otherwise;
 }
 
+int wf_onnx_place_among(const char *words, const char *text) {
+    for (int index = 0; *words; index++) {
+        size_t length = strcspn(words, " ");
+        if (strlen(text) == length && strncmp(text, words, length) == 0)
+            return index;
+        words += length + (words[length] == ' ');
+    }
+    return -1;
+}
+
 int wf_call_choice(const wf_call *call, const char *name, const char *choices) {
     const char *text = wf_call_text(call, name, "");
-    const char *choice = choices;
-    for (int index = 0; text[0] && *choice; index++) {
-        size_t length = strcspn(choice, " ");
-        if (strlen(text) == length && strncmp(text, choice, length) == 0)
-            return index;
-        choice += length + (choice[length] == ' ');
-    }
+    int place = wf_onnx_place_among(choices, text);
+    if (place >= 0)
+        return place;
     if (text[0])
         wf_mistake(call->graph, WEFT_ERROR_UNSUPPORTED, "%s is \"%s\", and Weft supports only: %s",
                    name, text, choices);
@@ -191,6 +210,25 @@ bool wf_call_check_rank(const wf_call *call, const char *name, weft_tensor x, in
     return wf_call_is_good(call);
 }
 
+bool wf_call_check_shape(const wf_call *call, const char *name, int input, weft_shape shape) {
+    const weft_shape given = wf_call_type(call, input) ? wf_call_input_shape(call, input) : shape;
+    if (!wf_shape_equal(&given, &shape))
+        wf_call_fail(call, "%s is %s, but must be %s", name, wf_shape_text(&given).text,
+                     wf_shape_text(&shape).text);
+    return wf_call_is_good(call);
+}
+
+void wf_call_refuse_input(const wf_call *call, const char *name, int input) {
+    if (wf_call_type(call, input))
+        wf_mistake(call->graph, WEFT_ERROR_UNSUPPORTED, "Weft does not support the input %s", name);
+}
+
+void wf_call_refuse_attribute(const wf_call *call, const char *name) {
+    if (wf_call_float(call, name, 0) != 0)
+        wf_mistake(call->graph, WEFT_ERROR_UNSUPPORTED, "Weft supports the attribute %s only as 0",
+                   name);
+}
+
 weft_tensor wf_call_guard(const wf_call *call, weft_tensor x, weft_tensor is_bad,
                           const char *what) {
     wf_onnx_tracer *tracer = call->tracer;
@@ -217,6 +255,22 @@ weft_tensor wf_call_indices(const wf_call *call, weft_tensor indices, int64_t si
         if (values[i] < 0 || values[i] >= (double)size)
             return wf_call_fail(call, "%s", what);
     return wf_onnx_constant(call->tracer, "indices", WEFT_I32, indices->shape, values);
+}
+
+weft_tensor wf_call_standard(const wf_call *call, const char *op, const weft_tensor *inputs,
+                             int count) {
+    wf_onnx_node node = *call->node;
+    node.op = wf_onnx_find_op(op);
+    wf_call inner = {call->tracer,        call->graph,
+                     call->frame,         &node,
+                     call->opset,         WF_ROOM(call->tracer, wf_onnx_value, count),
+                     .input_count = count};
+    WF_STOP_IF_FAILED(call);
+    for (int i = 0; i < count; i++)
+        if (inputs[i])
+            inner.inputs[i] = (wf_onnx_value){inputs[i], wf_onnx_usual_type(inputs[i]->dtype)};
+    weft_tensor result = node.op->build(&inner);
+    return result ? result : &call->graph->failed;
 }
 
 weft_tensor wf_call_constant(const wf_call *call, const int64_t *values, weft_shape shape) {

@@ -24,6 +24,8 @@ enum {
     WF_THIRD_OVERFLOWS = WF_BIT(2),
     WF_ALL_OVERFLOW = WF_BIT(3) - 1,
     WF_TAKES_ANY_VALUE = WF_BIT(3) /* sequences too, and what is left out; it is never folded */
+        ,
+    WF_PACKS_WEIGHTS = WF_BIT(4) /* its inputs are resolved only by wf_call_input */
 };
 
 typedef struct wf_onnx_op {
@@ -40,12 +42,17 @@ typedef struct wf_onnx_op {
         weft_tensor (*reduce)(weft_tensor x, weft_axes axes, bool keep_axes);
         int variant;
     };
+    /* ONNX Runtime adds to its own ops with no new version. So each of those lists the attributes
+     * that its builder knows, which spaces part, and a node with more is refused. */
+    const char *attributes;
+    int most_inputs;
 } wf_onnx_op;
 
 /* ops_<family>.c has the table wf_onnx_<family>_ops, which ends with a zeroed row. */
 /* clang-format off */
 #define WF_ONNX_FAMILIES(X)                                                                        \
-    X(attention) X(cast) X(control) X(elementwise) X(index) X(norm) X(product) X(quantize)         \
+    X(attention) X(cast) X(control) X(elementwise) X(fused) X(fused_attention) X(index) X(norm)    \
+    X(product) X(qlinear) X(quantize) X(quantized_product) X(quantized_weights)                    \
     X(recurrent) X(reduction) X(resize) X(sampling) X(selection) X(sequence) X(shape) X(signal)    \
     X(source) X(window)
 /* clang-format on */
@@ -53,11 +60,21 @@ typedef struct wf_onnx_op {
 #define WF_DECLARE_FAMILY(family) extern const wf_onnx_op wf_onnx_##family##_ops[];
 WF_ONNX_FAMILIES(WF_DECLARE_FAMILY)
 
+/* The name of one of ONNX Runtime's contrib ops. */
+#define WF_CONTRIB(name) "com.microsoft." name
+
+/* NULL if there is no such op. */
+const wf_onnx_op *wf_onnx_find_op(const char *name);
+
 /* ---- Inputs and outputs ---- */
 
 /* Both give NULL for an input that is left out. */
 weft_tensor wf_call_input(const wf_call *call, int index);
 const wf_onnx_type *wf_call_type(const wf_call *call, int index);
+
+/* The shape of an input that is given, and the file's tensor that has its elements, or NULL. */
+weft_shape wf_call_input_shape(const wf_call *call, int index);
+const wf_onnx_tensor *wf_call_weight(const wf_call *call, int index);
 
 /* The inputs as a list, or NULL. */
 weft_tensor *wf_call_tensors(const wf_call *call);
@@ -126,6 +143,16 @@ int wf_call_axis(const wf_call *call, int64_t axis, int rank);
 /* Whether `x`, which ONNX calls `name`, has from `least` to `most` axes. */
 bool wf_call_check_rank(const wf_call *call, const char *name, weft_tensor x, int least, int most);
 
+/* Whether an input, which ONNX calls `name`, is left out or has this shape. */
+bool wf_call_check_shape(const wf_call *call, const char *name, int input, weft_shape shape);
+
+/* Each refuses the node: if it has this input; if this attribute is given, and is not 0. */
+void wf_call_refuse_input(const wf_call *call, const char *name, int input);
+void wf_call_refuse_attribute(const wf_call *call, const char *name);
+
+/* The place of `text` among `words`, which spaces part; or -1. */
+int wf_onnx_place_among(const char *words, const char *text);
+
 /* Makes a run fail if it computes `x`, and any of `is_bad` holds. Gives `x`. */
 weft_tensor wf_call_guard(const wf_call *call, weft_tensor x, weft_tensor is_bad, const char *what);
 
@@ -133,6 +160,11 @@ weft_tensor wf_call_guard(const wf_call *call, weft_tensor x, weft_tensor is_bad
 weft_tensor wf_call_indices(const wf_call *call, weft_tensor indices, int64_t size);
 
 /* ---- What several families share ---- */
+
+/* What a standard op gives for these floats or bools, of which some may be NULL, with the node's
+ * own attributes. */
+weft_tensor wf_call_standard(const wf_call *call, const char *op, const weft_tensor *inputs,
+                             int count);
 
 /* A small list as a constant. */
 weft_tensor wf_call_constant(const wf_call *call, const int64_t *values, weft_shape shape);
@@ -147,6 +179,9 @@ weft_tensor wf_onnx_wrap(weft_tensor x, const wf_onnx_type *type);
 weft_tensor wf_onnx_with_bits_of(weft_tensor x, weft_dtype dtype);
 
 weft_tensor wf_onnx_softsign(weft_tensor x);
+
+/* LayerNorm or RMSNorm of a matrix's rows, with no scale or shift. */
+weft_tensor wf_onnx_standardize(weft_tensor rows, wf_centring centring, double epsilon);
 
 /* ---- doubles.c ---- */
 
@@ -171,6 +206,9 @@ weft_tensor wf_onnx_squeeze(weft_tensor x, int axis);
 
 /* Entry `index` of an axis, without that axis. */
 weft_tensor wf_onnx_pick(weft_tensor x, int axis, int64_t index);
+
+/* With one axis in another place, and the others in their order. */
+weft_tensor wf_onnx_move_axis(weft_tensor x, int from, int to);
 
 /* As [all before `axis`, the rest]. */
 weft_tensor wf_onnx_as_matrix(weft_tensor x, int axis);

@@ -1,12 +1,10 @@
-/* Constants and weights. A double or a small integer constant may be too wide for the device, as
+/* Constants. A double or a small integer constant may be too wide for the device, as
  * INT64_MAX at the end of a slice is; that is a mistake only if the device would have to read it.
  */
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "graph/checks.h"
-#include "graph/model.h"
 #include "onnx/tracer.h"
 
 enum {
@@ -69,63 +67,6 @@ weft_tensor wf_onnx_double_constant(wf_onnx_tracer *tracer, const char *name, we
                                     const double *values) {
     WF_GOOD_GRAPH(tracer->graph);
     return note_values(tracer, name, as_data(tracer, WEFT_F32, shape, values), values);
-}
-
-static weft_tensor fail_with_last_error(weft_graph *graph, weft_status status) {
-    return wf_mistake(graph, status, "%s", weft_last_error());
-}
-
-static weft_tensor as_constant(wf_onnx_tracer *tracer, const wf_onnx_tensor *tensor) {
-    const weft_stored_tensor *stored = &tensor->stored;
-    double *values = WF_ROOM(tracer, double, weft_shape_count(stored->shape));
-    weft_status status = values ? wf_onnx_to_doubles(stored, values) : WEFT_OK;
-    if (status != WEFT_OK)
-        return fail_with_last_error(tracer->graph, status);
-    if (tensor->type == wf_onnx_type_of(WF_ONNX_F64))
-        return wf_onnx_double_constant(tracer, stored->name, stored->shape, values);
-    return wf_onnx_constant(tracer, stored->name, wf_onnx_device_type(tensor->type), stored->shape,
-                            values);
-}
-
-static bool is_declared(wf_onnx_tracer *tracer, const char *name) {
-    const weft_graph *graph = tracer->graph;
-    if (graph->scopes.count > 0)
-        name =
-            wf_format(&tracer->arena, "%s%s", graph->scopes.items[graph->scopes.count - 1], name);
-    return weft_model_find(graph->model, name);
-}
-
-static weft_tensor as_variable(wf_onnx_tracer *tracer, const wf_onnx_tensor *tensor,
-                               bool is_trained) {
-    const weft_stored_tensor *stored = &tensor->stored;
-    weft_dtype dtype = wf_onnx_device_type(tensor->type);
-    const void *data = stored->data;
-    void *converted = NULL;
-    /* The data of a variable that the model has already is not read. */
-    if (tensor->type != wf_onnx_type_of(WF_ONNX_F32) && !is_declared(tracer, stored->name)) {
-        data = converted = calloc((size_t)weft_shape_count(stored->shape), weft_dtype_size(dtype));
-        weft_status status = converted ? wf_onnx_to_device(stored, converted) : wf_fail_memory();
-        if (status != WEFT_OK)
-            fail_with_last_error(tracer->graph, status);
-    }
-    weft_tensor variable =
-        is_trained ? weft_parameter(tracer->graph, stored->name, stored->shape,
-                                    &(weft_init){WEFT_INIT_VALUES, .data = data})
-                   : weft_frozen(tracer->graph, stored->name, dtype, stored->shape, data);
-    free(converted);
-    return variable;
-}
-
-wf_onnx_value wf_onnx_weight(wf_onnx_tracer *tracer, const wf_onnx_tensor *tensor) {
-    int64_t count = weft_shape_count(tensor->stored.shape);
-    bool is_float = tensor->type->kind == WF_STORED_FLOAT;
-    /* A single number is an exponent or an epsilon, unless it looks like a layer's one bias. */
-    bool is_bias = count == 1 && tensor->stored.shape.rank > 0 && tensor->slot != WF_NO_SLOT;
-    bool is_trained = tracer->trainable && is_float && (count > 1 || is_bias);
-    bool is_double = tensor->type == wf_onnx_type_of(WF_ONNX_F64);
-    if (is_trained || (!is_double && count > (is_float ? 1 : WF_ONNX_SMALL)))
-        return (wf_onnx_value){as_variable(tracer, tensor, is_trained), tensor->type};
-    return (wf_onnx_value){as_constant(tracer, tensor), tensor->type};
 }
 
 static void need(wf_onnx_tracer *tracer, bool *needed, weft_tensor x, bool may_round) {

@@ -17,24 +17,32 @@ static bool read_host_data(weft_tensor x, const void *data, double *values) {
     return wf_onnx_to_doubles(&stored, values) == WEFT_OK;
 }
 
-static bool read_source(wf_onnx_run *run, weft_tensor x, double *values) {
+/* No gradient reaches a parameter that only decides shapes, so it keeps its values. */
+static bool read_variable(wf_onnx_tracer *tracer, weft_tensor x, double *values) {
+    const wf_variable *variable = x->attributes.variable;
+    if (variable->info.role == WEFT_ROLE_STATE || variable->init.kind != WEFT_INIT_VALUES)
+        return false;
+    void *data = wf_onnx_room(tracer, x->count, weft_dtype_size(x->dtype));
+    if (data)
+        wf_variable_first_values(tracer->graph->model, variable, data);
+    return data && read_host_data(x, data, values);
+}
+
+static bool read_source(wf_onnx_tracer *tracer, weft_tensor x, double *values) {
+    wf_onnx_run *run = tracer->run;
     if (x->op == WF_DATA)
         return read_host_data(x, x->attributes.elements, values);
-    if (x->op == WF_VARIABLE) {
-        /* No gradient reaches a parameter that only decides shapes, so it keeps its values. */
-        const wf_variable *variable = x->attributes.variable;
-        return variable->info.role != WEFT_ROLE_STATE && variable->init.kind == WEFT_INIT_VALUES &&
-               read_host_data(x, variable->init.data, values);
-    }
+    if (x->op == WF_VARIABLE)
+        return read_variable(tracer, x, values);
     if (x->op != WF_INPUT || !run || x->id >= run->input_count)
         return false;
     run->decides[x->id] = true;
     return wf_onnx_to_doubles(&run->inputs[x->id], values) == WEFT_OK;
 }
 
-static bool compute(wf_onnx_run *run, weft_tensor x, const double *const *in, double *values,
+static bool compute(wf_onnx_tracer *tracer, weft_tensor x, const double *const *in, double *values,
                     bool in_doubles) {
-    return wf_class_of(x) == WF_CLASS_STORED ? read_source(run, x, values)
+    return wf_class_of(x) == WF_CLASS_STORED ? read_source(tracer, x, values)
                                              : wf_evaluate_in_doubles(x, in, values, in_doubles);
 }
 
@@ -56,7 +64,7 @@ static const double *evaluate(wf_onnx_tracer *tracer, weft_tensor x, int first_d
             return NULL;
     }
     double *values = WF_ROOM(tracer, double, x->count);
-    if (!values || (x->count > 0 && !compute(tracer->run, x, in, values, in_doubles)))
+    if (!values || (x->count > 0 && !compute(tracer, x, in, values, in_doubles)))
         return NULL;
     tracer->notes.items[x->id].values = values;
     return values;

@@ -18,7 +18,7 @@ static wf_onnx_body *find_function(const weft_onnx *onnx, const char *name) {
     return found ? *found : NULL;
 }
 
-static const wf_onnx_op *find_op(const char *name) {
+const wf_onnx_op *wf_onnx_find_op(const char *name) {
 #define TABLE(family) wf_onnx_##family##_ops,
     static const wf_onnx_op *const tables[] = {WF_ONNX_FAMILIES(TABLE)};
     for (size_t i = 0; i < WF_COUNT(tables); i++)
@@ -82,5 +82,5 @@ void wf_onnx_link_calls(wf_onnx_reader *reader) {
     measure_body(&reader->wire, &onnx->main, 0);
     for (int i = 0; i < onnx->all_nodes.count && wf_wire_is_good(&reader->wire); i++)
         if (!onnx->all_nodes.items[i]->function)
-            onnx->all_nodes.items[i]->op = find_op(onnx->all_nodes.items[i]->op_name);
+            onnx->all_nodes.items[i]->op = wf_onnx_find_op(onnx->all_nodes.items[i]->op_name);
 }

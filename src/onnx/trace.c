@@ -13,17 +13,30 @@ enum {
 
 /* ---- Ops ---- */
 
+static void check_contrib_node(const wf_call *call, const wf_onnx_op *op) {
+    const wf_onnx_attributes *given = &call->node->attributes;
+    for (int i = 0; i < given->count; i++)
+        if (wf_onnx_place_among(op->attributes, given->items[i]->name) < 0)
+            wf_mistake(call->graph, WEFT_ERROR_UNSUPPORTED,
+                       "Weft does not support the attribute %.200s", given->items[i]->name);
+    for (int i = op->most_inputs; i < call->input_count; i++)
+        if (wf_call_type(call, i))
+            wf_mistake(call->graph, WEFT_ERROR_UNSUPPORTED, "Weft does not support input %d", i);
+}
+
 static bool check_inputs(const wf_call *call, const wf_onnx_op *op) {
     bool takes_any = op->flags & WF_TAKES_ANY_VALUE;
     for (int i = 0; i < call->input_count && !takes_any; i++)
         if (call->inputs[i].is_sequence)
             wf_call_fail(call, "input %d is a sequence, not a tensor", i);
     for (int i = 0; i < op->required; i++)
-        if (i >= call->input_count || (!takes_any && !call->inputs[i].tensor))
+        if (i >= call->input_count || (!takes_any && !wf_call_type(call, i)))
             wf_call_fail(call, "input %d is missing", i);
     if (call->output_count == 0)
         wf_call_fail(call, "it has no output");
-    if (call->opset == 0)
+    if (op->attributes)
+        check_contrib_node(call, op);
+    else if (call->opset == 0)
         wf_call_fail(call, "no opset of the standard ops is imported");
     return wf_call_is_good(call);
 }
@@ -37,7 +50,8 @@ static const wf_onnx_type *default_type(const wf_call *call, weft_tensor x) {
 
 static bool has_constant_inputs(const wf_call *call) {
     for (int i = 0; i < call->input_count; i++)
-        if (call->inputs[i].tensor && !wf_onnx_is_constant(call->inputs[i].tensor))
+        if (call->inputs[i].tensor ? !wf_onnx_is_constant(call->inputs[i].tensor)
+                                   : call->inputs[i].weight != NULL)
             return false;
     return call->input_count > 0;
 }
@@ -77,7 +91,14 @@ static void guard_against_overflow(wf_call call, const wf_onnx_op *op) {
                             result.type->name));
 }
 
+static void resolve_all(wf_onnx_tracer *tracer, wf_onnx_value *values, int count) {
+    for (int i = 0; i < count; i++)
+        wf_onnx_resolve(tracer, &values[i]);
+}
+
 static void apply(wf_call *call, const wf_onnx_op *op) {
+    if (!(op->flags & WF_PACKS_WEIGHTS))
+        resolve_all(call->tracer, call->inputs, call->input_count);
     if (!check_inputs(call, op))
         return;
     int first_node = call->graph->nodes.count, first_check = call->tracer->checks.count;
@@ -93,7 +114,7 @@ static void apply(wf_call *call, const wf_onnx_op *op) {
     bool overflows = op->flags & WF_ALL_OVERFLOW;
     for (int i = 0; i < call->output_count && wf_call_is_good(call); i++) {
         wf_onnx_value *output = &call->outputs[i];
-        if (!output->tensor && !output->is_sequence && wf_call_wants(call, i))
+        if (!output->tensor && !output->is_sequence && !output->weight && wf_call_wants(call, i))
             wf_call_fail(call, "it has no output %d", i);
         if (!output->tensor)
             continue;
@@ -186,6 +207,7 @@ void wf_onnx_trace_graph(wf_onnx_tracer *tracer, const wf_onnx_frame *frame,
     for (int i = 0; i < graph->nodes.count && wf_onnx_step(tracer); i++)
         trace_node(tracer, frame, graph->nodes.items[i]);
     load(frame, &graph->outputs, outputs);
+    resolve_all(tracer, outputs, graph->outputs.count);
 }
 
 /* ---- The model ---- */

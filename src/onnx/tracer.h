@@ -19,6 +19,9 @@ typedef struct wf_onnx_value {
     bool is_sequence;
     int count;
     const weft_tensor *items;
+    /* The tensor of the file that has its elements, if they never change. A large one has no
+     * `tensor` until wf_onnx_resolve, since an op may rather read it in a form of its own. */
+    const wf_onnx_tensor *weight;
 } wf_onnx_value;
 
 /* What the host knows of a tensor. Its integers do not wrap. */
@@ -101,9 +104,6 @@ weft_tensor wf_onnx_double_constant(wf_onnx_tracer *tracer, const char *name, we
 /* Whether a type of the device holds the value exactly. */
 bool wf_onnx_fits(weft_dtype dtype, double value);
 
-/* A tensor of the file, as a constant or a variable. */
-wf_onnx_value wf_onnx_weight(wf_onnx_tracer *tracer, const wf_onnx_tensor *tensor);
-
 /* NULL with no memory. */
 wf_onnx_note *wf_onnx_note_of(wf_onnx_tracer *tracer, weft_tensor x);
 
@@ -116,6 +116,35 @@ const bool *wf_onnx_find_needed(wf_onnx_tracer *tracer, const weft_tensor *roots
 
 /* Adds the checks that guard those nodes to the graph. */
 void wf_onnx_add_checks(wf_onnx_tracer *tracer, const bool *needed);
+
+/* ---- weights.c ---- */
+
+/* A tensor of the file, as a constant, a variable or one that is yet to be resolved. */
+wf_onnx_value wf_onnx_weight(wf_onnx_tracer *tracer, const wf_onnx_tensor *tensor);
+
+/* Gives the value's tensor, which is NULL only if it is left out or a sequence. */
+weft_tensor wf_onnx_resolve(wf_onnx_tracer *tracer, wf_onnx_value *value);
+
+/* Whether these are the levels of a weight that is worth storing in blocks. */
+bool wf_onnx_is_narrow(const wf_onnx_tensor *weight);
+
+/* Such a weight as f32, less `*offset`; or NULL if its rows are too short. */
+weft_tensor wf_onnx_levels(wf_onnx_tracer *tracer, const wf_onnx_tensor *weight, double *offset);
+
+/* (levels - zeros) * scales, where each `block` values along the middle axis of `shape` share the
+ * last two. Those are one number, or [outer, blocks, inner], or left out. */
+typedef struct wf_onnx_quantized {
+    const wf_onnx_tensor *levels, *scales, *zeros;
+    weft_shape shape; /* [outer, length, inner] */
+    int64_t block;
+    int bits;    /* of a level, or of a zero point that is no float; fewer than 8 share a byte */
+    double zero; /* with no `zeros` */
+    int64_t zeros_in_row; /* the blocks, and any that pad them to whole bytes */
+} wf_onnx_quantized;
+
+/* That as a view of a variable in blocks; or NULL if no storage type holds it exactly. The caller
+ * has checked the sizes. */
+weft_tensor wf_onnx_pack(wf_onnx_tracer *tracer, const wf_onnx_quantized *weight);
 
 /* ---- evaluate.c ---- */
 

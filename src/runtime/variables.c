@@ -61,6 +61,13 @@ static weft_status write_first_values(const weft_model *model, wf_variable *vari
     size_t size = wf_host_bytes(&variable->info);
     if (size == 0)
         return WEFT_OK;
+    const weft_variable *info = &variable->info;
+    if (info->storage != WEFT_STORAGE_PLAIN && info->storage == variable->init_storage) {
+        variable->version++;
+        return wf_write_stored(
+            model, variable, 0, variable->init.data,
+            (size_t)weft_storage_bytes(info->storage, weft_shape_count(info->shape)));
+    }
     void *values = malloc(size);
     if (!values)
         return wf_fail_memory();

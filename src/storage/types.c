@@ -1,6 +1,7 @@
 #include "storage/types.h"
 
 #include "base/text.h"
+#include "storage/affine.h"
 #include "storage/blocks.h"
 #include "storage/floats.h"
 
@@ -21,6 +22,9 @@ const wf_storage_traits wf_storage_types[WF_STORAGE_COUNT] = {
     [WEFT_STORAGE_IQ4_NL] = {"iq4_nl", 32, 18, wf_decode_iq4_nl, wf_encode_iq4_nl},
     [WEFT_STORAGE_IQ4_XS] = {"iq4_xs", 256, 136, wf_decode_iq4_xs, wf_encode_iq4_xs},
     [WEFT_STORAGE_MXFP4] = {"mxfp4", 32, 17, wf_decode_mxfp4, wf_encode_mxfp4},
+    [WEFT_STORAGE_INT4] = {"int4", 32, 20, wf_decode_int4, wf_encode_int4},
+    [WEFT_STORAGE_INT4_ZP] = {"int4_zp", 32, 22, wf_decode_int4_zp, wf_encode_int4_zp},
+    [WEFT_STORAGE_INT8_ZP] = {"int8_zp", 32, 38, wf_decode_int8_zp, wf_encode_int8_zp},
 };
 
 const char *weft_storage_name(weft_storage_type type) {

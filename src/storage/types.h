@@ -7,7 +7,7 @@
 #include "weft/storage.h"
 
 enum {
-    WF_STORAGE_COUNT = WEFT_STORAGE_MXFP4 + 1
+    WF_STORAGE_COUNT = WEFT_STORAGE_INT8_ZP + 1
 };
 
 /* `count` is of values, in whole blocks. The blocks need no alignment. */

@@ -9,6 +9,13 @@ foreach(name bad_files command exact limits ops)
     weft_on_device(onnx_${name} ENVIRONMENT WEFT_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
 
+# Lavapipe is slow to compile so many kernels, so the quick tier runs these on the CPU backend.
+weft_pytest(onnx_contrib test_onnx_contrib.py)
+weft_pytest(onnx_contrib_wgsl test_onnx_contrib.py)
+set_property(TEST onnx_contrib APPEND PROPERTY ENVIRONMENT WEFT_DEVICE=cpu)
+set_property(TEST onnx_contrib_wgsl APPEND PROPERTY ENVIRONMENT WEFT_DEVICE=wgsl)
+weft_tier(full onnx_contrib_wgsl)
+
 add_test(NAME onnx_nodes COMMAND ${WEFT_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/node_tests.py)
 weft_pytest(published_onnx published_models.py -s)
 set_property(TEST onnx_nodes published_onnx PROPERTY

@@ -1,5 +1,5 @@
-/* The commonest storage types, decoded into registers 32 values at a time. The layouts are GGUF's,
- * and storage/blocks.c is the plain reference. */
+/* The commonest storage types, decoded into registers 32 values at a time. The codecs in storage/
+ * are the plain reference. */
 #ifndef WF_CPU_MATH_DECODERS_H
 #define WF_CPU_MATH_DECODERS_H
 
@@ -22,6 +22,7 @@ enum {
     X(WEFT_STORAGE_BF16, 1, 64)                                                                    \
     X(WEFT_STORAGE_Q8_0, 1, 34)                                                                    \
     X(WEFT_STORAGE_Q4_0, 1, 18)                                                                    \
+    X(WEFT_STORAGE_INT4, 1, 20)                                                                    \
     X(WEFT_STORAGE_Q5_0, 1, 22)                                                                    \
     X(WEFT_STORAGE_Q4_K, 8, 144)                                                                   \
     X(WEFT_STORAGE_Q6_K, 8, 210)
@@ -195,6 +196,12 @@ WF_INLINE wf_floats wf_decode_vector(weft_storage_type type, const uint8_t *bloc
     case WEFT_STORAGE_Q4_0:
         return from_nibbles(widen_bytes(block + 2 + i % 16) >> (i / 16 * 4), -8, splat_f16(block),
                             0);
+    case WEFT_STORAGE_INT4: {
+        float scale;
+        memcpy(&scale, block, sizeof scale);
+        return from_nibbles(widen_bytes(block + 4 + i % 16) >> (i / 16 * 4), -8, wf_splat(scale),
+                            0);
+    }
     case WEFT_STORAGE_Q5_0: {
         wf_floats scale = splat_f16(block);
         wf_floats low =

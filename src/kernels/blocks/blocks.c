@@ -25,6 +25,9 @@ static const struct {
     [WEFT_STORAGE_IQ4_NL] = {iq4_nl_wgsl, 1, tables_wgsl},
     [WEFT_STORAGE_IQ4_XS] = {iq4_xs_wgsl, 1, tables_wgsl},
     [WEFT_STORAGE_MXFP4] = {mxfp4_wgsl, 1, tables_wgsl},
+    [WEFT_STORAGE_INT4] = {int4_wgsl, 1},
+    [WEFT_STORAGE_INT4_ZP] = {int4_zp_wgsl, 1},
+    [WEFT_STORAGE_INT8_ZP] = {int8_zp_wgsl, 1},
 };
 
 int wf_pair_gap(weft_storage_type type) {

@@ -108,3 +108,23 @@ fn $decode(block: u32, pair: u32, second: u32, at: u32) -> $Run {
     let scale = bitcast<f32>(select((exponent - 1) << 23, 0x200000u << exponent, exponent < 2));
     return $Run($look_up(fp4_table, $bits($bytes(block + 1 + at), second * 4, 15)), 0, scale, 0);
 }
+
+// == int4
+// As Q4_0, with an f32 scale.
+fn $decode(block: u32, pair: u32, second: u32, at: u32) -> $Run {
+    return $Run($bits($bytes(block + 4 + at), second * 4, 15), 8, bitcast<f32>($word(block)), 0);
+}
+
+// == int4_zp
+// As INT4, with an f16 zero point after the scale.
+fn $decode(block: u32, pair: u32, second: u32, at: u32) -> $Run {
+    let quants = $bits($bytes(block + 6 + at), second * 4, 15);
+    return $Run(quants, $half(block + 4), bitcast<f32>($word(block)), 0);
+}
+
+// == int8_zp
+// An f32 scale, an f16 zero point, and 32 signed bytes.
+fn $decode(block: u32, pair: u32, second: u32, at: u32) -> $Run {
+    let quants = $bytes(block + 6 + second * 16 + at);
+    return $Run(quants, $half(block + 4), bitcast<f32>($word(block)), 0);
+}

@@ -1,9 +1,9 @@
 /* Attention, and the ops that language models have around it. */
+#include "onnx/ops/attention.h"
+
 #include <math.h>
 
-#include "onnx/call.h"
 #include "weft/image.h"
-#include "weft/nn.h"
 
 /* [batch, heads, positions, width], from that or from [batch, positions, heads * width]. */
 static weft_tensor by_head(const wf_call *call, int input, const char *heads) {
@@ -26,15 +26,44 @@ static weft_tensor for_heads(weft_tensor x, int64_t heads) {
     return weft_reshape(weft_broadcast(wf_onnx_unsqueeze(x, 2), repeated), shape);
 }
 
-static weft_tensor after(weft_tensor past, weft_tensor x, int axis) {
-    return past ? weft_concat((const weft_tensor[]){past, x}, 2, axis) : x;
-}
-
-static weft_tensor both(weft_tensor optional, weft_tensor mask) {
-    return optional ? weft_logical_and(optional, mask) : mask;
-}
-
 /* ---- Attention ---- */
+
+weft_tensor wf_onnx_causal_mask(weft_graph *graph, int64_t queries, int64_t keys, int64_t past) {
+    weft_tensor last = weft_add_scalar(weft_arange(graph, queries), (double)past);
+    return weft_less_equal(weft_arange(graph, keys), wf_onnx_along(last, 0, 2));
+}
+
+/* The weights, with the scores in memory. */
+static weft_tensor weigh_in_steps(weft_tensor query, weft_tensor key, wf_onnx_attention how) {
+    weft_tensor own[WF_SCORES_STAGES], *stages = how.stages ? how.stages : own;
+    weft_tensor x = weft_mul_scalar(weft_matmul(query, weft_transpose(key, 2, 3)), how.scale);
+    stages[WF_SCORES_PRODUCT] = x;
+    stages[WF_SCORES_CAPPED] = x = wf_soft_cap(x, how.cap);
+    x = how.bias ? weft_add(x, how.bias) : x;
+    stages[WF_SCORES_MASKED] = x = how.sees ? wf_fill(x, weft_logical_not(how.sees), -INFINITY) : x;
+    if (how.sink)
+        x = wf_onnx_after(
+            x, weft_broadcast(how.sink, wf_shape_append(wf_shape_front(&query->shape, 3), 1)), 3);
+    return stages[WF_SCORES_WEIGHTS] = weft_slice(weft_softmax(x, -1), -1, 0, weft_dim(key, 2), 1);
+}
+
+weft_tensor wf_onnx_attend(weft_tensor query, weft_tensor key, weft_tensor value,
+                           wf_onnx_attention how) {
+    WF_OPERANDS("attention", query, key, value);
+    key = for_heads(key, weft_dim(query, 1));
+    value = for_heads(value, weft_dim(query, 1));
+    int64_t queries = weft_dim(query, 2), keys = weft_dim(key, 2);
+    bool in_steps = how.bias || how.sink || how.stages || how.scale <= 0 || how.cap > 0;
+    /* Weft's own causal mask ends at the last key. */
+    bool is_causal = how.is_causal && !in_steps && how.past + queries == keys;
+    if (how.is_causal && !is_causal)
+        how.sees =
+            wf_onnx_both(how.sees, wf_onnx_causal_mask(query->graph, queries, keys, how.past));
+    if (in_steps)
+        return weft_matmul(weigh_in_steps(query, key, how), value);
+    return weft_attention(query, key, value,
+                          &(weft_attention_options){is_causal, how.scale, .mask = how.sees});
+}
 
 enum {
     MASK = 3,
@@ -44,81 +73,57 @@ enum {
     SCORES_OUTPUT = 3
 };
 
-/* Either may be NULL. Both broadcast to the scores. */
-typedef struct masks {
-    weft_tensor sees, bias;
-} masks;
-
-static masks masks_of(const wf_call *call, int64_t queries, int64_t keys, bool is_causal) {
+static void read_masks(const wf_call *call, int64_t keys, wf_onnx_attention *how) {
     weft_tensor given = wf_call_input(call, MASK), counts = wf_call_input(call, KEY_COUNTS);
-    weft_tensor past = wf_call_input(call, PAST_KEY), places = weft_arange(call->graph, keys);
-    masks result = {0};
+    weft_tensor places = weft_arange(call->graph, keys);
     if (given && given->shape.rank > 0 && weft_dim(given, -1) < keys) {
-        result.sees = wf_below(places, (double)weft_dim(given, -1));
+        how->sees = wf_below(places, (double)weft_dim(given, -1));
         given = weft_pad(given, WEFT_SHAPE(0), WEFT_SHAPE(keys - weft_dim(given, -1)), NULL);
     }
     if (given && given->dtype == WEFT_BOOL)
-        result.sees = given;
+        how->sees = given;
     else if (given)
-        result.bias = weft_cast(given, WEFT_F32);
-    if (is_causal) {
-        weft_tensor last = weft_add_scalar(weft_arange(call->graph, queries),
-                                           past ? (double)weft_dim(past, 2) : 0);
-        result.sees = both(result.sees, weft_less_equal(places, wf_onnx_along(last, 0, 2)));
-    }
+        how->bias = weft_cast(given, WEFT_F32);
     if (counts)
-        result.sees = both(result.sees, weft_less(places, wf_onnx_along(counts, 0, 4)));
-    return result;
-}
-
-/* With the scores in memory, for a bias, a cap, or an output of them. */
-static weft_tensor attend_in_steps(wf_call *call, weft_tensor query, weft_tensor key, double scale,
-                                   masks mask) {
-    enum {
-        PRODUCT,
-        CAPPED,
-        MASKED,
-        WEIGHTS,
-        STAGES
-    };
-    weft_tensor stages[STAGES];
-    stages[PRODUCT] = weft_mul_scalar(weft_matmul(query, weft_transpose(key, 2, 3)), scale);
-    double cap = wf_call_float(call, "softcap", 0);
-    stages[CAPPED] = stages[PRODUCT];
-    if (cap > 0)
-        stages[CAPPED] = weft_mul_scalar(weft_tanh(weft_mul_scalar(stages[PRODUCT], 1 / cap)), cap);
-    stages[MASKED] = mask.bias ? weft_add(stages[CAPPED], mask.bias) : stages[CAPPED];
-    if (mask.sees)
-        stages[MASKED] = wf_fill(stages[MASKED], weft_logical_not(mask.sees), -INFINITY);
-    stages[WEIGHTS] = weft_softmax(stages[MASKED], -1);
-    int64_t shown = wf_call_int(call, "qk_matmul_output_mode", PRODUCT);
-    if (shown >= 0 && shown < STAGES)
-        wf_call_give(call, SCORES_OUTPUT, stages[shown], NULL);
-    return stages[WEIGHTS];
+        how->sees = wf_onnx_both(how->sees, weft_less(places, wf_onnx_along(counts, 0, 4)));
 }
 
 static weft_tensor attention(wf_call *call) {
-    weft_tensor query = by_head(call, 0, "q_num_heads");
-    weft_tensor key = after(wf_call_input(call, PAST_KEY), by_head(call, 1, "kv_num_heads"), 2);
-    weft_tensor value = after(wf_call_input(call, PAST_VALUE), by_head(call, 2, "kv_num_heads"), 2);
-    key = for_heads(wf_call_give(call, 1, key, NULL), weft_dim(query, 1));
-    value = for_heads(wf_call_give(call, 2, value, wf_call_type(call, 2)), weft_dim(query, 1));
-    double scale = wf_call_float(call, "scale", 1 / sqrt((double)weft_dim(query, 3)));
-    int64_t queries = weft_dim(query, 2), keys = weft_dim(key, 2);
-    bool is_causal = wf_call_int(call, "is_causal", 0);
-    masks mask = masks_of(call, queries, keys, is_causal);
-    if (mask.bias || scale <= 0 || wf_call_float(call, "softcap", 0) > 0 ||
-        wf_call_wants(call, SCORES_OUTPUT))
-        return as_given(call, weft_matmul(attend_in_steps(call, query, key, scale, mask), value));
-    /* Weft's own causal mask ends at the last key. */
-    weft_tensor past = wf_call_input(call, PAST_KEY);
-    weft_attention_options options = {is_causal && queries + (past ? weft_dim(past, 2) : 0) == keys,
-                                      scale};
-    options.mask = options.causal ? masks_of(call, queries, keys, false).sees : mask.sees;
-    return as_given(call, weft_attention(query, key, value, &options));
+    weft_tensor query = by_head(call, 0, "q_num_heads"), past = wf_call_input(call, PAST_KEY);
+    weft_tensor key = wf_onnx_after(past, by_head(call, 1, "kv_num_heads"), 2);
+    weft_tensor value =
+        wf_onnx_after(wf_call_input(call, PAST_VALUE), by_head(call, 2, "kv_num_heads"), 2);
+    wf_call_give(call, 1, key, NULL);
+    wf_call_give(call, 2, value, wf_call_type(call, 2));
+    weft_tensor stages[WF_SCORES_STAGES] = {0};
+    wf_onnx_attention how = {wf_call_float(call, "scale", 1 / sqrt((double)weft_dim(query, 3))),
+                             wf_call_float(call, "softcap", 0), wf_call_int(call, "is_causal", 0),
+                             past ? weft_dim(past, 2) : 0,
+                             .stages = wf_call_wants(call, SCORES_OUTPUT) ? stages : NULL};
+    read_masks(call, weft_dim(key, 2), &how);
+    weft_tensor y = wf_onnx_attend(query, key, value, how);
+    int64_t shown = wf_call_int(call, "qk_matmul_output_mode", WF_SCORES_PRODUCT);
+    if (shown >= 0 && shown < WF_SCORES_STAGES)
+        wf_call_give(call, SCORES_OUTPUT, stages[shown], NULL);
+    return as_given(call, y);
 }
 
 /* ---- Around it ---- */
+
+weft_tensor wf_onnx_rotate(weft_tensor x, const weft_tensor turns[2], int64_t width,
+                           bool pairs_neighbours) {
+    weft_tensor first =
+        pairs_neighbours ? weft_slice(x, 3, 0, width, 2) : weft_slice(x, 3, 0, width / 2, 1);
+    weft_tensor second =
+        pairs_neighbours ? weft_slice(x, 3, 1, width, 2) : weft_slice(x, 3, width / 2, width, 1);
+    const weft_tensor halves[] = {weft_sub(weft_mul(first, turns[0]), weft_mul(second, turns[1])),
+                                  weft_add(weft_mul(first, turns[1]), weft_mul(second, turns[0]))};
+    weft_tensor y = weft_reshape(weft_stack(halves, 2, pairs_neighbours ? 4 : 3),
+                                 wf_shape_append(wf_shape_front(&x->shape, 3), width));
+    if (width < weft_dim(x, 3))
+        y = wf_onnx_after(y, weft_slice(x, 3, width, INT64_MAX, 1), 3);
+    return y;
+}
 
 static weft_tensor rotary_embedding(wf_call *call) {
     weft_tensor x = by_head(call, 0, "num_heads"), positions = wf_call_input(call, 3);
@@ -132,25 +137,14 @@ static weft_tensor rotary_embedding(wf_call *call) {
     }
     int64_t width = wf_call_int(call, "rotary_embedding_dim", 0);
     width = width > 0 ? width : weft_dim(x, 3);
-    bool pairs_neighbours = wf_call_int(call, "interleaved", 0);
-    weft_tensor first =
-        pairs_neighbours ? weft_slice(x, 3, 0, width, 2) : weft_slice(x, 3, 0, width / 2, 1);
-    weft_tensor second =
-        pairs_neighbours ? weft_slice(x, 3, 1, width, 2) : weft_slice(x, 3, width / 2, width, 1);
-    const weft_tensor halves[] = {weft_sub(weft_mul(first, turns[0]), weft_mul(second, turns[1])),
-                                  weft_add(weft_mul(first, turns[1]), weft_mul(second, turns[0]))};
-    weft_tensor y = weft_reshape(weft_stack(halves, 2, pairs_neighbours ? 4 : 3),
-                                 wf_shape_append(wf_shape_front(&x->shape, 3), width));
-    if (width < weft_dim(x, 3))
-        y = after(y, weft_slice(x, 3, width, INT64_MAX, 1), 3);
-    return as_given(call, y);
+    return as_given(call, wf_onnx_rotate(x, turns, width, wf_call_int(call, "interleaved", 0)));
 }
 
 static weft_tensor causal_conv(wf_call *call) {
     weft_tensor x = wf_call_input(call, 0), weight = wf_call_input(call, 1);
     weft_tensor past = wf_call_input(call, 3);
     weft_tensor whole = past
-                            ? after(past, x, 2)
+                            ? wf_onnx_after(past, x, 2)
                             : weft_pad(x, WEFT_SHAPE(weft_dim(weight, 2) - 1), WEFT_SHAPE(0), NULL);
     wf_call_give(call, 1, weft_slice(whole, 2, weft_dim(x, 2), INT64_MAX, 1), NULL);
     weft_tensor y = weft_convolve(whole, weight, wf_call_input(call, 2),

@@ -39,3 +39,9 @@ weft_tensor wf_onnx_along(weft_tensor list, int axis, int rank) {
         shape = wf_shape_append(shape, 1);
     return weft_reshape(list, shape);
 }
+
+weft_tensor wf_onnx_move_axis(weft_tensor x, int from, int to) {
+    for (int step = from < to ? 1 : -1; from != to; from += step)
+        x = weft_transpose(x, from, from + step);
+    return x;
+}

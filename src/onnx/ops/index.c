@@ -14,6 +14,15 @@ static weft_tensor gather(wf_call *call) {
     weft_tensor x = wf_call_input(call, 0);
     int axis = axis_of(call, 0);
     weft_tensor indices = indices_along(call, axis);
+    /* Only what is picked from a quantized table becomes i32. */
+    const wf_onnx_tensor *weight = wf_call_weight(call, 0);
+    double offset = 0;
+    weft_tensor levels =
+        wf_onnx_is_narrow(weight) ? wf_onnx_levels(call->tracer, weight, &offset) : NULL;
+    if (levels)
+        return weft_cast(
+            weft_add_scalar(weft_gather(weft_reshape(levels, x->shape), axis, indices), offset),
+            WEFT_I32);
     if (indices->op != WF_CONSTANT || indices->count != 1)
         return weft_gather(x, axis, indices);
     /* One fixed index makes a view. */

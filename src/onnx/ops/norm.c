@@ -67,20 +67,26 @@ static weft_tensor group_norm(wf_call *call) {
                                 wf_call_input(call, 1)->count == groups);
 }
 
+weft_tensor wf_onnx_standardize(weft_tensor rows, wf_centring centring, double epsilon) {
+    WF_OPERAND("normalization", rows, WF_FLOATS);
+    return wf_add(rows->graph, &(wf_node){.op = WF_STANDARDIZE,
+                                          .inputs = {rows},
+                                          .attributes = {.centring = centring, .value = epsilon}});
+}
+
 static weft_tensor layer_norm(wf_call *call) {
     weft_tensor x = wf_call_input(call, 0), bias = wf_call_input(call, 2);
     int axis = wf_call_axis(call, wf_call_int(call, "axis", -1), x->shape.rank);
-    weft_tensor rows = wf_onnx_as_matrix(x, axis);
-    WF_OPERAND("normalization", rows, WF_FLOATS);
-    wf_attributes how = {.centring = call->node->op->variant, .value = epsilon_of(call)};
-    weft_tensor y =
-        wf_add(call->graph, &(wf_node){.op = WF_STANDARDIZE, .inputs = {rows}, .attributes = how});
+    const wf_centring centring = (wf_centring)call->node->op->variant;
+    weft_tensor y = wf_onnx_standardize(wf_onnx_as_matrix(x, axis), centring, epsilon_of(call));
+    WF_STOP_IF_FAILED(call);
     if (call->output_count > 1) {
         const wf_onnx_type *type =
             wf_call_element_type(call, "stash_type", wf_onnx_type_of(WF_ONNX_F32));
         weft_tensor mean = weft_mean(x, wf_onnx_axes_between(axis, x->shape.rank), true);
         wf_call_give(call, 1, mean, type);
-        wf_call_give(call, 2, weft_reshape(wf_result(y, 1), mean->shape), type);
+        wf_call_give(call, centring == WF_ABOUT_MEAN ? 2 : 1,
+                     weft_reshape(wf_result(y, 1), mean->shape), type);
     }
     y = weft_mul(weft_reshape(y, x->shape), weft_broadcast(wf_call_input(call, 1), x->shape));
     return bias ? weft_add(y, weft_broadcast(bias, x->shape)) : y;
@@ -129,6 +135,8 @@ const wf_onnx_op wf_onnx_norm_ops[] = {
     {"GroupNormalization", 3, group_norm},
     {"LayerNormalization", 2, layer_norm, .variant = WF_ABOUT_MEAN},
     {"RMSNormalization", 2, layer_norm, .variant = WF_ABOUT_ZERO},
+    {"SimplifiedLayerNormalization", 2, layer_norm, .variant = WF_ABOUT_ZERO,
+     "axis epsilon stash_type", 2},
     {"MeanVarianceNormalization", 1, mean_variance_norm},
     {"LpNormalization", 1, lp_norm},
     {"LRN", 1, local_response_norm},

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "onnx/call.h"
+#include "onnx/ops/quantize.h"
 
 enum {
     X,
@@ -12,7 +12,10 @@ enum {
     LENGTHS,
     FIRST_HIDDEN,
     FIRST_CELL,
-    PEEPHOLES
+    PEEPHOLES,
+    /* Of DynamicQuantizeLSTM, whose W and R are transposed. A zero point follows each. */
+    W_SCALE,
+    R_SCALE = W_SCALE + 2
 };
 
 /* Each number is how many gates it has. */
@@ -66,6 +69,12 @@ static const struct {
     [HARD_SIGMOID] = {"hardsigmoid", 0.2, 0.5},
 };
 
+/* [features, gates * width]. With a scale it has levels, and what it multiplies is quantized too.
+ */
+typedef struct matrix {
+    weft_tensor x, scale;
+} matrix;
+
 /* One direction of the node. */
 typedef struct layer {
     const wf_call *call;
@@ -73,7 +82,8 @@ typedef struct layer {
     int direction;
     int64_t width;
     activation activations[MOST_ACTIVATIONS];
-    weft_tensor weight, bias; /* of the state: [width, gates * width] and [gates * width] */
+    matrix weight; /* of the state */
+    weft_tensor bias;
 } layer;
 
 /* Each is [batch, width]. */
@@ -149,9 +159,14 @@ static weft_tensor gates(const layer *self, weft_tensor x, int first, int count)
     return weft_slice(x, -1, first * self->width, (first + count) * self->width, 1);
 }
 
+static weft_tensor multiply(const layer *self, weft_tensor x, matrix weight) {
+    return weight.scale ? wf_call_dynamic_product(self->call, x, weight.x, weight.scale)
+                        : weft_matmul(x, weight.x);
+}
+
 static weft_tensor recur(const layer *self, weft_tensor hidden, int first, int count) {
-    return weft_add(weft_matmul(hidden, gates(self, self->weight, first, count)),
-                    gates(self, self->bias, first, count));
+    const matrix part = {gates(self, self->weight.x, first, count), self->weight.scale};
+    return weft_add(multiply(self, hidden, part), gates(self, self->bias, first, count));
 }
 
 /* This direction's part of an input, or NULL. */
@@ -216,15 +231,23 @@ static weft_tensor own_or_zeros(const layer *self, int input, int axis, weft_sha
     return x ? weft_reshape(x, shape) : weft_full(self->call->graph, WEFT_F32, shape, 0);
 }
 
+static matrix own_matrix(const layer *self, int input, int scale_input) {
+    weft_tensor x = own(self, input, 0), scale = own(self, scale_input, 0);
+    if (!scale)
+        return (matrix){weft_transpose(x, 0, 1)};
+    weft_tensor zero = own(self, scale_input + 1, 0);
+    return (matrix){weft_cast(zero ? weft_sub(x, zero) : x, WEFT_F32), scale};
+}
+
 /* For x [time, batch, features], gives [time, batch, width] and leaves the last state. Past the
  * end of its sequence a state stays as it is, so a backward pass starts at that end. */
 static weft_tensor run_layer(layer *self, weft_tensor x, bool is_backward, state *now) {
     const wf_call *call = self->call;
     weft_tensor biases =
         own_or_zeros(self, B, 0, WEFT_SHAPE(2 * (int64_t)self->kind * self->width));
-    self->weight = weft_transpose(own(self, R, 0), 0, 1);
+    self->weight = own_matrix(self, R, R_SCALE);
     self->bias = gates(self, biases, self->kind, self->kind);
-    x = weft_add(weft_matmul(x, weft_transpose(own(self, W, 0), 0, 1)),
+    x = weft_add(multiply(self, x, own_matrix(self, W, W_SCALE)),
                  gates(self, biases, 0, self->kind));
     weft_tensor lengths = wf_call_input(call, LENGTHS);
     int64_t length = weft_dim(x, 0);
@@ -256,15 +279,19 @@ static weft_tensor recurrent(wf_call *call) {
     cell_kind kind = (cell_kind)call->node->op->variant;
     int way = wf_call_choice(call, "direction", "forward reverse bidirectional");
     int batch_first = wf_call_int(call, "layout", 0) != 0, directions = way == BOTH ? 2 : 1;
-    weft_tensor x = wf_call_input(call, X), weight = wf_call_input(call, W);
-    int64_t width = weft_dim(wf_call_input(call, R), 2);
-    if (x->shape.rank != 3 ||
-        !wf_shape_equal(&weight->shape, &WEFT_SHAPE(directions, kind * width, weft_dim(x, 2))) ||
-        !wf_shape_equal(&wf_call_input(call, R)->shape,
-                        &WEFT_SHAPE(directions, kind * width, width)))
-        return wf_call_fail(call, "X %s, W %s and R %s do not fit", wf_shape_text(&x->shape).text,
-                            wf_shape_text(&weight->shape).text,
-                            wf_shape_text(&wf_call_input(call, R)->shape).text);
+    weft_tensor x = wf_call_input(call, X);
+    bool is_quantized = call->node->op->attributes;
+    if (is_quantized != (wf_call_input(call, W_SCALE) && wf_call_input(call, R_SCALE)))
+        return wf_call_fail(call, "only quantized weights have scales, and they need them");
+    int64_t width = weft_dim(wf_call_input(call, R), is_quantized ? 1 : 2);
+    wf_call_check_rank(call, "X", x, 3, 3);
+    for (int input = W; input <= R; input++) {
+        int64_t features = input == W ? weft_dim(x, 2) : width;
+        wf_call_check_shape(call, input == W ? "W" : "R", input,
+                            is_quantized ? WEFT_SHAPE(directions, features, kind * width)
+                                         : WEFT_SHAPE(directions, kind * width, features));
+    }
+    WF_STOP_IF_FAILED(call);
     x = batch_first ? weft_transpose(x, 0, 1) : x;
     weft_tensor all[2], hidden[2], cells[2];
     for (int direction = 0; direction < directions; direction++) {
@@ -288,5 +315,8 @@ const wf_onnx_op wf_onnx_recurrent_ops[] = {
     {"RNN", 3, recurrent, .variant = RNN},
     {"GRU", 3, recurrent, .variant = GRU},
     {"LSTM", 3, recurrent, .variant = LSTM},
+    {WF_CONTRIB("DynamicQuantizeLSTM"), 3, recurrent, .variant = LSTM,
+     "activation_alpha activation_beta activations clip direction hidden_size input_forget",
+     R_SCALE + 2},
     {0},
 };

@@ -23,6 +23,8 @@ static weft_tensor reshape(wf_call *call) {
     for (int axis = 0; axis < shape.rank && !wf_call_int(call, "allowzero", 0); axis++)
         if (shape.dims[axis] == 0)
             shape.dims[axis] = x->shape.dims[wf_call_axis(call, axis, x->shape.rank)];
+    /* A tied embedding is the head's weight in another shape. */
+    call->outputs[0] = call->inputs[0];
     return weft_reshape(x, shape);
 }
 

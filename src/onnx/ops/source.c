@@ -49,7 +49,7 @@ static weft_tensor constant_of_shape(wf_call *call) {
     wf_onnx_value value = {weft_scalar(call->graph, 0), wf_onnx_type_of(WF_ONNX_F32)};
     if (attribute && attribute->tensor)
         value = wf_onnx_weight(call->tracer, attribute->tensor);
-    weft_tensor scalar = weft_reshape(value.tensor, WEFT_SCALAR);
+    weft_tensor scalar = weft_reshape(wf_onnx_resolve(call->tracer, &value), WEFT_SCALAR);
     return wf_call_give(call, 0, weft_broadcast(scalar, wf_call_shape(call, NULL, 0)), value.type);
 }
 

@@ -33,6 +33,14 @@ weft_conv_options wf_onnx_sliding(const wf_call *call, int rank) {
     return options;
 }
 
+weft_tensor wf_call_channels_first(const wf_call *call, weft_tensor x) {
+    return wf_call_int(call, "channels_last", 0) ? wf_onnx_move_axis(x, x->shape.rank - 1, 1) : x;
+}
+
+weft_tensor wf_call_channels_back(const wf_call *call, weft_tensor x) {
+    return wf_call_int(call, "channels_last", 0) ? wf_onnx_move_axis(x, 1, x->shape.rank - 1) : x;
+}
+
 weft_tensor wf_onnx_taps(weft_graph *graph, const weft_conv_options *sliding, weft_shape kernel,
                          weft_shape outputs, int axis) {
     int rank = 2 * kernel.rank;
