@@ -21,7 +21,7 @@ DEMO_TEXT = $(if $(TEXT),"$(TEXT)",README.md docs/*.md src/*/*.c src/*/*/*.c inc
 
 .DEFAULT_GOAL := build
 .PHONY: help build products install dist js playground mpi bench demo
-.PHONY: lavapipe pdf lint format clean
+.PHONY: lavapipe pdf parquet lint format clean
 
 help:
 	@echo "make demo      Train a small GPT and print a sample. TEXT=FILE picks the text."
@@ -63,6 +63,8 @@ dist: products
 	@echo "The archive is $(BUILD)/$(DIST).tar.gz"
 
 lavapipe: $(LAVAPIPE_READY)
+
+parquet: $(PARQUET_READY)
 
 pdf: $(PDF_READY)
 	@echo 'For PDF files, run: export PATH="$$PATH:$(CURDIR)/.deps/pdf/bin"'

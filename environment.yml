@@ -18,6 +18,9 @@ dependencies:
   - libtiff=4.7.2
   - libwebp-base=1.6.0
   - libexif=0.6.26
+  - libarchive=3.8.7=lgpl*
+  - libxml2-devel=2.15.4
+  - zlib=1.3.2
   - libcurl=8.23.0
   - libmicrohttpd=1.0.10
   - openssl=3.6.5

@@ -20,6 +20,9 @@ PDF_READY := .deps/pdf/.ready-$(firstword $(shell echo $(PDF_PROGRAMS) | cksum))
 # It goes beside the Vulkan loader, which finds it there.
 MESA := mesa-lavapipe=26.2.3
 LAVAPIPE_READY := $(TOOLS_READY)-$(subst =,-,$(MESA))
+# It reads Parquet, and goes beside Weft's other libraries.
+DUCKDB := libduckdb=1.5.1
+PARQUET_READY := $(TOOLS_READY)-$(subst =,-,$(DUCKDB))
 
 $(TOOLS_READY): PACKAGES := environment.yml
 $(PEERS_READY): PACKAGES := environment-test.yml
@@ -28,9 +31,10 @@ $(WEB_READY): PACKAGES := js/environment.yml
 $(MPI_READY): PACKAGES := $(MPICH)
 $(PDF_READY): PACKAGES := $(PDF_PROGRAMS)
 $(LAVAPIPE_READY): PACKAGES := environment.yml $(MESA)
-$(LAVAPIPE_READY): | $(TOOLS_READY)
+$(PARQUET_READY): PACKAGES := environment.yml $(DUCKDB)
+$(LAVAPIPE_READY) $(PARQUET_READY): | $(TOOLS_READY)
 $(TOOLS_READY) $(PEERS_READY) $(PUBLISHED_READY) $(WEB_READY) $(MPI_READY) $(PDF_READY) \
-    $(LAVAPIPE_READY):
+    $(LAVAPIPE_READY) $(PARQUET_READY):
 	scripts/setup.sh "$(CURDIR)/$(@D)" $(PACKAGES)
 	touch $@
 

@@ -1,7 +1,8 @@
 # The three tiers of tests, which share no test. TESTS is a regular expression that picks some.
 .PHONY: test test-full test-published test-dependencies
 
-QUICK_NEEDS := $(LAVAPIPE_READY) $(PEERS_READY) $(DAWN_READY) $(NETLIB) $(PDF_READY)
+QUICK_NEEDS := $(LAVAPIPE_READY) $(PEERS_READY) $(DAWN_READY) $(NETLIB) $(PDF_READY) \
+    $(PARQUET_READY)
 FULL_NEEDS := $(QUICK_NEEDS) $(WEB_READY) $(JS_READY) $(MPI_READY)
 PUBLISHED_NEEDS := $(LAVAPIPE_READY) $(PEERS_READY) $(PUBLISHED_READY) $(ONNX_MODELS) $(PDF_READY)
 test-dependencies: $(FULL_NEEDS) $(PUBLISHED_NEEDS)
