@@ -41,25 +41,6 @@ weft_status wf_end_call(wf_call *call) {
     return call->status;
 }
 
-static weft_status grow_scratch(wf_call *call, weft_buffer **buffer, uint64_t size) {
-    if (*buffer && !WF_PUSH(&call->arena, &call->outgrown, *buffer))
-        return wf_fail_memory();
-    return weft_buffer_create(call->blas->device, size, buffer);
-}
-
-wf_array wf_in_scratch(wf_call *call, wf_scratch purpose, wf_array array) {
-    weft_buffer **buffer = &call->blas->scratch[purpose];
-    if (!array.name)
-        array.name = "a partial result";
-    if (array.element_bytes == 0)
-        array.element_bytes = call->element_bytes;
-    uint64_t size = (uint64_t)(wf_extent_of(&array).end * array.element_bytes);
-    if (call->status == WEFT_OK && weft_buffer_size(*buffer) < size)
-        wf_note_status(call, grow_scratch(call, buffer, size));
-    array.buffer = *buffer;
-    return array;
-}
-
 /* Gives whether a sum, a product and a quotient come out with twice a float's bits. */
 static weft_status try_arithmetic(weft_blas *blas, bool *right) {
     const double a = 1.2345678901234567;
