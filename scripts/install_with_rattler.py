@@ -6,12 +6,20 @@ Installs conda-forge packages on a machine that has no conda client.
 import asyncio
 import os
 import sys
+from pathlib import Path
 
-from rattler import VirtualPackage, install, solve
+from rattler import PrefixRecord, VirtualPackage, install, solve
 
 
 async def create(prefix: str, specs: list[str]) -> None:
-    records = await solve(["conda-forge"], specs, virtual_packages=VirtualPackage.detect())
+    # install() removes what it is not given, so the packages that are there are asked for too.
+    present = [PrefixRecord.from_path(path) for path in Path(prefix).glob("conda-meta/*.json")]
+    records = await solve(
+        ["conda-forge"],
+        specs + [record.name.normalized for record in present],
+        locked_packages=present,
+        virtual_packages=VirtualPackage.detect(),
+    )
     await install(records, os.path.abspath(prefix), show_progress=sys.stderr.isatty())
 
 
