@@ -9,10 +9,14 @@
 typedef struct cli_data {
     const char *format, *separator, *tokenizer;
     int64_t vocabulary;
+    bool uses_ocr;
+    weft_ocr_load_options ocr;
     weft_tokenizer_options learn;
     weft_corpus_options options; /* whole after cli_data_settle */
     weft_corpus_stage stage;     /* that the bar shows */
-    cli_progress bar;
+    cli_progress bar, download;
+    double extracting_since; /* a clock reading, or 0 */
+    bool names_all;          /* that is left out, and not only the first few */
     int64_t left_out;
 } cli_data;
 
@@ -32,12 +36,21 @@ typedef struct cli_data {
 #define CLI_FORMAT_FLAGS(data)                                                                     \
     {"format", "NAME", "text, csv, tsv, json or jsonl (by each file's extension)",                 \
      .text = &(data)->format},                                                                     \
-    {"column", "NAME", "a table's column or JSON's key (text, or messages)",                       \
+    {"column", "NAME", "a column or JSON's key (text, or messages); a,b is a prompt and a reply",  \
      .text = &(data)->options.column},                                                             \
     {"separator", "CHAR", "between a table's cells, or the word tab (as its header shows)",        \
      .text = &(data)->separator},                                                                  \
     {"encoding", "NAME", "of files with no byte order mark, such as windows-1252 (UTF-8)",         \
-     .text = &(data)->options.encoding}
+     .text = &(data)->options.encoding},                                                           \
+    {"ocr", NULL, "read the text of scans and images, which are otherwise left out",               \
+     .on = &(data)->uses_ocr},                                                                     \
+    {"ocr-model", "SIZE", "do so with these models: tiny, small or medium (small)",                \
+     .text = &(data)->ocr.model},                                                                  \
+    {"verbatim", NULL, "unpack and extract nothing, so that HTML keeps its tags",                  \
+     .on = &(data)->options.verbatim},                                                             \
+    {"subset", "NAME", "of a data set on Hugging Face (its default one)",                          \
+     .text = &(data)->options.subset},                                                             \
+    {"split", "NAME", "of that data set (train)", .text = &(data)->options.split}
 /* clang-format on */
 
 /* Turns the flags into `options`. Gives CLI_GO_ON or the status to exit with. */

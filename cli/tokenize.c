@@ -61,7 +61,7 @@ static weft_status carry_out(request *job) {
 }
 
 static int run(const cli_command *command, int argc, char **argv) {
-    request job = {0};
+    request job = {.data.names_all = true};
     const cli_flag flags[] = {
         {"out", "FILE", "save the tokenizer, as a tokenizer.json", 'o', .text = &job.out},
         {"overwrite", NULL, "replace that file", .on = &job.overwrite},

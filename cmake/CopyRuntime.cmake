@@ -8,11 +8,12 @@ endif()
 set(system "^(/usr)?/lib(64)?/")
 set(CMAKE_GET_RUNTIME_DEPENDENCIES_PLATFORM linux+elf)
 
-# From conda come the Vulkan loader, OpenBLAS and libmicrohttpd too, which are opened and not linked.
+# From conda also come the libraries that are opened and not linked, but for DuckDB, which is large.
 if(EXISTS "${dependencies}/pkgconfig/vulkan.pc" AND EXISTS "${dependencies}/../conda-meta")
     set(from_conda ON)
     list(APPEND linked "${dependencies}/libvulkan.so.1" "${dependencies}/libopenblas.so.0"
-        "${dependencies}/libmicrohttpd.so.12")
+        "${dependencies}/libmicrohttpd.so.12" "${dependencies}/libarchive.so.13"
+        "${dependencies}/libxml2.so.16" "${dependencies}/libz.so.1")
 endif()
 if(component STREQUAL "runtime-with-lavapipe")
     file(GLOB manifest "${dependencies}/../share/vulkan/icd.d/lvp_*.json")

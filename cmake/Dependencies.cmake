@@ -88,15 +88,18 @@ if(WEFT_PARTS STREQUAL "all")
     weft_link_found(weft_io_dependencies webp webp/decode.h)
     weft_link_found(weft_io_dependencies webpdemux webp/demux.h)
     weft_link_found(weft_io_dependencies exif libexif/exif-data.h)
-    # `weft serve` opens libmicrohttpd at run time, so the build needs only its header.
-    find_path(WEFT_microhttpd_INCLUDE microhttpd.h)
-    mark_as_advanced(WEFT_microhttpd_INCLUDE)
-    if(NOT WEFT_microhttpd_INCLUDE)
-        message(FATAL_ERROR "Weft needs microhttpd.h, which was not found. "
-            "${remedy} See docs/installing.md.")
-    endif()
-    target_include_directories(weft_io_dependencies SYSTEM INTERFACE
-        $<BUILD_INTERFACE:${WEFT_microhttpd_INCLUDE}>)
+    # These libraries are opened when they are first needed, so the build takes only their headers.
+    foreach(header microhttpd.h archive.h zlib.h libxml/HTMLparser.h)
+        cmake_path(GET header STEM name)
+        find_path(WEFT_${name}_INCLUDE ${header} PATH_SUFFIXES libxml2)
+        mark_as_advanced(WEFT_${name}_INCLUDE)
+        if(NOT WEFT_${name}_INCLUDE)
+            message(FATAL_ERROR "Weft needs ${header}, which was not found. "
+                "${remedy} See docs/installing.md.")
+        endif()
+        target_include_directories(weft_io_dependencies SYSTEM INTERFACE
+            $<BUILD_INTERFACE:${WEFT_${name}_INCLUDE}>)
+    endforeach()
     find_library(WEFT_iconv_LIBRARY iconv) # With none, it is part of the C library.
     if(WEFT_iconv_LIBRARY)
         weft_link_found(weft_io_dependencies iconv iconv.h)

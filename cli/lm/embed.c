@@ -102,8 +102,13 @@ static weft_status embed(request *job) {
 }
 
 static weft_status carry_out(request *job) {
+    /* A bad file is refused before a device is opened, unless OCR needs that to read it. */
+    if (job->data.options.ocr)
+        WF_TRY(cli_adapter_open(&job->adapter));
+    job->data.options.device = job->adapter.device;
     WF_TRY(gather_texts(job));
-    WF_TRY(cli_adapter_open(&job->adapter));
+    if (!job->adapter.device)
+        WF_TRY(cli_adapter_open(&job->adapter));
     weft_lm_load_options options = {.on_download = cli_progress_download, .user = &job->download};
     weft_status status = weft_encoder_load(job->adapter.device, job->model, &options, &job->encoder,
                                            &job->tokenizer);

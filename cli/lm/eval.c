@@ -48,6 +48,7 @@ static weft_status evaluate(request *job) {
     WF_TRY(cli_model_open(&job->model));
     job->options.precision = job->model.precision;
     job->data.options.tokenizer = job->options.tokenizer = job->model.tokenizer;
+    job->data.options.device = job->model.adapter.device;
     weft_status status = weft_corpus_open((const char *const *)job->files.items, job->files.count,
                                           &job->data.options, &job->corpus);
     WF_TRY(cli_data_end(&job->data, status));

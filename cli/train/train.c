@@ -78,6 +78,7 @@ static weft_run_options options_of(const cli_training *job, const char *base) {
     if (!leads(job)) {
         options.corpus.on_progress = NULL;
         options.corpus.on_left_out = NULL;
+        options.corpus.on_download = NULL;
     }
     return options;
 }

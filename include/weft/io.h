@@ -150,12 +150,13 @@ typedef enum weft_data_format {
 
 typedef enum weft_corpus_stage {
     WEFT_CORPUS_LEARNING,
-    WEFT_CORPUS_ENCODING
+    WEFT_CORPUS_ENCODING,
+    WEFT_CORPUS_EXTRACTING /* from documents and archives, which comes first */
 } weft_corpus_stage;
 
 typedef struct weft_corpus_progress {
     weft_corpus_stage stage;
-    uint64_t done, total; /* bytes */
+    uint64_t done, total; /* bytes, or files while extracting */
 } weft_corpus_progress;
 
 typedef struct weft_corpus_options {
@@ -171,7 +172,8 @@ typedef struct weft_corpus_options {
      * $WEFT_CACHE, $XDG_CACHE_HOME or ~/.cache for 16 MiB of data or more, and memory for less. */
     const char *cache;
     void (*on_progress)(const weft_corpus_progress *progress, void *user);
-    /* Gets each entry of a folder that is not data, with a reason such as "is empty". */
+    /* Gets each entry of a folder or an archive that is not data, with a reason such as "is empty",
+     * and each document that lacks some pages. */
     void (*on_left_out)(const char *path, const char *reason, void *user);
     void *user;
     /* In place of `tokenizer_file` and `learn`. It must outlive the corpus. */
@@ -184,10 +186,20 @@ typedef struct weft_corpus_options {
     /* Each JSON record has a "chosen" and a "rejected" answer, and gives those two conversations. A
      * run sets it for DPO. */
     bool preferences;
+    /* Nothing is unpacked or extracted: HTML keeps its tags, and what is not text is left out. */
+    bool verbatim;
+    /* The models that read scans and images, which are otherwise left out. They are loaded for the
+     * first such page, on `device`. The default is a run's own device, or else the usual one. */
+    const struct weft_ocr_load_options *ocr;
+    weft_device *device;
+    /* Of a data set on the hub. The defaults are its default subset, and "train". */
+    const char *subset, *split;
+    /* Optional. Called while a file arrives; `total` is 0 until its bytes are known. */
+    void (*on_download)(const char *file, int64_t done, int64_t total, void *user);
 } weft_corpus_options;
 
-/* Reads files, and folders of them, in order. The data may be larger than memory. A failure
- * names the file and, in a table or in JSON, the line. */
+/* Reads files, folders and archives of them, and data sets on the hub, in order. The data may be
+ * larger than memory. A failure names the file and, in a table or in JSON, the line. */
 WEFT_API weft_status weft_corpus_open(const char *const *paths, int count,
                                       const weft_corpus_options *options, weft_corpus **corpus);
 WEFT_API void weft_corpus_close(weft_corpus *corpus);
@@ -197,8 +209,11 @@ typedef struct weft_corpus_info {
     const weft_tokenizer *tokenizer;
     int files;
     uint64_t bytes;
-    const char *cache_file; /* NULL if the tokens are in memory */
-    bool reused;            /* the cache had them already */
+    const char *cache_file;       /* NULL if the tokens are in memory */
+    bool reused;                  /* the cache had them already */
+    int left_out;                 /* the files, in whole or in part */
+    const char *const *data_sets; /* that came from the hub, as "owner/name@commit" */
+    int data_set_count;
 } weft_corpus_info;
 
 /* The tokens and the tokenizer. All of it lasts until the corpus is closed. */

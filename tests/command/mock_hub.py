@@ -6,7 +6,7 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
-from urllib.parse import unquote
+from urllib.parse import parse_qs, unquote
 
 PAGE = b"<html>Please log in</html>"
 
@@ -16,12 +16,16 @@ class Handler(BaseHTTPRequestHandler):
 
     Its `faults` list, by file, what goes wrong in the next requests; one may be a function to call.
     With a `storage` server, weights are a redirect to that. With a `token`, the model is gated.
+    A data set's name starts with "datasets/", and `cards` has the data of its card by commit.
     """
 
     def do_GET(self):
         hub = self.server
         if self.path.startswith("/api/models/"):
             self.list_files(*self.path.removeprefix("/api/models/").split("/revision/"))
+            return
+        if self.path.startswith("/api/datasets/"):
+            self.describe_data_set(*self.path.removeprefix("/api/datasets/").split("/"))
             return
         repository, _, rest = self.path[1:].partition("/resolve/")
         revision, name = map(unquote, rest.split("/", 1))
@@ -53,6 +57,26 @@ class Handler(BaseHTTPRequestHandler):
         commit = hub.refs.get(f"{repository}@{unquote(revision)}", revision)
         siblings = [{"rfilename": name} for name in hub.commits[commit]]
         self.answer(200, {}, json.dumps({"sha": commit, "siblings": siblings}).encode())
+
+    def describe_data_set(self, owner, name, route, rest):
+        """Its tree comes in pages of two entries, with links of which only the query is right."""
+        hub, repository = self.server, f"datasets/{owner}/{name}"
+        revision, _, query = rest.partition("?")
+        hub.asked.append(SimpleNamespace(name="", revision=revision))
+        commit = hub.refs.get(f"{repository}@{unquote(revision)}", revision)
+        if f"{repository}@main" not in hub.refs:
+            self.answer(401, {})
+        elif route == "revision":
+            card = {"sha": commit, "cardData": hub.cards.get(commit)}
+            self.answer(200, {}, json.dumps(card).encode())
+        else:
+            assert route == "tree" and parse_qs(query)["recursive"] == ["true"]
+            entries = [{"type": "directory", "path": "folder.jsonl"}]
+            entries += [{"type": "file", "path": path} for path in hub.commits[commit]]
+            start = int(parse_qs(query).get("cursor", [0])[0])
+            link = f'<{hub.url}/elsewhere?recursive=true&cursor={start + 2}>; rel="next"'
+            headers = {"Link": link if start + 2 < len(entries) else None}
+            self.answer(200, headers, json.dumps(entries[start : start + 2]).encode())
 
     def answer(self, status, headers, body=b""):
         self.send_response(status)
@@ -97,7 +121,7 @@ def serve(refs, commits):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as hub:
         hub.url = f"http://127.0.0.1:{hub.server_port}"
         hub.refs, hub.commits, hub.faults, hub.asked = refs, commits, {}, []
-        hub.token, hub.storage, hub.wait = None, None, 0
+        hub.token, hub.storage, hub.wait, hub.cards = None, None, 0, {}
         hub.names_commits = hub.names_checksums = True
         threading.Thread(target=hub.serve_forever, args=[0.01], daemon=True).start()
         yield hub

@@ -126,7 +126,7 @@ static void try_notes(const char *json, size_t size) {
     weft_run_options options = {.base_model = "models/base"};
     wf_text again = {0};
     if (wf_run_notes_read("weft-run.json", &arena, &options) == WEFT_OK)
-        wf_run_notes_write(&options, &again);
+        wf_run_notes_write(&options, &(weft_corpus_info){0}, &again);
     wf_text_free(&again);
     wf_arena_free(&arena);
 }

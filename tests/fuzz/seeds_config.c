@@ -90,7 +90,7 @@ void make_seeds(void) {
     weft_run_options options = {
         .corpus = {WEFT_DATA_CSV, "text", ';'}, .base_model = "base", .sample_prompt = "a"};
     wf_text json = {0};
-    REQUIRE(wf_run_notes_write(&options, &json) == WEFT_OK);
+    REQUIRE(wf_run_notes_write(&options, &(weft_corpus_info){0}, &json) == WEFT_OK);
     keep("notes", 0, &json);
     wf_text_printf(&json, "{\"model_type\": \"roberta\", \"max_seq_length\": 8}");
     keep("encoder", 0, &json);

@@ -65,6 +65,13 @@ def test_the_command_trains_a_model(prefix, tmp_path):
     assert log[-1]["val_loss"] < log[0]["loss"] / 2
 
 
+def test_the_command_brings_the_libraries_that_read_data(prefix, tmp_path):
+    (tmp_path / "a.html").write_text("<p>warp &amp; weft")
+    run("tar", "-C", tmp_path, "-czf", tmp_path / "a.tgz", "a.html")
+    output = run_within([prefix], prefix / "bin/weft", "tokenize", tmp_path / "a.tgz", "--text")
+    assert "warp & weft" in output
+
+
 def test_the_command_runs_through_a_link(prefix, tmp_path):
     (tmp_path / "weft").symlink_to(prefix / "bin/weft")
     assert VERSION in run_within([prefix], tmp_path / "weft", "--version")
@@ -108,7 +115,7 @@ def test_find_package_gives_every_target(prefix, staged, tmp_path):
 def test_each_package_has_its_licence(prefix):
     folder = prefix / "share/licenses/weft"
     listed = re.findall(r"^\| ([a-z]\S+) \|", (folder / "README.md").read_text(), re.MULTILINE)
-    assert {"wgpu-native", "libcurl", "libmicrohttpd", "libopenblas"} <= set(listed)
+    assert {"wgpu-native", "libcurl", "libmicrohttpd", "libopenblas", "libarchive"} <= set(listed)
     assert all(any((folder / name).iterdir()) for name in listed)
     assert (folder / "LICENSE").read_text() == (ROOT / "LICENSE").read_text()
 

@@ -12,6 +12,7 @@
 weft_status wf_run_notes_read(const char *path, wf_arena *arena, weft_run_options *options);
 
 /* Leaves `text` empty if there is nothing to note. */
-weft_status wf_run_notes_write(const weft_run_options *options, wf_text *text);
+weft_status wf_run_notes_write(const weft_run_options *options, const weft_corpus_info *data,
+                               wf_text *text);
 
 #endif

@@ -154,7 +154,7 @@ static weft_status write_first_files(weft_run *run, const weft_run_options *opti
         weft_tokenizer_named_token(tokenizer, "eos_token"))
         WF_TRY(weft_tokenizer_write_config(tokenizer, false,
                                            wf_text_writer(&texts->tokenizer_config)));
-    WF_TRY(wf_run_notes_write(options, &texts->notes));
+    WF_TRY(wf_run_notes_write(options, weft_corpus_describe(run->corpus), &texts->notes));
     WF_TRY(weft_lm_origin_write(run->lm, wf_text_writer(&texts->origin)));
     if (resuming)
         return wf_run_folder_resume(folder, texts, run->saved_step);
@@ -223,6 +223,8 @@ static weft_status gather(weft_run *run, weft_device *device, weft_run_options *
     bool has_base = stored.base.name[0] != '\0';
     if (resuming)
         WF_TRY(read_notes(run, has_base, options));
+    if (!options->corpus.device)
+        options->corpus.device = device;
     WF_TRY(read_tokens(run, options, resuming));
     run->lm = options->lm;
     if (options->lm && (has_base || !resuming))

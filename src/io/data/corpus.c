@@ -21,14 +21,15 @@
 /* Raise one when the same files would give other tokens: any files, or only tables and JSON. */
 enum {
     CACHE_VERSION = 1,
-    RECORDS_VERSION = 3
+    RECORDS_VERSION = 4
 };
 
 struct weft_corpus {
     weft_corpus_info info;
     weft_tokenizer *tokenizer; /* NULL if it is the caller's */
     wf_arena arena;
-    wf_names paths;    /* of its files */
+    wf_names paths; /* of its files */
+    wf_names data_sets;
     wf_text held;      /* the file of tokens, in memory */
     weft_bytes mapped; /* or from the cache */
 };
@@ -58,27 +59,16 @@ static weft_status hash_data(opening *state) {
         state->key = wf_checksum(state->key, &file->format, sizeof file->format);
         if (file->format != WEFT_DATA_TEXT)
             state->key = wf_checksum(state->key, &(int){RECORDS_VERSION}, sizeof(int));
+        if (file->is_utf8)
+            state->key = wf_checksum(state->key, &file->pads_with_nulls, sizeof(bool));
         state->key = wf_checksum(state->key, bytes.data, bytes.size);
         bytes.release(&bytes);
     }
     return WEFT_OK;
 }
 
-static const char *default_cache(wf_arena *arena) {
-    const char *moved = wf_environment("WEFT_CACHE");
-    return moved ? moved : wf_user_cache_folder(arena);
-}
-
 static weft_status open_cache(opening *state) {
-    wf_arena *arena = &state->corpus->arena;
-    const char *chosen = state->options.cache;
-    const char *base = chosen && chosen[0] ? chosen : default_cache(arena);
-    if (!base)
-        return wf_fail(WEFT_ERROR_IO, "HOME is not set, so name a folder for the cache of tokens");
-    state->folder = wf_format(arena, "%s/" WF_TOKEN_CACHE_NAME, base);
-    if (arena->failed)
-        return wf_fail_memory();
-    WF_TRY(wf_folder_create(state->folder));
+    WF_TRY(wf_token_cache_open(&state->options, &state->corpus->arena, &state->folder));
     return hash_data(state);
 }
 
@@ -166,12 +156,19 @@ static weft_status get_cached_tokens(opening *state) {
 static weft_status open_corpus(opening *state, const char *const *paths, int count) {
     weft_corpus *corpus = state->corpus;
     WF_TRY(wf_data_files_find(paths, count, &state->options, &state->files));
-    for (int i = 0; i < state->files.list.count; i++)
-        (void)WF_PUSH(&corpus->arena, &corpus->paths,
-                      wf_format(&corpus->arena, "%s", state->files.list.items[i].path));
+    for (int i = 0; i < state->files.sources.count; i++)
+        if (state->files.sources.items[i].is_data)
+            (void)WF_PUSH(&corpus->arena, &corpus->paths,
+                          wf_format(&corpus->arena, "%s", state->files.sources.items[i].path));
+    for (int i = 0; i < state->files.data_sets.count; i++)
+        (void)WF_PUSH(&corpus->arena, &corpus->data_sets,
+                      wf_format(&corpus->arena, "%s", state->files.data_sets.items[i]));
     if (corpus->arena.failed)
         return wf_fail_memory();
     corpus->info.files = state->files.list.count;
+    corpus->info.left_out = state->files.left_out;
+    corpus->info.data_sets = corpus->data_sets.items;
+    corpus->info.data_set_count = corpus->data_sets.count;
     corpus->info.bytes = state->files.bytes;
     if (state->options.cache || state->files.bytes >= LEAST_CACHED_BYTES)
         WF_TRY(open_cache(state));
@@ -201,6 +198,8 @@ static weft_status check_options(const weft_corpus_options *options) {
     if (options->tokenizer && (options->tokenizer_file || options->learn))
         return wf_fail(WEFT_ERROR_ARGUMENT,
                        "a tokenizer that is given is neither read nor learned");
+    if (options->ocr && options->verbatim)
+        return wf_fail(WEFT_ERROR_ARGUMENT, "files that are taken verbatim are not read with OCR");
     return options->encoding ? wf_encoding_check(options->encoding) : WEFT_OK;
 }
 

@@ -22,7 +22,8 @@ static weft_status check_utf8(const wf_data_reader *reader) {
 
 /* `converted` holds the text of a file that is not UTF-8. */
 static weft_status find_text(wf_data_reader *reader, const weft_bytes *bytes, wf_text *converted) {
-    const char *encoding = wf_encoding_of(bytes, reader->options->encoding);
+    const char *encoding =
+        reader->file->is_utf8 ? NULL : wf_encoding_of(bytes, reader->options->encoding);
     weft_status status = encoding ? wf_encoding_convert(encoding, bytes, converted) : WEFT_OK;
     const char *text = encoding ? wf_text_string(converted) : bytes->data;
     size_t size = encoding ? converted->length : bytes->size;

@@ -21,7 +21,8 @@ size_t wf_data_line_of(const wf_data_reader *reader, size_t at) {
 weft_status wf_data_blame(const wf_data_reader *reader, size_t at, weft_status status) {
     if (status == WEFT_OK)
         return WEFT_OK;
-    return wf_fail(status, "%s, line %zu: %s", reader->file->path, wf_data_line_of(reader, at),
+    return wf_fail(status, "%s, %s %zu: %s", reader->file->path,
+                   reader->file->is_parquet ? "row" : "line", wf_data_line_of(reader, at),
                    weft_last_error());
 }
 

@@ -2,6 +2,8 @@
 #ifndef WF_IO_DATA_READER_H
 #define WF_IO_DATA_READER_H
 
+#include <jansson.h>
+
 #include "base/size.h"
 #include "io/data/file.h"
 
@@ -47,6 +49,20 @@ bool wf_data_names_match(const char *first, size_t first_size, const char *secon
 static inline bool wf_is_blank(char byte) {
     return byte == ' ' || byte == '\t' || byte == '\n' || byte == '\r';
 }
+
+/* Hands over what the record at byte `at` holds. It may change `value`. */
+weft_status wf_record_take(wf_data_reader *reader, size_t at, json_t *value);
+
+/* The records of a file such as {"version": 1, "data": [...]}, or NULL. */
+json_t *wf_records_within(const weft_corpus_options *options, json_t *value);
+
+bool wf_record_is_message(json_t *value);
+
+/* Whether the value of a record's member can matter, by its key. */
+bool wf_record_key_is_read(const weft_corpus_options *options, const char *key);
+
+/* The keys that a reply to a prompt may have. NULL ends them. */
+extern const char *const wf_reply_keys[];
 
 /* The formats, which read.c chooses among. */
 weft_status wf_data_read_prose(wf_data_reader *reader, bool followed);

@@ -33,6 +33,7 @@ typedef struct table {
     const char *name;                   /* of the wanted column */
     char separators[sizeof SEPARATORS]; /* that it may have */
     int most_titles;
+    bool of_records; /* several cells make a record, and the wanted column is the reply's */
     char separator;
     size_t start;            /* of the first row, of the latest of the files that were joined */
     size_t row_at;           /* where the latest row starts */
@@ -387,13 +388,8 @@ static weft_status start_by_number(table *state, long number) {
 
 /* ---- The body ---- */
 
-static weft_status take_row(table *state) {
-    if (state->row.count < state->named_width || filled_width(state) > state->width)
-        return wf_data_fail(state->reader, state->row_at,
-                            "the table has %d columns and this row has %d; a text with the "
-                            "separator or a line break in it needs quotes",
-                            state->width, state->row.count);
-    cell chosen = state->row.items[state->column];
+/* Leaves the cell's text in `unquoted`. */
+static weft_status unquote(table *state, cell chosen) {
     if (chosen.size > WF_MOST_RECORD_BYTES)
         return wf_data_fail(state->reader, state->row_at, "one cell passes the limit of 1 GiB");
     wf_text *text = &state->unquoted;
@@ -401,16 +397,67 @@ static weft_status take_row(table *state) {
     wf_text_append(text, chosen.text, chosen.size);
     if (text->failed)
         return wf_fail_memory();
-    size_t size = 0;
+    text->length = 0;
     for (size_t i = 0; i < chosen.size; i += 1 + (chosen.quoted && chosen.text[i] == '"'))
-        text->data[size++] = chosen.text[i];
-    wf_data_record record = {WF_RECORD_TEXT, .text = text->data, .size = size, true, true};
+        text->data[text->length++] = chosen.text[i];
+    return WEFT_OK;
+}
+
+static weft_status take_as_record(table *state, json_t *record) {
+    for (int i = 0; i < state->header.count; i++) {
+        const cell *name = &state->header.items[i];
+        WF_TRY(unquote(state, state->row.items[i]));
+        if (name->size > 0 && json_object_getn(record, name->text, name->size))
+            return wf_data_fail(state->reader, state->row_at,
+                                "two columns are named \"%.*s\"; rename one",
+                                (int)wf_min((int64_t)name->size, LONGEST_NAME_SHOWN), name->text);
+        if (json_object_setn_new(record, name->text, name->size,
+                                 json_stringn(state->unquoted.data, state->unquoted.length)) != 0)
+            return wf_fail_memory();
+    }
+    return wf_record_take(state->reader, state->row_at, record);
+}
+
+static weft_status take_row(table *state) {
+    if (state->row.count < state->named_width || filled_width(state) > state->width)
+        return wf_data_fail(state->reader, state->row_at,
+                            "the table has %d columns and this row has %d; a text with the "
+                            "separator or a line break in it needs quotes",
+                            state->width, state->row.count);
+    if (state->of_records) {
+        json_t *record = json_object();
+        weft_status status = record ? take_as_record(state, record) : wf_fail_memory();
+        json_decref(record);
+        return status;
+    }
+    WF_TRY(unquote(state, state->row.items[state->column]));
+    wf_data_record record = {WF_RECORD_TEXT, .text = state->unquoted.data,
+                             .size = state->unquoted.length, true, true};
     return wf_data_emit(state->reader, state->row_at, record);
+}
+
+/* A table that lacks the column of texts may have prompts and replies. */
+static void look_for_replies(table *state) {
+    const weft_corpus_options *options = state->reader->options;
+    const char *wanted = state->name, *comma = strrchr(wanted, ',');
+    const char *const listed[] = {options->preferences ? "chosen" : comma ? comma + 1 : NULL, NULL};
+    if (!options->preferences && find_row(state, true).width > 0)
+        return;
+    bool is_settled = options->preferences || options->column;
+    for (const char *const *name = is_settled ? listed : wf_reply_keys; *name; name++) {
+        state->name = *name;
+        state->of_records = find_row(state, true).width > 1;
+        if (state->of_records)
+            return;
+    }
+    state->name = options->preferences ? listed[0] : wanted;
 }
 
 static weft_status read_table(table *state) {
     char *end;
     long number = strtol(state->name, &end, DECIMAL);
+    if (*end != '\0')
+        look_for_replies(state);
     WF_TRY(*end == '\0' ? start_by_number(state, number) : read_header(state));
     for (;;) {
         state->joined_at = 0;

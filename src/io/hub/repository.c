@@ -54,22 +54,44 @@ bool wf_is_hub_name(const char *text) {
     return count_parts(text, at ? '@' : '\0') == 2 && (!at || count_parts(at + 1, '\0') > 0);
 }
 
+/* The files of a data set have all kinds of names. It is enough that they stay in their folder. */
+static bool is_file_name(const wf_hub_repository *self, const char *name) {
+    if (!self->is_data_set)
+        return count_parts(name, '\0') > 0;
+    for (const char *letter = name; *letter; letter++)
+        if ((unsigned char)*letter < ' ' || *letter == '\\')
+            return false;
+    return name[0] && !strchr("./", name[0]) && !strstr(name, "/.");
+}
+
+static const char *escaped(const char *path, wf_arena *arena) {
+    for (size_t at = 0; path[at += strspn(path + at, NAME_CHARACTERS "/")] && !arena->failed;) {
+        path =
+            wf_format(arena, "%.*s%%%02X%s", (int)at, path, (unsigned char)path[at], path + at + 1);
+        at = arena->failed ? 0 : at + strlen("%00");
+    }
+    return path;
+}
+
 static const char *replace_slashes(const char *text, const char *with, wf_arena *arena) {
     for (const char *slash; (slash = strchr(text, '/'));)
         text = wf_format(arena, "%.*s%s%s", (int)(slash - text), text, with, slash + 1);
     return text;
 }
 
-/* The commit, or else the revision as one part of a path or of a URL. */
-static const char *version_of(const wf_hub_repository *self) {
+const char *wf_hub_version(const wf_hub_repository *self) {
     return self->commit[0] ? self->commit : replace_slashes(self->revision, "%2F", self->arena);
+}
+
+static const char *kind_of(const wf_hub_repository *self) {
+    return self->is_data_set ? "datasets" : "models";
 }
 
 /* ---- The caches ---- */
 
 static const char *path_in(const wf_hub_repository *self, const char *cache, const char *section,
                            const char *file) {
-    return wf_format(self->arena, "%s/%s/%s/%s", cache, section, version_of(self), file);
+    return wf_format(self->arena, "%s/%s/%s/%s", cache, section, wf_hub_version(self), file);
 }
 
 static const char *own_path(const wf_hub_repository *self, const char *file) {
@@ -103,14 +125,15 @@ weft_status wf_hub_open(wf_hub_repository *self, const char *name) {
     const char *at = strchr(name, '@');
     self->name = wf_format(arena, "%.*s", (int)strcspn(name, "@"), name);
     self->revision = at ? wf_format(arena, "%s", at + 1) : DEFAULT_REVISION;
-    self->own_cache = wf_format(arena, "%s/hub/%s", own, self->name);
+    self->own_cache =
+        wf_format(arena, "%s/%s/%s", own, self->is_data_set ? "datasets" : "hub", self->name);
     if (shared)
-        self->shared_cache =
-            wf_format(arena, "%s/models--%s", shared, replace_slashes(self->name, "--", arena));
+        self->shared_cache = wf_format(arena, "%s/%s--%s", shared, kind_of(self),
+                                       replace_slashes(self->name, "--", arena));
     self->loose_folder =
         strcmp(self->revision, DEFAULT_REVISION) == 0
             ? self->own_cache
-            : wf_format(arena, "%s/" SNAPSHOTS "/%s", self->own_cache, version_of(self));
+            : wf_format(arena, "%s/" SNAPSHOTS "/%s", self->own_cache, wf_hub_version(self));
     if (wf_is_hexadecimal(self->revision, WF_COMMIT_DIGITS))
         memcpy(self->commit, self->revision, WF_COMMIT_DIGITS);
     WF_TRY(read_ref(self, self->own_cache));
@@ -162,7 +185,7 @@ static weft_status create_folder_for(const char *path, wf_arena *arena) {
 }
 
 /* It goes through a partial file, since several processes may write it at once. */
-static weft_status write_note(const char *path, const char *text, wf_arena *arena) {
+weft_status wf_hub_write_note(const char *path, const char *text, wf_arena *arena) {
     WF_TRY(create_folder_for(path, arena));
     wf_partial note;
     WF_TRY(wf_partial_open(path, arena, &note));
@@ -179,11 +202,11 @@ weft_status wf_hub_remember(wf_hub_repository *self) {
     for (int i = 0; i < self->downloads.count; i++) {
         const wf_hub_download *asked = &self->downloads.items[i];
         if (!asked->path)
-            WF_TRY(
-                write_note(path_in(self, self->own_cache, MISSING, asked->name), "", self->arena));
+            WF_TRY(wf_hub_write_note(path_in(self, self->own_cache, MISSING, asked->name), "",
+                                     self->arena));
     }
     if (self->commit_is_new)
-        WF_TRY(write_note(ref_in(self, self->own_cache), self->commit, self->arena));
+        WF_TRY(wf_hub_write_note(ref_in(self, self->own_cache), self->commit, self->arena));
     self->commit_is_new = false;
     return WEFT_OK;
 }
@@ -196,22 +219,25 @@ typedef struct download {
     wf_partial partial;
     wf_hub_answer answer; /* the latest */
     bool damaged;         /* all of it came, and was wrong */
-    bool is_listing;      /* of the repository's files, and not one of them */
+    const char *route;    /* of the API, or NULL for one of the repository's files */
 } download;
 
 static const char *url_of(const download *job) {
     const wf_hub_repository *self = job->repository;
-    const char *hub = wf_hub_endpoint(self->arena), *version = version_of(self);
-    if (job->is_listing)
-        return wf_format(self->arena, "%s/api/models/%s/revision/%s", hub, self->name, version);
-    return wf_format(self->arena, "%s/%s/resolve/%s/%s", hub, self->name, version, job->file->name);
+    const char *hub = wf_hub_endpoint(self->arena), *version = wf_hub_version(self);
+    if (job->route)
+        return wf_format(self->arena, "%s/api/%s/%s/%s", hub, kind_of(self), self->name,
+                         job->route);
+    return wf_format(self->arena, "%s/%s%s/resolve/%s/%s", hub,
+                     self->is_data_set ? "datasets/" : "", self->name, version,
+                     escaped(job->file->name, self->arena));
 }
 
 /* Bytes of two requests are joined only if they are of one commit, or if a checksum will tell. */
 static weft_status ask(download *job, const char *token) {
     wf_hub_repository *self = job->repository;
     const wf_hub_file *file = job->file;
-    if (job->is_listing || (!self->commit[0] && !file->sha256 && !job->answer.sha256[0]))
+    if (job->route || (!self->commit[0] && !file->sha256 && !job->answer.sha256[0]))
         WF_TRY(wf_partial_clear(&job->partial));
     wf_hub_request request = {url_of(job),
                               token,
@@ -222,7 +248,9 @@ static weft_status ask(download *job, const char *token) {
                               self->user,
                               wf_hub_patience_seconds(self->has_answered || !file->optional
                                                           ? PATIENCE_SECONDS
-                                                          : SHORT_PATIENCE_SECONDS)};
+                                                          : SHORT_PATIENCE_SECONDS),
+                              self->is_data_set,
+                              self->is_data_set && strstr(file->name, ".htm")};
     if (self->arena->failed)
         return wf_fail_memory();
     weft_status status = wf_hub_get(&request, &job->answer);
@@ -357,7 +385,7 @@ static weft_status fetch_anew(wf_hub_repository *self, const wf_hub_file *file, 
 }
 
 weft_status wf_hub_fetch(wf_hub_repository *self, const wf_hub_file *file, const char **path) {
-    if (count_parts(file->name, '\0') == 0)
+    if (!is_file_name(self, file->name))
         return wf_fail(WEFT_ERROR_ARGUMENT, "\"%s\" of \"%s\" is not a name of the hub", file->name,
                        self->name);
     for (int i = 0; i < self->downloads.count; i++) {
@@ -406,11 +434,31 @@ weft_status wf_hub_list_cached(wf_hub_repository *self, wf_names *files) {
     return WEFT_OK;
 }
 
-static weft_status receive_listing(download *job, wf_names *files) {
-    wf_arena *arena = job->repository->arena;
+weft_status wf_hub_ask(wf_hub_repository *self, const char *route, json_t **answer,
+                       const char **next_query) {
+    wf_hub_file listing = {"the list of files", .most_bytes = MOST_LISTING_BYTES};
+    download job = {self, &listing, .route = route};
+    const char *target = wf_format(self->arena, "%s/.files", self->own_cache);
+    WF_TRY(create_folder_for(target, self->arena));
+    WF_TRY(wf_partial_open(target, self->arena, &job.partial));
+    weft_status status = receive(&job);
+    const char *next = job.answer.next_query;
+    if (next_query)
+        *next_query = next[0] ? wf_format(self->arena, "%s", next) : NULL;
+    if (status == WEFT_OK)
+        status =
+            self->arena->failed ? wf_fail_memory() : wf_json_load_file(job.partial.path, answer);
+    wf_partial_close(&job.partial, false);
+    return status;
+}
+
+weft_status wf_hub_list(wf_hub_repository *self, wf_names *files) {
+    wf_arena *arena = self->arena;
+    if (wf_hub_is_offline())
+        return wf_fail(WEFT_ERROR_IO, "no cache has that file of %s, and HF_HUB_OFFLINE is set",
+                       self->name);
     json_t *model;
-    WF_TRY(receive(job));
-    WF_TRY(wf_json_load_file(job->partial.path, &model));
+    WF_TRY(wf_hub_ask(self, wf_format(arena, "revision/%s", wf_hub_version(self)), &model, NULL));
     json_t *siblings = json_object_get(model, "siblings");
     for (size_t i = 0; i < json_array_size(siblings); i++) {
         json_t *name = json_object_get(json_array_get(siblings, i), "rfilename");
@@ -419,18 +467,4 @@ static weft_status receive_listing(download *job, wf_names *files) {
     }
     json_decref(model);
     return arena->failed ? wf_fail_memory() : WEFT_OK;
-}
-
-weft_status wf_hub_list(wf_hub_repository *self, wf_names *files) {
-    if (wf_hub_is_offline())
-        return wf_fail(WEFT_ERROR_IO, "no cache has that file of %s, and HF_HUB_OFFLINE is set",
-                       self->name);
-    wf_hub_file listing = {"the list of files", .most_bytes = MOST_LISTING_BYTES};
-    download job = {self, &listing, .is_listing = true};
-    const char *target = wf_format(self->arena, "%s/.files", self->own_cache);
-    WF_TRY(create_folder_for(target, self->arena));
-    WF_TRY(wf_partial_open(target, self->arena, &job.partial));
-    weft_status status = receive_listing(&job, files);
-    wf_partial_close(&job.partial, false);
-    return status;
 }

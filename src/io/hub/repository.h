@@ -3,6 +3,8 @@
 #ifndef WF_IO_HUB_REPOSITORY_H
 #define WF_IO_HUB_REPOSITORY_H
 
+#include <jansson.h>
+
 #include "io/hub/request.h"
 #include "io/os/path.h"
 
@@ -18,6 +20,7 @@ typedef struct wf_hub_repository {
     /* Optional. `total` is 0 while it is unknown. */
     void (*on_progress)(const char *name, int64_t done, int64_t total, void *user);
     void *user;
+    bool is_data_set; /* and not a model */
 
     const char *name;     /* "owner/name" */
     const char *revision; /* a branch, a tag or a commit */
@@ -61,6 +64,17 @@ weft_status wf_hub_fetch(wf_hub_repository *self, const wf_hub_file *file, const
  * and all that the hub has. */
 weft_status wf_hub_list_cached(wf_hub_repository *self, wf_names *files);
 weft_status wf_hub_list(wf_hub_repository *self, wf_names *files);
+
+/* Asks the hub's API, at `route` below the repository's address there. `next_query` is optional,
+ * and receives that of the next page, or NULL. */
+weft_status wf_hub_ask(wf_hub_repository *self, const char *route, json_t **answer,
+                       const char **next_query);
+
+/* The commit, or else the revision as one part of a path or of a URL. */
+const char *wf_hub_version(const wf_hub_repository *self);
+
+/* Writes a small file of the cache, which other processes may be writing too. */
+weft_status wf_hub_write_note(const char *path, const char *text, wf_arena *arena);
 
 /* Why it is unknown whether the repository has a file whose path was NULL. It is NULL if the file
  * was found, or if the hub has said that it is missing. */

@@ -3,6 +3,7 @@
 
 #include <curl/curl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,9 +81,21 @@ static long asked_wait(const transfer *job) {
     return seconds[0] >= '0' && seconds[0] <= '9' ? strtol(seconds, NULL, DECIMAL) : -1;
 }
 
+/* The header reads `<URL>; rel="next"`. Only the query is taken, so that neither a mirror's link to
+ * the hub itself nor any other leads the token elsewhere. */
+static void take_next_query(const char *links, char query[WF_MOST_QUERY_BYTES]) {
+    for (const char *link = links; (link = strchr(link, '<'));) {
+        const size_t size = strcspn(++link, ">"), path = strcspn(link, "?>");
+        const char *relation = strstr(link + size, "rel=\"next\""), *other = strchr(link, '<');
+        if (relation && (!other || relation < other) && path < size)
+            snprintf(query, WF_MOST_QUERY_BYTES, "%.*s", (int)(size - path - 1), link + path + 1);
+    }
+}
+
 /* The ETag of a storage host may look like a SHA-256 and be none, so only the hub's own counts. */
 static void read_headers(const transfer *job) {
     wf_hub_answer *answer = job->answer;
+    take_next_query(header_of(job, "link", LAST_RESPONSE), answer->next_query);
     take_digits(first_header(job, "x-repo-commit"), answer->commit, WF_COMMIT_DIGITS);
     const char *linked = first_header(job, "x-linked-etag");
     if (job->started)
@@ -116,19 +129,21 @@ static weft_status fail_range(const transfer *job) {
     return fail(job, WF_HUB_BUSY, "the server did not send the part that was asked for");
 }
 
-static const char *explain_refusal(const transfer *job, long code) {
+static const char *explain_refusal(const transfer *job, long code, wf_arena *arena) {
     const char *error = header_of(job, "x-error-code", LAST_RESPONSE);
+    const char *what = job->request->of_data_set ? "data set" : "model";
     bool has_token = job->request->token != NULL;
     if (strcmp(error, "GatedRepo") == 0)
-        return has_token ? "the model is gated, and your token has no access; accept its terms on "
-                           "its page"
-                         : "the model is gated; accept its terms on its page, and set HF_TOKEN or "
-                           "run `hf auth login`";
+        return wf_format(
+            arena, "the %s is gated%s", what,
+            has_token ? ", and your token has no access; accept its terms on its page"
+                      : "; accept its terms on its page, and set HF_TOKEN or run `hf auth login`");
     if (strcmp(error, "RevisionNotFound") == 0)
-        return "the model has no such branch, tag or commit";
+        return wf_format(arena, "the %s has no such branch, tag or commit", what);
     if (strcmp(error, "RepoNotFound") == 0 || code == HTTP_UNAUTHORIZED)
-        return has_token ? "there is no such model, or your token does not open it"
-                         : "there is no such model, or it is private and needs HF_TOKEN";
+        return wf_format(arena, "there is no such %s, or %s", what,
+                         has_token ? "your token does not open it"
+                                   : "it is private and needs HF_TOKEN");
     return NULL;
 }
 
@@ -136,7 +151,7 @@ static weft_status fail_status(const transfer *job, wf_arena *arena) {
     long code = status_code(job);
     if (code == HTTP_RANGE_NOT_SATISFIABLE && job->request->file->size > 0)
         return fail_range(job);
-    const char *refusal = explain_refusal(job, code);
+    const char *refusal = explain_refusal(job, code, arena);
     if (refusal)
         return fail(job, WF_HUB_FINAL, wf_format(arena, "%s (HTTP status %ld)", refusal, code));
     wf_hub_failure failure = code == HTTP_NOT_FOUND ? WF_HUB_MISSING : WF_HUB_FINAL;
@@ -153,7 +168,8 @@ static weft_status fail_status(const transfer *job, wf_arena *arena) {
 static weft_status start_body(transfer *job) {
     static const char page[] = "text/html", unit[] = "bytes ";
     wf_partial *file = job->request->file;
-    if (curl_strnequal(header_of(job, "content-type", LAST_RESPONSE), page, strlen(page)))
+    if (!job->request->is_page &&
+        curl_strnequal(header_of(job, "content-type", LAST_RESPONSE), page, strlen(page)))
         return fail(job, WF_HUB_FINAL, "the server sent a web page, perhaps to ask for a login");
     if (status_code(job) == HTTP_PARTIAL_CONTENT) {
         const char *range = header_of(job, "content-range", LAST_RESPONSE);

@@ -6,7 +6,8 @@
 
 enum {
     WF_COMMIT_DIGITS = 40,
-    WF_SHA256_DIGITS = 64
+    WF_SHA256_DIGITS = 64,
+    WF_MOST_QUERY_BYTES = 4096
 };
 
 typedef struct wf_hub_request {
@@ -18,6 +19,8 @@ typedef struct wf_hub_request {
     void (*on_progress)(const char *name, int64_t done, int64_t total, void *user);
     void *user;
     long patience_seconds; /* how long the server may send nothing */
+    bool of_data_set;      /* and not of a model, for messages */
+    bool is_page;          /* so that HTML is no sign of a login form */
 } wf_hub_request;
 
 typedef enum wf_hub_failure {
@@ -34,7 +37,8 @@ typedef struct wf_hub_answer {
     char commit[WF_COMMIT_DIGITS + 1], sha256[WF_SHA256_DIGITS + 1];
     bool delimited; /* the body's end was marked, and was not just that of the connection */
     wf_hub_failure failure;
-    long wait_seconds; /* that a busy server asks for, or -1 */
+    long wait_seconds;                    /* that a busy server asks for, or -1 */
+    char next_query[WF_MOST_QUERY_BYTES]; /* of a list's next page, after the '?'; or empty */
 } wf_hub_answer;
 
 /* `answer` is filled in even after a failure. */

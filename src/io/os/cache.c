@@ -35,9 +35,9 @@ const char *wf_cache_folder(wf_arena *arena) {
 }
 
 static bool is_ours(const char *name) {
-    static const char *const endings[] = {".tokens",   ".tokens" WF_TEMPORARY_ENDING,
-                                          ".json",     ".json" WF_TEMPORARY_ENDING,
-                                          ".pipeline", ".pipeline" WF_TEMPORARY_ENDING};
+    static const char *const endings[] = {
+        ".tokens", ".tokens" WF_TEMPORARY_ENDING, ".json",     ".json" WF_TEMPORARY_ENDING,
+        ".text",   ".text" WF_TEMPORARY_ENDING,   ".pipeline", ".pipeline" WF_TEMPORARY_ENDING};
     for (size_t i = 0; i < WF_COUNT(endings); i++)
         if (strspn(name, "0123456789abcdef") == HASH_DIGITS &&
             strcmp(name + HASH_DIGITS, endings[i]) == 0)

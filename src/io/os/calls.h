@@ -25,7 +25,8 @@ typedef enum wf_os_access {
 
 int wf_os_open(const char *path, wf_os_access access);
 
-/* Creates a file to append to, with a new name in place of the "XXXXXX" that ends `pattern`. */
+/* Creates a file to append to and to map, with a new name in place of the "XXXXXX" that ends
+ * `pattern`. */
 int wf_os_open_unique(char *pattern);
 
 /* `mode` is 'r', 'w' or 'a', as for fopen. */
