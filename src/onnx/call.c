@@ -257,20 +257,12 @@ weft_tensor wf_call_indices(const wf_call *call, weft_tensor indices, int64_t si
     return wf_onnx_constant(call->tracer, "indices", WEFT_I32, indices->shape, values);
 }
 
-weft_tensor wf_call_standard(const wf_call *call, const char *op, const weft_tensor *inputs,
-                             int count) {
-    wf_onnx_node node = *call->node;
-    node.op = wf_onnx_find_op(op);
-    wf_call inner = {call->tracer,        call->graph,
-                     call->frame,         &node,
-                     call->opset,         WF_ROOM(call->tracer, wf_onnx_value, count),
-                     .input_count = count};
-    WF_STOP_IF_FAILED(call);
-    for (int i = 0; i < count; i++)
-        if (inputs[i])
-            inner.inputs[i] = (wf_onnx_value){inputs[i], wf_onnx_usual_type(inputs[i]->dtype)};
-    weft_tensor result = node.op->build(&inner);
-    return result ? result : &call->graph->failed;
+const wf_onnx_op *wf_onnx_find_op(const wf_onnx_op *const *tables, const char *name) {
+    for (; *tables; tables++)
+        for (const wf_onnx_op *op = *tables; op->name; op++)
+            if (strcmp(op->name, name) == 0)
+                return op;
+    return NULL;
 }
 
 weft_tensor wf_call_constant(const wf_call *call, const int64_t *values, weft_shape shape) {

@@ -63,8 +63,8 @@ WF_ONNX_FAMILIES(WF_DECLARE_FAMILY)
 /* The name of one of ONNX Runtime's contrib ops. */
 #define WF_CONTRIB(name) "com.microsoft." name
 
-/* NULL if there is no such op. */
-const wf_onnx_op *wf_onnx_find_op(const char *name);
+/* NULL ends the `tables`, and is the result if they have no such op. */
+const wf_onnx_op *wf_onnx_find_op(const wf_onnx_op *const *tables, const char *name);
 
 /* ---- Inputs and outputs ---- */
 
@@ -162,7 +162,7 @@ weft_tensor wf_call_indices(const wf_call *call, weft_tensor indices, int64_t si
 /* ---- What several families share ---- */
 
 /* What a standard op gives for these floats or bools, of which some may be NULL, with the node's
- * own attributes. */
+ * own attributes. standard.c lists the families that it may be of. */
 weft_tensor wf_call_standard(const wf_call *call, const char *op, const weft_tensor *inputs,
                              int count);
 

@@ -18,15 +18,8 @@ static wf_onnx_body *find_function(const weft_onnx *onnx, const char *name) {
     return found ? *found : NULL;
 }
 
-const wf_onnx_op *wf_onnx_find_op(const char *name) {
 #define TABLE(family) wf_onnx_##family##_ops,
-    static const wf_onnx_op *const tables[] = {WF_ONNX_FAMILIES(TABLE)};
-    for (size_t i = 0; i < WF_COUNT(tables); i++)
-        for (const wf_onnx_op *op = tables[i]; op->name; op++)
-            if (strcmp(op->name, name) == 0)
-                return op;
-    return NULL;
-}
+static const wf_onnx_op *const tables[] = {WF_ONNX_FAMILIES(TABLE) NULL};
 
 static void measure_body(wf_wire_reader *wire, wf_onnx_body *body, int level);
 
@@ -82,5 +75,6 @@ void wf_onnx_link_calls(wf_onnx_reader *reader) {
     measure_body(&reader->wire, &onnx->main, 0);
     for (int i = 0; i < onnx->all_nodes.count && wf_wire_is_good(&reader->wire); i++)
         if (!onnx->all_nodes.items[i]->function)
-            onnx->all_nodes.items[i]->op = wf_onnx_find_op(onnx->all_nodes.items[i]->op_name);
+            onnx->all_nodes.items[i]->op =
+                wf_onnx_find_op(tables, onnx->all_nodes.items[i]->op_name);
 }
