@@ -10,6 +10,7 @@ DAWN_READY := $(call stamp,tests/dawn/node_modules,tests/dawn/package.json)
 JS_READY := $(call stamp,js/node_modules,js/package.json)
 BENCH_READY := $(call stamp,bench/peers/node_modules,bench/peers/package.json)
 ONNX_MODELS := $(call stamp,.deps/onnx-models,tests/onnx/get_models.py)
+DEPLOYED_MODELS := $(call stamp,.deps/onnx-deployed,tests/onnx/get_deployed_models.py)
 NETLIB := .deps/netlib/xscblat1
 
 MPICH := mpich=5.0.2
@@ -40,6 +41,11 @@ $(TOOLS_READY) $(PEERS_READY) $(PUBLISHED_READY) $(WEB_READY) $(MPI_READY) $(PDF
 
 $(ONNX_MODELS): | $(PEERS_READY)
 	PATH="$(PEERS)/bin:$$PATH" python tests/onnx/get_models.py $(@D)
+	touch $@
+
+$(DEPLOYED_MODELS): | $(ONNX_MODELS)
+	PATH="$(PEERS)/bin:$$PATH" TQDM_DISABLE=1 python tests/onnx/get_deployed_models.py $(@D) \
+	    .deps/onnx-models/minilm.onnx
 	touch $@
 
 $(BENCH_READY): | $(PEERS_READY)

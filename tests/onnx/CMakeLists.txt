@@ -21,7 +21,9 @@ weft_pytest(published_onnx published_models.py -s)
 set_property(TEST onnx_nodes published_onnx PROPERTY
     ENVIRONMENT WEFT_BUILD=${PROJECT_BINARY_DIR} WEFT_DEVICE=wgsl)
 weft_tier(full onnx_nodes)
-weft_tier(published published_onnx)
+weft_pytest(published_onnx_deployed deployed_models.py -s)
+set_property(TEST published_onnx_deployed APPEND PROPERTY ENVIRONMENT WEFT_DEVICE=cpu)
+weft_tier(published published_onnx published_onnx_deployed)
 
 set(models ${CMAKE_CURRENT_BINARY_DIR}/models)
 add_test(NAME onnx_models COMMAND ${WEFT_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/small_models.py ${models})

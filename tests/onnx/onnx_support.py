@@ -64,11 +64,17 @@ def assert_refused(model, inputs, folder, *words, **options):
     assert not (folder / "out").exists()
 
 
-def run_on_onnx_runtime(model, inputs):
+def open_on_onnx_runtime(model, fuses=True):
     options = onnxruntime.SessionOptions()
+    if not fuses:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.intra_op_num_threads = 1
     source = model if isinstance(model, Path) else model.SerializeToString()
-    return onnxruntime.InferenceSession(source, options).run(None, inputs)
+    return onnxruntime.InferenceSession(source, options)
+
+
+def run_on_onnx_runtime(model, inputs):
+    return open_on_onnx_runtime(model).run(None, inputs)
 
 
 def write_case(folder, model, inputs, outputs):
