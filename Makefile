@@ -30,6 +30,7 @@ help:
 	@echo "make install   Install into PREFIX=FOLDER ($(PREFIX)), with the runtime."
 	@echo "make dist      Pack the same as an archive that runs wherever it is unpacked."
 	@echo "make js        Build the npm package in js/dist."
+	@echo "make wheel     Build the Python package in build/wheel."
 	@echo "make lint      Check the style; make format mends it."
 	@echo "make clean     Remove build/. The downloads stay in .deps/."
 	@echo "docs/building.md has every target."
@@ -120,9 +121,9 @@ format: $(PEERS_READY) $(JS_READY)
 	"$(PEERS)/bin/ruff" format --quiet
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) python/weft/_generated
 
-include tests/tiers.mk $(wildcard tests/*/targets.mk)
+include python/targets.mk tests/tiers.mk $(wildcard tests/*/targets.mk)
 
 $(BUILD)/build.ninja: | $(TOOLS_READY)
 	"$(TOOLS)/bin/cmake" -S . -B $(BUILD) -G Ninja -DCMAKE_MAKE_PROGRAM="$(TOOLS)/bin/ninja" \

@@ -47,3 +47,10 @@ dependencies:
       - typer==0.31.1
       - tzdata==2026.6
       - xxhash==4.1.0
+      - cffi==2.1.1
+      - pycparser==3.12
+      - auditwheel==6.8.2
+      - pyelftools==0.33
+      - hatchling==1.33.0
+      - types-cffi==2.1.0.20261220
+      - types-tqdm==4.70.0.20261227

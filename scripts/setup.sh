@@ -46,13 +46,16 @@ for tool in micromamba mamba conda; do
     fi
 done
 
-if ! python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null; then
+python=${PYTHON:-python3}
+if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null; then
     echo "Set-up needs micromamba, mamba, conda, or Python 3.10 or later with pip." >&2
     exit 1
 fi
-library=$(dirname "$prefix")/$(echo "$rattler" | tr -s = -)
-if [ ! -d "$library" ]; then
-    python3 -m pip install --quiet --target "$library" "$rattler"
+# pip's isolated builds have no pip, so the wheel's asks for this library beforehand.
+if ! "$python" -c 'import rattler' 2>/dev/null; then
+    library=$(dirname "$prefix")/$(echo "$rattler" | tr -s = -)
+    [ -d "$library" ] || "$python" -m pip install --quiet --target "$library" "$rattler"
+    export PYTHONPATH="$library"
 fi
-PYTHONPATH=$library python3 "$(dirname "$0")/install_with_rattler.py" "$prefix" $specs
+"$python" "$(dirname "$0")/install_with_rattler.py" "$prefix" $specs
 finish

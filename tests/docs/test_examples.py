@@ -20,10 +20,10 @@ from tree import (
     source_words,
 )
 
-LANGUAGES = {"c", "cpp", "cmake", "js", "ts", "json", "sh", "text", ""}
+LANGUAGES = {"c", "cpp", "cmake", "js", "ts", "json", "python", "sh", "text", ""}
 # Other people's programs. Only their paths into the sources are checked.
 OTHERS = """apt-get c++ cat cc cd clang cmake cp ctest curl g++ gcc git ldd ls mkdir mv node npm
-    pkg-config printf echo python python3 rm tar ulimit xclip zig""".split()
+    pip pkg-config printf echo python python3 rm tar ulimit xclip zig""".split()
 WARNINGS = ["-Wall", "-Wextra", "-Werror", "-Wno-unused", "-Wno-missing-field-initializers"]
 
 

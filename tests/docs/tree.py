@@ -8,9 +8,11 @@ from pathlib import Path
 
 from support import ROOT, WEFT, weft
 
-SOURCE_FOLDERS = "bench cli cmake docs examples include/weft js scripts src tests .ci".split()
+SOURCE_FOLDERS = (
+    "bench cli cmake docs examples include/weft js python scripts src tests .ci".split()
+)
 # Folders that make fills, so a clean clone lacks them.
-MADE = re.compile(r"(^|/)(build[^/]*|dist|generated|node_modules|__pycache__)(/|$)|\.tgz$")
+MADE = re.compile(r"(^|/)(build[^/]*|dist|_?generated|node_modules|__pycache__)(/|$)|\.tgz$")
 
 
 @cache
