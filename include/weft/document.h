@@ -1,5 +1,5 @@
 /* Documents in, text out: PDF files and images, a page at a time. It is part of libweft_io, and
- * docs/ocr.md describes it. PDF files need Poppler's programs, which Weft runs.
+ * docs/documents.md describes it. PDF files need Poppler's programs, which Weft runs.
  *
  * A document belongs to one thread at a time, which is that of its reader if it has one. */
 #ifndef WEFT_DOCUMENT_H
@@ -73,6 +73,41 @@ WEFT_API weft_status weft_document_read(weft_document *document, int index, weft
 
 /* The pixels of one of the picked pages. They last until the next call of either function. */
 WEFT_API weft_status weft_document_pixels(weft_document *document, int index, weft_pixels *pixels);
+
+/* Starts to decode the first pages that need a reader, and returns. Call it on the next document
+ * while another is read. What fails is reported when its page is read. */
+WEFT_API void weft_document_prefetch(weft_document *document);
+
+/* ---- Writing what was read ---- */
+
+typedef enum weft_document_format {
+    WEFT_DOCUMENT_LINES, /* each line as it was found */
+    WEFT_DOCUMENT_TEXT,  /* the text of weft_page */
+    WEFT_DOCUMENT_JSON,  /* one object a page, on one line */
+    WEFT_DOCUMENT_MARKDOWN,
+    WEFT_DOCUMENT_HOCR,
+    WEFT_DOCUMENT_PDF /* one PDF or any images, with an invisible text layer; it needs qpdf */
+} weft_document_format;
+
+typedef struct weft_document_writer weft_document_writer;
+
+typedef struct weft_document_writer_options {
+    weft_document_format format;
+    bool name_pages; /* in lines, text and Markdown, say where each page starts */
+} weft_document_writer_options;
+
+/* `output` gets each page as it is added, but a PDF only when it is finished. */
+WEFT_API weft_status weft_document_writer_create(weft_writer output,
+                                                 const weft_document_writer_options *options,
+                                                 weft_document_writer **writer);
+WEFT_API void weft_document_writer_destroy(weft_document_writer *writer);
+
+/* Adds the page that the document has just given. */
+WEFT_API weft_status weft_document_writer_add(weft_document_writer *writer, weft_document *document,
+                                              const weft_page *page);
+
+/* Ends the output. A PDF that was added must still be open. */
+WEFT_API weft_status weft_document_writer_finish(weft_document_writer *writer);
 
 WEFT_END_DECLS
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from pages import execute
+from pdfs import save, scan
 from support import WEFT, make_chats, make_text, save_chats
 from toy_models import draw_page, message, node, port, write_models
 
@@ -43,6 +44,7 @@ WRITERS = {
     ".txt": lambda path: path.write_text(TEXT),
     ".csv": lambda path: path.write_text("stars,review\n" + "5,A fine loom\n" * 200),
     ".jsonl": lambda path: save_chats(path, make_chats(40)),
+    ".pdf": lambda path: save(path, [scan(draw_page((256, 64), {(20, 20): "RGB"}), 20)]),
     ".npy": lambda path: np.save(path, np.float32([1, -1])),
     ".onnx": write_onnx,
     ".c": lambda path: path.write_text(SOLVER),
@@ -86,7 +88,7 @@ class StandIns:
             elif path.suffix == ".safetensors":
                 shutil.copytree(self.run, path.parent)
             elif word.endswith("/"):
-                write_file(path / "first.txt")
+                write_file(path / ("first.pdf" if command == "ocr" else "first.txt"))
             elif before == command == "dxbc" and not path.suffix:
                 write_file(path / "first.cso")
             else:

@@ -29,7 +29,7 @@ set_tests_properties(example_read_text PROPERTIES
     PASS_REGULAR_EXPRESSION "%  RGB\n.*%  KKR\n" FAIL_REGULAR_EXPRESSION "Sanitizer")
 set_property(TEST ocr_reader ocr_load example_read_text APPEND PROPERTY FIXTURES_REQUIRED ocr_toys)
 
-foreach(name bench command images models)
+foreach(name bench command documents formats images models)
     add_test(NAME ocr_${name}
         COMMAND ${WEFT_TEST_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
     set_tests_properties(ocr_${name} PROPERTIES ENVIRONMENT WEFT=$<TARGET_FILE:weft_command>)

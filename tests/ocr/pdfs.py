@@ -1,6 +1,7 @@
 """PDF files for tests, in the fonts that every reader has. Places are in points from the top left."""
 
 import io
+import subprocess
 import zlib
 from dataclasses import dataclass, field
 
@@ -81,3 +82,15 @@ def save(path, pages):
         end = b"trailer\n<</Size %d/Root 1 0 R>>\nstartxref\n%d\n%%%%EOF\n"
         file.write(b"".join(table) + end % (len(objects) + 1, file.tell()))
     return path
+
+
+def found_words(path, page=1):
+    """Each word that pdftotext finds, with its left, top, right and bottom."""
+    command = ["pdftotext", "-tsv", "-cropbox", "-f", str(page), "-l", str(page), path, "-"]
+    done = subprocess.run(command, check=True, capture_output=True, text=True)
+    assert done.stderr == ""
+    for row in done.stdout.splitlines():
+        if row.startswith("5"):
+            *fields, _, text = row.split("\t")
+            left, top, width, height = map(float, fields[6:])
+            yield text, (left, top, left + width, top + height)

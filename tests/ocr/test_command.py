@@ -141,11 +141,12 @@ def test_a_small_budget_takes_smaller_windows(read):
 def test_one_bad_file_does_not_stop_the_rest(ocr, toys, tmp_path):
     good, bad = toys / "page.png", tmp_path / "bad.png"
     bad.write_bytes(good.read_bytes()[:200])
-    done = ocr(tmp_path / "missing.png", good, bad, tmp_path, good, status=1)
+    (tmp_path / "empty").mkdir()
+    done = ocr(tmp_path / "missing.png", good, bad, tmp_path / "empty", good, status=1)
     assert done.stdout == f"==> {good} <==\nRGB\nKKR\n\n==> {good} <==\nRGB\nKKR\n"
     errors = [line for line in done.stderr.splitlines() if line.startswith("weft: ")]
     assert len(errors) == 3
-    assert "missing.png" in errors[0] and "bad.png" in errors[1] and "directory" in errors[2]
+    assert "no PDF or image" in errors[0] and "missing.png" in errors[1] and "bad.png" in errors[2]
 
 
 def test_draw(ocr, toys, tmp_path):

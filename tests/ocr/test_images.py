@@ -210,7 +210,7 @@ NOISE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (64, 64, 3), n
 KINDS = {"png": "PNG", "jpeg": "JPEG", "webp": "WebP", "tiff": "TIFF", "bmp": "BMP"}
 BAD_FILES = {
     "empty": (b"", "is empty"),
-    "text": (b"%PDF-1.7 is not an image", "not a PNG, JPEG"),
+    "text": (b"Warp and weft\n", "not a PNG, JPEG"),
     "compressed bmp": (bmp(PAGE, compression=1), "not supported"),
     "huge png": (png(20000, 20000, 8, 0, b""), "limit"),
     "long png": (png(100001, 1, 8, 0, b""), "limit"),

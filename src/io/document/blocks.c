@@ -42,9 +42,9 @@ static uint32_t first_character(const char *text) {
 
 /* Where the last character of `size` bytes starts. */
 static size_t last_start(const char *text, size_t size) {
-    while (size > 0 && !wf_starts_character(text[--size]))
-        continue;
-    return size;
+    while (size > 1 && !wf_starts_character(text[size - 1]))
+        size--;
+    return size > 0 ? size - 1 : 0;
 }
 
 static bool is_lower(uint32_t code) {

@@ -6,6 +6,6 @@
 #include "weft/document.h"
 
 /* Sets a page's blocks and its text. */
-weft_status wf_find_blocks(weft_page *page, wf_arena *arena);
+weft_status wf_find_blocks(weft_page *result, wf_arena *arena);
 
 #endif

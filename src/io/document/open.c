@@ -51,8 +51,8 @@ static weft_status open_contents(weft_document *self, wf_text *contents) {
         return open_copy(self, contents);
     if (!wf_is_image(file))
         return refuse(self, file.size);
-    WF_TRY(wf_image_file_adopt(self->path, contents, &self->image));
-    self->count = weft_image_file_pages(self->image);
+    WF_TRY(wf_image_file_adopt(self->path, contents, &self->image.file));
+    self->count = weft_image_file_pages(self->image.file);
     return WEFT_OK;
 }
 
@@ -94,7 +94,7 @@ static weft_status mark_ranges(const char *ranges, bool *marks, int count) {
         if (first < 1 || last < first || (*rest != ',' && *rest != '\0'))
             return wf_fail(WEFT_ERROR_ARGUMENT,
                            "pages count from 1 and are picked as in 1-3,7,10-, not \"%s\"", ranges);
-        for (int number = first; number <= wf_min(last, count); number++)
+        for (int number = first; number <= last && number <= count; number++)
             marks[number - 1] = true;
         if (*rest == '\0')
             return WEFT_OK;
@@ -156,7 +156,7 @@ weft_status weft_document_open(const char *path, const weft_document_options *op
 void weft_document_close(weft_document *self) {
     if (!self)
         return;
-    weft_image_file_close(self->image);
+    wf_image_pages_free(&self->image);
     wf_pdf_pages_free(&self->pdf);
     if (self->copy)
         (void)wf_file_remove(self->copy);

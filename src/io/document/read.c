@@ -22,12 +22,24 @@ static weft_status check_index(const weft_document *self, int index) {
                    self->numbers.count - 1, index);
 }
 
-static weft_status decode(weft_document *self, int index, bool ahead, const char **complaint) {
-    self->latest = (weft_pixels){0};
-    if (self->image)
-        return weft_image_file_read(self->image, self->numbers.items[index] - 1, &self->latest);
-    return blame_page(self, index,
-                      wf_pdf_pages_draw(&self->pdf, index, ahead, &self->latest, complaint));
+/* With `ahead`, the pages after it are started on. */
+static weft_status decode(weft_document *self, int index, bool ahead, weft_pixels *pixels,
+                          const char **complaint) {
+    if (!self->image.file)
+        return blame_page(self, index,
+                          wf_pdf_pages_draw(&self->pdf, index, ahead, pixels, complaint));
+    WF_TRY(wf_image_pages_get(&self->image, self->numbers.items[index]));
+    *pixels = wf_pixels_of(&self->image.current);
+    if (ahead && index + 1 < self->numbers.count)
+        wf_image_pages_start(&self->image, self->numbers.items[index + 1]);
+    return WEFT_OK;
+}
+
+void weft_document_prefetch(weft_document *self) {
+    if (self && self->image.file)
+        wf_image_pages_start(&self->image, self->numbers.items[0]);
+    else if (self)
+        wf_pdf_pages_start(&self->pdf, 0, WF_PAGES_DRAWN);
 }
 
 weft_status weft_document_pixels(weft_document *self, int index, weft_pixels *pixels) {
@@ -36,9 +48,7 @@ weft_status weft_document_pixels(weft_document *self, int index, weft_pixels *pi
     WF_REQUIRE(self);
     WF_TRY(check_index(self, index));
     const char *complaint;
-    WF_TRY(decode(self, index, true, &complaint));
-    *pixels = self->latest;
-    return WEFT_OK;
+    return decode(self, index, true, pixels, &complaint);
 }
 
 static weft_status take_own_text(const wf_ocr_lines *own, wf_arena *arena, weft_page *page) {
@@ -66,20 +76,20 @@ static bool is_blank(const weft_pixels *pixels) {
 static weft_status recognize(weft_document *self, int index, weft_page *page) {
     const weft_document_options *options = &self->options;
     const char *complaint = NULL;
-    WF_TRY(decode(self, index, options->get_reader != NULL, &complaint));
+    weft_pixels pixels;
+    WF_TRY(decode(self, index, options->get_reader != NULL, &pixels, &complaint));
     if (complaint)
         page->warning = wf_format(&self->page_arena, "%s", complaint);
-    page->width = self->latest.width;
-    page->height = self->latest.height;
-    if (!self->image && is_blank(&self->latest))
+    page->width = pixels.width;
+    page->height = pixels.height;
+    if (!self->image.file && is_blank(&pixels))
         return WEFT_OK;
     page->source = options->get_reader ? WEFT_PAGE_RECOGNIZED : WEFT_PAGE_UNREAD;
     if (!options->get_reader)
         return WEFT_OK;
     weft_ocr *ocr = NULL;
     WF_TRY(options->get_reader(options->user, &ocr));
-    return blame_page(self, index,
-                      weft_ocr_read(ocr, &self->latest, &options->read, &page->result));
+    return blame_page(self, index, weft_ocr_read(ocr, &pixels, &options->read, &page->result));
 }
 
 static weft_status read_pdf_page(weft_document *self, int index, weft_page *page) {
@@ -110,7 +120,7 @@ weft_status weft_document_read(weft_document *self, int index, weft_page *result
     WF_TRY(check_index(self, index));
     wf_arena_free(&self->page_arena);
     weft_page page = {self->numbers.items[index], self->count};
-    WF_TRY(self->image ? recognize(self, index, &page) : read_pdf_page(self, index, &page));
+    WF_TRY(self->image.file ? recognize(self, index, &page) : read_pdf_page(self, index, &page));
     WF_TRY(wf_find_blocks(&page, &self->page_arena));
     *result = page;
     return WEFT_OK;

@@ -81,7 +81,7 @@ weft_status wf_find_rows(const weft_ocr_result *result, wf_arena *arena, wf_rows
         cells[i] = cell_of(&lines[i]);
         wf_row row = {
             i, 1, &cells[i], 1, cells[i].left, cells[i].right, lines[i].centre.y, lines[i].height};
-        while (++i < result->line_count && is_in_row(&row, &lines[i]))
+        for (i++; i < result->line_count && is_in_row(&row, &lines[i]); i++)
             extend_row(&row, &lines[i], arena);
         (void)WF_PUSH(arena, rows, row);
     }

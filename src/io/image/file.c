@@ -94,8 +94,7 @@ weft_status weft_image_file_open(const char *path, weft_image_file **result) {
     return status;
 }
 
-wf_encoded wf_image_file_jpeg(const weft_image_file *file, int *orientation) {
-    *orientation = file->latest.orientation;
+wf_encoded wf_image_file_jpeg(const weft_image_file *file) {
     return file->format->decode == wf_decode_jpeg ? encoded(file) : (wf_encoded){0};
 }
 
@@ -130,15 +129,11 @@ static weft_status turn_upright(wf_decoded *image) {
     return WEFT_OK;
 }
 
-weft_status weft_image_file_read(weft_image_file *file, int page, weft_pixels *pixels) {
-    WF_REQUIRE(pixels);
-    *pixels = (weft_pixels){0};
-    WF_REQUIRE(file);
+weft_status wf_image_file_decode(weft_image_file *file, int page, wf_decoded *image) {
     const char *path = file->path.data;
     const int pages = weft_image_file_pages(file);
     if (page < 0 || page >= pages)
         return wf_fail(WEFT_ERROR_ARGUMENT, "%s has pages 0 to %d, not %d", path, pages - 1, page);
-    wf_decoded *image = &file->latest;
     pixDestroy(&image->pix);
     *image = (wf_decoded){0};
     weft_status status = file->tiff ? wf_tiff_decode(file->tiff, page, image)
@@ -147,8 +142,19 @@ weft_status weft_image_file_read(weft_image_file *file, int page, weft_pixels *p
         status = turn_upright(image);
     if (status != WEFT_OK && pages > 1)
         wf_set_error("page %d of %d: %s", page + 1, pages, weft_last_error());
-    WF_TRY(wf_blame_file(path, status));
-    *pixels = (weft_pixels){wf_decoded_bytes(image), pixGetWidth(image->pix),
-                            pixGetHeight(image->pix), .format = WEFT_PIXELS_RGBA};
+    return wf_blame_file(path, status);
+}
+
+weft_pixels wf_pixels_of(const wf_decoded *image) {
+    return (weft_pixels){wf_decoded_bytes(image), pixGetWidth(image->pix), pixGetHeight(image->pix),
+                         .format = WEFT_PIXELS_RGBA};
+}
+
+weft_status weft_image_file_read(weft_image_file *file, int page, weft_pixels *pixels) {
+    WF_REQUIRE(pixels);
+    *pixels = (weft_pixels){0};
+    WF_REQUIRE(file);
+    WF_TRY(wf_image_file_decode(file, page, &file->latest));
+    *pixels = wf_pixels_of(&file->latest);
     return WEFT_OK;
 }

@@ -15,8 +15,11 @@ bool wf_is_image(wf_encoded file);
 /* Opens a file that has been read. It takes over `contents`, after a failure too. */
 weft_status wf_image_file_adopt(const char *path, wf_text *contents, weft_image_file **result);
 
-/* The bytes of a JPEG file, and none for another format. The orientation is EXIF's, as the latest
- * read found it. */
-wf_encoded wf_image_file_jpeg(const weft_image_file *file, int *orientation);
+/* As weft_image_file_read, in place of what `image` held. */
+weft_status wf_image_file_decode(weft_image_file *file, int page, wf_decoded *image);
+weft_pixels wf_pixels_of(const wf_decoded *image);
+
+/* The bytes of a JPEG file, and none for another format. */
+wf_encoded wf_image_file_jpeg(const weft_image_file *file);
 
 #endif

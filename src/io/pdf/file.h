@@ -10,10 +10,10 @@ typedef struct wf_rectangle {
     double left, top, right, bottom;
 } wf_rectangle;
 
-/* In points, on the page as a viewer shows it: cropped and turned. */
 typedef struct wf_pdf_sheet {
-    double width, height;
-    wf_rectangle trim; /* its TrimBox, from its top left corner */
+    double width, height; /* in points, as a viewer shows the page: cropped and turned */
+    wf_rectangle crop; /* as the file has it. There y runs upwards, so `top` is the lower edge. */
+    int turns;         /* clockwise, in quarters */
 } wf_pdf_sheet;
 
 typedef struct wf_pdf {

@@ -26,10 +26,14 @@ typedef struct wf_pdf_pages {
 } wf_pdf_pages;
 
 /* What one of them holds. That lasts until a call for another page. */
-weft_status wf_pdf_pages_get(wf_pdf_pages *pages, int index, const wf_pdf_page **page);
+weft_status wf_pdf_pages_get(wf_pdf_pages *pages, int index, const wf_pdf_page **result);
 
 /* The resolution that a page is drawn at, and its size in pixels. */
 wf_render_request wf_pdf_pages_size(const wf_pdf_pages *pages, const wf_pdf_page *page);
+
+/* Starts on those of `count` pages that are to be drawn. One that fails does so again in its turn.
+ */
+void wf_pdf_pages_start(wf_pdf_pages *pages, int first, int count);
 
 /* Draws a page, and with `ahead` starts on those after it that are to be drawn. The pixels, and the
  * complaint, which may be NULL, last until the next call. */

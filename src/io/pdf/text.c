@@ -1,6 +1,7 @@
 #include "io/pdf/text.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
 
@@ -11,8 +12,14 @@
 #include "io/pdf/programs.h"
 
 /* In heights of a word. */
-#define HEADROOM 0.15   /* above and below, by which the detector's boxes would be larger */
-#define LEAST_SPACE 0.1 /* words that are nearer are parts of one, in different fonts or sizes */
+#define HEADROOM 0.15     /* above and below, by which the detector's boxes would be larger */
+#define LEAST_SPACE 0.1   /* words that are nearer are parts of one, in different fonts or sizes */
+#define WIDEST_SPACE 0.75 /* within a line */
+#define MOST_OVERLAP 0.2
+#define MOST_STEP 0.65 /* up or down, from a word to the next */
+#define SAME_SIZE 0.02
+
+#define CLEAR_ASPECT 1.5
 
 enum {
     /* The columns that hold numbers. The text follows them. */
@@ -36,43 +43,94 @@ static const char *const ligatures[] = {"ff", "fi", "fl", "ffi", "ffl", "st", "s
 typedef struct word {
     wf_rectangle box;
     const char *text;
+    struct word *next; /* in its line */
 } word;
 
-/* The line that is being read. */
+/* A line as Poppler gives it, which ends wherever the baseline has moved. So the text layer of a
+ * scan that is askew comes in many pieces. */
+typedef struct piece {
+    word *first, *last; /* `first` is NULL once it is part of another */
+    int turns;
+} piece;
+
+/* The page that is being read. */
 typedef struct draft {
     wf_arena *arena, scratch;
-    WF_LIST(word) words;
-    WF_LIST(wf_glyph) glyphs;
+    WF_LIST(piece) pieces;
+    WF_LIST(wf_glyph) glyphs; /* of one line, as is */
     wf_text text;
 } draft;
 
-static int count_characters(const char *text) {
-    int count = 0;
-    for (; *text; text++)
-        count += wf_starts_character(*text);
-    return count;
+static double height_of(const word *self) {
+    return self->box.bottom - self->box.top;
 }
 
-/* Poppler lists words in the direction of their line. One word alone shows only whether it stands
- * on its side. */
-static int turns_of(const word *words, int count) {
-    const wf_rectangle first = words[0].box, last = words[count - 1].box;
-    if (count == 1)
-        return count_characters(words->text) > 3 &&
-               first.bottom - first.top > 1.5 * (first.right - first.left);
-    const double across = last.left + last.right - first.left - first.right;
-    const double down = last.top + last.bottom - first.top - first.bottom;
-    if (fabs(across) >= fabs(down))
-        return across >= 0 ? 0 : 2;
-    return down > 0 ? 1 : 3;
+static wf_point centre_of(const word *self) {
+    return (wf_point){(self->box.left + self->box.right) / 2,
+                      (self->box.top + self->box.bottom) / 2};
 }
 
-/* Turned anticlockwise about the origin. */
-static wf_rectangle turned_back(wf_rectangle box, int turns) {
-    for (int i = 0; i < turns; i++)
-        box = (wf_rectangle){box.top, -box.right, box.bottom, -box.left};
-    return box;
+/* ---- From pieces to lines ---- */
+
+/* Poppler lists words in the direction of their line. */
+static int direction_of(const piece *self) {
+    const wf_point from = centre_of(self->first), to = centre_of(self->last);
+    if (fabs(to.x - from.x) >= fabs(to.y - from.y))
+        return to.x >= from.x ? 0 : 2;
+    return to.y > from.y ? 1 : 3;
 }
+
+/* One word alone shows only whether it stands on its side, and a short one not even that. */
+static int guess_turns(const word *self, int usual) {
+    const double width = self->box.right - self->box.left, height = height_of(self);
+    const bool is_clear = wf_count_characters(self->text) > 3 &&
+                          fmax(width, height) > CLEAR_ASPECT * fmin(width, height);
+    const int sideways = height > width;
+    return is_clear && sideways != usual % 2 ? sideways : usual;
+}
+
+/* Finds how each is turned, and turns its words back about the origin. */
+static void turn_upright(piece *pieces, int count) {
+    int votes[WF_CORNERS] = {0}, usual = 0;
+    for (piece *at = pieces; at < pieces + count; at++)
+        if (at->first != at->last && ++votes[at->turns = direction_of(at)] > votes[usual])
+            usual = at->turns;
+    for (piece *at = pieces; at < pieces + count; at++) {
+        if (at->first == at->last)
+            at->turns = guess_turns(at->first, usual);
+        for (word *each = at->first; each; each = each->next)
+            for (int i = 0; i < at->turns; i++)
+                each->box = (wf_rectangle){each->box.top, -each->box.right, each->box.bottom,
+                                           -each->box.left};
+    }
+}
+
+static bool follows(const word *before, const word *after) {
+    const double height = fmax(height_of(before), height_of(after));
+    const double gap = after->box.left - before->box.right;
+    return gap > -MOST_OVERLAP * height && gap < WIDEST_SPACE * height &&
+           after->box.left > before->box.left &&
+           2 * fmin(height_of(before), height_of(after)) > height &&
+           fabs(centre_of(after).y - centre_of(before).y) < MOST_STEP * height;
+}
+
+static int left_first(const void *first, const void *second) {
+    return wf_compare_numbers(&((const piece *)first)->first->box.left,
+                              &((const piece *)second)->first->box.left);
+}
+
+static void join_pieces(piece *pieces, int count) {
+    qsort(pieces, (size_t)count, sizeof *pieces, left_first);
+    for (piece *line = pieces; line < pieces + count; line++)
+        for (piece *next = line + 1; line->first && next < pieces + count; next++)
+            if (next->first && next->turns == line->turns && follows(line->last, next->first)) {
+                line->last->next = next->first;
+                line->last = next->last;
+                next->first = NULL;
+            }
+}
+
+/* ---- A line's text and box ---- */
 
 static bool is_meaningless(uint32_t code) {
     const utf8proc_category_t category = utf8proc_category((utf8proc_int32_t)code);
@@ -95,49 +153,85 @@ static void add_characters(draft *line, const char *text, wf_pdf_text *page) {
     }
 }
 
-/* The characters from byte `start` on share this stretch evenly. */
-static void add_glyphs(draft *line, size_t start, double from, double to) {
-    const int count = count_characters(wf_text_string(&line->text) + start);
+/* For the text's latest word, which starts at byte `start`, and for any space from `before` on. */
+static void add_glyphs(draft *line, size_t before, size_t start, wf_rectangle box) {
+    if (start > before)
+        (void)WF_PUSH(&line->scratch, &line->glyphs, (wf_glyph){0});
+    const int count = wf_count_characters(line->text.data + start);
+    const double width = (box.right - box.left) / count;
     for (int i = 0; i < count; i++)
-        (void)WF_PUSH(&line->scratch, &line->glyphs,
-                      (wf_glyph){(float)(from + (to - from) * i / count),
-                                 (float)(from + (to - from) * (i + 1) / count), 1});
+        (void)WF_PUSH(
+            &line->scratch, &line->glyphs,
+            (wf_glyph){(float)(box.left + width * i), (float)(box.left + width * (i + 1)), 1});
 }
 
-/* Gives the words' bounds, as they stand when they are turned upright. */
-static wf_rectangle join_words(draft *line, int turns, wf_pdf_text *page) {
-    wf_rectangle all = {INFINITY, INFINITY, -INFINITY, -INFINITY};
-    for (int i = 0; i < line->words.count; i++) {
-        const wf_rectangle box = turned_back(line->words.items[i].box, turns);
+static void join_words(draft *line, const word *first, wf_pdf_text *page) {
+    line->glyphs.count = 0;
+    wf_text_free(&line->text);
+    double right = 0;
+    for (const word *at = first; at; at = at->next) {
         const size_t before = line->text.length;
-        if (before > 0 && box.left - all.right > LEAST_SPACE * (box.bottom - box.top))
+        if (before > 0 && at->box.left - right > LEAST_SPACE * height_of(at))
             wf_text_append(&line->text, " ", 1);
         const size_t start = line->text.length;
-        add_characters(line, line->words.items[i].text, page);
-        if (line->text.length == start) {
-            if (start > before)
-                line->text.data[line->text.length = before] = '\0';
-            continue;
+        add_characters(line, at->text, page);
+        if (line->text.length > start) {
+            add_glyphs(line, before, start, at->box);
+            page->area += (at->box.right - at->box.left) * height_of(at);
+            right = at->box.right;
+        } else if (start > before) {
+            line->text.data[line->text.length = before] = '\0';
         }
-        if (start > before)
-            (void)WF_PUSH(&line->scratch, &line->glyphs, (wf_glyph){0});
-        add_glyphs(line, start, box.left, box.right);
-        page->area += (box.right - box.left) * (box.bottom - box.top);
-        all = (wf_rectangle){fmin(all.left, box.left), fmin(all.top, box.top),
-                             fmax(all.right, box.right), fmax(all.bottom, box.bottom)};
     }
-    return all;
+    line->scratch.failed |= line->text.failed;
 }
 
-static void add_line(draft *line, wf_pdf_text *page) {
-    const int turns = turns_of(line->words.items, line->words.count);
-    wf_rectangle box = join_words(line, turns, page);
-    const double height = box.bottom - box.top, headroom = HEADROOM * height;
-    if (line->glyphs.count == 0 || !(height > 0))
+/* Through the first word and the last of its size. */
+static double slope_of(const word *first) {
+    const wf_point from = centre_of(first);
+    double slope = 0;
+    for (const word *at = first->next; at; at = at->next)
+        if (fabs(height_of(at) - height_of(first)) < SAME_SIZE * height_of(first) &&
+            centre_of(at).x > from.x + height_of(first))
+            slope = (centre_of(at).y - from.y) / (centre_of(at).x - from.x);
+    return slope;
+}
+
+/* As large as the detector would make it, where the line has this slope and x is 0. */
+static wf_rectangle bounds_of(const word *first, double slope) {
+    wf_rectangle all = {INFINITY, INFINITY, -INFINITY, -INFINITY};
+    for (const word *at = first; at; at = at->next) {
+        const double drop = slope * centre_of(at).x;
+        all =
+            (wf_rectangle){fmin(all.left, at->box.left), fmin(all.top, at->box.top - drop),
+                           fmax(all.right, at->box.right), fmax(all.bottom, at->box.bottom - drop)};
+    }
+    const double headroom = HEADROOM * (all.bottom - all.top);
+    const double margin = WF_BOX_MARGIN * (all.bottom - all.top + 2 * headroom);
+    return (wf_rectangle){all.left - margin, all.top - headroom, all.right + margin,
+                          all.bottom + headroom};
+}
+
+/* Back on the page. */
+static wf_quad quad_of(wf_rectangle box, double slope, int turns) {
+    const wf_point upright[] = {
+        {box.left, box.top}, {box.right, box.top}, {box.right, box.bottom}, {box.left, box.bottom}};
+    wf_quad quad;
+    for (int i = 0; i < WF_CORNERS; i++) {
+        wf_point corner = {upright[i].x, upright[i].y + slope * upright[i].x};
+        for (int turn = 0; turn < turns; turn++)
+            corner = (wf_point){-corner.y, corner.x};
+        quad.corners[(i + turns) % WF_CORNERS] = corner;
+    }
+    return quad;
+}
+
+static void add_line(draft *line, const piece *words, wf_pdf_text *page) {
+    join_words(line, words->first, page);
+    const double slope = slope_of(words->first);
+    const wf_rectangle box = bounds_of(words->first, slope);
+    if (line->glyphs.count == 0 || !(box.bottom > box.top))
         return;
-    const double margin = WF_BOX_MARGIN * (height + 2 * headroom);
-    box = (wf_rectangle){box.left - margin, box.top - headroom, box.right + margin,
-                         box.bottom + headroom};
     for (wf_glyph *at = line->glyphs.items; at < line->glyphs.items + line->glyphs.count; at++) {
         at->from = (float)((at->from - box.left) / (box.right - box.left));
         at->to = (float)((at->to - box.left) / (box.right - box.left));
@@ -146,46 +240,60 @@ static void add_line(draft *line, wf_pdf_text *page) {
                                 wf_arena_copy(line->arena, line->glyphs.items,
                                               (size_t)line->glyphs.count * sizeof(wf_glyph)),
                                 line->glyphs.count};
-    box = turned_back(box, (WF_CORNERS - turns) % WF_CORNERS);
-    const wf_quad quad = {{{box.left, box.top},
-                           {box.right, box.top},
-                           {box.right, box.bottom},
-                           {box.left, box.bottom}}};
-    (void)WF_PUSH(line->arena, &page->lines, (wf_ocr_line){quad, turns, reading});
+    (void)WF_PUSH(line->arena, &page->lines,
+                  (wf_ocr_line){quad_of(box, slope, words->turns), words->turns, reading});
 }
 
-static weft_status end_line(draft *line, wf_pdf_text *page) {
-    if (line->words.count > 0)
-        add_line(line, page);
-    const bool failed = line->arena->failed || line->scratch.failed || line->text.failed;
-    line->words.count = line->glyphs.count = 0;
-    wf_text_free(&line->text);
-    if (page->lines.count > MOST_LINES)
+/* ---- Poppler's rows ---- */
+
+static weft_status end_page(draft *self, wf_pdf_text *page) {
+    piece *pieces = self->pieces.items;
+    const int count = self->pieces.count;
+    self->pieces.count = 0;
+    if (count == 0)
+        return WEFT_OK;
+    turn_upright(pieces, count);
+    join_pieces(pieces, count);
+    for (int i = 0; i < count; i++)
+        if (pieces[i].first)
+            add_line(self, &pieces[i], page);
+    return self->arena->failed || self->scratch.failed ? wf_fail_memory() : WEFT_OK;
+}
+
+static weft_status add_word(draft *self, const double *numbers, const char *text, bool is_first) {
+    word *next = WF_NEW(&self->scratch, word, 1);
+    if (!next || (is_first && !WF_PUSH(&self->scratch, &self->pieces, (piece){next})))
+        return wf_fail_memory();
+    if (self->pieces.count > MOST_LINES)
         return wf_fail(WEFT_ERROR_LIMIT, "it has more than the limit of %d lines", MOST_LINES);
-    return failed ? wf_fail_memory() : WEFT_OK;
+    *next = (word){{numbers[LEFT], numbers[TOP], numbers[LEFT] + numbers[WIDTH],
+                    numbers[TOP] + numbers[HEIGHT]},
+                   text};
+    piece *line = &self->pieces.items[self->pieces.count - 1];
+    if (!is_first)
+        line->last->next = next;
+    line->last = next;
+    return WEFT_OK;
 }
 
-static weft_status read_rows(draft *line, char *printed, wf_pdf_text *pages, int count) {
+static weft_status read_rows(draft *self, char *printed, wf_pdf_text *pages, int count) {
     int seen = 0;
-    for (char *row; (row = wf_scan_line(&printed));) {
+    bool is_in_line = false;
+    for (char *row; seen <= count && (row = wf_scan_line(&printed));) {
         double numbers[NUMBERS], sum = 0;
         for (int i = 0; i < NUMBERS; i++)
             sum += numbers[i] = wf_scan_number(&row);
         if (!isfinite(sum) || *row++ != '\t')
             continue;
-        if (seen > 0 && numbers[LEVEL] != WORD_LEVEL)
-            WF_TRY(end_line(line, &pages[seen - 1]));
-        if (numbers[LEVEL] == PAGE_LEVEL && ++seen > count)
-            break;
-        const word next = {{numbers[LEFT], numbers[TOP], numbers[LEFT] + numbers[WIDTH],
-                            numbers[TOP] + numbers[HEIGHT]},
-                           row};
-        if (numbers[LEVEL] == WORD_LEVEL && !WF_PUSH(&line->scratch, &line->words, next))
-            return wf_fail_memory();
+        if (numbers[LEVEL] == PAGE_LEVEL && seen++ > 0)
+            WF_TRY(end_page(self, &pages[seen - 2]));
+        if (numbers[LEVEL] == WORD_LEVEL)
+            WF_TRY(add_word(self, numbers, row, !is_in_line));
+        is_in_line = numbers[LEVEL] == WORD_LEVEL;
     }
     if (seen != count)
         return wf_fail(WEFT_ERROR_FORMAT, "the PDF is damaged: the page is missing");
-    return end_line(line, &pages[count - 1]);
+    return end_page(self, &pages[count - 1]);
 }
 
 weft_status wf_pdf_text_read(char *printed, wf_arena *arena, wf_pdf_text *pages, int count) {

@@ -39,6 +39,13 @@ static inline bool wf_starts_character(char byte) {
     return (byte & 0xc0) != 0x80;
 }
 
+static inline int wf_count_characters(const char *text) {
+    int count = 0;
+    for (; *text; text++)
+        count += wf_starts_character(*text);
+    return count;
+}
+
 /* Gives lines their public form, with their words, on a page of this size. */
 weft_status wf_lines_publish(const wf_ocr_lines *lines, int width, int height, wf_arena *arena,
                              weft_ocr_result *result);
