@@ -35,7 +35,9 @@ def compile_weft(build: Path) -> Path:
         check=True,
         env=os.environ | {"PYTHON": sys.executable},
     )
-    settings = ["-DCMAKE_BUILD_TYPE=RelWithDebInfo", "-DWEFT_TESTS=OFF"]
+    # As `make` builds it, but for the debugger's tables, which would be stripped.
+    flags = "-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O2 -DNDEBUG"
+    settings = ["-DCMAKE_BUILD_TYPE=RelWithDebInfo", flags, "-DWEFT_TESTS=OFF"]
     cmake("-S", ROOT, "-B", build, "-GNinja", f"-DCMAKE_PREFIX_PATH={libraries}", *settings)
     cmake("--build", build, "--target", "weft_products")
     return build

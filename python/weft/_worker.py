@@ -88,6 +88,10 @@ class Worker:
     def is_inherited(self) -> bool:
         return self._process != os.getpid()
 
+    @property
+    def is_current(self) -> bool:
+        return _running.queue is self._queue
+
     def post(self, task: Callable[[], None]) -> None:
         """Does not wait, and so is safe in a finalizer."""
         self._queue.put(task)
@@ -120,7 +124,7 @@ class Worker:
             job.abandoned, job.error = True, None
 
     def run(self, function: Callable[[], T]) -> T:
-        if _running.queue is self._queue:
+        if self.is_current:
             return function()
         events = self.stream(function)
         try:

@@ -49,6 +49,8 @@ class Report:
     learning_rate: float
     validation_loss: float | None = None
     """If a run has validated after this step."""
+    sample: str | None = None
+    """The model's text, if a run with `sample_every` has drawn one after this step."""
 
 
 def _signature(arrays: Sequence[Array]) -> Signature:

@@ -14,9 +14,9 @@ from ._data import Data, corpus_options, files_of
 from ._generated.options import CorpusOptions, LmAdapter, LmConfig, LmRecipe
 from ._native import check, ffi, lib, produce, text
 from ._progress import Transfers, open_bar
-from ._worker import Resource, on_device
+from ._worker import Job, Resource, on_device
 from .device import Device, OnDevice
-from .errors import ExistsError
+from .errors import ArgumentError, ExistsError
 from .lm import LanguageModel
 from .model import Report
 
@@ -33,9 +33,17 @@ _open_runs: weakref.WeakValueDictionary[str, Resource] = weakref.WeakValueDictio
 class _Settings:
     """A run's config and recipe: the library's defaults, with the caller's own over them."""
 
-    def __init__(self, config: Mapping[str, Any], recipe: Mapping[str, Any], lora: Any) -> None:
+    def __init__(
+        self,
+        config: Mapping[str, Any],
+        recipe: Mapping[str, Any],
+        lora: int | LmAdapter | None,
+        preset: str | None,
+        quantize: str | None,
+    ) -> None:
         self.arena = Arena()
-        self._given = config, recipe, {"rank": lora} if isinstance(lora, int) else lora or {}
+        adapter = lora if isinstance(lora, Mapping) else {"rank": lora}
+        self._given, self.preset, self.quantize = (config, recipe, adapter), preset, quantize
         self.config, self.recipe = ffi.new("weft_lm_config *"), ffi.new("weft_lm_recipe *")
         self.apply()
 
@@ -43,6 +51,8 @@ class _Settings:
         structs = self.config[0], self.recipe[0], self.recipe.adapter
         for struct, settings in zip(structs, self._given, strict=True):
             self.arena.fill(struct, settings)
+        if self.preset:  # so that a resumed run refuses another
+            self.recipe.preset = self.arena.value(ffi.typeof(self.recipe.preset), self.preset)
 
     def start(self, device: Any, **start: Any) -> int:
         start["asked"] = self.recipe
@@ -92,6 +102,7 @@ class Run(OnDevice):
         config: LmConfig | None = None,
         epochs: float | None = None,
         reading: CorpusOptions | None = None,
+        sample_prompt: str | None = None,
         resume: bool = False,
         overwrite: bool = False,
         device: Device | None = None,
@@ -104,23 +115,24 @@ class Run(OnDevice):
             (epochs is not None and recipe.get("steps"), "choose one of steps and epochs"),
             (epochs is not None and not epochs > 0, "epochs must be above 0"),
             (base and new_shape, "a base has its own shape and tokenizer"),
-            (quantize and not base, "quantize goes with a base"),
+            (quantize and not (base or resume), "quantize goes with a base"),
+            (isinstance(lora, bool) or lora == 0, "lora is an adapter's rank, such as 8"),
         ]:
             if is_wrong:
                 raise ValueError(message)
         super().__init__(device)
         self.out, self._progress = os.path.abspath(out), progress
         self._base = os.path.realpath(base) if base and os.path.exists(base) else base
-        self._replaces = overwrite
+        self._replaces, self._sample_prompt = overwrite, sample_prompt
         self._keep_base(self._base)
-        settings = _Settings(config or {}, recipe, lora)
+        settings = _Settings(config or {}, recipe, lora, preset, quantize)
         mode = "resume" if resume else "overwrite" if overwrite else "new"
         # A notebook's cell that runs again takes over from its earlier self.
         earlier = _open_runs.get(os.path.realpath(out))
         if earlier and mode != "new":
             earlier.close()
         with files_of(data) as files, Transfers(progress) as transfers:
-            tuned = self._settle(settings, resume, preset, quantize, transfers)
+            tuned = self._settle(settings, resume, transfers)
             self._open(files, settings, mode, reading or {}, epochs, tuned, transfers)
 
     def _keep_base(self, base: StrPath | None) -> None:
@@ -131,22 +143,19 @@ class Run(OnDevice):
 
     @on_device
     def _settle(
-        self,
-        settings: _Settings,
-        resume: bool,
-        preset: str | None,
-        quantize: str | None,
-        transfers: Transfers,
+        self, settings: _Settings, resume: bool, transfers: Transfers
     ) -> LanguageModel | None:
         """Gives the model that a new run tunes, if any."""
-        device, arena = self.device._pointer, settings.arena
+        device, arena, quantize = self.device._pointer, settings.arena, settings.quantize
         if resume and produce(
             lib.weft_run_settings, c_string(self.out), settings.config, settings.recipe
         ):
             settings.apply()
             return None
         if not self._base:
-            check(settings.start(device, preset=arena.string(preset)))
+            if quantize:
+                raise ValueError("there is no run to resume, and quantize goes with a base")
+            check(settings.start(device, preset=arena.string(settings.preset)))
             return None
 
         def check_memory(config: Any, _: Any) -> int:
@@ -185,6 +194,11 @@ class Run(OnDevice):
         options.corpus = corpus_options(arena, reading, transfers)[0]
         options.choose = settings.choices(bool(self._base), epochs)
         options.on_download = arena.keep(transfers.on_download())
+        options.sample_prompt = arena.string(self._sample_prompt)
+        self._samples = samples = list[str]()
+        options.on_sample = self._on_sample = ffi.callback(
+            ffi.typeof(options.on_sample), lambda step, sample, _: samples.append(text(sample))
+        )
         base = self._base
         if tuned:
             options.lm, options.corpus.tokenizer = tuned._pointer, tuned._tokenizer
@@ -201,12 +215,20 @@ class Run(OnDevice):
         opened._own(run, lib.weft_run_close, tuned or self.device)
         self._own(run, None, opened)
         self._root = _open_runs[os.path.realpath(self.out)] = tuned or opened
+        if settings.quantize and not tuned:
+            self._check_quantize(settings.quantize)
         self.model = LanguageModel._blank(self.device)
         tokenizer = lib.weft_corpus_describe(lib.weft_run_corpus(run)).tokenizer
         self.model._adopt(lib.weft_run_lm(run), tokenizer, None, opened)
         trainer = lib.weft_run_trainer(run)
         self.recipe = settings_of(lib.weft_lm_trainer_recipe(trainer)[0])
         self.step = lib.weft_lm_trainer_progress(trainer).step
+
+    def _check_quantize(self, asked: str) -> None:
+        base = lib.weft_lm_get_base(lib.weft_run_lm(self._pointer))
+        if base and (stored := text(base.quantize)).lower() != asked.lower():
+            self.close()
+            raise ArgumentError(f"the checkpoint has quantize {stored!r}, not {asked!r}")
 
     @on_device
     def _advance(self) -> Report:
@@ -215,12 +237,11 @@ class Run(OnDevice):
         progress = lib.weft_lm_trainer_progress(lib.weft_run_trainer(self._pointer))
         self.step = progress.step
         validation = progress.validation_loss if progress.validated_step == self.step else None
-        return Report(
-            self.step, report.loss, report.gradient_norm, report.learning_rate, validation
-        )
+        figures = report.loss, report.gradient_norm, report.learning_rate, validation
+        return Report(self.step, *figures, self._samples.pop() if self._samples else None)
 
     def __iter__(self) -> Iterator[Report]:
-        """Trains, and yields a report about twice a second and after each validation.
+        """Trains, and yields a report about twice a second and after each validation and sample.
 
         Leaving the loop, by Ctrl-C too, saves a checkpoint. Another loop goes on from there.
         """
@@ -239,7 +260,9 @@ class Run(OnDevice):
             self.save()
             raise
         except GeneratorExit:
-            if self._handle.pointer is not None and not sys.is_finalizing():
+            if self._worker.is_current:  # the garbage collector has broken into another call
+                self._worker.post(Job(self.save))
+            elif self._handle.pointer is not None and not sys.is_finalizing():
                 self.save()
             raise
         self.save()

@@ -119,11 +119,11 @@ class Graph(Resource, GraphOps):
 
 
 def _binary(op: str) -> Callable[[Tensor, Operand], Tensor]:
-    return lambda self, other: self.graph._op(self._named(op), self, other)
+    return lambda self, other: self.graph._op(self._named(op), self, self._alike(other))
 
 
 def _reflected(op: str) -> Callable[[Tensor, Operand], Tensor]:
-    return lambda self, other: self.graph._op(self._named(op), other, self)
+    return lambda self, other: self.graph._op(self._named(op), self._alike(other), self)
 
 
 class Tensor(TensorOps):
@@ -142,6 +142,13 @@ class Tensor(TensorOps):
         if op in ("and", "or", "xor", "not"):
             return f"weft_logical_{op}" if self.dtype == "bool" else f"weft_bitwise_{op}"
         return f"weft_{op}"
+
+    def _alike(self, other: Operand) -> Operand:
+        """Beside floats, an operator takes an array of integers or bools as floats too."""
+        if isinstance(other, Tensor) or self.dtype != "f32":
+            return other
+        array = to_array(other)
+        return array if tensor_type(array) == "f32" else array.astype(float)
 
     @property
     def ndim(self) -> int:
@@ -182,7 +189,8 @@ class Tensor(TensorOps):
         return graph._worker.run(trace)
 
     def __getitem__(self, key: Index | tuple[Index, ...]) -> Tensor:
-        """Integers, slices, None and `...` as in NumPy. A tensor of indices gathers on its axis."""
+        """Integers, slices, None and `...` as in NumPy. A tensor of indices gathers on its axis,
+        and gives zeros for those that are past either end."""
         keys = list(key) if isinstance(key, tuple) else [key]
         spare = self.ndim - sum(each is not None and each is not ... for each in keys)
         if spare < 0:
@@ -202,7 +210,9 @@ class Tensor(TensorOps):
         if key is None:
             return self.reshape((*self.shape[:axis], 1, *self.shape[axis:]))
         if isinstance(key, Tensor):
-            return self.gather(axis, key)
+            if key.dtype != "i32":
+                raise IndexError(f"a tensor of indices must be i32, not {key.dtype}; see where")
+            return self.gather(axis, (key < 0).where(key + self.shape[axis], key))
         places = range(self.shape[axis])
         if not isinstance(key, slice):
             place = places[operator.index(key)]
@@ -235,13 +245,16 @@ class Tensor(TensorOps):
         return self._call(self._named("not"))
 
     def __truediv__(self, other: Operand) -> Tensor:
-        return self.cast("f32").div(other.cast("f32") if isinstance(other, Tensor) else other)
+        x = self.cast("f32")
+        return x.div(other.cast("f32") if isinstance(other, Tensor) else x._alike(other))
 
     def __rtruediv__(self, other: Operand) -> Tensor:
-        return self.graph._op("weft_div", other, self.cast("f32"))
+        return _reflected("div")(self.cast("f32"), other)
 
     def __pow__(self, other: Operand) -> Tensor:
-        return self.pow_scalar(other) if isinstance(other, int | float) else self.pow(other)
+        if isinstance(other, int | float):
+            return self.pow_scalar(other)
+        return self.pow(self._alike(other))
 
     __add__, __radd__ = _binary("add"), _reflected("add")
     __sub__, __rsub__ = _binary("sub"), _reflected("sub")

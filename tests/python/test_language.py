@@ -50,6 +50,26 @@ def test_each_resumes_the_others_run(files, tmp_path):
     assert checkpoint(parts) == checkpoint(whole)
 
 
+def test_a_resumed_run_refuses_other_settings(files, llama, tmp_path):
+    text, new, tuned = files / "text.txt", tmp_path / "new", tmp_path / "tuned"
+    weft.Run(text, new, steps=1, **TINY).close()
+    with pytest.raises(ValueError, match="preset"):
+        weft.Run(text, new, preset="char-mini", resume=True)
+    settings = {"base": llama, "lora": 2, "resume": True}
+    weft.Run(text, tuned, quantize="q8_0", **settings).close()
+    with pytest.raises(ValueError, match="'q8_0', not 'q4_0'"):
+        weft.Run(text, tuned, quantize="q4_0", **settings)
+    assert weft.Run(text, tuned, quantize="Q8_0", **settings).step == 0
+
+
+def test_reports_bring_the_samples_that_are_logged(files, tmp_path):
+    run = weft.Run(files / "text.txt", tmp_path, steps=7, sample_every=3, sample_prompt="w", **TINY)
+    samples = {report.step: report.sample for report in run if report.sample}
+    log = map(json.loads, (tmp_path / "log.jsonl").read_text().splitlines())
+    assert samples == {line["step"]: line["sample"] for line in log if "sample" in line}
+    assert {3, 6} <= set(samples)
+
+
 def test_records_are_read_as_their_file_is(files, llama, tmp_path):
     records = ({"messages": chat} for chat in make_chats(40))
     weft.Run(records, tmp_path / "records", base=llama, lora=2, steps=2).train()
@@ -80,6 +100,8 @@ def test_nothing_is_replaced_unasked(files, llama, tmp_path):
     ("settings", "kind", "words"),
     [
         ({"lora": 8}, ValueError, "LoRA adapts trained weights"),
+        ({"lora": True}, ValueError, "rank, such as 8"),
+        ({"quantize": "q8_0", "resume": True}, ValueError, "no run to resume"),
         ({"preset": "huge"}, ValueError, "huge"),
         ({"learning_rte": 1}, TypeError, "did you mean 'learning_rate'"),
         ({"steps": 2.5}, TypeError, "steps"),

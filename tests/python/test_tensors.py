@@ -22,7 +22,14 @@ def test_operators_are_numpys(name):
     op = getattr(operator, name)
 
     def cases(a, b):
-        return op(a, b), op(a, 2), op(1.5, a), op(X[0], a), op(a, np.float32(0.75))
+        return (
+            op(a, b),
+            op(a, 2),
+            op(1.5, a),
+            op(X[0], a),
+            op(a, np.float32(0.75)),
+            op(a, np.int8([2])),
+        )
 
     for got, wanted in zip(compute(cases, X, X[1]), cases(X, X[1]), strict=True):
         assert got.dtype == wanted.dtype
@@ -32,21 +39,8 @@ def test_operators_are_numpys(name):
 def test_operators_on_integers_and_bools_are_numpys():
     def cases(a):
         logic = (a > 0) & (a < 5), (a > 4) | ~(a > 0), (a > 0) ^ True
-        return (
-            *logic,
-            a // 2,
-            a % 4,
-            a / 2,
-            3 / a,
-            a / a,
-            a & 6,
-            ~a,
-            a << 1,
-            a >> 1,
-            -a,
-            abs(a),
-            a**2,
-        )
+        quotients = a // 2, a % 4, a / 2, 3 / a, a / a, a / WHOLE[0]
+        return *logic, *quotients, a & 6, ~a, a << 1, a >> 1, -a, abs(a), a**2
 
     for got, wanted in zip(compute(cases, WHOLE), cases(WHOLE), strict=True):
         assert got.dtype.kind == wanted.dtype.kind
@@ -59,7 +53,7 @@ def test_indexing_is_numpys():
     keys += [s[:, 3:0:-2], s[-2:, :99, -4::-1], s[0, None, 1:3, -2], s[...]]
     for key, got in zip(keys, compute(lambda x: [x[k] for k in keys], X), strict=True):
         assert_array_equal(got, X[key], strict=True)
-    assert_array_equal(compute(lambda x, i: x[:, i, 1:], X, [[3, 0]]), X[:, [[3, 0]], 1:])
+    assert_array_equal(compute(lambda x, i: x[:, i, 1:], X, [[3, -4, -1]]), X[:, [[3, -4, -1]], 1:])
     for key in 3, s[0, 0, 0, 0], s[..., ...]:
         with pytest.raises(IndexError):
             compute(lambda x, key=key: x[key], X)
@@ -122,6 +116,7 @@ def test_any_array_goes_in():
         (lambda x: x.linear("a", 2, weight={"kind": "values"}), ValueError, "data|values"),
         (lambda x: x.reshape([1] * 9), ValueError, "at most 8 axes"),
         (lambda x: x if x.sum() > 0 else -x, TypeError, "no value yet"),
+        (lambda x: x[x > 1], IndexError, "must be i32"),
         (lambda x: 3, TypeError, "must return tensors"),
     ],
 )
