@@ -8,7 +8,7 @@ import os
 import sys
 from pathlib import Path
 
-from rattler import PrefixRecord, VirtualPackage, install, solve
+from rattler import MatchSpec, PrefixRecord, VirtualPackage, install, solve
 
 
 async def create(prefix: str, specs: list[str]) -> None:
@@ -16,7 +16,8 @@ async def create(prefix: str, specs: list[str]) -> None:
     present = [PrefixRecord.from_path(path) for path in Path(prefix).glob("conda-meta/*.json")]
     records = await solve(
         ["conda-forge"],
-        specs + [record.name.normalized for record in present],
+        # As plain strings they would be parsed strictly, which refuses conda's name=version=build.
+        [MatchSpec(spec) for spec in specs + [record.name.normalized for record in present]],
         locked_packages=present,
         virtual_packages=VirtualPackage.detect(),
     )
