@@ -7,10 +7,11 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "base/text.h"
 #include "formats/stored.h"
 #include "storage/floats.h"
 
-/* The storage types come first, in their order. The others can be listed, but not loaded. */
+/* Those that have the name of a storage type can be loaded. The others can only be listed. */
 static const wf_gguf_type types[] = {
     {"F32", 0, 1, 4},         {"F16", 1, 1, 2},         {"BF16", 30, 1, 2},
     {"Q8_0", 8, 32, 34},      {"Q4_0", 2, 32, 18},      {"Q4_1", 3, 32, 20},
@@ -33,7 +34,10 @@ const wf_gguf_type *wf_gguf_type_numbered(uint64_t number) {
 }
 
 const wf_gguf_type *wf_gguf_type_of(weft_storage_type storage) {
-    return &types[storage];
+    for (size_t i = 0; i < WF_COUNT(types); i++)
+        if (wf_ascii_same(types[i].name, weft_storage_name(storage)))
+            return &types[i];
+    return NULL;
 }
 
 /* ---- Looking things up ---- */

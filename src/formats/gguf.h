@@ -70,7 +70,7 @@ typedef struct wf_gguf_type {
     int block_values, block_bytes;
 } wf_gguf_type;
 
-/* The first gives NULL if there is no such one. */
+/* Each gives NULL if GGUF has no such type. */
 const wf_gguf_type *wf_gguf_type_numbered(uint64_t number);
 const wf_gguf_type *wf_gguf_type_of(weft_storage_type storage);
 

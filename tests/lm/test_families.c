@@ -1,9 +1,10 @@
-/* Configs of Transformers, and the cost of routed experts, with no device. tests/command holds each
+/* Configs of Transformers, exports, and the cost of routed experts. tests/command holds each
  * family's results against Transformers. */
 #include <string.h>
 
 #include "base/size.h"
 #include "collect.h"
+#include "io/os/file.h"
 #include "lm/hf/families.h"
 #include "support/support.h"
 #include "weft/io.h"
@@ -149,6 +150,33 @@ static void experts_cost_at_most_twice_what_the_active_ones_need(void **state) {
     }
 }
 
+static void a_storage_type_that_gguf_lacks_is_exported_as_f32(void **state) {
+    (void)state;
+    static const char name[] = "blocks.0.attention.out.weight";
+    weft_lm_config config;
+    assert_ok(import("llama", "\"vocab_size\": 8, \"intermediate_size\": 32", &config));
+    weft_device *device = open_device((weft_device_options){.backend = WEFT_BACKEND_CPU});
+    weft_lm *lm;
+    assert_ok(weft_lm_create(device, &config, NULL, &lm));
+    assert_ok(weft_model_set_storage(weft_lm_model(lm), name, WEFT_STORAGE_INT4));
+    static float values[256 * 256], exported[256 * 256];
+    assert_ok(weft_model_read(weft_lm_model(lm), name, values, sizeof values));
+    wf_text bytes = {0};
+    assert_ok(weft_lm_export_gguf(lm, NULL, weft_native_host(), NULL, wf_text_writer(&bytes)));
+    weft_gguf *file;
+    assert_ok(weft_gguf_open((weft_bytes){bytes.data, bytes.length}, &file));
+    weft_lm_destroy(lm);
+    weft_tokenizer *none;
+    assert_ok(weft_lm_import_gguf(device, weft_native_host(), &(const weft_gguf *){file}, 1, NULL,
+                                  &lm, &none));
+    assert_ok(weft_model_read(weft_lm_model(lm), name, exported, sizeof exported));
+    assert_memory_equal(exported, values, sizeof values);
+    weft_lm_destroy(lm);
+    weft_gguf_close(file);
+    wf_text_free(&bytes);
+    weft_device_close(device);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_missing_key_takes_its_default_and_a_null_none),
@@ -156,6 +184,7 @@ int main(void) {
         cmocka_unit_test(each_family_is_stored_and_exported_as_itself),
         cmocka_unit_test(a_decoder_of_no_family_finds_one_or_is_refused),
         cmocka_unit_test(experts_cost_at_most_twice_what_the_active_ones_need),
+        cmocka_unit_test(a_storage_type_that_gguf_lacks_is_exported_as_f32),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -47,9 +47,10 @@ typedef struct decoder_export {
     const wf_quantization *quantization;
 } decoder_export;
 
-/* In a weight's own type, most of an adapter's change would be rounded away. */
+/* A type that GGUF lacks is decoded to f32, which is exact. In a weight's own type, most of an
+ * adapter's change would be rounded away. */
 static weft_storage_type type_before_export(const decoder_export *self, const weft_variable *own) {
-    if (!own || own->storage == WEFT_STORAGE_PLAIN)
+    if (!own || own->storage == WEFT_STORAGE_PLAIN || !wf_gguf_type_of(own->storage))
         return WEFT_STORAGE_PLAIN;
     return wf_adapter_changes_weight(self->lm->attached, own) ? WEFT_STORAGE_F16 : own->storage;
 }
