@@ -1,9 +1,13 @@
 /* Trains a small convolutional network to tell which way the stripes of a noisy image run, and
- * tries it on images that it has not seen. */
+ * saves it. Then loads it into a new model, and tries that on images that it has not seen.
+ * docs/walkthrough-c.md explains each step. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <weft/io.h>
 #include <weft/weft.h>
+
+#define WEIGHTS "stripes.safetensors"
 
 enum {
     BATCH = 32,
@@ -62,16 +66,27 @@ static weft_status train(weft_model *model) {
             status = weft_trainer_step(trainer);
     }
     weft_trainer_destroy(trainer);
+    return status == WEFT_OK ? weft_checkpoint_store(model, NULL, WEIGHTS) : status;
+}
+
+/* A graph of the model must have declared the parameters first. */
+static weft_status load_weights(weft_model *model) {
+    weft_safetensors *file = NULL;
+    weft_status status = weft_safetensors_load(WEIGHTS, &file);
+    if (status == WEFT_OK)
+        status = weft_state_dict_load(model, file, NULL);
+    weft_safetensors_close(file);
     return status;
 }
 
-/* A second graph of the same model shares its parameters and its running statistics. */
 static weft_status evaluate(weft_model *model) {
     weft_graph *graph = weft_graph_create(model);
     weft_output(weft_argmax(trace_logits(graph, false), 1, false), "guesses");
     weft_program *program;
     weft_status status = weft_program_create(graph, NULL, &program);
     weft_graph_destroy(graph);
+    if (status == WEFT_OK)
+        status = load_weights(model);
     batch unseen;
     draw_stripes(&unseen);
     int32_t guesses[BATCH];
@@ -93,16 +108,19 @@ static weft_status evaluate(weft_model *model) {
 
 int main(void) {
     weft_device *device = NULL;
-    weft_model *model = NULL;
+    weft_model *model = NULL, *loaded = NULL;
     weft_status status = weft_device_open(NULL, &device);
     if (status == WEFT_OK)
         status = weft_model_create(device, NULL, &model);
     if (status == WEFT_OK)
         status = train(model);
     if (status == WEFT_OK)
-        status = evaluate(model);
+        status = weft_model_create(device, NULL, &loaded);
+    if (status == WEFT_OK)
+        status = evaluate(loaded);
     if (status != WEFT_OK)
         fprintf(stderr, "%s\n", weft_last_error());
+    weft_model_destroy(loaded);
     weft_model_destroy(model);
     weft_device_close(device);
     return status == WEFT_OK ? 0 : 1;

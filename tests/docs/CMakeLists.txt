@@ -3,7 +3,10 @@ weft_pytest(docs .)
 weft_pytest(docs_examples run_examples.py)
 weft_tier(full docs_examples NEEDS js)
 
-# The same for the examples of the first release's manual, which must go on working.
+weft_pytest(published_walkthrough published_walkthrough.py)
+weft_tier(published published_walkthrough)
+
+# The examples of the first release's manual must go on working.
 set(released ${CMAKE_CURRENT_BINARY_DIR}/manual-0.1.0)
 file(ARCHIVE_EXTRACT INPUT ${PROJECT_SOURCE_DIR}/tests/compatibility/stored/manual-0.1.0.tar.gz
     DESTINATION ${released})

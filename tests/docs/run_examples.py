@@ -76,7 +76,7 @@ def test_a_program_links_with_the_build_and_runs(words, tmp_path):
     for word in words:
         write_file(tmp_path / word)
     execute(*[word.replace("$PWD", str(tmp_path)) for word in words], cwd=tmp_path)
-    execute(tmp_path / (words[words.index("-o") + 1] if "-o" in words else "a.out"))
+    execute(tmp_path / (words[words.index("-o") + 1] if "-o" in words else "a.out"), cwd=tmp_path)
 
 
 @pytest.fixture
@@ -88,6 +88,11 @@ def project(tmp_path):
     return tmp_path
 
 
+def is_for_a_page(block):
+    """js/test/walkthrough.test.mjs runs these in Chromium."""
+    return "document." in block.text
+
+
 def test_javascript_has_the_packages_types(project):
     listing = 'console.log(Object.keys(await import("weft-gpu")).join())'
     exports = execute(NODE, "--input-type=module", "-e", listing, cwd=project)
@@ -97,15 +102,19 @@ def test_javascript_has_the_packages_types(project):
             source = (
                 f'import {{ {exports} }} from "weft-gpu";\n{block.given(".d.ts")}{{\n{source}}}'
             )
-        (project / re.sub(r"\W", "-", str(block))).with_suffix(".ts").write_text(source)
+        suffix = ".js" if is_for_a_page(block) else ".ts"
+        (project / re.sub(r"\W", "-", str(block))).with_suffix(suffix).write_text(source)
     options = {"target": "es2022", "module": "nodenext", "lib": ["esnext", "dom"], "types": []}
     options |= {"strict": True, "noImplicitAny": False, "skipLibCheck": True, "noEmit": True}
+    options |= {"checkJs": True}
     (project / "tsconfig.json").write_text(json.dumps({"compilerOptions": options}))
     execute(NODE, ROOT / "js/node_modules/typescript/bin/tsc", cwd=project)
 
 
 @pytest.mark.parametrize(
-    "block", [block for block in blocks_in("js") if block.text.startswith("import ")], ids=str
+    "block",
+    [b for b in blocks_in("js") if b.text.startswith("import ") and not is_for_a_page(b)],
+    ids=str,
 )
 def test_a_whole_script_runs_under_node(block, project):
     (project / "main.js").write_text(block.text)

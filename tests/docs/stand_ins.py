@@ -77,6 +77,8 @@ class StandIns:
         command = arguments[0]
         for before, word in pairwise(arguments):
             path = folder / word.rpartition("=")[2]
+            if before == "--out":
+                path.parent.mkdir(parents=True, exist_ok=True)
             if word.startswith("-") or before in ("-o", "--out", "--draw") or path.exists():
                 continue
             if before in ("--from", "generate", "chat", "eval", "export"):

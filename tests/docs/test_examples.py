@@ -20,7 +20,7 @@ from tree import (
     source_words,
 )
 
-LANGUAGES = {"c", "cpp", "cmake", "js", "ts", "json", "python", "sh", "text", ""}
+LANGUAGES = {"c", "cpp", "cmake", "html", "js", "ts", "json", "python", "sh", "text", ""}
 # Other people's programs. Only their paths into the sources are checked.
 OTHERS = """apt-get c++ cat cc cd clang cmake cp ctest curl g++ gcc git ldd ls mkdir mv node npm
     pip pkg-config printf echo python python3 rm tar ulimit xclip zig""".split()

@@ -39,3 +39,13 @@ def test_what_is_named_exists(page):
 def test_the_readme_lists_each_page():
     listed = {link.partition("#")[0] for link in links_of(ROOT / "README.md")}
     assert {name_of(page) for page in ROOT.glob("docs/*.md")} - listed == set()
+
+
+def test_each_folder_of_the_source_has_its_line():
+    """It has a row of its own, or is named in the row of the folder around it."""
+    table = sections_of(ROOT / "docs/architecture.md")["folders"]
+    rows = dict(re.findall(r"^\| `([\w/]+)` \|(.*)", table, re.MULTILINE))
+    files = [*ROOT.glob("src/*/*.c"), *ROOT.glob("src/*/*/*.c")]
+    folders = {path.parent.relative_to(ROOT / "src") for path in files}
+    without_row = [folder for folder in folders if str(folder) not in rows]
+    assert [f for f in without_row if f"`{f.name}/`" not in rows.get(str(f.parent), "")] == []
