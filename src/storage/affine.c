@@ -18,13 +18,22 @@ static bool has_zero(weft_storage_type type) {
     return type == WEFT_STORAGE_INT4_ZP || type == WEFT_STORAGE_INT8_ZP;
 }
 
-/* The levels end a block. */
-static int levels_at(weft_storage_type type) {
-    return wf_storage_types[type].block_bytes - (has_bytes(type) ? WF_AFFINE_VALUES : HALF);
+static bool has_short_scale(weft_storage_type type) {
+    return type == WEFT_STORAGE_Q4_0 || type == WEFT_STORAGE_Q8_0;
+}
+
+/* A block is its scale, any zero point, and its levels. */
+static size_t levels_at(weft_storage_type type) {
+    return (has_short_scale(type) ? sizeof(uint16_t) : sizeof(float)) +
+           (has_zero(type) ? sizeof(uint16_t) : 0);
+}
+
+static size_t block_bytes(weft_storage_type type) {
+    return levels_at(type) + (has_bytes(type) ? WF_AFFINE_VALUES : HALF);
 }
 
 void wf_write_affine_block(weft_storage_type type, const wf_affine_block *block, uint8_t *bytes) {
-    if (type == WEFT_STORAGE_Q4_0 || type == WEFT_STORAGE_Q8_0)
+    if (has_short_scale(type))
         memcpy(bytes, &(uint16_t){wf_to_f16(block->scale)}, sizeof(uint16_t));
     else
         memcpy(bytes, &block->scale, sizeof(float));
@@ -54,7 +63,7 @@ static void decode(weft_storage_type type, const uint8_t *bytes, float *values, 
                 values[i] = ((float)(levels[i] & GREATEST_OF_4_BITS) - zero) * scale;
                 values[HALF + i] = ((float)(levels[i] >> 4) - zero) * scale;
             }
-        bytes += wf_storage_types[type].block_bytes;
+        bytes += block_bytes(type);
     }
 }
 
@@ -82,7 +91,7 @@ static void encode(weft_storage_type type, const float *values, uint8_t *bytes, 
             block.levels[i] =
                 (int8_t)level_of(values[i] / block.scale + (float)block.zero, least, greatest);
         wf_write_affine_block(type, &block, bytes);
-        bytes += wf_storage_types[type].block_bytes;
+        bytes += block_bytes(type);
     }
 }
 
