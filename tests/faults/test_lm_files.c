@@ -144,6 +144,13 @@ static void corpora(void **state) {
     put_file("data/a.txt", "a warp\r\na weft");
     put_file("data/b.csv", "A title\ntext\nid;text\n1;\"a \"\"loom\"\"\"\n");
     put_file("data/more/c.json", "{\"data\": [{\"text\": \"a knot\"}]}");
+    put_file("data/d.csv", "instruction,input,output\nAdd.,\"1, 2\",3\n");
+    put_file("data/e.jsonl", "{\"prompt\": \"Hi\", \"completion\": 3, \"tools\": \"[]\"}");
+    static const char gzipped[] =
+        "\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\xb3\x29\xb0\x4b\x54"
+        "\x28\x4a\x4d\x4d\x01\x00\x73\xc0\x16\xa5\x09\x00\x00\x00"; /* <p>a reed */
+    assert_ok(wf_file_produce("data/f.html.gz", wf_produce_bytes,
+                              &(weft_bytes){gzipped, sizeof gzipped - 1}));
     sweep_writing("a corpus and its cache", fill_and_use_the_cache, NULL);
 }
 
