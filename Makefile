@@ -47,8 +47,12 @@ INSTALL = "$(TOOLS)/bin/cmake" --install $(BUILD) --prefix
 # LAVAPIPE=ON adds that driver, with its LLVM, to the runtime.
 RUNTIME = runtime$(if $(filter ON,$(LAVAPIPE)),-with-lavapipe)
 install dist: $(if $(filter ON,$(LAVAPIPE)),$(LAVAPIPE_READY))
+# PARQUET=ON adds DuckDB's library.
+with_parquet = $(if $(filter ON,$(PARQUET)),$(1))
+install dist: $(call with_parquet,$(PARQUET_READY))
 install: products
 	$(INSTALL) "$(PREFIX_PATH)"
+	$(call with_parquet,$(INSTALL) "$(PREFIX_PATH)" --component runtime-with-parquet)
 	$(INSTALL) "$(PREFIX_PATH)" --component $(RUNTIME)
 
 DIST = weft-$(shell awk '/^project.weft/ { print $$3 }' CMakeLists.txt)-linux-$(shell uname -m)
@@ -56,6 +60,7 @@ STAGE = DESTDIR= $(INSTALL) $(BUILD)/$(DIST) >/dev/null
 dist: products
 	rm -rf $(BUILD)/$(DIST)
 	$(STAGE) --strip
+	$(call with_parquet,$(STAGE) --component runtime-with-parquet)
 	$(STAGE) --component $(RUNTIME)
 	$(STAGE) --component licences
 	strip --strip-debug $(BUILD)/$(DIST)/lib/*.a

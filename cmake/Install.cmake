@@ -2,6 +2,7 @@
 # These components are installed only when they are asked for:
 #   runtime                  the libraries that Weft links and the system lacks, into lib/weft
 #   runtime-with-lavapipe    the same, and conda's Vulkan driver for the CPU
+#   runtime-with-parquet     the same as runtime, and conda's DuckDB
 #   licences                 the licences of those
 set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Where libraries go, under the prefix")
 include(GNUInstallDirs)
@@ -126,4 +127,5 @@ function(weft_install_script component script)
 endfunction()
 weft_install_script(runtime CopyRuntime.cmake)
 weft_install_script(runtime-with-lavapipe CopyRuntime.cmake)
+weft_install_script(runtime-with-parquet CopyRuntime.cmake)
 weft_install_script(licences CopyLicences.cmake)

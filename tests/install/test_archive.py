@@ -8,6 +8,8 @@ import ssl
 import threading
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from as_a_user import (
     BUILD,
@@ -43,10 +45,10 @@ def pkg_config(prefix, *arguments):
 
 @pytest.fixture(scope="module")
 def staged(tmp_path_factory):
-    """What `make install` gives with lavapipe, under DESTDIR."""
+    """What `make install` gives with lavapipe and DuckDB, under DESTDIR."""
     folder = tmp_path_factory.mktemp("staged")
     places = f"BUILD={BUILD}", f"DESTDIR={folder}", "PREFIX=/opt/a b"
-    run("make", "-C", ROOT, "install", *places, "LAVAPIPE=ON")
+    run("make", "-C", ROOT, "install", *places, "LAVAPIPE=ON", "PARQUET=ON")
     yield folder / "opt/a b"
     shutil.rmtree(folder)
 
@@ -70,6 +72,13 @@ def test_the_command_brings_the_libraries_that_read_data(prefix, tmp_path):
     run("tar", "-C", tmp_path, "-czf", tmp_path / "a.tgz", "a.html")
     output = run_within([prefix], prefix / "bin/weft", "tokenize", tmp_path / "a.tgz", "--text")
     assert "warp & weft" in output
+
+
+def test_parquet_is_read_if_it_was_asked_for(prefix, staged, tmp_path):
+    pq.write_table(pa.table({"text": ["warp and weft"]}), tmp_path / "a.parquet")
+    arguments = "tokenize", tmp_path / "a.parquet", "--text"
+    assert "warp and weft" in run_within([staged], staged / "bin/weft", *arguments)
+    assert not (prefix / "lib/weft/libduckdb.so").exists()
 
 
 def test_the_command_runs_through_a_link(prefix, tmp_path):

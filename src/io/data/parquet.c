@@ -76,8 +76,8 @@ static weft_status load(reading *self) {
     const char *runtime = wf_runtime_folder(&self->arena);
     return wf_fail(
         status,
-        "cannot be read: %s; it is DuckDB's library, which `make parquet` adds to a checkout; or "
-        "get it from duckdb.org or conda-forge, and put it %s%s",
+        "cannot be read: %s; it is DuckDB's library, which `make parquet` adds to a checkout, and "
+        "`make install PARQUET=ON` to an installed Weft; or get it from duckdb.org, and put it %s%s",
         weft_last_error(), runtime ? "in " : "among the system's", runtime ? runtime : "");
 }
 
