@@ -86,7 +86,8 @@ playground: js
 
 # build-mpi/weft, for mpirun. MPICC names the compiler wrapper of another MPI, such as a cluster's.
 mpi: $(if $(MPICC),,$(MPI_READY))
-	@MPICH_CC="$(CC)" $(MAKE) --no-print-directory build BUILD=$(MPI_BUILD) TARGET=weft_command \
+	@MPICH_CC="$(CC)" OMPI_CC="$(CC)" $(MAKE) --no-print-directory build \
+	    BUILD=$(MPI_BUILD) TARGET=weft_command \
 	    CMAKE_FLAGS="-DWEFT_MPI=ON -DWEFT_TESTS=OFF $(CMAKE_FLAGS) \
 	    -DMPI_C_COMPILER='$(or $(MPICC),$(CURDIR)/.deps/mpi/bin/mpicc)'"
 

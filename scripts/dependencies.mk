@@ -15,6 +15,8 @@ NETLIB := .deps/netlib/xscblat1
 
 MPICH := mpich=5.0.2
 MPI_READY := .deps/mpi/.ready-$(subst =,-,$(MPICH))
+OPEN_MPI := openmpi=5.0.11
+OPEN_MPI_READY := .deps/open-mpi/.ready-$(subst =,-,$(OPEN_MPI))
 # The programs that read and write PDF files. Weft runs them, so no build or archive holds them.
 PDF_PROGRAMS := poppler=26.09.0 qpdf=12.3.2
 PDF_READY := .deps/pdf/.ready-$(firstword $(shell echo $(PDF_PROGRAMS) | cksum))
@@ -30,12 +32,13 @@ $(PEERS_READY): PACKAGES := environment-test.yml
 $(PUBLISHED_READY): PACKAGES := environment-published.yml
 $(WEB_READY): PACKAGES := js/environment.yml
 $(MPI_READY): PACKAGES := $(MPICH)
+$(OPEN_MPI_READY): PACKAGES := $(OPEN_MPI)
 $(PDF_READY): PACKAGES := $(PDF_PROGRAMS)
 $(LAVAPIPE_READY): PACKAGES := environment.yml $(MESA)
 $(PARQUET_READY): PACKAGES := environment.yml $(DUCKDB)
 $(LAVAPIPE_READY) $(PARQUET_READY): | $(TOOLS_READY)
 $(TOOLS_READY) $(PEERS_READY) $(PUBLISHED_READY) $(WEB_READY) $(MPI_READY) $(PDF_READY) \
-    $(LAVAPIPE_READY) $(PARQUET_READY):
+    $(OPEN_MPI_READY) $(LAVAPIPE_READY) $(PARQUET_READY):
 	scripts/setup.sh "$(CURDIR)/$(@D)" $(PACKAGES)
 	touch $@
 

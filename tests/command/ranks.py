@@ -1,4 +1,4 @@
-"""Several ranks on this machine, against one process. `make test-full` runs it."""
+"""Several ranks on this machine, against one process. `make test-full` and `make test-mpi` run it."""
 
 import functools
 import os

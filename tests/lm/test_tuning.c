@@ -1,6 +1,7 @@
 /* Adapters and teams on memory. tests/command holds training against PyTorch and PEFT. */
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/size.h"
 #include "collect.h"
@@ -166,11 +167,70 @@ static void buckets_of_any_size_hold_each_gradient_once(void **state) {
     weft_lm_destroy(lm);
 }
 
+enum {
+    DEEP_LAYERS = 6,
+    DEEP_BUCKETS = 12,
+    DOWN_FLOATS = 8 * 32
+};
+
+/* It follows the gradient of one tensor in each layer. */
+typedef struct watch {
+    weft_model *model;
+    char names[DEEP_LAYERS][sizeof "gradient.blocks.0.mlp.down.lora_a"];
+    size_t size;
+    int sums, layers_done[DEEP_BUCKETS];
+} watch;
+
+/* A read waits for all that is queued, so a gradient that is still zero has not been queued. */
+/* NOLINTNEXTLINE(readability-non-const-parameter) */
+static weft_status count_layers_done(float *values, size_t count, void *user) {
+    (void)values, (void)count;
+    watch *seen = user;
+    assert_true(seen->sums < DEEP_BUCKETS);
+    for (int layer = 0; layer < DEEP_LAYERS; layer++) {
+        float gradient[DOWN_FLOATS];
+        assert_ok(weft_model_read(seen->model, seen->names[layer], gradient, seen->size));
+        seen->layers_done[seen->sums] += gradient[0] != 0;
+    }
+    seen->sums++;
+    return WEFT_OK;
+}
+
+static void buckets_are_summed_during_the_backward_pass(void **state) {
+    weft_lm_config deep = config;
+    deep.layers = DEEP_LAYERS;
+    for (int lora = 0; lora < 2; lora++) {
+        weft_lm *lm;
+        assert_ok(weft_lm_create(*state, &deep, NULL, &lm));
+        weft_lm_recipe recipe = recipe_for("warp");
+        if (!lora)
+            memset(&recipe.adapter, 0, sizeof recipe.adapter);
+        weft_lm_trainer *trainer = train(lm, recipe, 1);
+        const float zeros[DOWN_FLOATS] = {0};
+        watch seen = {weft_lm_model(lm), .size = lora ? sizeof zeros / 2 : sizeof zeros};
+        for (int layer = 0; layer < DEEP_LAYERS; layer++) {
+            snprintf(seen.names[layer], sizeof *seen.names, "gradient.blocks.%d.mlp.down.%s", layer,
+                     lora ? "lora_a" : "weight");
+            assert_ok(weft_model_write(seen.model, seen.names[layer], zeros, seen.size));
+        }
+        int64_t floats = weft_lm_trainer_describe(trainer)->trained_parameters + 1;
+        assert_ok(wf_process_group_accumulate(&(weft_lm_team){0, 2, count_layers_done, &seen},
+                                              weft_lm_trainer_base(trainer),
+                                              (size_t)wf_ceil_div(floats, DEEP_BUCKETS)));
+        assert_int_in_range(seen.layers_done[0], 1, DEEP_LAYERS / 2);
+        assert_int_in_range(seen.layers_done[DEEP_BUCKETS / 2], DEEP_LAYERS / 2, DEEP_LAYERS - 1);
+        assert_int_equal(seen.layers_done[DEEP_BUCKETS - 1], DEEP_LAYERS);
+        weft_lm_trainer_destroy(trainer);
+        weft_lm_destroy(lm);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(adapters_are_trained_switched_and_merged_by_name),
         cmocka_unit_test(a_checkpoint_brings_its_adapter_along),
         cmocka_unit_test(buckets_of_any_size_hold_each_gradient_once),
+        cmocka_unit_test(buckets_are_summed_during_the_backward_pass),
     };
     return cmocka_run_group_tests(tests, set_up_device, tear_down_device);
 }
