@@ -4,7 +4,7 @@ import { blaming } from "../error.js";
 import type * as C from "../generated/types.js";
 import type { Device } from "./device.js";
 import { type DownloadOptions, type Folder, FolderReader, toText } from "./files.js";
-import { TOKENIZER, withWeights } from "./lm-files.js";
+import { TOKENIZER, withWeights } from "./lm/parts.js";
 import { checkLoadOptions } from "./options.js";
 import { Resource, abortable } from "./resource.js";
 import type { Session } from "./session.js";

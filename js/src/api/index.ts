@@ -34,11 +34,11 @@ export type {
   Uplo,
   Variable,
 } from "../generated/types.js";
-export type { Adapters } from "./adapters.js";
+export type { Adapters } from "./lm/adapters.js";
 export type { Shape, Sizes, TensorData, Values } from "./arrays.js";
 export { Blas, type BlasArray, type BlasMatrix, type BlasRatio, type BlasVector } from "./blas.js";
 export { DeviceBuffer } from "./buffer.js";
-export type { ChatMessage, TemplateOptions, ToolCall } from "./chat.js";
+export type { ChatMessage, TemplateOptions, ToolCall } from "./lm/chat.js";
 export { Device, type DeviceInfo, type DeviceOptions, listAdapters } from "./device.js";
 export {
   Context,
@@ -46,8 +46,8 @@ export {
   Sequence,
   type SequenceChatOptions,
   type SequenceGenerateOptions,
-} from "./context.js";
-export type { RunData } from "./corpus.js";
+} from "./lm/context.js";
+export type { RunData } from "./lm/corpus.js";
 export * from "./dxbc.js";
 export { type EmbedOptions, Encoder, type EncoderLoadOptions } from "./encoder.js";
 export {
@@ -58,11 +58,11 @@ export {
   type Source,
   writeFolder,
 } from "./files.js";
-export type { ChatOptions, GenerateOptions } from "./generation.js";
+export type { ChatOptions, GenerateOptions } from "./lm/generation.js";
 export { type CustomKernel, Graph, type Operand, Tensor } from "./graph.js";
 export type { Canvas, ImageSource, RawImage } from "./images.js";
-export { type EvaluateOptions, type Inspection, LanguageModel } from "./lm.js";
-export type { LmLoadOptions } from "./lm-load.js";
+export { type EvaluateOptions, type Inspection, LanguageModel } from "./lm/lm.js";
+export type { LmLoadOptions } from "./lm/load.js";
 export { type LoadWeightsOptions, Model, type SaveOptions, type TrainOptions } from "./model.js";
 export { Ocr, type OcrLoadOptions } from "./ocr.js";
 export {
@@ -74,8 +74,8 @@ export {
   OnnxSession,
 } from "./onnx.js";
 export { type Input, type Inputs, type Plan, type Port, Program } from "./program.js";
-export { type Preset, type RunOptions, lmPresets } from "./run-settings.js";
-export { Run, type RunReport } from "./run.js";
+export { type Preset, type RunOptions, lmPresets } from "./lm/run-settings.js";
+export { Run, type RunReport } from "./lm/run.js";
 export { Tokenizer, type TokenizerOptions } from "./tokenizer.js";
 export { Trainer } from "./trainer.js";
-export type { GgufSource } from "./lm-gguf.js";
+export type { GgufSource } from "./lm/gguf.js";

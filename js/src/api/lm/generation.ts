@@ -1,9 +1,9 @@
 // What generating with a model and with a sequence have in common.
-import type * as C from "../generated/types.js";
-import { toArray } from "./arrays.js";
+import type * as C from "../../generated/types.js";
+import { toArray } from "../arrays.js";
 import { type ChatMessage, type TemplateOptions, toChat } from "./chat.js";
 import type { LanguageModel } from "./lm.js";
-import type { Session } from "./session.js";
+import type { Session } from "../session.js";
 
 export type Prompt = string | ArrayLike<number>;
 

@@ -1,15 +1,15 @@
-import type { LmAdapter } from "../generated/types.js";
+import type { LmAdapter } from "../../generated/types.js";
 import {
   type DownloadOptions,
   type Files,
   type Folder,
   FolderReader,
   type Source,
-} from "./files.js";
-import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, attachAdapter } from "./lm-files.js";
-import { isGguf, withGguf } from "./lm-gguf.js";
+} from "../files.js";
+import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, attachAdapter } from "./parts.js";
+import { isGguf, withGguf } from "./gguf.js";
 import type { LanguageModel } from "./lm.js";
-import { checkLoadOptions } from "./options.js";
+import { checkLoadOptions } from "../options.js";
 
 const DEFAULT_NAME = "default";
 

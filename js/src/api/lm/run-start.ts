@@ -1,15 +1,15 @@
 // What comes before a run's trainer: its data, its tokenizer and its model.
-import type { Handle } from "../engine/c-types.js";
-import type { LmBase, LmMemory } from "../generated/types.js";
+import type { Handle } from "../../engine/c-types.js";
+import type { LmBase, LmMemory } from "../../generated/types.js";
 import { Corpus } from "./corpus.js";
-import type { Device } from "./device.js";
-import type { FolderReader, OpenFile } from "./files.js";
-import { TOKENIZER, createParts, loadOrigin } from "./lm-files.js";
-import { loadBase } from "./lm-load.js";
+import type { Device } from "../device.js";
+import type { FolderReader, OpenFile } from "../files.js";
+import { TOKENIZER, createParts, loadOrigin } from "./parts.js";
+import { loadBase } from "./load.js";
 import { LanguageModel } from "./lm.js";
 import { type Preset, type RunOptions, choicesOf, newSettings } from "./run-settings.js";
-import { localLibrary } from "./session.js";
-import { Tokenizer } from "./tokenizer.js";
+import { localLibrary } from "../session.js";
+import { Tokenizer } from "../tokenizer.js";
 
 /** @internal The folder of a run that is resumed, and its tokenizer unless the options give one. */
 export interface SavedRun {

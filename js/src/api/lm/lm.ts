@@ -1,14 +1,14 @@
-import type { Handle } from "../engine/c-types.js";
-import type { Library } from "../engine/library.js";
-import { WeftError } from "../error.js";
-import type * as C from "../generated/types.js";
-import type { TensorData, Values } from "./arrays.js";
+import type { Handle } from "../../engine/c-types.js";
+import type { Library } from "../../engine/library.js";
+import { WeftError } from "../../error.js";
+import type * as C from "../../generated/types.js";
+import type { TensorData, Values } from "../arrays.js";
 import { Adapters } from "./adapters.js";
 import { type ChatMessage, type TemplateOptions, toChat } from "./chat.js";
 import { Context, type ContextOptions } from "./context.js";
 import { Corpus, type RunData } from "./corpus.js";
-import type { Device } from "./device.js";
-import type { Files, Folder } from "./files.js";
+import type { Device } from "../device.js";
+import type { Files, Folder } from "../files.js";
 import {
   type ChatOptions,
   type GenerateOptions,
@@ -25,15 +25,15 @@ import {
   listNames,
   releaseParts,
   saveOrigin,
-} from "./lm-files.js";
-import type { GgufSource } from "./lm-gguf.js";
-import { type LmLoadOptions, loadParts } from "./lm-load.js";
-import { checkLoadOptions } from "./options.js";
-import { Resource, abortable } from "./resource.js";
-import { localLibrary } from "./session.js";
+} from "./parts.js";
+import type { GgufSource } from "./gguf.js";
+import { type LmLoadOptions, loadParts } from "./load.js";
+import { checkLoadOptions } from "../options.js";
+import { Resource, abortable } from "../resource.js";
+import { localLibrary } from "../session.js";
 import { stream } from "./stream.js";
-import { Tokenizer } from "./tokenizer.js";
-import { findVariable, readVariable, writeVariable } from "./variables.js";
+import { Tokenizer } from "../tokenizer.js";
+import { findVariable, readVariable, writeVariable } from "../variables.js";
 
 export interface EvaluateOptions extends Omit<C.LmEvaluateOptions, "tokenizer" | "onProgress"> {
   /** In batches. */

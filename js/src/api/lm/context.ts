@@ -1,7 +1,7 @@
-import type { Handle } from "../engine/c-types.js";
-import type { News } from "../engine/sequences.js";
-import { WeftError } from "../error.js";
-import type * as C from "../generated/types.js";
+import type { Handle } from "../../engine/c-types.js";
+import type { News } from "../../engine/sequences.js";
+import { WeftError } from "../../error.js";
+import type * as C from "../../generated/types.js";
 import type { ChatMessage } from "./chat.js";
 import {
   type ChatOptions,
@@ -12,8 +12,8 @@ import {
   withGenerateOptions,
 } from "./generation.js";
 import type { LanguageModel } from "./lm.js";
-import { Resource } from "./resource.js";
-import type { Session } from "./session.js";
+import { Resource } from "../resource.js";
+import type { Session } from "../session.js";
 import { stream } from "./stream.js";
 
 export type ContextOptions = Omit<C.LmContextOptions, "onRun">;

@@ -1,7 +1,7 @@
 // Making a decoder and its tokenizer in the engine from GGUF files.
-import type { Handle } from "../engine/c-types.js";
-import { WeftError, blaming } from "../error.js";
-import type { Device } from "./device.js";
+import type { Handle } from "../../engine/c-types.js";
+import { WeftError, blaming } from "../../error.js";
+import type { Device } from "../device.js";
 import {
   type DownloadOptions,
   type Folder,
@@ -10,9 +10,9 @@ import {
   type Source,
   placeOf,
   readSource,
-} from "./files.js";
-import { isHubName } from "./hub.js";
-import { type LmParts, describeParts, releaseParts } from "./lm-files.js";
+} from "../files.js";
+import { isHubName } from "../hub.js";
+import { type LmParts, describeParts, releaseParts } from "./parts.js";
 
 /** A GGUF file, which may be "owner/name:file.gguf" on the Hugging Face hub, or all parts of a split
  * one in their order. */

@@ -1,6 +1,6 @@
 // Conversations, as chat templates take them.
-import { wrongValue } from "../engine/scalars.js";
-import type * as C from "../generated/types.js";
+import { wrongValue } from "../../engine/scalars.js";
+import type * as C from "../../generated/types.js";
 
 export interface ToolCall {
   id?: string;

@@ -1,13 +1,13 @@
 // Training a language model, as `weft train` does. The files of a run are the command's too.
-import type { Handle } from "../engine/c-types.js";
-import { WeftError } from "../error.js";
-import type * as C from "../generated/types.js";
-import type { Device } from "./device.js";
-import { type Files, FolderReader, toBytes, toText, withSafetensors } from "./files.js";
-import { BEST, CHECKPOINT, CONFIG, LOG, TOKENIZER, saveOrigin } from "./lm-files.js";
+import type { Handle } from "../../engine/c-types.js";
+import { WeftError } from "../../error.js";
+import type * as C from "../../generated/types.js";
+import type { Device } from "../device.js";
+import { type Files, FolderReader, toBytes, toText, withSafetensors } from "../files.js";
+import { BEST, CHECKPOINT, CONFIG, LOG, TOKENIZER, saveOrigin } from "./parts.js";
 import type { LanguageModel } from "./lm.js";
-import { checkLoadOptions, checkOptions } from "./options.js";
-import { Resource, abortable, completing } from "./resource.js";
+import { checkLoadOptions, checkOptions } from "../options.js";
+import { Resource, abortable, completing } from "../resource.js";
 import {
   type Preset,
   type RunOptions,

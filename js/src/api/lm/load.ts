@@ -1,10 +1,10 @@
 // Loading a model of any kind. A run of LoRA takes its weights from its base.
-import type { Handle } from "../engine/c-types.js";
-import { wrongValue } from "../engine/scalars.js";
-import { WeftError, blaming, messageOf } from "../error.js";
-import type { LmBase } from "../generated/types.js";
-import type { Device } from "./device.js";
-import { type DownloadOptions, type Folder, FolderReader, withSafetensors } from "./files.js";
+import type { Handle } from "../../engine/c-types.js";
+import { wrongValue } from "../../engine/scalars.js";
+import { WeftError, blaming, messageOf } from "../../error.js";
+import type { LmBase } from "../../generated/types.js";
+import type { Device } from "../device.js";
+import { type DownloadOptions, type Folder, FolderReader, withSafetensors } from "../files.js";
 import {
   BEST,
   CHECKPOINT,
@@ -15,9 +15,9 @@ import {
   loadOrigin,
   loadPublished,
   readObject,
-} from "./lm-files.js";
-import { type GgufSource, isGguf, loadGguf } from "./lm-gguf.js";
-import type { Session } from "./session.js";
+} from "./parts.js";
+import { type GgufSource, isGguf, loadGguf } from "./gguf.js";
+import type { Session } from "../session.js";
 
 export interface LmLoadOptions extends DownloadOptions {
   /** Of a run. The default is the latest, unless validation has become worse: then the best. */

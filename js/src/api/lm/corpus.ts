@@ -1,14 +1,14 @@
 // What a run learns from. The tokens are those that the command makes of the same data, so that
 // each can resume the other's runs.
-import { joinBytes, bytesOf } from "../engine/encode.js";
-import { wrongValue } from "../engine/scalars.js";
-import { WeftError } from "../error.js";
-import type { LmData } from "../generated/types.js";
+import { joinBytes, bytesOf } from "../../engine/encode.js";
+import { wrongValue } from "../../engine/scalars.js";
+import { WeftError } from "../../error.js";
+import type { LmData } from "../../generated/types.js";
 import { type ChatMessage, toChat } from "./chat.js";
-import { toText } from "./files.js";
+import { toText } from "../files.js";
 import type { LanguageModel } from "./lm.js";
-import type { Session } from "./session.js";
-import { type TokenizerOptions, learnTokenizer } from "./tokenizer.js";
+import type { Session } from "../session.js";
+import { type TokenizerOptions, learnTokenizer } from "../tokenizer.js";
 
 /** One running text, as a string or a file (UTF-8, or UTF-16 with a byte order mark); a list of documents and conversations, as the
  * rows of a table or of JSON Lines are; or the tokenizer's ids. */

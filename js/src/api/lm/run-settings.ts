@@ -1,13 +1,13 @@
 // The settings of a run, settled as `weft train` settles them.
-import { WeftError } from "../error.js";
-import type * as C from "../generated/types.js";
+import { WeftError } from "../../error.js";
+import type * as C from "../../generated/types.js";
 import type { RunData } from "./corpus.js";
-import type { Device } from "./device.js";
-import type { DownloadOptions, Folder } from "./files.js";
-import type { GgufSource } from "./lm-gguf.js";
+import type { Device } from "../device.js";
+import type { DownloadOptions, Folder } from "../files.js";
+import type { GgufSource } from "./gguf.js";
 import type { LanguageModel } from "./lm.js";
-import { localLibrary } from "./session.js";
-import type { Tokenizer, TokenizerOptions } from "./tokenizer.js";
+import { localLibrary } from "../session.js";
+import type { Tokenizer, TokenizerOptions } from "../tokenizer.js";
 
 export interface Preset {
   config: C.LmConfig;

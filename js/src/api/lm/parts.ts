@@ -1,8 +1,8 @@
 // Making a decoder and its tokenizer in the engine, from settings or from the files of a folder.
-import type { Handle } from "../engine/c-types.js";
-import { WeftError, blaming, messageOf } from "../error.js";
-import type * as C from "../generated/types.js";
-import type { Device } from "./device.js";
+import type { Handle } from "../../engine/c-types.js";
+import { WeftError, blaming, messageOf } from "../../error.js";
+import type * as C from "../../generated/types.js";
+import type { Device } from "../device.js";
 import {
   type DownloadOptions,
   type Files,
@@ -12,9 +12,9 @@ import {
   toBytes,
   toText,
   withSafetensors,
-} from "./files.js";
-import { isHubName } from "./hub.js";
-import type { Session } from "./session.js";
+} from "../files.js";
+import { isHubName } from "../hub.js";
+import type { Session } from "../session.js";
 
 export interface LmParts {
   lm: Handle<"weft_lm">;
