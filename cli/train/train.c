@@ -223,17 +223,25 @@ static void show(cli_progress *bar, const weft_lm_progress *progress,
     cli_progress_show(bar, progress->step, detail, lasting);
 }
 
-static void print_outcome(const cli_training *job, const weft_lm_progress *progress) {
+static void print_outcome(const cli_training *job, const weft_lm_progress *progress,
+                          bool was_finished) {
     printf("Saved step %" PRId64 " of %" PRId64 " in %s.", progress->step, job->recipe.steps,
            job->folder);
     if (progress->best_step > 0)
         printf(" Best validation loss: %.4f, at step %" PRId64 ".", progress->best_loss,
                progress->best_step);
-    printf("%s\n", progress->step < job->recipe.steps ? " Go on with --resume." : "");
+    if (progress->step < job->recipe.steps)
+        printf(" Go on with --resume.");
+    else if (was_finished)
+        printf(" The run was finished already. To train it further, raise --steps above %" PRId64
+               ".",
+               job->recipe.steps);
+    printf("\n");
 }
 
 static weft_status train(const cli_training *job, weft_run *run, cli_progress *bar) {
     const weft_lm_progress *progress = weft_lm_trainer_progress(weft_run_trainer(run));
+    bool was_finished = job->found && progress->step >= job->recipe.steps;
     if (leads(job))
         announce(job, run);
     const weft_device *device = weft_model_device(weft_lm_model(weft_run_lm(run)));
@@ -258,7 +266,7 @@ static weft_status train(const cli_training *job, weft_run *run, cli_progress *b
     }
     WF_TRY(weft_run_save(run));
     if (leads(job))
-        print_outcome(job, progress);
+        print_outcome(job, progress, was_finished);
     return WEFT_OK;
 }
 

@@ -91,6 +91,13 @@ def test_accumulation_follows_the_whole_batch(text, halfway, tmp_path):
     assert_one_line(train(text, halfway, "--resume", "--batch=2", status=1), "has batch 4")
 
 
+def test_resuming_a_finished_run_advises_more_steps(text, halfway):
+    advice = "raise --steps above 20"
+    assert advice not in train(text, halfway, "--resume").stdout
+    assert advice in train(text, halfway, "--resume").stdout
+    assert "Saved step 21 of 21" in train(text, halfway, "--resume", "--steps=21").stdout
+
+
 def test_the_estimate_is_what_the_run_takes(text, tmp_path):
     flags = ["--preset=tiny", "--layers=1", "--width=16", "--heads=2", "--batch=4"]
     assert weft("train", text, *flags, "--estimate").stdout in (
