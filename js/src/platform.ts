@@ -19,6 +19,7 @@ export interface DownloadCache {
   get(key: string): Promise<FileData | undefined>;
   has(key: string): Promise<boolean>;
   put(key: string, data: Blob): Promise<void>;
+  delete(key: string): Promise<void>;
 }
 
 export interface Platform {

@@ -1,55 +1,14 @@
 // Published models: the hub, their generation config and their export.
 import assert from "node:assert/strict";
-import { createHash } from "node:crypto";
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { join } from "node:path";
 import { after, before, beforeEach, describe, it } from "node:test";
 import { Device, LanguageModel, Run, writeFolder } from "weft-gpu";
+import { LISTING, NEW, OLD, WEIGHTS, startHub } from "./hub.mjs";
 import { STORED_RUNS, collect, emptyFolder, failure, weft } from "./support.mjs";
 
 const NAME = "owner/model";
-const WEIGHTS = "model.safetensors";
-const [OLD, NEW] = ["1", "2"].map((digit) => digit.repeat(40));
 const bytesOf = (value) => new TextEncoder().encode(JSON.stringify(value));
 const jsonOf = (bytes) => JSON.parse(new TextDecoder().decode(bytes));
-
-/** A hub on loopback. Its `faults` list, by file, what goes wrong in the next requests. */
-async function startHub(commits) {
-  const hub = { commits, refs: { main: OLD, v2: NEW }, faults: {}, asked: [] };
-  const server = createServer((request, response) => {
-    const [revision, name] = request.url.split("/").slice(-2);
-    const start = Number(/\d+/.exec(request.headers.range ?? "0"));
-    const token = request.headers.authorization;
-    hub.asked.push({ name, revision, start, token });
-    const fault = hub.faults[name]?.shift();
-    const commit = hub.refs[revision] ?? revision;
-    const data = hub.commits[commit][name];
-    const headers = { "x-repo-commit": commit, "retry-after": 0 };
-    const answer = (status, more, body) =>
-      response.writeHead(status, { ...headers, ...more }).end(body);
-    if (fault === "moved") hub.refs.main = NEW;
-    if (typeof fault === "number") return answer(fault);
-    if (fault === "page") return answer(200, { "content-type": "text/html" }, "<p>Log in");
-    if (hub.token && token !== `Bearer ${hub.token}`)
-      return answer(401, { "x-error-code": "GatedRepo" });
-    if (!data) return answer(404);
-    if (name === WEIGHTS && fault !== "short")
-      headers["x-linked-etag"] = createHash("sha256").update(data).digest("hex");
-    if (name === WEIGHTS && hub.storage)
-      return answer(302, { location: hub.storage + request.url });
-    if (fault === "short" || fault === "wrong") return answer(200, {}, data.subarray(0, -1));
-    if (start) headers["content-range"] = `bytes ${start}-${data.length - 1}/${data.length}`;
-    response.writeHead(start ? 206 : 200, { ...headers, "content-length": data.length - start });
-    if (fault !== "cut") return response.end(data.subarray(start));
-    hub.cut = () => response.destroy();
-    return response.write(data.subarray(0, 100));
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  hub.url = `http://127.0.0.1:${server.address().port}`;
-  hub.close = () => server.close().closeAllConnections();
-  return hub;
-}
 
 describe("published models", () => {
   const files = {};
@@ -118,6 +77,68 @@ describe("published models", () => {
     await assertLoads(OLD);
   });
 
+  it("leave the cache if they turn out to be junk", async () => {
+    hub.faults = { "tokenizer.json": ["junk"] };
+    await assertFails(/tokenizer.json/, "format");
+    await assertLoads(OLD);
+    assert.equal(askedFor("tokenizer.json").length, 2);
+  });
+
+  it("are given up when the hub is silent", async () => {
+    hub.faults = { "config.json": ["silent", "silent"] };
+    const stalled = failure("io", /stalled: the server sent nothing for 0.05 s/);
+    await assert.rejects(LanguageModel.load(device, NAME, { timeout: 0.05 }), stalled);
+    process.env.HF_HUB_DOWNLOAD_TIMEOUT = "0.05";
+    await assert.rejects(LanguageModel.load(device, NAME), stalled);
+  });
+
+  it("are checked against the device's memory before their weights come", async () => {
+    const small = await Device.open({ backend: "cpu", memoryBudget: 2 ** 20 });
+    const recipe = { adapter: { rank: 2 } };
+    await Run.checkMemory(small, NAME, { recipe });
+    const config = { ...jsonOf(files[OLD]["config.json"]), vocab_size: 1e6 };
+    hub.commits[NEW]["config.json"] = bytesOf(config);
+    const checked = Run.checkMemory(small, `${NAME}@v2`, { recipe });
+    await assert.rejects(checked, failure("memory", /has room for 1.0/));
+    assert.deepEqual(hub.asked, askedFor("config.json"));
+    small.dispose();
+  });
+
+  it("are chosen among GGUF files by a word of their name, as the command chooses", async () => {
+    const bytes = await (await LanguageModel.load(device, files[OLD])).exportGguf();
+    const split = ["00001", "00002"].map((part) => `m-Q8_0-${part}-of-00002.gguf`);
+    const names = [
+      "m.Q4_K_M.gguf",
+      "m.Q4_K_M_L.gguf",
+      "mmproj-Q4_K_M.gguf",
+      "a-f16.gguf",
+      "b-F16.gguf",
+    ];
+    hub.commits[OLD] = Object.fromEntries([...names, ...split].map((name) => [name, bytes]));
+    const load = (choice) => LanguageModel.load(device, `${NAME}:${choice}`);
+    hub.faults[LISTING] = ["junk"];
+    await assert.rejects(load("q4_k_m"), failure("io", /list of the files .* arrived damaged/));
+    await assertLoads(OLD, `${NAME}:q4_k_m`);
+    assert.deepEqual(
+      hub.asked.map(({ name }) => name),
+      [LISTING, LISTING, names[0]],
+    );
+    for (const choice of ["f16", "Q4_K", "(", ""]) {
+      const { message } = await load(choice).then(assert.fail, (error) => error);
+      assert.match(message, /has (several files|no GGUF file) for/);
+      await assert.rejects(weft("generate", `${NAME}:${choice}`), (error) =>
+        error.message.includes(message),
+      );
+    }
+    await assert.rejects(load("Q8_0"), failure("format", /part/));
+    assert.deepEqual(
+      hub.asked.slice(-2).map(({ name }) => name),
+      split,
+    );
+    hub.isDown = true;
+    await assertLoads(OLD, `${NAME}:Q4_K_M`);
+  });
+
   it("are refused from their config", async () => {
     hub.commits[OLD]["config.json"] = bytesOf({ model_type: "loom" });
     await assertFails(/"loom"/, "unsupported");
@@ -125,7 +146,7 @@ describe("published models", () => {
   });
 
   it("send a token to the hub alone", async (test) => {
-    const storage = await startHub(hub.commits);
+    const storage = await startHub(hub.commits, { isStorage: true });
     test.after(storage.close);
     Object.assign(hub, { token: "hf_right", storage: storage.url });
     await assertFails(/gated.*HF_TOKEN/);

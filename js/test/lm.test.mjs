@@ -84,7 +84,9 @@ describe("language models", async () => {
       [CHARACTERS, new Blob([Buffer.from(`\ufeff${text}`, "utf16le")]), 2.692126],
       [BPE, rows, 4.484207],
     ]) {
-      const run = await Run.open(device, { resume, data });
+      const untouched = await Run.open(device, { resume, data });
+      const run = await Run.open(device, { resume: await untouched.save(), data });
+      untouched.dispose();
       const reports = await collect(run.train());
       assert.deepEqual([reports[0].step, reports.at(-1).step], [11, 20]);
       assertClose(reports.at(-1).validationLoss, expected, 1e-4);

@@ -17,8 +17,14 @@ export interface DownloadOptions {
   /** Opens gated and private models on the hub. Under Node, unless `hub` is given, the default is
    * $HF_TOKEN or the token that Hugging Face's tools have saved. */
   token?: string;
+  /** The seconds that a server may send nothing. The default is 120, or under Node
+   * $HF_HUB_DOWNLOAD_TIMEOUT. */
+  timeout?: number;
 }
 
+const USUAL_TIMEOUT_SECONDS = 120;
+/** A timer that is any longer fires at once. */
+const LONGEST_TIMER_MILLISECONDS = 2 ** 31 - 1;
 const MOST_RETRIES = 5;
 const LONGEST_BACKOFF_SECONDS = 8;
 const LONGEST_WAIT_SECONDS = 300;
@@ -44,6 +50,8 @@ export interface Target {
   /** It is asked for each try, since an answer may have named the commit. */
   url(): string;
   token?: string | undefined;
+  /** The caller keeps the file, so the HTTP cache must neither give it nor store it. */
+  isKept?: boolean;
   /** Hears of each answer before its body. True means that the file cannot change unnoticed. */
   onAnswer?(answer: Answer): boolean;
 }
@@ -51,9 +59,10 @@ export interface Target {
 /** Node follows redirects here, since the hub describes a large file as it redirects. A browser
  * follows them itself, and it too keeps the token from other origins. */
 async function send(
-  { url, token }: { url: string; token: string | undefined },
+  url: string,
+  { token, isKept }: Target,
   start: number,
-  signal?: AbortSignal,
+  signal: AbortSignal,
 ): Promise<[Response, Answer]> {
   const chain: Headers[] = [];
   for (let next = url; chain.length <= MOST_REDIRECTS; ) {
@@ -62,7 +71,8 @@ async function send(
     if (token && (next === url || new URL(next).origin === new URL(url).origin))
       headers.set("authorization", `Bearer ${token}`);
     const redirect = platform.files ? "manual" : "follow";
-    const response = await fetch(next, { headers, signal, redirect });
+    const cache = isKept ? "no-store" : "default";
+    const response = await fetch(next, { headers, signal, redirect, cache });
     chain.push(response.headers);
     const location = response.ok ? null : response.headers.get("location");
     if (!location) {
@@ -99,6 +109,32 @@ function sleep(seconds: number, signal?: AbortSignal): Promise<void> {
   });
 }
 
+/** Its signal fires with the caller's, or when the server has been silent for too long. */
+class Watchdog {
+  readonly signal: AbortSignal;
+  readonly #stall = new AbortController();
+  readonly #seconds: number;
+  #timer?: ReturnType<typeof setTimeout>;
+
+  constructor({ signal, timeout }: DownloadOptions) {
+    const wishes = [timeout, Number(platform.environment.HF_HUB_DOWNLOAD_TIMEOUT)];
+    this.#seconds = wishes.find((seconds = 0) => seconds > 0) ?? USUAL_TIMEOUT_SECONDS;
+    this.signal = AbortSignal.any([this.#stall.signal, ...(signal ? [signal] : [])]);
+    this.restart();
+  }
+
+  restart(): void {
+    this.stop();
+    const fire = (): void =>
+      this.#stall.abort(new Error(`it stalled: the server sent nothing for ${this.#seconds} s`));
+    this.#timer = setTimeout(fire, Math.min(this.#seconds * 1000, LONGEST_TIMER_MILLISECONDS));
+  }
+
+  stop(): void {
+    clearTimeout(this.#timer);
+  }
+}
+
 class Download {
   #parts: Uint8Array<ArrayBuffer>[] = [];
   size = 0;
@@ -115,10 +151,22 @@ class Download {
   }
 
   async try(): Promise<Answer> {
-    const { target, options } = this;
+    const watchdog = new Watchdog(this.options);
+    try {
+      return await this.#fetch(watchdog);
+    } catch (error) {
+      watchdog.signal.throwIfAborted();
+      throw error;
+    } finally {
+      watchdog.stop();
+    }
+  }
+
+  async #fetch(watchdog: Watchdog): Promise<Answer> {
+    const { target } = this;
     if (!this.resumable) this.#clear();
     const url = target.url();
-    const [response, answer] = await send({ url, token: target.token }, this.size, options.signal);
+    const [response, answer] = await send(url, target, this.size, watchdog.signal);
     const isPart = answer.status === PARTIAL_CONTENT;
     if (isPart && !answer.headers.get("content-range")?.startsWith(`bytes ${this.size}-`))
       answer.status = RANGE_NOT_SATISFIABLE;
@@ -129,15 +177,16 @@ class Download {
       return answer;
     }
     this.resumable = fixed;
-    await this.#receive(response, url.replace(/^.*\//, ""));
+    await this.#receive(response, url.replace(/^.*\//, ""), watchdog);
     return { ...answer, body: new Blob(this.#parts) };
   }
 
-  async #receive(response: Response, file: string): Promise<void> {
+  async #receive(response: Response, file: string, watchdog: Watchdog): Promise<void> {
     const length = Number(response.headers.get("content-length"));
     const total = length && this.size + length;
     const reader = response.body?.getReader();
     for (let piece; (piece = await reader?.read()) && !piece.done; ) {
+      watchdog.restart();
       this.#parts.push(piece.value);
       this.size += piece.value.length;
       this.options.onDownload?.({ file, done: this.size, total: this.size > total ? 0 : total });

@@ -3,7 +3,7 @@ import { wrongValue } from "../engine/scalars.js";
 import { blaming } from "../error.js";
 import type * as C from "../generated/types.js";
 import type { Device } from "./device.js";
-import { type DownloadOptions, type Folder, FolderReader, toText } from "./files.js";
+import { type DownloadOptions, type Folder, FolderReader, loadResource, toText } from "./files.js";
 import { TOKENIZER, withWeights } from "./lm/parts.js";
 import { checkLoadOptions } from "./options.js";
 import { Resource, abortable } from "./resource.js";
@@ -75,10 +75,9 @@ export class Encoder extends Resource {
     options: EncoderLoadOptions = {},
   ): Promise<Encoder> {
     checkLoadOptions(options);
-    const load = async (): Promise<Encoder> =>
-      new Encoder(device, await loadParts(device, await FolderReader.open(model, options)));
-    return await abortable(options.signal, load, (encoder) => {
-      encoder.dispose();
+    return await loadResource(options, async (watched) => {
+      const folder = await FolderReader.open(model, watched);
+      return new Encoder(device, await loadParts(device, folder));
     });
   }
 

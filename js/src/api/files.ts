@@ -5,7 +5,8 @@ import { wrongValue } from "../engine/scalars.js";
 import { WeftError, blaming } from "../error.js";
 import { type FileData, platform } from "../platform.js";
 import { type DownloadOptions, download, downloadError } from "./download.js";
-import { HubRepository, type Wanted, isHubName, mayMeanMissing } from "./hub.js";
+import { HubRepository, type Wanted, forgettingJunk, isHubName, mayMeanMissing } from "./hub.js";
+import { type Resource, abortable } from "./resource.js";
 import type { Session } from "./session.js";
 
 /** A file: its bytes, or its URL. Under Node, a string that is no http(s) URL is a path. */
@@ -86,6 +87,19 @@ export async function readSource(source: Source, options: DownloadOptions): Prom
   const data = await find(source, options);
   if (!data) throw new WeftError("io", `cannot find ${name}`);
   return { name, data };
+}
+
+/** @internal Makes a resource from files that may have to be downloaded. `load` must use the options
+ * that it is given. */
+export async function loadResource<Options extends DownloadOptions, T extends Resource>(
+  options: Options,
+  load: (options: Options) => Promise<T>,
+): Promise<T> {
+  return await abortable(
+    options.signal,
+    () => forgettingJunk(options, load),
+    (made) => made.dispose(),
+  );
 }
 
 /** @internal */

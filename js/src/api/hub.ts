@@ -76,6 +76,18 @@ async function verify(name: string, data: Blob, answer: Answer, pinned?: string)
     throw new Error("with no length and no checksum, it may have been cut short");
 }
 
+async function readListing(name: string, data: Blob): Promise<{ files: string[]; commit: string }> {
+  try {
+    const { siblings, sha = "" } = JSON.parse(await data.text()) as {
+      siblings: { rfilename: unknown }[];
+      sha?: string;
+    };
+    return { files: siblings.map(({ rfilename }) => String(rfilename)), commit: sha };
+  } catch (cause) {
+    throw new WeftError("io", `the list of the files of ${name} arrived damaged`, { cause });
+  }
+}
+
 function explainRefusal({ status, headers }: Answer, hasToken: boolean): string | undefined {
   const code = headers.get("x-error-code");
   if (code === "GatedRepo") {
@@ -93,6 +105,26 @@ function explainRefusal({ status, headers }: Answer, hasToken: boolean): string 
 /** @internal For what it lacks, a development server sends its page and a file store forbids. */
 export function mayMeanMissing({ isPage, status, headers }: Answer): boolean {
   return isPage || (status === FORBIDDEN && !headers.has("x-error-code"));
+}
+
+const SUSPECTS = Symbol("the keys of the cached files that nothing has vouched for");
+type WatchedOptions = DownloadOptions & { [SUSPECTS]?: Set<string> };
+
+/** @internal A server may answer with junk and call it a success. With no checksum that shows only
+ * when the file is used. So if `load` cannot read its files, such files leave the cache, and the
+ * next try downloads them again. */
+export async function forgettingJunk<Options extends DownloadOptions, T>(
+  options: Options,
+  load: (options: Options) => Promise<T>,
+): Promise<T> {
+  const suspects = new Set<string>();
+  try {
+    return await load({ ...options, [SUSPECTS]: suspects });
+  } catch (error) {
+    if (error instanceof WeftError && ["format", "unsupported", "shape"].includes(error.status))
+      for (const key of suspects) await ifWritable(platform.cache.delete(key));
+    throw error;
+  }
 }
 
 /** @internal */
@@ -113,7 +145,7 @@ export class HubRepository {
 
   private constructor(
     given: string,
-    private readonly options: DownloadOptions,
+    private readonly options: WatchedOptions,
   ) {
     const [, name = "", revision = DEFAULT_REVISION] = HUB_NAME.exec(given) ?? [];
     this.name = name;
@@ -186,6 +218,11 @@ export class HubRepository {
     return shared && sha256 && (await digestOf(toBlob(shared))) !== sha256 ? undefined : shared;
   }
 
+  /** The structure of a safetensors file has been checked, and it costs the most to fetch again. */
+  #suspect(file: string, digest: string | undefined): void {
+    if (!digest && !file.endsWith(".safetensors")) this.options[SUSPECTS]?.add(this.#key(file));
+  }
+
   async #isNotedMissing(file: string): Promise<boolean> {
     const note = `.no_exist/${this.#version}/${file}`;
     return (
@@ -203,25 +240,28 @@ export class HubRepository {
     this.#commitIsNew = true;
   }
 
-  /** The answer has no body if the repository lacks the file. */
-  async #ask(file: string, { optional, sha256 }: Wanted): Promise<Answer> {
+  /** The answer has no body if the repository lacks the file. With no file it is the listing. */
+  async #ask(file: string | undefined, { optional, sha256 }: Wanted): Promise<Answer> {
     if (this.#trouble) throw this.#trouble;
     const { hub, token = hub ? undefined : await platform.huggingFace?.token() } = this.options;
     if (token && !/^[!-~]+$/.test(token))
       throw new WeftError("argument", "the token is not one word of ASCII");
     const address = (hub ?? platform.environment.HF_ENDPOINT ?? DEFAULT_HUB).replace(/\/+$/, "");
-    const url = (): string => `${address}/${this.name}/resolve/${this.#version}/${file}`;
+    const url = (): string =>
+      file === undefined
+        ? `${address}/api/models/${this.name}/revision/${this.#version}`
+        : `${address}/${this.name}/resolve/${this.#version}/${file}`;
     const onAnswer = (answer: Answer): boolean => {
       this.#takeCommit(answer, url());
       return (this.#commit ?? sha256 ?? announcedDigest(answer)) !== undefined;
     };
-    const answer = await download({ url, token, onAnswer }, this.options);
+    const answer = await download({ url, token, isKept: true, onAnswer }, this.options);
     if (answer.body ?? (optional && !this.#commit && mayMeanMissing(answer))) return answer;
     if (answer.isPage)
       throw downloadError(url(), "the server sent a web page, perhaps to ask for a login");
     const refusal = explainRefusal(answer, Boolean(token));
     const status = `HTTP status ${answer.status}`;
-    if (refusal ?? answer.status !== NOT_FOUND)
+    if (refusal || file === undefined || answer.status !== NOT_FOUND)
       throw downloadError(url(), refusal ? `${refusal} (${status})` : status);
     this.#missing.add(file);
     return answer;
@@ -231,6 +271,8 @@ export class HubRepository {
    * optional one is also undefined if the hub fails; then every later download fails in that way. */
   async fetch(file: string, wanted: Wanted): Promise<FileData | undefined> {
     const cached = await this.#findCached(file, wanted.sha256);
+    // On a disk, a person or the command may have put it there.
+    if (cached && !platform.files) this.#suspect(file, wanted.sha256);
     if (cached ?? (wanted.optional && (await this.#isNotedMissing(file)))) return cached;
     if (isOffline()) {
       this.#doubts.set(file, "HF_HUB_OFFLINE is set");
@@ -249,7 +291,25 @@ export class HubRepository {
     const kept = platform.cache.put(this.#key(file), answer.body);
     await (wanted.optional ? ifWritable(kept) : kept);
     this.#downloaded.add(file);
+    this.#suspect(file, wanted.sha256 ?? announcedDigest(answer));
     return answer.body;
+  }
+
+  /** The names of its files. They are kept, so that a model in the cache needs no network. */
+  async list(): Promise<string[]> {
+    const key = (): string => `${this.name}/listings/${this.#version}`;
+    const kept = await platform.cache.get(key());
+    if (kept) return (await readListing(this.name, toBlob(kept))).files;
+    if (isOffline())
+      throw new WeftError(
+        "io",
+        `no cache lists the files of ${this.name}, and HF_HUB_OFFLINE is set`,
+      );
+    const { body = new Blob() } = await this.#ask(undefined, { optional: false });
+    const { files, commit } = await readListing(this.name, body);
+    if (!this.#commit && COMMIT.test(commit)) [this.#commit, this.#commitIsNew] = [commit, true];
+    await ifWritable(platform.cache.put(key(), body));
+    return files;
   }
 
   /** Why it is unknown whether the repository has a file that was not found. */

@@ -75,6 +75,7 @@ export {
 } from "./onnx.js";
 export { type Input, type Inputs, type Plan, type Port, Program } from "./program.js";
 export { type Preset, type RunOptions, lmPresets } from "./lm/run-settings.js";
+export type { MemoryCheckOptions } from "./lm/run-start.js";
 export { Run, type RunReport } from "./lm/run.js";
 export { Tokenizer, type TokenizerOptions } from "./tokenizer.js";
 export { Trainer } from "./trainer.js";

@@ -9,6 +9,7 @@ import {
   FolderReader,
   type OpenFile,
   type Source,
+  loadResource,
   readSource,
   toText,
 } from "./files.js";
@@ -128,8 +129,8 @@ export class Ocr extends Resource {
       "classifierInput",
       "compile",
     );
-    const load = async (): Promise<Ocr> => {
-      const models = new Models(device, options);
+    const load = async (watched: OcrLoadOptions): Promise<Ocr> => {
+      const models = new Models(device, watched);
       return await completing(models, async () => {
         const { noDetector, detector, recognizer, classifier, compile } = options;
         const parts = {
@@ -148,9 +149,7 @@ export class Ocr extends Resource {
         );
       });
     };
-    return await abortable(options.signal, load, (ocr) => {
-      ocr.dispose();
-    });
+    return await loadResource(options, load);
   }
 
   /** The lines of an image, in reading order. */

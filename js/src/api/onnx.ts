@@ -12,6 +12,7 @@ import {
   FolderReader,
   type OpenFile,
   type Source,
+  loadResource,
   readSource,
   toBytes,
 } from "./files.js";
@@ -148,7 +149,7 @@ export class Onnx extends Resource {
     options: DownloadOptions & { file?: string } = {},
   ): Promise<Onnx> {
     checkLoadOptions(options, "file");
-    const load = async (): Promise<Onnx> => {
+    const load = async (options: DownloadOptions & { file?: string }): Promise<Onnx> => {
       const { file } = options;
       if (file !== undefined) {
         const folder = await FolderReader.open(from as Folder, options);
@@ -167,9 +168,7 @@ export class Onnx extends Resource {
       };
       return await Onnx.open(device, await readSource(from as Source, options), beside, true);
     };
-    return await abortable(options.signal, load, (onnx) => {
-      onnx.dispose();
-    });
+    return await loadResource(options, load);
   }
 
   /** @internal */

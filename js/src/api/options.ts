@@ -13,5 +13,5 @@ export function checkLoadOptions<T extends DownloadOptions>(
   options: T,
   ...known: (keyof T)[]
 ): void {
-  checkOptions(options, [...known, "signal", "onDownload", "hub", "token"]);
+  checkOptions(options, [...known, "signal", "onDownload", "hub", "token", "timeout"]);
 }

@@ -1,5 +1,5 @@
 import type { Reply } from "../engine/server.js";
-import { WeftError } from "../error.js";
+import { WeftError, messageOf } from "../error.js";
 import type { DownloadCache, Platform } from "../platform.js";
 import { requestGpu } from "./gpu.js";
 
@@ -52,6 +52,9 @@ const cache: DownloadCache = {
       return;
     }
   },
+  async delete(key) {
+    await (await caches.open(CACHE_NAME)).delete(`/hub/${key}`);
+  },
 };
 
 export const browser: Platform = {
@@ -61,11 +64,13 @@ export const browser: Platform = {
 
   // Streaming would need the server to know WebAssembly's media type.
   async compile(url) {
-    const response = await fetch(url);
-    if (!response.ok) {
-      throw new WeftError("io", `cannot load ${response.url}: HTTP status ${response.status}`);
+    try {
+      const response = await fetch(url);
+      if (!response.ok) throw new Error(`HTTP status ${response.status}`);
+      return await WebAssembly.compile(await response.arrayBuffer());
+    } catch (error) {
+      throw new WeftError("io", `cannot load ${url.href}: ${messageOf(error)}`, { cause: error });
     }
-    return WebAssembly.compile(await response.arrayBuffer());
   },
 
   startWorker(receive, fail) {

@@ -11,6 +11,8 @@ import { requestGpu } from "./gpu.js";
 import { findSwapped, swap } from "./swap.js";
 import type { Stop } from "./worker.js";
 
+const OUR_VARIABLES =
+  /^(WEFT_|HF_(ENDPOINT|HUB_DOWNLOAD_TIMEOUT)$|(HF_HUB|TRANSFORMERS)_OFFLINE$|XDG_CACHE_HOME$)/;
 const MOST_STOPPING_MILLISECONDS = 60_000;
 
 async function read(path: string | URL): Promise<Uint8Array | undefined> {
@@ -117,8 +119,7 @@ function startWorker(receive: Post<Reply>, fail: (error: unknown) => void): Chan
 export const node: Platform = {
   get environment() {
     const isOurs = ([name, value]: [string, unknown]): boolean =>
-      /^(WEFT_|HF_ENDPOINT$|(HF_HUB|TRANSFORMERS)_OFFLINE$|XDG_CACHE_HOME$)/.test(name) &&
-      value !== "";
+      OUR_VARIABLES.test(name) && value !== "";
     return Object.fromEntries(Object.entries(process.env).filter(isOurs)) as Record<string, string>;
   },
   requestGpu,
@@ -139,6 +140,7 @@ export const node: Platform = {
     async put(key, data) {
       await replace(cachePath(key), new Uint8Array(await data.arrayBuffer()));
     },
+    delete: (key) => rm(cachePath(key), { force: true }),
   },
 
   huggingFace: {

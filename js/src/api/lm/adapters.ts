@@ -6,6 +6,7 @@ import {
   FolderReader,
   type Source,
 } from "../files.js";
+import { forgettingJunk } from "../hub.js";
 import { ADAPTER_CONFIG, ADAPTER_WEIGHTS, attachAdapter } from "./parts.js";
 import { isGguf, withGguf } from "./gguf.js";
 import type { LanguageModel } from "./lm.js";
@@ -36,6 +37,13 @@ export class Adapters {
     options: DownloadOptions & { name?: string } = {},
   ): Promise<void> {
     checkLoadOptions(options, "name");
+    await forgettingJunk(options, (watched) => this.#load(source, watched));
+  }
+
+  async #load(
+    source: Folder | Source,
+    options: DownloadOptions & { name?: string },
+  ): Promise<void> {
     const { device } = this.#lm;
     const { session } = device;
     if (isGguf(source)) {

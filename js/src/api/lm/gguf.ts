@@ -11,12 +11,15 @@ import {
   placeOf,
   readSource,
 } from "../files.js";
-import { isHubName } from "../hub.js";
+import { HubRepository, isHubName } from "../hub.js";
 import { type LmParts, describeParts, releaseParts } from "./parts.js";
 
-/** A GGUF file, which may be "owner/name:file.gguf" on the Hugging Face hub, or all parts of a split
- * one in their order. */
+/** A GGUF file, or all parts of a split one in their order. On the Hugging Face hub it is
+ * "owner/name:file.gguf", or "owner/name:Q4_K_M" for the file with that word in its name. */
 export type GgufSource = Source | readonly Source[];
+
+/** How llama-gguf-split ends the name of a part. */
+const PART = /-(\d{5})-of-(\d{5})(?=\.gguf$)/i;
 
 /** The repository and the file of "owner/name:file". */
 function onHub(source: unknown): [string, string] | undefined {
@@ -37,11 +40,46 @@ export function isGguf(model: Folder | GgufSource): model is GgufSource {
   return model instanceof Blob || isGgufFile(model);
 }
 
+/** Whether the choice is a word of the file's name, as "q4_k_m" is of "Model.Q4_K_M.gguf". */
+function isChosen(path: string, choice: string): boolean {
+  const word = choice.replace(/\W/g, "\\$&");
+  return choice !== "" && new RegExp(`(^|[-._/])${word}[-.][^/]*$`, "i").test(path);
+}
+
+/** By the rules of src/io/load/lm_gguf.c. A vision model's projector has a type in its name too. */
+async function choose(name: string, choice: string, options: DownloadOptions): Promise<string> {
+  const hub = await HubRepository.open(name, options);
+  const models = (await hub.list()).filter(
+    (path) =>
+      /\.gguf$/i.test(path) &&
+      !/mmproj[^/]*$/.test(path) &&
+      Number(PART.exec(path)?.[1] ?? 1) === 1,
+  );
+  await hub.remember();
+  const [first, ...others] = models.filter((path) => isChosen(path, choice));
+  if (first && others.length === 0) return first;
+  const all = models.length > 0 ? `; it has ${models.join(", ")}` : "";
+  const problem = first
+    ? `several files for "${choice}"; put one of these after the colon: ${[first, ...others].join(", ")}`
+    : `no GGUF file for "${choice}"${all}`;
+  throw new WeftError("io", `${hub.name} has ${problem}`);
+}
+
+/** A name on the hub becomes those of its file, or of all its parts. */
+async function sourcesOf(model: GgufSource, options: DownloadOptions): Promise<Source[]> {
+  const [repository, given] = onHub(model) ?? [];
+  if (repository === undefined || given === undefined) return [model].flat();
+  const file = isGgufFile(given) ? given : await choose(repository, given, options);
+  const [, , count = "1"] = PART.exec(file) ?? [];
+  return Array.from({ length: Number(count) }, (_, i) => {
+    const number = String(i + 1).padStart(count.length, "0");
+    return `${repository}:${file.replace(PART, `-${number}-of-${count}`)}`;
+  });
+}
+
 async function read(source: Source, options: DownloadOptions): Promise<OpenFile> {
   const [repository, file] = onHub(source) ?? [];
   if (repository === undefined || file === undefined) return await readSource(source, options);
-  if (!isGgufFile(file))
-    throw new WeftError("argument", `name a file of ${repository} after the colon, not "${file}"`);
   return await (await FolderReader.open(repository, options)).read(file);
 }
 
@@ -55,7 +93,7 @@ export async function withGguf<T>(
   const files: Handle<"weft_gguf">[] = [];
   const names: string[] = [];
   try {
-    for (const source of [model].flat()) {
+    for (const source of await sourcesOf(model, options)) {
       const { name, data } = await read(source, options);
       // The engine turns a Blob into bytes.
       const bytes = { data: data as Uint8Array<ArrayBuffer> };
@@ -75,12 +113,13 @@ export async function loadGguf(
   { quantize, ...options }: DownloadOptions & { quantize?: string },
 ): Promise<LmParts> {
   const { session } = device;
-  const { lm, tokenizer } = await withGguf(device, model, options, (files) =>
+  const sources = await sourcesOf(model, options);
+  const { lm, tokenizer } = await withGguf(device, sources, options, (files) =>
     session.call("weft_lm_import_gguf", device.handle, files, { quantize }),
   );
   try {
     if (!(tokenizer as unknown)) throw new WeftError("unsupported", "the file has no tokenizer");
-    const place = onHub(model) ? (model as string) : placeOf(model);
+    const place = onHub(model) ? (sources[0] as string) : placeOf(model);
     if (place) await session.call("weft_lm_name_base", lm, place, undefined);
     const tokenizerJson = await session.call("weft_tokenizer_write", tokenizer);
     return await describeParts(device, { lm, tokenizer, tokenizerJson });

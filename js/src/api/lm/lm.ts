@@ -8,7 +8,7 @@ import { type ChatMessage, type TemplateOptions, toChat } from "./chat.js";
 import { Context, type ContextOptions } from "./context.js";
 import { Corpus, type RunData } from "./corpus.js";
 import type { Device } from "../device.js";
-import type { Files, Folder } from "../files.js";
+import { type Files, type Folder, loadResource } from "../files.js";
 import {
   type ChatOptions,
   type GenerateOptions,
@@ -84,12 +84,9 @@ export class LanguageModel extends Resource {
     options: LmLoadOptions = {},
   ): Promise<LanguageModel> {
     checkLoadOptions(options, "weights", "quantize", "base");
-    const load = async (): Promise<LanguageModel> => {
+    return await loadResource(options, async (watched) => {
       const library = await localLibrary();
-      return new LanguageModel(device, library, await loadParts(device, model, options));
-    };
-    return await abortable(options.signal, load, (lm) => {
-      lm.dispose();
+      return new LanguageModel(device, library, await loadParts(device, model, watched));
     });
   }
 

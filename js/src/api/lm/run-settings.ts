@@ -55,7 +55,11 @@ function withoutUndefined<T extends object>(options: T | undefined): Partial<T> 
   ) as Partial<T>;
 }
 
-function changed({ config, recipe }: Preset, options: RunOptions): Preset {
+/** @internal */
+export function changed(
+  { config, recipe }: Preset,
+  options: Pick<RunOptions, "config" | "recipe">,
+): Preset {
   const adapter = { ...recipe.adapter, ...withoutUndefined(options.recipe?.adapter) };
   return {
     config: { ...config, ...withoutUndefined(options.config) },

@@ -1,13 +1,14 @@
 // What comes before a run's trainer: its data, its tokenizer and its model.
 import type { Handle } from "../../engine/c-types.js";
+import { blaming } from "../../error.js";
 import type { LmBase, LmMemory } from "../../generated/types.js";
 import { Corpus } from "./corpus.js";
 import type { Device } from "../device.js";
-import type { FolderReader, OpenFile } from "../files.js";
-import { TOKENIZER, createParts, loadOrigin } from "./parts.js";
+import { type DownloadOptions, type Folder, FolderReader, type OpenFile } from "../files.js";
+import { CHECKPOINT, CONFIG, TOKENIZER, createParts, loadOrigin } from "./parts.js";
 import { loadBase } from "./load.js";
 import { LanguageModel } from "./lm.js";
-import { type Preset, type RunOptions, choicesOf, newSettings } from "./run-settings.js";
+import { type Preset, type RunOptions, changed, choicesOf, newSettings } from "./run-settings.js";
 import { localLibrary } from "../session.js";
 import { Tokenizer } from "../tokenizer.js";
 
@@ -74,4 +75,25 @@ export async function estimateMemory(device: Device, options: RunOptions): Promi
   } finally {
     if (!options.lm) lm.dispose();
   }
+}
+
+export interface MemoryCheckOptions extends DownloadOptions, Pick<RunOptions, "recipe"> {
+  /** The type that the weights will be loaded in. By default they are taken to have 16 bits. */
+  quantize?: string;
+}
+
+/** @internal */
+export async function checkMemory(
+  device: Device,
+  model: Folder,
+  options: MemoryCheckOptions,
+): Promise<void> {
+  const { session } = device;
+  const folder = await FolderReader.open(model, options, CHECKPOINT);
+  const { data } = await folder.read(CONFIG);
+  const config = await blaming(folder.name, session.call("weft_lm_import_config", data));
+  const isLora = options.recipe?.adapter !== undefined;
+  const usual = await session.call("weft_lm_tuning_recipe", config, isLora);
+  const { recipe } = changed({ config, recipe: usual }, options);
+  await session.call("weft_lm_check_memory", device.handle, config, options.quantize, recipe);
 }

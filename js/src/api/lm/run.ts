@@ -3,7 +3,15 @@ import type { Handle } from "../../engine/c-types.js";
 import { WeftError } from "../../error.js";
 import type * as C from "../../generated/types.js";
 import type { Device } from "../device.js";
-import { type Files, FolderReader, toBytes, toText, withSafetensors } from "../files.js";
+import {
+  type Files,
+  type Folder,
+  FolderReader,
+  loadResource,
+  toBytes,
+  toText,
+  withSafetensors,
+} from "../files.js";
 import { BEST, CHECKPOINT, CONFIG, LOG, TOKENIZER, saveOrigin } from "./parts.js";
 import type { LanguageModel } from "./lm.js";
 import { checkLoadOptions, checkOptions } from "../options.js";
@@ -15,7 +23,14 @@ import {
   newSettings,
   resumedSettings,
 } from "./run-settings.js";
-import { type SavedRun, estimateMemory, prepare } from "./run-start.js";
+import { forgettingJunk } from "../hub.js";
+import {
+  type MemoryCheckOptions,
+  type SavedRun,
+  checkMemory,
+  estimateMemory,
+  prepare,
+} from "./run-start.js";
 
 export interface RunReport extends C.TrainReport {
   /** Where it was measured at this step. */
@@ -59,6 +74,8 @@ export class Run extends Resource {
   readonly #ownsModel: boolean;
   #history: History = { log: [] };
   #progress: C.LmProgress;
+  /** There is nothing to report on until it has gone past this step. */
+  #firstStep = 0;
   #hasDiverged = false;
 
   private constructor(
@@ -81,13 +98,7 @@ export class Run extends Resource {
   /** Reads the data and compiles the step. */
   static async open(device: Device, options: RunOptions): Promise<Run> {
     checkLoadOptions(options, ...OPTIONS, "resume", "base");
-    return await abortable(
-      options.signal,
-      () => Run.#open(device, options),
-      (run) => {
-        run.dispose();
-      },
-    );
+    return await loadResource(options, (watched) => Run.#open(device, watched));
   }
 
   /** The device memory that a new run with these options would take. It compiles nothing. */
@@ -97,6 +108,20 @@ export class Run extends Resource {
   ): Promise<C.LmMemory> {
     checkLoadOptions(options, ...OPTIONS);
     return await abortable(options.signal, () => estimateMemory(device, options));
+  }
+
+  /** Fails with the status "memory" if a published model could not be tuned within the device's
+   * `memoryBudget`, even one sequence at a time. It reads the model's config.json alone, so it can
+   * come before the download of the weights. */
+  static async checkMemory(
+    device: Device,
+    model: Folder,
+    options: MemoryCheckOptions = {},
+  ): Promise<void> {
+    checkLoadOptions(options, "recipe", "quantize");
+    await abortable(options.signal, () =>
+      forgettingJunk(options, (watched) => checkMemory(device, model, watched)),
+    );
   }
 
   static async #open(device: Device, options: RunOptions): Promise<Run> {
@@ -124,6 +149,7 @@ export class Run extends Resource {
         session.call("weft_lm_trainer_resume", run.#handle, file),
       );
       run.#progress = saved.progress;
+      run.#firstStep = saved.progress.step;
       run.#history = await readHistory(folder, saved.progress.step);
       return run;
     });
@@ -229,7 +255,7 @@ export class Run extends Resource {
     const [config, checkpoint] = await Promise.all([
       session.call("weft_lm_config_write", this.lm.config),
       session.call("weft_lm_trainer_save", this.#handle, "all"),
-      this.#progress.step > 0 && this.report(), // a run that has diverged is never saved
+      this.#progress.step > this.#firstStep && this.report(), // a run that has diverged is never saved
     ]);
     return {
       [CONFIG]: config,
