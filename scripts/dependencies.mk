@@ -20,6 +20,8 @@ OPEN_MPI_READY := .deps/open-mpi/.ready-$(subst =,-,$(OPEN_MPI))
 # The programs that read and write PDF files. Weft runs them, so no build or archive holds them.
 PDF_PROGRAMS := poppler=26.09.0 qpdf=12.3.2
 PDF_READY := .deps/pdf/.ready-$(firstword $(shell echo $(PDF_PROGRAMS) | cksum))
+FIREFOX := firefox=157.0 geckodriver=0.37.1
+FIREFOX_READY := .deps/firefox/.ready-$(firstword $(shell echo $(FIREFOX) | cksum))
 # It goes beside the Vulkan loader, which finds it there.
 MESA := mesa-lavapipe=26.2.3
 LAVAPIPE_READY := $(TOOLS_READY)-$(subst =,-,$(MESA))
@@ -33,12 +35,13 @@ $(PUBLISHED_READY): PACKAGES := environment-published.yml
 $(WEB_READY): PACKAGES := js/environment.yml
 $(MPI_READY): PACKAGES := $(MPICH)
 $(OPEN_MPI_READY): PACKAGES := $(OPEN_MPI)
+$(FIREFOX_READY): PACKAGES := $(FIREFOX)
 $(PDF_READY): PACKAGES := $(PDF_PROGRAMS)
 $(LAVAPIPE_READY): PACKAGES := environment.yml $(MESA)
 $(PARQUET_READY): PACKAGES := environment.yml $(DUCKDB)
 $(LAVAPIPE_READY) $(PARQUET_READY): | $(TOOLS_READY)
 $(TOOLS_READY) $(PEERS_READY) $(PUBLISHED_READY) $(WEB_READY) $(MPI_READY) $(PDF_READY) \
-    $(OPEN_MPI_READY) $(LAVAPIPE_READY) $(PARQUET_READY):
+    $(OPEN_MPI_READY) $(FIREFOX_READY) $(LAVAPIPE_READY) $(PARQUET_READY):
 	scripts/setup.sh "$(CURDIR)/$(@D)" $(PACKAGES)
 	touch $@
 

@@ -10,3 +10,8 @@ site:
 	@rm -r dist/weft/node
 	@find dist -name '*.d.ts' -delete
 	@cat ../../README.md ../../docs/*.md > dist/manual.txt
+
+# The Shaders panel's example. It is kept assembled, so that the page needs no native build.
+.PHONY: example
+example:
+	../../build/tests/dxbc/dxbc_assemble example.asm static/example.dxbc

@@ -1,5 +1,6 @@
 import { BenchPanel } from "./bench/panel.js";
-import { find } from "./dom.js";
+import { ChatPanel } from "./chat/panel.js";
+import { find, ignoreDisabledButtons } from "./dom.js";
 import { Gpu } from "./gpu.js";
 import { OcrPanel } from "./ocr/panel.js";
 import { ShaderPanel } from "./shader/panel.js";
@@ -11,11 +12,13 @@ const tabs = new Tabs(find("tabs", HTMLElement));
 const gpu = new Gpu();
 const train = new TrainPanel(gpu);
 const takers: Record<string, FileTaker> = {
-  train: train.text,
+  chat: new ChatPanel(gpu),
+  train,
   ocr: new OcrPanel(gpu),
   shader: new ShaderPanel(),
 };
 
 new BenchPanel(gpu, () => train.pause());
+ignoreDisabledButtons();
 catchFiles(() => takers[tabs.current]);
 gpu.connect();

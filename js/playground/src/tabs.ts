@@ -1,6 +1,7 @@
-import { find } from "./dom.js";
+import { find, show } from "./dom.js";
 
-/** The row of tabs. The address's fragment names the open panel, so that it can be linked to. */
+/** The row of tabs. The address's fragment names the open panel, so that it can be linked to,
+ * and Back leads to the one before. */
 export class Tabs {
   /** The id of the open panel. */
   current = "";
@@ -30,7 +31,7 @@ export class Tabs {
 
   /** With the slash, the fragment is no element's id, and the browser does not scroll to it. */
   #choose(id: string): void {
-    history.replaceState(null, "", `#/${id}`);
+    if (id !== this.current) history.pushState(null, "", `#/${id}`);
     this.#follow();
     tabOf(id).focus();
   }
@@ -39,7 +40,7 @@ export class Tabs {
     this.current = this.#ids.find((id) => location.hash === `#/${id}`) ?? this.#ids[0] ?? "";
     for (const id of this.#ids) {
       const isOpen = id === this.current;
-      find(id, HTMLElement).hidden = !isOpen;
+      show(find(id, HTMLElement), isOpen, tabOf(this.current));
       tabOf(id).ariaSelected = String(isOpen);
       tabOf(id).tabIndex = isOpen ? 0 : -1;
     }

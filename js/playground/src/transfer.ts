@@ -1,33 +1,44 @@
 // What comes into the page and leaves it: files, and the clipboard.
 import { find, html } from "./dom.js";
+import { MEBIBYTE, whole } from "./format.js";
 import type { Status } from "./status.js";
 
-const MEBIBYTE = 2 ** 20;
 const CONFIRMATION_MILLISECONDS = 1500;
 const DOWNLOAD_MILLISECONDS = 60_000;
 
-/** A panel that works on one file at a time. */
+/** A panel that works on one file at a time. It tells of a file's troubles itself. */
 export interface FileTaker {
-  /** Where the file's troubles are told. */
+  /** Where the page says that it got several. */
   status: Status;
-  maxMebibytes: number;
-  take(file: File, signal: AbortSignal): Promise<void>;
+  take(file: File): Promise<void>;
 }
 
-export function offer(taker: FileTaker, files: readonly File[]): void {
-  const [file] = files;
-  if (!file) return;
-  if (files.length > 1) {
-    taker.status.fail(`those are ${files.length} files; give one at a time`);
-    return;
+/** `wanted` says what to give instead. */
+export function checkSize(file: File, maxMebibytes: number, wanted: string): void {
+  if (file.size === 0) throw new Error(`the file is empty. ${wanted}`);
+  if (file.size > maxMebibytes * MEBIBYTE) {
+    throw new Error(`the file is larger than the limit of ${whole(maxMebibytes)} MiB. ${wanted}`);
   }
-  void taker.status.attempt(async (signal) => {
-    if (file.size === 0) throw new Error("the file is empty");
-    if (file.size > taker.maxMebibytes * MEBIBYTE) {
-      throw new Error(`the file is larger than the limit of ${taker.maxMebibytes} MiB`);
-    }
-    await taker.take(file, signal);
-  }, file.name);
+}
+
+/** Fetches a file that belongs to the page. `what` names it for a visitor. */
+export async function siteFile(name: string, what: string): Promise<File> {
+  try {
+    const response = await fetch(name);
+    const isPage = response.headers.get("content-type")?.startsWith("text/html");
+    if (response.ok && !isPage) return new File([await response.blob()], name);
+  } catch {
+    throw new Error(
+      `${what} did not arrive from this site. Check your connection, or give your own`,
+    );
+  }
+  throw new Error(`this site lacks ${what}, the file ${name}. Give your own instead`);
+}
+
+function offer(taker: FileTaker, files: readonly File[]): void {
+  const [file] = files;
+  if (files.length > 1) taker.status.fail(`those are ${files.length} files; give one at a time`);
+  else if (file) void taker.take(file);
 }
 
 /** Joins the button "NAME-choose" to the hidden input "NAME-file". */

@@ -1,56 +1,101 @@
-// The built playground in Chromium, with a server on loopback in place of the hub.
+// The built playground in a browser, with servers on loopback in place of the hub.
 import assert from "node:assert/strict";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { launchChromium } from "../../test/chromium.mjs";
-import { ROOT, emptyFolder, serve } from "../../test/support.mjs";
+import { OLD, startHub } from "../../test/hub.mjs";
+import { ROOT, emptyFolder, execute, serve } from "../../test/support.mjs";
 
 /** It only ends a wait that would never end. */
-const PATIENCE_MILLISECONDS = 300_000;
+export const PATIENCE_MILLISECONDS = Number(process.env.WEFT_TEST_PATIENCE ?? 300) * 1000;
 
 /** As markup, this would make an element. */
 export const MARKUP = "<img src=x id=markup>&amp;";
 
-const PHONE = { width: 320, height: 640 };
-
-/** `hubFolder` is laid out as the hub's addresses are. */
-export async function startPlayground(hubFolder = emptyFolder(), { webGpu = true } = {}) {
-  const hub = await serve(hubFolder, { "access-control-allow-origin": "*" });
-  const folder = emptyFolder();
-  const index = join(folder, "any/path/index.html");
-  cpSync(join(ROOT, "js/playground/dist"), join(folder, "any/path"), { recursive: true });
+/** The hub serves `files`, and redirects the large ones to `storage`. `folder` has the site's files. */
+export async function startServers(files) {
+  const storage = await startHub({ [OLD]: files }, { isStorage: true });
+  const hub = Object.assign(await startHub({ [OLD]: files }), { storage: storage.url });
+  const root = emptyFolder();
+  const folder = join(root, "any/path");
+  const index = join(folder, "index.html");
+  cpSync(join(ROOT, "js/playground/dist"), folder, { recursive: true });
   writeFileSync(index, readFileSync(index, "utf8").replace("https://huggingface.co", hub.url));
-  const site = await serve(folder);
-  const browser = await launchChromium(webGpu);
-  const context = await browser.newContext({ permissions: ["clipboard-read", "clipboard-write"] });
-  context.setDefaultTimeout(PATIENCE_MILLISECONDS);
+  const site = await serve(root);
+  const close = () => [site, hub, storage].forEach((server) => server.close());
+  return { site, hub, storage, folder, close, urlOf: (panel) => `${site.url}/any/path/#/${panel}` };
+}
 
+/** With no WebGPU the page takes the CPU backend, which costs far less than SwiftShader. */
+export async function startPlayground({ files = {}, webGpu = false } = {}) {
+  const servers = await startServers(files);
+  const { site, hub, storage } = servers;
+  const browser = await launchChromium(webGpu);
   const faults = [];
-  context.on("weberror", (failure) => faults.push(failure.error().stack));
-  context.on("request", (request) => {
-    const { origin } = new URL(request.url());
-    if (![site.url, hub.url].includes(origin)) faults.push(`a request for ${request.url()}`);
-  });
+
+  async function newVisitor(options) {
+    const permissions = ["clipboard-read", "clipboard-write"];
+    const context = await browser.newContext({ permissions, ...options });
+    context.setDefaultTimeout(PATIENCE_MILLISECONDS);
+    context.on("weberror", (failure) => faults.push(failure.error().stack));
+    context.on("request", (request) => {
+      const isKnown = [site.url, hub.url, storage.url].includes(new URL(request.url()).origin);
+      if (!isKnown || request.method() !== "GET")
+        faults.push(`${request.method()} ${request.url()}`);
+    });
+    return context;
+  }
 
   return {
+    ...servers,
     browser,
-    hub,
-    /** `prepare` runs in the page before its own scripts. */
-    async open(panel, prepare) {
-      const page = await context.newPage();
+    /** A page with empty storage, unless it is opened `beside` another. `prepare` runs in it before
+     * its own scripts. */
+    async open(panel, { prepare, beside, ...options } = {}) {
+      const page = await (beside?.context() ?? (await newVisitor(options))).newPage();
       if (prepare) await page.addInitScript(prepare);
-      await page.goto(`${site.url}/any/path/#/${panel}`);
+      await page.goto(servers.urlOf(panel));
       await page.waitForSelector("#gpu[data-state]");
       return page;
     },
-    /** Nothing was thrown and not caught, and nothing was asked of a third party. */
+    /** Nothing was thrown and not caught, uploaded, or asked of a third party. */
     assertNoFaults: () => assert.deepEqual(faults.splice(0), []),
     async close() {
       await browser.close();
-      site.close();
-      hub.close();
+      servers.close();
     },
   };
+}
+
+/** Gives a file to the hidden input "NAME-file", as its chooser would. */
+export function choose(page, input, name, contents) {
+  const file = { name, mimeType: "application/octet-stream", buffer: Buffer.from(contents) };
+  return page.setInputFiles(`#${input}-file`, file);
+}
+
+/** Gives the path of what a button downloads. */
+export async function downloaded(page, button, name) {
+  const [download] = await Promise.all([page.waitForEvent("download"), page.click(button)]);
+  assert.equal(download.suggestedFilename(), name);
+  const path = join(emptyFolder(), name);
+  await download.saveAs(path);
+  return path;
+}
+
+/** Unpacks NAME.tar beside itself, and gives its folder NAME. */
+export async function unpacked(archive) {
+  await execute("tar", ["-xf", archive, "-C", join(archive, "..")]);
+  return archive.replace(/\.tar$/, "");
+}
+
+/** The replies to the chat's last question, once they have ended. */
+export async function replies(page) {
+  await page.waitForSelector("#talk[aria-busy=false] .reply");
+  return await page.locator(".replies").last().locator("p").allTextContents();
+}
+
+export function focused(page) {
+  return page.evaluate(() => document.activeElement.id || document.activeElement.tagName);
 }
 
 /** Drags files, given as their contents by name, onto the page from outside the browser. */
@@ -103,21 +148,6 @@ export async function copied(page, button) {
 
 export async function assertNoMarkup(page) {
   assert.equal(await page.locator("#markup").count(), 0);
-}
-
-export async function assertFitsPhone(page) {
-  const size = page.viewportSize();
-  await page.setViewportSize(PHONE);
-  const spilling = await page.evaluate(
-    (width) =>
-      [...document.querySelectorAll("body *:not(svg *)")]
-        .filter((element) => element.getBoundingClientRect().right > width)
-        .map((element) => element.id || element.tagName),
-    PHONE.width,
-  );
-  assert.deepEqual(spilling, []);
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), PHONE.width);
-  await page.setViewportSize(size);
 }
 
 /** The device is destroyed the next time that Weft's Worker uses it. */

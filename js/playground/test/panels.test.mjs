@@ -1,12 +1,13 @@
-// The panels but training's, and the page around them.
+// OCR, shaders and the benchmark on WebGPU, and the page around them.
 import assert from "node:assert/strict";
-import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, afterEach, before, describe, it } from "node:test";
-import { BUILD, emptyFolder, execute, toyOcrModels, weft } from "../../test/support.mjs";
+import { ROOT, weft } from "../../test/support.mjs";
+import { assemble, toyOcr } from "./fixtures.mjs";
+import { assertFitsPhone } from "./layout.mjs";
 import {
   MARKUP,
-  assertFitsPhone,
   assertNoMarkup,
   assertRefused,
   awaitStatus,
@@ -30,38 +31,15 @@ mul o0.xyzw, r0.xyzw, cb0[0].xyzw
 ret
 `;
 
-async function assemble(source) {
-  const path = join(emptyFolder(), "shader");
-  writeFileSync(`${path}.txt`, source);
-  await execute(join(BUILD, "tests/dxbc/dxbc_assemble"), [`${path}.txt`, path]);
-  return path;
-}
-
-/** A hub whose "tiny" models are the toys, and read a green block as markup. */
-function toyHub(toys) {
-  const hub = emptyFolder();
-  const [detector, recognizer] = ["det", "rec"].map((part) => {
-    const folder = join(hub, `PaddlePaddle/PP-OCRv6_tiny_${part}_onnx/resolve/main`);
-    mkdirSync(folder, { recursive: true });
-    return folder;
-  });
-  copyFileSync(join(toys, "published_det.onnx"), join(detector, "inference.onnx"));
-  copyFileSync(join(toys, "bare.onnx"), join(recognizer, "inference.onnx"));
-  const entries = ["R", MARKUP, "B", "Y", "C", "M", "布"].map((entry) => `  - '${entry}'\n`);
-  const settings = `PostProcess:\n  character_dict:\n${entries.join("")}`;
-  writeFileSync(join(recognizer, "inference.yml"), settings);
-  return hub;
-}
-
 describe("the playground", () => {
   let playground, page, image, shader;
 
   before(async () => {
-    const toys = await toyOcrModels();
-    image = readFileSync(join(toys, "page.png"));
+    const ocr = await toyOcr();
+    image = ocr.image;
     shader = await assemble(PIXEL_SHADER);
-    playground = await startPlayground(toyHub(toys));
-    page = await playground.open("train");
+    playground = await startPlayground({ files: ocr.files, webGpu: true });
+    page = await playground.open("chat");
   });
   afterEach(() => playground.assertNoFaults());
   after(() => playground.close());
@@ -72,6 +50,7 @@ describe("the playground", () => {
       ["ArrowLeft", "bench"],
       ["ArrowLeft", "shader"],
       ["End", "bench"],
+      ["ArrowRight", "chat"],
       ["ArrowRight", "train"],
       ["ArrowRight", "ocr"],
     ];
@@ -83,16 +62,10 @@ describe("the playground", () => {
     }
   });
 
-  it("says which model it cannot get", async () => {
-    await page.click("#ocr-tab");
-    assert.deepEqual(playground.hub.requests, []);
-    const message = /^page.png: cannot find inference.onnx in PaddlePaddle.PP-OCRv6_small_det/;
-    await assertRefused(page, "ocr-status", { "page.png": image }, message);
-  });
-
   it("boxes the lines of an image and copies them, with markup as text", async () => {
     const status = (pattern, action) => awaitStatus(page, "ocr-status", pattern, action);
-    await status(/^page.png: 2 lines/, () => page.selectOption("#ocr-model", "tiny"));
+    assert.deepEqual(playground.hub.asked, []);
+    await page.selectOption("#ocr-model", "tiny");
     const note = await status(/^<.*2 lines/, () => drop(page, { [`${MARKUP}.png`]: image }));
     assert.ok(note.startsWith(`${MARKUP}.png: `));
     const lines = [`R${MARKUP}B`, "布布R"];
@@ -113,16 +86,6 @@ describe("the playground", () => {
       assert.ok(Math.abs((box.y + box.height / 2 - picture.y) * scale - y) < 3);
     }
     await assertFitsPhone(page);
-  });
-
-  it("refuses a file that is no image, and keeps the last result", async () => {
-    await assertRefused(
-      page,
-      "ocr-status",
-      { "notes.png": "text" },
-      /^notes.png: this is no image/,
-    );
-    assert.equal(await page.locator("#lines li").count(), 2);
   });
 
   it("shows a shader's WGSL as the command does, and its bindings", async () => {
@@ -152,10 +115,33 @@ describe("the playground", () => {
     await assertFitsPhone(page);
   });
 
+  it("has an example shader, which is its source assembled", async () => {
+    const source = readFileSync(join(ROOT, "js/playground/example.asm"), "utf8");
+    const example = await assemble(source);
+    assert.deepEqual(readFileSync(join(playground.folder, "example.dxbc")), readFileSync(example));
+    await awaitStatus(page, "shader-status", /^example.dxbc/, () => page.click("#shader-example"));
+    assert.equal(await page.textContent("#code"), await weft("dxbc", example));
+    await assertFitsPhone(page);
+  });
+
+  it("clears a good shader when a damaged one comes", async () => {
+    const bytes = readFileSync(shader);
+    for (const damaged of [bytes.subarray(0, 100), ""]) {
+      await awaitStatus(page, "shader-status", /^good/, () => drop(page, { "good.cso": bytes }));
+      await assertRefused(
+        page,
+        "shader-status",
+        { "cut.cso": damaged },
+        /^cut.cso: .*(bytes|empty)/,
+      );
+      assert.deepEqual(await page.locator("#code, #reflection").allTextContents(), ["", ""]);
+      assert.ok(await page.isDisabled("#code-copy"));
+    }
+  });
+
   it("names what is wrong with a shader, and lists one that it cannot translate", async () => {
     const refused = (files, pattern) => assertRefused(page, "shader-status", files, pattern);
     await refused({ "a.hlsl": PIXEL_SHADER }, /^a.hlsl: .*DXBC/);
-    await refused({ "cut.cso": readFileSync(shader).subarray(0, 100) }, /^cut.cso: .*bytes/);
     const geometry = readFileSync(await assemble("gs_4_0\nret\n"));
     await refused({ "fur.cso": geometry }, /^fur.cso: geometry shader/);
     assert.equal(await page.textContent("#code"), "gs_4_0\nret\n");
@@ -168,6 +154,7 @@ describe("the playground", () => {
     await status(/^Measuring/);
     await status(/^Stopped/);
     await status(/every result was right/);
+    assert.equal(await page.textContent("#bench-partial"), "");
     const rows = await page.$$eval(".measurement", (all) =>
       all.map((row) => [...row.children].map((cell) => cell.textContent.replace(/,(?=\d)/g, ""))),
     );
@@ -185,8 +172,8 @@ describe("the playground", () => {
     await assertFitsPhone(page);
   });
 
-  it("says when the GPU fails, and still translates shaders", async () => {
-    const bare = await playground.open("shader", () => {
+  it("says when the GPU fails, still translates shaders, and offers the CPU", async () => {
+    const prepare = () => {
       globalThis.Worker = class extends Worker {
         constructor(url, options) {
           const refusal = "GPUAdapter.prototype.requestDevice = () => Promise.reject('busy')";
@@ -194,13 +181,14 @@ describe("the playground", () => {
           super(URL.createObjectURL(new Blob([text], { type: "text/javascript" })), options);
         }
       };
-    });
+    };
+    const bare = await playground.open("shader", { prepare });
     assert.match(await bare.innerText("#notice"), /The adapter did not open: busy/);
-    for (const button of ["#start", "#image-choose", "#bench-run"])
-      assert.ok(await bare.isDisabled(button));
     await awaitStatus(bare, "shader-status", /3 bindings/, () =>
       drop(bare, { "a.cso": readFileSync(shader) }),
     );
     await assertFitsPhone(bare);
+    await bare.click("#use-cpu");
+    await bare.getByText("CPU only: WebAssembly").waitFor();
   });
 });

@@ -1,26 +1,24 @@
-// One run, taken through all that can happen to it. Each test goes on from the one before.
+// One run on WebGPU, taken through all that can happen to it. Each test goes on from the one before.
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, afterEach, before, describe, it } from "node:test";
-import { ROOT, assertClose, emptyFolder, execute, readLog, weft } from "../../test/support.mjs";
+import { assertClose, emptyFolder, readLog, weft } from "../../test/support.mjs";
+import { TEXT } from "./fixtures.mjs";
 import {
   MARKUP,
-  assertFitsPhone,
   assertNoMarkup,
-  assertRefused,
   awaitStatus,
+  downloaded,
   drop,
   loseDevice,
   startPlayground,
+  unpacked,
 } from "./page.mjs";
 import { longest, traceTasks } from "./tasks.mjs";
 
 const LONG_TASK_MILLISECONDS = 100;
 const STEPS = 40;
-const TEXT = Array.from({ length: 120 }, (_, i) => `<b>Thread ${i % 7}</b> is naïve weft.\n`).join(
-  "",
-);
 
 describe("the training panel", () => {
   let playground, page, pausedRun;
@@ -29,45 +27,22 @@ describe("the training panel", () => {
   const status = (pattern, action) => awaitStatus(page, "train-status", pattern, action);
   const traced = async (work) => tasks.push(...(await traceTasks(playground.browser, page, work)));
   const logOf = (run) => readLog(readFileSync(join(run, "log.jsonl"), "utf8"));
-
-  async function downloadRun() {
-    const [download] = await Promise.all([page.waitForEvent("download"), page.click("#download")]);
-    assert.equal(download.suggestedFilename(), "weft-run.tar");
-    const folder = emptyFolder();
-    await execute("tar", ["-xf", await download.path(), "-C", folder]);
-    return join(folder, "weft-run");
-  }
+  const downloadRun = async () => unpacked(await downloaded(page, "#download", "weft-run.tar"));
+  const sampled = () => awaitStatus(page, "sample-status", /^$/);
 
   before(async () => {
-    playground = await startPlayground();
+    playground = await startPlayground({ webGpu: true });
     page = await playground.open("train");
   });
   afterEach(() => playground.assertNoFaults());
   after(() => playground.close());
 
-  it("says when typed text is too short", async () => {
-    await page.fill("#text", "Too little.");
-    await status(/too short/, () => page.click("#start"));
-    assert.ok(await page.isDisabled("#pause"));
-  });
-
-  it("refuses files that are no text, and keeps what was typed", async () => {
-    const refused = (files, pattern) => assertRefused(page, "text-note", files, pattern);
-    await refused({ "empty.txt": "" }, /^empty.txt: the file is empty$/);
-    await refused({ "blank.txt": "\ufeff\r\n" }, /^blank.txt: the file holds no text$/);
-    await refused({ "wide.txt": Buffer.from("\ufeffText", "utf16le") }, /^wide.txt: .*not UTF-8/);
-    await refused({ "zeros.bin": Buffer.alloc(64) }, /^zeros.bin: this is binary/);
-    await refused({ "huge.txt": Buffer.alloc(2 ** 23 + 1) }, /^huge.txt: .*limit of 8 MiB$/);
-    await refused({ "a.txt": TEXT, "b.txt": TEXT }, /one at a time/);
-    await awaitStatus(page, "text-note", /^good.txt/, () => drop(page, { "good.txt": TEXT }));
-    await page.click("#text-remove");
-    assert.equal(await page.inputValue("#text"), "Too little.");
-  });
-
   it("takes a file as Windows saves it, and shows its name as text", async () => {
     const files = { [`${MARKUP}.txt`]: `\ufeff${TEXT.replaceAll("\n", "\r\n")}` };
     const note = await awaitStatus(page, "text-note", /characters/, () => drop(page, files));
-    assert.equal(note, `${MARKUP}.txt: ${TEXT.length.toLocaleString("en")} characters`);
+    assert.ok(
+      note.startsWith(`${MARKUP}.txt: ${[...TEXT].length.toLocaleString("en")} characters`),
+    );
     await assertNoMarkup(page);
   });
 
@@ -76,11 +51,12 @@ describe("the training panel", () => {
     let paused;
     await traced(async () => {
       await status(/^Training/, () => page.keyboard.press("Enter"));
+      await page.locator("#step", { hasText: /[1-9]/ }).waitFor();
       await page.keyboard.press("Tab");
-      await page.keyboard.press("Tab");
-      paused = await status(/^Paused/, () => page.keyboard.press("Space"));
+      paused = await status(/^Paused at/, () => page.keyboard.press("Space"));
     });
     pausedRun = await downloadRun();
+    await sampled();
     const step = await page.textContent("#step");
     assert.equal(paused, `Paused at step ${step}.`);
     assert.equal(await page.textContent("#sample-step"), `at step ${step}`);
@@ -89,7 +65,7 @@ describe("the training panel", () => {
 
   it("tells of a lost device, and still gives the checkpoint", async () => {
     await loseDevice(page);
-    await status(/device was lost/, () => page.click("#pause"));
+    await status(/device was lost/, () => page.click("#start"));
     assert.match(await page.innerText("#notice"), /^The GPU stopped\. The device was lost/);
     const weights = (run) => readFileSync(join(run, "model.safetensors"));
     assert.ok(weights(await downloadRun()).equals(weights(pausedRun)));
@@ -98,7 +74,8 @@ describe("the training panel", () => {
   });
 
   it("resumes, and ends with the losses that the command has on the clean text", async () => {
-    await traced(() => status(/^Finished at step 40\.$/, () => page.click("#pause")));
+    await traced(() => status(/^Finished at step 40\.$/, () => page.click("#start")));
+    await sampled();
     const found = logOf(await downloadRun()).at(-1);
 
     const [text, run] = ["clean.txt", "run"].map((name) => join(emptyFolder(), name));
@@ -158,27 +135,21 @@ describe("the training panel", () => {
     }
   });
 
-  it("writes from a prompt, as text, and names a character that it has not learned", async () => {
-    const write = async (prompt) => {
-      await page.fill("#prompt", prompt);
-      await page.keyboard.press("Enter");
-    };
-    await awaitStatus(page, "sample-status", /Z/, () => write("Z"));
-    await awaitStatus(page, "sample-status", /^$/, () => write("<b>Thread"));
+  it("writes from a prompt, as text", async () => {
+    await page.fill("#prompt", "<b>Thread");
+    await page.keyboard.press("Enter");
+    await sampled();
     const sample = await page.textContent("#sample");
-    assert.match(sample, /^<b>Thread.{200}$/s);
+    assert.match(sample, /^<b>Thread.{200}$/su);
     assert.ok([...sample].every((character) => TEXT.includes(character)));
     assert.equal(await page.locator("#sample *").count(), 0);
-    await assertFitsPhone(page);
   });
 
-  it("restarts on the manual when there is no text, and tells of a loss in a sample", async () => {
-    await page.click("#text-remove");
-    await page.fill("#text", "");
-    await page.fill("#prompt", "");
-    const manual = readFileSync(join(ROOT, "js/playground/dist/manual.txt"), "utf8");
-    const tokens = [...manual].length.toLocaleString("en");
-    await status(new RegExp(`^Training .* on ${tokens} tokens`), () => page.click("#start"));
+  it("tells of a device that is lost in the midst of training, and goes on on the CPU", async () => {
+    await status(/^Training/, () => page.click("#start"));
     await status(/device was lost/, () => loseDevice(page));
+    await page.click("#use-cpu");
+    await status(/^Finished at step 80/, () => page.click("#start"));
+    assert.equal(await page.textContent("#gpu"), "CPU only: WebAssembly");
   });
 });

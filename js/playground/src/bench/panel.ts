@@ -1,14 +1,13 @@
-import type { DeviceInfo } from "weft-gpu";
-import { find, html } from "../dom.js";
-import { rounded, whole } from "../format.js";
+import type { Device, DeviceInfo } from "weft-gpu";
+import { enable, find, html, onClick } from "../dom.js";
+import { MEBIBYTE, MILLISECONDS_A_SECOND, rounded, whole } from "../format.js";
 import type { Gpu } from "../gpu.js";
 import { Status } from "../status.js";
 import { connectCopy } from "../transfer.js";
-import { type Measurement, Workloads } from "./workloads.js";
+import { type Measurement, PARTS, Workloads } from "./workloads.js";
 
 const KIBIBYTE = 2 ** 10;
-const MEBIBYTE = 2 ** 20;
-const MILLISECONDS_A_SECOND = 1000;
+const PARTIAL = "These results are partial: the benchmark has not run to its end.";
 const PERCENT = 100;
 
 function describe(info: DeviceInfo): [string, string][] {
@@ -27,56 +26,50 @@ function rateOf({ rate, unit }: Measurement): string {
 
 export class BenchPanel {
   readonly #status = new Status("bench-status");
-  readonly #run = find("bench-run", HTMLButtonElement);
+  readonly #run = onClick("bench-run", () =>
+    this.#status.isWorking ? this.#status.stop("Stopped.") : this.#start(),
+  );
   readonly #copy = find("bench-copy", HTMLButtonElement);
   #measurements: Measurement[] = [];
+  #isWhole = false;
   #adapter = "";
-  #isRunning = false;
 
-  /** `makeRoom` stops whatever else keeps the GPU busy. */
+  /** `makeRoom` pauses the work that would not end soon by itself. */
   constructor(
     private readonly gpu: Gpu,
-    private readonly makeRoom: () => Promise<void>,
+    private readonly makeRoom: () => void,
   ) {
-    gpu.onOpen((info) => this.#showDevice(info));
+    gpu.onChange((info) => info && this.#showDevice(info));
     connectCopy(this.#copy, this.#status, () => this.#report());
-    this.#run.addEventListener("click", () => {
-      if (this.#isRunning) this.#stop();
-      else void this.#start();
-    });
+    this.#status.onChange = () => {
+      const { isWorking } = this.#status;
+      const isPartial = !isWorking && !this.#isWhole && this.#measurements.length > 0;
+      this.#run.textContent = isWorking ? "Stop" : "Run";
+      find("bench-partial", HTMLElement).textContent = isPartial ? PARTIAL : "";
+    };
   }
 
   async #start(): Promise<void> {
-    this.#setRunning(true);
-    this.#status.busy("Measuring…");
+    const status = this.#status;
+    this.#isWhole = false;
     this.#show([]);
-    await this.#status.attempt(async (signal) => {
-      try {
-        await this.makeRoom();
-        await this.gpu.use((device) => this.#measure(new Workloads(device, signal), signal));
-      } finally {
-        if (!signal.aborted) this.#setRunning(false);
-      }
-    });
+    this.makeRoom();
+    await status.attempt((signal) =>
+      this.gpu.use({ status, signal, isAlone: true }, (device) => this.#measure(device, signal)),
+    );
   }
 
-  async #measure(workloads: Workloads, signal: AbortSignal): Promise<void> {
+  async #measure(device: Device, signal: AbortSignal): Promise<void> {
+    const workloads = new Workloads(device, signal, (what, part) => {
+      this.#status.busy(`Measuring ${what}…`);
+      this.#status.progress(part - 1, PARTS, `Part ${part} of ${PARTS}`);
+    });
     for await (const measurement of workloads.measure()) {
       signal.throwIfAborted();
       this.#show([...this.#measurements, measurement]);
     }
+    this.#isWhole = true;
     this.#status.done("Finished, and every result was right.");
-  }
-
-  #stop(): void {
-    this.#status.abort();
-    this.#status.done("Stopped.");
-    this.#setRunning(false);
-  }
-
-  #setRunning(isRunning: boolean): void {
-    this.#isRunning = isRunning;
-    this.#run.textContent = isRunning ? "Stop" : "Run";
   }
 
   #show(measurements: Measurement[]): void {
@@ -95,7 +88,7 @@ export class BenchPanel {
     });
     find("measurements", HTMLElement).replaceChildren(...rows);
     this.#measurements = measurements;
-    this.#copy.disabled = measurements.length === 0;
+    enable(this.#copy, measurements.length > 0);
   }
 
   #showDevice(info: DeviceInfo): void {
@@ -108,6 +101,6 @@ export class BenchPanel {
 
   #report(): string {
     const lines = this.#measurements.map((each) => `${each.name}: ${rateOf(each)}`);
-    return [`Weft on ${this.#adapter}`, ...lines].join("\n");
+    return [`Weft on ${this.#adapter}`, ...lines, ...(this.#isWhole ? [] : [PARTIAL])].join("\n");
   }
 }

@@ -1,6 +1,6 @@
 // What the benchmark measures. A figure is given only if the result behind it is right.
 import { Blas, type Device, DeviceBuffer, Run } from "weft-gpu";
-import { counted } from "../format.js";
+import { MILLISECONDS_A_SECOND, counted } from "../format.js";
 
 export interface Measurement {
   name: string;
@@ -10,8 +10,9 @@ export interface Measurement {
   unit: "GFLOPS" | "GB/s" | "tokens a second";
 }
 
+export const PARTS = 3;
+
 const GIGA = 1e9;
-const MILLISECONDS_A_SECOND = 1000;
 const FLOAT = Float32Array.BYTES_PER_ELEMENT;
 
 /** Calls are timed in batches that last this long or have this many, so that the wait for a batch
@@ -48,17 +49,27 @@ export class Workloads {
   constructor(
     private readonly device: Device,
     private readonly signal: AbortSignal,
+    /** Hears of each measurement as it begins, and of the part of the benchmark that it is in. */
+    private readonly onBegin: (what: string, part: number) => void,
   ) {}
 
   async *measure(): AsyncGenerator<Measurement> {
     using blas = await Blas.create(this.device);
     for (const side of MATRIX_SIDES) {
+      this.#begin(`a product of ${side} × ${side} matrices`, 1);
       const product = await this.#product(blas, side);
       yield product;
       if (product.seconds > SLOW_PRODUCT_SECONDS) break;
     }
+    this.#begin("a copy in memory", 2);
     yield await this.#copy(blas);
+    this.#begin("a training step", PARTS);
     yield await this.#training();
+  }
+
+  #begin(what: string, part: number): void {
+    this.signal.throwIfAborted();
+    this.onBegin(what, part);
   }
 
   /** The seconds that one call takes. The first compiles, and does not count. */

@@ -1,32 +1,15 @@
-import {
-  type Device,
-  type DownloadProgress,
-  Ocr,
-  type OcrLine,
-  type OcrLoadOptions,
-} from "weft-gpu";
-import { find, html, svg } from "../dom.js";
+import { type Device, Ocr, type OcrLine, type OcrLoadOptions } from "weft-gpu";
+import { enable, find, html, onClick, svg } from "../dom.js";
 import { counted, whole } from "../format.js";
 import type { Gpu } from "../gpu.js";
-import { Status } from "../status.js";
-import { type FileTaker, connectChooser, connectCopy, offer } from "../transfer.js";
+import { fromHub } from "../hub.js";
+import { Job } from "../job.js";
+import { type FileTaker, checkSize, connectChooser, connectCopy } from "../transfer.js";
 import { drawExample } from "./example.js";
+import { decode } from "./image.js";
 
 const PERCENT = 100;
-
-async function decode(file: File): Promise<HTMLImageElement> {
-  const image = new Image();
-  image.alt = file.name;
-  image.src = URL.createObjectURL(file);
-  try {
-    await image.decode();
-    return image;
-  } catch {
-    throw new Error("this is no image that the browser can open; try a PNG, a JPEG or a WebP");
-  } finally {
-    URL.revokeObjectURL(image.src);
-  }
-}
+const MAX_MEBIBYTES = 64;
 
 /** Pointing at either marks both. */
 function link(...elements: Element[]): void {
@@ -40,10 +23,8 @@ function link(...elements: Element[]): void {
 }
 
 export class OcrPanel implements FileTaker {
-  readonly status = new Status("ocr-status");
-  readonly maxMebibytes = 64;
+  readonly status = new Job("ocr-status");
   readonly #model = find("ocr-model", HTMLSelectElement);
-  readonly #progress = find("ocr-progress", HTMLProgressElement);
   readonly #copy = find("ocr-copy", HTMLButtonElement);
   #reader?: { model: string; ocr: Ocr };
   #file?: File;
@@ -52,25 +33,32 @@ export class OcrPanel implements FileTaker {
   constructor(private readonly gpu: Gpu) {
     connectChooser("image", this);
     connectCopy(this.#copy, this.status, () => this.#lines.map(({ text }) => text).join("\n"));
-    this.#model.addEventListener("change", () => offer(this, this.#file ? [this.#file] : []));
-    find("image-example", HTMLButtonElement).addEventListener("click", () => {
-      void this.status.attempt(async () => offer(this, [await drawExample()]));
-    });
+    this.#model.addEventListener("change", () => this.#file && void this.take(this.#file));
+    onClick("image-example", () =>
+      this.status.attempt(async (signal) => this.#read(await drawExample(), signal)),
+    );
   }
 
-  async take(file: File, signal: AbortSignal): Promise<void> {
+  take(file: File): Promise<void> {
+    return this.status.attempt((signal) => this.#read(file, signal), file.name);
+  }
+
+  /** The last result stays until there is a new one. */
+  async #read(file: File, signal: AbortSignal): Promise<void> {
+    const { status } = this;
+    checkSize(file, MAX_MEBIBYTES, "Give a photo, a scan or a screenshot");
     const image = await decode(file);
     signal.throwIfAborted();
     this.#file = file;
-    this.#show(image, []);
-    await this.gpu.use(async (device) => {
+    if (this.#lines.length === 0) this.#show(image, []);
+    await this.gpu.use({ status, signal }, async (device) => {
       const ocr = await this.#load(device, signal);
-      this.status.busy(`Reading ${file.name}…`);
+      status.busy(`Reading ${file.name}…`);
       const started = performance.now();
       const lines = await ocr.read(image, { signal });
       const found = lines.length > 0 ? counted(lines.length, "line") : "no text found";
       this.#show(image, lines);
-      this.status.done(`${file.name}: ${found} in ${whole(performance.now() - started)} ms`);
+      status.done(`${file.name}: ${found} in ${whole(performance.now() - started)} ms`);
     });
   }
 
@@ -78,22 +66,10 @@ export class OcrPanel implements FileTaker {
     const model = this.#model.value as NonNullable<OcrLoadOptions["model"]>;
     if (this.#reader?.model === model && !this.#reader.ocr.disposed) return this.#reader.ocr;
     this.status.busy(`Loading the ${model} model…`);
-    const hub = find("hub", HTMLMetaElement).content;
-    const onDownload = (progress: DownloadProgress): void => this.#showProgress(progress);
-    try {
-      const ocr = await Ocr.load(device, { model, hub, signal, onDownload });
-      this.#reader?.ocr.dispose();
-      this.#reader = { model, ocr };
-      return ocr;
-    } finally {
-      this.#progress.hidden = true;
-    }
-  }
-
-  #showProgress({ done, total }: DownloadProgress): void {
-    this.#progress.hidden = false;
-    if (total > 0) this.#progress.value = done / total;
-    else this.#progress.removeAttribute("value");
+    const ocr = await fromHub(this.status, signal, (hub) => Ocr.load(device, { model, ...hub }));
+    this.#reader?.ocr.dispose();
+    this.#reader = { model, ocr };
+    return ocr;
   }
 
   #show(image: HTMLImageElement, lines: readonly OcrLine[]): void {
@@ -110,6 +86,6 @@ export class OcrPanel implements FileTaker {
     find("picture", HTMLElement).replaceChildren(image, boxes);
     find("lines", HTMLElement).replaceChildren(...items);
     this.#lines = lines;
-    this.#copy.disabled = lines.length === 0;
+    enable(this.#copy, lines.length > 0);
   }
 }

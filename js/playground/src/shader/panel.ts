@@ -1,9 +1,11 @@
 import { type DxbcReflection, disassembleDxbc, translateDxbc } from "weft-gpu";
-import { find } from "../dom.js";
+import { enable, find, onClick } from "../dom.js";
 import { counted } from "../format.js";
 import { Status } from "../status.js";
-import { type FileTaker, connectChooser, connectCopy } from "../transfer.js";
+import { type FileTaker, checkSize, connectChooser, connectCopy, siteFile } from "../transfer.js";
 import { reflectionTables } from "./reflection.js";
+
+const MAX_MEBIBYTES = 16;
 
 function summary({ entryPoints, bindings }: DxbcReflection): string {
   const stages = entryPoints.map(({ stage, model, workgroupSize }) => {
@@ -15,7 +17,6 @@ function summary({ entryPoints, bindings }: DxbcReflection): string {
 
 export class ShaderPanel implements FileTaker {
   readonly status = new Status("shader-status");
-  readonly maxMebibytes = 16;
   readonly #kind = find("code-kind", HTMLSelectElement);
   readonly #code = find("code", HTMLElement);
   readonly #copy = find("code-copy", HTMLButtonElement);
@@ -25,10 +26,21 @@ export class ShaderPanel implements FileTaker {
     connectChooser("shader", this);
     connectCopy(this.#copy, this.status, () => this.#code.textContent);
     this.#kind.addEventListener("change", () => this.#showCode());
+    onClick("shader-example", () =>
+      this.status.attempt(async (signal) =>
+        this.#translate(await siteFile("example.dxbc", "the example shader"), signal),
+      ),
+    );
   }
 
-  /** A shader that cannot be translated still shows its disassembly. */
-  async take(file: File, signal: AbortSignal): Promise<void> {
+  take(file: File): Promise<void> {
+    return this.status.attempt((signal) => this.#translate(file, signal), file.name);
+  }
+
+  /** Nothing of the last shader stays. One that cannot be translated still shows its disassembly. */
+  async #translate(file: File, signal: AbortSignal): Promise<void> {
+    this.#show("", "", []);
+    checkSize(file, MAX_MEBIBYTES, "Give one shader that fxc compiled, such as a .cso");
     const bytes = await file.arrayBuffer();
     const listing = await disassembleDxbc(bytes);
     signal.throwIfAborted();
@@ -39,15 +51,17 @@ export class ShaderPanel implements FileTaker {
   }
 
   #show(wgsl: string, listing: string, tables: HTMLElement[]): void {
-    find("reflection", HTMLElement).replaceChildren(...tables);
+    const reflection = find("reflection", HTMLElement);
+    if (reflection.contains(document.activeElement)) this.status.line.focus();
+    reflection.replaceChildren(...tables);
     this.#texts = { wgsl, listing };
-    this.#kind.value = wgsl ? "wgsl" : "listing";
+    this.#kind.value = listing && !wgsl ? "listing" : "wgsl";
     this.#showCode();
   }
 
   #showCode(): void {
     const text = this.#kind.value === "wgsl" ? this.#texts.wgsl : this.#texts.listing;
     this.#code.textContent = text;
-    this.#copy.disabled = text === "";
+    enable(this.#copy, text !== "");
   }
 }

@@ -1,7 +1,7 @@
 import type { LanguageModel } from "weft-gpu";
-import { find, svg } from "../dom.js";
+import { find, show, svg } from "../dom.js";
 
-/** The characters in the map. Every preset's context holds as many. */
+/** The characters in the map. */
 const SIDE = 24;
 /** In cells, as all lengths here are. */
 const LABEL_ROOM = 1.4;
@@ -26,12 +26,12 @@ export class AttentionMap {
 
   clear(): void {
     this.#head.replaceChildren();
-    this.#head.hidden = true;
+    show(this.#head, false, find("sample", HTMLElement));
     this.#element.replaceChildren(svg("polygon", { points: `0,0 0,${SIDE} ${SIDE},${SIDE}` }));
   }
 
   async show(lm: LanguageModel, sample: number[], signal: AbortSignal): Promise<void> {
-    const ids = sample.slice(-SIDE);
+    const ids = sample.slice(-Math.min(SIDE, lm.config.context));
     const { attention } = await lm.inspect(ids, ["attention"]);
     signal.throwIfAborted();
     this.#weights = attention;

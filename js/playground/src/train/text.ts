@@ -1,63 +1,68 @@
-import { find } from "../dom.js";
-import { counted } from "../format.js";
-import { Status } from "../status.js";
-import { type FileTaker, connectChooser } from "../transfer.js";
+import { lmPresets } from "weft-gpu";
+import { MEBIBYTE, characterCount, counted, whole } from "../format.js";
+import { type NamedText, TextBox, readText } from "../text-box.js";
+import { checkSize, siteFile } from "../transfer.js";
+import { HELD_OUT_FRACTION } from "./training.js";
 
-/** A text area lays out all that it holds, so it gets only the start of a file. */
-const PREVIEW_CHARACTERS = 2000;
+const MANUAL = "Weft's manual";
+const TYPED = "the typed text";
+const MAX_MEBIBYTES = 8;
+const MOST_CHARACTERS = MAX_MEBIBYTES * MEBIBYTE;
+/** With fewer, a model learns its text by heart. */
+const ADVISED_CHARACTERS = 5000;
+const WANTED = `Give plain text of ${whole(ADVISED_CHARACTERS)} to 8 million characters, such as a book`;
 
-function decode(bytes: ArrayBuffer): string {
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    throw new Error("this is not UTF-8 text; save it as plain text in UTF-8");
-  }
+function noteOn({ name, text }: NamedText): string {
+  const count = characterCount(text);
+  const advice = count < ADVISED_CHARACTERS ? `, which is little to learn from. ${WANTED}` : "";
+  return `${name}: ${counted(count, "character")}${advice}.`;
 }
 
 /** The text to learn from: a file, or else what was typed, or else Weft's manual. */
-export class TrainingText implements FileTaker {
-  readonly status = new Status("text-note");
-  readonly maxMebibytes = 8;
-  readonly #area = find("text", HTMLTextAreaElement);
-  readonly #remove = find("text-remove", HTMLButtonElement);
-  /** `typed` is what its preview took the place of. */
-  #file?: { text: string; typed: string };
-
+export class TrainingText extends TextBox {
   constructor() {
-    connectChooser("text", this);
-    this.#remove.addEventListener("click", () => this.#removeFile());
-    this.#area.addEventListener("input", () => this.status.done());
+    super("text");
+  }
+
+  get name(): string {
+    return this.#given?.name ?? MANUAL;
+  }
+
+  get #given(): NamedText | undefined {
+    return this.file ?? (/\S/.test(this.typed) ? { name: TYPED, text: this.typed } : undefined);
+  }
+
+  is({ name, text }: NamedText): boolean {
+    return this.#given ? this.#given.text === text : name === MANUAL;
+  }
+
+  /** Makes a run's text the present one. What was typed stays behind it. */
+  show(source: NamedText): void {
+    this.hold(undefined);
+    if (!this.is(source)) this.hold(source, noteOn(source));
   }
 
   async take(file: File, signal: AbortSignal): Promise<void> {
-    const text = decode(await file.arrayBuffer()).replace(/\r\n?/g, "\n");
+    checkSize(file, MAX_MEBIBYTES, WANTED);
+    const source = { name: file.name, text: await readText(file) };
     signal.throwIfAborted();
-    if (text.includes("\0")) throw new Error("this is binary, not text");
-    if (!/\S/.test(text)) throw new Error("the file holds no text");
-    this.#file = { text, typed: this.#file?.typed ?? this.#area.value };
-    this.#fill(text.length > PREVIEW_CHARACTERS ? `${text.slice(0, PREVIEW_CHARACTERS)}…` : text);
-    this.status.done(`${file.name}: ${counted(text.length, "character")}`);
+    if (!/\S/.test(source.text)) throw new Error(`the file is blank. ${WANTED}`);
+    this.hold(source, noteOn(source));
   }
 
-  async read(): Promise<string> {
-    const given = this.#file?.text ?? this.#area.value;
-    if (/\S/.test(given)) return given;
-    const response = await fetch("manual.txt");
-    if (!response.ok) throw new Error(`cannot load the manual: HTTP status ${response.status}`);
-    return await response.text();
-  }
-
-  #removeFile(): void {
-    const typed = this.#file?.typed ?? "";
-    this.#file = undefined;
-    this.#fill(typed);
-    this.status.done();
-    this.#area.focus();
-  }
-
-  #fill(text: string): void {
-    this.#area.value = text;
-    this.#area.readOnly = this.#file !== undefined;
-    this.#remove.hidden = this.#file === undefined;
+  /** Fails unless its length suits the preset. */
+  async read(preset: string): Promise<NamedText> {
+    const source = this.#given ?? {
+      name: MANUAL,
+      text: await (await siteFile("manual.txt", "the text to practise on")).text(),
+    };
+    const count = characterCount(source.text);
+    const context = (await lmPresets())[preset]?.config.context ?? 0;
+    const least = Math.ceil((context + 1) / (1 - HELD_OUT_FRACTION));
+    if (count >= least && count <= MOST_CHARACTERS) return source;
+    const limit = count < least ? `needs at least ${whole(least)}` : "cannot take so many";
+    throw new Error(
+      `the text has ${counted(count, "character")}, and this model ${limit}. ${WANTED}`,
+    );
   }
 }

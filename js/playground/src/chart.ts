@@ -1,8 +1,7 @@
-import type { RunReport } from "weft-gpu";
-import { find, svg } from "../dom.js";
-import { rounded, whole } from "../format.js";
+import { find, svg } from "./dom.js";
+import { rounded, whole } from "./format.js";
 
-const MARGIN = { left: 28, right: 18, top: 8, bottom: 20 };
+const MARGIN = { left: 28, right: 22, top: 8, bottom: 20 };
 const LABEL_GAP = 7;
 const DOT_RADIUS = 3;
 const PIXELS_A_TICK = { x: 110, y: 40 };
@@ -15,6 +14,11 @@ const EMPTY = { steps: 2000, loss: 4 };
 interface Point {
   step: number;
   loss: number;
+}
+
+export interface Report extends Point {
+  validationLoss?: number;
+  tokensPerSecond: number;
 }
 
 /** Round numbers from 0 to `end`, at most `count` gaps of them. */
@@ -30,25 +34,36 @@ function thinned(points: Point[]): Point[] {
   return points.filter((_, i) => i % stride === 0 || i === points.length - 1);
 }
 
-/** The losses of a run, as a chart and as the figures above it. */
+/** The losses of a run. */
 export class LossChart {
-  readonly #element = find("chart", SVGSVGElement);
-  #reports: RunReport[] = [];
+  /** Hears of the latest report and the latest held-out loss, whenever the chart is drawn. */
+  onDraw: (latest?: Report, heldOut?: number) => void = () => undefined;
+  readonly #element: SVGSVGElement;
+  #reports: Report[] = [];
   #steps = EMPTY.steps;
   #frame = 0;
 
-  constructor() {
+  constructor(id: string) {
+    this.#element = find(id, SVGSVGElement);
     new ResizeObserver(() => this.#redraw()).observe(this.#element);
   }
 
-  /** Forgets what came after `step`, where a run of `steps` is about to go on from. */
-  rewind(step: number, steps: number): void {
-    this.#reports = this.#reports.filter((report) => report.step <= step);
+  /** Starts anew for a run of `steps`, with what it has reported so far. */
+  reset(steps = EMPTY.steps, reports: Report[] = []): void {
+    this.#reports = reports;
     this.#steps = steps;
     this.#redraw();
   }
 
-  add(report: RunReport): void {
+  /** Forgets what came after `step`, where a run of `steps` is about to go on from. */
+  rewind(step: number, steps: number): void {
+    this.reset(
+      steps,
+      this.#reports.filter((report) => report.step <= step),
+    );
+  }
+
+  add(report: Report): void {
     this.#reports.push(report);
     this.#redraw();
   }
@@ -61,20 +76,8 @@ export class LossChart {
         loss === undefined ? [] : { step, loss },
       );
       this.#draw(thinned(this.#reports), heldOut);
-      this.#showFigures(this.#reports.at(-1), heldOut.at(-1));
+      this.onDraw(this.#reports.at(-1), heldOut.at(-1)?.loss);
     });
-  }
-
-  #showFigures(latest?: RunReport, heldOut?: Point): void {
-    const figures = {
-      step: latest && whole(latest.step),
-      loss: latest?.loss.toFixed(3),
-      "held-out": heldOut?.loss.toFixed(3),
-      speed: latest && rounded(latest.tokensPerSecond),
-    };
-    for (const [id, text] of Object.entries(figures)) {
-      find(id, HTMLElement).textContent = text ?? "–";
-    }
   }
 
   #draw(training: Point[], heldOut: Point[]): void {
