@@ -128,7 +128,7 @@ def test_generating_and_scoring_are_the_commands(model, llama, files):
         wanted = [json.loads(line) for line in printed.stdout.split("\n")[:-1]]
         tokens = list(model.generate_stream("warp", tokens=12, **settings))
         assert [(t.id, t.text) for t in tokens] == [(t["id"], t["text"]) for t in wanted]
-    assert model.generate(tokens=30) != model.generate(tokens=30)
+    assert len({model.generate(tokens=30, ignore_end=True) for _ in range(2)}) == 2
     printed = support.weft("eval", llama, files / "text.txt", "--json").stdout
     assert model.evaluate(files / "text.txt").loss == pytest.approx(json.loads(printed)["loss"])
     assert model.decode(model.encode("wärp <|im_end|>")) == "wärp <|im_end|>"

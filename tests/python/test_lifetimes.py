@@ -144,6 +144,8 @@ def test_a_forked_child_is_refused_its_parents_device_and_gets_its_own():
 
 def interrupt(source, *arguments):
     """Presses Ctrl-C after the first line of output, and gives the rest."""
+    # A shell's job in the background starts with that signal ignored.
+    source = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n" + source
     with in_child(source, *arguments, stdout=subprocess.PIPE) as child:
         try:
             assert child.stdout.readline() == "ready\n"
