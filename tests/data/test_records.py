@@ -38,6 +38,8 @@ def test_a_system_and_a_history_come_first(tmp_path):
     record = ALPACA | {"system": "Count.", "history": [["Hi", "Hello"]]}
     before = chat("system", "Count.", "user", "Hi", "assistant", "Hello").removesuffix(END)
     assert shown(save(tmp_path, "a.jsonl", lines(record))) == before + EXCHANGE
+    table = 'System;History;Instruction;Input;Output\nCount.;[["Hi", "Hello"]];Add.;1, 2;3'
+    assert shown(save(tmp_path, "a.csv", table)) == before + EXCHANGE
 
 
 @pytest.mark.parametrize(
@@ -61,6 +63,8 @@ def test_columns_name_a_prompt_and_its_reply(name, contents, tmp_path):
         (ALPACA | {"prompt": "Add 1, 2"}, ['both "instruction" and "prompt"']),
         (ALPACA | {"output": ["3", "4"]}, ["the assistant says is neither"]),
         (ALPACA | {"output": 2**53 + 1}, ["lose digits"]),
+        (ALPACA | {"history": "Hi"}, ['"history"', "not JSON"]),
+        (ALPACA | {"history": {"Hi": "Hello"}}, ["not a list of pairs"]),
         (ALPACA | {"history": ["Hi"]}, ["not a pair"]),
         ({"prompt": "a", "chosen": "b", "rejected": "c"}, ["DPO"]),
         ({"messages": [ASKED, REPLY], "tools": "[{"}, ['"tools"', "not JSON"]),
@@ -95,6 +99,7 @@ def calling(function):
 SAME_CALLS = {
     "Transformers": with_call(message("assistant", tool_calls=calling(CALLED))),
     "OpenAI": with_call(message("assistant", tool_calls=calling(WRITTEN))),
+    "capitals": with_call(message("assistant", Tool_Calls=calling(CALLED)), Tools=TOOLS),
     "functions": with_call(
         message("assistant", function_call=WRITTEN), "function", functions=[FUNCTION]
     ),

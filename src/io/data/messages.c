@@ -6,7 +6,7 @@
 #include "io/host/json_text.h"
 
 static bool has_calls(json_t *message) {
-    return json_array_size(json_object_get(message, "tool_calls")) > 0;
+    return json_array_size(member(message, WF_WORDS("tool_calls"))) > 0;
 }
 
 bool wf_record_is_message(json_t *value) {
@@ -15,9 +15,20 @@ bool wf_record_is_message(json_t *value) {
 
 /* ---- Tools ---- */
 
-/* Many files hold tools, calls and arguments as JSON within a string. Templates expect the value,
- * and would write the string with its quotes. */
-static weft_status parse_member(cursor *state, json_t *object, const char *key) {
+/* Templates know these keys in small letters alone. */
+static weft_status respell(json_t *object, const char *const *keys) {
+    for (; *keys; keys++) {
+        void *at = find(object, WF_WORDS(*keys));
+        if (!at || json_object_get(object, *keys))
+            continue;
+        if (json_object_set(object, *keys, json_object_iter_value(at)) != 0)
+            return wf_fail_memory();
+        json_object_del(object, json_object_iter_key(at));
+    }
+    return WEFT_OK;
+}
+
+weft_status wf_record_parse_member(cursor *state, json_t *object, const char *key) {
     json_t *text = json_object_get(object, key), *value = NULL;
     if (!json_is_string(text))
         return WEFT_OK;
@@ -35,7 +46,7 @@ static weft_status parse_member(cursor *state, json_t *object, const char *key) 
 
 /* Moves one function, or a list of them, to the list `to`, where each is in OpenAI's wrapper. */
 static weft_status wrap_functions(cursor *state, json_t *object, const char *from, const char *to) {
-    WF_TRY(parse_member(state, object, from));
+    WF_TRY(wf_record_parse_member(state, object, from));
     json_t *given = json_object_get(object, from), *list = json_array();
     size_t count = json_is_array(given) ? json_array_size(given) : json_object_size(given) > 0;
     bool failed = !list;
@@ -53,6 +64,7 @@ static weft_status wrap_functions(cursor *state, json_t *object, const char *fro
 
 /* ShareGPT's files give a call a role of its own, and OpenAI's older ones another key. */
 static weft_status settle_calls(cursor *state, json_t *message) {
+    WF_TRY(respell(message, WF_WORDS("tool_calls", "function_call")));
     if (has_role(message, WF_WORDS("function_call")) && !is_blank(content_of(message)))
         WF_TRY(wrap_functions(state, message, json_object_iter_key(find(message, TEXT_KEYS)),
                               "tool_calls"));
@@ -63,12 +75,13 @@ static weft_status settle_calls(cursor *state, json_t *message) {
     json_t *calls = json_object_get(message, "tool_calls");
     for (size_t i = 0; i < json_array_size(calls); i++) {
         json_t *call = json_array_get(calls, i), *function = json_object_get(call, "function");
-        WF_TRY(parse_member(state, function ? function : call, "arguments"));
+        WF_TRY(wf_record_parse_member(state, function ? function : call, "arguments"));
     }
     return WEFT_OK;
 }
 
 static weft_status settle_tools(cursor *state, json_t *record) {
+    WF_TRY(respell(record, WF_WORDS("tools", "functions", "chat_template_kwargs")));
     json_t *tools = json_object_get(record, "tools");
     if (json_is_string(tools))
         return wrap_functions(state, record, "tools", "tools");

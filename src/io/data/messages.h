@@ -60,6 +60,10 @@ static inline bool is_blank(json_t *value) {
     return !value || json_is_null(value) || (json_is_array(value) && json_array_size(value) == 0);
 }
 
+/* Many files hold tools, calls and arguments as JSON within a string. Templates expect the value,
+ * and would write the string with its quotes. This puts the value in its place. */
+weft_status wf_record_parse_member(cursor *state, json_t *object, const char *key);
+
 /* As wf_data_emit, for a text that may have a NUL. */
 weft_status wf_record_emit(cursor *state, wf_data_record record);
 

@@ -126,10 +126,15 @@ static weft_status add_part(cursor *state, json_t *messages, json_t *part, const
                                                                          : WEFT_OK;
 }
 
-/* Alpaca's records have an input beside the instruction, and may have earlier turns as pairs of
- * texts. What is named "prompt" is whole. `main` is a member's place, or NULL. */
-static weft_status add_prompt(cursor *state, json_t *record, void *main, json_t *messages) {
-    json_t *history = member(record, WF_WORDS("history"));
+/* Alpaca's records may have earlier turns, as pairs of texts. */
+static weft_status add_history(cursor *state, json_t *record, json_t *messages) {
+    void *at = find(record, WF_WORDS("history"));
+    if (is_blank(json_object_iter_value(at)))
+        return WEFT_OK;
+    WF_TRY(wf_record_parse_member(state, record, json_object_iter_key(at)));
+    json_t *history = json_object_iter_value(at);
+    if (!json_is_array(history))
+        return fail_here(state, "the \"history\" is not a list of pairs of texts");
     for (size_t i = 0; i < json_array_size(history); i++) {
         json_t *pair = json_array_get(history, i);
         if (json_array_size(pair) != 2)
@@ -137,6 +142,13 @@ static weft_status add_prompt(cursor *state, json_t *record, void *main, json_t 
         WF_TRY(add_part(state, messages, json_array_get(pair, 0), "user", false));
         WF_TRY(add_part(state, messages, json_array_get(pair, 1), "assistant", false));
     }
+    return WEFT_OK;
+}
+
+/* They also have an input beside the instruction. What is named "prompt" is whole. `main` is a
+ * member's place, or NULL. */
+static weft_status add_prompt(cursor *state, json_t *record, void *main, json_t *messages) {
+    WF_TRY(add_history(state, record, messages));
     bool has_main = !is_blank(json_object_iter_value(main));
     if (has_main)
         WF_TRY(add_part(state, messages, json_object_iter_value(main), "user", false));
