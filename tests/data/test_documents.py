@@ -196,6 +196,16 @@ def test_scans_are_named_and_then_read_once(toys, models, tmp_path, cache):
     assert "HF_HUB_OFFLINE" in weft("tokenize", tmp_path, "--ocr", status=1).stderr
 
 
+def test_the_cached_text_is_private_and_does_not_pile_up(toys, tmp_path, monkeypatch):
+    monkeypatch.delenv("WEFT_CACHE")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    old = save(tmp_path, f"weft-tokens/{'0' * 16}.text", "unused for years")
+    os.utime(old, (0, 0))
+    assert shown(toys / "mixed.pdf") == OWN
+    [kept] = old.parent.glob("*.text")
+    assert kept != old and old.parent.stat().st_mode & 0o077 == 0
+
+
 def test_a_pdf_needs_poppler(toys, tmp_path):
     done = weft("tokenize", toys / "mixed.pdf", env=os.environ | {"PATH": str(tmp_path)}, status=1)
     assert "mixed.pdf cannot be read" in done.stderr and "poppler" in done.stderr

@@ -362,7 +362,7 @@ weft_status wf_data_files_admit(const char *const *paths, const weft_corpus_opti
     admission state = {options, files, {options}};
     files->spool.options = options;
     weft_status status = add_sources(&state, paths);
-    wf_page_reader_close(&state.pages);
+    wf_page_reader_close(&state.pages, status == WEFT_OK);
     WF_TRY(status);
     weft_bytes spooled;
     WF_TRY(wf_spool_finish(&files->spool, &spooled));

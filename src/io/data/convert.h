@@ -70,6 +70,7 @@ typedef struct wf_page_reader {
     weft_device *own_device;
     weft_ocr *ocr;
     bool failed; /* those could not be opened, for which no file is to blame */
+    bool has_cached;
 } wf_page_reader;
 
 typedef struct wf_pages {
@@ -80,6 +81,6 @@ typedef struct wf_pages {
 /* The text of a PDF or of an image, whose `bytes` are those of the file at `path`. */
 weft_status wf_pages_read(wf_page_reader *reader, const char *path, const weft_bytes *bytes,
                           wf_pages *pages);
-void wf_page_reader_close(wf_page_reader *reader);
+void wf_page_reader_close(wf_page_reader *reader, bool succeeded);
 
 #endif

@@ -43,7 +43,18 @@ static weft_status get_reader(void *user, weft_ocr **ocr) {
     return status;
 }
 
-void wf_page_reader_close(wf_page_reader *reader) {
+/* The cache is pruned last, when every text that this data needs has been marked as used. */
+static void prune_cache(const weft_corpus_options *options) {
+    wf_arena arena = {0};
+    const char *folder;
+    if (wf_token_cache_open(options, &arena, &folder) == WEFT_OK)
+        wf_cache_prune(folder);
+    wf_arena_free(&arena);
+}
+
+void wf_page_reader_close(wf_page_reader *reader, bool succeeded) {
+    if (succeeded && reader->has_cached)
+        prune_cache(reader->options);
     weft_ocr_destroy(reader->ocr);
     weft_device_close(reader->own_device);
 }
@@ -163,6 +174,7 @@ static weft_status read_cached(wf_page_reader *self, const char *path, uint64_t 
         status = read_document(self, path, pages, &is_lasting);
     if (status == WEFT_OK && is_lasting)
         status = wf_file_produce_unflushed(cached, produce_cached, pages);
+    self->has_cached |= is_lasting;
     wf_lock_release(&lock);
     return status == WEFT_OK && pages->text.failed ? wf_fail_memory() : status;
 }

@@ -11,12 +11,16 @@ weft_status wf_token_cache_open(const weft_corpus_options *options, wf_arena *ar
     const char *base = options->cache && options->cache[0] ? options->cache : NULL;
     if (!base)
         base = wf_environment("WEFT_CACHE");
-    if (!base)
+    const bool is_default = !base;
+    if (is_default)
         base = wf_user_cache_folder(arena);
     if (!base)
         return wf_fail(WEFT_ERROR_IO, "HOME is not set, so name a folder for the cache of tokens");
     *folder = wf_format(arena, "%s/" WF_TOKEN_CACHE_NAME, base);
-    return arena->failed ? wf_fail_memory() : wf_folder_create(*folder);
+    WF_TRY(arena->failed ? wf_fail_memory() : wf_folder_create(*folder));
+    if (is_default)
+        wf_folder_make_private(*folder);
+    return WEFT_OK;
 }
 
 static weft_status spill(wf_spool *spool) {

@@ -11,7 +11,8 @@
 /* The folder of cached tokens, which is never taken for data. */
 #define WF_TOKEN_CACHE_NAME "weft-tokens"
 
-/* Creates that folder if it is missing. */
+/* Creates that folder if it is missing. It holds the text of data that may be private, so only a
+ * folder that the user has chosen can be shared. */
 weft_status wf_token_cache_open(const weft_corpus_options *options, wf_arena *arena,
                                 const char **folder);
 

@@ -51,6 +51,9 @@ bool wf_path_is_absolute(const char *path);
 /* Creates a folder and those above it, where they are missing. */
 weft_status wf_folder_create(const char *path);
 
+/* Keeps other users out of a folder in the user's home, if the system does not already. */
+void wf_folder_make_private(const char *path);
+
 /* Removes a folder if it is empty, and otherwise leaves it. */
 void wf_folder_remove_if_empty(const char *path);
 

@@ -59,6 +59,10 @@ void wf_file_copy_permissions(const char *from, const char *to) {
         chmod(to, (old.st_mode & ACCESSPERMS) | S_IWUSR);
 }
 
+void wf_folder_make_private(const char *path) {
+    chmod(path, S_IRWXU);
+}
+
 bool wf_os_rename(const char *from, const char *to) {
     return rename(from, to) == 0;
 }
