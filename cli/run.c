@@ -106,6 +106,14 @@ static weft_status store_outputs(job *self, const weft_stored_tensor *outputs, i
     return WEFT_OK;
 }
 
+static weft_status profile_stages(job *self) {
+    WF_LIST(weft_program *) stages = {0};
+    for (weft_program *stage; (stage = weft_onnx_session_stage(self->session, stages.count));)
+        if (!WF_PUSH(&self->arena, &stages, stage))
+            return wf_fail_memory();
+    return cli_profile(stages.items, stages.count);
+}
+
 static weft_status run_model(job *self) {
     WF_TRY(weft_onnx_load(self->path, &self->onnx));
     const weft_onnx_info *info = weft_onnx_describe(self->onnx);
@@ -123,8 +131,7 @@ static weft_status run_model(job *self) {
                                                            self->input_count, &outputs)));
     WF_TRY(store_outputs(self, outputs, info->output_count));
     cli_adapter_announce(&self->adapter);
-    weft_program *program = weft_onnx_session_program(self->session);
-    return self->profile ? cli_profile(&program, 1) : WEFT_OK;
+    return self->profile ? profile_stages(self) : WEFT_OK;
 }
 
 static int run(const cli_command *command, int argc, char **argv) {

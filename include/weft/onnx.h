@@ -90,7 +90,11 @@ WEFT_API weft_status weft_onnx_session_run(weft_onnx_session *session,
                                            const weft_stored_tensor *inputs, int input_count,
                                            const weft_stored_tensor **outputs);
 
-/* The program of the latest run, for its plan and its profile; NULL if there is none. */
+/* A program of the latest run, for its plan and its profile; NULL past the last. A run has several
+ * if the host must see a result to go on, or if it replays a loop. */
+WEFT_API weft_program *weft_onnx_session_stage(weft_onnx_session *session, int index);
+
+/* The last of those, or NULL. */
 WEFT_API weft_program *weft_onnx_session_program(weft_onnx_session *session);
 
 /* ---- The model as a part of your graph ---- */

@@ -1,14 +1,21 @@
 #include "graph/checks.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "graph/ops/compose.h"
 
+#define PORT "weft.failed"
+
 wf_check_ports wf_check_ports_at(int first_message) {
     wf_check_ports names;
-    snprintf(names.input, sizeof names.input, "weft.failed_before.%d", first_message);
-    snprintf(names.output, sizeof names.output, "weft.failed.%d", first_message);
+    snprintf(names.input, sizeof names.input, PORT "_before.%d", first_message);
+    snprintf(names.output, sizeof names.output, PORT ".%d", first_message);
     return names;
+}
+
+bool wf_is_check_port(const char *name) {
+    return strncmp(name, PORT, strlen(PORT)) == 0;
 }
 
 void wf_add_checks(weft_graph *graph, const wf_check *checks, int count) {

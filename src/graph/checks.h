@@ -21,5 +21,6 @@ typedef struct wf_check_ports {
 } wf_check_ports;
 
 wf_check_ports wf_check_ports_at(int first_message);
+bool wf_is_check_port(const char *name);
 
 #endif

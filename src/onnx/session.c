@@ -9,9 +9,8 @@ enum {
 };
 
 typedef struct plan {
-    struct plan *next; /* the latest comes first */
-    wf_arena arena;
-    wf_onnx_program compiled;
+    struct plan *next;           /* the latest comes first */
+    wf_onnx_passes passes;       /* whose arena has the rest too */
     weft_stored_tensor *inputs;  /* with data where the plan depends on it */
     weft_stored_tensor *outputs; /* with data where they are doubles that only the host has */
     bool is_for_one_run;
@@ -19,8 +18,8 @@ typedef struct plan {
 
 struct weft_onnx_session {
     const weft_onnx *onnx;
-    weft_model *model;
-    weft_onnx_session_options options;
+    wf_onnx_stages stages;
+    int most_plans;
     plan *plans;
     uint64_t runs;
     wf_arena results; /* of the latest run */
@@ -33,28 +32,27 @@ weft_status weft_onnx_session_create(const weft_onnx *onnx, weft_device *device,
     *session = NULL;
     WF_REQUIRE(onnx);
     WF_REQUIRE(device);
-    weft_onnx_session made = {onnx, .options = options ? *options : (weft_onnx_session_options){0}};
-    if (made.options.most_plans < 0)
+    const weft_onnx_session_options given = options ? *options : (weft_onnx_session_options){0};
+    if (given.most_plans < 0)
         return wf_fail(WEFT_ERROR_ARGUMENT, "weft_onnx_session_create: most_plans is negative");
-    if (made.options.most_plans == 0)
-        made.options.most_plans = DEFAULT_PLANS;
+    weft_onnx_session made = {
+        onnx, {.options = given.compile}, given.most_plans > 0 ? given.most_plans : DEFAULT_PLANS};
     if (onnx->info.unsupported)
         return wf_fail(WEFT_ERROR_UNSUPPORTED, "%s", onnx->info.unsupported);
-    WF_TRY(weft_model_create(device, &(weft_model_options){made.options.seed}, &made.model));
+    WF_TRY(weft_model_create(device, &(weft_model_options){given.seed}, &made.stages.model));
     *session = malloc(sizeof made);
     if (!*session) {
-        weft_model_destroy(made.model);
+        weft_model_destroy(made.stages.model);
         return wf_fail_memory();
     }
     **session = made;
     return WEFT_OK;
 }
 
-static void drop_plan(plan **link) {
+static void drop_plan(weft_onnx_session *session, plan **link) {
     plan *dropped = *link;
     *link = dropped->next;
-    weft_program_destroy(dropped->compiled.program);
-    wf_arena_free(&dropped->arena);
+    wf_onnx_free_passes(&session->stages, &dropped->passes);
     free(dropped);
 }
 
@@ -63,20 +61,31 @@ static void keep_plans(weft_onnx_session *session, int count) {
     for (int kept = 0; *link && kept < count; kept++)
         link = &(*link)->next;
     while (*link)
-        drop_plan(link);
+        drop_plan(session, link);
 }
 
 void weft_onnx_session_destroy(weft_onnx_session *session) {
     if (!session)
         return;
     keep_plans(session, 0);
-    weft_model_destroy(session->model);
+    weft_model_destroy(session->stages.model);
+    wf_arena_free(&session->stages.arena);
     wf_arena_free(&session->results);
     free(session);
 }
 
+static int pass_count(const weft_onnx_session *session) {
+    return session && session->plans ? session->plans->passes.list.count : 0;
+}
+
+weft_program *weft_onnx_session_stage(weft_onnx_session *session, int index) {
+    return index >= 0 && index < pass_count(session)
+               ? session->plans->passes.list.items[index].stage->program
+               : NULL;
+}
+
 weft_program *weft_onnx_session_program(weft_onnx_session *session) {
-    return session && session->plans ? session->plans->compiled.program : NULL;
+    return weft_onnx_session_stage(session, pass_count(session) - 1);
 }
 
 /* ---- Inputs ---- */
@@ -135,6 +144,10 @@ static weft_status match_inputs(const weft_onnx_info *info, const weft_stored_te
 
 /* ---- Plans ---- */
 
+static weft_dtype device_type_of(const weft_stored_tensor *tensor) {
+    return wf_onnx_device_type(wf_onnx_type_named(tensor->dtype));
+}
+
 static bool serves(const plan *candidate, const wf_onnx_run *run) {
     for (int i = 0; i < run->input_count; i++) {
         const weft_stored_tensor *planned = &candidate->inputs[i], *input = &run->inputs[i];
@@ -159,14 +172,16 @@ static weft_tensor plan_output(wf_onnx_tracer *tracer, wf_onnx_value value, wf_a
 static weft_status fill_plan(wf_onnx_tracer *tracer, const weft_onnx *onnx, plan *made) {
     const wf_onnx_run *run = tracer->run;
     const weft_onnx_info *info = &onnx->info;
+    wf_arena *arena = &made->passes.arena;
     weft_tensor *inputs = WF_NEW(&tracer->arena, weft_tensor, info->input_count);
     weft_tensor *outputs = WF_NEW(&tracer->arena, weft_tensor, info->output_count);
-    made->inputs = WF_NEW(&made->arena, weft_stored_tensor, info->input_count);
-    made->outputs = WF_NEW(&made->arena, weft_stored_tensor, info->output_count);
+    made->inputs = WF_NEW(arena, weft_stored_tensor, info->input_count);
+    made->outputs = WF_NEW(arena, weft_stored_tensor, info->output_count);
     if (!tracer->graph || !inputs || !outputs || !made->inputs || !made->outputs)
         return wf_fail_memory();
     for (int i = 0; i < info->input_count; i++)
-        inputs[i] = wf_onnx_add_input(tracer->graph, i, &run->inputs[i]);
+        inputs[i] = wf_onnx_add_held(tracer, device_type_of(&run->inputs[i]), run->inputs[i].shape,
+                                     (wf_onnx_place){WF_ONNX_GIVEN, i});
     const wf_onnx_value *values = wf_onnx_trace_model(tracer, onnx, inputs);
     if (!values)
         return weft_graph_status(tracer->graph);
@@ -175,32 +190,38 @@ static weft_status fill_plan(wf_onnx_tracer *tracer, const weft_onnx *onnx, plan
         made->outputs[i] =
             (weft_stored_tensor){info->outputs[i].name, values[i].type->name, x->shape,
                                  .size = (size_t)wf_onnx_size(values[i].type, x->count)};
-        outputs[i] = plan_output(tracer, values[i], &made->arena, &made->outputs[i]);
+        outputs[i] = plan_output(tracer, values[i], arena, &made->outputs[i]);
     }
     for (int i = 0; i < info->input_count; i++) {
         const weft_stored_tensor *input = &run->inputs[i];
         made->inputs[i].shape = input->shape;
         if (run->decides[i] && input->size > 0)
-            made->inputs[i].data = wf_arena_copy(&made->arena, input->data, input->size);
+            made->inputs[i].data = wf_arena_copy(arena, input->data, input->size);
     }
     made->is_for_one_run = run->is_random;
-    return wf_onnx_compile(tracer, outputs, info->output_count, &made->arena, &made->compiled);
+    if (arena->failed)
+        return wf_fail_memory();
+    wf_onnx_add_stage(tracer,
+                      &(wf_onnx_cut){outputs, info->output_count, tracer->graph->nodes.count});
+    return weft_graph_status(tracer->graph);
 }
 
 static weft_status add_plan(weft_onnx_session *session, wf_onnx_run *run, int others) {
     keep_plans(session, others);
-    run->early_runs = 0;
     plan *made = calloc(1, sizeof *made);
     if (!made)
         return wf_fail_memory();
     made->next = session->plans;
     session->plans = made;
-    wf_onnx_tracer tracer = {weft_graph_create(session->model), run};
+    run->passes = &made->passes;
+    run->passes_done = 0;
+    wf_onnx_tracer tracer = {weft_graph_create(session->stages.model), run};
     weft_status status = fill_plan(&tracer, session->onnx, made);
     weft_graph_destroy(tracer.graph);
     wf_arena_free(&tracer.arena);
     if (status != WEFT_OK)
-        drop_plan(&session->plans);
+        drop_plan(session, &session->plans);
+    keep_plans(session, session->most_plans);
     return status;
 }
 
@@ -213,33 +234,58 @@ static weft_status choose_plan(weft_onnx_session *session, wf_onnx_run *run) {
         *link = found->next;
         found->next = session->plans;
         session->plans = found;
+        run->passes = &found->passes;
         return WEFT_OK;
     }
-    weft_status status = add_plan(session, run, session->options.most_plans - 1);
+    /* The latest plan may have stages for this one. */
+    int others = (int)wf_max(session->most_plans - 1, pass_count(session) > 1);
+    weft_status status = add_plan(session, run, others);
     /* The other plans may hold the memory that this one needs. */
     return status == WEFT_ERROR_MEMORY && session->plans ? add_plan(session, run, 0) : status;
 }
 
 /* ---- Running ---- */
 
-static weft_status read_output(const plan *chosen, int index, wf_arena *arena,
-                               weft_stored_tensor *output) {
-    *output = chosen->outputs[index];
-    if (output->data) {
-        output->data = wf_arena_copy(arena, output->data, output->size);
-        return output->data ? WEFT_OK : wf_fail_memory();
-    }
-    const wf_onnx_type *type = wf_onnx_type_named(output->dtype);
-    weft_dtype dtype = wf_onnx_device_type(type);
-    void *data;
-    WF_TRY(wf_onnx_read(&chosen->compiled, index, dtype, weft_shape_count(output->shape), arena,
-                        &data));
+/* Queues the read of an output, as the device has it. */
+static weft_status fetch_output(const wf_onnx_run *run, int index, wf_arena *arena,
+                                weft_stored_tensor *output) {
+    wf_storage result;
+    WF_TRY(wf_onnx_find_result(run, (wf_onnx_place){run->passes_done - 1, index}, &result));
+    const size_t count = (size_t)weft_shape_count(output->shape);
+    const size_t size = count * weft_dtype_size(result.dtype);
+    void *data = wf_arena_alloc(arena, count, weft_dtype_size(result.dtype));
+    if (!data)
+        return wf_fail_memory();
     output->data = data;
-    if (strcmp(type->name, wf_stored_type_for(dtype)->name) == 0)
+    return (result.dtype == WEFT_BOOL ? wf_storage_read : wf_storage_fetch)(&result, data, size);
+}
+
+static weft_status convert_output(wf_arena *arena, weft_stored_tensor *output) {
+    if (strcmp(output->dtype, wf_stored_type_for(device_type_of(output))->name) == 0)
         return WEFT_OK;
-    void *converted = WF_NEW(arena, char, output->size);
+    void *fetched = (void *)output->data, *converted = WF_NEW(arena, char, output->size);
     output->data = converted;
-    return converted ? wf_onnx_from_device(data, output, converted) : wf_fail_memory();
+    return converted ? wf_onnx_from_device(fetched, output, converted) : wf_fail_memory();
+}
+
+/* All outputs share one wait, which is due after a failure too. */
+static weft_status read_outputs(weft_onnx_session *session, const wf_onnx_run *run,
+                                weft_stored_tensor *outputs) {
+    const weft_stored_tensor *planned = session->plans->outputs;
+    const int count = session->onnx->info.output_count;
+    wf_arena *arena = &session->results;
+    weft_status status = WEFT_OK;
+    for (int i = 0; i < count && status == WEFT_OK; i++) {
+        outputs[i] = planned[i];
+        if (planned[i].data)
+            outputs[i].data = wf_arena_copy(arena, planned[i].data, planned[i].size);
+        else
+            status = fetch_output(run, i, arena, &outputs[i]);
+    }
+    WF_TRY(weft_device_wait(session->stages.model->device));
+    for (int i = 0; i < count && status == WEFT_OK; i++)
+        status = planned[i].data ? WEFT_OK : convert_output(arena, &outputs[i]);
+    return status == WEFT_OK && arena->failed ? wf_fail_memory() : status;
 }
 
 static weft_status run_once(weft_onnx_session *session, const weft_stored_tensor *given, int count,
@@ -248,15 +294,14 @@ static weft_status run_once(weft_onnx_session *session, const weft_stored_tensor
     wf_arena *arena = &session->results;
     weft_stored_tensor *inputs = WF_NEW(arena, weft_stored_tensor, info->input_count);
     weft_stored_tensor *outputs = WF_NEW(arena, weft_stored_tensor, info->output_count);
-    wf_onnx_run run = {inputs, info->input_count, &session->options.compile, session->runs++,
-                       WF_NEW(arena, bool, info->input_count)};
+    wf_onnx_run run = {inputs, info->input_count, session->runs++, &session->stages,
+                       .decides = WF_NEW(arena, bool, info->input_count)};
     if (!inputs || !outputs || !run.decides)
         return wf_fail_memory();
     WF_TRY(match_inputs(info, given, count, arena, inputs));
     WF_TRY(choose_plan(session, &run));
-    WF_TRY(wf_onnx_execute(&session->plans->compiled, &run));
-    for (int i = 0; i < info->output_count; i++)
-        WF_TRY(read_output(session->plans, i, arena, &outputs[i]));
+    WF_TRY(wf_onnx_advance(&run));
+    WF_TRY(read_outputs(session, &run, outputs));
     *result = outputs;
     return WEFT_OK;
 }

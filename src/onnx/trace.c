@@ -204,8 +204,11 @@ void wf_onnx_trace_graph(wf_onnx_tracer *tracer, const wf_onnx_frame *frame,
             frame->values[tensor->slot] = wf_onnx_weight(tracer, tensor);
     }
     store(frame, &graph->inputs, inputs);
-    for (int i = 0; i < graph->nodes.count && wf_onnx_step(tracer); i++)
-        trace_node(tracer, frame, graph->nodes.items[i]);
+    wf_onnx_position position = {tracer->position, frame, graph};
+    tracer->position = &position;
+    for (; position.node < graph->nodes.count && wf_onnx_step(tracer); position.node++)
+        trace_node(tracer, frame, graph->nodes.items[position.node]);
+    tracer->position = position.outer;
     load(frame, &graph->outputs, outputs);
     resolve_all(tracer, outputs, graph->outputs.count);
 }

@@ -5,6 +5,7 @@
 
 #include "graph/ops/compose.h"
 #include "onnx/file.h"
+#include "onnx/stage.h"
 
 enum {
     WF_ONNX_SMALL = 64, /* elements, up to which constants are folded at once, as shapes are */
@@ -29,6 +30,10 @@ typedef struct wf_onnx_note {
     const double *values;
     const char *too_wide; /* if 32 bits may not hold them, the message if the device reads them */
     bool rounds;          /* it is a double as f32, so its input may be too wide */
+    /* As wf_onnx_classify finds, it depends on an input; on the turn of a replayed loop. */
+    bool varies, turns;
+    bool is_held; /* in `place`, for the stages to come */
+    wf_onnx_place place;
 } wf_onnx_note;
 
 /* A condition that a run must not meet, if it computes `guarded`. */
@@ -36,22 +41,12 @@ typedef struct wf_onnx_check {
     weft_tensor guarded;
     weft_tensor is_bad;
     const char *message;
+    bool is_made; /* by a stage */
 } wf_onnx_check;
-
-/* The run that a session traces for. Its inputs are the graph's first nodes. */
-typedef struct wf_onnx_run {
-    const weft_stored_tensor *inputs; /* with the model's types */
-    int input_count;
-    const weft_compile_options *options;
-    uint64_t number;
-    bool *decides;  /* for each input, whether the trace has depended on its values */
-    bool is_random; /* it has depended on random numbers */
-    int early_runs; /* of parts of the graph, for such values */
-} wf_onnx_run;
 
 typedef struct wf_onnx_tracer {
     weft_graph *graph;
-    wf_onnx_run *run; /* NULL in the caller's graph */
+    wf_onnx_run *run; /* NULL in the caller's graph; else its inputs are the first nodes */
     bool trainable;
     wf_arena arena;
     uint64_t bytes;
@@ -59,6 +54,10 @@ typedef struct wf_onnx_tracer {
     WF_LIST(wf_onnx_note) notes; /* by node */
     WF_LIST(wf_onnx_check) checks;
     bool has_blamed; /* the mistake names its node */
+    const struct wf_onnx_position *position;
+    int classified; /* nodes */
+    int readbacks;
+    bool is_in_body; /* of a loop that is to be replayed */
 } wf_onnx_tracer;
 
 /* The values of one call of a body. */
@@ -67,6 +66,14 @@ typedef struct wf_onnx_frame {
     wf_onnx_value *values;        /* by slot */
     const struct wf_call *caller; /* of a function */
 } wf_onnx_frame;
+
+/* The node that is being traced, within those of the graphs around it. */
+typedef struct wf_onnx_position {
+    const struct wf_onnx_position *outer;
+    const wf_onnx_frame *frame;
+    const wf_onnx_graph *graph;
+    int node;
+} wf_onnx_position;
 
 /* ---- budget.c ---- */
 
@@ -154,28 +161,57 @@ const double *wf_onnx_evaluate(wf_onnx_tracer *tracer, weft_tensor x);
 /* The same at any size, and with no rounding to f32, for the nodes from `first` on. */
 const double *wf_onnx_evaluate_doubles(wf_onnx_tracer *tracer, weft_tensor x, int first);
 
-/* ---- program.c ---- */
+/* ---- cut.c ---- */
 
-/* A program, with what it takes to run it as the model means it. */
-typedef struct wf_onnx_program {
-    weft_program *program;
-    bool *reads; /* for each input, whether its values are used */
-} wf_onnx_program;
+/* What a stage is to compute. They become the results of its pass, in order. */
+typedef struct wf_onnx_cut {
+    const weft_tensor *results;
+    int count;
+    int first_node; /* earlier ones that depend on a turn are of other loops */
+    /* For a loop's body, whose results are its next states and then its slices: the stand-ins for
+     * the states, of which the first is the turn, and their first values, which are held. */
+    const weft_tensor *states, *firsts;
+    int state_count;
+    int64_t turns;
+} wf_onnx_cut;
 
-weft_tensor wf_onnx_add_input(weft_graph *graph, int index, const weft_stored_tensor *input);
+/* Adds a pass to the run's plan; false if there is a mistake. */
+bool wf_onnx_add_stage(wf_onnx_tracer *tracer, const wf_onnx_cut *cut);
 
-/* Compiles `outputs` with the checks on their way. The graph is left as it is. */
-weft_status wf_onnx_compile(wf_onnx_tracer *tracer, const weft_tensor *outputs, int count,
-                            wf_arena *arena, wf_onnx_program *compiled);
+/* A node for what lies in that place. */
+weft_tensor wf_onnx_add_held(wf_onnx_tracer *tracer, weft_dtype dtype, weft_shape shape,
+                             wf_onnx_place place);
 
-/* Runs it, and fails with the message of the first check that is met. */
-weft_status wf_onnx_execute(const wf_onnx_program *compiled, const wf_onnx_run *run);
+/* Gives the notes of all nodes so far. They move when one is added. */
+wf_onnx_note *wf_onnx_classify(wf_onnx_tracer *tracer);
 
-/* Reads an output, as it is on the device, into `arena`. */
-weft_status wf_onnx_read(const wf_onnx_program *compiled, int index, weft_dtype dtype,
-                         int64_t count, wf_arena *arena, void **data);
+/* What `x` is a view of, or itself. */
+static inline weft_tensor wf_onnx_base_of(weft_tensor x) {
+    while (wf_class_of(x) == WF_CLASS_VIEW)
+        x = x->inputs[0];
+    return x;
+}
+
+/* ---- readback.c ---- */
 
 /* The values of a tensor that decides a shape, from the host or else from the device; or NULL. */
 const double *wf_onnx_values(wf_onnx_tracer *tracer, weft_tensor x);
+
+/* ---- replay.c ---- */
+
+typedef struct wf_onnx_loop {
+    int64_t turns;
+    weft_tensor *states; /* their first values, which become their last */
+    int state_count;
+    weft_tensor *stacks; /* each becomes the slices of all turns, along a new first axis */
+    int stack_count;
+    /* Replaces the states by their next values, and gives the slices; false if it cannot. */
+    bool (*trace)(void *user, weft_tensor turn, weft_tensor *states, weft_tensor *slices);
+    void *user;
+} wf_onnx_loop;
+
+/* Has a session run the loop as one compiled body. If this gives false, the loop's lists are as
+ * they were, and the caller must write it out. */
+bool wf_onnx_replay(wf_onnx_tracer *tracer, const wf_onnx_loop *loop);
 
 #endif

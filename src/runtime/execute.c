@@ -7,6 +7,7 @@
 #include "runtime/scratch.h"
 
 weft_status wf_program_begin_run(weft_program *program) {
+    wf_scratch_refresh(program);
     if (program->random_key >= 0) {
         wf_random random = wf_random_stream(program->model->seed, program->run_count);
         uint64_t key = wf_random_next(&random);
@@ -24,9 +25,6 @@ weft_status wf_program_begin_run(weft_program *program) {
         if (name && program->ranges[i].buffer->charged == 0)
             wf_program_unbind(program, i);
     }
-    const wf_scratch *shared = program->scratch;
-    if (shared && shared->version != program->scratch_version)
-        wf_scratch_assign(shared, program);
     WF_TRY(wf_program_bind_steps(program));
     WF_TRY(wf_program_carry_checks(program));
     program->run_count++;

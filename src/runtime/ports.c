@@ -3,20 +3,34 @@
 #include <string.h>
 
 #include "runtime/program.h"
-#include "runtime/storage.h"
+#include "runtime/scratch.h"
 
-static weft_status find_port(const weft_program *program, const char *name, wf_buffer_use use,
-                             int *first, wf_storage *storage) {
+static weft_status find_port(weft_program *program, const char *name, wf_buffer_use use, int *first,
+                             wf_storage *storage) {
     const wf_plan_buffer *buffers = program->plan->buffers.items;
     *first = wf_program_find(program, name);
     if (*first < 0 || buffers[*first].use != use)
         return wf_fail(WEFT_ERROR_ARGUMENT, "the program has no %s named \"%s\"",
                        use == WF_BUFFER_INPUT ? "input" : "output", name);
-    *storage = (wf_storage){name, buffers[*first].dtype, &program->ranges[*first], 1};
+    wf_scratch_refresh(program);
+    *storage =
+        (wf_storage){buffers[*first].name, buffers[*first].dtype, &program->ranges[*first], 1};
     for (int i = *first + 1;
          i < program->plan->buffers.count && buffers[i].name && strcmp(buffers[i].name, name) == 0;
          i++)
         storage->count++;
+    return WEFT_OK;
+}
+
+static void mark_as_set(weft_program *program, int first, int count) {
+    for (int i = 0; i < count; i++)
+        program->unset[first + i] = false;
+}
+
+weft_status wf_program_input(weft_program *program, const char *name, wf_storage *storage) {
+    int first;
+    WF_TRY(find_port(program, name, WF_BUFFER_INPUT, &first, storage));
+    mark_as_set(program, first, storage->count);
     return WEFT_OK;
 }
 
@@ -28,13 +42,11 @@ weft_status weft_program_set(weft_program *program, const char *input, const voi
     wf_storage storage;
     WF_TRY(find_port(program, input, WF_BUFFER_INPUT, &first, &storage));
     WF_TRY(wf_storage_write(&storage, data, size));
-    for (int i = 0; i < storage.count; i++)
-        program->unset[first + i] = false;
+    mark_as_set(program, first, storage.count);
     return WEFT_OK;
 }
 
-/* Fails if a check of the latest run did. */
-static weft_status find_output(weft_program *program, const char *name, wf_storage *storage) {
+weft_status wf_program_output(weft_program *program, const char *name, wf_storage *storage) {
     int first;
     WF_TRY(find_port(program, name, WF_BUFFER_OUTPUT, &first, storage));
     return wf_program_read_checks(program);
@@ -44,7 +56,7 @@ weft_status weft_program_read(weft_program *program, const char *output, void *d
     WF_REQUIRE(program);
     WF_REQUIRE(output);
     wf_storage storage;
-    WF_TRY(find_output(program, output, &storage));
+    WF_TRY(wf_program_output(program, output, &storage));
     return wf_storage_read(&storage, data, size);
 }
 
@@ -52,7 +64,7 @@ weft_status weft_program_fetch(weft_program *program, const char *output, void *
     WF_REQUIRE(program);
     WF_REQUIRE(output);
     wf_storage storage;
-    WF_TRY(find_output(program, output, &storage));
+    WF_TRY(wf_program_output(program, output, &storage));
     return wf_storage_fetch(&storage, data, size);
 }
 
@@ -80,19 +92,6 @@ static weft_status check_binding(const weft_program *program, int index, wf_rang
     return WEFT_OK;
 }
 
-void wf_program_unbind(weft_program *program, int buffer) {
-    for (int step = 0; step < program->plan->steps.count; step++) {
-        const wf_launch *launch = &program->plan->steps.items[step]->launch;
-        wf_bind_group **group = &program->dispatches[step].bind_group;
-        for (int i = 0; i < launch->buffer_count && *group; i++) {
-            if (launch->buffers[i] == buffer) {
-                wf_backend_release_bind_group(program->device->backend, *group);
-                *group = NULL;
-            }
-        }
-    }
-}
-
 weft_status weft_program_bind(weft_program *program, const char *name, weft_buffer *buffer,
                               uint64_t offset) {
     WF_REQUIRE(program);
@@ -103,6 +102,9 @@ weft_status weft_program_bind(weft_program *program, const char *name, weft_buff
                        name);
     wf_storage storage;
     WF_TRY(find_port(program, name, program->plan->buffers.items[index].use, &index, &storage));
+    if (!program->own[index])
+        return wf_fail(WEFT_ERROR_ARGUMENT, "%s: the program's buffers belong to its session",
+                       name);
     if (storage.count > 1)
         return wf_fail(WEFT_ERROR_LIMIT,
                        "%s: is past the device's limit maxStorageBufferBindingSize, %" PRId64

@@ -11,7 +11,6 @@
 #include "runtime/storage.h"
 
 enum {
-    UNIFORM_GRANULE = 16,
     /* Moving a byte takes a GPU about as long as this many arithmetic operations. */
     OPERATIONS_IN_A_BYTE = 20
 };
@@ -34,15 +33,15 @@ static weft_status create_buffer(weft_program *program, int index) {
         planned->variable->users++;
         return WEFT_OK;
     }
-    if (planned->use == WF_BUFFER_SCRATCH && program->scratch)
-        return WEFT_OK;
     const char *name = planned->name;
     if (name && planned->piece == 0 &&
         !wf_table_set(&program->arena, &program->ports, name, strlen(name), index))
         return wf_fail_memory();
+    program->unset[index] = planned->use == WF_BUFFER_INPUT && planned->bytes > 0;
+    if (wf_scratch_holds(program->scratch, planned))
+        return WEFT_OK;
     WF_TRY(weft_buffer_create(program->device, (uint64_t)planned->bytes, &program->own[index]));
     program->ranges[index] = (wf_range){program->own[index], 0, (uint64_t)planned->bytes};
-    program->unset[index] = planned->use == WF_BUFFER_INPUT && planned->bytes > 0;
     if (planned->use != WF_BUFFER_DATA)
         return WEFT_OK;
     size_t count = (size_t)(planned->bytes / wf_dtype_device_size(planned->dtype));
@@ -84,32 +83,6 @@ static weft_status create_dispatches(weft_program *program) {
     return WEFT_OK;
 }
 
-static weft_status bind_step(weft_program *program, int index) {
-    const wf_step *step = program->plan->steps.items[index];
-    const wf_launch *launch = &step->launch;
-    wf_range ranges[WF_MAX_BINDINGS];
-    for (int i = 0; i < launch->buffer_count; i++) {
-        ranges[i] = program->ranges[launch->buffers[i]];
-        ranges[i].offset += (uint64_t)step->binding_offsets[i];
-        /* A uniform's struct is rounded up, and so are Weft's buffers. */
-        bool rounds = launch->shader.access[i] == WF_UNIFORM;
-        ranges[i].size =
-            (uint64_t)wf_round_up(step->binding_bytes[i], rounds ? UNIFORM_GRANULE : 1);
-    }
-    ranges[launch->buffer_count] =
-        (wf_range){program->uniforms, program->uniform_offsets[index], launch->uniform_bytes};
-    wf_dispatch *dispatch = &program->dispatches[index];
-    return wf_device_bind(program->device, &launch->shader, dispatch->pipeline, ranges,
-                          &dispatch->bind_group);
-}
-
-weft_status wf_program_bind_steps(weft_program *program) {
-    for (int i = 0; i < program->plan->steps.count; i++)
-        if (!program->dispatches[i].bind_group)
-            WF_TRY(bind_step(program, i));
-    return WEFT_OK;
-}
-
 static weft_status tune(weft_device *device, const weft_graph *graph,
                         const weft_compile_options *options) {
     weft_plan *plan;
@@ -146,7 +119,7 @@ static weft_status build(weft_program *program, const weft_graph *graph,
         WF_TRY(status);
     }
     if (shared)
-        wf_scratch_assign(shared, program);
+        wf_scratch_assign(program);
     program->random_key = wf_program_find(program, WF_RANDOM_KEY);
     WF_TRY(wf_program_adopt_checks(program, graph));
     WF_TRY(create_uniforms(program));

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "compile/plan.h"
+#include "runtime/storage.h"
 #include "weft/program.h"
 
 /* The buffers of a pair of wf_check_ports. */
@@ -48,6 +49,11 @@ struct weft_program {
 static inline int wf_program_find(const weft_program *program, const char *name) {
     return wf_table_get(&program->ports, name, strlen(name));
 }
+
+/* Where an input or an output lies. The input counts as set from then on. Asking for the output
+ * fails if a check of the latest run did. */
+weft_status wf_program_input(weft_program *program, const char *name, wf_storage *storage);
+weft_status wf_program_output(weft_program *program, const char *name, wf_storage *storage);
 
 /* Drops the bind groups that hold one of the plan's buffers. */
 void wf_program_unbind(weft_program *program, int buffer);

@@ -1,6 +1,12 @@
 #include "runtime/scratch.h"
 
+#include "graph/checks.h"
 #include "runtime/program.h"
+
+bool wf_scratch_holds(const wf_scratch *scratch, const wf_plan_buffer *buffer) {
+    return scratch && (buffer->use == WF_BUFFER_SCRATCH ||
+                       (scratch->has_ports && buffer->name && !wf_is_check_port(buffer->name)));
+}
 
 static int64_t size_at(const wf_scratch *scratch, int place) {
     bool exists = place < scratch->buffers.count;
@@ -10,7 +16,7 @@ static int64_t size_at(const wf_scratch *scratch, int place) {
 uint64_t wf_scratch_saving(const wf_scratch *scratch, const weft_plan *plan) {
     int64_t bytes = 0;
     for (int i = 0, place = 0; i < plan->buffers.count; i++)
-        if (plan->buffers.items[i].use == WF_BUFFER_SCRATCH)
+        if (wf_scratch_holds(scratch, &plan->buffers.items[i]))
             bytes += wf_min(plan->buffers.items[i].bytes, size_at(scratch, place++));
     return (uint64_t)bytes;
 }
@@ -54,21 +60,27 @@ static weft_status reserve_one(wf_scratch *scratch, weft_device *device, int pla
 
 weft_status wf_scratch_reserve(wf_scratch *scratch, weft_device *device, const weft_plan *plan) {
     for (int i = 0, place = 0; i < plan->buffers.count; i++)
-        if (plan->buffers.items[i].use == WF_BUFFER_SCRATCH)
+        if (wf_scratch_holds(scratch, &plan->buffers.items[i]))
             WF_TRY(reserve_one(scratch, device, place++, plan->buffers.items[i].bytes));
     return WEFT_OK;
 }
 
-void wf_scratch_assign(const wf_scratch *scratch, weft_program *program) {
+void wf_scratch_assign(weft_program *program) {
+    const wf_scratch *scratch = program->scratch;
     const weft_plan *plan = program->plan;
     for (int i = 0, place = 0; i < plan->buffers.count; i++) {
-        if (plan->buffers.items[i].use != WF_BUFFER_SCRATCH)
+        if (!wf_scratch_holds(scratch, &plan->buffers.items[i]))
             continue;
         program->ranges[i] =
             (wf_range){scratch->buffers.items[place++], 0, (uint64_t)plan->buffers.items[i].bytes};
         wf_program_unbind(program, i);
     }
     program->scratch_version = scratch->version;
+}
+
+void wf_scratch_refresh(weft_program *program) {
+    if (program->scratch && program->scratch->version != program->scratch_version)
+        wf_scratch_assign(program);
 }
 
 void wf_scratch_free(wf_scratch *scratch) {

@@ -6,12 +6,19 @@
 #include "base/arena.h"
 #include "weft/program.h"
 
+struct wf_plan_buffer;
+
 /* A zeroed one is empty. A plan's largest scratch buffer is the first of these, and so on. */
 typedef struct wf_scratch {
     wf_arena arena;
     WF_LIST(weft_buffer *) buffers;
     uint64_t version; /* rises when a buffer is replaced */
+    /* Inputs and outputs are shared too, so they last only until another program is used. */
+    bool has_ports;
 } wf_scratch;
+
+/* `scratch` may be NULL. */
+bool wf_scratch_holds(const wf_scratch *scratch, const struct wf_plan_buffer *buffer);
 
 /* How many of a plan's bytes are there already, and making room for the rest. */
 uint64_t wf_scratch_saving(const wf_scratch *scratch, const weft_plan *plan);
@@ -21,8 +28,11 @@ weft_status wf_scratch_reserve(wf_scratch *scratch, weft_device *device, const w
  * may be NULL. */
 uint64_t wf_shared_plan_memory(const weft_plan *const *plans, int count);
 
-/* Has a program use the buffers as they now are. */
-void wf_scratch_assign(const wf_scratch *scratch, weft_program *program);
+/* Has a program use its shared buffers as they now are. */
+void wf_scratch_assign(weft_program *program);
+
+/* The same, if it has any and they have changed. */
+void wf_scratch_refresh(weft_program *program);
 
 void wf_scratch_free(wf_scratch *scratch);
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/size.h"
 #include "graph/shape.h"
 
 static size_t count_of(const wf_storage *storage, int piece) {
@@ -81,4 +82,20 @@ weft_status wf_storage_read(const wf_storage *storage, void *data, size_t size) 
         ((uint8_t *)data)[i] = words[i] != 0;
     free(words);
     return status;
+}
+
+weft_status wf_storage_copy(const wf_storage *to, const wf_storage *from) {
+    wf_range room = {0}, rest = {0};
+    for (int filled = 0, read = 0;;) {
+        while (room.size == 0 && filled < to->count)
+            room = to->pieces[filled++];
+        while (rest.size == 0 && read < from->count)
+            rest = from->pieces[read++];
+        const uint64_t size = (uint64_t)wf_min((int64_t)room.size, (int64_t)rest.size);
+        if (size == 0)
+            return WEFT_OK;
+        WF_TRY(weft_buffer_copy(room.buffer, room.offset, rest.buffer, rest.offset, size));
+        room = (wf_range){room.buffer, room.offset + size, room.size - size};
+        rest = (wf_range){rest.buffer, rest.offset + size, rest.size - size};
+    }
 }

@@ -18,6 +18,14 @@ weft_status wf_storage_write(const wf_storage *storage, const void *data, size_t
 weft_status wf_storage_fetch(const wf_storage *storage, void *data, size_t size);
 weft_status wf_storage_read(const wf_storage *storage, void *data, size_t size);
 
+/* Queues a copy of as many bytes as both have, however they are cut. */
+weft_status wf_storage_copy(const wf_storage *to, const wf_storage *from);
+
+static inline wf_storage wf_variable_storage(const wf_variable *variable) {
+    return (wf_storage){variable->info.name, variable->info.dtype, variable->pieces,
+                        variable->piece_count};
+}
+
 /* Gives a variable its buffers and its first values, unless it has them. */
 weft_status wf_variable_realize(weft_model *model, wf_variable *variable);
 

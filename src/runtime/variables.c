@@ -5,11 +5,6 @@
 #include "runtime/storage.h"
 #include "runtime/stored_bytes.h"
 
-static wf_storage storage_of(const wf_variable *variable) {
-    return (wf_storage){variable->info.name, variable->info.dtype, variable->pieces,
-                        variable->piece_count};
-}
-
 static weft_status allocate(weft_model *model, wf_variable *variable) {
     const weft_variable *info = &variable->info;
     if (!model->device)
@@ -50,7 +45,7 @@ static weft_status write_whole(const weft_model *model, wf_variable *variable, c
                                size_t size) {
     variable->version++;
     if (variable->info.storage == WEFT_STORAGE_PLAIN) {
-        wf_storage storage = storage_of(variable);
+        wf_storage storage = wf_variable_storage(variable);
         return wf_storage_write(&storage, data, size);
     }
     WF_TRY(check_floats(variable, data, size));
@@ -149,7 +144,7 @@ weft_status weft_model_read(weft_model *model, const char *name, void *data, siz
     WF_TRY(find(model, name, &variable));
     WF_TRY(wf_variable_realize(model, variable));
     if (variable->info.storage == WEFT_STORAGE_PLAIN) {
-        wf_storage storage = storage_of(variable);
+        wf_storage storage = wf_variable_storage(variable);
         return wf_storage_read(&storage, data, size);
     }
     WF_TRY(check_floats(variable, data, size));

@@ -95,6 +95,9 @@ static void tracing_and_running(void **state) {
         MODELS "medley.onnx", *state, {NULL, "F32", WEFT_SHAPE(2, 3), numbers, sizeof numbers}};
     sweep_job("tracing", trace_for_training, classifier);
     sweep_job("a session", run_session, medley);
+    const job walk = {
+        MODELS "walk.onnx", *state, {NULL, "F32", WEFT_SCALAR, &numbers[3], sizeof(float)}};
+    sweep_job("a replayed loop", run_session, walk);
 }
 
 int main(void) {

@@ -71,6 +71,9 @@ def test_smollm2_in_4_bits(both):
     assert tokens == their_tokens
     assert "Eiffel Tower" in tokenizer.decode(tokens)
     assert_agree("SmolLM2", logits, their_logits)
+    share = sessions[0].peak_bytes() / (MODELS / "smollm2/model.onnx.data").stat().st_size
+    print(f"SmolLM2: the device holds at most {share:.2f} times the file")
+    assert share <= 1.2
 
 
 def phonemes():

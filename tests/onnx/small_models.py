@@ -1,4 +1,4 @@
-"""Writes the models of test_library.c and tests/faults into the folder that is named."""
+"""Writes the models of test_library.c, test_stages.c and tests/faults into the folder that is named."""
 
 import sys
 from pathlib import Path
@@ -48,6 +48,31 @@ LOOKUP = """g (int64[1] n) => (float[1] y) <float[3] table = {5, 6, 7}> {
     square = Mul (n, n)
     y = Gather (table, square)
 }"""
+NEGATE = "g (float[n] x) => (float[n] y) { y = Neg (x) }"
+LSTM = """g (float[steps, 1, 1] x) => (float[steps, 1, 1, 1] y)
+    <float[1, 4, 1] w = {1, 2, 3, 4}, float[1, 4, 1] r = {-1, 1, -4, 2}> {
+    y = LSTM <hidden_size = 1> (x, w, r)
+}"""
+# As a detector: a network, of whose results the large ones are kept.
+PICKER = """g (float[1, n] x) => (float[?] y) <float half = {0.5}> {
+    shares = Softmax (x)
+    best = ReduceMax (shares)
+    scaled = Div (shares, best)
+    is_large = Greater (scaled, half)
+    found = NonZero (is_large)
+    places = Transpose (found)
+    y = GatherND (scaled, places)
+}"""
+# It walks a table from the place x, and sums what it meets. Only the place 3 leads out of it.
+WALK = """g (int64 x) => (int64 last, int64[12] sums)
+    <int64 turns = {12}, int64[4] table = {1, 2, 0, 4}> {
+    last, total, sums = Loop (turns, "", x, x) <body = b (int64 turn, bool on, int64 place,
+        int64 sum) => (bool on, int64 next, int64 more, int64 seen) {
+        next = Gather (table, place)
+        more = Add (sum, next)
+        seen = Identity (more)
+    }>
+}"""
 FOREIGN = "g (string[1] x) => (y) { a = own.First (x) y = own.Second (a) }"
 
 
@@ -62,9 +87,9 @@ def main():
         model.graph.initializer.append(onnx.numpy_helper.from_array(values.astype("f4"), name))
     onnx.helper.set_model_props(model, {"classes": "across\ndown"})
     onnx.save(model, folder / "classifier.onnx")
-    onnx.save(parse(RESHAPE), folder / "reshape.onnx")
-    onnx.save(parse(DOUBLE), folder / "double.onnx")
-    onnx.save(parse(LOOKUP), folder / "lookup.onnx")
+    plain = {"reshape": RESHAPE, "double": DOUBLE, "lookup": LOOKUP, "negate": NEGATE}
+    for name, text in (plain | {"lstm": LSTM, "picker": PICKER, "walk": WALK}).items():
+        onnx.save(parse(text), folder / f"{name}.onnx")
     for name, text in (("medley", MEDLEY), ("foreign", FOREIGN)):
         onnx.save(parse(text, imports=', "own": 1'), folder / f"{name}.onnx")
     (folder / "weights").unlink(missing_ok=True)

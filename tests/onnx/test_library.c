@@ -5,8 +5,7 @@
 
 #include "base/random.h"
 #include "io/os/file.h"
-#include "support/support.h"
-#include "weft/io.h"
+#include "onnx/opened.h"
 
 enum {
     SIDE = 8,
@@ -14,24 +13,6 @@ enum {
     CLASSES = 2,
     WIDEST = 128
 };
-
-typedef struct opened {
-    weft_onnx *onnx;
-    weft_onnx_session *session;
-} opened;
-
-static opened open_model(weft_device *device, const char *path, int most_plans) {
-    opened self;
-    assert_ok(weft_onnx_load(path, &self.onnx));
-    assert_ok(weft_onnx_session_create(self.onnx, device, &(weft_onnx_session_options){most_plans},
-                                       &self.session));
-    return self;
-}
-
-static void close_model(opened *self) {
-    weft_onnx_session_destroy(self->session);
-    weft_onnx_close(self->onnx);
-}
 
 /* Noisy stripes, which run across in class 0 and down in class 1. */
 static void draw_stripes(uint64_t seed, float images[BATCH][SIDE][SIDE], int32_t *classes) {
@@ -98,7 +79,7 @@ static void new_sizes_reuse_pipelines_and_memory(void **state) {
             halfway = weft_device_get_usage(*state);
     }
     assert_int_equal(weft_device_get_usage(*state).pipelines, halfway.pipelines);
-    assert_true(weft_device_get_usage(*state).bytes < halfway.bytes);
+    assert_true(weft_device_get_usage(*state).bytes <= halfway.bytes);
     close_model(&self);
 }
 

@@ -150,18 +150,48 @@ LOOP = """y, z = Loop (most, go, x) <body = b (int64 turn, bool on, float[2] sta
 for name, most in (("its_condition", 2**63 - 1), ("its_count", 2), ("no_turn", 0)):
     x, bound = np.float32([1, 2]), np.float32(14)
     case(f"loop_ends_at_{name}", LOOP, "y, z", most=most, go=True, x=x, bound=bound)
-case(
-    "scan_backwards",
-    """y, z = Scan (start, x) <num_scan_inputs = 1, scan_input_axes = [1],
-        scan_input_directions = [1], scan_output_axes = [-1], scan_output_directions = [1],
-        body = b (float[2] sum, float[2] one) => (float[2] next, float[2] seen) {
-            next = Add (sum, one)
-            seen = Identity (next)
-        }>""",
-    "y, z",
-    start=whole(2),
-    x=whole(2, 3),
-)
+
+# Past eight turns a loop is replayed if it can be. Each body gives the states p and q, and a slice s.
+BODIES = {
+    "swaps_its_states": "p = Add (b, x) q = Identity (a) s = Identity (b)",
+    "keeps_a_state": "p = Identity (a) q = Max (b, doubled) s = Neg (doubled)",
+    "reads_by_turn": "row = Gather (table, turn) p = Add (a, row) q = Abs (b) s = Less (p, q)",
+    "counts": "p = Neg (a) q = Sub (a, b) s = Mul (turn, turn)",
+    "slices_by_turn": """zero = Constant <value_ints = [0]> () end = Unsqueeze (turn, zero)
+        rows = Slice (table, zero, end) p = ReduceSum <keepdims = 0> (rows, zero)
+        q = Add (a, b) s = Identity (a)""",
+    "grows_a_state": "p = Concat <axis = 0> (a, x) q = Neg (b) s = ReduceMax (p)",
+    "branches": """most = ReduceMax <keepdims = 0> (a) is_high = Cast <to = 9> (most)
+        p = If (is_high) <then_branch = t () => (c) { c = Sub (a, a) },
+            else_branch = e () => (d) { d = Abs (doubled) }>
+        q = Add (a, b) s = Identity (q)""",
+    "has_a_loop": """p = Loop (turns, "", a) <body = g (int64 n, bool go, float[2] c) =>
+            (bool still, float[2] d) { still = Identity (go) d = Add (c, b) }>
+        q = Neg (b) s = Identity (p)""",
+}
+for name, nodes in BODIES.items():
+    kind = {"reads_by_turn": "bool", "counts": "int64"}.get(name, "float")
+    case(
+        f"a_long_loop_{name}",
+        f"""doubled = Add (x, x)
+        y, z, w = Loop (turns, go, x, doubled) <body = g (int64 turn, bool on, float[n] a,
+            float[2] b) => (bool more, float[m] p, float[2] q, {kind}[] s) {{
+            more = Identity (on) {nodes} }}>""",
+        "y, z, w",
+        turns=11,
+        go=True,
+        x=np.float32([1, -3]),
+        table=np.arange(22, dtype="f4").reshape(11, 2) % 5,
+    )
+case("a_long_loop_ends_early", LOOP, "y, z", most=20, go=True, x=x, bound=np.float32(40))
+SCAN = """y, z = Scan (start, x) <num_scan_inputs = 1, scan_input_axes = [1],
+    scan_input_directions = [1], scan_output_axes = [-1], scan_output_directions = [1],
+    body = b (float[2] sum, float[2] one) => (float[2] next, float[2] seen) {
+        next = Add (sum, one)
+        seen = Identity (next)
+    }>"""
+case("scan_backwards", SCAN, "y, z", start=whole(2), x=whole(2, 3))
+case("a_long_scan", SCAN, "y, z", start=np.float32([1, 2]), x=np.float32([range(12)] * 2))
 case(
     "sequences",
     """rows = SplitToSequence <keepdims = 0> (x)
@@ -187,17 +217,18 @@ for op, gates, options, outputs in (
     ("RNN", 1, f'activations = ["Relu", "Affine"], {AFFINE}', "y, z"),
 ):
     options += ', direction = "bidirectional", hidden_size = 4'
-    case(
-        f"{op}_both_ways_with_lengths",
-        f"{outputs} = {op} <{options}> (x, weights, recurrent, bias, lengths, first)",
-        outputs,
-        x=positive(3, 2, 4),
-        weights=positive(2, 4 * gates, 4),
-        recurrent=positive(2, 4 * gates, 4),
-        bias=positive(2, 8 * gates),
-        lengths=np.int32([2, 3]),
-        first=positive(2, 2, 4),
-    )
+    for length in (3, 12):
+        case(
+            f"{op}_both_ways_with_lengths_up_to_{length}",
+            f"{outputs} = {op} <{options}> (x, weights, recurrent, bias, lengths, first)",
+            outputs,
+            x=positive(length, 2, 4),
+            weights=positive(2, 4 * gates, 4),
+            recurrent=positive(2, 4 * gates, 4),
+            bias=positive(2, 8 * gates),
+            lengths=np.int32([length - 1, length]),
+            first=positive(2, 2, 4),
+        )
 case(
     "scatter_multiplies_repeats",
     'y = ScatterElements <reduction = "mul"> (x, places, updates)',

@@ -1,4 +1,4 @@
-/* RNN, GRU and LSTM, written out step by step. The products with the input are taken at once. */
+/* RNN, GRU and LSTM. The products with the input are taken at once. */
 #include <math.h>
 
 #include "base/text.h"
@@ -84,6 +84,8 @@ typedef struct layer {
     activation activations[MOST_ACTIVATIONS];
     matrix weight; /* of the state */
     weft_tensor bias;
+    weft_tensor x; /* the input's share of each gate, as [time, batch, gates * width] */
+    bool is_backward;
 } layer;
 
 /* Each is [batch, width]. */
@@ -239,35 +241,64 @@ static matrix own_matrix(const layer *self, int input, int scale_input) {
     return (matrix){weft_cast(zero ? weft_sub(x, zero) : x, WEFT_F32), scale};
 }
 
-/* For x [time, batch, features], gives [time, batch, width] and leaves the last state. Past the
- * end of its sequence a state stays as it is, so a backward pass starts at that end. */
-static weft_tensor run_layer(layer *self, weft_tensor x, bool is_backward, state *now) {
+/* Gives the result at `time`. Past the end of its sequence a state stays as it is, so a backward
+ * pass starts at that end. */
+static weft_tensor advance(const layer *self, weft_tensor x, weft_tensor time, state *now) {
+    const state old = *now;
+    *now = step(self, x, old);
+    weft_tensor result = now->hidden, lengths = wf_call_input(self->call, LENGTHS);
+    if (!lengths)
+        return result;
+    weft_tensor goes_on = weft_less(time, wf_onnx_along(lengths, 0, 2));
+    now->hidden = weft_where(goes_on, now->hidden, old.hidden);
+    now->cell = now->cell ? weft_where(goes_on, now->cell, old.cell) : NULL;
+    return wf_fill(result, weft_logical_not(goes_on), 0);
+}
+
+static bool trace_turn(void *user, weft_tensor turn, weft_tensor *states, weft_tensor *slices) {
+    const layer *self = user;
+    weft_tensor time = self->is_backward
+                           ? weft_add_scalar(weft_neg(turn), (double)weft_dim(self->x, 0) - 1)
+                           : turn;
+    state now = {states[0], self->kind == LSTM ? states[1] : NULL};
+    slices[0] = advance(self, weft_gather(self->x, 0, time), time, &now);
+    states[0] = now.hidden;
+    if (self->kind == LSTM)
+        states[1] = now.cell;
+    return true;
+}
+
+static weft_tensor write_out(const layer *self, state *now) {
     const wf_call *call = self->call;
+    const int64_t length = weft_dim(self->x, 0);
+    weft_tensor *results = WF_ROOM(call->tracer, weft_tensor, length);
+    for (int64_t turn = 0; turn < length && results && wf_onnx_step(call->tracer); turn++) {
+        int64_t time = self->is_backward ? length - 1 - turn : turn;
+        results[time] = advance(self, wf_onnx_pick(self->x, 0, time),
+                                weft_full(call->graph, WEFT_I32, WEFT_SCALAR, (double)time), now);
+    }
+    WF_STOP_IF_FAILED(call);
+    if (length == 0)
+        return weft_full(call->graph, WEFT_F32, WEFT_SHAPE(0, weft_dim(self->x, 1), self->width),
+                         0);
+    return weft_stack(results, (int)length, 0);
+}
+
+/* For x [time, batch, features], gives [time, batch, width] and leaves the last state. */
+static weft_tensor run_layer(layer *self, weft_tensor x, state *now) {
     weft_tensor biases =
         own_or_zeros(self, B, 0, WEFT_SHAPE(2 * (int64_t)self->kind * self->width));
     self->weight = own_matrix(self, R, R_SCALE);
     self->bias = gates(self, biases, self->kind, self->kind);
-    x = weft_add(multiply(self, x, own_matrix(self, W, W_SCALE)),
-                 gates(self, biases, 0, self->kind));
-    weft_tensor lengths = wf_call_input(call, LENGTHS);
-    int64_t length = weft_dim(x, 0);
-    weft_tensor *results = WF_ROOM(call->tracer, weft_tensor, length);
-    for (int64_t turn = 0; turn < length && results && wf_onnx_step(call->tracer); turn++) {
-        int64_t time = is_backward ? length - 1 - turn : turn;
-        state next = step(self, wf_onnx_pick(x, 0, time), *now);
-        results[time] = next.hidden;
-        if (lengths) {
-            weft_tensor goes_on = wf_above(wf_onnx_along(lengths, 0, 2), (double)time);
-            results[time] = wf_fill(next.hidden, weft_logical_not(goes_on), 0);
-            next.hidden = weft_where(goes_on, next.hidden, now->hidden);
-            next.cell = next.cell ? weft_where(goes_on, next.cell, now->cell) : NULL;
-        }
-        *now = next;
-    }
-    WF_STOP_IF_FAILED(call);
-    if (length == 0)
-        return weft_full(call->graph, WEFT_F32, WEFT_SHAPE(0, weft_dim(x, 1), self->width), 0);
-    return weft_stack(results, (int)length, 0);
+    self->x = weft_add(multiply(self, x, own_matrix(self, W, W_SCALE)),
+                       gates(self, biases, 0, self->kind));
+    weft_tensor states[] = {now->hidden, now->cell}, all;
+    const wf_onnx_loop loop = {weft_dim(x, 0), states, self->kind == LSTM ? 2 : 1, &all, 1,
+                               trace_turn,     self};
+    if (!wf_onnx_replay(self->call->tracer, &loop))
+        return write_out(self, now);
+    *now = (state){states[0], states[1]};
+    return self->is_backward ? weft_flip(all, 0) : all;
 }
 
 static weft_tensor recurrent(wf_call *call) {
@@ -295,12 +326,13 @@ static weft_tensor recurrent(wf_call *call) {
     x = batch_first ? weft_transpose(x, 0, 1) : x;
     weft_tensor all[2], hidden[2], cells[2];
     for (int direction = 0; direction < directions; direction++) {
-        layer self = {call, kind, direction, width};
+        layer self = {call, kind, direction, width,
+                      .is_backward = way == REVERSE || direction == 1};
         read_activations(&self);
         weft_shape shape = WEFT_SHAPE(weft_dim(x, 1), width);
         state now = {own_or_zeros(&self, FIRST_HIDDEN, batch_first, shape),
                      own_or_zeros(&self, FIRST_CELL, batch_first, shape)};
-        all[direction] = run_layer(&self, x, way == REVERSE || direction == 1, &now);
+        all[direction] = run_layer(&self, x, &now);
         hidden[direction] = now.hidden;
         cells[direction] = now.cell;
     }
