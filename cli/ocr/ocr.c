@@ -59,7 +59,7 @@ static int run(const cli_command *command, int argc, char **argv) {
          .full_name = "classifier"},
         {"dict", "FILE", "the recognizer's characters, as text or inference.yml",
          .text = &models->dictionary, .full_name = "dictionary"},
-        {"no-retry", NULL, "do not try lines upside down that read badly",
+        {"no-retry", NULL, "do not try lines again, upside down or as the page runs",
          .on = &options->no_retry},
         {"min-score", "P", "drop lines that score less (0.5)", .number = &min_score, .most = 1},
         {"min-side", "N", "enlarge the short side to this for detection (736, or eightfold)",

@@ -5,6 +5,7 @@
 #include "ocr/detect.h"
 #include "ocr/gutters.h"
 #include "ocr/layout/order.h"
+#include "ocr/layout/skew.h"
 #include "ocr/pixels.h"
 #include "ocr/spans.h"
 #include "ocr/survey.h"
@@ -12,6 +13,9 @@
 #define UPRIGHT_ASPECT 1.5 /* a box that is this much taller than wide holds text on its side */
 #define GOOD_SCORE 0.9f    /* a line that reads worse is tried upside down */
 #define CLEAR_GAIN 0.1f    /* and stays so if it then reads this much better */
+#define SMALL_LOSS 0.05f /* a line is turned as its page is, unless it then reads this much worse  \
+                          */
+#define TALLEST_TEXT 2.5 /* times its width, as a box of one narrow letter is */
 #define MOST_UNCLIP 10.0
 #define LEAST_LOSSY_STEP 1.1 /* a page that is reduced by less reads as the image would */
 
@@ -132,22 +136,48 @@ static weft_status find_lines(weft_ocr *ocr, const weft_ocr_read_options *option
     return WEFT_OK;
 }
 
+/* A way to read some lines again. */
+typedef struct retry {
+    int (*turns)(const wf_ocr_line *line, int usual); /* a line's own, to leave it out */
+    bool (*is_better)(float score, float before);
+} retry;
+
 /* The recognizer is unsure of text that is upside down, which makes it a classifier too. */
-static weft_status retry_upside_down(const wf_line_context *context, wf_ocr_lines *lines) {
-    wf_ocr_lines flipped = {0};
+static int upside_down(const wf_ocr_line *line, int usual) {
+    (void)usual;
+    return line->reading.score < GOOD_SCORE ? (line->turns + 2) % WF_CORNERS : line->turns;
+}
+
+static bool is_clearly_better(float score, float before) {
+    return score >= fmaxf(GOOD_SCORE, before + CLEAR_GAIN);
+}
+
+/* The box of a short text does not show which way that runs, and 86 reads well upside down. */
+static int as_the_page(const wf_ocr_line *line, int usual) {
+    const bool fits =
+        wf_quad_side(&line->box, usual + 1) < TALLEST_TEXT * wf_quad_side(&line->box, usual);
+    return fits ? usual : line->turns;
+}
+
+static bool is_about_as_good(float score, float before) {
+    return score > before - SMALL_LOSS;
+}
+
+static weft_status read_again(const wf_line_context *context, retry way, wf_ocr_lines *lines) {
+    const int usual = wf_usual_turns(lines->items, lines->count);
+    wf_ocr_lines turned = {0};
     for (int i = 0; i < lines->count; i++) {
-        wf_ocr_line line = lines->items[i];
-        wf_line_flip(&line);
-        if (line.reading.score < GOOD_SCORE && !WF_PUSH(context->arena, &flipped, line))
+        const wf_ocr_line line = {lines->items[i].box, way.turns(&lines->items[i], usual)};
+        if (line.turns != lines->items[i].turns && !WF_PUSH(context->arena, &turned, line))
             return wf_fail_memory();
     }
-    WF_TRY(wf_lines_recognize(context, flipped.items, flipped.count));
-    for (int i = 0, tried = 0; tried < flipped.count; i++) {
+    WF_TRY(wf_lines_recognize(context, turned.items, turned.count));
+    for (int i = 0, tried = 0; tried < turned.count; i++) {
         wf_ocr_line *line = &lines->items[i];
-        if (!(line->reading.score < GOOD_SCORE))
+        if (way.turns(line, usual) == line->turns)
             continue;
-        const wf_ocr_line *other = &flipped.items[tried++];
-        if (other->reading.score >= fmaxf(GOOD_SCORE, line->reading.score + CLEAR_GAIN))
+        const wf_ocr_line *other = &turned.items[tried++];
+        if (way.is_better(other->reading.score, line->reading.score))
             *line = *other;
     }
     return WEFT_OK;
@@ -210,8 +240,10 @@ static weft_status read_page(pass *self, const wf_ocr_lines *known) {
     if (ocr->networks.files[WF_CLASSIFIER])
         WF_TRY(wf_lines_classify(&context, lines.items, lines.count));
     WF_TRY(wf_lines_recognize(&context, lines.items, lines.count));
-    if (!options.no_retry)
-        WF_TRY(retry_upside_down(&context, &lines));
+    if (!options.no_retry) {
+        WF_TRY(read_again(&context, (retry){upside_down, is_clearly_better}, &lines));
+        WF_TRY(read_again(&context, (retry){as_the_page, is_about_as_good}, &lines));
+    }
     for (int i = 0; i < lines.count; i++) {
         wf_ocr_line line = lines.items[i];
         line.box = on_image(self, line.box);

@@ -8,12 +8,14 @@ dictionary, with spaces between them.
 
 import json
 import os
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 import rapidocr
 import support
+from pdfs import found_words, save, scan
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 from rapidocr.ch_ppocr_det import TextDetector
 from support import weft
@@ -256,6 +258,32 @@ def test_small_print_on_a_large_scan(tmp_path):
     (tmp_path / "inference.onnx").symlink_to(DET)
     (tmp_path / "inference.yml").write_text("NormalizeImage: {}")
     assert texts(read([tmp_path / "scan.png"], "--det", tmp_path)[0]) == lines
+
+
+@pytest.mark.parametrize("degrees", [0, 94])
+def test_a_searchable_scan_has_its_words_at_their_places(degrees, tmp_path):
+    """At 144 dpi, so that a pixel is half a point. The letters are 12 points high."""
+    page, font, places = Image.new("L", (512, 256), "white"), ImageFont.load_default(24), {}
+    for index, line in enumerate(WORN_LINES):
+        write(page, (40, 30 + 50 * index), line, 24)
+        y = 30 + 50 * index + np.mean(font.getbbox(line)[1::2])
+        for word in line.split():
+            left, width = 40 + font.getlength(line[: line.index(word)]), font.getlength(word)
+            places[word] = complex(left + width / 2 - 256, y - 128), width
+    page = page.rotate(degrees, Image.BICUBIC, expand=True, fillcolor="white")
+    source, result = save(tmp_path / "scan.pdf", [scan(page, 144, 80)]), tmp_path / "result.pdf"
+    weft("ocr", source, "--out", result, *MODELS, "--dpi=144", "--min-side=32")
+    subprocess.run(["qpdf", "--check", result], check=True, capture_output=True)
+    found = list(found_words(result))
+    assert sorted(word for word, _ in found) == sorted(places)
+    errors = []
+    for word, (left, top, right, bottom) in found:
+        middle, width = places[word]
+        middle = middle * np.exp(-1j * np.radians(degrees)) + complex(*page.size) / 2
+        errors.append(abs(complex(left + right, top + bottom) - middle) / 2)
+        assert (bottom - top if degrees else right - left) == pytest.approx(width / 2, abs=6)
+    print(f"{len(found)} words are at most {max(errors):.1f} points from their places")
+    assert max(errors) < 3
 
 
 def test_a_tiny_image(tmp_path):

@@ -65,6 +65,17 @@ def test_turned_pages_read_in_order(read, toys, with_classifier):
         assert {line["angle"] for line in lines} == {angle}
 
 
+@pytest.mark.parametrize("angle", [90, 270])
+@pytest.mark.parametrize("skew", [-6, 6])
+def test_a_page_that_is_turned_and_askew(read, angle, skew):
+    """Its long lines lean further than they are wide, and its shortest is square."""
+    page = draw_page((640, 320), {(40, 60): "RGBKRGBKRGB", (40, 140): "BG"})
+    page.paste(draw_page((72, HEIGHT), {(0, 0): "G"}).resize((36, 36)), (40, 220))
+    [lines] = read([page.rotate(skew - angle, expand=True, fillcolor="white")])
+    assert texts(lines) == ["RGBKRGBKRGB", "BG", "G"]
+    assert {line["angle"] for line in lines} == {angle}
+
+
 def test_no_retry_leaves_lines_upside_down(read):
     assert read([PAGE.rotate(180)], "--no-retry") == [[]]
 

@@ -93,6 +93,29 @@ def test_columns_headings_and_tables(turn, tmp_path):
     ]
 
 
+@pytest.mark.parametrize("gutter", [6, 10])
+def test_columns_with_a_narrow_gutter(gutter, tmp_path):
+    """All lines are 139 points wide, since Helvetica's digits and these letters are alike."""
+    page, lines = Page(), [f"a bed and an open band{index:02} dug" for index in range(12)]
+    width = 22 * 5.56 + 6 * 2.78
+    for column in range(3):
+        page.lines(60 + column * (width + gutter), 100, lines[4 * column : 4 * column + 4])
+    assert weft("ocr", save(tmp_path / "a.pdf", [page])).stdout.splitlines() == lines
+
+
+def test_a_centred_header_stays_with_its_table(tmp_path):
+    page = Page().text(160, 100, "Yarn").text(380, 100, "Price")
+    page.lines(72, 115, ["Silk", "Combed wool of the north"]).lines(330, 115, ["16.80", "2.40"])
+    assert own_text(tmp_path, page) == "Yarn\tPrice\nSilk\t16.80\nCombed wool of the north\t2.40\n"
+
+
+def test_contents_and_footnote_marks(tmp_path):
+    entries = [f"Chapter {number} {'. ' * 30}{number}0" for number in (1, 2, 3)]
+    page = Page().lines(72, 72, entries).text(72, 200, "A band").text(103.2, 195, "1", 7)
+    done = weft("ocr", save(tmp_path / "a.pdf", [page]), "--format=markdown")
+    assert done.stdout == "\n\n".join([*entries, "A band1\n"])
+
+
 def hebrew(text):
     return "".join(chr(0x5D0 + ord(c) - ord("A")) if c.isupper() else c for c in text)
 

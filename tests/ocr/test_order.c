@@ -117,6 +117,38 @@ static void a_table_within_a_column_keeps_its_rows(void **state WF_MAYBE_UNUSED)
     expect_order(&self);
 }
 
+static void a_title_over_the_middle_column_comes_first(void **state WF_MAYBE_UNUSED) {
+    page self = {0};
+    add(&self, 470, 0, 300, "A short title");
+    for (int i = 0; i < 3; i++)
+        add_column(&self, 430 * i, 64, 8, PROSE);
+    expect_order(&self);
+}
+
+/* Its cells leave the gutters free, or only those of its first row do. */
+static void a_table_across_the_columns_keeps_its_rows(void **state WF_MAYBE_UNUSED) {
+    for (int shift = 0; shift <= 100; shift += 100) {
+        page self = {0};
+        for (int i = 0; i < 2; i++)
+            add_column(&self, 430 * i, 0, 7, PROSE);
+        for (int i = 0; i < 15; i++)
+            add(&self, i % 3 * 280 + (i > 2 ? shift : 0), 246 + (i - i % 3) * 12, 90, "12.5");
+        for (int i = 0; i < 2; i++)
+            add_column(&self, 430 * i, 446, 4, PROSE);
+        expect_order(&self);
+    }
+}
+
+static void white_across_the_columns_does_not_end_them(void **state WF_MAYBE_UNUSED) {
+    page self = {0};
+    for (int i = 0; i < 2; i++) {
+        add_column(&self, 430 * i, 0, 5, PROSE);
+        add(&self, 430 * i, 180, 120, "Heading");
+        add_column(&self, 430 * i, 232, 5, PROSE);
+    }
+    expect_order(&self);
+}
+
 static void right_to_left_pages_start_on_the_right(void **state WF_MAYBE_UNUSED) {
     page self = {0};
     add(&self, 700, 0, 130, HEBREW);
@@ -163,6 +195,9 @@ int main(void) {
         cmocka_unit_test(tables_keep_their_rows),
         cmocka_unit_test(columns_come_one_after_the_other),
         cmocka_unit_test(a_table_within_a_column_keeps_its_rows),
+        cmocka_unit_test(a_title_over_the_middle_column_comes_first),
+        cmocka_unit_test(a_table_across_the_columns_keeps_its_rows),
+        cmocka_unit_test(white_across_the_columns_does_not_end_them),
         cmocka_unit_test(right_to_left_pages_start_on_the_right),
         cmocka_unit_test(right_to_left_text_comes_in_logical_order),
     };

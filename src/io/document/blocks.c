@@ -62,6 +62,11 @@ static bool ends_sentence(const char *text) {
     return strstr(".!?:\u3002\uff01\uff1f", last) != NULL;
 }
 
+/* As an entry of a table of contents does. */
+static bool has_leader(const char *text) {
+    return strstr(text, ".....") || strstr(text, ". . . . .");
+}
+
 /* Appends the next row of a paragraph, and mends a word that a hyphen has broken. */
 static void append_row(wf_text *text, const char *row) {
     const char *so_far = wf_text_string(text);
@@ -105,7 +110,7 @@ static bool continues(const layout *page, const wf_row *row, int length, double 
     const double height = fmax(above->height, row->height), pitch = row->middle - above->middle;
     const char *start = row->cells->text;
     const bool is_mid_sentence = is_lower(first_character(start)) && !ends_sentence(end_of(above));
-    if (wf_list_mark_size(start) > 0 || row->cell_count > 1)
+    if (wf_list_mark_size(start) > 0 || row->cell_count > 1 || has_leader(end_of(above)))
         return false;
     if (row->left > above->right || row->right < above->left || pitch < 0) /* the next column */
         return is_mid_sentence && length > 1 && is_full(above, row, right);

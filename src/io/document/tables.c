@@ -59,26 +59,39 @@ static bool is_below(const wf_row *above, const wf_row *row) {
 static void write_row(const columns *self, const wf_row *row, wf_text *text) {
     for (int column = 0, next = 0; column < self->count; column++) {
         wf_text_printf(text, "%s", column > 0 ? "\t" : "");
-        if (next < row->cell_count && column_of(self, &row->cells[next]) == column)
+        if (row->cell_count == self->count ||
+            (next < row->cell_count && column_of(self, &row->cells[next]) == column))
             wf_text_printf(text, "%s", row->cells[next++].text);
     }
+}
+
+/* How many of the rows stand in the same columns; 0 if fewer than two do. */
+static int fit(const wf_row *rows, int count, columns *kept) {
+    columns tried = {0};
+    int length = 0;
+    for (int i = 0; i < count && i <= length + MOST_LONE_ROWS && rows->cell_count > 1; i++) {
+        if ((i > 0 && !is_below(&rows[i - 1], &rows[i])) || !add_row(&tried, &rows[i]))
+            break;
+        if (rows[i].cell_count > 1) {
+            *kept = tried;
+            length = i + 1;
+        }
+    }
+    return length < 2 ? 0 : length;
 }
 
 int wf_take_table(const wf_row *rows, int count, wf_text *text) {
     if (rows->cell_count < 2)
         return 0;
-    columns tried = {0}, kept = {0};
-    int length = 0;
-    for (int i = 0; i < count && i <= length + MOST_LONE_ROWS; i++) {
-        if ((i > 0 && !is_below(&rows[i - 1], &rows[i])) || !add_row(&tried, &rows[i]))
-            break;
-        if (rows[i].cell_count > 1) {
-            kept = tried;
-            length = i + 1;
-        }
+    columns kept = {0}, body = {0};
+    int length = fit(rows, count, &kept);
+    /* A header that is centred may stand beside its columns' texts, and not over them. */
+    const int below = fit(rows + 1, count - 1, &body);
+    if (below > 0 && below + 1 >= length && body.count == rows->cell_count &&
+        is_below(rows, rows + 1)) {
+        kept = body;
+        length = below + 1;
     }
-    if (length < 2)
-        return 0;
     for (int i = 0; i < length; i++) {
         wf_text_printf(text, "%s", i > 0 ? "\n" : "");
         write_row(&kept, &rows[i], text);

@@ -8,18 +8,13 @@
 #include "base/size.h"
 #include "base/text.h"
 #include "base/utf8.h"
-#include "io/pdf/file.h"
+#include "io/pdf/pieces.h"
 #include "io/pdf/programs.h"
 
 /* In heights of a word. */
-#define HEADROOM 0.15     /* above and below, by which the detector's boxes would be larger */
-#define LEAST_SPACE 0.1   /* words that are nearer are parts of one, in different fonts or sizes */
-#define WIDEST_SPACE 0.75 /* within a line */
-#define MOST_OVERLAP 0.2
-#define MOST_STEP 0.65 /* up or down, from a word to the next */
+#define HEADROOM 0.15   /* above and below, by which the detector's boxes would be larger */
+#define LEAST_SPACE 0.1 /* words that are nearer are parts of one, in different fonts or sizes */
 #define SAME_SIZE 0.02
-
-#define CLEAR_ASPECT 1.5
 
 enum {
     /* The columns that hold numbers. The text follows them. */
@@ -40,95 +35,16 @@ enum {
 static const uint32_t first_ligature = 0xfb00;
 static const char *const ligatures[] = {"ff", "fi", "fl", "ffi", "ffl", "st", "st"};
 
-typedef struct word {
-    wf_rectangle box;
-    const char *text;
-    struct word *next; /* in its line */
-} word;
-
-/* A line as Poppler gives it, which ends wherever the baseline has moved. So the text layer of a
- * scan that is askew comes in many pieces. */
-typedef struct piece {
-    word *first, *last; /* `first` is NULL once it is part of another */
-    int turns;
-} piece;
+typedef wf_word word;
+typedef wf_piece piece;
 
 /* The page that is being read. */
 typedef struct draft {
     wf_arena *arena, scratch;
-    WF_LIST(piece) pieces;
+    wf_pieces pieces;
     WF_LIST(wf_glyph) glyphs; /* of one line, as is */
     wf_text text;
 } draft;
-
-static double height_of(const word *self) {
-    return self->box.bottom - self->box.top;
-}
-
-static wf_point centre_of(const word *self) {
-    return (wf_point){(self->box.left + self->box.right) / 2,
-                      (self->box.top + self->box.bottom) / 2};
-}
-
-/* ---- From pieces to lines ---- */
-
-/* Poppler lists words in the direction of their line. */
-static int direction_of(const piece *self) {
-    const wf_point from = centre_of(self->first), to = centre_of(self->last);
-    if (fabs(to.x - from.x) >= fabs(to.y - from.y))
-        return to.x >= from.x ? 0 : 2;
-    return to.y > from.y ? 1 : 3;
-}
-
-/* One word alone shows only whether it stands on its side, and a short one not even that. */
-static int guess_turns(const word *self, int usual) {
-    const double width = self->box.right - self->box.left, height = height_of(self);
-    const bool is_clear = wf_count_characters(self->text) > 3 &&
-                          fmax(width, height) > CLEAR_ASPECT * fmin(width, height);
-    const int sideways = height > width;
-    return is_clear && sideways != usual % 2 ? sideways : usual;
-}
-
-/* Finds how each is turned, and turns its words back about the origin. */
-static void turn_upright(piece *pieces, int count) {
-    int votes[WF_CORNERS] = {0}, usual = 0;
-    for (piece *at = pieces; at < pieces + count; at++)
-        if (at->first != at->last && ++votes[at->turns = direction_of(at)] > votes[usual])
-            usual = at->turns;
-    for (piece *at = pieces; at < pieces + count; at++) {
-        if (at->first == at->last)
-            at->turns = guess_turns(at->first, usual);
-        for (word *each = at->first; each; each = each->next)
-            for (int i = 0; i < at->turns; i++)
-                each->box = (wf_rectangle){each->box.top, -each->box.right, each->box.bottom,
-                                           -each->box.left};
-    }
-}
-
-static bool follows(const word *before, const word *after) {
-    const double height = fmax(height_of(before), height_of(after));
-    const double gap = after->box.left - before->box.right;
-    return gap > -MOST_OVERLAP * height && gap < WIDEST_SPACE * height &&
-           after->box.left > before->box.left &&
-           2 * fmin(height_of(before), height_of(after)) > height &&
-           fabs(centre_of(after).y - centre_of(before).y) < MOST_STEP * height;
-}
-
-static int left_first(const void *first, const void *second) {
-    return wf_compare_numbers(&((const piece *)first)->first->box.left,
-                              &((const piece *)second)->first->box.left);
-}
-
-static void join_pieces(piece *pieces, int count) {
-    qsort(pieces, (size_t)count, sizeof *pieces, left_first);
-    for (piece *line = pieces; line < pieces + count; line++)
-        for (piece *next = line + 1; line->first && next < pieces + count; next++)
-            if (next->first && next->turns == line->turns && follows(line->last, next->first)) {
-                line->last->next = next->first;
-                line->last = next->last;
-                next->first = NULL;
-            }
-}
 
 /* ---- A line's text and box ---- */
 
@@ -171,13 +87,13 @@ static void join_words(draft *line, const word *first, wf_pdf_text *page) {
     double right = 0;
     for (const word *at = first; at; at = at->next) {
         const size_t before = line->text.length;
-        if (before > 0 && at->box.left - right > LEAST_SPACE * height_of(at))
+        if (before > 0 && at->box.left - right > LEAST_SPACE * wf_word_height(at))
             wf_text_append(&line->text, " ", 1);
         const size_t start = line->text.length;
         add_characters(line, at->text, page);
         if (line->text.length > start) {
             add_glyphs(line, before, start, at->box);
-            page->area += (at->box.right - at->box.left) * height_of(at);
+            page->area += (at->box.right - at->box.left) * wf_word_height(at);
             right = at->box.right;
         } else if (start > before) {
             line->text.data[line->text.length = before] = '\0';
@@ -188,24 +104,28 @@ static void join_words(draft *line, const word *first, wf_pdf_text *page) {
 
 /* Through the first word and the last of its size. */
 static double slope_of(const word *first) {
-    const wf_point from = centre_of(first);
+    const wf_point from = wf_word_centre(first);
     double slope = 0;
     for (const word *at = first->next; at; at = at->next)
-        if (fabs(height_of(at) - height_of(first)) < SAME_SIZE * height_of(first) &&
-            centre_of(at).x > from.x + height_of(first))
-            slope = (centre_of(at).y - from.y) / (centre_of(at).x - from.x);
+        if (fabs(wf_word_height(at) - wf_word_height(first)) < SAME_SIZE * wf_word_height(first) &&
+            wf_word_centre(at).x > from.x + wf_word_height(first))
+            slope = (wf_word_centre(at).y - from.y) / (wf_word_centre(at).x - from.x);
     return slope;
 }
 
-/* As large as the detector would make it, where the line has this slope and x is 0. */
+/* As large as the detector would make it, where the line has this slope and x is 0. Its height is
+ * that of the widest word, so that the mark of a footnote does not make a heading of it. */
 static wf_rectangle bounds_of(const word *first, double slope) {
-    wf_rectangle all = {INFINITY, INFINITY, -INFINITY, -INFINITY};
+    wf_rectangle all = first->box;
+    const word *widest = first;
     for (const word *at = first; at; at = at->next) {
-        const double drop = slope * centre_of(at).x;
-        all =
-            (wf_rectangle){fmin(all.left, at->box.left), fmin(all.top, at->box.top - drop),
-                           fmax(all.right, at->box.right), fmax(all.bottom, at->box.bottom - drop)};
+        all.left = fmin(all.left, at->box.left);
+        all.right = fmax(all.right, at->box.right);
+        if (at->box.right - at->box.left > widest->box.right - widest->box.left)
+            widest = at;
     }
+    all.top = widest->box.top - slope * wf_word_centre(widest).x;
+    all.bottom = all.top + wf_word_height(widest);
     const double headroom = HEADROOM * (all.bottom - all.top);
     const double margin = WF_BOX_MARGIN * (all.bottom - all.top + 2 * headroom);
     return (wf_rectangle){all.left - margin, all.top - headroom, all.right + margin,
@@ -246,17 +166,19 @@ static void add_line(draft *line, const piece *words, wf_pdf_text *page) {
 
 /* ---- Poppler's rows ---- */
 
+static weft_status check_count(const draft *self) {
+    if (self->pieces.count > MOST_LINES)
+        return wf_fail(WEFT_ERROR_LIMIT, "it has more than the limit of %d lines", MOST_LINES);
+    return WEFT_OK;
+}
+
 static weft_status end_page(draft *self, wf_pdf_text *page) {
-    piece *pieces = self->pieces.items;
-    const int count = self->pieces.count;
+    WF_TRY(wf_pieces_make_lines(&self->pieces, &self->scratch));
+    WF_TRY(check_count(self));
+    for (int i = 0; i < self->pieces.count; i++)
+        if (self->pieces.items[i].first)
+            add_line(self, &self->pieces.items[i], page);
     self->pieces.count = 0;
-    if (count == 0)
-        return WEFT_OK;
-    turn_upright(pieces, count);
-    join_pieces(pieces, count);
-    for (int i = 0; i < count; i++)
-        if (pieces[i].first)
-            add_line(self, &pieces[i], page);
     return self->arena->failed || self->scratch.failed ? wf_fail_memory() : WEFT_OK;
 }
 
@@ -264,8 +186,7 @@ static weft_status add_word(draft *self, const double *numbers, const char *text
     word *next = WF_NEW(&self->scratch, word, 1);
     if (!next || (is_first && !WF_PUSH(&self->scratch, &self->pieces, (piece){next})))
         return wf_fail_memory();
-    if (self->pieces.count > MOST_LINES)
-        return wf_fail(WEFT_ERROR_LIMIT, "it has more than the limit of %d lines", MOST_LINES);
+    WF_TRY(check_count(self));
     *next = (word){{numbers[LEFT], numbers[TOP], numbers[LEFT] + numbers[WIDTH],
                     numbers[TOP] + numbers[HEIGHT]},
                    text};

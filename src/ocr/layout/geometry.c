@@ -55,7 +55,12 @@ void wf_quad_arrange(wf_quad *quad) {
     const wf_point *p = quad->corners;
     qsort(quad->corners, WF_CORNERS, sizeof *p, left_to_right);
     int top_left = p[0].y < p[1].y ? 0 : 1, top_right = p[2].y < p[3].y ? 2 : 3;
-    *quad = (wf_quad){{p[top_left], p[top_right], p[top_right ^ 1], p[top_left ^ 1]}};
+    const wf_point ring[] = {p[top_left], p[top_right], p[top_right ^ 1], p[top_left ^ 1]};
+    /* Of a tall box that leans, the two on the left are at the same end. */
+    const wf_point top = minus(ring[1], ring[0]);
+    const int first = fabs(top.y) <= top.x ? 0 : top.y < 0 ? 1 : WF_CORNERS - 1;
+    for (int i = 0; i < WF_CORNERS; i++)
+        quad->corners[i] = ring[(first + i) % WF_CORNERS];
 }
 
 /* Adds a point to a convex chain, and drops the corners past `floor` that it hides. */

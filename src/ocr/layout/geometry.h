@@ -26,7 +26,7 @@ bool wf_quad_holds_centre(const wf_quad *quad, const wf_quad *other);
 /* The length of the side that starts at a corner: 0 is the top, 1 the right side. */
 double wf_quad_side(const wf_quad *quad, int corner);
 
-/* Puts four points in that order: of the two on the left, the upper one is first. */
+/* Puts four points in that order, so that the top side slopes by at most 45 degrees. */
 void wf_quad_arrange(wf_quad *quad);
 
 /* The rectangle of least area around one or more points, which it sorts. `hull` is room for

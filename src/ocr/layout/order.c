@@ -1,7 +1,10 @@
 /* The page is cut recursively. A *gutter* is a vertical line that some neighbouring rows leave
  * free. Where it has running text on both sides, what is above those rows is read first, then one
  * side, then the other, and then what is below. What has no such gutter is read row by row, so a
- * table or a receipt keeps its rows. */
+ * table or a receipt keeps its rows.
+ *
+ * A title or a table may leave a gutter free too. They are known by the white that sets them off
+ * across all the columns, which cuts the rows into *bands*. */
 #include "ocr/layout/order.h"
 
 #include <math.h>
@@ -18,11 +21,14 @@
 #define LONGEST_CELL 12  /* that a table's cells usually are */
 
 #define FULL_LINE 0.7   /* of the width of its column's longer lines */
+#define BAND_PITCH 1.3  /* of the usual pitch, from a band's last row to the next one's first */
 #define PROSE_SHARE 0.6 /* of a column's lines are full, and mostly not digits */
 
 enum {
     FEWEST_LINES = 2, /* of a column, and */
     FEWEST_IN_ALL = 5,
+    MOST_TITLE_ROWS = 3,
+    MOST_ABOVE = 16,    /* lines, that are searched for the one over another */
     MOST_GUTTERS = 1024 /* that are tried across a region */
 };
 
@@ -33,9 +39,20 @@ typedef struct region {
     int count;
 } region;
 
+typedef struct row {
+    region own;
+    bool starts_band, starts_section;
+    /* What it has at the gutter that is being tried. */
+    bool has_lines[2], has_prose[2]; /* on the left and on the right */
+    bool ends_columns;
+} row;
+
 typedef struct page {
     bool runs_leftward; /* x is then mirrored */
-    double *widths;     /* room for those of all lines */
+    double pitch;       /* from line to line of running text */
+    double *values;     /* room for one of each line */
+    row *rows;          /* of the region that is being cut */
+    int row_count;
 } page;
 
 static double left_of(const line *self) {
@@ -44,6 +61,10 @@ static double left_of(const line *self) {
 
 static double right_of(const line *self) {
     return 2 * self->centre.x - left_of(self);
+}
+
+static bool is_long(const line *self) {
+    return self->width >= SHORTEST_PROSE * self->height;
 }
 
 static int left_first(const void *first, const void *second) {
@@ -72,20 +93,20 @@ static bool is_level(const line *a, const line *b) {
     return fabs(a->centre.y - b->centre.y) < ROW_GAP * fmax(a->height, b->height);
 }
 
-static bool joins_row(region row, const line *next) {
-    for (int i = 0; i < row.count; i++)
-        if (fabs(row.lines[i].centre.x - next->centre.x) <
-                fmax(row.lines[i].width, next->width) / 2 &&
-            !is_level(&row.lines[i], next))
+static bool joins_row(region level, const line *next) {
+    for (int i = 0; i < level.count; i++)
+        if (fabs(level.lines[i].centre.x - next->centre.x) <
+                fmax(level.lines[i].width, next->width) / 2 &&
+            !is_level(&level.lines[i], next))
             return false;
-    return is_level(&row.lines[row.count - 1], next);
+    return is_level(&level.lines[level.count - 1], next);
 }
 
 static region first_row(region rest) {
-    region row = {rest.lines, 1};
-    while (row.count < rest.count && joins_row(row, &rest.lines[row.count]))
-        row.count++;
-    return row;
+    region level = {rest.lines, 1};
+    while (level.count < rest.count && joins_row(level, &rest.lines[level.count]))
+        level.count++;
+    return level;
 }
 
 static region after(region whole, int count) {
@@ -101,11 +122,100 @@ static wf_letter_counts letters_in(region part) {
 
 static void sort_rows(const page *self, region rest) {
     while (rest.count > 0) {
-        region row = first_row(rest);
-        wf_letter_counts letters = letters_in(row);
+        region level = first_row(rest);
+        wf_letter_counts letters = letters_in(level);
         bool is_against = !self->runs_leftward && letters.leftward > 0 && letters.rightward == 0;
-        sort(row, is_against ? right_first : left_first);
-        rest = after(rest, row.count);
+        sort(level, is_against ? right_first : left_first);
+        rest = after(rest, level.count);
+    }
+}
+
+/* ---- Bands ---- */
+
+/* The median step from a long line down to the next. */
+static double usual_pitch(region whole, double *steps) {
+    int count = 0;
+    for (const line *at = whole.lines; at < whole.lines + whole.count; at++)
+        for (int back = 1; back <= wf_min(at - whole.lines, MOST_ABOVE); back++) {
+            const line *above = at - back;
+            if (right_of(at) < left_of(above) || right_of(above) < left_of(at))
+                continue;
+            if (is_long(above))
+                steps[count++] = at->centre.y - above->centre.y;
+            break;
+        }
+    qsort(steps, (size_t)count, sizeof *steps, wf_compare_numbers);
+    return count > 0 ? steps[(count - 1) / 2] : 0;
+}
+
+static void find_rows(page *self, region rest) {
+    for (self->row_count = 0; rest.count > 0; self->row_count++) {
+        const line *next = rest.lines, *last = self->row_count > 0 ? next - 1 : next;
+        const double step = next->centre.y - last->centre.y;
+        const double gap = step - (next->height + last->height) / 2;
+        const bool starts_section = gap > SECTION_GAP * fmin(next->height, last->height);
+        const region own = first_row(rest);
+        self->rows[self->row_count] =
+            (row){own, starts_section || step > BAND_PITCH * self->pitch, starts_section};
+        rest = after(rest, own.count);
+    }
+}
+
+/* Each of these gives the index of the first row after what starts at `first`. */
+static int end_of_band(const page *self, int first) {
+    int end = first + 1;
+    while (end < self->row_count && !self->rows[end].starts_band)
+        end++;
+    return end;
+}
+
+/* A table's bands have no row of two columns' text, and most of their rows have several cells. */
+static int end_of_table(const page *self, int first) {
+    int end = first, all_spanning = 0;
+    for (int next; end < self->row_count; end = next) {
+        int spanning = 0;
+        bool has_text = false;
+        next = end_of_band(self, end);
+        for (const row *at = &self->rows[end]; at < &self->rows[next]; at++) {
+            has_text |= at->has_prose[0] && at->has_prose[1];
+            spanning += at->has_lines[0] && at->has_lines[1];
+        }
+        if (has_text || 2 * spanning <= next - end)
+            break;
+        all_spanning += spanning;
+    }
+    return all_spanning >= FEWEST_LINES ? end : first;
+}
+
+/* A title is a low band on one side. */
+static int end_of_title(const page *self, int first) {
+    const int end = end_of_band(self, first), side = self->rows[first].has_lines[1];
+    for (int i = first; i < end; i++)
+        if (self->rows[i].has_lines[!side] || i - first == MOST_TITLE_ROWS)
+            return first;
+    return end;
+}
+
+/* Marks the rows that cannot be in columns beside a gutter. */
+static void try_gutter(page *self, double gutter) {
+    for (row *at = self->rows; at < self->rows + self->row_count; at++) {
+        *at = (row){at->own, at->starts_band, at->starts_section};
+        for (const line *each = at->own.lines; each < at->own.lines + at->own.count; each++) {
+            at->has_lines[each->centre.x >= gutter] = true;
+            at->has_prose[each->centre.x >= gutter] |= is_long(each);
+            at->ends_columns |= left_of(each) < gutter && gutter < right_of(each);
+        }
+    }
+    for (int first = 0, end; first < self->row_count; first = end) {
+        const bool is_top =
+            first == 0 || self->rows[first].starts_section || self->rows[first - 1].ends_columns;
+        end = end_of_table(self, first);
+        if (end == first && is_top)
+            end = end_of_title(self, first);
+        for (int i = first; i < end; i++)
+            self->rows[i].ends_columns = true;
+        if (end == first)
+            end = end_of_band(self, first);
     }
 }
 
@@ -123,15 +233,14 @@ static int count_prose(const page *self, region part, double gutter, bool on_lef
     int count = 0, full = 0;
     for (int i = 0; i < part.count; i++)
         if ((part.lines[i].centre.x < gutter) == on_left)
-            self->widths[count++] = part.lines[i].width;
+            self->values[count++] = part.lines[i].width;
     if (count < FEWEST_LINES)
         return 0;
-    qsort(self->widths, (size_t)count, sizeof *self->widths, wf_compare_numbers);
-    double usual = self->widths[count * 3 / 4];
+    qsort(self->values, (size_t)count, sizeof *self->values, wf_compare_numbers);
+    double usual = self->values[count * 3 / 4];
     for (const line *at = part.lines; at < part.lines + part.count; at++)
         full += (at->centre.x < gutter) == on_left && at->width >= FULL_LINE * usual &&
-                at->width >= SHORTEST_PROSE * at->height &&
-                !is_mostly_digits(at->line.reading.text);
+                is_long(at) && !is_mostly_digits(at->line.reading.text);
     return full >= FEWEST_LINES && full >= PROSE_SHARE * count ? count : 0;
 }
 
@@ -165,47 +274,47 @@ static bool has_columns(const page *self, region part, double gutter) {
            count_prose(self, part, gutter, false) > 0 && !are_cells(part);
 }
 
-/* The lines from the first on that leave a gutter free, with no wide gap between them. */
-static region beside_gutter(region rest, double gutter) {
-    region part = {rest.lines, 0};
-    for (; part.count < rest.count; part.count++) {
-        const line *next = &rest.lines[part.count];
-        if (left_of(next) < gutter && gutter < right_of(next))
+/* The lines of the rows from `*next` on that leave the gutter free, with no wide gap between them.
+ * It moves past them, and past at least one row. */
+static region beside_gutter(const page *self, int *next) {
+    region part = {self->rows[*next].own.lines, 0};
+    for (; *next < self->row_count; ++*next) {
+        const row *at = &self->rows[*next];
+        if (at->ends_columns || (at->starts_section && part.count > 0))
             break;
-        const line *last = next - (part.count > 0);
-        double gap = next->centre.y - last->centre.y - (next->height + last->height) / 2;
-        if (gap > SECTION_GAP * fmin(next->height, last->height))
-            break;
+        part.count += at->own.count;
     }
+    *next += part.count == 0;
     return part;
 }
 
 /* The most lines that stand in columns, and their gutter; or none. */
-static region find_columns(const page *self, region whole, double *gutter) {
+static region find_columns(page *self, region whole, double *gutter) {
     double left = INFINITY, right = -INFINITY, heights = 0;
     for (int i = 0; i < whole.count; i++) {
         left = fmin(left, right_of(&whole.lines[i]));
         right = fmax(right, left_of(&whole.lines[i]));
         heights += whole.lines[i].height;
     }
+    find_rows(self, whole);
     region best = {whole.lines, 0};
     int trials =
         (int)fmin(fmax((right - left) / (WF_BOX_MARGIN * heights / whole.count), 0), MOST_GUTTERS);
     for (int trial = 0; trial <= trials && left < right; trial++) {
         double x = left + (right - left) * (trial + 0.5) / (trials + 1);
-        for (region rest = whole; rest.count > best.count;) {
-            region part = beside_gutter(rest, x);
+        try_gutter(self, x);
+        for (int next = 0; next < self->row_count;) {
+            region part = beside_gutter(self, &next);
             if (part.count > best.count && has_columns(self, part, x)) {
                 best = part;
                 *gutter = x;
             }
-            rest = after(rest, (int)wf_max(part.count, 1));
         }
     }
     return best;
 }
 
-static void sort_region(const page *self, region whole) {
+static void sort_region(page *self, region whole) {
     sort(whole, top_first);
     double gutter = 0;
     region columns = find_columns(self, whole, &gutter);
@@ -225,14 +334,16 @@ static void sort_region(const page *self, region whole) {
 
 weft_status wf_lines_sort(wf_ocr_line *lines, int count, wf_arena *arena) {
     region whole = {WF_NEW(arena, line, count), count};
-    page self = {.widths = WF_NEW(arena, double, count)};
-    if (!whole.lines || !self.widths)
+    page self = {.values = WF_NEW(arena, double, count), .rows = WF_NEW(arena, row, count)};
+    if (!whole.lines || !self.values || !self.rows)
         return wf_fail_memory();
     WF_TRY(wf_lines_place(lines, count, arena, whole.lines));
     wf_letter_counts letters = letters_in(whole);
     self.runs_leftward = letters.leftward > letters.rightward;
     for (int i = 0; i < count && self.runs_leftward; i++)
         whole.lines[i].centre.x = -whole.lines[i].centre.x;
+    sort(whole, top_first);
+    self.pitch = usual_pitch(whole, self.values);
     sort_region(&self, whole);
     for (int i = 0; i < count; i++) {
         lines[i] = whole.lines[i].line;

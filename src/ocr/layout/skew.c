@@ -21,7 +21,7 @@ typedef struct axis {
     double angle, length, height;
 } axis;
 
-static int usual_turns(const wf_ocr_line *lines, int count) {
+int wf_usual_turns(const wf_ocr_line *lines, int count) {
     double weights[WF_CORNERS] = {0};
     for (int i = 0; i < count; i++)
         weights[lines[i].turns] += (double)strlen(lines[i].reading.text) * lines[i].reading.score;
@@ -117,7 +117,7 @@ weft_status wf_lines_place(const wf_ocr_line *lines, int count, wf_arena *arena,
     double *places = WF_NEW(arena, double, 2 * (size_t)count);
     if (!axes || !places)
         return wf_fail_memory();
-    int turns = usual_turns(lines, count);
+    int turns = wf_usual_turns(lines, count);
     for (int i = 0; i < count; i++)
         axes[i] = axis_of(&lines[i].box, turns);
     double skew = count > 0 ? find_skew(axes, count, places) : 0;

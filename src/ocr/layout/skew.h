@@ -11,6 +11,9 @@ typedef struct wf_placed_line {
     double width, height;
 } wf_placed_line;
 
+/* The quarters by which most of the text is turned. */
+int wf_usual_turns(const wf_ocr_line *lines, int count);
+
 /* Turns the page by quarters so that most of its text is upright, and then by its skew. */
 weft_status wf_lines_place(const wf_ocr_line *lines, int count, wf_arena *arena,
                            wf_placed_line *placed);
