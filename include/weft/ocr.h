@@ -67,8 +67,8 @@ WEFT_API void weft_ocr_destroy(weft_ocr *ocr);
 
 typedef struct weft_ocr_read_options {
     bool single_line; /* the whole image is one line, so nothing is detected */
-    /* A line that reads badly is read again upside down, and the better reading is kept. This
-     * turns that off. */
+    /* A line that reads badly is read again upside down, and one that runs another way than its
+     * page is read again the page's way. The better reading is kept. This turns that off. */
     bool no_retry;
     /* The detector sees the short side enlarged to this. The default is 736, or eight times the
      * short side if that is less. */

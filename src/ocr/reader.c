@@ -13,7 +13,8 @@
 #define UPRIGHT_ASPECT 1.5 /* a box that is this much taller than wide holds text on its side */
 #define GOOD_SCORE 0.9f    /* a line that reads worse is tried upside down */
 #define CLEAR_GAIN 0.1f    /* and stays so if it then reads this much better */
-#define SMALL_LOSS 0.05f /* a line is turned as its page is, unless it then reads this much worse  \
+#define SMALL_LOSS                                                                                 \
+    0.05f                /* a line is turned as its page is, unless it then reads this much worse  \
                           */
 #define TALLEST_TEXT 2.5 /* times its width, as a box of one narrow letter is */
 #define MOST_UNCLIP 10.0

@@ -149,6 +149,20 @@ static void white_across_the_columns_does_not_end_them(void **state WF_MAYBE_UNU
     expect_order(&self);
 }
 
+/* As in a newspaper. Most lines are found in two pieces, which meet at one place in four rows. */
+static void justified_lines_that_are_found_in_pieces(void **state WF_MAYBE_UNUSED) {
+    page self = {0};
+    for (int i = 0; i < 32; i++) {
+        const int left = i / 16 * 620, row = i % 16,
+                  cut = row > 5 && row < 10 ? 300 : 90 + i * 170 % 400;
+        const bool is_whole = row % 5 == 0;
+        add(&self, left, row * PITCH, is_whole ? 600 : cut, PROSE);
+        if (!is_whole)
+            add(&self, left + cut + 6, row * PITCH, 594 - cut, PROSE);
+    }
+    expect_order(&self);
+}
+
 static void right_to_left_pages_start_on_the_right(void **state WF_MAYBE_UNUSED) {
     page self = {0};
     add(&self, 700, 0, 130, HEBREW);
@@ -198,6 +212,7 @@ int main(void) {
         cmocka_unit_test(a_title_over_the_middle_column_comes_first),
         cmocka_unit_test(a_table_across_the_columns_keeps_its_rows),
         cmocka_unit_test(white_across_the_columns_does_not_end_them),
+        cmocka_unit_test(justified_lines_that_are_found_in_pieces),
         cmocka_unit_test(right_to_left_pages_start_on_the_right),
         cmocka_unit_test(right_to_left_text_comes_in_logical_order),
     };

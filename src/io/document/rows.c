@@ -9,7 +9,7 @@
 
 /* These are in heights of a box. */
 #define ROW_GAP 0.4  /* between the centres of lines in different rows */
-#define CELL_GAP 0.6 /* between texts in different cells */
+#define CELL_GAP 0.8 /* between texts in different cells */
 #define LIST_GAP 2.5 /* at most, between a list's mark and its item */
 
 static const char *const bullets[] = {"-",      "*",      "\u2022", "\u2013",

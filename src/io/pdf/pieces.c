@@ -126,7 +126,7 @@ static void cut_at_gutters(wf_pieces *lines, wf_arena *arena) {
     for (int i = 0; i < lines->count; i++)
         if (lines->items[i].first)
             find_starts(&lines->items[i], arena, &starts);
-    if (arena->failed)
+    if (arena->failed || starts.count == 0)
         return;
     qsort(starts.items, (size_t)starts.count, sizeof *starts.items, down_each_edge);
     for (const start *top = starts.items, *end; top < starts.items + starts.count; top = end) {

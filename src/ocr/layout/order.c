@@ -17,6 +17,7 @@
 /* These are in heights of a box, which is about three letters wide. */
 #define ROW_GAP 0.35     /* between the centres of lines in different rows */
 #define SECTION_GAP 2.0  /* of white across both columns, which ends them */
+#define WIDEST_SPACE 1.0 /* in a justified line */
 #define SHORTEST_PROSE 6 /* a line of running text */
 #define LONGEST_CELL 12  /* that a table's cells usually are */
 
@@ -28,6 +29,7 @@ enum {
     FEWEST_LINES = 2, /* of a column, and */
     FEWEST_IN_ALL = 5,
     MOST_TITLE_ROWS = 3,
+    LONGEST_RIVER = 7,  /* rows */
     MOST_ABOVE = 16,    /* lines, that are searched for the one over another */
     MOST_GUTTERS = 1024 /* that are tried across a region */
 };
@@ -50,8 +52,9 @@ typedef struct row {
 typedef struct page {
     bool runs_leftward; /* x is then mirrored */
     double pitch;       /* from line to line of running text */
-    double *values;     /* room for one of each line */
-    row *rows;          /* of the region that is being cut */
+    double *values;     /* room for one of each line, as is */
+    line *side;
+    row *rows; /* of the region that is being cut */
     int row_count;
 } page;
 
@@ -161,6 +164,13 @@ static void find_rows(page *self, region rest) {
     }
 }
 
+static region lines_of(const page *self, int first, int end) {
+    region part = {self->rows[first].own.lines, 0};
+    for (int i = first; i < end; i++)
+        part.count += self->rows[i].own.count;
+    return part;
+}
+
 /* Each of these gives the index of the first row after what starts at `first`. */
 static int end_of_band(const page *self, int first) {
     int end = first + 1;
@@ -228,20 +238,44 @@ static bool is_mostly_digits(const char *text) {
     return balance > 0;
 }
 
-/* How many lines are on one side of a gutter, if they are running text; else 0. */
-static int count_prose(const page *self, region part, double gutter, bool on_left) {
-    int count = 0, full = 0;
-    for (int i = 0; i < part.count; i++)
-        if ((part.lines[i].centre.x < gutter) == on_left)
-            self->values[count++] = part.lines[i].width;
-    if (count < FEWEST_LINES)
-        return 0;
-    qsort(self->values, (size_t)count, sizeof *self->values, wf_compare_numbers);
-    double usual = self->values[count * 3 / 4];
+static bool is_prose(const page *self, region side) {
+    if (side.count < FEWEST_LINES)
+        return false;
+    for (int i = 0; i < side.count; i++)
+        self->values[i] = side.lines[i].width;
+    qsort(self->values, (size_t)side.count, sizeof *self->values, wf_compare_numbers);
+    const double usual = self->values[side.count * 3 / 4];
+    int full = 0;
+    for (const line *at = side.lines; at < side.lines + side.count; at++)
+        full += at->width >= FULL_LINE * usual && is_long(at) &&
+                !is_mostly_digits(at->line.reading.text);
+    return full >= FEWEST_LINES && full >= PROSE_SHARE * side.count;
+}
+
+/* A justified line may have been found in pieces. */
+static region join_pieces(const page *self, region side) {
+    sort_rows(self, side);
+    region joined = {side.lines, 1};
+    for (const line *next = side.lines + 1; next < side.lines + side.count; next++) {
+        line *last = &joined.lines[joined.count - 1];
+        if (is_level(last, next) &&
+            fabs(left_of(next) - right_of(last)) < WIDEST_SPACE * last->height) {
+            const double more = right_of(next) - right_of(last);
+            last->centre.x += more / 2;
+            last->width += more;
+        } else {
+            joined.lines[joined.count++] = *next;
+        }
+    }
+    return joined;
+}
+
+static bool has_prose_beside(const page *self, region part, double gutter, bool on_left) {
+    region side = {self->side, 0};
     for (const line *at = part.lines; at < part.lines + part.count; at++)
-        full += (at->centre.x < gutter) == on_left && at->width >= FULL_LINE * usual &&
-                is_long(at) && !is_mostly_digits(at->line.reading.text);
-    return full >= FEWEST_LINES && full >= PROSE_SHARE * count ? count : 0;
+        if ((at->centre.x < gutter) == on_left)
+            side.lines[side.count++] = *at;
+    return side.count > 0 && (is_prose(self, side) || is_prose(self, join_pieces(self, side)));
 }
 
 /* Short texts that stand in rows, and each start with a capital or a digit, are a table's. */
@@ -268,24 +302,33 @@ static bool touches_column(region part, double gutter) {
     return false;
 }
 
-static bool has_columns(const page *self, region part, double gutter) {
-    return part.count >= FEWEST_IN_ALL && touches_column(part, gutter) &&
-           count_prose(self, part, gutter, true) > 0 &&
-           count_prose(self, part, gutter, false) > 0 && !are_cells(part);
+/* The spaces of justified lines may fall under each other for a few rows within a paragraph. */
+static bool is_river(const page *self, int first, int end, double gutter) {
+    if (end - first > LONGEST_RIVER || ((first == 0 || self->rows[first].starts_band) &&
+                                        (end == self->row_count || self->rows[end].starts_band)))
+        return false;
+    const region part = lines_of(self, first, end);
+    double left = -INFINITY, right = INFINITY;
+    for (const line *at = part.lines; at < part.lines + part.count; at++) {
+        left = at->centre.x < gutter ? fmax(left, right_of(at)) : left;
+        right = at->centre.x < gutter ? right : fmin(right, left_of(at));
+    }
+    return right - left < WIDEST_SPACE * part.lines->height;
 }
 
-/* The lines of the rows from `*next` on that leave the gutter free, with no wide gap between them.
- * It moves past them, and past at least one row. */
-static region beside_gutter(const page *self, int *next) {
-    region part = {self->rows[*next].own.lines, 0};
-    for (; *next < self->row_count; ++*next) {
-        const row *at = &self->rows[*next];
-        if (at->ends_columns || (at->starts_section && part.count > 0))
-            break;
-        part.count += at->own.count;
-    }
-    *next += part.count == 0;
-    return part;
+static bool has_columns(const page *self, region part, double gutter) {
+    return part.count >= FEWEST_IN_ALL && touches_column(part, gutter) &&
+           has_prose_beside(self, part, gutter, true) &&
+           has_prose_beside(self, part, gutter, false) && !are_cells(part);
+}
+
+/* The end of the rows from `first` on that leave the gutter free, with no wide gap between them. */
+static int end_of_columns(const page *self, int first) {
+    int end = first;
+    while (end < self->row_count && !self->rows[end].ends_columns &&
+           (end == first || !self->rows[end].starts_section))
+        end++;
+    return end;
 }
 
 /* The most lines that stand in columns, and their gutter; or none. */
@@ -303,9 +346,11 @@ static region find_columns(page *self, region whole, double *gutter) {
     for (int trial = 0; trial <= trials && left < right; trial++) {
         double x = left + (right - left) * (trial + 0.5) / (trials + 1);
         try_gutter(self, x);
-        for (int next = 0; next < self->row_count;) {
-            region part = beside_gutter(self, &next);
-            if (part.count > best.count && has_columns(self, part, x)) {
+        for (int first = 0, end; first < self->row_count; first = (int)wf_max(end, first + 1)) {
+            end = end_of_columns(self, first);
+            const region part = lines_of(self, first, end);
+            if (part.count > best.count && has_columns(self, part, x) &&
+                !is_river(self, first, end, x)) {
                 best = part;
                 *gutter = x;
             }
@@ -334,8 +379,10 @@ static void sort_region(page *self, region whole) {
 
 weft_status wf_lines_sort(wf_ocr_line *lines, int count, wf_arena *arena) {
     region whole = {WF_NEW(arena, line, count), count};
-    page self = {.values = WF_NEW(arena, double, count), .rows = WF_NEW(arena, row, count)};
-    if (!whole.lines || !self.values || !self.rows)
+    page self = {.values = WF_NEW(arena, double, count),
+                 .side = WF_NEW(arena, line, count),
+                 .rows = WF_NEW(arena, row, count)};
+    if (!whole.lines || !self.values || !self.side || !self.rows)
         return wf_fail_memory();
     WF_TRY(wf_lines_place(lines, count, arena, whole.lines));
     wf_letter_counts letters = letters_in(whole);
