@@ -1,6 +1,6 @@
 /* ONNX models. docs/onnx.md lists the ops and the limits; weft/io.h opens a model by path.
  *
- * There are two ways to use one. A session runs it on arrays in host memory. weft_onnx_trace adds
+ * There are two ways to use one. A session runs it on arrays or buffers. weft_onnx_trace adds
  * it to a graph of your own, between other ops or under a loss.
  *
  * Any number of threads may use one weft_onnx at once. A session belongs to its device's thread. */
@@ -57,6 +57,9 @@ typedef struct weft_onnx_info {
     const char *producer;
     int opset;
     const char *unsupported; /* all that keeps Weft from running it, in one message; or NULL */
+    /* The inputs that have a weight as their value. A session may be given others, by name. */
+    const weft_onnx_port *optional_inputs;
+    int optional_input_count;
 } weft_onnx_info;
 
 /* All of it lasts until the model is closed. */
@@ -89,6 +92,22 @@ WEFT_API void weft_onnx_session_destroy(weft_onnx_session *session);
 WEFT_API weft_status weft_onnx_session_run(weft_onnx_session *session,
                                            const weft_stored_tensor *inputs, int input_count,
                                            const weft_stored_tensor **outputs);
+
+/* A tensor in host memory, or on the device. There every element has 32 bits: a float is an f32, an
+ * integer an i32, and a bool 0 or 1. No double lies there. */
+typedef struct weft_onnx_value {
+    weft_stored_tensor tensor;
+    weft_buffer *buffer; /* if it is not NULL, it has the elements, and `tensor` has no data */
+} weft_onnx_value;
+
+/* The same run, in which inputs may be on the device, and the outputs with those names stay there.
+ * Each of these gets a new buffer, which is yours to destroy. An input's buffer may be destroyed as
+ * soon as this returns. It waits only for what it reads, and for the model's checks. */
+WEFT_API weft_status weft_onnx_session_run_values(weft_onnx_session *session,
+                                                  const weft_onnx_value *inputs, int input_count,
+                                                  const char *const *kept_names,
+                                                  int kept_name_count,
+                                                  const weft_onnx_value **outputs);
 
 /* A program of the latest run, for its plan and its profile; NULL past the last. A run has several
  * if the host must see a result to go on, or if it replays a loop. */

@@ -34,10 +34,11 @@ static bool read_source(wf_onnx_tracer *tracer, weft_tensor x, double *values) {
         return read_host_data(x, x->attributes.elements, values);
     if (x->op == WF_VARIABLE)
         return read_variable(tracer, x, values);
-    if (x->op != WF_INPUT || !run || x->id >= run->input_count)
+    const wf_onnx_place place = tracer->notes.items[x->id].place;
+    if (x->op != WF_INPUT || place.pass != WF_ONNX_GIVEN || run->inputs[place.index].buffer)
         return false;
-    run->decides[x->id] = true;
-    return wf_onnx_to_doubles(&run->inputs[x->id], values) == WEFT_OK;
+    run->decides[place.index] = true;
+    return wf_onnx_to_doubles(&run->inputs[place.index].tensor, values) == WEFT_OK;
 }
 
 static bool compute(wf_onnx_tracer *tracer, weft_tensor x, const double *const *in, double *values,

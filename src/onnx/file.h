@@ -64,6 +64,9 @@ typedef struct wf_onnx_graph {
     WF_LIST(wf_onnx_tensor *) initializers;
     wf_onnx_names inputs, outputs;
     wf_onnx_ports input_ports, output_ports; /* none for a function */
+    /* Taken out of those inputs, since they have initializers, whose slots they name. */
+    wf_onnx_names optional_inputs;
+    wf_onnx_ports optional_ports;
 } wf_onnx_graph;
 
 /* The model's main graph or a function, with the subgraphs in it. */
@@ -96,6 +99,16 @@ struct weft_onnx {
     bool has_sparse_tensors;
     weft_onnx_info info;
 };
+
+/* A session's inputs are those that the model needs, and then the optional ones. */
+static inline int wf_onnx_count_inputs(const weft_onnx_info *info) {
+    return info->input_count + info->optional_input_count;
+}
+
+static inline const weft_onnx_port *wf_onnx_input_port(const weft_onnx_info *info, int index) {
+    return index < info->input_count ? &info->inputs[index]
+                                     : &info->optional_inputs[index - info->input_count];
+}
 
 typedef struct wf_onnx_reader {
     wf_wire_reader wire;

@@ -63,12 +63,17 @@ static int define(linker *self, scope *here, const char *name, int node) {
     return self->body->slot_count++;
 }
 
-/* An input that has an initializer is a weight, and nothing else. */
-static void drop_inputs_with_values(const scope *initializers, wf_onnx_graph *graph) {
+static void set_optional_inputs_apart(const linker *self, const scope *initializers,
+                                      wf_onnx_graph *graph) {
     int kept = 0;
     for (int i = 0; i < graph->input_ports.count; i++) {
-        if (find(initializers, graph->inputs.items[i].text))
+        const definition *found = find(initializers, graph->inputs.items[i].text);
+        if (found) {
+            wf_arena *arena = self->wire->arena;
+            (void)WF_PUSH(arena, &graph->optional_inputs, (wf_onnx_name){found->name, found->slot});
+            (void)WF_PUSH(arena, &graph->optional_ports, graph->input_ports.items[i]);
             continue;
+        }
         graph->inputs.items[kept] = graph->inputs.items[i];
         graph->input_ports.items[kept++] = graph->input_ports.items[i];
     }
@@ -82,7 +87,7 @@ static void define_all(linker *self, scope *here, wf_onnx_graph *graph) {
         tensor->slot = define(self, here, tensor->stored.name, NO_NODE);
     }
     sort_definitions(here);
-    drop_inputs_with_values(here, graph);
+    set_optional_inputs_apart(self, here, graph);
     for (int i = 0; i < graph->inputs.count; i++)
         graph->inputs.items[i].slot = define(self, here, graph->inputs.items[i].text, NO_NODE);
     for (int node = 0; node < graph->nodes.count; node++) {

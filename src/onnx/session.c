@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "onnx/tracer.h"
+#include "onnx/values.h"
 
 enum {
     DEFAULT_PLANS = 8
@@ -88,74 +89,31 @@ weft_program *weft_onnx_session_program(weft_onnx_session *session) {
     return weft_onnx_session_stage(session, pass_count(session) - 1);
 }
 
-/* ---- Inputs ---- */
-
-static const char *input_names(const weft_onnx_info *info, wf_arena *arena) {
-    const char *text = info->input_count > 0 ? "" : "none";
-    for (int i = 0; i < info->input_count && strlen(text) < WF_MESSAGE_SIZE; i++)
-        text = wf_format(arena, "%s%s\"%s\"", text, i > 0 ? ", " : "", info->inputs[i].name);
-    return text;
-}
-
-static weft_status convert_input(const weft_onnx_port *port, weft_stored_tensor given,
-                                 wf_arena *arena, weft_stored_tensor *input) {
-    given.name = port->name;
-    int64_t count = weft_shape_count(given.shape);
-    if (count < 0)
-        return wf_fail(WEFT_ERROR_LIMIT,
-                       "the input \"%s\" is %s, which is negative or past the limit of %d axes and "
-                       "2^31 - 1 elements",
-                       port->name, wf_shape_text(&given.shape).text, WEFT_MAX_RANK);
-    uint64_t size = wf_onnx_size(wf_onnx_type_named(port->dtype), count);
-    *input = given;
-    if (given.dtype && strcmp(given.dtype, port->dtype) == 0 && given.size == size &&
-        (given.data || size == 0))
-        return WEFT_OK;
-    WF_TRY(wf_check_stored(&given, WEFT_ERROR_ARGUMENT));
-    void *data = size <= SIZE_MAX ? WF_NEW(arena, char, size) : NULL;
-    *input = (weft_stored_tensor){port->name, port->dtype, given.shape, data, (size_t)size};
-    return data ? weft_stored_convert(&given, port->dtype, data, input->size) : wf_fail_memory();
-}
-
-/* Puts the caller's inputs in the model's order, with its types. */
-static weft_status match_inputs(const weft_onnx_info *info, const weft_stored_tensor *given,
-                                int count, wf_arena *arena, weft_stored_tensor *inputs) {
-    for (int i = 0; i < count; i++) {
-        int index = given[i].name ? 0 : i;
-        while (given[i].name && index < info->input_count &&
-               strcmp(info->inputs[index].name, given[i].name) != 0)
-            index++;
-        if (index >= info->input_count)
-            return wf_fail(WEFT_ERROR_ARGUMENT, "the model has no input %s; it has %s",
-                           given[i].name ? wf_format(arena, "\"%s\"", given[i].name)
-                                         : wf_format(arena, "%d", i),
-                           input_names(info, arena));
-        if (inputs[index].name)
-            return wf_fail(WEFT_ERROR_ARGUMENT, "the input \"%s\" is given twice",
-                           inputs[index].name);
-        WF_TRY(convert_input(&info->inputs[index], given[i], arena, &inputs[index]));
-    }
-    for (int i = 0; i < info->input_count; i++)
-        if (!inputs[i].name)
-            return wf_fail(WEFT_ERROR_ARGUMENT, "the input \"%s\" is missing; the model has %s",
-                           info->inputs[i].name, input_names(info, arena));
-    return WEFT_OK;
-}
-
 /* ---- Plans ---- */
-
-static weft_dtype device_type_of(const weft_stored_tensor *tensor) {
-    return wf_onnx_device_type(wf_onnx_type_named(tensor->dtype));
-}
 
 static bool serves(const plan *candidate, const wf_onnx_run *run) {
     for (int i = 0; i < run->input_count; i++) {
-        const weft_stored_tensor *planned = &candidate->inputs[i], *input = &run->inputs[i];
-        if (!wf_shape_equal(&planned->shape, &input->shape) ||
-            (planned->data && memcmp(planned->data, input->data, input->size) != 0))
+        const weft_stored_tensor *planned = &candidate->inputs[i], *input = &run->inputs[i].tensor;
+        if (planned->name != input->name || !wf_shape_equal(&planned->shape, &input->shape))
+            return false;
+        if (planned->data &&
+            (run->inputs[i].buffer || memcmp(planned->data, input->data, input->size) != 0))
             return false;
     }
     return !candidate->is_for_one_run;
+}
+
+/* The host has no copy of a buffer to compare the next one with. */
+static void note_inputs(plan *made, const wf_onnx_run *run) {
+    made->is_for_one_run = run->is_random;
+    for (int i = 0; i < run->input_count; i++) {
+        const weft_stored_tensor *input = &run->inputs[i].tensor;
+        made->inputs[i] = (weft_stored_tensor){input->name, .shape = input->shape};
+        if (run->decides[i] && run->inputs[i].buffer)
+            made->is_for_one_run = true;
+        else if (run->decides[i] && input->size > 0)
+            made->inputs[i].data = wf_arena_copy(&made->passes.arena, input->data, input->size);
+    }
 }
 
 /* Gives what the device is to compute for an output: nothing, if only the host can hold it. */
@@ -173,15 +131,19 @@ static weft_status fill_plan(wf_onnx_tracer *tracer, const weft_onnx *onnx, plan
     const wf_onnx_run *run = tracer->run;
     const weft_onnx_info *info = &onnx->info;
     wf_arena *arena = &made->passes.arena;
-    weft_tensor *inputs = WF_NEW(&tracer->arena, weft_tensor, info->input_count);
+    weft_tensor *inputs = WF_NEW(&tracer->arena, weft_tensor, run->input_count);
     weft_tensor *outputs = WF_NEW(&tracer->arena, weft_tensor, info->output_count);
-    made->inputs = WF_NEW(arena, weft_stored_tensor, info->input_count);
+    made->inputs = WF_NEW(arena, weft_stored_tensor, run->input_count);
     made->outputs = WF_NEW(arena, weft_stored_tensor, info->output_count);
     if (!tracer->graph || !inputs || !outputs || !made->inputs || !made->outputs)
         return wf_fail_memory();
-    for (int i = 0; i < info->input_count; i++)
-        inputs[i] = wf_onnx_add_held(tracer, device_type_of(&run->inputs[i]), run->inputs[i].shape,
-                                     (wf_onnx_place){WF_ONNX_GIVEN, i});
+    for (int i = 0; i < run->input_count; i++) {
+        const weft_stored_tensor *input = &run->inputs[i].tensor;
+        if (input->name)
+            inputs[i] =
+                wf_onnx_add_held(tracer, wf_onnx_device_type(wf_onnx_type_named(input->dtype)),
+                                 input->shape, (wf_onnx_place){WF_ONNX_GIVEN, i});
+    }
     const wf_onnx_value *values = wf_onnx_trace_model(tracer, onnx, inputs);
     if (!values)
         return weft_graph_status(tracer->graph);
@@ -192,13 +154,7 @@ static weft_status fill_plan(wf_onnx_tracer *tracer, const weft_onnx *onnx, plan
                                  .size = (size_t)wf_onnx_size(values[i].type, x->count)};
         outputs[i] = plan_output(tracer, values[i], arena, &made->outputs[i]);
     }
-    for (int i = 0; i < info->input_count; i++) {
-        const weft_stored_tensor *input = &run->inputs[i];
-        made->inputs[i].shape = input->shape;
-        if (run->decides[i] && input->size > 0)
-            made->inputs[i].data = wf_arena_copy(arena, input->data, input->size);
-    }
-    made->is_for_one_run = run->is_random;
+    note_inputs(made, run);
     if (arena->failed)
         return wf_fail_memory();
     wf_onnx_add_stage(tracer,
@@ -246,64 +202,47 @@ static weft_status choose_plan(weft_onnx_session *session, wf_onnx_run *run) {
 
 /* ---- Running ---- */
 
-/* Queues the read of an output, as the device has it. */
-static weft_status fetch_output(const wf_onnx_run *run, int index, wf_arena *arena,
-                                weft_stored_tensor *output) {
-    wf_storage result;
-    WF_TRY(wf_onnx_find_result(run, (wf_onnx_place){run->passes_done - 1, index}, &result));
-    const size_t count = (size_t)weft_shape_count(output->shape);
-    const size_t size = count * weft_dtype_size(result.dtype);
-    void *data = wf_arena_alloc(arena, count, weft_dtype_size(result.dtype));
-    if (!data)
-        return wf_fail_memory();
-    output->data = data;
-    return (result.dtype == WEFT_BOOL ? wf_storage_read : wf_storage_fetch)(&result, data, size);
-}
-
-static weft_status convert_output(wf_arena *arena, weft_stored_tensor *output) {
-    if (strcmp(output->dtype, wf_stored_type_for(device_type_of(output))->name) == 0)
-        return WEFT_OK;
-    void *fetched = (void *)output->data, *converted = WF_NEW(arena, char, output->size);
-    output->data = converted;
-    return converted ? wf_onnx_from_device(fetched, output, converted) : wf_fail_memory();
-}
-
-/* All outputs share one wait, which is due after a failure too. */
-static weft_status read_outputs(weft_onnx_session *session, const wf_onnx_run *run,
-                                weft_stored_tensor *outputs) {
-    const weft_stored_tensor *planned = session->plans->outputs;
-    const int count = session->onnx->info.output_count;
-    wf_arena *arena = &session->results;
-    weft_status status = WEFT_OK;
-    for (int i = 0; i < count && status == WEFT_OK; i++) {
-        outputs[i] = planned[i];
-        if (planned[i].data)
-            outputs[i].data = wf_arena_copy(arena, planned[i].data, planned[i].size);
-        else
-            status = fetch_output(run, i, arena, &outputs[i]);
-    }
-    WF_TRY(weft_device_wait(session->stages.model->device));
-    for (int i = 0; i < count && status == WEFT_OK; i++)
-        status = planned[i].data ? WEFT_OK : convert_output(arena, &outputs[i]);
-    return status == WEFT_OK && arena->failed ? wf_fail_memory() : status;
-}
-
-static weft_status run_once(weft_onnx_session *session, const weft_stored_tensor *given, int count,
-                            const weft_stored_tensor **result) {
+static weft_status run_once(weft_onnx_session *session, const weft_onnx_value *given, int count,
+                            const char *const *kept_names, int kept_count,
+                            const weft_onnx_value **result) {
     const weft_onnx_info *info = &session->onnx->info;
     wf_arena *arena = &session->results;
-    weft_stored_tensor *inputs = WF_NEW(arena, weft_stored_tensor, info->input_count);
-    weft_stored_tensor *outputs = WF_NEW(arena, weft_stored_tensor, info->output_count);
-    wf_onnx_run run = {inputs, info->input_count, session->runs++, &session->stages,
-                       .decides = WF_NEW(arena, bool, info->input_count)};
-    if (!inputs || !outputs || !run.decides)
+    const int input_count = wf_onnx_count_inputs(info);
+    weft_onnx_value *inputs = WF_NEW(arena, weft_onnx_value, input_count);
+    weft_onnx_value *outputs = WF_NEW(arena, weft_onnx_value, info->output_count);
+    bool *is_kept = WF_NEW(arena, bool, info->output_count);
+    wf_onnx_run run = {inputs, input_count, session->runs++, &session->stages,
+                       .decides = WF_NEW(arena, bool, input_count)};
+    if (arena->failed)
         return wf_fail_memory();
-    WF_TRY(match_inputs(info, given, count, arena, inputs));
+    WF_TRY(wf_onnx_match_inputs(info, session->stages.model->device, given, count, arena, inputs));
+    WF_TRY(wf_onnx_match_outputs(info, kept_names, kept_count, is_kept));
     WF_TRY(choose_plan(session, &run));
     WF_TRY(wf_onnx_advance(&run));
-    WF_TRY(read_outputs(session, &run, outputs));
+    for (int i = 0; i < info->output_count; i++)
+        outputs[i].tensor = session->plans->outputs[i];
+    WF_TRY(wf_onnx_take_outputs(&run, is_kept, info->output_count, arena, outputs));
     *result = outputs;
     return WEFT_OK;
+}
+
+weft_status weft_onnx_session_run_values(weft_onnx_session *session, const weft_onnx_value *inputs,
+                                         int input_count, const char *const *kept_names,
+                                         int kept_name_count, const weft_onnx_value **outputs) {
+    WF_REQUIRE(outputs);
+    *outputs = NULL;
+    WF_REQUIRE(session);
+    if (input_count > 0)
+        WF_REQUIRE(inputs);
+    if (kept_name_count > 0)
+        WF_REQUIRE(kept_names);
+    /* The last outputs may be these inputs. */
+    wf_arena previous = session->results;
+    session->results = (wf_arena){0};
+    weft_status status =
+        run_once(session, inputs, input_count, kept_names, kept_name_count, outputs);
+    wf_arena_free(&previous);
+    return status;
 }
 
 weft_status weft_onnx_session_run(weft_onnx_session *session, const weft_stored_tensor *inputs,
@@ -313,10 +252,20 @@ weft_status weft_onnx_session_run(weft_onnx_session *session, const weft_stored_
     WF_REQUIRE(session);
     if (input_count > 0)
         WF_REQUIRE(inputs);
-    /* The last outputs may be these inputs. */
-    wf_arena previous = session->results;
-    session->results = (wf_arena){0};
-    weft_status status = run_once(session, inputs, input_count, outputs);
-    wf_arena_free(&previous);
-    return status;
+    weft_onnx_value *given = calloc((size_t)wf_max(input_count, 1), sizeof *given);
+    if (!given)
+        return wf_fail_memory();
+    for (int i = 0; i < input_count; i++)
+        given[i].tensor = inputs[i];
+    const weft_onnx_value *values;
+    weft_status status =
+        weft_onnx_session_run_values(session, given, input_count, NULL, 0, &values);
+    free(given);
+    WF_TRY(status);
+    const int count = session->onnx->info.output_count;
+    weft_stored_tensor *tensors = WF_NEW(&session->results, weft_stored_tensor, count);
+    for (int i = 0; i < count && tensors; i++)
+        tensors[i] = values[i].tensor;
+    *outputs = tensors;
+    return tensors ? WEFT_OK : wf_fail_memory();
 }

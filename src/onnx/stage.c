@@ -168,11 +168,16 @@ static weft_status upload(const wf_storage *to, const weft_stored_tensor *input)
 }
 
 static weft_status feed(const wf_onnx_run *run, const wf_storage *to, wf_onnx_place source) {
-    if (source.pass == WF_ONNX_GIVEN)
-        return upload(to, &run->inputs[source.index]);
-    wf_storage from;
-    WF_TRY(wf_onnx_find_result(run, source, &from));
-    return wf_storage_copy(to, &from);
+    if (source.pass != WF_ONNX_GIVEN) {
+        wf_storage from;
+        WF_TRY(wf_onnx_find_result(run, source, &from));
+        return wf_storage_copy(to, &from);
+    }
+    const weft_onnx_value *input = &run->inputs[source.index];
+    if (!input->buffer)
+        return upload(to, &input->tensor);
+    const wf_range whole = {input->buffer, 0, weft_buffer_size(input->buffer)};
+    return wf_storage_copy(to, &(wf_storage){input->tensor.name, to->dtype, &whole, 1});
 }
 
 static weft_status run_pass(const wf_onnx_run *run, const wf_onnx_pass *pass) {

@@ -6,7 +6,7 @@
 
 #include "runtime/scratch.h"
 #include "runtime/storage.h"
-#include "weft/formats.h"
+#include "weft/onnx.h"
 
 enum {
     WF_ONNX_GIVEN = -1
@@ -56,7 +56,7 @@ typedef struct wf_onnx_passes {
 
 /* One run of a session. */
 typedef struct wf_onnx_run {
-    const weft_stored_tensor *inputs; /* with the model's types */
+    const weft_onnx_value *inputs; /* with the model's types; one that is left out has no name */
     int input_count;
     uint64_t number;
     wf_onnx_stages *stages;

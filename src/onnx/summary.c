@@ -144,6 +144,8 @@ void wf_onnx_summarize(wf_onnx_reader *reader) {
         return;
     info->inputs = onnx->main.graph.input_ports.items;
     info->input_count = onnx->main.graph.input_ports.count;
+    info->optional_inputs = onnx->main.graph.optional_ports.items;
+    info->optional_input_count = onnx->main.graph.optional_ports.count;
     info->outputs = onnx->main.graph.output_ports.items;
     info->output_count = onnx->main.graph.output_ports.count;
     info->metadata = onnx->metadata.items;

@@ -266,13 +266,23 @@ const wf_onnx_value *wf_onnx_trace_model(wf_onnx_tracer *tracer, const weft_onnx
     if (info->unsupported)
         wf_mistake(tracer->graph, WEFT_ERROR_UNSUPPORTED, "%s", info->unsupported);
     wf_onnx_frame frame = {&onnx->main, WF_ROOM(tracer, wf_onnx_value, onnx->main.slot_count)};
-    wf_onnx_value *inputs = WF_ROOM(tracer, wf_onnx_value, info->input_count);
+    const int count = tracer->run ? wf_onnx_count_inputs(info) : info->input_count;
+    wf_onnx_graph graph = onnx->main.graph;
+    wf_onnx_name *names = WF_ROOM(tracer, wf_onnx_name, count);
+    wf_onnx_value *inputs = WF_ROOM(tracer, wf_onnx_value, count);
     wf_onnx_value *outputs = WF_ROOM(tracer, wf_onnx_value, info->output_count);
-    if (tracer->graph->status != WEFT_OK || !frame.values || !inputs || !outputs)
+    if (tracer->graph->status != WEFT_OK || !frame.values || !names || !inputs || !outputs)
         return NULL;
-    for (int i = 0; i < info->input_count; i++)
-        inputs[i] = take_input(tracer, &info->inputs[i], tensors[i]);
-    wf_onnx_trace_graph(tracer, &frame, &onnx->main.graph, inputs, outputs);
+    int given = 0;
+    for (int i = 0; i < count; i++) {
+        const int optional = i - info->input_count;
+        if (optional >= 0 && !tensors[i])
+            continue;
+        names[given] = optional < 0 ? graph.inputs.items[i] : graph.optional_inputs.items[optional];
+        inputs[given++] = take_input(tracer, wf_onnx_input_port(info, i), tensors[i]);
+    }
+    graph.inputs = (wf_onnx_names){names, given};
+    wf_onnx_trace_graph(tracer, &frame, &graph, inputs, outputs);
     for (int i = 0; i < info->output_count && tracer->graph->status == WEFT_OK; i++)
         check_output(tracer->graph, &info->outputs[i], &outputs[i]);
     if (tracer->arena.failed)

@@ -46,7 +46,7 @@ typedef struct wf_onnx_check {
 
 typedef struct wf_onnx_tracer {
     weft_graph *graph;
-    wf_onnx_run *run; /* NULL in the caller's graph; else its inputs are the first nodes */
+    wf_onnx_run *run; /* NULL in the caller's graph */
     bool trainable;
     wf_arena arena;
     uint64_t bytes;
@@ -94,7 +94,8 @@ void wf_onnx_trace_graph(wf_onnx_tracer *tracer, const wf_onnx_frame *frame,
                          const wf_onnx_graph *graph, const wf_onnx_value *inputs,
                          wf_onnx_value *outputs);
 
-/* Traces a whole model on its input tensors. Gives its outputs, which are tensors, or NULL. */
+/* Traces a whole model on its input tensors; in a session these include the optional ones, which
+ * may be NULL. Gives its outputs, which are tensors, or NULL. */
 const wf_onnx_value *wf_onnx_trace_model(wf_onnx_tracer *tracer, const weft_onnx *onnx,
                                          const weft_tensor *tensors);
 

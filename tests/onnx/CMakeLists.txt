@@ -29,7 +29,7 @@ set(models ${CMAKE_CURRENT_BINARY_DIR}/models)
 add_test(NAME onnx_models COMMAND ${WEFT_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/small_models.py ${models})
 set_tests_properties(onnx_models PROPERTIES FIXTURES_SETUP onnx_models)
 
-foreach(name library stages)
+foreach(name library stages values)
     weft_test(onnx_${name} SOURCES test_${name}.c LINK test_support weft_io weft_file)
     target_compile_definitions(test_onnx_${name} PRIVATE MODELS="${models}/")
     weft_on_device(onnx_${name})

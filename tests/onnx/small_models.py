@@ -1,4 +1,4 @@
-"""Writes the models of test_library.c, test_stages.c and tests/faults into the folder that is named."""
+"""Writes the models of the C tests here and in tests/faults into the folder that is named."""
 
 import sys
 from pathlib import Path
@@ -49,6 +49,11 @@ LOOKUP = """g (int64[1] n) => (float[1] y) <float[3] table = {5, 6, 7}> {
     y = Gather (table, square)
 }"""
 NEGATE = "g (float[n] x) => (float[n] y) { y = Neg (x) }"
+OPTIONAL = "g (float gain, float x) => (float y) <float gain = {2}> { y = Mul (x, gain) }"
+CACHE = """g (int64[1] token, int64[n] past) => (int64[1] total, int64[m] present) {
+    present = Concat <axis = 0> (past, token)
+    total = ReduceSum (present)
+}"""
 LSTM = """g (float[steps, 1, 1] x) => (float[steps, 1, 1, 1] y)
     <float[1, 4, 1] w = {1, 2, 3, 4}, float[1, 4, 1] r = {-1, 1, -4, 2}> {
     y = LSTM <hidden_size = 1> (x, w, r)
@@ -88,7 +93,8 @@ def main():
     onnx.helper.set_model_props(model, {"classes": "across\ndown"})
     onnx.save(model, folder / "classifier.onnx")
     plain = {"reshape": RESHAPE, "double": DOUBLE, "lookup": LOOKUP, "negate": NEGATE}
-    for name, text in (plain | {"lstm": LSTM, "picker": PICKER, "walk": WALK}).items():
+    plain |= {"optional": OPTIONAL, "cache": CACHE, "lstm": LSTM, "picker": PICKER, "walk": WALK}
+    for name, text in plain.items():
         onnx.save(parse(text), folder / f"{name}.onnx")
     for name, text in (("medley", MEDLEY), ("foreign", FOREIGN)):
         onnx.save(parse(text, imports=', "own": 1'), folder / f"{name}.onnx")
