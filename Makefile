@@ -13,7 +13,7 @@ PEERS := $(CURDIR)/.deps/test
 
 include scripts/dependencies.mk
 
-C_FILES = $(shell find $(wildcard include src cli tests examples js/c) -name '*.[ch]' \
+C_FILES = $(shell find $(wildcard include src cli tests examples js/c bench) -name '*.[ch]' \
     -not -path '*/node_modules/*')
 
 # What the demo learns from: Weft's own pages and source, unless TEXT names a file.

@@ -1,4 +1,4 @@
-"""Times Weft's BLAS beside cuBLAS on device buffers, and libweft_cblas beside NumPy on the host.
+"""Times Weft's BLAS beside cuBLAS on device buffers.
 
 It needs torch with CUDA, which brings cuBLAS, and a built Weft. Matrices are column-major. Both
 sides queue many calls and then wait once, and take turns at each workload.
@@ -11,22 +11,26 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
-from ctypes import byref, c_double, c_float, c_int64, c_void_p
+from ctypes import byref, c_bool, c_double, c_int, c_int64, c_void_p
 from dataclasses import dataclass
 from functools import partial
 from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 ROUNDS = 5
 Run = Callable[[], object]
 
-ROW_MAJOR, COLUMN_MAJOR, NO_TRANS, LOWER, NON_UNIT, LEFT = 101, 102, 111, 122, 131, 141
+COLUMN_MAJOR, NO_TRANS, LOWER, NON_UNIT, LEFT = 102, 111, 122, 131, 141
 CUBLAS_LOWER = CUBLAS_LEFT = CUBLAS_NON_UNIT = CUBLAS_NO_TRANS = 0
 CUBLAS_SCALARS_ON_DEVICE = 1
+DTYPES = {"s": torch.float32, "d": torch.float64, "c": torch.complex64, "z": torch.complex128}
+
+
+class Options(ctypes.Structure):
+    _fields_ = (("precision", c_int), ("is_complex", c_bool))
 
 
 class Vector(ctypes.Structure):
@@ -69,9 +73,10 @@ class Sides:
         self.name = self.weft.weft_device_describe(self.device)[0].decode()
         if not torch.cuda.is_available() or torch.cuda.get_device_name() != self.name:
             sys.exit(f"PyTorch's GPU is not {self.name}")
-        self.handles = {"s": c_void_p(), "d": c_void_p()}
-        for precision, handle in enumerate(self.handles.values()):
-            self.call("blas_create", self.device, byref(ctypes.c_int(precision)), byref(handle))
+        self.handles = {letter: c_void_p() for letter in DTYPES}
+        for letter, handle in self.handles.items():
+            options = Options(letter in "dz", letter in "cz")
+            self.call("blas_create", self.device, byref(options), byref(handle))
         self.cublas = ctypes.CDLL(f"libcublas.so.{str(torch.version.cuda).split('.')[0]}")
         self.cublas_handle = c_void_p()
         self.cublas.cublasCreate_v2(byref(self.cublas_handle))
@@ -84,7 +89,7 @@ class Sides:
             sys.exit(self.weft.weft_last_error().decode())
 
     def operand(self, values: torch.Tensor) -> Operand:
-        values = values.to("cuda", torch.float32 if self.letter == "s" else torch.float64)
+        values = values.to("cuda", DTYPES[self.letter])
         host, buffer, size = values.cpu(), c_void_p(), c_int64(values.nbytes)
         self.call("buffer_create", self.device, size, byref(buffer))
         self.call("buffer_write", buffer, c_int64(0), c_void_p(host.data_ptr()), size)
@@ -92,7 +97,7 @@ class Sides:
         return self.operands[-1]
 
     def random(self, *shape: int) -> Operand:
-        return self.operand(torch.rand(shape, device="cuda") * 2 - 1)
+        return self.operand(torch.rand(shape, device="cuda", dtype=DTYPES[self.letter]) * 2 - 1)
 
     def scalar(self, value: float) -> c_void_p:
         return self.operand(torch.tensor([value])).pointer
@@ -127,7 +132,7 @@ def gemm(s: Sides, n: int, trans_a: int = 0, trans_b: int = 0) -> Workload:
     return (
         s.ours("gemm", *shape, 1.0, a.matrix, b.matrix, 0.0, c.matrix),
         s.theirs("gemm", trans_a, trans_b, n, n, n, *operands),
-        2 * n**3,
+        (8 if a.tensor.is_complex() else 2) * n**3,
     )
 
 
@@ -230,6 +235,8 @@ WORKLOADS: dict[str, tuple[Callable[[Sides], Workload], str]] = {
     "sgemv N 16384": (lambda s: gemv(s, 16384, 0), "TB/s"),
     "sgemv T 16384": (lambda s: gemv(s, 16384, 1), "TB/s"),
     "dgemm NN 4096": (lambda s: gemm(s, 4096), "TFLOPS"),
+    "cgemm NN 4096": (lambda s: gemm(s, 4096), "TFLOPS"),
+    "zgemm NN 4096": (lambda s: gemm(s, 4096), "TFLOPS"),
     "saxpy 16": (lambda s: axpy(s, 16), ""),
     "sgemm NN 16": (lambda s: gemm(s, 16), ""),
 }
@@ -260,21 +267,7 @@ def device_rows(sides: Sides, names: list[str], budget: float) -> Iterator[str]:
         theirs = seconds_of(their_run, torch.cuda.synchronize, budget)
         sides.drop_operands()
         rate = f"{work / ours / 1e12:.3g} {unit}" if unit else ""
-        yield f"| {name} | {ours * 1e3:.3f} | {theirs * 1e3:.3f} | {theirs / ours:.2f} | {rate} |"
-
-
-def host_rows(build: Path, budget: float) -> Iterator[str]:
-    cblas = ctypes.CDLL(str(build / "libweft_cblas.so"))
-    yield "| Routine | libweft_cblas, ms | NumPy, ms | Ratio |\n|---|---|---|---|"
-    for name, real in (("sgemm", c_float), ("dgemm", c_double)):
-        for n in (16, 512, 1024, 2048, 4096):
-            a, b, c = (np.random.default_rng(n).random((n, n), np.dtype(real)) for _ in range(3))
-            at_a, at_b, at_c = (c_void_p(array.ctypes.data) for array in (a, b, c))
-            arguments = (n, n, n, real(1), at_a, n, at_b, n, real(0), at_c, n)
-            run = partial(cblas[f"cblas_{name}"], ROW_MAJOR, NO_TRANS, NO_TRANS, *arguments)
-            ours = seconds_of(run, lambda: None, budget)
-            theirs = seconds_of(partial(np.matmul, a, b, out=c), lambda: None, budget)
-            yield f"| {name} {n} | {ours * 1e3:.3f} | {theirs * 1e3:.3f} | {theirs / ours:.2f} |"
+        yield f"| {name} | {ours * 1e3:.4f} | {theirs * 1e3:.4f} | {theirs / ours:.2f} | {rate} |"
 
 
 def main() -> None:
@@ -282,19 +275,14 @@ def main() -> None:
     parser.add_argument("prefixes", nargs="*", help="of the workloads to run, such as sgemm")
     parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
     parser.add_argument("--seconds", type=float, default=0.5, help="to time each side for")
-    parser.add_argument("--host", action="store_true", help="time libweft_cblas instead")
     options = parser.parse_args()
     build = options.build.resolve()
     names = [name for name in WORKLOADS if name.startswith(tuple(options.prefixes) or "")]
     if not names:
         parser.error(f"the workloads are {', '.join(WORKLOADS)}")
-    if options.host:
-        rows = host_rows(build, options.seconds)
-    else:
-        sides = Sides(build)
-        print(f"{sides.name}, CUDA {torch.version.cuda}. A ratio above 1: Weft is faster.\n")
-        rows = device_rows(sides, names, options.seconds)
-    for row in rows:
+    sides = Sides(build)
+    print(f"{sides.name}, CUDA {torch.version.cuda}. A ratio above 1: Weft is faster.\n")
+    for row in device_rows(sides, names, options.seconds):
         print(row, flush=True)
 
 

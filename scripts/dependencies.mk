@@ -11,7 +11,7 @@ JS_READY := $(call stamp,js/node_modules,js/package.json)
 BENCH_READY := $(call stamp,bench/peers/node_modules,bench/peers/package.json)
 ONNX_MODELS := $(call stamp,.deps/onnx-models,tests/onnx/get_models.py)
 DEPLOYED_MODELS := $(call stamp,.deps/onnx-deployed,tests/onnx/get_deployed_models.py)
-NETLIB := .deps/netlib/xscblat1
+NETLIB := .deps/netlib/xblat3z
 
 MPICH := mpich=5.0.2
 MPI_READY := .deps/mpi/.ready-$(subst =,-,$(MPICH))

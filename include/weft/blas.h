@@ -1,9 +1,9 @@
-/* The real BLAS, levels 1 to 3, on device buffers.
+/* The BLAS, levels 1 to 3, on device buffers.
  *
  * A call checks its arguments, queues its work and returns; a call that fails has written nothing.
- * Elements are floats or doubles as on the host, and the handle says which. Each routine has the
- * meaning and the order of arguments of its namesake in CBLAS, except that an array and its
- * increment or leading dimension are one argument, and that sums go to a buffer.
+ * Elements are floats, doubles or pairs of either as on the host, and the handle says which. Each
+ * routine has the meaning and the order of arguments of its namesake in CBLAS, except that an array
+ * and its increment or leading dimension are one argument, and that sums go to a buffer.
  *
  * As in the reference, an operand whose factor is zero is not read, and nothing is touched but the
  * elements that an operand consists of. Operands may share a buffer, as the blocks of one matrix
@@ -14,6 +14,7 @@
 #define WEFT_BLAS_H
 
 #include "weft/device.h"
+#include "weft/storage.h"
 
 WEFT_BEGIN_DECLS
 
@@ -29,7 +30,12 @@ typedef enum weft_blas_precision {
 
 typedef struct weft_blas_options {
     weft_blas_precision precision;
+    bool is_complex; /* an element is a real part and then an imaginary one */
 } weft_blas_options;
+
+typedef struct weft_blas_complex {
+    double real, imaginary;
+} weft_blas_complex;
 
 /* For double-double this tries the device's arithmetic once and waits, and gives
  * WEFT_ERROR_UNSUPPORTED if the driver breaks it. Destroy the handle before its device. */
@@ -70,7 +76,7 @@ typedef enum weft_layout {
 typedef enum weft_trans {
     WEFT_NO_TRANS = 111,
     WEFT_TRANS,
-    WEFT_CONJ_TRANS /* the same as WEFT_TRANS, for real numbers */
+    WEFT_CONJ_TRANS /* for real numbers, the same as WEFT_TRANS */
 } weft_trans;
 
 typedef enum weft_uplo {
@@ -235,6 +241,121 @@ WEFT_API weft_status weft_blas_trmm(weft_blas *blas, weft_layout layout, weft_si
 WEFT_API weft_status weft_blas_trsm(weft_blas *blas, weft_layout layout, weft_side side,
                                     weft_uplo uplo, weft_trans trans, weft_diag diag, int64_t m,
                                     int64_t n, double alpha, weft_matrix a, weft_matrix b);
+
+/* gemm_batched on 16-bit numbers, with a handle for single precision. a and b hold `operands`, f16
+ * or bf16. Products are summed in f32, on tensor cores where the device has them for that type. c
+ * holds `sums`, which is that type or plain f32, in a buffer that holds neither a nor b. */
+WEFT_API weft_status weft_blas_gemm_halves(weft_blas *blas, weft_storage_type operands,
+                                           weft_storage_type sums, weft_layout layout,
+                                           weft_trans trans_a, weft_trans trans_b, int64_t m,
+                                           int64_t n, int64_t k, double alpha, weft_matrix a,
+                                           weft_matrix b, double beta, weft_matrix c,
+                                           int64_t batches);
+
+/* Complex numbers. All routines above but dsdot, sdsdot and gemm_halves take a complex handle, with
+ * real factors. dot then conjugates nothing, asum and iamax go by |real| + |imaginary|, and asum
+ * and nrm2 write a real number, in which the offset of `result` counts. The routines below take a
+ * real handle too, if their factors are real. */
+
+/* Their namesakes above, with complex factors. */
+WEFT_API weft_status weft_blas_complex_axpy(weft_blas *blas, int64_t n, weft_blas_complex alpha,
+                                            weft_vector x, weft_vector y);
+WEFT_API weft_status weft_blas_complex_scal(weft_blas *blas, int64_t n, weft_blas_complex alpha,
+                                            weft_vector x);
+WEFT_API weft_status weft_blas_complex_gemv(weft_blas *blas, weft_layout layout, weft_trans trans,
+                                            int64_t m, int64_t n, weft_blas_complex alpha,
+                                            weft_matrix a, weft_vector x, weft_blas_complex beta,
+                                            weft_vector y);
+WEFT_API weft_status weft_blas_complex_gbmv(weft_blas *blas, weft_layout layout, weft_trans trans,
+                                            int64_t m, int64_t n, int64_t kl, int64_t ku,
+                                            weft_blas_complex alpha, weft_matrix a, weft_vector x,
+                                            weft_blas_complex beta, weft_vector y);
+WEFT_API weft_status weft_blas_complex_gemm(weft_blas *blas, weft_layout layout, weft_trans trans_a,
+                                            weft_trans trans_b, int64_t m, int64_t n, int64_t k,
+                                            weft_blas_complex alpha, weft_matrix a, weft_matrix b,
+                                            weft_blas_complex beta, weft_matrix c);
+WEFT_API weft_status weft_blas_complex_gemm_batched(weft_blas *blas, weft_layout layout,
+                                                    weft_trans trans_a, weft_trans trans_b,
+                                                    int64_t m, int64_t n, int64_t k,
+                                                    weft_blas_complex alpha, weft_matrix a,
+                                                    weft_matrix b, weft_blas_complex beta,
+                                                    weft_matrix c, int64_t batches);
+WEFT_API weft_status weft_blas_complex_gemmtr(weft_blas *blas, weft_layout layout, weft_uplo uplo,
+                                              weft_trans trans_a, weft_trans trans_b, int64_t n,
+                                              int64_t k, weft_blas_complex alpha, weft_matrix a,
+                                              weft_matrix b, weft_blas_complex beta, weft_matrix c);
+WEFT_API weft_status weft_blas_complex_symm(weft_blas *blas, weft_layout layout, weft_side side,
+                                            weft_uplo uplo, int64_t m, int64_t n,
+                                            weft_blas_complex alpha, weft_matrix a, weft_matrix b,
+                                            weft_blas_complex beta, weft_matrix c);
+WEFT_API weft_status weft_blas_complex_syrk(weft_blas *blas, weft_layout layout, weft_uplo uplo,
+                                            weft_trans trans, int64_t n, int64_t k,
+                                            weft_blas_complex alpha, weft_matrix a,
+                                            weft_blas_complex beta, weft_matrix c);
+WEFT_API weft_status weft_blas_complex_syr2k(weft_blas *blas, weft_layout layout, weft_uplo uplo,
+                                             weft_trans trans, int64_t n, int64_t k,
+                                             weft_blas_complex alpha, weft_matrix a, weft_matrix b,
+                                             weft_blas_complex beta, weft_matrix c);
+WEFT_API weft_status weft_blas_complex_trmm(weft_blas *blas, weft_layout layout, weft_side side,
+                                            weft_uplo uplo, weft_trans trans, weft_diag diag,
+                                            int64_t m, int64_t n, weft_blas_complex alpha,
+                                            weft_matrix a, weft_matrix b);
+WEFT_API weft_status weft_blas_complex_trsm(weft_blas *blas, weft_layout layout, weft_side side,
+                                            weft_uplo uplo, weft_trans trans, weft_diag diag,
+                                            int64_t m, int64_t n, weft_blas_complex alpha,
+                                            weft_matrix a, weft_matrix b);
+
+/* The sum of x y, as dot gives it, and that of conj(x) y. */
+WEFT_API weft_status weft_blas_dotu(weft_blas *blas, int64_t n, weft_vector x, weft_vector y,
+                                    weft_vector result);
+WEFT_API weft_status weft_blas_dotc(weft_blas *blas, int64_t n, weft_vector x, weft_vector y,
+                                    weft_vector result);
+
+/* a += alpha x y', and the same with y conjugated. */
+WEFT_API weft_status weft_blas_geru(weft_blas *blas, weft_layout layout, int64_t m, int64_t n,
+                                    weft_blas_complex alpha, weft_vector x, weft_vector y,
+                                    weft_matrix a);
+WEFT_API weft_status weft_blas_gerc(weft_blas *blas, weft_layout layout, int64_t m, int64_t n,
+                                    weft_blas_complex alpha, weft_vector x, weft_vector y,
+                                    weft_matrix a);
+
+/* As symv, sbmv, spmv, syr, spr, syr2, spr2, symm, syrk and syr2k, for a Hermitian matrix: each
+ * transpose is conjugated. The imaginary parts of its diagonal are not read, and are written as 0.
+ */
+WEFT_API weft_status weft_blas_hemv(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
+                                    weft_blas_complex alpha, weft_matrix a, weft_vector x,
+                                    weft_blas_complex beta, weft_vector y);
+WEFT_API weft_status weft_blas_hbmv(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
+                                    int64_t k, weft_blas_complex alpha, weft_matrix a,
+                                    weft_vector x, weft_blas_complex beta, weft_vector y);
+WEFT_API weft_status weft_blas_hpmv(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
+                                    weft_blas_complex alpha, weft_matrix a, weft_vector x,
+                                    weft_blas_complex beta, weft_vector y);
+WEFT_API weft_status weft_blas_her(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
+                                   double alpha, weft_vector x, weft_matrix a);
+WEFT_API weft_status weft_blas_hpr(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
+                                   double alpha, weft_vector x, weft_matrix a);
+WEFT_API weft_status weft_blas_her2(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
+                                    weft_blas_complex alpha, weft_vector x, weft_vector y,
+                                    weft_matrix a);
+WEFT_API weft_status weft_blas_hpr2(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
+                                    weft_blas_complex alpha, weft_vector x, weft_vector y,
+                                    weft_matrix a);
+WEFT_API weft_status weft_blas_hemm(weft_blas *blas, weft_layout layout, weft_side side,
+                                    weft_uplo uplo, int64_t m, int64_t n, weft_blas_complex alpha,
+                                    weft_matrix a, weft_matrix b, weft_blas_complex beta,
+                                    weft_matrix c);
+WEFT_API weft_status weft_blas_herk(weft_blas *blas, weft_layout layout, weft_uplo uplo,
+                                    weft_trans trans, int64_t n, int64_t k, double alpha,
+                                    weft_matrix a, double beta, weft_matrix c);
+WEFT_API weft_status weft_blas_her2k(weft_blas *blas, weft_layout layout, weft_uplo uplo,
+                                     weft_trans trans, int64_t n, int64_t k,
+                                     weft_blas_complex alpha, weft_matrix a, weft_matrix b,
+                                     double beta, weft_matrix c);
+
+/* Finds the rotation (c, s) that turns (a, b) into (r, 0), on the host. */
+WEFT_API weft_status weft_blas_complex_rotg(weft_blas_complex a, weft_blas_complex b,
+                                            weft_blas_complex *r, double *c, weft_blas_complex *s);
 
 WEFT_END_DECLS
 

@@ -1,14 +1,17 @@
-/* libweft_cblas: the real routines of the standard CBLAS, on host memory, computed on the device.
+/* libweft_cblas: the standard CBLAS on host memory, with each call computed where it is faster.
  *
- * Any other cblas.h with 32-bit integers declares them just as well; include one or the other. Each
- * call uploads its operands, waits, and brings back the result. The device opens at the first call,
- * and $WEFT_DEVICE chooses it. A call that it cannot do, as in a child of fork, goes to the BLAS
- * that the program would have used, or else to OpenBLAS.
+ * Any other cblas.h with 32-bit integers declares it just as well; include one or the other. The
+ * library also has Fortran's names, such as dgemm_, and both kinds with 64-bit integers under
+ * OpenBLAS's names for those, such as cblas_dgemm64_ and dgemm_64_; and LAPACK's getrf and gesv.
  *
- * Any number of threads may call at once, from the first call on, and take turns on the one device.
- * They may share what they only read. A call touches no element but its operands' own, so those
- * that they write may interleave, as the columns of a matrix do. cblas_xerbla runs in the thread
- * that failed, with no lock held. */
+ * A large product goes to the device, which $WEFT_DEVICE chooses. All else goes to the BLAS that
+ * the program would have used, or else to OpenBLAS. $WEFT_BLAS=device or host decides for every
+ * call, and $WEFT_BLAS_REPORT=1 prints at exit where the calls went.
+ *
+ * Any number of threads may call at once, from the first call on. They may share what they only
+ * read. The device touches no element but the operands' own, so those that they write may
+ * interleave, as the columns of a matrix do. cblas_xerbla runs in the thread that failed, with no
+ * lock held. */
 #ifndef WEFT_CBLAS_H
 #define WEFT_CBLAS_H
 
@@ -47,13 +50,14 @@ typedef enum CBLAS_SIDE {
     CblasRight
 } CBLAS_SIDE;
 
-/* A routine with a bad argument calls this, changes no array, and returns; a sum is then NaN.
+/* The host's BLAS reports a bad argument in its own way. With $WEFT_BLAS=device the routine calls
+ * this instead, changes no array, and returns; a sum is then NaN.
  * `position` counts that argument from 1. It is 0 if neither the device nor the host can do a call,
  * and the process then aborts if this returns. The library's own prints a line on standard error.
  * Define yours to do something else. */
 WEFT_API void cblas_xerbla(int position, const char *routine, const char *format, ...);
 
-/* The name of the adapter in use, or NULL if there is none. */
+/* Opens the device, and gives its name; or NULL if there is none. */
 WEFT_API const char *weft_cblas_device(void);
 
 /* The bits with which the double routines compute: 53 in f64, 48 in double-double, and 0 if they
@@ -217,6 +221,183 @@ WEFT_API void cblas_strsm(CBLAS_LAYOUT layout, CBLAS_SIDE side, CBLAS_UPLO uplo,
 WEFT_API void cblas_dtrsm(CBLAS_LAYOUT layout, CBLAS_SIDE side, CBLAS_UPLO uplo,
                           CBLAS_TRANSPOSE trans, CBLAS_DIAG diag, int m, int n, double alpha,
                           const double *a, int lda, double *b, int ldb);
+
+/* Complex numbers. An element, and a factor behind a pointer, is a real part and then an imaginary
+ * one: floats for c, and doubles for z. */
+WEFT_API void cblas_caxpy(int n, const void *alpha, const void *x, int incx, void *y, int incy);
+WEFT_API void cblas_zaxpy(int n, const void *alpha, const void *x, int incx, void *y, int incy);
+WEFT_API void cblas_ccopy(int n, const void *x, int incx, void *y, int incy);
+WEFT_API void cblas_zcopy(int n, const void *x, int incx, void *y, int incy);
+WEFT_API void cblas_cswap(int n, void *x, int incx, void *y, int incy);
+WEFT_API void cblas_zswap(int n, void *x, int incx, void *y, int incy);
+WEFT_API void cblas_cscal(int n, const void *alpha, void *x, int incx);
+WEFT_API void cblas_zscal(int n, const void *alpha, void *x, int incx);
+WEFT_API void cblas_crotg(void *a, void *b, float *c, void *s);
+WEFT_API void cblas_zrotg(void *a, void *b, double *c, void *s);
+WEFT_API void cblas_csrot(int n, void *x, int incx, void *y, int incy, float c, float s);
+WEFT_API void cblas_zdrot(int n, void *x, int incx, void *y, int incy, double c, double s);
+WEFT_API float cblas_scnrm2(int n, const void *x, int incx);
+WEFT_API double cblas_dznrm2(int n, const void *x, int incx);
+WEFT_API float cblas_scasum(int n, const void *x, int incx);
+WEFT_API double cblas_dzasum(int n, const void *x, int incx);
+WEFT_API CBLAS_INDEX cblas_icamax(int n, const void *x, int incx);
+WEFT_API CBLAS_INDEX cblas_izamax(int n, const void *x, int incx);
+WEFT_API void cblas_csscal(int n, float alpha, void *x, int incx);
+WEFT_API void cblas_zdscal(int n, double alpha, void *x, int incx);
+WEFT_API void cblas_cdotu_sub(int n, const void *x, int incx, const void *y, int incy,
+                              void *result);
+WEFT_API void cblas_zdotu_sub(int n, const void *x, int incx, const void *y, int incy,
+                              void *result);
+WEFT_API void cblas_cdotc_sub(int n, const void *x, int incx, const void *y, int incy,
+                              void *result);
+WEFT_API void cblas_zdotc_sub(int n, const void *x, int incx, const void *y, int incy,
+                              void *result);
+WEFT_API void cblas_cgemv(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE trans, int m, int n,
+                          const void *alpha, const void *a, int lda, const void *x, int incx,
+                          const void *beta, void *y, int incy);
+WEFT_API void cblas_zgemv(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE trans, int m, int n,
+                          const void *alpha, const void *a, int lda, const void *x, int incx,
+                          const void *beta, void *y, int incy);
+WEFT_API void cblas_cgbmv(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE trans, int m, int n, int kl, int ku,
+                          const void *alpha, const void *a, int lda, const void *x, int incx,
+                          const void *beta, void *y, int incy);
+WEFT_API void cblas_zgbmv(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE trans, int m, int n, int kl, int ku,
+                          const void *alpha, const void *a, int lda, const void *x, int incx,
+                          const void *beta, void *y, int incy);
+WEFT_API void cblas_chemv(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, int n, const void *alpha,
+                          const void *a, int lda, const void *x, int incx, const void *beta,
+                          void *y, int incy);
+WEFT_API void cblas_zhemv(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, int n, const void *alpha,
+                          const void *a, int lda, const void *x, int incx, const void *beta,
+                          void *y, int incy);
+WEFT_API void cblas_chbmv(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, int n, int k, const void *alpha,
+                          const void *a, int lda, const void *x, int incx, const void *beta,
+                          void *y, int incy);
+WEFT_API void cblas_zhbmv(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, int n, int k, const void *alpha,
+                          const void *a, int lda, const void *x, int incx, const void *beta,
+                          void *y, int incy);
+WEFT_API void cblas_chpmv(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, int n, const void *alpha,
+                          const void *a, const void *x, int incx, const void *beta, void *y,
+                          int incy);
+WEFT_API void cblas_zhpmv(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, int n, const void *alpha,
+                          const void *a, const void *x, int incx, const void *beta, void *y,
+                          int incy);
+WEFT_API void cblas_ctrmv(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans,
+                          CBLAS_DIAG diag, int n, const void *a, int lda, void *x, int incx);
+WEFT_API void cblas_ztrmv(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans,
+                          CBLAS_DIAG diag, int n, const void *a, int lda, void *x, int incx);
+WEFT_API void cblas_ctbmv(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans,
+                          CBLAS_DIAG diag, int n, int k, const void *a, int lda, void *x, int incx);
+WEFT_API void cblas_ztbmv(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans,
+                          CBLAS_DIAG diag, int n, int k, const void *a, int lda, void *x, int incx);
+WEFT_API void cblas_ctpmv(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans,
+                          CBLAS_DIAG diag, int n, const void *a, void *x, int incx);
+WEFT_API void cblas_ztpmv(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans,
+                          CBLAS_DIAG diag, int n, const void *a, void *x, int incx);
+WEFT_API void cblas_ctrsv(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans,
+                          CBLAS_DIAG diag, int n, const void *a, int lda, void *x, int incx);
+WEFT_API void cblas_ztrsv(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans,
+                          CBLAS_DIAG diag, int n, const void *a, int lda, void *x, int incx);
+WEFT_API void cblas_ctbsv(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans,
+                          CBLAS_DIAG diag, int n, int k, const void *a, int lda, void *x, int incx);
+WEFT_API void cblas_ztbsv(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans,
+                          CBLAS_DIAG diag, int n, int k, const void *a, int lda, void *x, int incx);
+WEFT_API void cblas_ctpsv(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans,
+                          CBLAS_DIAG diag, int n, const void *a, void *x, int incx);
+WEFT_API void cblas_ztpsv(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans,
+                          CBLAS_DIAG diag, int n, const void *a, void *x, int incx);
+WEFT_API void cblas_cgeru(CBLAS_LAYOUT layout, int m, int n, const void *alpha, const void *x,
+                          int incx, const void *y, int incy, void *a, int lda);
+WEFT_API void cblas_zgeru(CBLAS_LAYOUT layout, int m, int n, const void *alpha, const void *x,
+                          int incx, const void *y, int incy, void *a, int lda);
+WEFT_API void cblas_cher(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, int n, float alpha, const void *x,
+                         int incx, void *a, int lda);
+WEFT_API void cblas_zher(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, int n, double alpha, const void *x,
+                         int incx, void *a, int lda);
+WEFT_API void cblas_chpr(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, int n, float alpha, const void *x,
+                         int incx, void *a);
+WEFT_API void cblas_zhpr(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, int n, double alpha, const void *x,
+                         int incx, void *a);
+WEFT_API void cblas_cher2(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, int n, const void *alpha,
+                          const void *x, int incx, const void *y, int incy, void *a, int lda);
+WEFT_API void cblas_zher2(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, int n, const void *alpha,
+                          const void *x, int incx, const void *y, int incy, void *a, int lda);
+WEFT_API void cblas_chpr2(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, int n, const void *alpha,
+                          const void *x, int incx, const void *y, int incy, void *a);
+WEFT_API void cblas_zhpr2(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, int n, const void *alpha,
+                          const void *x, int incx, const void *y, int incy, void *a);
+WEFT_API void cblas_cgerc(CBLAS_LAYOUT layout, int m, int n, const void *alpha, const void *x,
+                          int incx, const void *y, int incy, void *a, int lda);
+WEFT_API void cblas_zgerc(CBLAS_LAYOUT layout, int m, int n, const void *alpha, const void *x,
+                          int incx, const void *y, int incy, void *a, int lda);
+WEFT_API void cblas_cgemm(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE trans_a, CBLAS_TRANSPOSE trans_b,
+                          int m, int n, int k, const void *alpha, const void *a, int lda,
+                          const void *b, int ldb, const void *beta, void *c, int ldc);
+WEFT_API void cblas_zgemm(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE trans_a, CBLAS_TRANSPOSE trans_b,
+                          int m, int n, int k, const void *alpha, const void *a, int lda,
+                          const void *b, int ldb, const void *beta, void *c, int ldc);
+WEFT_API void cblas_csymm(CBLAS_LAYOUT layout, CBLAS_SIDE side, CBLAS_UPLO uplo, int m, int n,
+                          const void *alpha, const void *a, int lda, const void *b, int ldb,
+                          const void *beta, void *c, int ldc);
+WEFT_API void cblas_zsymm(CBLAS_LAYOUT layout, CBLAS_SIDE side, CBLAS_UPLO uplo, int m, int n,
+                          const void *alpha, const void *a, int lda, const void *b, int ldb,
+                          const void *beta, void *c, int ldc);
+WEFT_API void cblas_csyrk(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans, int n, int k,
+                          const void *alpha, const void *a, int lda, const void *beta, void *c,
+                          int ldc);
+WEFT_API void cblas_zsyrk(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans, int n, int k,
+                          const void *alpha, const void *a, int lda, const void *beta, void *c,
+                          int ldc);
+WEFT_API void cblas_csyr2k(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans, int n,
+                           int k, const void *alpha, const void *a, int lda, const void *b, int ldb,
+                           const void *beta, void *c, int ldc);
+WEFT_API void cblas_zsyr2k(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans, int n,
+                           int k, const void *alpha, const void *a, int lda, const void *b, int ldb,
+                           const void *beta, void *c, int ldc);
+WEFT_API void cblas_ctrmm(CBLAS_LAYOUT layout, CBLAS_SIDE side, CBLAS_UPLO uplo,
+                          CBLAS_TRANSPOSE trans, CBLAS_DIAG diag, int m, int n, const void *alpha,
+                          const void *a, int lda, void *b, int ldb);
+WEFT_API void cblas_ztrmm(CBLAS_LAYOUT layout, CBLAS_SIDE side, CBLAS_UPLO uplo,
+                          CBLAS_TRANSPOSE trans, CBLAS_DIAG diag, int m, int n, const void *alpha,
+                          const void *a, int lda, void *b, int ldb);
+WEFT_API void cblas_ctrsm(CBLAS_LAYOUT layout, CBLAS_SIDE side, CBLAS_UPLO uplo,
+                          CBLAS_TRANSPOSE trans, CBLAS_DIAG diag, int m, int n, const void *alpha,
+                          const void *a, int lda, void *b, int ldb);
+WEFT_API void cblas_ztrsm(CBLAS_LAYOUT layout, CBLAS_SIDE side, CBLAS_UPLO uplo,
+                          CBLAS_TRANSPOSE trans, CBLAS_DIAG diag, int m, int n, const void *alpha,
+                          const void *a, int lda, void *b, int ldb);
+WEFT_API void cblas_chemm(CBLAS_LAYOUT layout, CBLAS_SIDE side, CBLAS_UPLO uplo, int m, int n,
+                          const void *alpha, const void *a, int lda, const void *b, int ldb,
+                          const void *beta, void *c, int ldc);
+WEFT_API void cblas_zhemm(CBLAS_LAYOUT layout, CBLAS_SIDE side, CBLAS_UPLO uplo, int m, int n,
+                          const void *alpha, const void *a, int lda, const void *b, int ldb,
+                          const void *beta, void *c, int ldc);
+WEFT_API void cblas_cherk(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans, int n, int k,
+                          float alpha, const void *a, int lda, float beta, void *c, int ldc);
+WEFT_API void cblas_zherk(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans, int n, int k,
+                          double alpha, const void *a, int lda, double beta, void *c, int ldc);
+WEFT_API void cblas_cher2k(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans, int n,
+                           int k, const void *alpha, const void *a, int lda, const void *b, int ldb,
+                           float beta, void *c, int ldc);
+WEFT_API void cblas_zher2k(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans, int n,
+                           int k, const void *alpha, const void *a, int lda, const void *b, int ldb,
+                           double beta, void *c, int ldc);
+WEFT_API void cblas_cgemm_batch_strided(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE trans_a,
+                                        CBLAS_TRANSPOSE trans_b, int m, int n, int k,
+                                        const void *alpha, const void *a, int lda, int stridea,
+                                        const void *b, int ldb, int strideb, const void *beta,
+                                        void *c, int ldc, int stridec, int batches);
+WEFT_API void cblas_zgemm_batch_strided(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE trans_a,
+                                        CBLAS_TRANSPOSE trans_b, int m, int n, int k,
+                                        const void *alpha, const void *a, int lda, int stridea,
+                                        const void *b, int ldb, int strideb, const void *beta,
+                                        void *c, int ldc, int stridec, int batches);
+WEFT_API void cblas_cgemmtr(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans_a,
+                            CBLAS_TRANSPOSE trans_b, int n, int k, const void *alpha, const void *a,
+                            int lda, const void *b, int ldb, const void *beta, void *c, int ldc);
+WEFT_API void cblas_zgemmtr(CBLAS_LAYOUT layout, CBLAS_UPLO uplo, CBLAS_TRANSPOSE trans_a,
+                            CBLAS_TRANSPOSE trans_b, int n, int k, const void *alpha, const void *a,
+                            int lda, const void *b, int ldb, const void *beta, void *c, int ldc);
 
 WEFT_END_DECLS
 

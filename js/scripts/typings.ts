@@ -207,12 +207,14 @@ export class Typings {
   routine(name: string): string {
     const given = named(this.abi.functions, name).members.filter(isGiven).slice(1);
     const parameters = given.map(({ name, type }) => {
-      const isOperand = type.kind === "struct";
-      return `${name}: ${isOperand ? `Blas${typeName(type.name)}` : this.spell(type, "give", "")}`;
+      if (type.kind !== "struct") return `${name}: ${this.spell(type, "give", "")}`;
+      if (type.name === "weft_blas_complex") return `${name}: number | BlasComplex`;
+      return `${name}: Blas${typeName(type.name)}`;
     });
+    const sum = /_dot[uc]$/.test(name) ? "BlasComplex" : "number";
     const summing =
       given.at(-1)?.name === "result"
-        ? this.method(name, "weft_blas_", parameters.slice(0, -1), "Promise<number>")
+        ? this.method(name, "weft_blas_", parameters.slice(0, -1), `Promise<${sum}>`)
         : "";
     return summing + this.method(name, "weft_blas_", parameters, "Promise<void>");
   }

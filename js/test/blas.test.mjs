@@ -50,6 +50,28 @@ describe("BLAS", async () => {
     await assert.rejects(blas.asum(2, x), failure("argument", /x must be .* a Float32Array/));
   });
 
+  it("works on complex numbers", async () => {
+    const complex = await Blas.create(device, { isComplex: true });
+    const [x, c] = [floats(1, 2, 3, -4), floats(1, 1)];
+    assert.deepEqual(await complex.dotu(2, x, x), { real: -10, imaginary: -20 });
+    assert.deepEqual(await complex.dotc(2, x, x), { real: 30, imaginary: 0 });
+    assert.equal(await complex.asum(2, x), 10);
+    const i = { real: 0, imaginary: 1 };
+    await complex.complexGemm("row-major", "no-trans", "conj-trans", 1, 1, 2, i, x, x, 2, c);
+    assertClose(c, [2, 32]);
+    assertClose(complex.complexRotg({ real: 0, imaginary: 3 }, { real: 4, imaginary: 0 }).c, 0.6);
+    await assert.rejects(complex.dot(2, x, x), failure("argument", /dotu and dotc/));
+    await assert.rejects(blas.complexScal(2, i, x), failure("argument", /real numbers/));
+  });
+
+  it("multiplies halves in buffers", async () => {
+    const twoAndThree = await DeviceBuffer.create(device, Uint32Array.of(0x40404000));
+    const c = await DeviceBuffer.create(device, 4);
+    const shape = ["row-major", "no-trans", "no-trans", 1, 1, 2];
+    await blas.gemmHalves("bf16", "plain", ...shape, 1, twoAndThree, twoAndThree, 0, c, 1);
+    assertClose(await c.read(Float32Array), [13]);
+  });
+
   it("refuses an array that is too short, and leaves nothing behind", async () => {
     const before = (await device.usage()).bytes;
     await assert.rejects(blas.scal(3, 2, floats(1, 2)), failure("argument", /scal/));

@@ -22,6 +22,7 @@ PLAIN_TYPES = {
     **dict.fromkeys(["weft_shape", "weft_axes"], "Shape"),
     **dict.fromkeys(["char", "const char *"], "str"),
     "weft_tensor": "Operand",
+    "weft_blas_complex": "complex",
     **dict.fromkeys(["weft_vector", "weft_matrix"], "Buffer | View"),
 }
 LIST_TYPES = {"const char * const *": "str | Sequence[str]", "const int64_t *": "Sequence[int]"}
@@ -161,7 +162,8 @@ class Writer:
         if not given or function.result != "weft_status" or name in MIXED_ROUTINES:
             return ""
         if given[-1].name == "result":
-            return self.method(function, name, given[:-1], "int" if "amax" in name else "float")
+            result = {"iamax": "int", "dotu": "complex", "dotc": "complex"}.get(name, "float")
+            return self.method(function, name, given[:-1], result)
         return self.method(function, name, given, "None")
 
     def methods(self) -> str:

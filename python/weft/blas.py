@@ -67,19 +67,23 @@ class View:
 
 
 class Blas(OnDevice, Routines):
-    """The routines of CBLAS, in float32 or float64. They queue their work, and change buffers in
-    place. An array and its increment or leading dimension are one argument."""
+    """The routines of CBLAS, in a real or complex type. They queue their work, and change buffers
+    in place. An array and its increment or leading dimension are one argument."""
 
     def __init__(self, dtype: DTypeLike = np.float32, *, device: Device | None = None) -> None:
         self.dtype = np.dtype(dtype)
-        if self.dtype not in _PRECISIONS:
-            raise ValueError(f"BLAS takes float32 or float64, not {self.dtype}")
+        self._real = np.zeros((), self.dtype).real.dtype
+        if self._real not in _PRECISIONS:
+            raise ValueError(
+                f"BLAS takes float32, float64 or their complex types, not {self.dtype}"
+            )
         super().__init__(device)
         self._create()
 
     @on_device
     def _create(self) -> None:
-        options = Arena().struct("weft_blas_options", {"precision": _PRECISIONS[self.dtype]})
+        numbers = {"precision": _PRECISIONS[self._real], "is_complex": self.dtype != self._real}
+        options = Arena().struct("weft_blas_options", numbers)
         blas = produce(lib.weft_blas_create, self.device._pointer, options)
         self._own(blas, lib.weft_blas_destroy, self.device)
         self.precision = enum_name("weft_blas_precision", lib.weft_blas_get_precision(blas))
@@ -87,7 +91,8 @@ class Blas(OnDevice, Routines):
 
     def array(self, values: ArrayLike) -> Buffer:
         """Copies an array to the device, in this handle's type."""
-        return Buffer(self, np.asarray(to_array(values), self.dtype))
+        is_complex = self.dtype != self._real and np.iscomplexobj(values)
+        return Buffer(self, np.asarray(values if is_complex else to_array(values), self.dtype, "C"))
 
     def matmul(self, a: ArrayLike, b: ArrayLike) -> Array:
         """The product of two matrices on the host."""
@@ -102,6 +107,8 @@ class Blas(OnDevice, Routines):
     def _operand(self, c_type: Any, operand: Any) -> Any:
         if c_type == ffi.typeof("weft_ratio"):
             return by_value("weft_ratio", value=operand)
+        if c_type == ffi.typeof("weft_blas_complex"):
+            return by_value("weft_blas_complex", real=operand.real, imaginary=operand.imag)
         view = operand.view() if isinstance(operand, Buffer) else operand
         if not isinstance(view, View) or view.buffer._blas is not self:
             raise TypeError("an operand must be a buffer from this handle's array(), or its view")
@@ -113,7 +120,8 @@ class Blas(OnDevice, Routines):
         function, arena = getattr(lib, name), Arena()
         c_types = ffi.typeof(function).args[1:]
         if len(arguments) < len(c_types):
-            zero = np.zeros((), np.uint32 if "amax" in name else self.dtype)
+            of_sum = self.dtype if "dot" in name else self._real
+            zero = np.zeros((), np.uint32 if "amax" in name else of_sum)
             with Buffer(self, zero) as result:
                 self._call(name, *arguments, result)
                 return result.numpy().item()

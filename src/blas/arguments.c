@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "blas/call.h"
-#include "blas/numbers.h"
 
 /* Far past any buffer, and small enough that no address overflows. */
 #define MOST_SIZE INT32_MAX
@@ -35,8 +34,8 @@ void wf_take_layout(wf_call *call, weft_layout layout) {
     take_choice(call, "layout", (int)layout, WEFT_ROW_MAJOR, WEFT_COLUMN_MAJOR);
 }
 
-bool wf_take_trans(wf_call *call, const char *name, weft_trans trans) {
-    return take_choice(call, name, (int)trans, WEFT_NO_TRANS, WEFT_CONJ_TRANS);
+void wf_take_trans(wf_call *call, const char *name, weft_trans trans) {
+    take_choice(call, name, (int)trans, WEFT_NO_TRANS, WEFT_CONJ_TRANS);
 }
 
 bool wf_take_upper(wf_call *call, weft_uplo uplo) {
@@ -63,15 +62,23 @@ void wf_take_size(wf_call *call, const char *name, int64_t size) {
     check_between(call, name, size, 0, MOST_SIZE);
 }
 
-double wf_take_scalar(wf_call *call, const char *name, double value) {
+static double take_real(wf_call *call, const char *name, double value) {
+    weft_blas_precision precision = call->blas->numbers.precision;
+    if (precision == WEFT_BLAS_DOUBLE_DOUBLE && call->blas->host)
+        wf_note_status(call, wf_check_safe_in_double_double(name, value));
+    else if (precision == WEFT_BLAS_DOUBLE_DOUBLE && !wf_fits_double_double(value))
+        wf_refuse(call, name, "is %g, outside " WF_DOUBLE_DOUBLE_RANGE, value);
+    return precision == WEFT_BLAS_SINGLE ? (float)value : value;
+}
+
+wf_scalar wf_take_scalar(wf_call *call, const char *name, wf_scalar value) {
     if (call->status != WEFT_OK)
         return 0;
-    bool is_pair = call->blas->precision == WEFT_BLAS_DOUBLE_DOUBLE;
-    if (is_pair && call->blas->host)
-        wf_note_status(call, wf_check_safe_in_double_double(name, value));
-    else if (is_pair && !wf_fits_double_double(value))
-        wf_refuse(call, name, "is %g, outside " WF_DOUBLE_DOUBLE_RANGE, value);
-    return call->blas->precision == WEFT_BLAS_SINGLE ? (float)value : value;
+    if (cimag(value) != 0 && !call->blas->numbers.is_complex)
+        wf_refuse(call, name, "has the imaginary part %g, but the handle is for real numbers",
+                  cimag(value));
+    double real = take_real(call, name, creal(value));
+    return wf_scalar_of((weft_blas_complex){real, take_real(call, name, cimag(value))});
 }
 
 /* A field of an operand: x.increment, which CBLAS calls incx. */
@@ -103,6 +110,7 @@ static wf_array placed(wf_call *call, wf_array array, const char *name, weft_buf
     array.name = name;
     array.buffer = buffer;
     array.element_bytes = call->element_bytes;
+    array.is_complex = call->blas->numbers.is_complex;
     array.offset += offset;
     return array;
 }
@@ -129,13 +137,18 @@ static bool take_leading(wf_call *call, const char *name, weft_matrix *matrix, i
     return check_field(call, name, leading_field, matrix->leading, least, MOST_SIZE);
 }
 
+wf_array wf_apply_trans(wf_array array, weft_trans trans) {
+    return trans == WEFT_NO_TRANS ? array : wf_mirrored(array, trans == WEFT_CONJ_TRANS);
+}
+
 wf_array wf_take_matrix(wf_call *call, const char *name, weft_matrix matrix, int64_t rows,
-                        int64_t columns, bool transposed) {
-    bool by_columns = (call->layout == WEFT_COLUMN_MAJOR) != transposed;
+                        int64_t columns, weft_trans trans) {
+    bool by_columns = (call->layout == WEFT_COLUMN_MAJOR) == (trans == WEFT_NO_TRANS);
     if (!take_leading(call, name, &matrix, wf_max(by_columns ? rows : columns, 1)))
         return (wf_array){0};
     wf_array array = by_columns ? wf_transposed(wf_dense_array(columns, rows, matrix.leading))
                                 : wf_dense_array(rows, columns, matrix.leading);
+    array.conjugated = trans == WEFT_CONJ_TRANS;
     return placed(call, array, name, matrix.buffer, matrix.offset);
 }
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "kernels/kernel.h"
+#include "base/size.h"
 
 static int64_t triangular_number(int64_t i) {
     return i * (i + 1) / 2;
@@ -53,8 +53,18 @@ wf_array wf_transposed(wf_array array) {
     }
     result.lowest = -array.highest;
     result.highest = -array.lowest;
+    result.diagonal = -array.diagonal;
     result.major = 1 - array.major;
     return result;
+}
+
+wf_array wf_conjugated(wf_array array) {
+    array.conjugated = !array.conjugated;
+    return array;
+}
+
+wf_array wf_mirrored(wf_array array, bool hermitian) {
+    return wf_transposed(hermitian ? wf_conjugated(array) : array);
 }
 
 wf_array wf_triangle_of(wf_array array, bool upper) {
@@ -79,6 +89,7 @@ wf_array wf_block_of(wf_array array, wf_span rows, wf_span columns) {
     }
     array.lowest = wf_max(array.lowest + rows.begin - columns.begin, -array.size[WF_ROWS]);
     array.highest = wf_min(array.highest + rows.begin - columns.begin, array.size[WF_COLUMNS]);
+    array.diagonal += rows.begin - columns.begin;
     if (rows.begin != columns.begin && wf_is_dense(&array))
         array.structure = WF_GENERAL;
     return array;
@@ -159,12 +170,12 @@ wf_span wf_extent_of(const wf_array *array) {
                      wf_max(first.end, last.end) + (array->batches - 1) * array->batch_stride};
 }
 
-bool wf_is_aligned(const wf_array *array) {
+bool wf_is_aligned(const wf_array *array, int width) {
     int major = array->major;
     return wf_is_dense(array) && array->structure == WF_GENERAL && array->bend[major] == 0 &&
-           array->offset % WF_VECTOR == 0 && minor_size(array) % WF_VECTOR == 0 &&
-           (array->size[major] == 1 || array->stride[major] % WF_VECTOR == 0) &&
-           array->batch_stride % WF_VECTOR == 0;
+           array->offset % width == 0 && minor_size(array) % width == 0 &&
+           (array->size[major] == 1 || array->stride[major] % width == 0) &&
+           array->batch_stride % width == 0;
 }
 
 bool wf_share_buffer(const wf_array *a, const wf_array *b) {

@@ -11,6 +11,7 @@
 #define WF_BLAS_ARRAY_H
 
 #include "device/device.h"
+#include "weft/storage.h"
 
 enum {
     WF_ROWS,
@@ -30,12 +31,18 @@ typedef struct wf_array {
     const char *name;
     weft_buffer *buffer;
     int element_bytes;
+    bool is_complex;
     int64_t offset;
     int64_t size[2], stride[2], bend[2];
     int64_t lowest, highest;
     int64_t batches, batch_stride;
     int major; /* the axis that counts lines; the elements of a line are neighbours */
     wf_structure structure;
+    bool conjugated; /* its elements stand for their conjugates */
+    /* Mirror images are conjugates, and the elements where column - row is `diagonal` are real. */
+    bool hermitian;
+    int64_t diagonal;
+    weft_storage_type storage; /* f16 or bf16, for elements of two bytes */
 } wf_array;
 
 /* From `begin` to before `end`. */
@@ -51,6 +58,11 @@ wf_array wf_packed_array(int64_t size, bool upper);
 wf_array wf_vector_array(int64_t size, int64_t increment);
 
 wf_array wf_transposed(wf_array array);
+wf_array wf_conjugated(wf_array array);
+
+/* What the other triangle of a symmetric or Hermitian matrix would hold. */
+wf_array wf_mirrored(wf_array array, bool hermitian);
+
 wf_array wf_triangle_of(wf_array array, bool upper);
 wf_array wf_off_diagonal(wf_array triangle);
 wf_array wf_block_of(wf_array array, wf_span rows, wf_span columns);
@@ -75,8 +87,8 @@ wf_span wf_line_of(const wf_array *array, int64_t line);
 /* The addresses from the lowest element to the highest. */
 wf_span wf_extent_of(const wf_array *array);
 
-/* Whether it can be read as vec4s along its lines, with nothing left over. */
-bool wf_is_aligned(const wf_array *array);
+/* Whether it can be read in vectors along its lines, with nothing left over. */
+bool wf_is_aligned(const wf_array *array, int width);
 
 bool wf_share_buffer(const wf_array *a, const wf_array *b);
 

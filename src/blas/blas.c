@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "blas/elements.wgsl.h"
 #include "blas/kernels.h"
-#include "blas/numbers.h"
 #include "blas/step.h"
 
 static const wf_blas_kernels shaders = {
@@ -25,10 +25,12 @@ static const wf_blas_kernels shaders = {
 wf_call wf_begin_call(weft_blas *blas, const char *routine) {
     wf_call call = {blas, routine};
     call.kernels = blas && blas->device->target.is_host ? &wf_blas_on_cpu : &shaders;
-    if (!blas)
+    if (!blas) {
         call.status = wf_fail(WEFT_ERROR_ARGUMENT, "%s: blas is NULL", routine);
-    else
-        call.element_bytes = blas->precision == WEFT_BLAS_SINGLE ? sizeof(float) : sizeof(double);
+        return call;
+    }
+    call.element_bytes = wf_number_bytes(blas->numbers);
+    call.target = &blas->device->target;
     return call;
 }
 
@@ -51,16 +53,14 @@ static weft_status try_arithmetic(weft_blas *blas, bool *right) {
 
     wf_call call = wf_begin_call(blas, "weft_blas_create");
     wf_array results = wf_in_scratch(&call, WF_SCRATCH_PARTS, wf_vector_array(WF_COUNT(found), 1));
-    wf_step step = wf_begin_step(&call, blas->fused ? "blas_trial_fused" : "blas_trial_split");
+    wf_step step =
+        wf_begin_step(&call, blas->numbers.fused ? "blas_trial_fused" : "blas_trial_split");
     wf_step_operand(&step, "results", &results, (wf_view_as){.written = true});
     wf_step_scalar(&step, "a", a);
     wf_step_scalar(&step, "b", b);
     if (wf_step_is_new(&step, 1)) {
         wf_begin_main(&step.kernel, 1, 1);
-        wf_emit(&step.kernel, "$results[0] = pack(add($a, $b));\n"
-                              "$results[1] = pack(mul($a, $b));\n"
-                              "$results[2] = pack(div($a, $b));\n"
-                              "}\n");
+        wf_emit(&step.kernel, trial_wgsl);
     }
     wf_end_step(&step);
     WF_TRY(wf_end_call(&call));
@@ -75,10 +75,10 @@ static weft_status try_arithmetic(weft_blas *blas, bool *right) {
 static weft_status prepare_double_double(weft_blas *blas) {
     WF_TRY(weft_buffer_create(blas->device, sizeof(uint32_t), &blas->outside));
     bool right;
-    blas->fused = true;
+    blas->numbers.fused = true;
     WF_TRY(try_arithmetic(blas, &right));
     if (!right) {
-        blas->fused = false;
+        blas->numbers.fused = false;
         WF_TRY(try_arithmetic(blas, &right));
     }
     if (!right)
@@ -105,9 +105,10 @@ weft_status weft_blas_create(weft_device *device, const weft_blas_options *optio
     weft_blas *self = malloc(sizeof *self);
     if (!self)
         return wf_fail_memory();
-    *self = (weft_blas){device, precision};
+    *self = (weft_blas){device, {precision}};
     weft_status status =
         precision == WEFT_BLAS_DOUBLE_DOUBLE ? prepare_double_double(self) : WEFT_OK;
+    self->numbers.is_complex = options && options->is_complex;
     if (status == WEFT_OK)
         *blas = self;
     else
@@ -126,7 +127,7 @@ void weft_blas_destroy(weft_blas *blas) {
 }
 
 weft_blas_precision weft_blas_get_precision(const weft_blas *blas) {
-    return blas ? blas->precision : WEFT_BLAS_SINGLE;
+    return blas ? blas->numbers.precision : WEFT_BLAS_SINGLE;
 }
 
 weft_status weft_blas_wait(weft_blas *blas) {

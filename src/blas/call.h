@@ -6,8 +6,7 @@
 #define WF_BLAS_CALL_H
 
 #include "blas/array.h"
-#include "kernels/kernel.h"
-#include "weft/blas.h"
+#include "blas/numbers.h"
 
 typedef enum wf_use {
     WF_UNUSED = 0,
@@ -33,13 +32,15 @@ enum {
  * operand that is used to the device, and describes it anew. */
 typedef struct wf_host {
     weft_status (*stage)(struct wf_host *host, wf_array *array, wf_use use);
+    /* The kernels for a product whose operands are to stay on the host, or NULL to stage them. */
+    const struct wf_blas_kernels *(*in_tiles)(struct wf_host *host, const wf_array *a,
+                                              const wf_array *c);
     char refused[WF_ARGUMENT_NAME_SIZE]; /* the argument that failed a call */
 } wf_host;
 
 struct weft_blas {
     weft_device *device;
-    weft_blas_precision precision;
-    bool fused;           /* double-double can rely on fma */
+    wf_numbers numbers;
     weft_buffer *outside; /* double-double sets this word when a value leaves its range */
     weft_buffer *scratch[WF_SCRATCH_COUNT];
     wf_host *host;
@@ -55,6 +56,7 @@ typedef struct wf_call {
     int element_bytes;
     weft_layout layout; /* 0 in level 1 */
     const struct wf_blas_kernels *kernels;
+    const wf_target *target;
 
     wf_arena arena;
     struct {
@@ -86,14 +88,14 @@ wf_array wf_in_scratch(wf_call *call, wf_scratch purpose, wf_array array);
 
 /* Arguments. Take them in their order, so that the first bad one is the one named. */
 void wf_take_layout(wf_call *call, weft_layout layout);
-bool wf_take_trans(wf_call *call, const char *name, weft_trans trans);
+void wf_take_trans(wf_call *call, const char *name, weft_trans trans);
 bool wf_take_upper(wf_call *call, weft_uplo uplo);
 bool wf_take_right(wf_call *call, weft_side side);
 wf_structure wf_take_diag(wf_call *call, weft_diag diag);
 void wf_take_size(wf_call *call, const char *name, int64_t size);
 
 /* Gives the number as the handle's precision has it. */
-double wf_take_scalar(wf_call *call, const char *name, double value);
+wf_scalar wf_take_scalar(wf_call *call, const char *name, wf_scalar value);
 
 wf_array wf_take_vector(wf_call *call, const char *name, weft_vector vector, int64_t size);
 wf_array wf_take_element(wf_call *call, const char *name, weft_vector element);
@@ -104,7 +106,10 @@ wf_array wf_take_packed(wf_call *call, const char *name, weft_matrix matrix, int
 
 /* `rows` and `columns` are those after the transposition. */
 wf_array wf_take_matrix(wf_call *call, const char *name, weft_matrix matrix, int64_t rows,
-                        int64_t columns, bool transposed);
+                        int64_t columns, weft_trans trans);
+
+/* op(array) */
+wf_array wf_apply_trans(wf_array array, weft_trans trans);
 
 /* Makes a matrix one of a batch. */
 void wf_take_batch(wf_call *call, wf_array *array, int64_t stride, int64_t batches);
@@ -114,7 +119,7 @@ void wf_take_batch(wf_call *call, wf_array *array, int64_t stride, int64_t batch
 bool wf_use_array(wf_call *call, wf_array *array, wf_use use);
 
 /* The use of an operand that is multiplied by `factor`. */
-static inline wf_use wf_read_unless_zero(double factor) {
+static inline wf_use wf_read_unless_zero(wf_scalar factor) {
     return factor == 0 ? WF_UNUSED : WF_IN;
 }
 

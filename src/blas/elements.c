@@ -1,9 +1,9 @@
 /* Kernels that give each element of a matrix a thread. */
+#include "blas/elements.wgsl.h"
 #include "blas/kernels.h"
 #include "blas/step.h"
 
-/* Neighbouring threads get neighbouring elements if the matrix is by rows. `body` has `batch`,
- * `row`, `column` and `at`, the index into $c. */
+/* Neighbouring threads get neighbouring elements if the matrix is by rows. */
 static void finish_step(wf_step *step, const wf_array *c, const char *body) {
     wf_kernel *kernel = &step->kernel;
     int threads = wf_step_threads(step->call);
@@ -14,12 +14,8 @@ static void finish_step(wf_step *step, const wf_array *c, const char *body) {
     wf_size_u32(kernel, "batches", c->batches);
     if (wf_step_is_new(step, groups)) {
         wf_begin_main(kernel, groups, threads);
-        wf_line(kernel, "let index = group * %d + thread;", threads);
-        wf_emit(kernel, "let column = index % sizes.columns;\n"
-                        "let row = index / sizes.columns % sizes.rows;\n"
-                        "let batch = index / sizes.columns / sizes.rows;\n"
-                        "if batch >= sizes.batches || !c_holds(row, column) { return; }\n"
-                        "let at = c_at(batch, row, column);\n");
+        wf_define(kernel, "threads", "%d", threads);
+        wf_emit(kernel, element_place_wgsl);
         wf_emit(kernel, body);
         wf_line(kernel, "}");
     }
@@ -30,8 +26,8 @@ static wf_array by_rows_of(const wf_array *array, const wf_array *guide) {
     return guide->major == WF_ROWS ? *array : wf_transposed(*array);
 }
 
-void wf_add_sum_of_parts(wf_call *call, double alpha, const wf_array *parts, int64_t count,
-                         double beta, const wf_array *c) {
+void wf_add_sum_of_parts(wf_call *call, wf_scalar alpha, const wf_array *parts, int64_t count,
+                         wf_scalar beta, const wf_array *c) {
     wf_array to = by_rows_of(c, c);
     wf_array from = by_rows_of(parts, c);
     wf_step step = wf_begin_step(call, "blas_sum_of_parts");
@@ -41,32 +37,10 @@ void wf_add_sum_of_parts(wf_call *call, double alpha, const wf_array *parts, int
     wf_step_scalar(&step, "beta", beta);
     wf_size_u32(&step.kernel, "count", count);
     wf_size_u32(&step.kernel, "width", from.size[WF_COLUMNS]);
-    finish_step(
-        &step, &to,
-        "var sum = real();\n"
-        "for (var part = 0u; part < sizes.count && column < sizes.width; part++) {\n"
-        "    sum = add(sum, unpack($parts[parts_at(part * sizes.batches + batch, row, column)]));\n"
-        "}\n"
-        "sum = mul($alpha, sum);\n"
-        "if !is_zero($beta) { sum = mad($beta, unpack($c[at]), sum); }\n"
-        "$c[at] = pack(sum);\n");
+    finish_step(&step, &to, sum_of_parts_wgsl);
 }
 
-static const char repair_body[] =
-    "if (bitcast<u32>(to_float(unpack($c[at]))) & 0x7fffffff) < 0x7f800000 { return; }\n"
-    "let line = select(row, column, sizes.turned != 0);\n"
-    "let other = select(column, row, sizes.turned != 0);\n"
-    "let end = select(line + 1, sizes.order, sizes.upper != 0);\n"
-    "var sum = real();\n"
-    "for (var k = select(0, line, sizes.upper != 0); k < end; k++) {\n"
-    "    var factor = from_float(1);\n"
-    "    if k != line || sizes.unit == 0 { factor = unpack($a[a_at(0, line, k)]); }\n"
-    "    sum = mad(factor, unpack($b[b_at(0, k, other)]), sum);\n"
-    "    if (bitcast<u32>(to_float(sum)) & 0x7fffffff) > 0x7f800000 { break; } // NaN stays NaN\n"
-    "}\n"
-    "$c[at] = pack(mul($alpha, sum));\n";
-
-void wf_add_triangle_repair(wf_call *call, double alpha, const wf_array *a, const wf_array *b,
+void wf_add_triangle_repair(wf_call *call, wf_scalar alpha, const wf_array *a, const wf_array *b,
                             const wf_array *c) {
     wf_array to = by_rows_of(c, c);
     wf_step step = wf_begin_step(call, "blas_triangle_repair");
@@ -78,10 +52,10 @@ void wf_add_triangle_repair(wf_call *call, double alpha, const wf_array *a, cons
     wf_size_u32(&step.kernel, "order", a->size[WF_ROWS]);
     wf_size_u32(&step.kernel, "upper", a->highest > 0);
     wf_size_u32(&step.kernel, "unit", a->structure == WF_UNIT_TRIANGULAR);
-    finish_step(&step, &to, repair_body);
+    finish_step(&step, &to, triangle_repair_wgsl);
 }
 
-void wf_add_scaling(wf_call *call, double beta, const wf_array *c) {
+void wf_add_scaling(wf_call *call, wf_scalar beta, const wf_array *c) {
     if (beta == 1 || wf_is_empty(c))
         return;
     if (!wf_fits_binding(call, c) && c->batches == 1 && c->size[c->major] > 1) {
@@ -97,10 +71,7 @@ void wf_add_scaling(wf_call *call, double beta, const wf_array *c) {
     wf_step step = wf_begin_step(call, "blas_scale");
     wf_step_operand(&step, "c", &to, (wf_view_as){.written = true, .matrix = true, .plain = true});
     wf_step_scalar(&step, "beta", beta);
-    finish_step(&step, &to,
-                "var value = real();\n"
-                "if !is_zero($beta) { value = mul($beta, unpack($c[at])); }\n"
-                "$c[at] = pack(value);\n");
+    finish_step(&step, &to, scale_wgsl);
 }
 
 wf_array wf_add_scratch_copy(wf_call *call, wf_scratch purpose, const wf_array *array,
@@ -120,7 +91,7 @@ wf_array wf_add_scratch_copy(wf_call *call, wf_scratch purpose, const wf_array *
 }
 
 /* For a matrix that is too large to bind. */
-static void add_halves(wf_call *call, double alpha, const wf_array *x, const wf_array *y,
+static void add_halves(wf_call *call, wf_scalar alpha, const wf_array *x, const wf_array *y,
                        const wf_array *a) {
     wf_span halves[2];
     wf_halve(a->size[a->major], halves);
@@ -132,12 +103,14 @@ static void add_halves(wf_call *call, double alpha, const wf_array *x, const wf_
     }
 }
 
-void wf_add_outer_product(wf_call *call, double alpha, const wf_array *x, const wf_array *y,
+void wf_add_outer_product(wf_call *call, wf_scalar alpha, const wf_array *x, const wf_array *y,
                           bool mirrored, const wf_array *a) {
     if (!wf_fits_binding(call, a) && a->size[a->major] > 1) {
         add_halves(call, alpha, x, y, a);
+        wf_array left = a->hermitian ? wf_conjugated(*y) : *y;
+        wf_array right = a->hermitian ? wf_conjugated(*x) : *x;
         if (mirrored)
-            add_halves(call, alpha, y, x, a);
+            add_halves(call, a->hermitian ? conj(alpha) : alpha, &left, &right, a);
         return;
     }
     wf_array to = by_rows_of(a, a);
@@ -147,12 +120,6 @@ void wf_add_outer_product(wf_call *call, double alpha, const wf_array *x, const 
     wf_step_operand(&step, "y", a->major == WF_ROWS ? y : x, (wf_view_as){0});
     wf_step_scalar(&step, "alpha", alpha);
     wf_size_u32(&step.kernel, "mirrored", mirrored);
-    finish_step(
-        &step, &to,
-        "var sum = mad(mul($alpha, unpack($x[x_at(row)])), "
-        "unpack($y[y_at(column)]), unpack($c[at]));\n"
-        "if sizes.mirrored != 0 {\n"
-        "    sum = mad(mul($alpha, unpack($y[y_at(row)])), unpack($x[x_at(column)]), sum);\n"
-        "}\n"
-        "$c[at] = pack(sum);\n");
+    wf_size_u32(&step.kernel, "hermitian", a->hermitian);
+    finish_step(&step, &to, outer_product_wgsl);
 }

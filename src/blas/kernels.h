@@ -7,13 +7,13 @@
 /* map.c: the elements of one or two vectors, each on its own. */
 
 typedef struct wf_factor {
-    double value;
+    wf_scalar value;
     wf_array times, over; /* single elements, where they have a buffer */
 } wf_factor;
 
 void wf_add_axpby(wf_call *call, const wf_factor *alpha, const wf_array *x, const wf_factor *beta,
                   const wf_array *y);
-void wf_add_scal(wf_call *call, double alpha, const wf_array *x);
+void wf_add_scal(wf_call *call, wf_scalar alpha, const wf_array *x);
 void wf_add_copy(wf_call *call, const wf_array *x, const wf_array *y);
 void wf_add_swap(wf_call *call, const wf_array *x, const wf_array *y);
 
@@ -29,8 +29,8 @@ wf_span wf_next_piece(const wf_call *call, const wf_array *x, const wf_array *y,
 
 typedef enum wf_total {
     WF_TOTAL_DOT,
-    WF_TOTAL_FLOAT_DOT, /* of floats; the result is a float or a double, by its element_bytes */
-    WF_TOTAL_MAGNITUDES,
+    WF_TOTAL_FLOAT_DOT,  /* of floats; the result is a float or a double, by its element_bytes */
+    WF_TOTAL_MAGNITUDES, /* this and the next are real */
     WF_TOTAL_NORM,
     WF_TOTAL_GREATEST
 } wf_total;
@@ -43,28 +43,30 @@ void wf_add_total(wf_call *call, wf_total total, const wf_array *x, const wf_arr
 
 /* c = alpha (the sum of `count` parts) + beta c. The parts are the batches of `parts`, with those
  * of c within each. Where c is larger than they are, they count as zeros. */
-void wf_add_sum_of_parts(wf_call *call, double alpha, const wf_array *parts, int64_t count,
-                         double beta, const wf_array *c);
+void wf_add_sum_of_parts(wf_call *call, wf_scalar alpha, const wf_array *parts, int64_t count,
+                         wf_scalar beta, const wf_array *c);
 
 /* c *= beta, where zero does not read and one does nothing. */
-void wf_add_scaling(wf_call *call, double beta, const wf_array *c);
+void wf_add_scaling(wf_call *call, wf_scalar beta, const wf_array *c);
 
 /* A copy of a dense array in scratch. With `padded`, zeros make its lines whole vec4s. */
 wf_array wf_add_scratch_copy(wf_call *call, wf_scratch purpose, const wf_array *array, bool padded);
 
 /* After c = alpha a b for a triangular a: works out again each element that is not finite, without
  * the zeros that a tile has in place of the other triangle. */
-void wf_add_triangle_repair(wf_call *call, double alpha, const wf_array *a, const wf_array *b,
+void wf_add_triangle_repair(wf_call *call, wf_scalar alpha, const wf_array *a, const wf_array *b,
                             const wf_array *c);
 
-/* a += alpha x y', and with `mirrored` also alpha y x'. */
-void wf_add_outer_product(wf_call *call, double alpha, const wf_array *x, const wf_array *y,
+/* a += alpha x y', and with `mirrored` also the mirror image of that. */
+void wf_add_outer_product(wf_call *call, wf_scalar alpha, const wf_array *x, const wf_array *y,
                           bool mirrored, const wf_array *a);
 
 /* matvec.c and product.c: c = alpha a b + beta c, for a vector b and for a matrix. */
 
-void wf_add_matvec(wf_call *call, double alpha, wf_array a, wf_array x, double beta, wf_array y);
-void wf_add_product(wf_call *call, double alpha, wf_array a, wf_array b, double beta, wf_array c);
+void wf_add_matvec(wf_call *call, wf_scalar alpha, wf_array a, wf_array x, wf_scalar beta,
+                   wf_array y);
+void wf_add_product(wf_call *call, wf_scalar alpha, wf_array a, wf_array b, wf_scalar beta,
+                    wf_array c);
 
 /* solve.c: b = a^-1 b for a triangular a, which for more than one column is not banded or packed.
  */

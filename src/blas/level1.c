@@ -35,13 +35,22 @@ static wf_factor take_ratio(wf_call *call, const char *name, const char *times, 
     return factor;
 }
 
-weft_status weft_blas_axpy(weft_blas *blas, int64_t n, double alpha, weft_vector x, weft_vector y) {
-    wf_call call = wf_begin_call(blas, __func__);
+static weft_status add_multiple(wf_call call, int64_t n, wf_scalar alpha, weft_vector x,
+                                weft_vector y) {
     pair both = take_pair(&call, n, x, y);
     alpha = wf_take_scalar(&call, "alpha", alpha);
     if (alpha != 0 && use_pair_or_same(&call, &both, WF_IN, WF_IN | WF_OUT))
         call.kernels->axpby(&call, &(wf_factor){alpha}, &both.x, &(wf_factor){1}, &both.y);
     return wf_end_call(&call);
+}
+
+weft_status weft_blas_axpy(weft_blas *blas, int64_t n, double alpha, weft_vector x, weft_vector y) {
+    return add_multiple(wf_begin_call(blas, __func__), n, alpha, x, y);
+}
+
+weft_status weft_blas_complex_axpy(weft_blas *blas, int64_t n, weft_blas_complex alpha,
+                                   weft_vector x, weft_vector y) {
+    return add_multiple(wf_begin_call(blas, __func__), n, wf_scalar_of(alpha), x, y);
 }
 
 weft_status weft_blas_axpby(weft_blas *blas, int64_t n, weft_ratio alpha, weft_vector x,
@@ -56,14 +65,22 @@ weft_status weft_blas_axpby(weft_blas *blas, int64_t n, weft_ratio alpha, weft_v
     return wf_end_call(&call);
 }
 
-weft_status weft_blas_scal(weft_blas *blas, int64_t n, double alpha, weft_vector x) {
-    wf_call call = wf_begin_call(blas, __func__);
+static weft_status scale(wf_call call, int64_t n, wf_scalar alpha, weft_vector x) {
     wf_take_size(&call, "n", n);
     alpha = wf_take_scalar(&call, "alpha", alpha);
     wf_array vector = wf_take_vector(&call, "x", x, n);
     if (wf_use_array(&call, &vector, WF_IN | WF_OUT) && alpha != 1)
         call.kernels->scal(&call, alpha, &vector);
     return wf_end_call(&call);
+}
+
+weft_status weft_blas_scal(weft_blas *blas, int64_t n, double alpha, weft_vector x) {
+    return scale(wf_begin_call(blas, __func__), n, alpha, x);
+}
+
+weft_status weft_blas_complex_scal(weft_blas *blas, int64_t n, weft_blas_complex alpha,
+                                   weft_vector x) {
+    return scale(wf_begin_call(blas, __func__), n, wf_scalar_of(alpha), x);
 }
 
 weft_status weft_blas_copy(weft_blas *blas, int64_t n, weft_vector x, weft_vector y) {
@@ -93,8 +110,8 @@ weft_status weft_blas_rot(weft_blas *blas, int64_t n, weft_vector x, weft_vector
                           double s) {
     wf_call call = wf_begin_call(blas, __func__);
     pair both = take_pair(&call, n, x, y);
-    c = wf_take_scalar(&call, "c", c);
-    s = wf_take_scalar(&call, "s", s);
+    c = creal(wf_take_scalar(&call, "c", c));
+    s = creal(wf_take_scalar(&call, "s", s));
     return rotate(&call, &both, (const double[]){c, s, -s, c});
 }
 
@@ -111,7 +128,7 @@ weft_status weft_blas_rotm(weft_blas *blas, int64_t n, weft_vector x, weft_vecto
     double h[] = {flag == 0 ? 1 : param[1], flag > 0 ? 1 : param[3], flag > 0 ? -1 : param[2],
                   flag == 0 ? 1 : param[4]};
     for (size_t i = 0; i < WF_COUNT(h); i++)
-        h[i] = wf_take_scalar(&call, "param", h[i]);
+        h[i] = creal(wf_take_scalar(&call, "param", h[i]));
     return rotate(&call, &both, h);
 }
 
@@ -120,6 +137,7 @@ static weft_status reduce(wf_call *call, wf_total total, wf_array *x, wf_array *
                           weft_vector result, int result_bytes) {
     wf_array element = wf_take_element(call, "result", result);
     element.element_bytes = result_bytes;
+    element.is_complex = element.is_complex && total == WF_TOTAL_DOT;
     wf_use_array(call, x, WF_IN);
     if (y)
         wf_use_array(call, y, WF_IN);
@@ -129,17 +147,34 @@ static weft_status reduce(wf_call *call, wf_total total, wf_array *x, wf_array *
     return wf_end_call(call);
 }
 
+static weft_status multiply_and_sum(wf_call call, bool conjugates, int64_t n, weft_vector x,
+                                    weft_vector y, weft_vector result) {
+    pair both = take_pair(&call, n, x, y);
+    both.x.conjugated = conjugates;
+    return reduce(&call, WF_TOTAL_DOT, &both.x, &both.y, 0, result, call.element_bytes);
+}
+
 weft_status weft_blas_dot(weft_blas *blas, int64_t n, weft_vector x, weft_vector y,
                           weft_vector result) {
-    wf_call call = wf_begin_call(blas, __func__);
-    pair both = take_pair(&call, n, x, y);
-    return reduce(&call, WF_TOTAL_DOT, &both.x, &both.y, 0, result, call.element_bytes);
+    return multiply_and_sum(wf_begin_call(blas, __func__), false, n, x, y, result);
+}
+
+weft_status weft_blas_dotu(weft_blas *blas, int64_t n, weft_vector x, weft_vector y,
+                           weft_vector result) {
+    return multiply_and_sum(wf_begin_call(blas, __func__), false, n, x, y, result);
+}
+
+weft_status weft_blas_dotc(weft_blas *blas, int64_t n, weft_vector x, weft_vector y,
+                           weft_vector result) {
+    return multiply_and_sum(wf_begin_call(blas, __func__), true, n, x, y, result);
 }
 
 static weft_status dot_of_floats(wf_call call, int64_t n, float addend, weft_vector x,
                                  weft_vector y, weft_vector result, int result_bytes) {
     if (call.element_bytes == sizeof(float))
         wf_refuse(&call, "blas", "has single precision, and the sum needs double");
+    else if (call.blas && call.blas->numbers.is_complex)
+        wf_refuse(&call, "blas", "is for complex numbers, and the sum is of real ones");
     pair both = take_pair(&call, n, x, y);
     both.x.element_bytes = both.y.element_bytes = sizeof(float);
     return reduce(&call, WF_TOTAL_FLOAT_DOT, &both.x, &both.y, addend, result, result_bytes);
@@ -159,7 +194,8 @@ static weft_status total_of_one(wf_call call, wf_total total, int64_t n, weft_ve
                                 weft_vector result) {
     wf_take_size(&call, "n", n);
     wf_array vector = wf_take_vector(&call, "x", x, n);
-    int result_bytes = total == WF_TOTAL_GREATEST ? (int)sizeof(uint32_t) : call.element_bytes;
+    int result_bytes = total == WF_TOTAL_GREATEST || !call.blas ? (int)sizeof(uint32_t)
+                                                                : wf_real_bytes(call.blas->numbers);
     return reduce(&call, total, &vector, NULL, 0, result, result_bytes);
 }
 

@@ -15,6 +15,7 @@ typedef struct square {
     int64_t n;
     weft_matrix a;
     int64_t k; /* the diagonals of a band, besides the main one */
+    bool hermitian;
 } square;
 
 static void take_shape(wf_call *call, const square *self) {
@@ -34,11 +35,12 @@ static wf_array take_triangle(wf_call *call, const square *self) {
     if (self->form == BANDED)
         return wf_take_band(call, "a", self->a, self->n, self->n, upper ? 0 : self->k,
                             upper ? self->k : 0);
-    return wf_triangle_of(wf_take_matrix(call, "a", self->a, self->n, self->n, false), upper);
+    return wf_triangle_of(wf_take_matrix(call, "a", self->a, self->n, self->n, WEFT_NO_TRANS),
+                          upper);
 }
 
-static weft_status multiply(wf_call *call, double alpha, wf_array a, weft_vector x, double beta,
-                            weft_vector y) {
+static weft_status multiply(wf_call *call, wf_scalar alpha, wf_array a, weft_vector x,
+                            wf_scalar beta, weft_vector y) {
     alpha = wf_take_scalar(call, "alpha", alpha);
     wf_array from = wf_take_vector(call, "x", x, a.size[WF_COLUMNS]);
     beta = wf_take_scalar(call, "beta", beta);
@@ -51,43 +53,63 @@ static weft_status multiply(wf_call *call, double alpha, wf_array a, weft_vector
     if (wf_use_array(call, &to, wf_read_unless_zero(beta) | WF_OUT)) {
         call->kernels->matvec(call, alpha, a, from, beta, to);
         if (a.structure == WF_SYMMETRIC)
-            call->kernels->matvec(call, alpha, wf_transposed(wf_off_diagonal(a)), from, 1, to);
+            call->kernels->matvec(call, alpha, wf_mirrored(wf_off_diagonal(a), a.hermitian), from,
+                                  1, to);
     }
     return wf_end_call(call);
+}
+
+/* `band` is NULL for a dense matrix, or else kl and ku. */
+static weft_status multiply_general(wf_call call, weft_layout layout, weft_trans trans, int64_t m,
+                                    int64_t n, const int64_t *band, wf_scalar alpha, weft_matrix a,
+                                    weft_vector x, wf_scalar beta, weft_vector y) {
+    wf_take_layout(&call, layout);
+    wf_take_trans(&call, "trans", trans);
+    wf_take_size(&call, "m", m);
+    wf_take_size(&call, "n", n);
+    for (int i = 0; i < 2 && band; i++)
+        wf_take_size(&call, i == 0 ? "kl" : "ku", band[i]);
+    wf_array matrix = band ? wf_take_band(&call, "a", a, m, n, band[0], band[1])
+                           : wf_take_matrix(&call, "a", a, m, n, WEFT_NO_TRANS);
+    return multiply(&call, alpha, wf_apply_trans(matrix, trans), x, beta, y);
 }
 
 weft_status weft_blas_gemv(weft_blas *blas, weft_layout layout, weft_trans trans, int64_t m,
                            int64_t n, double alpha, weft_matrix a, weft_vector x, double beta,
                            weft_vector y) {
-    wf_call call = wf_begin_call(blas, __func__);
-    wf_take_layout(&call, layout);
-    bool transposed = wf_take_trans(&call, "trans", trans);
-    wf_take_size(&call, "m", m);
-    wf_take_size(&call, "n", n);
-    wf_array matrix = wf_take_matrix(&call, "a", a, m, n, false);
-    return multiply(&call, alpha, transposed ? wf_transposed(matrix) : matrix, x, beta, y);
+    return multiply_general(wf_begin_call(blas, __func__), layout, trans, m, n, NULL, alpha, a, x,
+                            beta, y);
+}
+
+weft_status weft_blas_complex_gemv(weft_blas *blas, weft_layout layout, weft_trans trans, int64_t m,
+                                   int64_t n, weft_blas_complex alpha, weft_matrix a, weft_vector x,
+                                   weft_blas_complex beta, weft_vector y) {
+    return multiply_general(wf_begin_call(blas, __func__), layout, trans, m, n, NULL,
+                            wf_scalar_of(alpha), a, x, wf_scalar_of(beta), y);
 }
 
 weft_status weft_blas_gbmv(weft_blas *blas, weft_layout layout, weft_trans trans, int64_t m,
                            int64_t n, int64_t kl, int64_t ku, double alpha, weft_matrix a,
                            weft_vector x, double beta, weft_vector y) {
-    wf_call call = wf_begin_call(blas, __func__);
-    wf_take_layout(&call, layout);
-    bool transposed = wf_take_trans(&call, "trans", trans);
-    wf_take_size(&call, "m", m);
-    wf_take_size(&call, "n", n);
-    wf_take_size(&call, "kl", kl);
-    wf_take_size(&call, "ku", ku);
-    wf_array matrix = wf_take_band(&call, "a", a, m, n, kl, ku);
-    return multiply(&call, alpha, transposed ? wf_transposed(matrix) : matrix, x, beta, y);
+    return multiply_general(wf_begin_call(blas, __func__), layout, trans, m, n, (int64_t[]){kl, ku},
+                            alpha, a, x, beta, y);
 }
 
-static weft_status multiply_symmetric(wf_call call, square given, double alpha, weft_vector x,
-                                      double beta, weft_vector y) {
+weft_status weft_blas_complex_gbmv(weft_blas *blas, weft_layout layout, weft_trans trans, int64_t m,
+                                   int64_t n, int64_t kl, int64_t ku, weft_blas_complex alpha,
+                                   weft_matrix a, weft_vector x, weft_blas_complex beta,
+                                   weft_vector y) {
+    return multiply_general(wf_begin_call(blas, __func__), layout, trans, m, n, (int64_t[]){kl, ku},
+                            wf_scalar_of(alpha), a, x, wf_scalar_of(beta), y);
+}
+
+static weft_status multiply_symmetric(wf_call call, square given, wf_scalar alpha, weft_vector x,
+                                      wf_scalar beta, weft_vector y) {
     take_shape(&call, &given);
     take_sizes(&call, &given);
     wf_array a = take_triangle(&call, &given);
     a.structure = WF_SYMMETRIC;
+    a.hermitian = given.hermitian;
     return multiply(&call, alpha, a, x, beta, y);
 }
 
@@ -97,6 +119,14 @@ weft_status weft_blas_symv(weft_blas *blas, weft_layout layout, weft_uplo uplo, 
                               alpha, x, beta, y);
 }
 
+weft_status weft_blas_hemv(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
+                           weft_blas_complex alpha, weft_matrix a, weft_vector x,
+                           weft_blas_complex beta, weft_vector y) {
+    return multiply_symmetric(wf_begin_call(blas, __func__),
+                              (square){DENSE, layout, uplo, n, a, .hermitian = true},
+                              wf_scalar_of(alpha), x, wf_scalar_of(beta), y);
+}
+
 weft_status weft_blas_sbmv(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
                            int64_t k, double alpha, weft_matrix a, weft_vector x, double beta,
                            weft_vector y) {
@@ -104,10 +134,26 @@ weft_status weft_blas_sbmv(weft_blas *blas, weft_layout layout, weft_uplo uplo, 
                               (square){BANDED, layout, uplo, n, a, k}, alpha, x, beta, y);
 }
 
+weft_status weft_blas_hbmv(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
+                           int64_t k, weft_blas_complex alpha, weft_matrix a, weft_vector x,
+                           weft_blas_complex beta, weft_vector y) {
+    return multiply_symmetric(wf_begin_call(blas, __func__),
+                              (square){BANDED, layout, uplo, n, a, k, .hermitian = true},
+                              wf_scalar_of(alpha), x, wf_scalar_of(beta), y);
+}
+
 weft_status weft_blas_spmv(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
                            double alpha, weft_matrix a, weft_vector x, double beta, weft_vector y) {
     return multiply_symmetric(wf_begin_call(blas, __func__), (square){PACKED, layout, uplo, n, a},
                               alpha, x, beta, y);
+}
+
+weft_status weft_blas_hpmv(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
+                           weft_blas_complex alpha, weft_matrix a, weft_vector x,
+                           weft_blas_complex beta, weft_vector y) {
+    return multiply_symmetric(wf_begin_call(blas, __func__),
+                              (square){PACKED, layout, uplo, n, a, .hermitian = true},
+                              wf_scalar_of(alpha), x, wf_scalar_of(beta), y);
 }
 
 /* With a unit diagonal, x itself is the diagonal's share. */
@@ -124,7 +170,7 @@ static void solve(wf_call *call, wf_array a, wf_array x) {
 static weft_status apply_triangle(wf_call call, void (*apply)(wf_call *, wf_array a, wf_array x),
                                   square given, weft_trans trans, weft_diag diag, weft_vector x) {
     take_shape(&call, &given);
-    bool transposed = wf_take_trans(&call, "trans", trans);
+    wf_take_trans(&call, "trans", trans);
     wf_structure structure = wf_take_diag(&call, diag);
     take_sizes(&call, &given);
     wf_array a = take_triangle(&call, &given);
@@ -132,7 +178,7 @@ static weft_status apply_triangle(wf_call call, void (*apply)(wf_call *, wf_arra
     wf_array vector = wf_take_vector(&call, "x", x, given.n);
     if (given.n > 0 && wf_use_array(&call, &a, WF_IN) &&
         wf_use_array(&call, &vector, WF_IN | WF_OUT))
-        apply(&call, transposed ? wf_transposed(a) : a, vector);
+        apply(&call, wf_apply_trans(a, trans), vector);
     return wf_end_call(&call);
 }
 
@@ -172,34 +218,57 @@ weft_status weft_blas_tpsv(weft_blas *blas, weft_layout layout, weft_uplo uplo, 
                           (square){PACKED, layout, uplo, n, a}, trans, diag, x);
 }
 
-/* With no y, it is x. */
-static weft_status update(wf_call *call, double alpha, wf_array *x, wf_array *y, bool mirrored,
-                          wf_array a) {
+/* a += alpha x y', where y is conjugated if `conjugates`. With no y, it is x. */
+static weft_status update(wf_call *call, wf_scalar alpha, wf_array *x, wf_array *y, bool conjugates,
+                          bool mirrored, wf_array a) {
     alpha = wf_take_scalar(call, "alpha", alpha);
     if (alpha != 0 && !wf_is_empty(&a) && wf_use_array(call, x, WF_IN) &&
-        (!y || wf_use_array(call, y, WF_IN)) && wf_use_array(call, &a, WF_IN | WF_OUT))
-        call->kernels->outer_product(call, alpha, x, y ? y : x, mirrored, &a);
+        (!y || wf_use_array(call, y, WF_IN)) && wf_use_array(call, &a, WF_IN | WF_OUT)) {
+        wf_array right = y ? *y : *x;
+        right.conjugated = conjugates;
+        call->kernels->outer_product(call, alpha, x, &right, mirrored, &a);
+    }
     return wf_end_call(call);
 }
 
-weft_status weft_blas_ger(weft_blas *blas, weft_layout layout, int64_t m, int64_t n, double alpha,
-                          weft_vector x, weft_vector y, weft_matrix a) {
-    wf_call call = wf_begin_call(blas, __func__);
+static weft_status update_general(wf_call call, bool conjugates, weft_layout layout, int64_t m,
+                                  int64_t n, wf_scalar alpha, weft_vector x, weft_vector y,
+                                  weft_matrix a) {
     wf_take_layout(&call, layout);
     wf_take_size(&call, "m", m);
     wf_take_size(&call, "n", n);
     wf_array left = wf_take_vector(&call, "x", x, m);
     wf_array right = wf_take_vector(&call, "y", y, n);
-    return update(&call, alpha, &left, &right, false, wf_take_matrix(&call, "a", a, m, n, false));
+    return update(&call, alpha, &left, &right, conjugates, false,
+                  wf_take_matrix(&call, "a", a, m, n, WEFT_NO_TRANS));
 }
 
-static weft_status update_symmetric(wf_call call, square given, double alpha, weft_vector x,
+weft_status weft_blas_ger(weft_blas *blas, weft_layout layout, int64_t m, int64_t n, double alpha,
+                          weft_vector x, weft_vector y, weft_matrix a) {
+    return update_general(wf_begin_call(blas, __func__), false, layout, m, n, alpha, x, y, a);
+}
+
+weft_status weft_blas_geru(weft_blas *blas, weft_layout layout, int64_t m, int64_t n,
+                           weft_blas_complex alpha, weft_vector x, weft_vector y, weft_matrix a) {
+    return update_general(wf_begin_call(blas, __func__), false, layout, m, n, wf_scalar_of(alpha),
+                          x, y, a);
+}
+
+weft_status weft_blas_gerc(weft_blas *blas, weft_layout layout, int64_t m, int64_t n,
+                           weft_blas_complex alpha, weft_vector x, weft_vector y, weft_matrix a) {
+    return update_general(wf_begin_call(blas, __func__), true, layout, m, n, wf_scalar_of(alpha), x,
+                          y, a);
+}
+
+static weft_status update_symmetric(wf_call call, square given, wf_scalar alpha, weft_vector x,
                                     const weft_vector *y) {
     take_shape(&call, &given);
     take_sizes(&call, &given);
     wf_array left = wf_take_vector(&call, "x", x, given.n);
     wf_array right = y ? wf_take_vector(&call, "y", *y, given.n) : left;
-    return update(&call, alpha, &left, y ? &right : NULL, y != NULL, take_triangle(&call, &given));
+    wf_array a = take_triangle(&call, &given);
+    a.hermitian = given.hermitian;
+    return update(&call, alpha, &left, y ? &right : NULL, a.hermitian, y != NULL, a);
 }
 
 weft_status weft_blas_syr(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
@@ -208,10 +277,23 @@ weft_status weft_blas_syr(weft_blas *blas, weft_layout layout, weft_uplo uplo, i
                             alpha, x, NULL);
 }
 
+weft_status weft_blas_her(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
+                          double alpha, weft_vector x, weft_matrix a) {
+    return update_symmetric(wf_begin_call(blas, __func__),
+                            (square){DENSE, layout, uplo, n, a, .hermitian = true}, alpha, x, NULL);
+}
+
 weft_status weft_blas_spr(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
                           double alpha, weft_vector x, weft_matrix a) {
     return update_symmetric(wf_begin_call(blas, __func__), (square){PACKED, layout, uplo, n, a},
                             alpha, x, NULL);
+}
+
+weft_status weft_blas_hpr(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
+                          double alpha, weft_vector x, weft_matrix a) {
+    return update_symmetric(wf_begin_call(blas, __func__),
+                            (square){PACKED, layout, uplo, n, a, .hermitian = true}, alpha, x,
+                            NULL);
 }
 
 weft_status weft_blas_syr2(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
@@ -220,8 +302,22 @@ weft_status weft_blas_syr2(weft_blas *blas, weft_layout layout, weft_uplo uplo, 
                             alpha, x, &y);
 }
 
+weft_status weft_blas_her2(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
+                           weft_blas_complex alpha, weft_vector x, weft_vector y, weft_matrix a) {
+    return update_symmetric(wf_begin_call(blas, __func__),
+                            (square){DENSE, layout, uplo, n, a, .hermitian = true},
+                            wf_scalar_of(alpha), x, &y);
+}
+
 weft_status weft_blas_spr2(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
                            double alpha, weft_vector x, weft_vector y, weft_matrix a) {
     return update_symmetric(wf_begin_call(blas, __func__), (square){PACKED, layout, uplo, n, a},
                             alpha, x, &y);
+}
+
+weft_status weft_blas_hpr2(weft_blas *blas, weft_layout layout, weft_uplo uplo, int64_t n,
+                           weft_blas_complex alpha, weft_vector x, weft_vector y, weft_matrix a) {
+    return update_symmetric(wf_begin_call(blas, __func__),
+                            (square){PACKED, layout, uplo, n, a, .hermitian = true},
+                            wf_scalar_of(alpha), x, &y);
 }

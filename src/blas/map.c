@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "blas/kernels.h"
-#include "blas/numbers.h"
+#include "blas/map.wgsl.h"
 #include "blas/step.h"
 
 enum {
@@ -13,7 +13,6 @@ enum {
 
 typedef struct map {
     const char *name;
-    /* Has `i` and `j`, the indices into $x and $y. $w is 4 if those hold quads. */
     const char *body;
     const wf_array *x, *y;
     bool writes_x, moves_bits;
@@ -44,43 +43,33 @@ wf_span wf_next_piece(const wf_call *call, const wf_array *x, const wf_array *y,
 
 static void define_factor(wf_step *step, const char *name, const wf_factor *factor) {
     wf_kernel *kernel = &step->kernel;
-    const char *value = wf_size_real(kernel, step->call->blas->precision, name, factor->value);
+    const char *value = wf_size_number(kernel, step->call->blas->numbers, name, factor->value);
     const wf_array *elements[] = {&factor->times, &factor->over};
     for (int i = 0; i < 2; i++) {
         if (!elements[i]->buffer)
             continue;
         const char *operand = wf_string(kernel, "%s_%s", name, i == 0 ? "times" : "over");
         wf_step_operand(step, operand, elements[i], (wf_view_as){0});
-        value = wf_string(kernel, "%s(%s, unpack($%s[%s_at(0)]))", i == 0 ? "mul" : "ratio", value,
-                          operand, operand);
+        value = wf_string(kernel, "%s(%s, get_%s(0))", i == 0 ? "mul" : "ratio", value, operand);
     }
     wf_define(kernel, name, "%s", value);
 }
 
 static void write_map(wf_kernel *kernel, const map *self, int64_t groups, int threads) {
-    wf_declare_once(kernel, "fn ratio(a: real, b: real) -> real {\n"
-                            "    if is_zero(b) { return real(); }\n"
-                            "    return div(a, b);\n"
-                            "}\n\n"
-                            "fn unpack4(x: quad) -> quad { return x; }\n"
-                            "fn pack4(x: quad) -> quad { return x; }\n");
+    wf_declare_once(kernel, ratio_wgsl);
     wf_begin_main(kernel, groups, threads);
-    wf_line(kernel, "let index = group * %d + thread;", threads);
-    wf_line(kernel, "if index >= sizes.count { return; }");
-    if (self->x)
-        wf_line(kernel, "let i = x_at(index);");
-    wf_line(kernel, "let j = y_at(index);");
-    /* A factor's definition names buffers in its turn. */
-    wf_emit(kernel, wf_expand(kernel, self->body));
+    wf_define(kernel, "threads", "%d", threads);
+    wf_emit(kernel, map_place_wgsl);
+    wf_emit(kernel, self->body);
     wf_line(kernel, "}");
 }
 
 static void add_piece(wf_call *call, const map *self, wf_span piece, bool wide) {
     wf_step step = wf_begin_step(call, self->name);
-    wf_view_as as = {.written = true, .wide = wide};
+    wf_view_as as = {.written = true, .width = wide ? WF_VECTOR : 0};
     /* Where a load is arithmetic, it may not keep every NaN and subnormal as it is. */
     if (self->moves_bits && !wide)
-        as.type = wf_bits_type(call->blas->precision);
+        as.type = wf_bits_type(call->element_bytes);
     wf_array y = wf_slice_of(*self->y, WF_ROWS, piece);
     wf_step_operand(&step, "y", &y, as);
     if (self->x) {
@@ -112,48 +101,34 @@ static void add_map(wf_call *call, const map *self) {
     }
 }
 
-static const char scale_y[] = "$y[j] = pack$w(mul$w($beta, unpack$w($y[j])));\n";
-
 void wf_add_axpby(wf_call *call, const wf_factor *alpha, const wf_array *x, const wf_factor *beta,
                   const wf_array *y) {
     if (alpha->value == 0 && beta->value == 0)
         wf_add_scaling(call, 0, y);
     else if (alpha->value == 0)
-        add_map(call, &(map){"blas_scal", scale_y, NULL, y, .factors = {{"beta", *beta}}});
+        add_map(call, &(map){"blas_scal", scal_wgsl, NULL, y, .factors = {{"beta", *beta}}});
     else if (beta->value == 0)
         add_map(call,
-                &(map){"blas_scaled_copy", "$y[j] = pack$w(mul$w($alpha, unpack$w($x[i])));\n", x,
-                       y, .factors = {{"alpha", *alpha}}});
+                &(map){"blas_scaled_copy", scaled_copy_wgsl, x, y, .factors = {{"alpha", *alpha}}});
     else
-        add_map(call, &(map){"blas_axpby",
-                             "let scaled = mul$w($beta, unpack$w($y[j]));\n"
-                             "$y[j] = pack$w(mad$w($alpha, unpack$w($x[i]), scaled));\n",
-                             x, y, .factors = {{"alpha", *alpha}, {"beta", *beta}}});
+        add_map(call, &(map){"blas_axpby", axpby_wgsl, x, y,
+                             .factors = {{"alpha", *alpha}, {"beta", *beta}}});
 }
 
-void wf_add_scal(wf_call *call, double alpha, const wf_array *x) {
-    add_map(call, &(map){"blas_scal", scale_y, NULL, x, .factors = {{"beta", {alpha}}}});
+void wf_add_scal(wf_call *call, wf_scalar alpha, const wf_array *x) {
+    add_map(call, &(map){"blas_scal", scal_wgsl, NULL, x, .factors = {{"beta", {alpha}}}});
 }
 
 void wf_add_copy(wf_call *call, const wf_array *x, const wf_array *y) {
-    add_map(call, &(map){"blas_copy", "$y[j] = $x[i];\n", x, y, .moves_bits = true});
+    add_map(call, &(map){"blas_copy", copy_wgsl, x, y, .moves_bits = true});
 }
 
 void wf_add_swap(wf_call *call, const wf_array *x, const wf_array *y) {
-    add_map(call, &(map){"blas_swap",
-                         "let old = $y[j];\n"
-                         "$y[j] = $x[i];\n"
-                         "$x[i] = old;\n",
-                         x, y, .writes_x = true, .moves_bits = true});
+    add_map(call, &(map){"blas_swap", swap_wgsl, x, y, .writes_x = true, .moves_bits = true});
 }
 
 void wf_add_rotation(wf_call *call, const wf_array *x, const wf_array *y, const double h[4]) {
-    add_map(call, &(map){"blas_rot",
-                         "let u = unpack$w($x[i]);\n"
-                         "let v = unpack$w($y[j]);\n"
-                         "$x[i] = pack$w(mad$w($h11, u, mul$w($h12, v)));\n"
-                         "$y[j] = pack$w(mad$w($h21, u, mul$w($h22, v)));\n",
-                         x, y, .writes_x = true,
+    add_map(call, &(map){"blas_rot", rot_wgsl, x, y, .writes_x = true,
                          .factors = {
                              {"h11", {h[0]}}, {"h12", {h[1]}}, {"h21", {h[2]}}, {"h22", {h[3]}}}});
 }

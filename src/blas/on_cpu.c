@@ -5,6 +5,7 @@
 
 #include "blas/kernels.h"
 #include "cpu/math/math.h"
+#include "storage/floats.h"
 
 enum {
     STRIP = 256,                /* columns of a row of a product, in a task */
@@ -18,26 +19,50 @@ static char *address(const wf_array *array, int64_t batch, int64_t row, int64_t 
     return (char *)wf_memory_of(array->buffer) + at * array->element_bytes;
 }
 
-static double load(const void *from, int bytes) {
-    return bytes == sizeof(float) ? *(const float *)from : *(const double *)from;
+/* Real operands stay real, and a real factor scales each part on its own, whatever is infinite. */
+static wf_scalar times(wf_scalar a, wf_scalar b) {
+    if (cimag(a) != 0)
+        return a * b;
+    return cimag(b) == 0 ? creal(a) * creal(b) : creal(a) * b;
 }
 
-static double get(const wf_array *array, int64_t batch, int64_t row, int64_t column) {
-    return load(address(array, batch, row, column), array->element_bytes);
+static wf_scalar over(wf_scalar a, wf_scalar b) {
+    if (cimag(b) != 0)
+        return a / b;
+    return cimag(a) == 0 ? creal(a) / creal(b) : a / creal(b);
 }
 
-static void put(const wf_array *array, int64_t batch, int64_t row, int64_t column, double value) {
+static bool is_real_at(const wf_array *array, int64_t row, int64_t column) {
+    return array->hermitian && column - row == array->diagonal;
+}
+
+static wf_scalar get(const wf_array *array, int64_t batch, int64_t row, int64_t column) {
+    const void *from = address(array, batch, row, column);
+    if (array->storage != WEFT_STORAGE_PLAIN) {
+        uint16_t bits = *(const uint16_t *)from;
+        return array->storage == WEFT_STORAGE_F16 ? wf_from_f16(bits) : wf_from_bf16(bits);
+    }
+    wf_scalar value = wf_load_scalar(from, array->element_bytes, array->is_complex);
+    if (is_real_at(array, row, column))
+        return creal(value);
+    return array->conjugated ? conj(value) : value;
+}
+
+static void put(const wf_array *array, int64_t batch, int64_t row, int64_t column,
+                wf_scalar value) {
     void *to = address(array, batch, row, column);
-    if (array->element_bytes == sizeof(float))
-        *(float *)to = (float)value;
+    if (array->storage == WEFT_STORAGE_PLAIN)
+        wf_store_scalar(to, array->element_bytes, array->is_complex,
+                        is_real_at(array, row, column) ? creal(value) : value);
     else
-        *(double *)to = value;
+        *(uint16_t *)to =
+            (array->storage == WEFT_STORAGE_F16 ? wf_to_f16 : wf_to_bf16)((float)creal(value));
 }
 
 /* c = value + beta c, where a beta of zero does not read c. */
-static void update(const wf_array *c, int64_t batch, int64_t row, int64_t column, double value,
-                   double beta) {
-    put(c, batch, row, column, beta == 0 ? value : value + beta * get(c, batch, row, column));
+static void update(const wf_array *c, int64_t batch, int64_t row, int64_t column, wf_scalar value,
+                   wf_scalar beta) {
+    put(c, batch, row, column, beta == 0 ? value : value + times(beta, get(c, batch, row, column)));
 }
 
 /* The columns that exist in a row. */
@@ -56,26 +81,26 @@ static void share(const wf_call *call, wf_task *task, void *job, int64_t count, 
 
 /* ---- Vectors ---- */
 
-static double value_of(const wf_factor *factor) {
-    double value = factor->value * (factor->times.buffer ? get(&factor->times, 0, 0, 0) : 1);
-    double over = factor->over.buffer ? get(&factor->over, 0, 0, 0) : 1;
-    return over == 0 ? 0 : value / over;
+static wf_scalar value_of(const wf_factor *factor) {
+    wf_scalar value = times(factor->value, factor->times.buffer ? get(&factor->times, 0, 0, 0) : 1);
+    wf_scalar divisor = factor->over.buffer ? get(&factor->over, 0, 0, 0) : 1;
+    return divisor == 0 ? 0 : over(value, divisor);
 }
 
 static void axpby(wf_call *call, const wf_factor *alpha, const wf_array *x, const wf_factor *beta,
                   const wf_array *y) {
     (void)call;
-    const double of_x = value_of(alpha), of_y = value_of(beta);
+    const wf_scalar of_x = value_of(alpha), of_y = value_of(beta);
     for (int64_t i = 0; i < y->size[WF_ROWS]; i++) {
-        double scaled = beta->value == 0 ? 0 : of_y * get(y, 0, i, 0);
-        put(y, 0, i, 0, alpha->value == 0 ? scaled : scaled + of_x * get(x, 0, i, 0));
+        wf_scalar scaled = beta->value == 0 ? 0 : times(of_y, get(y, 0, i, 0));
+        put(y, 0, i, 0, alpha->value == 0 ? scaled : scaled + times(of_x, get(x, 0, i, 0)));
     }
 }
 
-static void scal(wf_call *call, double alpha, const wf_array *x) {
+static void scal(wf_call *call, wf_scalar alpha, const wf_array *x) {
     (void)call;
     for (int64_t i = 0; i < x->size[WF_ROWS]; i++)
-        put(x, 0, i, 0, alpha * get(x, 0, i, 0));
+        put(x, 0, i, 0, times(alpha, get(x, 0, i, 0)));
 }
 
 static void copy(wf_call *call, const wf_array *x, const wf_array *y) {
@@ -89,7 +114,7 @@ static void swap(wf_call *call, const wf_array *x, const wf_array *y) {
     (void)call;
     const size_t bytes = (size_t)y->element_bytes;
     for (int64_t i = 0; i < y->size[WF_ROWS]; i++) {
-        char old[sizeof(double)];
+        char old[sizeof(wf_scalar)];
         memcpy(old, address(y, 0, i, 0), bytes);
         memmove(address(y, 0, i, 0), address(x, 0, i, 0), bytes);
         memcpy(address(x, 0, i, 0), old, bytes);
@@ -99,37 +124,45 @@ static void swap(wf_call *call, const wf_array *x, const wf_array *y) {
 static void rotation(wf_call *call, const wf_array *x, const wf_array *y, const double h[4]) {
     (void)call;
     for (int64_t i = 0; i < y->size[WF_ROWS]; i++) {
-        double u = get(x, 0, i, 0), v = get(y, 0, i, 0);
+        wf_scalar u = get(x, 0, i, 0), v = get(y, 0, i, 0);
         put(x, 0, i, 0, h[0] * u + h[1] * v);
         put(y, 0, i, 0, h[2] * u + h[3] * v);
     }
+}
+
+static double magnitude(const wf_array *x, int64_t i) {
+    wf_scalar value = get(x, 0, i, 0);
+    return fabs(creal(value)) + fabs(cimag(value));
 }
 
 /* As in the reference, a NaN is the greatest only if it comes first. */
 static int64_t index_of_greatest(const wf_array *x) {
     int64_t best = 0;
     for (int64_t i = 1; i < x->size[WF_ROWS]; i++)
-        best = fabs(get(x, 0, i, 0)) > fabs(get(x, 0, best, 0)) ? i : best;
+        best = magnitude(x, i) > magnitude(x, best) ? i : best;
     return best;
 }
 
 /* Of x y in units of unit^2, or of |x| with no y. Summing by halves keeps the error small. */
-static double sum_of(const wf_array *x, const wf_array *y, double unit, wf_span span) {
+static wf_scalar sum_of(const wf_array *x, const wf_array *y, double unit, wf_span span) {
     int64_t middle = (span.begin + span.end) / 2;
     if (span.end - span.begin > STRIP)
         return sum_of(x, y, unit, (wf_span){span.begin, middle}) +
                sum_of(x, y, unit, (wf_span){middle, span.end});
-    double sum = 0;
+    wf_scalar sum = 0;
     for (int64_t i = span.begin; i < span.end; i++)
-        sum += y ? get(x, 0, i, 0) / unit * (get(y, 0, i, 0) / unit) : fabs(get(x, 0, i, 0));
+        sum += y ? times(get(x, 0, i, 0) / unit, get(y, 0, i, 0) / unit) : magnitude(x, i);
     return sum;
 }
 
-/* In units of the greatest element, no square overflows or vanishes. */
+/* In units of the greatest part, no square overflows or vanishes. */
 static double norm_of(const wf_array *x) {
-    double unit = x->size[WF_ROWS] > 0 ? fabs(get(x, 0, index_of_greatest(x), 0)) : 0;
+    double unit = 0;
+    for (int64_t i = 0; i < x->size[WF_ROWS]; i++)
+        unit = fmax(unit, fmax(fabs(creal(get(x, 0, i, 0))), fabs(cimag(get(x, 0, i, 0)))));
     unit = unit > 0 && isfinite(unit) ? ldexp(1, ilogb(unit)) : 1;
-    return sqrt(sum_of(x, x, unit, (wf_span){0, x->size[WF_ROWS]})) * unit;
+    const wf_array conjugate = wf_conjugated(*x);
+    return sqrt(creal(sum_of(&conjugate, x, unit, (wf_span){0, x->size[WF_ROWS]}))) * unit;
 }
 
 static void total(wf_call *call, wf_total kind, const wf_array *x, const wf_array *y, double addend,
@@ -145,7 +178,7 @@ static void total(wf_call *call, wf_total kind, const wf_array *x, const wf_arra
 
 /* ---- Matrices ---- */
 
-static void scaling(wf_call *call, double beta, const wf_array *c) {
+static void scaling(wf_call *call, wf_scalar beta, const wf_array *c) {
     (void)call;
     for (int64_t batch = 0; batch < c->batches && beta != 1; batch++)
         for (int64_t i = 0; i < c->size[WF_ROWS]; i++)
@@ -163,30 +196,34 @@ static wf_array scratch_copy(wf_call *call, wf_scratch purpose, const wf_array *
     return result;
 }
 
-static void outer_product(wf_call *call, double alpha, const wf_array *x, const wf_array *y,
+static void outer_product(wf_call *call, wf_scalar alpha, const wf_array *x, const wf_array *y,
                           bool mirrored, const wf_array *a) {
     (void)call;
     for (int64_t i = 0; i < a->size[WF_ROWS]; i++) {
         for (wf_span k = columns_of(a, i); k.begin < k.end; k.begin++) {
-            double term = get(x, 0, i, 0) * get(y, 0, k.begin, 0);
-            if (mirrored)
-                term += get(y, 0, i, 0) * get(x, 0, k.begin, 0);
-            update(a, 0, i, k.begin, alpha * term, 1);
+            wf_scalar term = times(alpha, times(get(x, 0, i, 0), get(y, 0, k.begin, 0)));
+            if (mirrored) {
+                wf_scalar image = times(alpha, times(get(y, 0, i, 0), get(x, 0, k.begin, 0)));
+                term += a->hermitian ? conj(image) : image;
+            }
+            update(a, 0, i, k.begin, term, 1);
         }
     }
 }
 
 /* c = alpha a b + beta c. Only `a` has a structure, and only `b` is always dense. */
 typedef struct job {
-    double alpha, beta;
+    wf_scalar alpha, beta;
     wf_array a, b, c;
 } job;
 
-static double coefficient(const wf_array *a, int64_t batch, int64_t row, int64_t column) {
+static wf_scalar coefficient(const wf_array *a, int64_t batch, int64_t row, int64_t column) {
     if (a->structure == WF_UNIT_TRIANGULAR && row == column)
         return 1;
     bool exists = column - row >= a->lowest && column - row <= a->highest;
-    return exists ? get(a, batch, row, column) : get(a, batch, column, row);
+    if (exists)
+        return get(a, batch, row, column);
+    return a->hermitian ? conj(get(a, batch, column, row)) : get(a, batch, column, row);
 }
 
 static void multiply_strip(void *argument, int64_t index, int thread) {
@@ -197,24 +234,26 @@ static void multiply_strip(void *argument, int64_t index, int thread) {
     const int64_t batch = line / c->size[WF_ROWS], row = line % c->size[WF_ROWS];
     const int64_t first = wf_max(index % strips * STRIP, columns_of(c, row).begin);
     const int64_t count = wf_min((index % strips + 1) * STRIP, columns_of(c, row).end) - first;
-    const int64_t step = b->stride[WF_COLUMNS] * b->element_bytes;
-    double sums[STRIP] = {0};
+    const bool of_doubles = !b->is_complex && b->element_bytes == sizeof(double);
+    wf_scalar sums[STRIP] = {0};
     wf_span k =
         a->structure == WF_SYMMETRIC ? (wf_span){0, a->size[WF_COLUMNS]} : columns_of(a, row);
     for (; k.begin < k.end && count > 0; k.begin++) {
-        const double factor = coefficient(a, batch, row, k.begin);
-        const char *from = address(b, batch, k.begin, first);
+        const wf_scalar factor = coefficient(a, batch, row, k.begin);
+        const void *from = address(b, batch, k.begin, first);
         for (int64_t i = 0; i < count; i++)
-            sums[i] += factor * load(from + i * step, b->element_bytes);
+            sums[i] += of_doubles
+                           ? creal(factor) * ((const double *)from)[i * b->stride[WF_COLUMNS]]
+                           : times(factor, get(b, batch, k.begin, first + i));
     }
     for (int64_t i = 0; i < count; i++)
-        update(c, batch, row, first + i, self->alpha * sums[i], self->beta);
+        update(c, batch, row, first + i, times(self->alpha, sums[i]), self->beta);
 }
 
 static void finish_block(void *argument, const wf_block *block, int thread) {
     (void)thread;
     const job *self = argument;
-    const float alpha = (float)self->alpha, beta = (float)self->beta;
+    const float alpha = (float)creal(self->alpha), beta = (float)creal(self->beta);
     for (int64_t i = 0; i < block->rows; i++) {
         const wf_span exist = columns_of(&self->c, block->row + i);
         const float *from = block->values + i * block->stride;
@@ -252,19 +291,21 @@ static void multiply_plainly(const wf_call *call, job self) {
           (double)(lines * size[WF_COLUMNS]) * (double)self.a.size[WF_COLUMNS]);
 }
 
-static void product(wf_call *call, double alpha, wf_array a, wf_array b, double beta, wf_array c) {
+static void product(wf_call *call, wf_scalar alpha, wf_array a, wf_array b, wf_scalar beta,
+                    wf_array c) {
     if (call->status != WEFT_OK || wf_is_empty(&c))
         return;
     if (alpha == 0)
         scaling(call, beta, &c);
-    else if (c.element_bytes == sizeof(float) && a.structure == WF_GENERAL)
+    else if (a.element_bytes == sizeof(float) && a.structure == WF_GENERAL)
         multiply_floats(call, (job){alpha, beta, a, b, c});
     else
         multiply_plainly(call, (job){alpha, beta, a, b, c});
 }
 
 /* Its callers have taken the structure apart. */
-static void matvec(wf_call *call, double alpha, wf_array a, wf_array x, double beta, wf_array y) {
+static void matvec(wf_call *call, wf_scalar alpha, wf_array a, wf_array x, wf_scalar beta,
+                   wf_array y) {
     a.structure = WF_GENERAL;
     if (alpha == 0 || wf_is_empty(&a))
         scaling(call, beta, &y);
@@ -278,11 +319,11 @@ static void solve_column(void *argument, int64_t column, int thread) {
     const int64_t rows = b->size[WF_ROWS];
     for (int64_t done = 0; done < rows; done++) {
         int64_t row = a->highest > 0 ? rows - 1 - done : done;
-        double rest = get(b, 0, row, column);
+        wf_scalar rest = get(b, 0, row, column);
         for (wf_span k = columns_of(a, row); k.begin < k.end; k.begin++)
             if (k.begin != row)
-                rest -= get(a, 0, row, k.begin) * get(b, 0, k.begin, column);
-        put(b, 0, row, column, rest / coefficient(a, 0, row, row));
+                rest -= times(get(a, 0, row, k.begin), get(b, 0, k.begin, column));
+        put(b, 0, row, column, over(rest, coefficient(a, 0, row, row)));
     }
 }
 

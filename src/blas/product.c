@@ -3,7 +3,9 @@
  *
  * Both operands are described as [outer, k] here, so b is transposed. */
 #include "blas/kernels.h"
+#include "blas/product.wgsl.h"
 #include "blas/step.h"
+#include "kernels/encoding.h"
 #include "kernels/matmul/matmul.h"
 
 enum {
@@ -14,124 +16,80 @@ enum {
     LEAST_LARGE_TILES = 128 /* about one for each core of a large device */
 };
 
-static const wf_matmul_numbers doubles = {"quad", "mad4", sizeof(double)};
-
 /* Each multiply-add is about twenty operations, which hide the loads and are slow to compile. */
 static const wf_tile double_double_tile = {32, 32, 8, 4, 4, WF_STAGED, 1};
+static const wf_tile complex_double_double_tile = {32, 32, 4, 4, 4, WF_DIRECT, 1};
 
 /* Beside one in f32, on the many GPUs whose f64 is slow. It bounds the work of a submit. */
 static const double cost_of_an_operation[] = {
     [WEFT_BLAS_SINGLE] = 1, [WEFT_BLAS_DOUBLE] = 32, [WEFT_BLAS_DOUBLE_DOUBLE] = 32};
 
-/* In f64 the generator's largest tile does not fit, and its next is slower than this. */
+/* A complex double takes four registers, so a thread has room for few. */
+static const wf_tile complex_double_tile = {32, 32, 8, 4, 4, WF_STAGED, 1};
+
+/* With elements of 8 bytes the generator's largest tile does not fit, and its next is slower than
+ * this. */
 static const wf_tile large_double_tile = {128, 128, 8, 8, 8, WF_STAGED, 1};
 
 typedef struct side {
     const char *name;
     wf_array array;
-    bool along_k, wide;
+    bool along_k;
+    int width; /* as in wf_view_as */
+    bool verbatim;
 } side;
 
 typedef struct job {
-    double alpha, beta;
+    wf_scalar alpha, beta;
     side sides[2];
     wf_array c;
     bool wide_c;
     wf_product product;
+    wf_matmul_numbers numbers;
     const wf_tile *tile;
 } job;
-
-/* Loads are behind branches, not selects, so that nothing waits for them until they are used. */
-static void write_element(wf_kernel *kernel, const side *from) {
-    const char *name = from->name;
-    wf_line(kernel, "fn %s_element(batch: u32, outer: u32, k: u32) -> real {", name);
-    wf_line(kernel, "if outer >= sizes.%s_outer || k >= sizes.%s_depth { return real(); }", name,
-            name);
-    const char *place = "outer, k";
-    if (from->array.structure == WF_SYMMETRIC) {
-        wf_line(kernel, "let stored = %s_holds(outer, k);", name);
-        place = "select(k, outer, stored), select(outer, k, stored)";
-    } else if (from->array.structure != WF_GENERAL) {
-        wf_line(kernel, "if !%s_holds(outer, k) { return real(); }", name);
-        wf_line(kernel, "if outer == k && sizes.unit != 0 { return from_float(1); }");
-    }
-    wf_emit(kernel,
-            wf_string(kernel, "return unpack($%s[%s_at(batch, %s)]);\n}\n\n", name, name, place));
-}
-
-static void write_load(wf_kernel *kernel, const side *from, bool ragged) {
-    const char *name = from->name;
-    if (!from->wide)
-        write_element(kernel, from);
-    wf_line(kernel, "fn load_%s(batch: u32, outer: u32, k: u32) -> quad {", name);
-    if (from->wide) {
-        if (ragged)
-            wf_line(kernel, "if k >= sizes.%s_depth { return quad(); }", name);
-        const char *place = from->along_k
-                                ? wf_string(kernel, "min(outer, sizes.%s_outer - 1), k / 4", name)
-                                : wf_string(kernel, "min(outer, sizes.%s_outer - 4) / 4, k", name);
-        wf_emit(kernel, wf_string(kernel, "return $%s[%s_at(batch, %s)];", name, name, place));
-    } else {
-        for (int lane = 0; lane < WF_VECTOR; lane++)
-            wf_line(kernel, "let v%d = %s_element(batch, outer + %d, k + %d);", lane, name,
-                    from->along_k ? 0 : lane, from->along_k ? lane : 0);
-        wf_line(kernel, "return quad(v0, v1, v2, v3);");
-    }
-    wf_line(kernel, "}\n");
-}
-
-static const char wide_store[] = "fn store(slot: u32, row: u32, column: u32, sum: quad) {\n"
-                                 "    if row >= sizes.m || column >= sizes.n { return; }\n"
-                                 "    let at = c_at(slot, row, column / 4);\n"
-                                 "    var value = $alpha * sum;\n"
-                                 "    if !is_zero($beta) { value = mad4($beta, $c[at], value); }\n"
-                                 "    $c[at] = value;\n"
-                                 "}\n\n";
-
-static const char narrow_store[] =
-    "fn store(slot: u32, row: u32, column: u32, sum: quad) {\n"
-    "    var rest = sum;\n"
-    "    for (var i = column; i < column + 4; i++) {\n"
-    "        if row < sizes.m && i < sizes.n && c_holds(row, i) {\n"
-    "            let at = c_at(slot, row, i);\n"
-    "            var value = mul($alpha, rest[0]);\n"
-    "            if !is_zero($beta) { value = mad($beta, unpack($c[at]), value); }\n"
-    "            $c[at] = pack(value);\n"
-    "        }\n"
-    "        rest = quad(rest[1], rest[2], rest[3], rest[0]);\n"
-    "    }\n"
-    "}\n\n";
 
 static bool is_triangular(const wf_array *array) {
     return array->structure == WF_TRIANGULAR || array->structure == WF_UNIT_TRIANGULAR;
 }
 
+static void write_load(wf_kernel *kernel, const side *from) {
+    static const char *const elements[] = {[WF_GENERAL] = general_element_wgsl,
+                                           [WF_SYMMETRIC] = symmetric_element_wgsl,
+                                           [WF_TRIANGULAR] = triangular_element_wgsl,
+                                           [WF_UNIT_TRIANGULAR] = triangular_element_wgsl};
+    bool wide = from->width > 0, in_halves = from->width == WF_HALVES;
+    int more = wide ? from->width : 1, less = wide;
+    wf_define(kernel, "name", "%s", from->name);
+    wf_define(kernel, "along", "%d", from->along_k ? more : less);
+    wf_define(kernel, "down", "%d", from->along_k ? less : more);
+    wf_define(kernel, "load", "%s_%s", in_halves ? "halves" : "load", from->name);
+    wf_define(kernel, "vector", "%s", in_halves ? "vec4u" : "quad");
+    if (!wide)
+        wf_emit(kernel, elements[from->array.structure]);
+    wf_emit(kernel, wide ? wide_load_wgsl : narrow_load_wgsl);
+}
+
 static const char *narrowing(wf_kernel *kernel, const job *self) {
-    const char *lines = self->wide_c ? ""
-                                     : "let diagonal = i32(first_column - first_row);\n"
-                                       "if diagonal - $m >= i32(sizes.c_highest) { return; }\n"
-                                       "if diagonal + $n <= i32(sizes.c_lowest) { return; }\n";
-    static const char *const of_triangles[] = {
-        "if sizes.a_highest == 0 { end = min(end, first_row + $m); }\n"
-        "if sizes.a_lowest == 0 { begin = max(begin, first_row); }\n",
-        "if sizes.b_highest == 0 { end = min(end, first_column + $n); }\n"
-        "if sizes.b_lowest == 0 { begin = max(begin, first_column); }\n"};
-    for (int i = 0; i < 2; i++)
-        if (is_triangular(&self->sides[i].array))
-            lines = wf_string(kernel, "%s%s", lines, of_triangles[i]);
-    return lines;
+    return wf_string(kernel, "%s%s%s", self->wide_c ? "" : outside_c_wgsl,
+                     is_triangular(&self->sides[0].array) ? triangular_a_wgsl : "",
+                     is_triangular(&self->sides[1].array) ? triangular_b_wgsl : "");
 }
 
 static void describe_side(wf_step *step, const side *from) {
     wf_kernel *kernel = &step->kernel;
     const wf_array *array = &from->array;
-    wf_step_operand(step, from->name, array,
-                    (wf_view_as){.matrix = true, .plain = true, .wide = from->wide});
-    wf_size_u32(kernel, wf_string(kernel, "%s_outer", from->name), array->size[WF_ROWS]);
-    wf_size_u32(kernel, wf_string(kernel, "%s_depth", from->name), array->size[WF_COLUMNS]);
+    wf_step_operand(
+        step, from->name, array,
+        (wf_view_as){
+            .matrix = true, .plain = true, .verbatim = from->verbatim, .width = from->width});
+    wf_size_u32(kernel, wf_string(kernel, "outer_%s", from->name), array->size[WF_ROWS]);
+    wf_size_u32(kernel, wf_string(kernel, "depth_%s", from->name), array->size[WF_COLUMNS]);
     if (is_triangular(array))
         wf_size_u32(kernel, "unit", array->structure == WF_UNIT_TRIANGULAR);
-    wf_define(kernel, wf_string(kernel, "%s_form", from->name), "%d %d", from->along_k,
+    if (array->structure == WF_SYMMETRIC)
+        wf_size_u32(kernel, "hermitian", array->hermitian);
+    wf_define(kernel, wf_string(kernel, "form_%s", from->name), "%d %d", from->along_k,
               (int)(is_triangular(array) ? WF_TRIANGULAR : array->structure));
 }
 
@@ -141,23 +99,27 @@ static void add_tiles(wf_call *call, job *self) {
     wf_kernel *kernel = &step.kernel;
     wf_step_operand(
         &step, "c", &self->c,
-        (wf_view_as){.written = true, .matrix = true, .plain = true, .wide = self->wide_c});
+        (wf_view_as){
+            .written = true, .matrix = true, .plain = true, .width = self->wide_c ? WF_VECTOR : 0});
     describe_side(&step, &self->sides[0]);
     describe_side(&step, &self->sides[1]);
     wf_step_scalar(&step, "alpha", self->alpha);
     wf_step_scalar(&step, "beta", self->beta);
-    bool ragged = self->product.k % tile->k != 0 && (self->sides[0].wide || self->sides[1].wide);
-    wf_define(kernel, "tile", "%d %d %d %d %d %d %d %d", tile->m, tile->n, tile->k, tile->thread_m,
-              tile->thread_n, (int)tile->staging, ragged, self->product.parts > 1);
+    bool ragged =
+        self->product.k % tile->k != 0 && (self->sides[0].width > 0 || self->sides[1].width > 0);
+    wf_define(kernel, "ragged", "%s", ragged ? "true" : "false");
+    wf_define(kernel, "tile", "%d %d %d %d %d %d %d", tile->m, tile->n, tile->k, tile->thread_m,
+              tile->thread_n, (int)tile->staging, self->product.parts > 1);
     if (wf_step_is_new(&step, wf_size_matmul(kernel, &self->product, tile))) {
-        write_load(kernel, &self->sides[0], ragged);
-        write_load(kernel, &self->sides[1], ragged);
-        wf_emit(kernel, self->wide_c ? wide_store : narrow_store);
+        write_load(kernel, &self->sides[0]);
+        write_load(kernel, &self->sides[1]);
+        wf_emit(kernel, self->wide_c ? wide_store_wgsl : narrow_store_wgsl);
         self->product.narrowing = narrowing(kernel, self);
         wf_emit_matmul(kernel, &self->product, tile);
     }
-    kernel->operations =
-        wf_matmul_operations(&self->product) * cost_of_an_operation[call->blas->precision];
+    wf_numbers numbers = call->blas->numbers;
+    kernel->operations = wf_matmul_operations(&self->product) *
+                         cost_of_an_operation[numbers.precision] * (numbers.is_complex ? 4 : 1);
     wf_end_step(&step);
 }
 
@@ -166,7 +128,8 @@ static void align_operands(wf_call *call, job *self) {
         wf_array *array = &self->sides[i].array;
         wf_array copy = wf_compacted(*array, WF_VECTOR);
         copy.size[1 - copy.major] += WF_VECTOR;
-        if (!wf_is_aligned(array) && array->structure == WF_GENERAL &&
+        copy.element_bytes = call->element_bytes;
+        if (!wf_is_aligned(array, WF_VECTOR) && array->structure == WF_GENERAL &&
             wf_min(wf_min(self->product.m, self->product.n), self->product.k) >= LEAST_REUSE &&
             wf_fits_binding(call, &copy))
             *array =
@@ -175,55 +138,67 @@ static void align_operands(wf_call *call, job *self) {
 }
 
 /* Operands in the buffer of c share its binding, so they are all wide or none is. */
-static void choose_loads(job *self) {
-    self->wide_c = wf_is_aligned(&self->c);
+static void choose_loads(const wf_call *call, job *self) {
+    self->wide_c = wf_can_widen(call, &self->c, NULL);
     for (side *from = self->sides; from < self->sides + 2; from++)
-        if (wf_share_buffer(&from->array, &self->c) && !wf_is_aligned(&from->array))
+        if (wf_share_buffer(&from->array, &self->c) && !wf_is_aligned(&from->array, WF_VECTOR))
             self->wide_c = false;
     for (side *from = self->sides; from < self->sides + 2; from++) {
-        from->along_k = from->array.major == WF_ROWS;
-        from->wide =
-            wf_share_buffer(&from->array, &self->c) ? self->wide_c : wf_is_aligned(&from->array);
+        const wf_array *array = &from->array;
+        bool wide =
+            wf_share_buffer(array, &self->c) ? self->wide_c : wf_can_widen(call, array, NULL);
+        bool in_halves = wf_uses_tensor_cores(call->target) &&
+                         array->storage != WEFT_STORAGE_PLAIN && wf_is_aligned(array, WF_HALVES);
+        from->along_k = array->major == WF_ROWS;
+        from->width = in_halves ? WF_HALVES : wide ? WF_VECTOR : 0;
+        from->verbatim = !array->conjugated && !array->hermitian;
     }
+    self->product.a_has_halves = self->sides[0].width == WF_HALVES;
+    self->product.b_has_halves = self->sides[1].width == WF_HALVES;
 }
 
 static const wf_tile *choose_tile(const wf_call *call, const wf_product *product) {
-    const wf_target *target = &call->blas->device->target;
+    const wf_target *target = call->target;
     const wf_tile *large = &large_double_tile;
-    if (call->blas->precision == WEFT_BLAS_DOUBLE_DOUBLE)
-        return &double_double_tile;
+    wf_numbers numbers = call->blas->numbers;
+    if (numbers.precision == WEFT_BLAS_DOUBLE_DOUBLE)
+        return numbers.is_complex ? &complex_double_double_tile : &double_double_tile;
+    if (call->element_bytes > (int)sizeof(double) && target->device_class != WF_CLASS_CPU)
+        return &complex_double_tile;
     int64_t tiles = product->m / large->m * (product->n / large->n) * product->batches;
-    if (call->blas->precision == WEFT_BLAS_DOUBLE && target->device_class == WF_CLASS_DISCRETE &&
+    if (call->element_bytes == sizeof(double) && target->device_class == WF_CLASS_DISCRETE &&
         tiles >= LEAST_LARGE_TILES && 2 * wf_tile_bytes(large) <= target->max_workgroup_bytes)
         return large;
     return wf_choose_tile(target, product);
 }
 
 static void add_fitting(wf_call *call, job *self) {
-    const wf_target *target = &call->blas->device->target;
-    weft_blas_precision precision = call->blas->precision;
+    const wf_target *target = call->target;
+    wf_numbers numbers = call->blas->numbers;
     wf_product *product = &self->product;
     wf_array c = self->c;
-    *product = (wf_product){.batches = c.batches,
-                            .m = c.size[WF_ROWS],
-                            .n = c.size[WF_COLUMNS],
-                            .k = self->sides[0].array.size[WF_COLUMNS],
-                            .parts = 1,
-                            .numbers = precision == WEFT_BLAS_SINGLE ? NULL : &doubles};
-    bool tuned =
-        precision != WEFT_BLAS_DOUBLE_DOUBLE && wf_matmul_operations(product) >= LEAST_TUNED;
-    if (tuned) {
+    self->numbers = (wf_matmul_numbers){"quad", "mad4", call->element_bytes};
+    *product =
+        (wf_product){.batches = c.batches,
+                     .m = c.size[WF_ROWS],
+                     .n = c.size[WF_COLUMNS],
+                     .k = self->sides[0].array.size[WF_COLUMNS],
+                     .parts = 1,
+                     .numbers = call->element_bytes == sizeof(float) ? NULL : &self->numbers};
+    bool tuned = numbers.precision != WEFT_BLAS_DOUBLE_DOUBLE &&
+                 wf_matmul_operations(product) >= LEAST_TUNED;
+    if (tuned && wf_has_vectors(numbers))
         align_operands(call, self);
-        choose_loads(self);
-    }
+    if (tuned)
+        choose_loads(call, self);
     product->a_along_k = self->sides[0].along_k;
     product->b_along_k = self->sides[1].along_k;
     /* The tiles that suit one layout have their speed with loads of four floats. */
-    product->strided = !product->numbers && self->sides[0].wide && self->sides[1].wide;
+    product->strided = !product->numbers && self->sides[0].width > 0 && self->sides[1].width > 0;
     product->parts = wf_choose_parts(target, product);
     self->tile = choose_tile(call, product);
-    double alpha = self->alpha;
-    double beta = self->beta;
+    wf_scalar alpha = self->alpha;
+    wf_scalar beta = self->beta;
     if (product->parts > 1) {
         wf_array parts = wf_dense_array(product->m, product->n, product->n);
         parts.lowest = c.lowest;
@@ -234,7 +209,7 @@ static void add_fitting(wf_call *call, job *self) {
         self->alpha = 1;
         self->beta = 0;
         if (tuned)
-            choose_loads(self);
+            choose_loads(call, self);
     }
     add_tiles(call, self);
     if (product->parts > 1)
@@ -273,8 +248,8 @@ static dimension find_cut(const wf_call *call, const wf_array *a, const wf_array
     return NONE;
 }
 
-static void add_halves(wf_call *call, dimension cut, double alpha, wf_array a, wf_array b,
-                       double beta, wf_array c) {
+static void add_halves(wf_call *call, dimension cut, wf_scalar alpha, wf_array a, wf_array b,
+                       wf_scalar beta, wf_array c) {
     const int64_t sizes[] = {[M] = a.size[WF_ROWS],
                              [K] = a.size[WF_COLUMNS],
                              [N] = b.size[WF_COLUMNS],
@@ -298,7 +273,8 @@ static void add_halves(wf_call *call, dimension cut, double alpha, wf_array a, w
     }
 }
 
-void wf_add_product(wf_call *call, double alpha, wf_array a, wf_array b, double beta, wf_array c) {
+void wf_add_product(wf_call *call, wf_scalar alpha, wf_array a, wf_array b, wf_scalar beta,
+                    wf_array c) {
     if (call->status != WEFT_OK || wf_is_empty(&c))
         return;
     if (alpha == 0) {

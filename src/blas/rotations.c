@@ -27,6 +27,30 @@ weft_status weft_blas_rotg(double *a, double *b, double *c, double *s) {
     return WEFT_OK;
 }
 
+weft_status weft_blas_complex_rotg(weft_blas_complex a, weft_blas_complex b, weft_blas_complex *r,
+                                   double *c, weft_blas_complex *s) {
+    WF_REQUIRE(r);
+    WF_REQUIRE(c);
+    WF_REQUIRE(s);
+    double of_a = hypot(a.real, a.imaginary), of_b = hypot(b.real, b.imaginary);
+    double length = hypot(of_a, of_b);
+    if (of_b == 0) {
+        *r = a;
+        *c = 1;
+        *s = (weft_blas_complex){0};
+        return WEFT_OK;
+    }
+    /* r points as a does, and s is that direction times the conjugate of b / length. */
+    weft_blas_complex way =
+        of_a == 0 ? (weft_blas_complex){1} : (weft_blas_complex){a.real / of_a, a.imaginary / of_a};
+    b = (weft_blas_complex){b.real / length, b.imaginary / length};
+    *r = (weft_blas_complex){way.real * length, way.imaginary * length};
+    *c = of_a / length;
+    *s = (weft_blas_complex){way.real * b.real + way.imaginary * b.imaginary,
+                             way.imaginary * b.real - way.real * b.imaginary};
+    return WEFT_OK;
+}
+
 /* The values of param[0]: which entries of the matrix are stored. */
 enum {
     NO_ENTRIES = -2,

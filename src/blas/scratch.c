@@ -11,8 +11,10 @@ wf_array wf_in_scratch(wf_call *call, wf_scratch purpose, wf_array array) {
     weft_buffer **buffer = &call->blas->scratch[purpose];
     if (!array.name)
         array.name = "a partial result";
-    if (array.element_bytes == 0)
+    if (array.element_bytes == 0) {
         array.element_bytes = call->element_bytes;
+        array.is_complex = call->blas->numbers.is_complex;
+    }
     uint64_t size = (uint64_t)(wf_extent_of(&array).end * array.element_bytes);
     if (call->status == WEFT_OK && weft_buffer_size(*buffer) < size)
         wf_note_status(call, grow_scratch(call, buffer, size));

@@ -1,6 +1,7 @@
 /* Triangular systems. They are halved until a block fits a workgroup, so nearly all the work is in
  * products. Blocks are solved by substitution and never inverted, which keeps its accuracy. */
 #include "blas/kernels.h"
+#include "blas/solve.wgsl.h"
 #include "blas/step.h"
 
 enum {
@@ -10,57 +11,11 @@ enum {
 };
 
 static int block_size(const wf_call *call) {
-    const wf_target *target = &call->blas->device->target;
+    const wf_target *target = call->target;
     int elements = BLOCK * (BLOCK + 1) / 2 + 2 * QUADS * WF_VECTOR;
     bool fits = elements * call->element_bytes <= target->max_workgroup_bytes;
     return fits && target->device_class != WF_CLASS_CPU ? BLOCK : SMALL_BLOCK;
 }
-
-/* A thread holds four columns of one row. In each round one row is finished and passed to the
- * others. Rows count from the end that is solved first, which makes every triangle a lower one. */
-static const char block_declarations[] =
-    "var<workgroup> triangle: array<real, $block * ($block + 1) / 2>;\n"
-    "var<workgroup> finished: array<array<quad, $quads>, 2>;\n\n"
-    "fn in_order(i: u32) -> u32 { return select(i, sizes.rows - 1 - i, sizes.upper != 0); }\n\n"
-    "fn coefficient(row: u32, column: u32) -> real {\n"
-    "    if !a_holds(row, column) { return real(); }\n"
-    "    if row == column && sizes.unit != 0 { return from_float(1); }\n"
-    "    return unpack($a[a_at(0, row, column)]);\n"
-    "}\n\n"
-    "fn load(row: u32, column: u32) -> real {\n"
-    "    if column >= sizes.columns { return real(); }\n"
-    "    return unpack($b[b_at(0, row, column)]);\n"
-    "}\n\n";
-
-static const char block_body[] =
-    "let own = thread / $quads;\n"
-    "let place = thread % $quads;\n"
-    "let row = in_order(own);\n"
-    "let column = (group * $quads + place) * 4;\n"
-    "let line = own * (own + 1) / 2;\n"
-    "var x = quad();\n"
-    "if own < sizes.rows {\n"
-    "    x = quad(load(row, column), load(row, column + 1), "
-    "load(row, column + 2), load(row, column + 3));\n"
-    "    for (var i = place; i <= own; i += $quads) {\n"
-    "        triangle[line + i] = coefficient(row, in_order(i));\n"
-    "    }\n"
-    "}\n"
-    "workgroupBarrier();\n"
-    "for (var i = 0u; i < sizes.rows; i++) {\n"
-    "    let factor = triangle[line + min(i, own)];\n"
-    "    if i == own {\n"
-    "        x = quad(div(x[0], factor), div(x[1], factor), "
-    "div(x[2], factor), div(x[3], factor));\n"
-    "        finished[i % 2][place] = x;\n"
-    "    }\n"
-    "    workgroupBarrier();\n"
-    "    if i < own && own - i <= sizes.reach { x = mad4(-factor, finished[i % 2][place], x); }\n"
-    "}\n"
-    "for (var i = 0u; i < 4 && own < sizes.rows && column + i < sizes.columns; i++) {\n"
-    "    $b[b_at(0, row, column + i)] = pack(x[i]);\n"
-    "}\n"
-    "}\n";
 
 static bool is_upper(const wf_array *a) {
     return a->highest > 0;
@@ -86,9 +41,9 @@ static void add_block(wf_call *call, const wf_array *a, const wf_array *b) {
     wf_define(kernel, "quads", "%d", QUADS);
     int64_t groups = wf_ceil_div(b->size[WF_COLUMNS], (int64_t)QUADS * WF_VECTOR);
     if (wf_step_is_new(&step, groups)) {
-        wf_emit(kernel, block_declarations);
+        wf_emit(kernel, block_declarations_wgsl);
         wf_begin_main(kernel, groups, block * QUADS);
-        wf_emit(kernel, block_body);
+        wf_emit(kernel, block_body_wgsl);
     }
     wf_end_step(&step);
 }

@@ -3,13 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "blas/numbers.h"
+#include "blas/step.wgsl.h"
+#include "kernels/encoding.h"
+#include "kernels/encoding.wgsl.h"
+#include "kernels/reduction_group.h"
 #include "runtime/launch.h"
-
-enum {
-    /* A CPU adapter runs a workgroup on one core, and its barriers are slow. */
-    CPU_THREADS = 32
-};
 
 typedef struct wf_known_kernel {
     const char *key;
@@ -20,39 +18,39 @@ typedef struct wf_known_kernel {
 typedef struct wf_step_operand operand;
 
 int wf_step_threads(const wf_call *call) {
-    return call->blas->device->target.device_class == WF_CLASS_CPU ? CPU_THREADS : WF_THREADS;
+    return wf_row_reducers(call->target, 1, 1).threads;
 }
 
 bool wf_can_widen(const wf_call *call, const wf_array *array, const wf_array *written) {
-    return call->blas->precision != WEFT_BLAS_DOUBLE_DOUBLE && wf_is_aligned(array) &&
+    return wf_has_vectors(call->blas->numbers) && wf_is_aligned(array, WF_VECTOR) &&
            !(written && wf_share_buffer(array, written));
 }
 
 wf_step wf_begin_step(wf_call *call, const char *name) {
-    return (wf_step){call, name, {.target = &call->blas->device->target}};
+    return (wf_step){call, name, {.target = call->target}};
 }
 
 void wf_step_operand(wf_step *step, const char *name, const wf_array *array, wf_view_as as) {
-    if (!as.type)
-        as.type = wf_stored_type(step->call->blas->precision, as.wide);
+    as.verbatim = as.verbatim || as.type || !step->call->blas->numbers.is_complex;
     step->operands[step->operand_count++] = (operand){name, *array, as};
 }
 
-void wf_step_scalar(wf_step *step, const char *name, double value) {
+void wf_step_scalar(wf_step *step, const char *name, wf_scalar value) {
     wf_kernel *kernel = &step->kernel;
-    wf_define(kernel, name, "%s", wf_size_real(kernel, step->call->blas->precision, name, value));
+    wf_define(kernel, name, "%s", wf_size_number(kernel, step->call->blas->numbers, name, value));
 }
 
 static wf_range range_of(const wf_array *array) {
     wf_span extent = wf_extent_of(array);
     int64_t begin =
         extent.begin * array->element_bytes / WF_BINDING_ALIGNMENT * WF_BINDING_ALIGNMENT;
-    return (wf_range){array->buffer, (uint64_t)begin,
-                      (uint64_t)(extent.end * array->element_bytes - begin)};
+    return (wf_range){
+        array->buffer, (uint64_t)begin,
+        (uint64_t)(wf_round_up(extent.end * array->element_bytes, sizeof(uint32_t)) - begin)};
 }
 
 bool wf_fits_binding(const wf_call *call, const wf_array *array) {
-    return range_of(array).size <= (uint64_t)call->blas->device->target.max_binding_bytes;
+    return range_of(array).size <= (uint64_t)call->target->max_binding_bytes;
 }
 
 void wf_halve(int64_t count, wf_span halves[2]) {
@@ -90,9 +88,22 @@ static weft_status choose_range(wf_step *step, operand *self) {
     return WEFT_OK;
 }
 
-/* Addresses are unsigned in WGSL, and negative strides work because they wrap. */
 static void size_field(wf_kernel *kernel, const operand *self, const char *field, int64_t value) {
-    wf_size_u32(kernel, wf_string(kernel, "%s_%s", self->name, field), value);
+    wf_size_u32(kernel, wf_string(kernel, "%s_%s", field, self->name), value);
+}
+
+static bool has_halves(const operand *self) {
+    return self->array.storage != WEFT_STORAGE_PLAIN;
+}
+
+static const char *binding_type(const wf_step *step, const operand *self) {
+    if (self->as.type)
+        return self->as.type;
+    if (!has_halves(self))
+        return wf_stored_type(step->call->blas->numbers, self->as.width > 0);
+    if (self->as.width > 0)
+        return wf_bits_type(self->as.width * self->array.element_bytes);
+    return self->as.written ? "atomic<u32>" : "u32";
 }
 
 static void bind_operand(wf_step *step, const operand *self) {
@@ -100,59 +111,81 @@ static void bind_operand(wf_step *step, const operand *self) {
     const wf_array *array = &self->array;
     wf_binding binding = {self->range, .width = 1,
                           .access = self->as.written ? WF_READ_WRITE : WF_READ,
-                          .type = self->as.type};
+                          .type = binding_type(step, self)};
     wf_define(kernel, self->name, "%s", wf_bind(kernel, binding));
 
-    int width = self->as.wide ? WF_VECTOR : 1;
+    int width = self->as.width > 0 ? self->as.width : 1;
     int64_t first = (int64_t)step->call->ranges.items[self->range].offset / array->element_bytes;
     int64_t strides[] = {array->stride[WF_ROWS], array->stride[WF_COLUMNS]};
     strides[array->major] /= width;
     size_field(kernel, self, "offset", (array->offset - first) / width);
     size_field(kernel, self, "row", strides[WF_ROWS]);
+    if (!self->as.verbatim)
+        size_field(kernel, self, "conjugated", array->conjugated);
     if (!self->as.matrix)
         return;
     size_field(kernel, self, "column", strides[WF_COLUMNS]);
     size_field(kernel, self, "batch", array->batch_stride / width);
     size_field(kernel, self, "lowest", array->lowest);
     size_field(kernel, self, "highest", array->highest);
+    if (!self->as.verbatim)
+        size_field(kernel, self, "real_diagonal", array->hermitian ? array->diagonal : INT32_MIN);
     if (self->as.plain)
         return;
     size_field(kernel, self, "row_bend", array->bend[WF_ROWS]);
     size_field(kernel, self, "column_bend", array->bend[WF_COLUMNS]);
 }
 
+/* Templates for what a function of the operand gives, and for the statement that stores `value`. */
+typedef struct accessors {
+    const char *got, *put;
+} accessors;
+
+static accessors access_to_halves(wf_kernel *kernel, const operand *self) {
+    bool bf16 = self->array.storage == WEFT_STORAGE_BF16;
+    wf_declare_once(kernel, bf16 ? bf16_wgsl : packed_f16_wgsl);
+    wf_define(kernel, "halves", "%s", bf16 ? "bf16" : "halves");
+    if (self->as.width > 0)
+        return (accessors){"unpack_$halves($buffer[at])", "$buffer[at] = pack_$halves(value)"};
+    return (accessors){
+        self->as.written ? "unpack_$halves(vec2u(atomicLoad(&$buffer[at / 2]) >> (at % 2 * 16))).x"
+                         : "unpack_$halves(vec2u($buffer[at / 2] >> (at % 2 * 16))).x",
+        put_half_wgsl};
+}
+
+static accessors access_to(wf_kernel *kernel, const operand *self) {
+    if (has_halves(self) && self->as.width < WF_HALVES)
+        return access_to_halves(kernel, self);
+    if (self->as.type || self->as.width > 0)
+        return (accessors){"$buffer[at]", "$buffer[at] = value"};
+    accessors plain = {"unpack($buffer[at])", "$buffer[at] = pack(value)"};
+    if (self->as.verbatim)
+        return plain;
+    plain.got = "conjugate_if(unpack($buffer[at]), sizes.conjugated_$name != 0)";
+    if (!self->as.matrix)
+        return plain;
+    const char *is_real = "column - row == sizes.real_diagonal_$name";
+    return (accessors){wf_string(kernel, "real_if(%s, %s)", plain.got, is_real),
+                       wf_string(kernel, "$buffer[at] = pack(real_if(value, %s))", is_real)};
+}
+
 static void declare_operand(wf_kernel *kernel, const operand *self) {
-    const char *name = self->name;
-    if (!self->as.matrix) {
-        wf_declare_once(kernel, wf_string(kernel,
-                                          "fn %s_at(index: u32) -> u32 {\n"
-                                          "    return sizes.%s_offset + index * sizes.%s_row;\n"
-                                          "}\n",
-                                          name, name, name));
-        return;
-    }
-    const char *bends = self->as.plain
-                            ? ""
-                            : wf_string(kernel,
-                                        " +\n row * (row + 1) / 2 * sizes.%s_row_bend + "
-                                        "column * (column + 1) / 2 * sizes.%s_column_bend",
-                                        name, name);
-    wf_declare_once(
-        kernel, wf_string(kernel,
-                          "fn %s_at(batch: u32, row: u32, column: u32) -> u32 {\n"
-                          "    let first = sizes.%s_offset + batch * sizes.%s_batch;\n"
-                          "    return first + row * sizes.%s_row + column * sizes.%s_column%s;\n"
-                          "}\n",
-                          name, name, name, name, name, bends));
-    wf_declare_once(
-        kernel,
-        wf_string(
-            kernel,
-            "fn %s_holds(row: u32, column: u32) -> bool {\n"
-            "    let diagonal = i32(column - row);\n"
-            "    return diagonal >= i32(sizes.%s_lowest) && diagonal <= i32(sizes.%s_highest);\n"
-            "}\n",
-            name, name, name));
+    const wf_view_as *as = &self->as;
+    const char *type = as->width == WF_HALVES ? "vec4u" : as->width > 0 ? "quad" : "number";
+    wf_define(kernel, "name", "%s", self->name);
+    wf_define(kernel, "buffer", "%s", wf_expand(kernel, wf_string(kernel, "$%s", self->name)));
+    wf_define(kernel, "type", "%s", as->type ? as->type : type);
+    wf_define(kernel, "parameters", "%s",
+              as->matrix ? "batch: u32, row: u32, column: u32" : "index: u32");
+    wf_define(kernel, "place", "%s", as->matrix ? "batch, row, column" : "index");
+    wf_define(kernel, "bends", "%s", as->plain ? "" : wf_expand(kernel, bends_wgsl));
+    accessors templates = access_to(kernel, self);
+    wf_define(kernel, "got", "%s", wf_expand(kernel, templates.got));
+    wf_define(kernel, "put", "%s", wf_expand(kernel, templates.put));
+    wf_declare_once(kernel, as->matrix ? matrix_address_wgsl : vector_address_wgsl);
+    wf_declare_once(kernel, get_value_wgsl);
+    if (as->written)
+        wf_declare_once(kernel, put_value_wgsl);
 }
 
 static void add_word(wf_text *key, const char *word) {
@@ -182,6 +215,9 @@ static known_kernel *look_up(const wf_step *step) {
     }
     for (int i = 0; i < kernel->bindings.count; i++)
         add_word(&key, kernel->bindings.items[i].type);
+    for (const operand *each = step->operands; each < step->operands + step->operand_count; each++)
+        wf_text_append(&key, (char[]){(char)('a' + 2 * each->array.storage + each->as.verbatim)},
+                       1);
     known_kernel *known =
         key.failed || kernel->arena.failed ? NULL : find_or_add(step->call->blas, &key);
     wf_text_free(&key);
@@ -215,7 +251,7 @@ bool wf_step_is_new(wf_step *step, int64_t groups) {
         kernel->known = &step->known->shader;
         return false;
     }
-    wf_declare_numbers(kernel, blas->precision, blas->fused);
+    wf_declare_numbers(kernel, blas->numbers);
     for (int i = 0; i < step->operand_count - (blas->outside != NULL); i++)
         declare_operand(kernel, &step->operands[i]);
     return true;

@@ -1,4 +1,4 @@
-/* One kernel of a call.
+/* One kernel of a call: a wf_kernel, with the operands that it binds.
  *
  * Writing WGSL takes longer than a small call's work, so a handle remembers its kernels. A step
  * first gives its operands, sizes and definitions, and writes code only if wf_step_is_new says so.
@@ -8,13 +8,17 @@
 
 #include "blas/call.h"
 
-/* How a kernel sees an operand `a`. Its buffer is $a, and a_at() gives an element's index. */
+/* How a kernel sees an operand `a`: through get_a() and, if it is written, put_a(). */
 typedef struct wf_view_as {
     bool written;
-    bool matrix;      /* a_at(batch, row, column) and a_holds(row, column), not a_at(index) */
-    bool plain;       /* a matrix that is not packed, which saves work in a_at() */
-    bool wide;        /* as vec4s, which indices along a line then count; it must be aligned */
-    const char *type; /* NULL: as the handle's elements are stored */
+    bool
+        matrix; /* they take (batch, row, column), not (index); holds_a(row, column) is there too */
+    bool plain; /* a matrix that is not packed, which saves work */
+    bool verbatim; /* it is neither conjugated nor Hermitian, which saves work too */
+    /* 0 for numbers, WF_VECTOR for quads, or WF_HALVES for the bits of so many halves. Indices
+     * along a line then count vectors, so it must be aligned. */
+    int width;
+    const char *type; /* to get and put elements as this type, in place of numbers */
 } wf_view_as;
 
 typedef struct wf_step {
@@ -36,8 +40,8 @@ wf_step wf_begin_step(wf_call *call, const char *name);
 /* An operand in the buffer of one that is written must come after it, and have the same type. */
 void wf_step_operand(wf_step *step, const char *name, const wf_array *array, wf_view_as as);
 
-/* Defines $<name> as a `real`. */
-void wf_step_scalar(wf_step *step, const char *name, double value);
+/* Defines $<name> as a `number`. */
+void wf_step_scalar(wf_step *step, const char *name, wf_scalar value);
 
 /* If it is, the kernel has the functions of numbers.h and those of its operands. */
 bool wf_step_is_new(wf_step *step, int64_t groups);

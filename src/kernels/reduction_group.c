@@ -59,6 +59,8 @@ const char *wf_combine(wf_kernel *kernel, wf_reduction reduction, const char *a,
                                 [WF_COMBINE_MAX] = WF_MAXIMUM,
                                 [WF_COMBINE_MIN] = WF_MINIMUM,
                                 [WF_COMBINE_PRODUCT] = WF_MUL};
+    if (reduction.function)
+        return wf_string(kernel, "%s(%s, %s)", reduction.function, a, b);
     return wf_elementwise(kernel, ops[reduction.combiner], reduction.dtype, reduction.width,
                           (const char *[]){a, b}, 2);
 }
@@ -72,8 +74,9 @@ const char *wf_combine_lanes(wf_kernel *kernel, wf_reduction reduction, const ch
     return total;
 }
 
-static bool shuffles(const wf_kernel *kernel, wf_reduction_group reducers) {
-    return kernel->target->features & WEFT_FEATURE_SUBGROUPS && reducers.spacing == 1;
+static bool shuffles(const wf_kernel *kernel, wf_reduction_group reducers, wf_reduction reduction) {
+    return kernel->target->features & WEFT_FEATURE_SUBGROUPS && reducers.spacing == 1 &&
+           !reduction.type;
 }
 
 /* The driver knows subgroup_size, and drops the branches. */
@@ -115,18 +118,19 @@ static void emit_tree(wf_kernel *kernel, wf_reduction_group reducers, wf_reducti
 void wf_declare_reducers(wf_kernel *kernel, wf_reduction_group reducers, wf_reduction reduction) {
     if (reducers.lanes == 1)
         return;
-    if (shuffles(kernel, reducers))
+    if (shuffles(kernel, reducers, reduction))
         kernel->extensions |= WF_ENABLE_SUBGROUPS;
     wf_define(kernel, "lanes", "%d", reducers.lanes);
     wf_define(kernel, "spacing", "%d", reducers.spacing);
     wf_define(kernel, "shares", "%s_shares%d", combiner_names[reduction.combiner], reducers.lanes);
-    const char *type = wf_value_type(reduction.dtype, reduction.width);
+    const char *type =
+        reduction.type ? reduction.type : wf_value_type(reduction.dtype, reduction.width);
     wf_emit(kernel, wf_string(kernel, "var<workgroup> $shares: array<%s, %d>;\n\n", type,
                               reducers.threads));
     wf_line(kernel, "fn group_%s%d(value: %s, thread: u32%s) -> %s {",
             combiner_names[reduction.combiner], reducers.lanes, type,
-            shuffles(kernel, reducers) ? ", subgroup_size: u32" : "", type);
-    if (shuffles(kernel, reducers))
+            shuffles(kernel, reducers, reduction) ? ", subgroup_size: u32" : "", type);
+    if (shuffles(kernel, reducers, reduction))
         emit_shuffles(kernel, reducers, reduction);
     else
         emit_tree(kernel, reducers, reduction);
@@ -139,7 +143,8 @@ const char *wf_group_total(wf_kernel *kernel, wf_reduction_group reducers, wf_re
     if (reducers.lanes == 1)
         return value;
     return wf_string(kernel, "group_%s%d(%s, thread%s)", combiner_names[reduction.combiner],
-                     reducers.lanes, value, shuffles(kernel, reducers) ? ", subgroup_size" : "");
+                     reducers.lanes, value,
+                     shuffles(kernel, reducers, reduction) ? ", subgroup_size" : "");
 }
 
 void wf_emit_row_total(wf_kernel *kernel, wf_reduction_group reducers, wf_reduction reduction,

@@ -26,6 +26,8 @@ typedef struct wf_reduction {
     wf_combiner combiner;
     weft_dtype dtype;
     int width;
+    /* For values of any other WGSL type: its name, and a function that combines two. */
+    const char *type, *function;
 } wf_reduction;
 
 /* Declares what wf_group_total calls. It must come before wf_begin_main. */

@@ -1,4 +1,7 @@
-"""Runs one of Netlib's CBLAS testers with libweft_cblas.so preloaded and no other BLAS.
+"""Runs one of Netlib's testers with libweft_cblas.so preloaded.
+
+Those of CBLAS (xscblat2) and of Fortran's BLAS (xblat2s) have every call forced to the device, and
+no other BLAS. Those of LAPACK (lapack/xlintsts) have the default routing, over OpenBLAS.
 
 The testers exit with 0 whatever they find, so this reads what they print. By default it gives them
 fewer sizes than their own input files do; WEFT_TEST_NETLIB=full gives them those files unchanged,
@@ -14,26 +17,76 @@ import tempfile
 from pathlib import Path
 
 SKIPPED = 77
-LEVEL_1_ROUTINES = 10
-SHORT_LISTS = {"N": "0 5", "K": "2", "INCX AND INCY": "1 -2", "ALPHA": "0.0 0.7", "BETA": "0.0 0.9"}
+LEAST_LEVEL_1_ROUTINES = 10
+SHORT_LISTS = {"N": "0 5", "K": "2", "INCX AND INCY": "1 -2"}
+REAL_FACTORS = {"ALPHA": "0.0 0.7", "BETA": "0.0 0.9"}
+COMPLEX_FACTORS = {"ALPHA": "(0.0,0.0) (0.7,-0.9)", "BETA": "(0.0,0.0) (1.3,-1.1)"}
+COUNTS = re.compile(r"libweft_cblas: (\w+): (\d+) on the device, (\d+) on the host")
 
 
-def shortened(text):
-    for name, values in SHORT_LISTS.items():
+def with_lists(text, lists):
+    for name, values in lists.items():
         lines = f"{len(values.split())} NUMBER OF VALUES\n{values} VALUES OF {name}"
-        text = re.sub(rf"^.*NUMBER OF VALUES OF {name}\n.*$", lines, text, flags=re.MULTILINE)
+        text = re.sub(rf"(?im)^.*NUMBER OF VALUES OF {name}\n.*$", lines, text)
     return text
 
 
-def missing_from(output, given):
-    """What a good run prints, and this one did not."""
-    if not given:
-        return [] if output.count("----- PASS -----") == LEVEL_1_ROUTINES else ["a PASS for each"]
-    parts = ["TESTS OF ERROR-EXITS", "COLUMN-MAJOR COMPUTATIONAL", "ROW-MAJOR COMPUTATIONAL"]
-    routines = re.findall(r"^(cblas_\w+) +T", given, flags=re.MULTILINE)
-    assert routines
-    wanted = [f"{routine} PASSED THE {part}" for routine in routines for part in parts]
-    return [line for line in [*wanted, "END OF TESTS"] if line not in " ".join(output.split())]
+def run(tester, given, environment):
+    """What it printed, and wrote to its summary."""
+    with tempfile.TemporaryDirectory() as scratch:
+        done = subprocess.run(
+            [tester],
+            input=given,
+            env=os.environ | environment | {"WEFT_BLAS_REPORT": "1"},
+            cwd=scratch,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            check=False,
+        )
+        output = done.stdout + "".join(path.read_text() for path in Path(scratch).glob("*.out"))
+    print(output)
+    done.check_returncode()
+    return output
+
+
+def check_blas(tester, environment, is_short):
+    is_fortran = tester.name.startswith("xblat")
+    precision, level = tester.name[6:4:-1] if is_fortran else tester.name[1::6]
+    name = f"{precision}blat{level}.in" if is_fortran else f"{precision}in{level}"
+    given = "" if level == "1" else tester.with_name(name).read_text()
+    lists = SHORT_LISTS | (REAL_FACTORS if precision in "sd" else COMPLEX_FACTORS)
+    short = with_lists(given, lists)
+    output = run(tester, short if is_short else given, environment | {"WEFT_BLAS": "device"})
+
+    assert not re.search(r"\*\*\*\*|FAIL|did nothing|runs on the host", output)
+    counts = COUNTS.findall(output)
+    assert counts
+    assert all(on_host == "0" for _, _, on_host in counts)
+    if level == "1":
+        assert output.count("----- PASS -----") >= max(len(counts), LEAST_LEVEL_1_ROUTINES)
+        return
+    routines = re.findall(r"(?m)^(\w\w+) +T ", given)
+    assert len(routines) == len(counts)
+    # They are counted, since CBLAS's tester prints the name geru for gerc too.
+    assert output.count("PASSED THE TESTS OF ERROR-EXITS") == len(routines)
+    for name in routines:
+        layouts = re.findall(rf"{name} +PASSED THE (\w+-MAJOR +)?COMPUTATIONAL", output)
+        assert len(layouts) == (1 if is_fortran else 2), name
+    assert "END OF TESTS" in output
+
+
+def check_lapack(tester, environment, is_short):
+    kind = tester.name.removeprefix("xlintst")
+    name = f"{kind[2]}test_rfp.in" if kind.startswith("rf") else f"{kind}test.in"
+    given = tester.with_name(name).read_text()
+    if is_short:  # LU, Cholesky and QR
+        given = re.sub(r"(?m)^[SDCZ](?!GE|PO|QR)[A-Z][A-Z0-9] .*\n|^[SDCZ]EQ\n", "", given)
+    output = run(tester, given, environment)
+    assert not re.search(r"(?i)\*\*\*|failed|error messages", output)
+    assert "passed the threshold" in output
+    assert "End of tests" in output
+    assert COUNTS.search(output)
 
 
 def main():
@@ -41,6 +94,7 @@ def main():
     parser.add_argument("tester", type=Path, help="such as .deps/netlib/xscblat2")
     parser.add_argument("library", type=Path, help="libweft_cblas.so")
     parser.add_argument("folders", nargs="+", type=Path, help="with libblas.so.3 and libgfortran")
+    parser.add_argument("--short", action="store_true", help="whatever WEFT_TEST_NETLIB says")
     options = parser.parse_args()
     full = os.environ.get("WEFT_TEST_NETLIB") == "full"
     tester = options.tester.resolve()
@@ -48,30 +102,14 @@ def main():
         print(f"{'Failed' if full else 'Skipped'}: there is no {tester}. It comes from apt.")
         return 1 if full else SKIPPED
 
-    precision, level = tester.name[1], tester.name[-1]
-    given = "" if level == "1" else tester.with_name(f"{precision}in{level}").read_text()
-    folders = [str(folder.resolve()) for folder in options.folders]
-    environment = os.environ | {
+    folders = [str(folder.resolve()) for folder in (tester.parent, *options.folders)]
+    environment = {
         "LD_PRELOAD": str(options.library.resolve()),
         "LD_LIBRARY_PATH": ":".join([*folders, *os.environ.get("LD_LIBRARY_PATH", "").split()]),
     }
-    with tempfile.TemporaryDirectory() as scratch:
-        done = subprocess.run(
-            [tester],
-            input=given if full else shortened(given),
-            env=environment,
-            cwd=scratch,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            check=False,
-        )
-    print(done.stdout)
-    missing = missing_from(done.stdout, given)
-    for line in missing:
-        print(f"Missing: {line}")
-    complained = re.search(r"\*\*\*\*|FAIL|did nothing|runs on the host", done.stdout)
-    return 1 if done.returncode != 0 or missing or complained else 0
+    check = check_lapack if tester.name.startswith("xlintst") else check_blas
+    check(tester, environment, options.short or not full)
+    return 0
 
 
 if __name__ == "__main__":

@@ -424,7 +424,7 @@ static void double_double_needs_no_fma(void **state) {
     bench *self = *state;
     weft_blas *blas;
     assert_ok(weft_blas_create(self->device, &(weft_blas_options){WEFT_BLAS_DOUBLE_DOUBLE}, &blas));
-    blas->fused = false;
+    blas->numbers.fused = false;
     array *x = random_array(self, 1000);
     assert_ok(weft_blas_scal(blas, x->count, 0.7, vector_of(x)));
     weft_blas_destroy(blas);

@@ -1,10 +1,14 @@
 """The exported symbols, the command's flags and the headers' declarations, against their lists."""
 
+import re
+
 import pytest
 from interface import READERS, output_of, recorded, symbols
 from support import WEFT
 
 BUILD = WEFT.parent
+# Those of Fortran, of 64-bit integers and of NumPy's wheels, which their own headers declare.
+OTHER_BLAS_NAME = re.compile(r"[sdczi][a-z0-9]+_(64_)?|cblas_\w+64_|scipy_\w+")
 
 
 @pytest.mark.parametrize("name", READERS)
@@ -20,7 +24,8 @@ def test_the_interface_is_the_recorded_one(name):
 def test_the_libraries_export_what_the_headers_declare_and_no_more():
     exported = {line.split()[1] for line in symbols(BUILD)}
     lines = (line.split() for line in READERS["declarations"](BUILD))
-    assert exported == {words[1].rstrip(":") for words in lines if words[0] == "function"}
+    declared = {words[1].rstrip(":") for words in lines if words[0] == "function"}
+    assert {name for name in exported if not OTHER_BLAS_NAME.fullmatch(name)} == declared
 
 
 def test_the_static_libraries_leave_other_names_to_their_users():
@@ -28,4 +33,5 @@ def test_the_static_libraries_leave_other_names_to_their_users():
     names = output_of("nm", "--extern-only", "--defined-only", "-j", *archives).split()
     assert "weft_add" in names
     ours = ("weft_", "wf_", "cblas_", "_")
+    names = [name for name in names if not OTHER_BLAS_NAME.fullmatch(name)]
     assert [name for name in names if not name.startswith(ours) and name[-1] != ":"] == []

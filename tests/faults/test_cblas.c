@@ -1,9 +1,10 @@
 /* The host's memory runs out in a CBLAS call. The call must leave the arrays to the host's BLAS as
  * they were, so that its result is the same. The front's source is included, so that each run can
  * start it anew. */
-#include "blas/cblas/host.c" /* NOLINT(bugprone-suspicious-include) */
+#include "blas/cblas/device.c" /* NOLINT(bugprone-suspicious-include) */
 
 #include "faults/faults.h"
+#include "weft/cblas.h"
 
 enum {
     N = 3,
@@ -12,11 +13,8 @@ enum {
 };
 
 static void forget_all_but_the_device(void) {
-    for (slot *self = shared.slots; self < shared.slots + MOST_ARRAYS; self++) {
-        weft_buffer_destroy(self->buffer);
-        free(self->mirror);
-        *self = (slot){0};
-    }
+    for (slot *self = shared.slots; self < shared.slots + MOST_ARRAYS; self++)
+        empty(self);
     weft_blas_destroy(shared.handles[WEFT_BLAS_SINGLE]);
     shared.handles[WEFT_BLAS_SINGLE] = NULL;
 }
@@ -49,7 +47,31 @@ static void from_the_first_call(void **state) {
     sweep_allocations("CBLAS", call_each, NULL, (sweep_options){0});
 }
 
+/* The host must finish the tiles that the device has not, and no others. */
+static weft_status update_in_tiles(void *user) {
+    (void)user;
+    enum {
+        SIDE = 34
+    };
+    static float a[SIDE * N], c[SIDE * SIDE];
+    for (int i = 0; i < SIDE * SIDE; i++)
+        a[i % (SIDE * N)] = c[i] = (float)(i % 7);
+    cblas_ssyrk(CblasRowMajor, CblasLower, CblasNoTrans, SIDE, N, 2, a, N, 3, c, SIDE);
+    note_result(c, sizeof c);
+    return WEFT_OK;
+}
+
+static void among_tiles(void **state) {
+    shared.device = *state;
+    shared.device->info.free_bytes = 1; /* so that tiles are the smallest */
+    update_in_tiles(NULL);
+    assert_true(shared.is_tiled);
+    sweep_allocations("CBLAS in tiles", update_in_tiles, NULL, (sweep_options){0});
+    forget_all_but_the_device();
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(from_the_first_call)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(from_the_first_call),
+                                       cmocka_unit_test(among_tiles)};
     return cmocka_run_group_tests(tests, set_up_device, tear_down_device);
 }

@@ -8,7 +8,8 @@ ROUNDS = 5000
 
 # Matrices with gaps, so that each goes through a mirror.
 CBLAS_CALLS = """
-import ctypes, random, sys
+import ctypes, os, random, sys
+os.environ["WEFT_BLAS"] = "device"
 cblas, one = ctypes.CDLL(sys.argv[1]), ctypes.c_float(1)
 SIDE, ROW_MAJOR, NO_TRANS = 24, 101, 111
 a, c = (ctypes.c_float * SIDE**2)(*[1] * SIDE**2), (ctypes.c_float * SIDE**2)()

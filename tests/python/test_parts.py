@@ -97,6 +97,15 @@ def test_blas_is_numpys(dtype):
         blas.scal(16, 2, a)
 
 
+def test_blas_takes_complex_numbers():
+    blas = weft.Blas(np.complex64)
+    x = blas.array([1 + 2j, 2 - 4j])
+    assert (blas.dotu(2, x, x), blas.dotc(2, x, x), blas.nrm2(2, x)) == (-15 - 12j, 25, 5)
+    blas.complex_scal(2, 1j, x)
+    assert x.numpy().tolist() == [-2 + 1j, 4 + 2j]
+    assert blas.matmul([[1j]], [[2j, 3]]).tolist() == [[-2, 3j]]
+
+
 def test_shaders_translate_as_the_command_does(tmp_path):
     vertex, pixel = tmp_path / "a.vso", tmp_path / "a.pso"
     write_file(vertex)

@@ -6,14 +6,14 @@ import { bytesOf } from "../engine/encode.js";
 import type { Library } from "../engine/library.js";
 import { wrongValue } from "../engine/scalars.js";
 import { abi, routines } from "../generated/abi.js";
-import type { BlasOptions, BlasPrecision, Routines } from "../generated/types.js";
+import type { BlasComplex, BlasOptions, BlasPrecision, Routines } from "../generated/types.js";
 import { DeviceBuffer } from "./buffer.js";
 import type { Device } from "./device.js";
 import { Resource } from "./resource.js";
 import { localLibrary } from "./session.js";
 
 /** A buffer is used in place. A typed array is uploaded and, if the routine writes it, read back
- * before the call resolves. */
+ * before the call resolves. A complex element is two numbers of it, the real part first. */
 export type BlasArray = DeviceBuffer | Float32Array | Float64Array | Uint32Array;
 
 /** Offsets, increments and strides count elements. */
@@ -39,6 +39,10 @@ function toParam(value: unknown): number[] {
   return param;
 }
 
+function toComplex(value: unknown): unknown {
+  return typeof value === "number" ? { real: value, imaginary: 0 } : value;
+}
+
 /** The typed arrays of one call, for which the engine makes buffers. */
 class Staging {
   readonly arrays: HostArray[] = [];
@@ -48,11 +52,12 @@ class Staging {
   constructor(private readonly device: Device) {}
 
   /** Gives a vector or a matrix as the engine takes it. */
-  operand(name: string, given: unknown, type: ArrayType, isWritten: boolean): object {
+  operand(name: string, given: unknown, type: ArrayType | undefined, isWritten: boolean): object {
     const isBare = given instanceof DeviceBuffer || ArrayBuffer.isView(given);
     const full = (isBare ? { buffer: given } : (given ?? {})) as { buffer?: unknown };
     const { buffer } = full;
     if (buffer instanceof DeviceBuffer) return { ...full, buffer: buffer.handleOn(this.device) };
+    if (!type) throw wrongValue(name, "a DeviceBuffer", given);
     if (!(buffer instanceof type))
       throw wrongValue(name, `a DeviceBuffer or a ${type.name}`, given);
     if (!this.arrays.includes(buffer)) this.arrays.push(buffer);
@@ -63,7 +68,7 @@ class Staging {
 
 export interface Blas extends Routines {}
 
-/** The real BLAS, levels 1 to 3. On buffers, a call resolves once it is queued. A routine that sums
+/** The BLAS, levels 1 to 3. On buffers, a call resolves once it is queued. A routine that sums
  * gives the sum, or writes it to a last argument with no wait. */
 export class Blas extends Resource {
   private constructor(
@@ -74,6 +79,7 @@ export class Blas extends Resource {
     private readonly library: Library,
     /** The arithmetic in use. WebGPU has no f64, so "double" becomes "double-double". */
     readonly precision: BlasPrecision,
+    readonly isComplex: boolean,
   ) {
     super("BLAS handle", device);
   }
@@ -82,7 +88,7 @@ export class Blas extends Resource {
     const library = await localLibrary();
     const address = await device.session.call("weft_blas_create", device.handle, options);
     const precision = await device.session.call("weft_blas_get_precision", device.alive(address));
-    return new Blas(device, address, library, precision);
+    return new Blas(device, address, library, precision, options.isComplex ?? false);
   }
 
   /** The device's `wait`. In double-double it rejects if, since the last, a value was out of range. */
@@ -93,6 +99,11 @@ export class Blas extends Resource {
   /** Finds the rotation (c, s) that zeroes `b`. It comes back with r in `a` and z in `b`. */
   rotg(a: number, b: number): { a: number; b: number; c: number; s: number } {
     return this.library.call("weft_blas_rotg", a, b);
+  }
+
+  /** Finds the rotation (c, s) that turns (a, b) into (r, 0). */
+  complexRotg(a: BlasComplex, b: BlasComplex): { r: BlasComplex; c: number; s: BlasComplex } {
+    return this.library.call("weft_blas_complex_rotg", a, b);
   }
 
   /** Finds the modified rotation `param`, for `rotm`. */
@@ -113,11 +124,17 @@ export class Blas extends Resource {
   }
 
   /** @internal */
-  async perform(routine: string, given: unknown[]): Promise<number | undefined> {
+  async perform(routine: string, given: unknown[]): Promise<number | BlasComplex | undefined> {
     const name = named(routines, routine);
     const members = named(abi.functions, name).members.slice(1);
     const isSumming = members.at(-1)?.name === "result" && given.length < members.length;
-    const sum = isSumming ? new (this.elementType(routine, "result"))(1) : undefined;
+    if (isSumming && this.isComplex && routine === "dot")
+      throw wrongValue(
+        "dot: result",
+        "given for complex numbers (dotu and dotc need none)",
+        undefined,
+      );
+    const sum = isSumming ? new (this.elementType(routine, "result"))(2) : undefined;
     const last = members.findLast(({ type }) => type.kind === "struct");
     const staging = new Staging(this.device);
     const args = members.map((member, i) => {
@@ -126,11 +143,12 @@ export class Blas extends Resource {
         staging.operand(
           `${routine}: ${member.name}`,
           operand,
-          this.elementType(routine, member.name),
+          routine === "gemmHalves" ? undefined : this.elementType(routine, member.name),
           isWritten,
         );
       if (member.type.kind === "list") return toParam(value);
       if (member.type.kind !== "struct") return value;
+      if (member.type.name === "weft_blas_complex") return toComplex(value);
       if (member.type.name !== "weft_ratio")
         return stage(value, member === last || WRITING_BOTH.test(routine));
       if (typeof value === "number") return { value };
@@ -147,7 +165,9 @@ export class Blas extends Resource {
     };
     const results = await this.device.session.call("callBlas", this.device.handle, routineCall);
     for (const [index, array] of arrays.entries()) bytesOf(array).set(results[index] ?? []);
-    return sum?.[0];
+    if (!sum) return undefined;
+    const [real = 0, imaginary = 0] = sum;
+    return /^dot[uc]$/.test(routine) ? { real, imaginary } : real;
   }
 
   /** @internal */

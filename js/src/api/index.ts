@@ -2,6 +2,7 @@
 export { type ErrorStatus, WeftError } from "../error.js";
 export type * from "../generated/op-types.js";
 export type {
+  BlasComplex,
   BlasOptions,
   BlasPrecision,
   CompileOptions,

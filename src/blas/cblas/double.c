@@ -1,6 +1,6 @@
 /* The routines on doubles. */
-#define REAL double
+#define REAL_TYPE double
 #define PRECISION WEFT_BLAS_DOUBLE
-#define CBLAS(name) cblas_d##name
-#define CBLAS_IAMAX cblas_idamax
+#define IS_COMPLEX 0
+#define LETTER d
 #include "blas/cblas/routines.h"

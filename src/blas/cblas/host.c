@@ -1,253 +1,184 @@
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include "blas/cblas/host.h"
 
-#include <float.h>
-#include <pthread.h>
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "blas/numbers.h"
+#include "device/threads.h"
 #include "weft/cblas.h"
 
+#define OPENBLAS "libopenblas.so.0"
+
 enum {
-    MOST_ARRAYS = 3
+    COPIER_BYTES = 2 * 1024 * 1024,
+    MOST_COPIERS = 4
 };
 
-/* An operand of the call under way. The buffer and the mirror stay for later calls. */
-typedef struct slot {
-    wf_array host, device;
-    char *data;
-    wf_use use;
-    bool direct; /* the caller's bytes are the device's, with no gaps, so they need no mirror */
-    size_t bytes;
-    weft_buffer *buffer;
-    char *mirror;
-    size_t mirror_bytes;
-} slot;
+/* ---- Arrays ---- */
 
-static weft_status stage(wf_host *host, wf_array *array, wf_use use);
+typedef struct copying {
+    const wf_array *host, *compact;
+    char *data, *mirror;
+    bool to_mirror;
+    int shares;
+} copying;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
-/* A child of fork has neither the driver's threads nor any that holds the lock, so it touches
- * nothing that is shared. */
-static bool is_child;
-
-static struct {
-    wf_host host;
-    weft_device *device;
-    weft_blas *handles[2]; /* single and double */
-    weft_blas *current;
-    /* Why each handle cannot be made. Only a lack of memory is worth another try. */
-    char failures[2][WF_MESSAGE_SIZE];
-    bool has_given_up[2];
-    weft_blas_precision precision; /* of the call */
-    slot slots[MOST_ARRAYS];
-    int slot_count;
-} shared = {.host.stage = stage};
-
-/* Only the elements of the operand are touched: another thread may be using those between them. */
-static void copy_lines(const slot *self, bool to_mirror) {
-    const wf_array *host = &self->host;
+static void copy_share(void *argument, int share) {
+    const copying *self = argument;
+    const wf_array *host = self->host;
     int64_t size = host->element_bytes;
     wf_span lines = wf_lines_of(host);
-    for (int64_t batch = 0; batch < (host->batch_stride != 0 ? host->batches : 1); batch++) {
-        for (int64_t line = lines.begin; line < lines.end; line++) {
-            int64_t place[2] = {0};
-            place[host->major] = line;
-            wf_span span = wf_line_of(host, line);
-            place[1 - host->major] = span.begin - wf_address_of(host, place[0], place[1]);
-            int64_t at = wf_address_of(&self->device, place[0], place[1]);
-            char *theirs = self->data + (span.begin + batch * host->batch_stride) * size;
-            char *ours = self->mirror + (at + batch * self->device.batch_stride) * size;
-            memcpy(to_mirror ? ours : theirs, to_mirror ? theirs : ours,
-                   (size_t)((span.end - span.begin) * size));
-        }
+    int64_t count = lines.end - lines.begin;
+    int64_t all = count * (host->batch_stride != 0 ? host->batches : 1);
+    for (int64_t i = all * share / self->shares; i < all * (share + 1) / self->shares; i++) {
+        int64_t batch = i / count, line = lines.begin + i % count;
+        int64_t place[2] = {0};
+        place[host->major] = line;
+        wf_span span = wf_line_of(host, line);
+        place[1 - host->major] = span.begin - wf_address_of(host, place[0], place[1]);
+        int64_t at = wf_address_of(self->compact, place[0], place[1]);
+        char *theirs = self->data + (span.begin + batch * host->batch_stride) * size;
+        char *ours = self->mirror + (at + batch * self->compact->batch_stride) * size;
+        memcpy(self->to_mirror ? ours : theirs, self->to_mirror ? theirs : ours,
+               (size_t)((span.end - span.begin) * size));
     }
 }
 
-static bool is_direct(const wf_array *host, const wf_array *device) {
-    int64_t rows = host->size[WF_ROWS];
-    int64_t columns = host->size[WF_COLUMNS];
-    int64_t count = rows * columns * (host->batch_stride != 0 ? host->batches : 1);
-    bool same = host->offset == device->offset && host->batch_stride == device->batch_stride &&
-                (rows == 1 || host->stride[WF_ROWS] == device->stride[WF_ROWS]) &&
-                (columns == 1 || host->stride[WF_COLUMNS] == device->stride[WF_COLUMNS]);
-    bool packed = host->bend[host->major] != 0;
-    return same && (packed || (wf_is_dense(host) && wf_extent_of(host).end == count));
+void wf_copy_lines(const wf_array *host, char *data, const wf_array *compact, char *mirror,
+                   bool to_mirror) {
+    int64_t bytes = wf_extent_of(compact).end * host->element_bytes;
+    int shares = (int)wf_min(wf_ceil_div(bytes, COPIER_BYTES), MOST_COPIERS);
+    wf_side_by_side(copy_share, &(copying){host, compact, data, mirror, to_mirror, shares}, shares,
+                    MOST_COPIERS);
 }
 
-static weft_status make_room(slot *self) {
-    if (weft_buffer_size(self->buffer) < self->bytes) {
-        weft_buffer_destroy(self->buffer);
-        WF_TRY(weft_buffer_create(shared.device, self->bytes, &self->buffer));
-    }
-    if (!self->direct && self->mirror_bytes < self->bytes) {
-        free(self->mirror);
-        self->mirror = calloc(self->bytes, 1);
-        self->mirror_bytes = self->mirror ? self->bytes : 0;
-        if (!self->mirror)
-            return wf_fail_memory();
-    }
-    return WEFT_OK;
-}
+/* ---- Finding the BLAS. It takes no lock, which another thread might hold as the process forks. */
 
-static weft_status check_elements(const slot *self) {
-    const char *data = self->direct ? self->data : self->mirror;
-    for (size_t at = 0; at < self->bytes; at += (size_t)self->host.element_bytes) {
-        double value = self->host.element_bytes == sizeof(float) ? *(const float *)(data + at)
-                                                                 : *(const double *)(data + at);
-        WF_TRY(wf_check_safe_in_double_double(self->host.name, value));
-    }
-    return WEFT_OK;
-}
+typedef struct loaded {
+    int to_skip;
+    char path[PATH_MAX];
+} loaded;
 
-static weft_status stage(wf_host *host, wf_array *array, wf_use use) {
-    (void)host;
-    slot *self = &shared.slots[shared.slot_count++];
-    self->host = *array;
-    self->device = wf_compacted(*array, WF_VECTOR);
-    self->data = (char *)((const wf_host_array *)array->buffer)->data;
-    self->use = use;
-    self->direct = is_direct(&self->host, &self->device);
-    self->bytes = (size_t)(wf_extent_of(&self->device).end * array->element_bytes);
-    WF_TRY(make_room(self));
-    *array = self->device;
-    array->buffer = self->buffer;
-    if (!(use & WF_IN))
-        return WEFT_OK;
-    bool is_checked = shared.current->precision == WEFT_BLAS_DOUBLE_DOUBLE;
-    if (!self->direct && is_checked)
-        memset(self->mirror, 0, self->bytes);
-    if (!self->direct)
-        copy_lines(self, true);
-    if (is_checked)
-        WF_TRY(check_elements(self));
-    return weft_buffer_write(self->buffer, 0, self->direct ? self->data : self->mirror,
-                             self->bytes);
-}
-
-static weft_status bring_back(void) {
-    if (shared.slot_count == 0)
-        return WEFT_OK;
-    /* A call that double-double refuses must leave the caller's arrays as they were. */
-    if (shared.current->precision == WEFT_BLAS_DOUBLE_DOUBLE)
-        WF_TRY(weft_blas_wait(shared.current));
-    slot *results[MOST_ARRAYS];
-    int count = 0;
-    for (slot *self = shared.slots; self < shared.slots + shared.slot_count; self++)
-        if (self->use & WF_OUT)
-            results[count++] = self;
-    for (int i = 0; i < count; i++) {
-        slot *self = results[i];
-        /* So must one whose later result cannot be read. */
-        self->direct = self->direct && i == count - 1;
-        WF_TRY(make_room(self));
-        WF_TRY(weft_buffer_read(self->buffer, 0, self->direct ? self->data : self->mirror,
-                                self->bytes));
-    }
-    for (int i = 0; i < count; i++)
-        if (!results[i]->direct)
-            copy_lines(results[i], false);
-    return WEFT_OK;
-}
-
-static weft_status open_handle(weft_blas_precision precision, weft_blas **handle) {
-    if (!shared.device)
-        WF_TRY(weft_device_open(NULL, &shared.device));
-    WF_TRY(weft_blas_create(shared.device, &(weft_blas_options){precision}, handle));
-    (*handle)->host = &shared.host;
-    return WEFT_OK;
-}
-
-static void become_child(void) {
-    is_child = true;
-}
-
-static void watch_forks(void) {
-    pthread_atfork(NULL, NULL, become_child);
-}
-
-weft_blas *wf_host_begin(weft_blas_precision precision) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (is_child)
-        return NULL;
-    pthread_once(&once, watch_forks);
-    pthread_mutex_lock(&lock);
-    weft_blas **handle = &shared.handles[precision];
-    weft_status status =
-        *handle || shared.has_given_up[precision] ? WEFT_OK : open_handle(precision, handle);
-    if (status != WEFT_OK) {
-        snprintf(shared.failures[precision], WF_MESSAGE_SIZE, "%s", weft_last_error());
-        shared.has_given_up[precision] = status != WEFT_ERROR_MEMORY;
-    }
-    shared.current = *handle;
-    shared.precision = precision;
-    shared.slot_count = 0;
-    shared.host.refused[0] = '\0';
-    return *handle;
-}
-
-static void unlock(void) {
-    if (!is_child)
-        pthread_mutex_unlock(&lock);
-}
-
-/* From 1; or 0 if it is not there. */
-static int position_of(const char *name, const char *parameters) {
-    for (int position = 1; *(parameters += strspn(parameters, "(, )")); position++) {
-        size_t length = strcspn(parameters, ",)");
-        if (length == strlen(name) && strncmp(parameters, name, length) == 0)
-            return position;
-        parameters += length;
-    }
-    return 0;
-}
-
-/* The reference reports some positions of a row-major call exchanged, and sets this so that
- * cblas_xerbla puts them right. Ours are right, which a handler written for it needs to be told. */
-extern int RowMajorStrg __attribute__((weak, visibility("default")));
-
-/* The caller knows the routine by its name in CBLAS. */
-static const char *reason_for_failure(void) {
-    const char *reason = shared.current ? weft_last_error() : shared.failures[shared.precision];
-    return strncmp(reason, "weft_blas_", strlen("weft_blas_")) == 0 ? strchr(reason, ' ') + 1
-                                                                    : reason;
-}
-
-bool wf_host_end(weft_status status, const char *routine, const char *parameters) {
-    if (is_child) {
-        wf_set_error("a child of fork cannot use its parent's device");
-        return true;
-    }
-    if (status == WEFT_OK)
-        status = bring_back();
-    char message[WF_MESSAGE_SIZE];
-    int position = 0;
-    if (status != WEFT_OK) {
-        snprintf(message, sizeof message, "%s", reason_for_failure());
-        position = status == WEFT_ERROR_ARGUMENT ? position_of(shared.host.refused, parameters) : 0;
-        if (position > 0 && &RowMajorStrg)
-            RowMajorStrg = 0;
-    }
-    unlock();
-    if (position > 0)
-        cblas_xerbla(position, routine, "%s\n", message);
-    else if (status != WEFT_OK)
-        wf_set_error("%s", message);
-    return status != WEFT_OK && position == 0;
-}
-
-const char *weft_cblas_device(void) {
-    const weft_blas *blas = wf_host_begin(WEFT_BLAS_SINGLE);
-    unlock();
-    return blas ? blas->device->info.name : NULL;
-}
-
-int weft_cblas_double_bits(void) {
-    const weft_blas *blas = wf_host_begin(WEFT_BLAS_DOUBLE);
-    unlock();
-    if (!blas)
+static int take_path(struct dl_phdr_info *library, size_t size, void *argument) {
+    (void)size;
+    loaded *self = argument;
+    if (!library->dlpi_name[0] || self->to_skip-- > 0)
         return 0;
-    return blas->precision == WEFT_BLAS_DOUBLE ? DBL_MANT_DIG : 2 * FLT_MANT_DIG;
+    snprintf(self->path, sizeof self->path, "%s", library->dlpi_name);
+    return 1;
+}
+
+/* In this library or in another copy of it, which might pass the call back. */
+static bool is_ours(void *library, const void *symbol) {
+    const void *mark = dlsym(library, "weft_cblas_device");
+    Dl_info its, marked;
+    return mark && dladdr(symbol, &its) && dladdr(mark, &marked) &&
+           its.dli_fbase == marked.dli_fbase;
+}
+
+/* A library that has the function stays open. */
+static void *find_in(const char *path, int flags, const char *name) {
+    void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL | flags);
+    void *symbol = library ? dlsym(library, name) : NULL;
+    if (symbol && !is_ours(library, symbol))
+        return symbol;
+    if (library && flags & RTLD_NOLOAD)
+        dlclose(library);
+    return NULL;
+}
+
+wf_any_function *wf_find_on_host(const char *name) {
+    void *symbol = dlsym(RTLD_NEXT, name);
+    /* That does not see what a plug-in brought for itself, as Python's modules do. */
+    for (int i = 0; !symbol; i++) {
+        loaded library = {i};
+        if (!dl_iterate_phdr(take_path, &library))
+            break;
+        symbol = find_in(library.path, RTLD_NOLOAD, name);
+    }
+    if (!symbol)
+        symbol = find_in(OPENBLAS, 0, name);
+    wf_any_function *function;
+    memcpy(&function, &symbol, sizeof function);
+    return function;
+}
+
+void wf_give_up(const char *routine, const char *reason) {
+    cblas_xerbla(0, routine, "%s; and no other BLAS can take the call, not even " OPENBLAS "\n",
+                 reason);
+    abort();
+}
+
+/* ---- Products ---- */
+
+typedef void fortran_gemm(const char *trans_a, const char *trans_b, const int *m, const int *n,
+                          const int *k, const void *alpha, const void *a, const int *lda,
+                          const void *b, const int *ldb, const void *beta, void *c, const int *ldc,
+                          size_t, size_t);
+
+static fortran_gemm *gemm_for(wf_numbers numbers) {
+    static const char *const names[WF_KINDS] = {"sgemm_", "dgemm_", "cgemm_", "zgemm_"};
+    static wf_any_function *_Atomic found[WF_KINDS];
+    int kind = wf_kind_of(numbers);
+    if (!found[kind])
+        found[kind] = wf_find_on_host(names[kind]);
+    return (fortran_gemm *)found[kind];
+}
+
+bool wf_host_has_gemm(wf_numbers numbers) {
+    return gemm_for(numbers) != NULL;
+}
+
+/* An operand that is not read may have no array. */
+static char *start_of(const wf_array *array, int64_t batch) {
+    return array->buffer ? wf_data_of(array) +
+                               (array->offset + batch * array->batch_stride) * array->element_bytes
+                         : NULL;
+}
+
+static const char *letter_of(const wf_array *array) {
+    return array->major == WF_COLUMNS ? "N" : array->conjugated ? "C" : "T";
+}
+
+/* gemm would read those parts, and leave its rounding errors there. */
+static void clear_imaginary_diagonal(const wf_array *c) {
+    size_t half = (size_t)c->element_bytes / 2;
+    for (int64_t i = 0; c->hermitian && c->diagonal == 0 && i < c->size[WF_ROWS]; i++)
+        memset(wf_data_of(c) + wf_address_of(c, i, i) * c->element_bytes + half, 0, half);
+}
+
+#define LEADING(array) (&(int){(int)(array).stride[(array).major]})
+
+void wf_multiply_on_host(wf_call *call, wf_scalar alpha, wf_array a, wf_array b, wf_scalar beta,
+                         wf_array c) {
+    if (c.major == WF_ROWS) {
+        wf_multiply_on_host(call, alpha, wf_transposed(b), wf_transposed(a), beta,
+                            wf_transposed(c));
+        return;
+    }
+    fortran_gemm *gemm = gemm_for(call->blas->numbers);
+    if (!gemm)
+        wf_give_up("gemm", "the device cannot do it");
+    wf_scalar factors[2];
+    wf_store_scalar(&factors[0], c.element_bytes, c.is_complex, alpha);
+    wf_store_scalar(&factors[1], c.element_bytes, c.is_complex, beta);
+    clear_imaginary_diagonal(&c);
+    int64_t width = wf_is_dense(&c) ? c.size[WF_COLUMNS] : 1;
+    for (int64_t first = 0; first < c.size[WF_COLUMNS]; first += width) {
+        wf_span columns = {first, first + width};
+        wf_span rows = {wf_max(first - c.highest, 0),
+                        wf_min(first + 1 - c.lowest, c.size[WF_ROWS])};
+        wf_array left = wf_slice_of(a, WF_ROWS, rows), right = wf_slice_of(b, WF_COLUMNS, columns);
+        wf_array to = wf_block_of(c, rows, columns);
+        for (int64_t batch = 0; batch < c.batches; batch++)
+            gemm(letter_of(&left), letter_of(&right), &(int){(int)to.size[WF_ROWS]},
+                 &(int){(int)width}, &(int){(int)a.size[WF_COLUMNS]}, &factors[0],
+                 start_of(&left, batch), LEADING(left), start_of(&right, batch), LEADING(right),
+                 &factors[1], start_of(&to, batch), LEADING(to), 1, 1);
+    }
+    clear_imaginary_diagonal(&c);
 }

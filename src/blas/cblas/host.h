@@ -1,10 +1,9 @@
-/* What the CBLAS front shares among its threads: one device, behind one lock.
- *
- * This folder is libweft_cblas alone. It is the only code with global state, or that prints. */
+/* The host's side: its BLAS, and arrays in its memory. */
 #ifndef WF_BLAS_CBLAS_HOST_H
 #define WF_BLAS_CBLAS_HOST_H
 
 #include "blas/call.h"
+#include "blas/cblas/request.h"
 
 /* An array in host memory, which stands in for a buffer until a routine has checked its arguments
  * and knows which elements it needs. */
@@ -15,12 +14,26 @@ typedef struct wf_host_array {
 
 #define WF_HOST_BUFFER(pointer) ((pointer) ? &(wf_host_array){.data = (pointer)}.stand_in : NULL)
 
-/* Takes the lock, and gives the handle; or NULL if there is no device. */
-weft_blas *wf_host_begin(weft_blas_precision precision);
+static inline char *wf_data_of(const wf_array *array) {
+    return (char *)((const wf_host_array *)array->buffer)->data;
+}
 
-/* Brings back the results and gives up the lock. A bad argument goes to cblas_xerbla. After any
- * other failure no array has changed, the last error has the reason, and this gives true: the call
- * is still to be done. `parameters` are the routine's names for them, as "(n, x, incx)". */
-bool wf_host_end(weft_status status, const char *routine, const char *parameters);
+/* Copies the elements of `host`, which are in `data`, to their places in `mirror` as `compact` has
+ * them; or back. Nothing between them is touched, which another thread may be using. */
+void wf_copy_lines(const wf_array *host, char *data, const wf_array *compact, char *mirror,
+                   bool to_mirror);
+
+/* The function of the BLAS that the program would have used without this one, or else OpenBLAS's,
+ * or NULL. */
+wf_any_function *wf_find_on_host(const char *name);
+
+/* CBLAS has no way to say that a result is missing, so this calls cblas_xerbla and aborts. */
+_Noreturn void wf_give_up(const char *routine, const char *reason);
+
+bool wf_host_has_gemm(wf_numbers numbers);
+
+/* c = alpha a b + beta c on host arrays, with the host's gemm. Only c may be a triangle. */
+void wf_multiply_on_host(wf_call *call, wf_scalar alpha, wf_array a, wf_array b, wf_scalar beta,
+                         wf_array c);
 
 #endif

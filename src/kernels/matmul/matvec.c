@@ -2,8 +2,6 @@
  * it against every row of a [batch, m, k]. Neighbouring threads read neighbouring elements of b. */
 #include "kernels/matmul/matvec.h"
 
-#include "kernels/reduction_group.h"
-
 enum {
     MOST_ROWS = 4,
     MOST_LENGTH = 1 << 15, /* a longer sum needs more threads than one reduction group has */
@@ -11,13 +9,6 @@ enum {
     LOADS_PER_LANE = 4,
     FEWEST_COLUMNS = 4 /* of vectors side by side, which fill a memory transaction */
 };
-
-typedef struct layout {
-    bool along_k; /* how b lies, and so its vectors */
-    int width;
-    int64_t columns; /* of one batch, as reduction groups take them */
-    wf_reduction_group reducers;
-} layout;
 
 bool wf_suits_matvec(const wf_node *matmul) {
     const int64_t *a = matmul->inputs[0]->shape.dims;
@@ -35,22 +26,32 @@ static wf_reduction_group choose_reducers(const wf_target *target, bool along_k,
     return (wf_reduction_group){(int)lanes, along_k ? 1 : WF_THREADS / (int)lanes, WF_THREADS};
 }
 
-static layout choose_layout(const wf_target *target, const wf_operand *b, const weft_shape *shape) {
-    int64_t k = shape->dims[1], n = shape->dims[2];
-    layout chosen = {.along_k = wf_stride_along(&b->view, shape, 2) != 1};
-    chosen.width = wf_width_for(chosen.along_k ? k : n);
-    chosen.columns = chosen.along_k ? n : n / chosen.width;
-    chosen.reducers = choose_reducers(target, chosen.along_k, shape->dims[0] * chosen.columns,
-                                      chosen.along_k ? k / chosen.width : k);
-    return chosen;
+wf_matvec wf_plan_matvec(const wf_target *target, const weft_shape *b, bool along_k, int width) {
+    int64_t batches = b->dims[0], k = b->dims[1], columns = b->dims[2] / (along_k ? 1 : width);
+    return (wf_matvec){along_k,
+                       width,
+                       batches,
+                       columns,
+                       choose_reducers(target, along_k, batches * columns, along_k ? k / width : k),
+                       {WF_COMBINE_SUM, WEFT_F32, along_k ? 1 : width}};
 }
 
-/* Defines `lane`, `batch` and `column`. Threads past the end repeat the last column, so that all
- * reach the barriers. */
-static void emit_place(wf_kernel *kernel, const layout *way, int64_t batches) {
+static int64_t workgroups_of(const wf_matvec *way) {
+    return wf_ceil_div(way->batches * way->columns, way->reducers.threads / way->reducers.lanes);
+}
+
+int64_t wf_size_matvec(wf_kernel *kernel, const wf_matvec *way) {
+    wf_size_groups(kernel, workgroups_of(way));
+    wf_size_u32(kernel, "reduction_groups", way->batches * way->columns);
+    wf_size_u32(kernel, "columns", way->columns);
+    return workgroups_of(way);
+}
+
+/* Threads past the end repeat the last column, so that all reach the barriers. */
+void wf_begin_matvec(wf_kernel *kernel, const wf_matvec *way) {
     int reduction_groups = way->reducers.threads / way->reducers.lanes;
-    wf_begin_main(kernel, wf_ceil_div(batches * way->columns, reduction_groups),
-                  way->reducers.threads);
+    wf_declare_reducers(kernel, way->reducers, way->total);
+    wf_begin_main(kernel, wf_size_matvec(kernel, way), way->reducers.threads);
     wf_line(kernel, "let lane = thread / %d %% %d;", way->reducers.spacing, way->reducers.lanes);
     if (way->reducers.spacing == 1)
         wf_line(kernel, "let own_group = group * %d + thread / %d;", reduction_groups,
@@ -58,13 +59,28 @@ static void emit_place(wf_kernel *kernel, const layout *way, int64_t batches) {
     else
         wf_line(kernel, "let own_group = group * %d + thread %% %d;", reduction_groups,
                 reduction_groups);
-    wf_line(kernel, "let reducers = min(own_group, %s - 1);",
-            wf_size_u32(kernel, "reduction_groups", batches * way->columns));
-    wf_line(kernel, "let batch = reducers / %s;", wf_size_u32(kernel, "columns", way->columns));
+    wf_line(kernel, "let reducers = min(own_group, sizes.reduction_groups - 1);");
+    wf_line(kernel, "let batch = reducers / sizes.columns;");
     wf_line(kernel, "let column = reducers %% sizes.columns * %d;", way->along_k ? 1 : way->width);
 }
 
-static void emit_sums(wf_kernel *kernel, const layout *way, const wf_node *node,
+void wf_end_matvec(wf_kernel *kernel, const wf_matvec *way, int64_t rows) {
+    wf_reduction own = way->total;
+    own.width = way->width;
+    for (int row = 0; row < rows; row++) {
+        const char *sum = wf_string(kernel, "sum%d", row);
+        if (way->along_k)
+            sum = wf_combine_lanes(kernel, own, sum);
+        wf_line(kernel, "let total%d = %s;", row,
+                wf_group_total(kernel, way->reducers, way->total, sum));
+    }
+    wf_line(kernel, "if lane != 0 || own_group != reducers { return; }");
+    for (int row = 0; row < rows; row++)
+        wf_line(kernel, "store(batch, %d, column, total%d);", row, row);
+    wf_line(kernel, "}");
+}
+
+static void emit_sums(wf_kernel *kernel, const wf_matvec *way, const wf_node *node,
                       const wf_operand *b) {
     const int64_t *right = node->inputs[1]->shape.dims;
     const weft_shape *left = &WEFT_SHAPE(right[0], node->shape.dims[1], right[1]);
@@ -88,25 +104,13 @@ void wf_generate_matvec(wf_kernel *kernel, const wf_group *group) {
     const wf_node *node = group->anchor;
     const weft_shape *right = &node->inputs[1]->shape;
     wf_operand b = wf_node_operand(kernel, node->inputs[1]);
-    layout way = choose_layout(kernel->target, &b, right);
-    wf_reduction own = {WF_COMBINE_SUM, WEFT_F32, way.width};
-    wf_reduction shared = {WF_COMBINE_SUM, WEFT_F32, way.along_k ? 1 : way.width};
+    bool along_k = wf_stride_along(&b.view, right, 2) != 1;
+    wf_matvec way =
+        wf_plan_matvec(kernel->target, right, along_k, wf_width_for(right->dims[along_k ? 1 : 2]));
     kernel->operations += 2 * (double)node->count * (double)right->dims[1];
-
     wf_emit_store(kernel, group, "store",
-                  &(wf_position){node->shape, {"batch", "row", "column"}, shared.width, 2});
-    wf_declare_reducers(kernel, way.reducers, shared);
-    emit_place(kernel, &way, right->dims[0]);
+                  &(wf_position){node->shape, {"batch", "row", "column"}, way.total.width, 2});
+    wf_begin_matvec(kernel, &way);
     emit_sums(kernel, &way, node, &b);
-    for (int row = 0; row < node->shape.dims[1]; row++) {
-        const char *sum = wf_string(kernel, "sum%d", row);
-        if (way.along_k)
-            sum = wf_combine_lanes(kernel, own, sum);
-        wf_line(kernel, "let total%d = %s;", row,
-                wf_group_total(kernel, way.reducers, shared, sum));
-    }
-    wf_line(kernel, "if lane != 0 || own_group != reducers { return; }");
-    for (int row = 0; row < node->shape.dims[1]; row++)
-        wf_line(kernel, "store(batch, %d, column, total%d);", row, row);
-    wf_line(kernel, "}");
+    wf_end_matvec(kernel, &way, node->shape.dims[1]);
 }
