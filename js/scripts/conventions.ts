@@ -55,7 +55,7 @@ const ROLES: Record<string, Role> = {
   "weft_blas_rotmg.d2": "inout",
   "weft_blas_rotmg.x1": "inout",
   "weft_lm_inspect.results": "sized",
-  "weft_onnx_session_run.outputs": "sized",
+  "weft_onnx_session_run_values.outputs": "sized",
 };
 
 /** Words of enum values that the command and config.json leave out too. */

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
-import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, describe, it } from "node:test";
 import { Device, Model, Ocr, Onnx } from "weft-gpu";
+import ort, { InferenceSession, Tensor } from "weft-gpu/onnxruntime";
 import { assertClose, emptyFolder, failure, serve, toyOcrModels } from "./support.mjs";
 
 /** Protocol buffers, from pairs of a field's number and its value. All are short. */
@@ -16,7 +17,7 @@ function message(...fields) {
   );
 }
 
-/** y = x * w for x [rows, 2], with w = [2, 3] in the file w.bin; and where each row is greatest. */
+/** y = x * w for x [rows, 2], where w is by default [2, 3], in the file w.bin; and where each row is greatest. */
 function writeScalingModel(folder) {
   const [FLOAT, INT64, EXTERNAL, INT] = [1, 7, 1, 2];
   const port = (name, type, last) => {
@@ -40,6 +41,7 @@ function writeScalingModel(folder) {
       ),
     ],
     [11, port("x", FLOAT, 2)],
+    [11, message([1, "w"], [2, message([1, message([1, FLOAT])])])],
     [12, port("y", FLOAT, 2)],
     [12, port("best", INT64, 1)],
   );
@@ -74,6 +76,23 @@ describe("ONNX", () => {
     await assert.rejects(alone, failure("io", /cannot find w.bin/));
   });
 
+  it("keeps outputs on the device, takes them back, and sets an optional input", async () => {
+    const before = (await device.usage()).bytes;
+    const onnx = await Onnx.load(device, path);
+    const session = await onnx.createSession();
+    const { y } = await session.run({ x: [1, 1] }, { keep: ["y"] });
+    assert.deepEqual([y.shape, y.dtype], [[1, 2], "F32"]);
+    assert.deepEqual(await y.buffer.read(Float32Array), Float32Array.of(2, 3));
+    assert.deepEqual((await session.run({ x: y })).y.data, Float32Array.of(4, 9));
+    const w = { data: [5, 7], shape: [2] };
+    assert.deepEqual((await session.run({ x: y, w })).y.data, Float32Array.of(10, 21));
+    await assert.rejects(session.run({ x: y }, { keep: ["z"] }), failure("argument", /output "z"/));
+    y.buffer.dispose();
+    await assert.rejects(session.run({ x: y }), failure("argument", /disposed of/));
+    onnx.dispose();
+    assert.equal((await device.usage()).bytes, before);
+  });
+
   it("trains a model as a part of a graph", async () => {
     const [onnx, model] = [await Onnx.load(device, path), await Model.create(device)];
     const loss = (graph) =>
@@ -82,6 +101,62 @@ describe("ONNX", () => {
     await trainer.step({ x: [1, 2] });
     assertClose(await model.read("w"), [1.5, 2]);
     model.dispose();
+  });
+});
+
+describe("the form of ONNX Runtime", () => {
+  const folder = emptyFolder();
+  const path = writeScalingModel(folder);
+  const x = new Tensor("float32", [1, 1, 4, 2], [2, 2]);
+
+  it("runs a program that was written for it", async () => {
+    ort.env.wasm.numThreads = 1;
+    const session = await ort.InferenceSession.create(path, { executionProviders: ["webgpu"] });
+    assert.deepEqual([session.inputNames, session.outputNames], [["x"], ["y", "best"]]);
+    const [{ type, shape }] = session.inputMetadata;
+    assert.deepEqual([type, shape], ["float32", ["rows", 2]]);
+    const { y, best } = await session.run({ x }, { tag: "first" });
+    assert.deepEqual([y.type, y.dims, y.data], ["float32", [2, 2], Float32Array.of(2, 3, 8, 6)]);
+    assert.deepEqual([best.type, best.data], ["int64", BigInt64Array.of(1n, 0n)]);
+    for (const fetches of [["best"], { best: null }])
+      assert.deepEqual(Object.keys(await session.run({ x }, fetches)), ["best"]);
+    const halves = new Tensor("float16", Uint16Array.of(0x3c00, 0x4000), [1, 2]);
+    assert.deepEqual((await session.run({ x: halves })).y.data, Float32Array.of(2, 6));
+    await assert.rejects(session.run({ x }, ["z"]), failure("argument", /no output "z"/));
+    await assert.rejects(session.run({ x }, { y }), failure("unsupported", /given tensor/));
+    await assert.rejects(session.run({ x: [1, 2] }), failure("argument", /x must be a Tensor/));
+    await session.release();
+    await assert.rejects(session.run({ x }), failure("argument", /disposed of/));
+  });
+
+  it("takes bytes with external data, and keeps outputs on the device", async () => {
+    const before = (await device.usage()).bytes;
+    const bytes = readFileSync(path);
+    await assert.rejects(InferenceSession.create(bytes, { device }), failure("io", /"w.bin"/));
+    const externalData = [{ path: "./w.bin", data: join(folder, "w.bin") }];
+    const options = { device, externalData, preferredOutputLocation: "gpu-buffer" };
+    const session = await InferenceSession.create(bytes, options);
+    const first = await session.run({ x }, ["y"]);
+    assert.equal(first.y.location, "gpu-buffer");
+    assert.throws(() => first.y.data, /getData/);
+    const { y, best } = await session.run({ x: first.y });
+    first.y.dispose();
+    await session.release();
+    assert.deepEqual(await y.getData(true), Float32Array.of(4, 9, 16, 18));
+    assert.deepEqual(await best.getData(true), BigInt64Array.of(1n, 1n));
+    assert.deepEqual([first.y.location, y.location], ["none", "cpu"]);
+    assert.equal((await device.usage()).bytes, before);
+  });
+
+  it("makes tensors as it does", () => {
+    assert.deepEqual(new Tensor("int64", [1, 2n]).data, BigInt64Array.of(1n, 2n));
+    const flags = new Tensor([true, false], [2, 1]);
+    assert.deepEqual([flags.type, flags.data], ["bool", Uint8Array.of(1, 0)]);
+    assert.deepEqual(new Tensor(Uint8ClampedArray.of(7)).data, Uint8Array.of(7));
+    assert.deepEqual(x.reshape([4]).dims, [4]);
+    assert.throws(() => x.reshape([3]), failure("shape", /takes 3 values, not 4/));
+    assert.throws(() => new Tensor("int32", x.data), failure("argument", /Int32Array/));
+    assert.throws(() => new Tensor("string", ["a"]), failure("argument", /one of float32/));
   });
 });
 

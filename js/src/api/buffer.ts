@@ -14,7 +14,8 @@ interface ArrayType<T> {
 
 /** Memory on the device. Offsets and sizes are in bytes, and multiples of 4. */
 export class DeviceBuffer extends Resource {
-  private constructor(
+  /** @internal */
+  constructor(
     readonly device: Device,
     /** @internal */
     private readonly address: Handle<"weft_buffer">,

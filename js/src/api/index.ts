@@ -69,6 +69,7 @@ export { Ocr, type OcrLoadOptions } from "./ocr.js";
 export {
   Onnx,
   type OnnxArray,
+  type OnnxBuffer,
   type OnnxInput,
   type OnnxOutput,
   type OnnxPort,

@@ -4,7 +4,8 @@ import type { Library } from "../engine/library.js";
 import { wrongValue } from "../engine/scalars.js";
 import { WeftError, blaming } from "../error.js";
 import type * as C from "../generated/types.js";
-import { type Shape, countOf } from "./arrays.js";
+import { type Shape, byteSize, countOf } from "./arrays.js";
+import { DeviceBuffer } from "./buffer.js";
 import type { Device } from "./device.js";
 import {
   type DownloadOptions,
@@ -52,7 +53,16 @@ export type OnnxArray =
 export type OnnxInput =
   | OnnxArray
   | readonly number[]
-  | { data: OnnxArray | readonly number[]; shape: Shape };
+  | { data: OnnxArray | readonly number[]; shape: Shape }
+  | OnnxBuffer;
+
+/** A tensor on the device, where a float is an f32, an integer an i32, and a bool a word. */
+export interface OnnxBuffer {
+  buffer: DeviceBuffer;
+  shape: Shape;
+  /** The model's type, such as "I64". For an input, that is the default. */
+  dtype?: string;
+}
 
 export interface OnnxOutput {
   /** Of the model's type; but F16 and BF16 come as a Float32Array, and BOOL as a Uint8Array. */
@@ -75,7 +85,7 @@ function portOf({ name, dtype, shape, sizeNames }: C.OnnxPort): OnnxPort {
 
 function storedInput(
   { name, shape: declared }: OnnxPort,
-  input: OnnxInput,
+  input: Exclude<OnnxInput, OnnxBuffer>,
 ): Partial<C.StoredTensor> {
   const values = "data" in input ? input.data : input;
   const data = Array.isArray(values) ? Float64Array.from(values) : (values as OnnxArray);
@@ -102,9 +112,21 @@ function storedInput(
   return { name, dtype, shape, data: data as Uint8Array<ArrayBuffer> };
 }
 
+function isOnDevice(input: OnnxInput): input is OnnxBuffer {
+  return "buffer" in input && input.buffer instanceof DeviceBuffer;
+}
+
+function valueOf(port: OnnxPort, input: OnnxInput, device: Device): C.Given<C.OnnxValue> {
+  if (!isOnDevice(input)) return { tensor: storedInput(port, input) };
+  const { buffer, shape, dtype = port.dtype } = input;
+  return { tensor: { name: port.name, dtype, shape }, buffer: buffer.handleOn(device) };
+}
+
 /** An ONNX file. Run it in a session, or trace it as a part of your own graph. */
 export class Onnx extends Resource {
   readonly inputs: readonly OnnxPort[];
+  /** Those that have a weight as their value. A session may be given others. */
+  readonly optionalInputs: readonly OnnxPort[];
   readonly outputs: readonly OnnxPort[];
   readonly ops: readonly C.OnnxOp[];
   readonly metadata: Readonly<Record<string, string>>;
@@ -127,6 +149,7 @@ export class Onnx extends Resource {
     this.#address = address;
     this.#files = files;
     this.inputs = info.inputs.map(portOf);
+    this.optionalInputs = info.optionalInputs.map(portOf);
     this.outputs = info.outputs.map(portOf);
     this.ops = info.ops;
     this.metadata = Object.fromEntries(info.metadata.map(({ key, value }) => [key, value]));
@@ -233,9 +256,13 @@ export class Onnx extends Resource {
     return Object.fromEntries(outputs.map((tensor, i) => [this.outputs[i]?.name ?? "", tensor]));
   }
 
-  /** @internal Pairs each of the model's inputs with its value. */
-  inOrder<T>(inputs: Readonly<Record<string, T>>): [OnnxPort, T][] {
-    const names = this.inputs.map(({ name }) => name);
+  /** @internal Pairs each of the model's inputs with its value, and each optional one that has one. */
+  inOrder<T>(
+    inputs: Readonly<Record<string, T>>,
+    optional: readonly OnnxPort[] = [],
+  ): [OnnxPort, T][] {
+    const ports = [...this.inputs, ...optional.filter(({ name }) => Object.hasOwn(inputs, name))];
+    const names = ports.map(({ name }) => name);
     const stranger = Object.keys(inputs).find((name) => !names.includes(name));
     if (stranger !== undefined) {
       throw new WeftError(
@@ -243,7 +270,7 @@ export class Onnx extends Resource {
         `the model has no input named "${stranger}"; it has ${names.join(", ")}`,
       );
     }
-    return this.inputs.map((port) => {
+    return ports.map((port) => {
       const value = inputs[port.name];
       if (value === undefined)
         throw new WeftError("argument", `the input "${port.name}" is missing`);
@@ -277,30 +304,68 @@ export class OnnxSession extends Resource {
   }
 
   /** Runs the model, waits, and gives its outputs by name. */
+  run(
+    inputs: Readonly<Record<string, OnnxInput>>,
+    options?: { signal?: AbortSignal; keep?: undefined },
+  ): Promise<Record<string, OnnxOutput>>;
+  /** The outputs that `keep` names stay on the device, in buffers that are yours to dispose of. */
+  run(
+    inputs: Readonly<Record<string, OnnxInput>>,
+    options: { signal?: AbortSignal; keep: readonly string[] },
+  ): Promise<Record<string, OnnxOutput | OnnxBuffer>>;
   async run(
     inputs: Readonly<Record<string, OnnxInput>>,
-    { signal }: { signal?: AbortSignal } = {},
-  ): Promise<Record<string, OnnxOutput>> {
-    const { session } = this.onnx.device;
-    const stored = this.onnx.inOrder(inputs).map(([port, input]) => storedInput(port, input));
-    const count = this.onnx.outputs.length;
-    const outputs = await abortable(signal, () =>
-      session.call("weft_onnx_session_run", this.alive(this.#address), stored, count),
+    { signal, keep = [] }: { signal?: AbortSignal; keep?: readonly string[] } = {},
+  ): Promise<Record<string, OnnxOutput | OnnxBuffer>> {
+    const { onnx } = this;
+    const values = onnx
+      .inOrder(inputs, onnx.optionalInputs)
+      .map(([port, input]) => valueOf(port, input, onnx.device));
+    const outputs = await abortable(
+      signal,
+      () => this.runValues(values, keep),
+      (unwanted) => {
+        for (const { buffer } of unwanted) buffer?.dispose();
+      },
     );
-    const results: Record<string, OnnxOutput> = {};
-    for (const output of outputs) {
-      const isKnown = Object.hasOwn(ARRAYS, output.dtype);
-      const type = isKnown ? ARRAYS[output.dtype as keyof typeof ARRAYS] : Float32Array;
-      const size = countOf(output.shape) * type.BYTES_PER_ELEMENT;
-      const bytes = isKnown
-        ? output.data
-        : await session.call("weft_stored_convert", output, "F32", size);
-      results[output.name] = {
-        data: new (type as Float32ArrayConstructor)(bytes.buffer),
-        shape: output.shape,
-      };
+    const results: Record<string, OnnxOutput | OnnxBuffer> = {};
+    for (const { tensor, buffer } of outputs) {
+      const { name, shape, dtype } = tensor;
+      results[name] = buffer
+        ? { buffer, shape, dtype }
+        : { data: await this.#arrayOf(tensor), shape };
     }
     return results;
+  }
+
+  /** @internal */
+  async runValues(
+    inputs: C.Given<C.OnnxValue>[],
+    keep: readonly string[],
+  ): Promise<{ tensor: C.StoredTensor; buffer?: DeviceBuffer }[]> {
+    const { device, outputs } = this.onnx;
+    const address = this.alive(this.#address);
+    const values = await device.session.call(
+      "weft_onnx_session_run_values",
+      address,
+      inputs,
+      [...keep],
+      outputs.length,
+    );
+    return values.map(({ tensor, buffer }) => {
+      const size = byteSize({ dtype: "f32", shape: tensor.shape });
+      return { tensor, buffer: buffer ? new DeviceBuffer(device, buffer, size) : undefined };
+    });
+  }
+
+  async #arrayOf(output: C.StoredTensor): Promise<OnnxArray> {
+    const isKnown = Object.hasOwn(ARRAYS, output.dtype);
+    const type = isKnown ? ARRAYS[output.dtype as keyof typeof ARRAYS] : Float32Array;
+    const size = countOf(output.shape) * type.BYTES_PER_ELEMENT;
+    const bytes = isKnown
+      ? output.data
+      : await this.onnx.device.session.call("weft_stored_convert", output, "F32", size);
+    return new (type as Float32ArrayConstructor)(bytes.buffer);
   }
 
   /** @internal */
