@@ -10,7 +10,8 @@ enum {
     MOST_ROWS = 16,        /* with more, it pays to pack the matrix */
     SHORTEST_SUM = 64,     /* in a shorter one, adding up the lanes takes most of the time */
     MOST_COLUMNS = 1024,   /* of a task */
-    TASK_BYTES = 64 << 10, /* of weights */
+    LEAST_TASK_BYTES = 64 << 10,
+    TASKS_A_THREAD = 4,
     PREFETCH_BYTES = 2048,
     MOST_COPIED = WF_MATH_SCRATCH / sizeof(float) - (size_t)MOST_ROWS * MOST_COLUMNS
 };
@@ -182,7 +183,10 @@ bool wf_try_matvec(wf_pool *pool, const wf_product *p) {
     if (p->m == 0 || p->m > MOST_ROWS || p->b.row_stride != 1 || p->k < SHORTEST_SUM ||
         p->m * wf_round_up(p->k, WF_LINE) > MOST_COPIED || !has_whole_blocks(p))
         return false;
-    int64_t columns = wf_ceil_div(TASK_BYTES, weft_storage_bytes(p->b.storage, p->k));
+    /* The processor's own prefetching starts anew with each task, so long tasks read faster. */
+    int64_t columns =
+        wf_max(wf_ceil_div(LEAST_TASK_BYTES, weft_storage_bytes(p->b.storage, p->k)),
+               wf_ceil_div(p->n, (int64_t)TASKS_A_THREAD * wf_pool_threads(pool)));
     job all = {pool, p, wf_min(wf_round_up(columns, WF_LINE), MOST_COLUMNS)};
     all.across = wf_ceil_div(p->n, all.columns);
     wf_pool_run(pool, multiply_columns, &all, p->batch * all.across);
