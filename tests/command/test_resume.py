@@ -1,5 +1,6 @@
 """However a run stops, it goes on to the very files of a run that never did."""
 
+import gzip
 import random
 import shutil
 import signal
@@ -131,6 +132,17 @@ def test_runs_stored_by_earlier_releases_go_on(name, last_val_loss, tmp_path):
     assert "Weights: step 10," in weft("generate", folder, "--tokens=1").stderr
     train(folder / "text.txt", folder, "--resume")
     assert read_log(folder)[-1]["val_loss"] == pytest.approx(last_val_loss, abs=1e-4)
+
+
+def test_a_run_of_format_1_reads_its_folder_as_it_did(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/command/stored_runs/format-1", tmp_path / "run")
+    data = tmp_path / "data"
+    data.mkdir()
+    shutil.move(folder / "text.txt", data / "text.html")
+    (data / "more.txt.gz").write_bytes(gzip.compress(b"the end"))
+    train(data, folder, "--resume", "--until=11")
+    train(data, folder, "--resume")
+    assert read_log(folder)[-1]["val_loss"] == pytest.approx(2.692126, abs=1e-4)
 
 
 def test_a_run_in_mixed_precision_follows_f32_and_resumes_in_it(text, tmp_path, monkeypatch):

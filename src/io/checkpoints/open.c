@@ -101,11 +101,14 @@ static weft_status read_tokens(weft_run *run, const weft_run_options *options, b
 typedef struct stored_decoder {
     weft_lm_config config;
     weft_lm_base base;
+    bool is_format_1;
 } stored_decoder;
 
 static weft_status read_decoder(const char *checkpoint, stored_decoder *stored) {
     weft_safetensors *file;
     WF_TRY(weft_safetensors_load(checkpoint, &file));
+    const char *version = weft_safetensors_metadata(file, "weft.format_version");
+    stored->is_format_1 = version && strcmp(version, "1") == 0;
     const weft_host *host = weft_native_host();
     weft_status status = weft_lm_describe_checkpoint(host, file, &stored->config, NULL, NULL);
     if (status == WEFT_OK)
@@ -223,6 +226,8 @@ static weft_status gather(weft_run *run, weft_device *device, weft_run_options *
     bool has_base = stored.base.name[0] != '\0';
     if (resuming)
         WF_TRY(read_notes(run, has_base, options));
+    /* Runs of format 1 saw HTML with its tags, and neither documents nor archives. */
+    options->corpus.verbatim |= stored.is_format_1;
     if (!options->corpus.device)
         options->corpus.device = device;
     WF_TRY(read_tokens(run, options, resuming));
