@@ -157,10 +157,13 @@ class Writer:
         return self.method(function, name, function.parameters[1:], "Tensor") if is_op else ""
 
     def routine(self, function: Function) -> str:
-        """One that ends with `result` gives a number."""
+        """One that ends with `result` gives a number. One with complex factors stands for its
+        namesake, since it takes real ones too."""
         name, given = function.name.removeprefix("weft_blas_"), function.parameters[1:]
-        if not given or function.result != "weft_status" or name in MIXED_ROUTINES:
+        has_twin = any(each.name == f"weft_blas_complex_{name}" for each in self.headers.functions)
+        if not given or function.result != "weft_status" or name in MIXED_ROUTINES or has_twin:
             return ""
+        name = name.removeprefix("complex_")
         if given[-1].name == "result":
             result = {"iamax": "int", "dotu": "complex", "dotc": "complex"}.get(name, "float")
             return self.method(function, name, given[:-1], result)

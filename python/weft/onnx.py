@@ -91,6 +91,8 @@ class InferenceSession(OnDevice):
             raise UnsupportedError(text(info.unsupported), "unsupported")
         self._inputs = [_describe(info.inputs[i]) for i in range(info.input_count)]
         self._outputs = [_describe(info.outputs[i]) for i in range(info.output_count)]
+        optional = info.optional_inputs
+        self._optional = [_describe(optional[i]) for i in range(info.optional_input_count)]
         notes = [info.metadata[i] for i in range(info.metadata_count)]
         self.metadata = {text(note.key): text(note.value) for note in notes}
         session = produce(lib.weft_onnx_session_create, onnx, device, options)
@@ -98,6 +100,10 @@ class InferenceSession(OnDevice):
 
     def get_inputs(self) -> list[NodeArg]:
         return list(self._inputs)
+
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        """The inputs that have a weight as their value, unless a run is given another."""
+        return list(self._optional)
 
     def get_outputs(self) -> list[NodeArg]:
         return list(self._outputs)

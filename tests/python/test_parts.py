@@ -13,13 +13,17 @@ from stand_ins import write_file
 from toy_models import draw_page
 
 
+def serialize(graph):
+    versions = {"opset_imports": [helper.make_opsetid("", 17)], "ir_version": 8}
+    return helper.make_model(graph, **versions).SerializeToString()
+
+
 def onnx_model(op="Mul"):
     port = helper.make_tensor_value_info
     nodes = [helper.make_node(op, ["x", "x"], ["y"]), helper.make_node("Shape", ["x"], ["shape"])]
     outputs = [port("y", TensorProto.FLOAT, ["n", 2]), port("shape", TensorProto.INT64, [2])]
-    graph = helper.make_graph(nodes, "toy", [port("x", TensorProto.FLOAT, ["n", 2])], outputs)
-    versions = {"opset_imports": [helper.make_opsetid("", 17)], "ir_version": 8}
-    return helper.make_model(graph, **versions).SerializeToString()
+    inputs = [port("x", TensorProto.FLOAT, ["n", 2])]
+    return serialize(helper.make_graph(nodes, "toy", inputs, outputs))
 
 
 def test_a_session_is_like_onnx_runtimes():
@@ -33,6 +37,16 @@ def test_a_session_is_like_onnx_runtimes():
     for got, expected in zip(results, wanted, strict=True):
         for a, b in zip(got, expected, strict=True):
             np.testing.assert_array_equal(a, b, strict=True)
+
+
+def test_an_initializer_that_is_an_input_can_be_given():
+    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [1]) for name in "xy")
+    weight = helper.make_tensor("x", TensorProto.FLOAT, [1], [3])
+    graph = helper.make_graph([helper.make_node("Neg", ["x"], ["y"])], "toy", [x], [y], [weight])
+    session = weft.InferenceSession(serialize(graph))
+    assert session.get_inputs() == []
+    assert session.get_overridable_initializers() == [weft.NodeArg("x", "tensor(float)", [1])]
+    assert [session.run(None, feed)[0].item() for feed in ({}, {"x": [5.0]}, {})] == [-3, -5, -3]
 
 
 def test_a_session_names_what_is_wrong():
@@ -95,13 +109,15 @@ def test_blas_is_numpys(dtype):
         blas.scal(17, 2, x)
     with pytest.raises(TypeError, match="array"):
         blas.scal(16, 2, a)
+    with pytest.raises(ValueError, match="complex|real"):
+        blas.scal(16, 2j, x)
 
 
 def test_blas_takes_complex_numbers():
     blas = weft.Blas(np.complex64)
     x = blas.array([1 + 2j, 2 - 4j])
     assert (blas.dotu(2, x, x), blas.dotc(2, x, x), blas.nrm2(2, x)) == (-15 - 12j, 25, 5)
-    blas.complex_scal(2, 1j, x)
+    blas.scal(2, 1j, x)
     assert x.numpy().tolist() == [-2 + 1j, 4 + 2j]
     assert blas.matmul([[1j]], [[2j, 3]]).tolist() == [[-2, 3j]]
 
