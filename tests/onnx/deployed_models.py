@@ -49,14 +49,14 @@ def test_minilm(form, both):
     assert_agree(f"MiniLM, {form}", ours, theirs)
 
 
-def complete(session, prompt, count):
-    """Greedy tokens, and the logits of each."""
+def complete(session, prompt, count, room=0):
+    """Greedy tokens, and the logits of each. With `room`, the past and the mask have that length."""
     names = [f"past_key_values.{i}.{kind}" for kind in ("key", "value") for i in range(30)]
-    pasts, tokens, logits = [np.zeros((1, 3, 0, 64), "f4")] * len(names), list(prompt), []
+    pasts, tokens, logits = [np.zeros((1, 3, room, 64), "f4")] * len(names), list(prompt), []
     for _ in range(count):
         inputs = dict(zip(names, pasts, strict=True))
-        inputs["input_ids"] = np.array([tokens[pasts[0].shape[2] :]])
-        inputs["attention_mask"] = np.ones((1, len(tokens)), np.int64)
+        inputs["input_ids"] = np.array([tokens[-1:] if logits else tokens])
+        inputs["attention_mask"] = 1 * (np.arange(room or len(tokens)) < len(tokens))[None]
         scores, *pasts = session.run(None, inputs)
         logits.append(scores[0, -1])
         tokens.append(int(logits[-1].argmax()))
@@ -74,6 +74,13 @@ def test_smollm2_in_4_bits(both):
     share = sessions[0].peak_bytes() / (MODELS / "smollm2/model.onnx.data").stat().st_size
     print(f"SmolLM2: the device holds at most {share:.2f} times the file")
     assert share <= 1.2
+
+    complete(sessions[0], prompt, 2, room=32)
+    program = sessions[0].program()
+    assert_agree(
+        "a past of fixed length", complete(sessions[0], prompt, 20, room=32)[1], logits[:20]
+    )
+    assert sessions[0].program() == program
 
 
 def phonemes():

@@ -49,6 +49,7 @@ class Usage(c.Structure):
 
 
 library.weft_onnx_describe.restype = c.POINTER(Info)
+library.weft_onnx_session_program.restype = c.c_void_p
 library.weft_device_get_usage.restype = Usage
 
 
@@ -78,6 +79,9 @@ class Session:
         check(library.weft_onnx_session_run(self.handle, stored, len(stored), c.byref(outputs)))
         count = library.weft_onnx_describe(self.onnx).contents.output_count
         return [output.array() for output in outputs[:count]]
+
+    def program(self):
+        return library.weft_onnx_session_program(self.handle)
 
     def peak_bytes(self):
         return library.weft_device_get_usage(self.device).peak
