@@ -20,7 +20,7 @@ C_FILES = $(shell find $(wildcard include src cli tests examples js/c bench) -na
 DEMO_TEXT = $(if $(TEXT),"$(TEXT)",README.md docs/*.md src/*/*.c src/*/*/*.c include/weft/*.h)
 
 .DEFAULT_GOAL := build
-.PHONY: help build products install dist js playground mpi bench demo
+.PHONY: help build products install dist js playground mpi bench bench-onnx demo
 .PHONY: lavapipe pdf parquet lint format clean
 
 help:
@@ -99,6 +99,10 @@ bench: js $(BENCH_READY)
 	python=$$(command -v "$(BENCH_PYTHON)") && PATH="$(PEERS)/bin:$$PATH" "$$python" \
 	    bench/compare.py --peers all --weft $(BUILD)/weft --backends vulkan,webgpu --node \
 	    --out bench/results.json --publish docs/performance.md $(BENCH_FLAGS)
+
+bench-onnx: js $(BENCH_READY) $(DEPLOYED_MODELS)
+	PATH="$(PEERS)/bin:$$PATH" bench/peers/node_modules/.bin/tsc -p bench/peers
+	"$(PEERS)/bin/node" bench/peers/deployed.ts $(BENCH_FLAGS)
 
 demo:
 	@$(MAKE) --no-print-directory build TARGET=weft_command

@@ -4,8 +4,7 @@
 //               [--det FILE] [--rec FILE] [--small]
 import { parseArgs } from "node:util";
 
-import { create, globals } from "webgpu";
-
+import { deviceName } from "./dawn.ts";
 import type { Peer } from "./measure.ts";
 
 const { values, positionals } = parseArgs({
@@ -20,13 +19,6 @@ const { values, positionals } = parseArgs({
 });
 const [library, name] = positionals;
 
-// The peers get every feature that Weft does: f16 on NVIDIA, and tensor cores.
-const gpu = create(["enable-dawn-features=allow_unsafe_apis,vulkan_enable_f16_on_nvidia"]);
-Object.assign(globalThis, globals);
-Object.assign(navigator, { gpu });
-const adapter = await gpu.requestAdapter({ powerPreference: "high-performance" });
-if (!adapter) throw new Error("Dawn found no adapter");
-
 const print = console.log;
 console.log = console.error; // the peers' own remarks
 const peer: Peer = await import(`./${library}.ts`);
@@ -37,5 +29,5 @@ const seconds = await peer.workloads[workload]({
   seconds: Number(values.seconds),
   mixed: precision === "mixed",
 });
-print(JSON.stringify({ ms: seconds * 1e3, device: adapter.info.device }));
+print(JSON.stringify({ ms: seconds * 1e3, device: deviceName }));
 process.exit(); // Dawn keeps Node's loop alive
