@@ -40,7 +40,8 @@ static bool trace_body(body *self) {
 
 /* Each state must keep its form, and each state and stack must fit one buffer. */
 static bool has_fixed_results(const body *self) {
-    const int64_t most = self->tracer->graph->model->device->target.max_binding_bytes;
+    const weft_device *device = self->tracer->graph->model->device;
+    const int64_t most = device ? device->target.max_binding_bytes : INT64_MAX;
     for (int i = 0; i < self->cut.count; i++) {
         weft_tensor x = self->results[i];
         bool is_state = i < self->cut.state_count;

@@ -39,6 +39,11 @@ static bool make_input(const weft_onnx_port *port, weft_stored_tensor *input) {
 
 static void plan_outputs(wf_onnx_tracer *tracer, const wf_onnx_value *values, int count,
                          const weft_compile_options *options) {
+    for (int id = 0; id < tracer->graph->nodes.count; id++) {
+        wf_node *node = tracer->graph->nodes.items[id];
+        if (node->op == WF_INPUT && !node->attributes.name)
+            node->attributes.name = wf_format(&tracer->arena, "input %d", id);
+    }
     for (int i = 0; i < count; i++)
         weft_output(values[i].tensor, wf_format(&tracer->arena, "output %d", i));
     for (int i = 0; i < tracer->checks.count; i++)
@@ -57,14 +62,22 @@ static void trace_and_plan(const weft_onnx *onnx, bool in_session, weft_compile_
     wf_onnx_tracer tracer = {weft_graph_create(model), .trainable = !in_session,
                              .bytes = WF_ONNX_MOST_GIB * WF_GIB - BYTES_LEFT,
                              .steps = WF_ONNX_MOST_STEPS - STEPS_LEFT};
-    weft_stored_tensor *inputs = WF_NEW(&tracer.arena, weft_stored_tensor, info->input_count);
-    weft_tensor *tensors = WF_NEW(&tracer.arena, weft_tensor, info->input_count);
-    wf_onnx_run run = {inputs, info->input_count, &options,
-                       .decides = WF_NEW(&tracer.arena, bool, info->input_count)};
+    const int count = wf_onnx_count_inputs(info);
+    weft_onnx_value *inputs = WF_NEW(&tracer.arena, weft_onnx_value, count);
+    weft_tensor *tensors = WF_NEW(&tracer.arena, weft_tensor, count);
+    /* A stage is cut out, and then fails for want of a device. */
+    wf_onnx_stages stages = {model, options};
+    wf_onnx_passes passes = {0};
+    wf_onnx_run run = {inputs, count, .stages = &stages, .passes = &passes,
+                       .decides = WF_NEW(&tracer.arena, bool, count)};
     REQUIRE(inputs && tensors && run.decides);
+    for (int i = 0; i < info->input_count; i++)
+        in_session = make_input(&info->inputs[i], &inputs[i].tensor) && in_session;
     for (int i = 0; i < info->input_count; i++) {
-        in_session = make_input(&info->inputs[i], &inputs[i]) && in_session;
-        tensors[i] = wf_onnx_add_input(tracer.graph, i, &inputs[i]);
+        const weft_stored_tensor *input = &inputs[i].tensor;
+        const wf_onnx_place place = {in_session ? WF_ONNX_GIVEN : 0, i};
+        tensors[i] = wf_onnx_add_held(
+            &tracer, wf_onnx_device_type(wf_onnx_type_named(input->dtype)), input->shape, place);
     }
     tracer.run = in_session ? &run : NULL;
     const wf_onnx_value *values = wf_onnx_trace_model(&tracer, onnx, tensors);
@@ -72,6 +85,8 @@ static void trace_and_plan(const weft_onnx *onnx, bool in_session, weft_compile_
         plan_outputs(&tracer, values, info->output_count, &options);
     else
         REQUIRE(weft_graph_status(tracer.graph) != WEFT_OK && weft_last_error()[0]);
+    wf_onnx_free_passes(&stages, &passes);
+    wf_arena_free(&stages.arena);
     weft_graph_destroy(tracer.graph);
     wf_arena_free(&tracer.arena);
     weft_model_destroy(model);
