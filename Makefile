@@ -20,7 +20,7 @@ C_FILES = $(shell find $(wildcard include src cli tests examples js/c bench) -na
 DEMO_TEXT = $(if $(TEXT),"$(TEXT)",README.md docs/*.md src/*/*.c src/*/*/*.c include/weft/*.h)
 
 .DEFAULT_GOAL := build
-.PHONY: help build products install dist js playground mpi bench bench-onnx demo
+.PHONY: help build products install dist js playground mpi bench bench-onnx bench-documents demo
 .PHONY: lavapipe pdf parquet lint format clean
 
 help:
@@ -90,6 +90,11 @@ mpi: $(if $(MPICC),,$(MPI_READY))
 	    BUILD=$(MPI_BUILD) TARGET=weft_command \
 	    CMAKE_FLAGS="-DWEFT_MPI=ON -DWEFT_TESTS=OFF $(CMAKE_FLAGS) \
 	    -DMPI_C_COMPILER='$(or $(MPICC),$(CURDIR)/.deps/mpi/bin/mpicc)'"
+
+# MEASURE is speed, memory or accuracy.
+MEASURE ?= speed
+bench-documents: products $(PUBLISHED_READY) $(PDF_READY)
+	.deps/published/bin/python bench/documents.py $(MEASURE) --weft $(BUILD)/weft $(BENCH_FLAGS)
 
 # BENCH_PYTHON needs a PyTorch for the device that Weft runs on. The tests' own is for the CPU.
 BENCH_PYTHON ?= python3

@@ -73,8 +73,9 @@ typedef struct track {
 /* Ink on transparency differs from it by its alpha alone. */
 static int level_at(const wf_pixel_layout *format, track along, int place) {
     const uint8_t *pixel = along.first + (size_t)place * along.stride;
-    int alpha = format->alpha == WF_NO_ALPHA ? OPAQUE : pixel[format->alpha];
-    return GREY + (luma_of(pixel, format) - GREY) * alpha / OPAQUE;
+    if (format->alpha == WF_NO_ALPHA)
+        return format->size == 1 ? *pixel : luma_of(pixel, format);
+    return GREY + (luma_of(pixel, format) - GREY) * pixel[format->alpha] / OPAQUE;
 }
 
 /* Counts the swings between light and dark. A stroke makes two. */

@@ -39,6 +39,10 @@ JOBS = {
         [*OCR, "../in/page.png", "--line", "--draw=boxes.png"],
         [*OCR, "../in/page.png", "--draw=boxes.png", "--overwrite"],
     ),
+    "ocr to a file": (
+        [*OCR, "../in/page.png", "--out=page.txt"],
+        [*OCR, "../in/page.png", "--out=page.txt", "--json", "--overwrite"],
+    ),
     "generate": ([*INSPECT, "--prompt=warp"], [*INSPECT, "--prompt=weft", "--overwrite"]),
     "export": (None, ["export", "../in/run", "--out=."]),
     "train": (None, [*TRAIN, "--val-fraction=0"]),

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 import rapidocr
 import support
+from documents import edit_distance
 from pdfs import found_words, save, scan
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 from rapidocr.ch_ppocr_det import TextDetector
@@ -44,15 +45,6 @@ def read(paths, *flags):
 
 def texts(lines):
     return [line["text"] for line in lines]
-
-
-def edit_distance(first, second):
-    steps = np.arange(len(second) + 1)
-    row, letters = steps, np.array(list(second), str)
-    for letter in first:
-        row = np.append(row[0] + 1, np.minimum(row[1:] + 1, row[:-1] + (letters != letter)))
-        row = np.minimum.accumulate(row - steps) + steps
-    return int(row[-1])
 
 
 def reference_texts(engine, path):

@@ -6,7 +6,7 @@
 #include "io/pdf/text.h"
 
 enum {
-    WF_SURVEY_PAGES = 32 /* at most, at once */
+    WF_SURVEY_PAGES = 16 /* at most, at once */
 };
 
 typedef struct wf_pdf_page {
