@@ -29,6 +29,7 @@ help:
 	@echo "make test      Run the quick tests. TESTS=REGEX picks some."
 	@echo "make install   Install into PREFIX=FOLDER ($(PREFIX)), with the runtime."
 	@echo "make dist      Pack the same as an archive that runs wherever it is unpacked."
+	@echo "               make dist-windows cross-builds one for Windows."
 	@echo "make js        Build the npm package in js/dist."
 	@echo "make wheel     Build the Python package in build/wheel."
 	@echo "make lint      Check the style; make format mends it."
@@ -55,7 +56,8 @@ install: products
 	$(call with_parquet,$(INSTALL) "$(PREFIX_PATH)" --component runtime-with-parquet)
 	$(INSTALL) "$(PREFIX_PATH)" --component $(RUNTIME)
 
-DIST = weft-$(shell awk '/^project.weft/ { print $$3 }' CMakeLists.txt)-linux-$(shell uname -m)
+VERSION = $(shell awk '/^project.weft/ { print $$3 }' CMakeLists.txt)
+DIST = weft-$(VERSION)-linux-$(shell uname -m)
 STAGE = DESTDIR= $(INSTALL) $(BUILD)/$(DIST) >/dev/null
 dist: products
 	rm -rf $(BUILD)/$(DIST)
@@ -63,7 +65,7 @@ dist: products
 	$(call with_parquet,$(STAGE) --component runtime-with-parquet)
 	$(STAGE) --component $(RUNTIME)
 	$(STAGE) --component licences
-	strip --strip-debug $(BUILD)/$(DIST)/lib/*.a
+	strip -S $(BUILD)/$(DIST)/lib/*.a
 	tar -C $(BUILD) --owner=0 --group=0 -czf $(BUILD)/$(DIST).tar.gz $(DIST)
 	rm -rf $(BUILD)/$(DIST)
 	@echo "The archive is $(BUILD)/$(DIST).tar.gz"
@@ -138,7 +140,7 @@ format: $(PEERS_READY) $(JS_READY)
 clean:
 	rm -rf $(BUILD) python/weft/_generated
 
-include python/targets.mk tests/tiers.mk $(wildcard tests/*/targets.mk)
+include python/targets.mk scripts/windows.mk tests/tiers.mk $(wildcard tests/*/targets.mk)
 
 $(BUILD)/build.ninja: | $(TOOLS_READY)
 	"$(TOOLS)/bin/cmake" -S . -B $(BUILD) -G Ninja -DCMAKE_MAKE_PROGRAM="$(TOOLS)/bin/ninja" \

@@ -28,7 +28,14 @@ target_include_directories(weft_settings INTERFACE include src)
 target_compile_options(weft_settings INTERFACE
     -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
     -Wno-missing-field-initializers -Wno-overlength-strings $<$<BOOL:${WEFT_WERROR}>:-Werror>)
-target_compile_definitions(weft_settings INTERFACE $<$<PLATFORM_ID:Windows>:WEFT_BUILDING_SHARED>)
+if(WIN32)
+    target_compile_definitions(weft_settings INTERFACE WIN32_LEAN_AND_MEAN NOGDI)
+    # Each thread gets the 8 MiB of stack that it has on Linux.
+    target_link_options(weft_settings INTERFACE LINKER:--stack,8388608 -static-libgcc)
+elseif(APPLE)
+    # Otherwise a file that asks for POSIX sees less than one that asks for nothing.
+    target_compile_definitions(weft_settings INTERFACE _DARWIN_C_SOURCE)
+endif()
 target_link_libraries(weft_settings INTERFACE m)
 if(WEFT_SANITIZE)
     set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)

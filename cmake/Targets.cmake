@@ -115,3 +115,26 @@ function(weft_library name)
         endif()
     endforeach()
 endfunction()
+
+# weft_export_only(<target> <version script> <objects>) keeps a shared library from exporting any
+# name but the script's global ones, which the object library defines.
+function(weft_export_only target script objects)
+    file(READ ${script} text)
+    string(REGEX REPLACE ".*global:(.*)local:.*" "\\1" text "${text}")
+    string(REGEX MATCHALL "[^; \n]+" patterns "${text}")
+    if(APPLE)
+        list(JOIN patterns "\n_" lines)
+        file(CONFIGURE OUTPUT ${target}.exports CONTENT "_${lines}\n")
+        target_link_options(${target} PRIVATE
+            -Wl,-exported_symbols_list,${PROJECT_BINARY_DIR}/${target}.exports)
+    elseif(WIN32)
+        list(JOIN patterns | names)
+        string(REPLACE * .* names ${names})
+        add_custom_command(OUTPUT ${target}.def DEPENDS $<TARGET_OBJECTS:${objects}> VERBATIM
+            COMMAND ${CMAKE_COMMAND} -Dnm=${CMAKE_NM} -Dnames=${names} -Doutput=${target}.def
+            "-Dobjects=$<TARGET_OBJECTS:${objects}>" -P ${PROJECT_SOURCE_DIR}/cmake/ListExports.cmake)
+        target_sources(${target} PRIVATE ${target}.def)
+    else()
+        target_link_options(${target} PRIVATE LINKER:--version-script=${script})
+    endif()
+endfunction()

@@ -5,6 +5,7 @@
 
 #include "base/table.h"
 #include "inputs.h"
+#include "io/os/path.h"
 #include "output.h"
 #include "progress.h"
 
@@ -67,8 +68,8 @@ static weft_status get_reader(void *user, weft_ocr **ocr) {
 
 /* Of several pages, the second goes from OUT.png to OUT-2.png. */
 static weft_status draw_page(const job *self, int index, const weft_page *page) {
-    const char *drawing = self->request->drawing, *suffix = strrchr(drawing, '.');
-    if (!suffix || strchr(suffix, '/'))
+    const char *drawing = self->request->drawing, *suffix = strrchr(wf_path_name(drawing), '.');
+    if (!suffix)
         suffix = strchr(drawing, '\0');
     weft_pixels pixels;
     WF_TRY(weft_document_pixels(self->document, index, &pixels));

@@ -5,9 +5,7 @@
 #ifndef WEFT_STATUS_H
 #define WEFT_STATUS_H
 
-#if defined(_WIN32) && defined(WEFT_BUILDING_SHARED)
-#define WEFT_API __declspec(dllexport)
-#elif defined(__GNUC__)
+#if defined(__GNUC__)
 #define WEFT_API __attribute__((visibility("default")))
 #else
 #define WEFT_API

@@ -1,4 +1,4 @@
-# Weft as its users get it: installed, unpacked, fetched, in parts, and for other systems.
+# Weft as its users get it: installed, unpacked, fetched, and in parts.
 weft_made(dist ${PROJECT_SOURCE_DIR} dist BUILD=${PROJECT_BINARY_DIR})
 set_property(TEST make_dist PROPERTY RESOURCE_LOCK ninja)
 weft_pytest(install_archive test_archive.py)

@@ -1,4 +1,4 @@
-"""Weft built by CMake alone: fetched by another project, in parts, and for other systems.
+"""Weft built by CMake alone: fetched by another project, and in parts.
 
 These builds are not optimised, which makes them three times as quick.
 """
@@ -21,9 +21,7 @@ from as_a_user import (
     run_within,
 )
 
-ZIG = ROOT / ".deps/web/bin/zig"
 CMAKES_OWN_TARGETS = {"test", "edit_cache", "rebuild_cache"}
-PARTS = ("dxbc", "libweft_dxbc"), ("core", "libweft")
 LIBC = {"libc.so.6", "libm.so.6", "libpthread.so.0", "libdl.so.2", "ld-linux-x86-64.so.2"}
 
 
@@ -124,48 +122,6 @@ def test_the_core_needs_only_webgpu(tmp_path):
     driver = {"LD_LIBRARY_PATH": str(tmp_path / "driver"), "WEFT_DEVICE": "wgsl"}
     assert TRAINED in run(tmp_path / "fit", env=driver)
     assert TRAINED in run(tmp_path / "fit")
-
-
-def zig_settings(folder, system, *flags):
-    """Leaves the scripts cc, ar and ranlib in the folder, and gives CMake's settings for them."""
-    compiler = "cc", *flags, "-g0", "-fno-sanitize=all", "-Qunused-arguments"
-    for tool in compiler, ["ar"], ["ranlib"]:
-        command = shlex.join(["env", f"ZIG_GLOBAL_CACHE_DIR={folder}/cache", str(ZIG), *tool])
-        (folder / tool[0]).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
-        (folder / tool[0]).chmod(0o755)
-    return [
-        f"-DCMAKE_SYSTEM_NAME={system}",
-        f"-DCMAKE_C_COMPILER={folder}/cc",
-        f"-DCMAKE_AR={folder}/ar",
-        f"-DCMAKE_RANLIB={folder}/ranlib",
-        *core_headers(folder),
-        f"-DWEFT_wgpu_native_LIBRARY={folder}/libwgpu_native.a",
-        "-DWEFT_WERROR=ON",
-        "-DWEFT_INSTALL=OFF",
-    ]
-
-
-def test_both_parts_compile_for_windows(tmp_path):
-    """To link anything, zig would first spend two minutes on MinGW's runtime."""
-    settings = zig_settings(tmp_path, "Windows", "-target", "x86_64-windows-gnu", "-c")
-    settings.append("-DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY")
-    for parts, library in PARTS:
-        configure(ROOT, tmp_path / "build", *settings, f"-DWEFT_PARTS={parts}")
-        run(CMAKE, "--build", tmp_path / "build", "--target", f"{library}.a")
-        listing = run("objdump", "-t", tmp_path / f"build/{library}.a")
-        assert "pe-x86-64" in listing and "weft_dxbc_translate" in listing
-
-
-def test_both_parts_link_for_macos(tmp_path):
-    """Empty functions stand in for wgpu-native, so any other missing symbol is an error."""
-    settings = zig_settings(tmp_path, "Darwin", "-target", "aarch64-macos")
-    names = re.findall(r" T (wgpu\w+)", run("nm", "-D", TOOLS / "lib/libwgpu_native.so"))
-    (tmp_path / "wgpu.c").write_text("".join(f"void {name}(void) {{}}\n" for name in names))
-    run("./cc", "-c", "wgpu.c", "-o", "wgpu.o", cwd=tmp_path)
-    run("./ar", "rcs", "libwgpu_native.a", "wgpu.o", cwd=tmp_path)
-    for parts, library in PARTS:
-        build_project(ROOT, tmp_path / "build", *settings, f"-DWEFT_PARTS={parts}")
-        assert b"weft_dxbc_translate" in (tmp_path / f"build/{library}.dylib").read_bytes()
 
 
 @pytest.mark.parametrize(

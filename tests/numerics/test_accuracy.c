@@ -40,6 +40,7 @@ typedef struct function {
 PLAIN_1(sign, (x > 0) - (x < 0))
 PLAIN_1(is_nan, isnan(x) != 0)
 PLAIN_1(is_infinite, isinf(x) != 0)
+PLAIN_1(binary_log, log(x) / log(2)) /* Wine 8 has the wrong sign for log2(-0) */
 PLAIN_1(sigmoid, 1 / (1 + exp(-x)))
 PLAIN_1(softplus, x > 40 ? x : log1p(exp(x)))
 PLAIN_1(selu, 1.0507009873554805 * (x > 0 ? x : 1.6732632423543772 * expm1(x)))
@@ -83,7 +84,7 @@ static const function functions[] = {
     UNARY(sqrt, CLOSE),
     UNARY(log, CLOSE),
     UNARY(log1p, CLOSE),
-    UNARY(log2, CLOSE),
+    {"log2", weft_log2, binary_log, .units = CLOSE},
     UNARY(log10, CLOSE),
     UNARY(erf, CLOSE),
     UNARY(sin, CLOSE),

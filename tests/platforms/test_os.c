@@ -11,6 +11,7 @@
 #include "io/os/file.h"
 #include "io/os/library.h"
 #include "io/os/process.h"
+#include "io/os/program.h"
 
 enum {
     PATIENCE_SECONDS = 600,
@@ -100,6 +101,7 @@ static void libraries_fill_a_table(void **state) {
 }
 
 int main(int count, char **words) {
+    wf_program_begin(&count, &words);
     if (count > 1)
         return be_the_child(words + 1);
     const struct CMUnitTest tests[] = {

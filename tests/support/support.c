@@ -1,6 +1,8 @@
 #include "support/support.h"
 
+#ifndef _WIN32
 #include <dlfcn.h>
+#endif
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -63,10 +65,12 @@ weft_device *open_device(weft_device_options options) {
         options.name = WF_ANY_WGSL;
     weft_device *device;
     assert_ok(weft_device_open(&options, &device));
+#ifndef _WIN32
     /* The loader passes over a layer that it cannot find. */
     const char *layer = getenv("WEFT_TEST_LAYER");
     if (layer) /* NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): it loads nothing */
         assert_non_null(dlopen(layer, RTLD_LAZY | RTLD_NOLOAD));
+#endif
     const char *role = getenv("WEFT_TEST_AS");
     if (role && strcmp(role, "discrete") == 0)
         device->target.device_class = WF_CLASS_DISCRETE;

@@ -70,6 +70,7 @@ static void read_settings(void) {
     pthread_once(&once, read_environment);
 }
 
+#ifndef _WIN32
 static void become_child(void) {
     is_child = true;
     for (wf_symbol *symbol = used; symbol; symbol = symbol->next)
@@ -79,6 +80,7 @@ static void become_child(void) {
 __attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(NULL, NULL, become_child);
 }
+#endif
 
 static void count(wf_symbol *symbol, _Atomic uint64_t *calls) {
     if (!settings.reports)
@@ -163,6 +165,7 @@ static int position_of(const char *name, const char *parameters) {
     return 0;
 }
 
+#ifdef __linux__
 /* The reference reports some positions of a row-major call exchanged, and sets this so that
  * cblas_xerbla puts them right. Ours are right, which a handler written for it needs to be told. */
 extern int RowMajorStrg __attribute__((weak, visibility("default")));
@@ -170,6 +173,13 @@ extern int RowMajorStrg __attribute__((weak, visibility("default")));
 /* The program's, or its LAPACK's. One of this library's would take the place of NumPy's. */
 extern void xerbla_(const char *name, const void *position, size_t length)
     __attribute__((weak, visibility("default")));
+
+static int *const row_major_flag = &RowMajorStrg;
+#else
+/* Elsewhere a library does not see the program's symbols. */
+static int *const row_major_flag = NULL;
+static void (*const xerbla_)(const char *name, const void *position, size_t length) = NULL;
+#endif
 
 static void refuse(wf_request *request, const outcome *result) {
     const wf_symbol *symbol = request->symbol;
@@ -183,8 +193,8 @@ static void refuse(wf_request *request, const outcome *result) {
         xerbla_(name, &result->position, (size_t)length);
         return;
     }
-    if (&RowMajorStrg)
-        RowMajorStrg = 0;
+    if (row_major_flag)
+        *row_major_flag = 0;
     cblas_xerbla(result->position, symbol->name, "%s\n", result->message);
 }
 

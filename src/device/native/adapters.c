@@ -22,7 +22,9 @@ static const struct {
     const wf_backend_table *table;
 } backends[] = {
     {WEFT_BACKEND_VULKAN, &wf_vulkan_table},
+#ifndef WF_WITHOUT_WEBGPU
     {WEFT_BACKEND_WEBGPU, &wf_webgpu_table},
+#endif
     {WEFT_BACKEND_CPU, &wf_cpu_table},
 };
 
@@ -184,6 +186,11 @@ static weft_status open_best(wf_survey all[BACKEND_COUNT], const weft_device_opt
 }
 
 weft_status wf_backend_open(const weft_device_options *options, wf_backend **result) {
+#ifdef WF_WITHOUT_WEBGPU
+    if (options->backend == WEFT_BACKEND_WEBGPU)
+        return wf_fail(WEFT_ERROR_UNSUPPORTED,
+                       "this Weft was built without the backend webgpu; use vulkan or cpu");
+#endif
     wf_survey all[BACKEND_COUNT] = {0};
     weft_status status = open_best(all, options, result);
     end_surveys(all);

@@ -134,16 +134,23 @@ int wf_usable_cores(void) {
                      : sysconf(_SC_NPROCESSORS_ONLN);
     return (int)wf_max((int64_t)within_groups((uint64_t)cores, core_controllers), 1);
 }
-#else
+#elif defined(_WIN32)
+#include <windows.h>
+
 uint64_t wf_backend_host_memory(void) {
-    return UINT64_MAX;
+    MEMORYSTATUSEX memory = {sizeof memory};
+    return GlobalMemoryStatusEx(&memory) ? memory.ullTotalPhys : UINT64_MAX;
 }
 
 int wf_usable_cores(void) {
-#ifdef _WIN32
-    return pthread_num_processors_np();
+    return pthread_num_processors_np(); /* those of the process's affinity mask */
+}
 #else
+uint64_t wf_backend_host_memory(void) {
+    return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+int wf_usable_cores(void) {
     return (int)wf_max(sysconf(_SC_NPROCESSORS_ONLN), 1);
-#endif
 }
 #endif

@@ -116,7 +116,7 @@ static bool leave(page *self) {
 
 static weft_status fail_too_large(void) {
     return wf_fail(WEFT_ERROR_LIMIT, "has more markup than the limit of %zu MiB",
-                   WF_MOST_MARKUP_BYTES / WF_MIB);
+                   WF_MOST_MARKUP_BYTES / (size_t)WF_MIB);
 }
 
 /* HTML's mistakes are mended as a browser would, and are not fatal. */

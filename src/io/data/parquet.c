@@ -88,7 +88,7 @@ static weft_status open_database(reading *self, size_t most_memory) {
         {"autoload_known_extensions", "false"},
         {"temp_directory", ""},
         {"threads", "1"},
-        {"memory_limit", wf_format(&self->arena, "%zuMiB", most_memory / WF_MIB)}};
+        {"memory_limit", wf_format(&self->arena, "%zuMiB", most_memory / (size_t)WF_MIB)}};
     void *config = NULL;
     char *error = NULL;
     bool failed = self->call.create_config(&config);

@@ -109,7 +109,7 @@ static bool support_archives(const wf_unpacker *self) {
 }
 
 static weft_status open_archive(wf_unpacker *self, const weft_bytes *bytes) {
-    static const wf_library library = {"libarchive.so.13", "libarchive.13.dylib", "archive.dll"};
+    static const wf_library library = {"libarchive.so.13", "libarchive.13.dylib", "libarchive.dll"};
     static const char *const names[] = {ARCHIVE_FUNCTIONS(WF_FUNCTION_NAME) NULL};
     WF_TRY(wf_cannot_be_read(wf_library_load(&library, names, &self->call, "unpacking")));
     self->archive = self->call.archive_read_new();

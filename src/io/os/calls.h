@@ -59,7 +59,7 @@ bool wf_os_is_open_as(const char *path, int descriptor);
 bool wf_os_rename(const char *from, const char *to);
 bool wf_os_remove_file(const char *path);
 
-/* Follows no link. It takes no memory from Weft, so it also works when that has run out. */
+/* Follows no link. On Unix it takes no memory from Weft, so it works when that has run out. */
 bool wf_os_remove_tree(const char *path);
 
 bool wf_os_create_folder(const char *path);

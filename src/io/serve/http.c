@@ -9,7 +9,7 @@
 #include "io/os/socket.h"
 
 static const wf_library LIBRARY = {"libmicrohttpd.so.12", "libmicrohttpd.12.dylib",
-                                   "libmicrohttpd-dll.dll"};
+                                   "libmicrohttpd.dll"};
 
 /* clang-format off */
 #define FUNCTIONS(X)                                                                               \
@@ -178,9 +178,10 @@ static weft_status start(wf_http *http, const wf_http_options *options) {
     static const char *const names[] = {FUNCTIONS(NAME) NULL};
     http->options = *options;
     WF_TRY(wf_library_load(&LIBRARY, names, http, "a server"));
+    const MHD_socket listener = options->socket;
     http->daemon = http->start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
-        on_request, http, MHD_OPTION_LISTEN_SOCKET, options->socket, MHD_OPTION_CONNECTION_LIMIT,
+        on_request, http, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
         options->most_connections, MHD_OPTION_CONNECTION_TIMEOUT, options->timeout_seconds,
         MHD_OPTION_NOTIFY_COMPLETED, on_completed, http, MHD_OPTION_END);
     return http->daemon ? WEFT_OK : wf_fail(WEFT_ERROR_IO, "the HTTP server could not start");

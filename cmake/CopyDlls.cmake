@@ -1,0 +1,47 @@
+# Run by `cmake --install --component runtime`, for Windows. It copies into the folder `runtime` each
+# DLL of `prefixes` that the libraries `ours` need. What is not there is the system's.
+cmake_minimum_required(VERSION 3.24)
+set(opened_later libarchive.dll libmicrohttpd.dll libxml2.dll openblas.dll zlib.dll)
+
+# Windows takes a name in any case. The C runtime is part of it.
+foreach(prefix ${prefixes})
+    file(GLOB files "${prefix}/bin/*.dll")
+    list(FILTER files EXCLUDE REGEX "/(api-ms-|ucrtbase)[^/]*$")
+    foreach(file ${files})
+        cmake_path(GET file FILENAME name)
+        string(TOLOWER ${name} name)
+        set(path_of_${name} "${file}")
+    endforeach()
+endforeach()
+
+function(copy name)
+    string(TOLOWER ${name} name)
+    get_property(is_copied GLOBAL PROPERTY copied_${name})
+    if(path_of_${name} AND NOT is_copied)
+        set_property(GLOBAL PROPERTY copied_${name} ON)
+        file(INSTALL "${path_of_${name}}" DESTINATION "${runtime}" MESSAGE_NEVER)
+        copy_imports("${path_of_${name}}")
+    elseif(NOT path_of_${name} AND name MATCHES ^lib AND NOT name MATCHES ^libweft)
+        message(FATAL_ERROR "${name} is not the system's, and is not in any of ${prefixes}")
+    endif()
+endfunction()
+
+function(copy_imports file)
+    execute_process(COMMAND "${objdump}" -p "${file}" OUTPUT_VARIABLE headers
+        COMMAND_ERROR_IS_FATAL ANY)
+    string(REGEX MATCHALL "DLL Name: [^\n]+" imports "${headers}")
+    list(TRANSFORM imports REPLACE "DLL Name: " "")
+    foreach(name ${imports})
+        copy(${name})
+    endforeach()
+endfunction()
+
+foreach(file ${ours})
+    copy_imports("${file}")
+endforeach()
+foreach(name ${opened_later})
+    if(NOT path_of_${name})
+        message(FATAL_ERROR "${name} is not in any of ${prefixes}")
+    endif()
+    copy(${name})
+endforeach()

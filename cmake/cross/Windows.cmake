@@ -1,0 +1,20 @@
+# The toolchain for Windows on x86-64: the Clang of environment-cross.yml, with MinGW's headers and
+# the Universal C Runtime. GCC would not do, since it does not align the stack for AVX there.
+set(CMAKE_SYSTEM_NAME Windows)
+set(CMAKE_SYSTEM_PROCESSOR x86_64)
+file(REAL_PATH ${CMAKE_CURRENT_LIST_DIR}/../../.deps deps)
+set(CMAKE_C_COMPILER ${deps}/cross/bin/clang)
+set(CMAKE_RC_COMPILER ${deps}/cross/bin/llvm-windres)
+set(CMAKE_C_COMPILER_TARGET x86_64-w64-mingw32)
+set(CMAKE_SYSROOT ${deps}/windows/Library/${CMAKE_C_COMPILER_TARGET}/sysroot/usr)
+file(GLOB libgcc ${deps}/windows/Library/lib/gcc/${CMAKE_C_COMPILER_TARGET}/*)
+foreach(kind EXE SHARED)
+    set(CMAKE_${kind}_LINKER_FLAGS_INIT "-fuse-ld=lld \"-B${libgcc}\" \"-L${libgcc}\"")
+endforeach()
+
+list(APPEND CMAKE_FIND_ROOT_PATH ${deps}/windows/Library)
+set(CMAKE_SYSTEM_PREFIX_PATH /)
+foreach(kind LIBRARY INCLUDE PACKAGE)
+    set(CMAKE_FIND_ROOT_PATH_MODE_${kind} ONLY)
+endforeach()
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
