@@ -92,6 +92,16 @@ const char *wf_format(wf_arena *arena, const char *format, ...) {
     return text;
 }
 
+const char *wf_concatenate(wf_arena *arena, const char *first, const char *second) {
+    size_t start = strlen(first), rest = strlen(second) + 1;
+    char *text = wf_arena_alloc(arena, start + rest, 1);
+    if (!text)
+        return "";
+    memcpy(text, first, start + 1);
+    memcpy(text + start, second, rest);
+    return text;
+}
+
 void wf_arena_free(wf_arena *arena) {
     while (arena->blocks) {
         struct wf_arena_block *next = arena->blocks->next;

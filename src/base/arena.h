@@ -24,6 +24,9 @@ void *wf_arena_copy(wf_arena *arena, const void *bytes, size_t size);
 const char *wf_format(wf_arena *arena, const char *format, ...) WF_PRINTF(2, 3);
 const char *wf_vformat(wf_arena *arena, const char *format, va_list arguments) WF_PRINTF(2, 0);
 
+/* As wf_format with "%s%s", at a fraction of its cost. */
+const char *wf_concatenate(wf_arena *arena, const char *first, const char *second);
+
 void wf_arena_free(wf_arena *arena);
 
 /* A growable array in an arena. Growing moves the items. */

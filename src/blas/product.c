@@ -83,13 +83,14 @@ static void describe_side(wf_step *step, const side *from) {
         step, from->name, array,
         (wf_view_as){
             .matrix = true, .plain = true, .verbatim = from->verbatim, .width = from->width});
-    wf_size_u32(kernel, wf_string(kernel, "outer_%s", from->name), array->size[WF_ROWS]);
-    wf_size_u32(kernel, wf_string(kernel, "depth_%s", from->name), array->size[WF_COLUMNS]);
+    wf_size_u32(kernel, wf_concatenate(&kernel->arena, "outer_", from->name), array->size[WF_ROWS]);
+    wf_size_u32(kernel, wf_concatenate(&kernel->arena, "depth_", from->name),
+                array->size[WF_COLUMNS]);
     if (is_triangular(array))
         wf_size_u32(kernel, "unit", array->structure == WF_UNIT_TRIANGULAR);
     if (array->structure == WF_SYMMETRIC)
         wf_size_u32(kernel, "hermitian", array->hermitian);
-    wf_define(kernel, wf_string(kernel, "form_%s", from->name), "%d %d", from->along_k,
+    wf_define(kernel, wf_concatenate(&kernel->arena, "form_", from->name), "%d %d", from->along_k,
               (int)(is_triangular(array) ? WF_TRIANGULAR : array->structure));
 }
 

@@ -88,8 +88,8 @@ static weft_status choose_range(wf_step *step, operand *self) {
     return WEFT_OK;
 }
 
-static void size_field(wf_kernel *kernel, const operand *self, const char *field, int64_t value) {
-    wf_size_u32(kernel, wf_string(kernel, "%s_%s", field, self->name), value);
+static void size_field(wf_kernel *kernel, const operand *self, const char *prefix, int64_t value) {
+    wf_size_u32(kernel, wf_concatenate(&kernel->arena, prefix, self->name), value);
 }
 
 static bool has_halves(const operand *self) {
@@ -118,22 +118,22 @@ static void bind_operand(wf_step *step, const operand *self) {
     int64_t first = (int64_t)step->call->ranges.items[self->range].offset / array->element_bytes;
     int64_t strides[] = {array->stride[WF_ROWS], array->stride[WF_COLUMNS]};
     strides[array->major] /= width;
-    size_field(kernel, self, "offset", (array->offset - first) / width);
-    size_field(kernel, self, "row", strides[WF_ROWS]);
+    size_field(kernel, self, "offset_", (array->offset - first) / width);
+    size_field(kernel, self, "row_", strides[WF_ROWS]);
     if (!self->as.verbatim)
-        size_field(kernel, self, "conjugated", array->conjugated);
+        size_field(kernel, self, "conjugated_", array->conjugated);
     if (!self->as.matrix)
         return;
-    size_field(kernel, self, "column", strides[WF_COLUMNS]);
-    size_field(kernel, self, "batch", array->batch_stride / width);
-    size_field(kernel, self, "lowest", array->lowest);
-    size_field(kernel, self, "highest", array->highest);
+    size_field(kernel, self, "column_", strides[WF_COLUMNS]);
+    size_field(kernel, self, "batch_", array->batch_stride / width);
+    size_field(kernel, self, "lowest_", array->lowest);
+    size_field(kernel, self, "highest_", array->highest);
     if (!self->as.verbatim)
-        size_field(kernel, self, "real_diagonal", array->hermitian ? array->diagonal : INT32_MIN);
+        size_field(kernel, self, "real_diagonal_", array->hermitian ? array->diagonal : INT32_MIN);
     if (self->as.plain)
         return;
-    size_field(kernel, self, "row_bend", array->bend[WF_ROWS]);
-    size_field(kernel, self, "column_bend", array->bend[WF_COLUMNS]);
+    size_field(kernel, self, "row_bend_", array->bend[WF_ROWS]);
+    size_field(kernel, self, "column_bend_", array->bend[WF_COLUMNS]);
 }
 
 /* Templates for what a function of the operand gives, and for the statement that stores `value`. */

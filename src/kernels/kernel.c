@@ -96,8 +96,9 @@ static const char *add_size(wf_kernel *kernel, wf_size size) {
     else if (known->bits != size.bits || known->high_bits != size.high_bits ||
              known->is_float != size.is_float)
         kernel->clash = size.name;
-    return wf_string(kernel, "%s.%s",
-                     size.always_dynamic && kernel->fixed_sizes ? "dynamic" : "sizes", size.name);
+    return wf_concatenate(&kernel->arena,
+                          size.always_dynamic && kernel->fixed_sizes ? "dynamic." : "sizes.",
+                          size.name);
 }
 
 const char *wf_size_u32(wf_kernel *kernel, const char *name, int64_t value) {
