@@ -32,6 +32,12 @@ set_tests_properties(cblas_baseline PROPERTIES ENVIRONMENT "WEFT_DEVICE=wgsl;WEF
 set_tests_properties(cblas_cpu PROPERTIES ENVIRONMENT WEFT_BACKEND=cpu)
 set_property(TEST cblas cblas_baseline cblas_cpu APPEND PROPERTY ENVIRONMENT WEFT_BLAS=device)
 
+foreach(side auto device)
+    add_test(NAME cblas_no_device_${side} COMMAND test_cblas no-device)
+    set_tests_properties(cblas_no_device_${side} PROPERTIES
+        ENVIRONMENT "WEFT_BLAS=${side};WEFT_DEVICE=no such adapter")
+endforeach()
+
 weft_test(cblas_costs SOURCES test_costs.c ${PROJECT_SOURCE_DIR}/src/blas/cblas/costs.c)
 
 # The default routing, over a host whose BLAS is slow.

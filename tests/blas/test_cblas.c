@@ -56,19 +56,6 @@ static int status_of_child(void (*work)(void)) {
     return status;
 }
 
-static void on_the_host(void);
-
-static void with_no_device(void) {
-    setenv("WEFT_DEVICE", "no such adapter", 1);
-    on_the_host();
-}
-
-/* It runs first, since a device that has opened stays. */
-static void with_no_device_the_host_computes(void **state) {
-    (void)state;
-    assert_int_equal(status_of_child(with_no_device), 0);
-}
-
 /* Gives NULL if each product of a column of `factor` and a row of ones was right. */
 static void *multiply_at_each_size(void *factor) {
     float column[LENGTH], ones[LENGTH], product[LENGTH * LENGTH];
@@ -86,7 +73,7 @@ static void *multiply_at_each_size(void *factor) {
     return NULL;
 }
 
-/* It runs second, so that the threads race to open the device. */
+/* It runs first, so that the threads race to open the device. */
 static void threads_make_the_first_calls(void **state) {
     (void)state;
     float factors[] = {3, -7};
@@ -229,9 +216,18 @@ static void a_forked_child_computes_on_the_host(void **state) {
     assert_null(multiply_at_each_size(&(float){5}));
 }
 
-int main(void) {
+static void with_no_device_the_host_computes(void **state) {
+    (void)state;
+    on_the_host();
+}
+
+/* With an argument, it expects $WEFT_DEVICE to name no adapter. */
+int main(int count, char **arguments) {
+    (void)arguments;
+    const struct CMUnitTest with_no_device[] = {cmocka_unit_test(with_no_device_the_host_computes)};
+    if (count > 1)
+        return cmocka_run_group_tests(with_no_device, NULL, NULL);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(with_no_device_the_host_computes),
         cmocka_unit_test(threads_make_the_first_calls),
         cmocka_unit_test(threads_share_the_device),
         cmocka_unit_test(level_1_takes_any_increment),

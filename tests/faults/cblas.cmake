@@ -1,5 +1,5 @@
 foreach(name single route costs perform tiles host xerbla)
     target_sources(test_faults_cblas PRIVATE ${PROJECT_SOURCE_DIR}/src/blas/cblas/${name}.c)
 endforeach()
-target_link_libraries(test_faults_cblas PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(test_faults_cblas PRIVATE test_device_faults Threads::Threads ${CMAKE_DL_LIBS})
 set_property(TEST faults_cblas APPEND PROPERTY ENVIRONMENT WEFT_BLAS=device)

@@ -1,9 +1,9 @@
-/* The host's memory runs out in a CBLAS call. The call must leave the arrays to the host's BLAS as
- * they were, so that its result is the same. The front's source is included, so that each run can
- * start it anew. */
+/* Memory runs out in a CBLAS call, or the device is lost. The call must leave the arrays to the
+ * host's BLAS as they were, so that its result is the same. The front's source is included, so that
+ * each run can start it anew. */
 #include "blas/cblas/device.c" /* NOLINT(bugprone-suspicious-include) */
 
-#include "faults/faults.h"
+#include "faults/device_faults.h"
 #include "weft/cblas.h"
 
 enum {
@@ -45,6 +45,7 @@ static weft_status call_each(void *user) {
 static void from_the_first_call(void **state) {
     shared.device = *state;
     sweep_allocations("CBLAS", call_each, NULL, (sweep_options){0});
+    sweep_buffers("CBLAS on a full device", call_each, NULL);
 }
 
 /* The host must finish the tiles that the device has not, and no others. */
@@ -67,11 +68,32 @@ static void among_tiles(void **state) {
     update_in_tiles(NULL);
     assert_true(shared.is_tiled);
     sweep_allocations("CBLAS in tiles", update_in_tiles, NULL, (sweep_options){0});
+    sweep_buffers("CBLAS in tiles on a full device", update_in_tiles, NULL);
     forget_all_but_the_device();
+}
+
+static weft_status on_a_new_device(void *user) {
+    pause_faults();
+    assert_ok(weft_device_open(NULL, &shared.device));
+    resume_faults();
+    shared.device->info.free_bytes = 1;
+    shared.has_given_up[WEFT_BLAS_SINGLE] = false;
+    update_in_tiles(user);
+    call_each(user);
+    pause_faults();
+    weft_device_close(shared.device);
+    resume_faults();
+    return WEFT_OK;
+}
+
+static void a_lost_device_leaves_the_call_to_the_host(void **state) {
+    (void)state;
+    sweep_losses("CBLAS on a device that is lost", on_a_new_device, NULL);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(from_the_first_call),
-                                       cmocka_unit_test(among_tiles)};
+                                       cmocka_unit_test(among_tiles),
+                                       cmocka_unit_test(a_lost_device_leaves_the_call_to_the_host)};
     return cmocka_run_group_tests(tests, set_up_device, tear_down_device);
 }
