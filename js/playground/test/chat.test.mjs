@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, afterEach, before, describe, it } from "node:test";
 import { OLD, WEIGHTS } from "../../test/hub.mjs";
+import { emptyFolder, weft } from "../../test/support.mjs";
 import {
   CHAT_MODEL,
   commandReply,
@@ -22,6 +23,7 @@ import {
   downloaded,
   drop,
   focused,
+  loseDevice,
   replies,
   startPlayground,
   unpacked,
@@ -31,8 +33,11 @@ const QUESTION = "Where is the loom?";
 const [PLAIN, TAUGHT] = ["Upstairs.", "Arr, a weaver."];
 const READY = /is ready, with [\d,]+ parameters/;
 
+const model = await toyChatModel();
+const files = filesOf(model, `${CHAT_MODEL}/`);
+
 describe("the chat panel", () => {
-  let playground, page, model, files, adapter, gguf;
+  let playground, page, adapter, gguf;
 
   const modelStatus = (pattern, action) => awaitStatus(page, "model-status", pattern, action);
   const tuneStatus = (pattern, action) => awaitStatus(page, "tune-status", pattern, action);
@@ -49,8 +54,6 @@ describe("the chat panel", () => {
   }
 
   before(async () => {
-    model = await toyChatModel();
-    files = filesOf(model, `${CHAT_MODEL}/`);
     playground = await startPlayground({ files });
     page = await playground.open("chat");
   });
@@ -223,6 +226,30 @@ describe("the chat panel", () => {
     assert.deepEqual(await ask(QUESTION), [TAUGHT]);
   });
 
+  it("tunes a quantized file, and tells it from another of the same name and size", async () => {
+    const [plain, tuned] = await Promise.all(
+      [model, gguf].map(async (source) => {
+        const path = join(emptyFolder(), "mine.gguf");
+        await weft("export", source, "--out", path, "--quantize=q8_0", "--backend=cpu");
+        return readFileSync(path);
+      }),
+    );
+    const size = Math.max(plain.length, tuned.length);
+    const open = async (name, bytes) => {
+      await modelStatus(/^empty.gguf/, () => choose(page, "model", "empty.gguf", ""));
+      await modelStatus(READY, () => choose(page, "model", name, Buffer.concat([bytes], size)));
+      return await page.textContent("#tune-status");
+    };
+    await open("mine.gguf", plain);
+    await page.fill("#tune-steps", "120");
+    await tuneStatus(/^Tuned for 120 steps/, () => page.click("#tune"));
+    assert.deepEqual(await replies(page), [PLAIN, TAUGHT]);
+    const merged = await downloaded(page, "#gguf-download", "mine-tuned.gguf");
+    assert.equal(commandReply(QUESTION, merged), TAUGHT);
+    assert.equal(await open("mine.gguf", tuned), "Not tuned yet.");
+    assert.match(await open("renamed.gguf", plain), /^Tuned for 120 steps/);
+  });
+
   it("takes a downloaded adapter in another browser", async () => {
     page = await playground.open("chat");
     await load(READY);
@@ -235,5 +262,30 @@ describe("the chat panel", () => {
     );
     await tuneStatus(/^Tuned by the adapter/, () => drop(page, { "weft-adapter.tar": bytes }));
     assert.deepEqual(await ask(QUESTION), [PLAIN, TAUGHT]);
+  });
+});
+
+describe("the chat panel on WebGPU", () => {
+  it("tunes as the command reads it, and has its tuning back after a lost device", async (t) => {
+    const playground = await startPlayground({ files, webGpu: true });
+    t.after(() => playground.close());
+    const page = await playground.open("chat");
+    const click = (button, id, pattern) =>
+      awaitStatus(page, `${id}-status`, pattern, () => page.click(button));
+    assert.doesNotMatch(await page.textContent("#gpu"), /WebAssembly/);
+    await click("#model-load", "model", READY);
+    await page.fill("#examples", `User: ${QUESTION}\nAssistant: ${TAUGHT}`);
+    await page.fill("#tune-steps", "120");
+    await click("#tune", "tune", /^Tuned for 120 steps/);
+    assert.deepEqual(await replies(page), [PLAIN, TAUGHT]);
+    const adapter = await unpacked(await downloaded(page, "#adapter-download", "weft-adapter.tar"));
+    assert.equal(commandReply(QUESTION, model, "--adapter", adapter), TAUGHT);
+
+    await loseDevice(page);
+    await click("#tune", "model", /^The model went with the GPU/);
+    await page.click("#use-cpu");
+    await click("#model-load", "model", READY);
+    assert.match(await page.textContent("#tune-status"), /^Tuned for 120 steps/);
+    playground.assertNoFaults();
   });
 });

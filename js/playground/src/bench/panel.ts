@@ -11,9 +11,13 @@ const PARTIAL = "These results are partial: the benchmark has not run to its end
 const PERCENT = 100;
 
 function describe(info: DeviceInfo): [string, string][] {
-  return [
+  const general: [string, string][] = [
     ["Adapter", info.name],
     ["Kind", info.kind === "cpu" ? "a CPU, in place of a GPU" : info.kind],
+  ];
+  if (info.backendId === "cpu") return general;
+  return [
+    ...general,
     ["Features", info.features.join(", ") || "none"],
     ["Largest binding", `${whole(info.maxBindingBytes / MEBIBYTE)} MiB`],
     ["Workgroup", `${info.maxWorkgroupThreads} threads, ${info.maxWorkgroupBytes / KIBIBYTE} KiB`],

@@ -62,7 +62,7 @@ export class Workloads {
       if (product.seconds > SLOW_PRODUCT_SECONDS) break;
     }
     this.#begin("a copy in memory", 2);
-    yield await this.#copy(blas);
+    yield await this.#copy();
     this.#begin("a training step", PARTS);
     yield await this.#training();
   }
@@ -112,12 +112,12 @@ export class Workloads {
     return { name, seconds, rate: (2 * n ** 3) / seconds / GIGA, unit: "GFLOPS" };
   }
 
-  async #copy(blas: Blas): Promise<Measurement> {
+  async #copy(): Promise<Measurement> {
     const name = "Memory, a copy of 64 MiB";
     using from = await DeviceBuffer.create(this.device, VECTOR_LENGTH * FLOAT);
     using to = await DeviceBuffer.create(this.device, from.size);
     await this.#fill(from);
-    const seconds = await this.#time(() => blas.copy(VECTOR_LENGTH, from, to));
+    const seconds = await this.#time(() => to.copyFrom(from));
     const [last] = await to.read(Float32Array, to.size - FLOAT);
     check(name, last === valueAt(VECTOR_LENGTH - 1));
     return { name, seconds, rate: (from.size + to.size) / seconds / GIGA, unit: "GB/s" };

@@ -47,6 +47,7 @@ export class OcrPanel implements FileTaker {
   async #read(file: File, signal: AbortSignal): Promise<void> {
     const { status } = this;
     checkSize(file, MAX_MEBIBYTES, "Give a photo, a scan or a screenshot");
+    status.busy(`Opening ${file.name}…`);
     const image = await decode(file);
     signal.throwIfAborted();
     this.#file = file;
