@@ -1,4 +1,4 @@
-foreach(name single route costs perform tiles host xerbla)
+foreach(name single route costs perform tiles host find xerbla)
     target_sources(test_faults_cblas PRIVATE ${PROJECT_SOURCE_DIR}/src/blas/cblas/${name}.c)
 endforeach()
 target_link_libraries(test_faults_cblas PRIVATE test_device_faults Threads::Threads ${CMAKE_DL_LIBS})
