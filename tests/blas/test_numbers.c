@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "blas/numbers.h"
 #include "device/device.h"
 #include "storage/floats.h"
 #include "support/support.h"
@@ -28,6 +29,10 @@ static weft_buffer *buffer_of(weft_device *device, const void *data, size_t byte
 
 static float value_at(int64_t i) {
     return (float)(i * i / 3 % 3 - 1);
+}
+
+static double complex complex_at(int64_t i) {
+    return value_at(i) + value_at(i / 2 + 7) * I;
 }
 
 /* With `gap`, lines are that much longer than their elements and start that much later. */
@@ -111,14 +116,16 @@ static void halves_multiply_on_tensor_cores(void **state) {
 }
 
 /* c = i a^H b, for one column of b through gemv and for more through gemm. */
-static void check_product(weft_device *device, weft_blas *blas, int64_t m, int64_t n, int64_t k) {
-    int64_t count = k * wf_max(m, n);
-    double complex *in = test_malloc((size_t)count * sizeof *in),
-                   *c = test_calloc((size_t)(m * n), sizeof *c);
+static void check_product(weft_device *device, weft_blas_precision precision, int64_t m, int64_t n,
+                          int64_t k) {
+    weft_blas *blas = handle_on(device, (weft_blas_options){precision, true});
+    const int64_t count = k * wf_max(m, n), bytes = wf_number_bytes((wf_numbers){precision, true});
+    char *in = test_malloc((size_t)(count * bytes)),
+         *c = test_calloc((size_t)(m * n), (size_t)bytes);
     for (int64_t i = 0; i < count; i++)
-        in[i] = value_at(i) + value_at(i / 2 + 7) * I;
-    weft_buffer *from = buffer_of(device, in, (size_t)count * sizeof *in),
-                *to = buffer_of(device, c, (size_t)(m * n) * sizeof *c);
+        wf_store_scalar(in + i * bytes, (int)bytes, true, complex_at(i));
+    weft_buffer *from = buffer_of(device, in, (size_t)(count * bytes)),
+                *to = buffer_of(device, c, (size_t)(m * n * bytes));
     const weft_blas_complex alpha = {0, 1}, beta = {0};
     const weft_matrix a = {from};
     if (n == 1)
@@ -131,9 +138,10 @@ static void check_product(weft_device *device, weft_blas *blas, int64_t m, int64
     for (int64_t i = 0; i < m * n; i++) {
         double complex sum = 0;
         for (int64_t j = 0; j < k; j++)
-            sum += conj(in[j * m + i / n]) * in[j * n + i % n];
-        assert_true(c[i] == I * sum);
+            sum += conj(complex_at(j * m + i / n)) * complex_at(j * n + i % n);
+        assert_true(wf_load_scalar(c + i * bytes, (int)bytes, true) == I * sum);
     }
+    weft_blas_destroy(blas);
     weft_buffer_destroy(from);
     weft_buffer_destroy(to);
     test_free(in);
@@ -146,10 +154,10 @@ static void complex_numbers_multiply_as_on_a_gpu(void **state) {
     weft_device *device = *state;
     const wf_target before = device->target;
     device->target.device_class = WF_CLASS_DISCRETE;
-    weft_blas *blas = handle_on(device, (weft_blas_options){WEFT_BLAS_DOUBLE, true});
-    check_product(device, blas, 37, 41, 300);
-    check_product(device, blas, 5, 1, 9001);
-    weft_blas_destroy(blas);
+    check_product(device, WEFT_BLAS_DOUBLE, 37, 41, 300);
+    check_product(device, WEFT_BLAS_DOUBLE, 5, 1, 9001);
+    check_product(device, WEFT_BLAS_SINGLE, 137, 141, 100);
+    check_product(device, WEFT_BLAS_SINGLE, 1411, 1537, 11); /* the largest tiles */
     device->target = before;
 }
 

@@ -6,7 +6,7 @@
  *   route.c, costs.c        decide where it goes
  *   perform.c               turns it into a call of weft/blas.h
  *   device.c, tiles.c       move its operands to the device and back
- *   host.c                  finds the host's BLAS
+ *   find.c, host.c          find the host's BLAS, and multiply with it
  *   lu.c                    makes LAPACK's getrf and gesv of those functions */
 #ifndef WF_BLAS_CBLAS_REQUEST_H
 #define WF_BLAS_CBLAS_REQUEST_H
