@@ -18,6 +18,8 @@ SAME_EXCHANGE = {
     "no instruction.jsonl": lines({"instruction": None, "input": "Add.\n\n1, 2", "output": "3"}),
     "dolly.jsonl": lines({"instruction": "Add.", "context": "1, 2", "response": "3"}),
     "completion.jsonl": lines({"prompt": "Add.\n\n1, 2", "input": "1, 2", "completion": "3"}),
+    "bare prompt.jsonl": lines({"prompt": "Add.", "input": "1, 2", "completion": "3"}),
+    "bare prompt.csv": 'prompt,context,response\nAdd.,"1, 2",3\n',
     "messages.json": lines({"prompt": [ASKED], "completion": [REPLY]}),
     "half messages.json": lines({"prompt": [ASKED], "completion": "3"}),
     "number.jsonl": lines({"question": "Add.\n\n1, 2", "answer": 3}),
@@ -32,6 +34,13 @@ SAME_EXCHANGE = {
 @pytest.mark.parametrize("name", SAME_EXCHANGE)
 def test_each_form_gives_the_same_exchange(name, tmp_path):
     assert shown(save(tmp_path, name, SAME_EXCHANGE[name])) == EXCHANGE
+
+
+@pytest.mark.parametrize("key", ["system", "system_prompt"])
+def test_the_system_beside_any_record_comes_first(key, tmp_path):
+    whole = chat("system", "Count.").removesuffix(END) + EXCHANGE
+    for record in ALPACA, {"messages": [ASKED, REPLY]}:
+        assert shown(save(tmp_path, "a.jsonl", lines(record | {key: "Count."}))) == whole
 
 
 def test_a_system_and_a_history_come_first(tmp_path):

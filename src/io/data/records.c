@@ -8,6 +8,7 @@
 #define CONTENT_KEYS WF_WORDS("text", "messages", "conversations")
 #define PROMPT_KEYS WF_WORDS("prompt", "instruction", "question", "query")
 #define INPUT_KEYS WF_WORDS("input", "context")
+#define SYSTEM_KEYS WF_WORDS("system", "system_prompt")
 #define FIRST_INEXACT_INTEGER 0x1p53
 
 enum {
@@ -145,18 +146,24 @@ static weft_status add_history(cursor *state, json_t *record, json_t *messages) 
     return WEFT_OK;
 }
 
-/* They also have an input beside the instruction. What is named "prompt" is whole. `main` is a
- * member's place, or NULL. */
+/* What is named "prompt" was often made from the record's input, and then has it already. */
+static bool has_input(void *main, json_t *input) {
+    json_t *prompt = json_object_iter_value(main);
+    if (is_blank(prompt) ||
+        !is_one_of(json_object_iter_key(main), WF_WORDS("prompt", "conversations")))
+        return false;
+    return !json_is_string(prompt) ||
+           (json_is_string(input) && strstr(json_string_value(prompt), json_string_value(input)));
+}
+
+/* They also have an input beside the instruction. `main` is a member's place, or NULL. */
 static weft_status add_prompt(cursor *state, json_t *record, void *main, json_t *messages) {
     WF_TRY(add_history(state, record, messages));
-    bool has_main = !is_blank(json_object_iter_value(main));
-    if (has_main)
+    if (!is_blank(json_object_iter_value(main)))
         WF_TRY(add_part(state, messages, json_object_iter_value(main), "user", false));
-    if (has_main && is_one_of(json_object_iter_key(main), WF_WORDS("prompt", "conversations")))
-        return WEFT_OK;
     for (void *at = find(record, INPUT_KEYS); at;
          at = next_named(record, json_object_iter_next(record, at), INPUT_KEYS))
-        if (!is_blank(json_object_iter_value(at)))
+        if (!is_blank(json_object_iter_value(at)) && !has_input(main, json_object_iter_value(at)))
             WF_TRY(add_part(state, messages, json_object_iter_value(at), "user", true));
     return WEFT_OK;
 }
@@ -220,7 +227,7 @@ static weft_status take_exchange(cursor *state, json_t *record, json_t *messages
                    ? wf_fail_memory()
                    : WEFT_OK);
     WF_TRY(add_part(state, messages, reply, "assistant", false));
-    WF_TRY(add_system_message(member(record, WF_WORDS("system", "system_prompt")), messages));
+    WF_TRY(add_system_message(member(record, SYSTEM_KEYS), messages));
     return wf_conversation_take(state, record, messages);
 }
 
@@ -238,7 +245,7 @@ static weft_status take_answer(cursor *state, json_t *record, const char *key, j
             return fail_here(state, "the \"%s\" answer has no \"prompt\"", key);
     }
     WF_TRY(add_part(state, messages, answer, "assistant", false));
-    WF_TRY(add_system_message(member(record, WF_WORDS("system")), messages));
+    WF_TRY(add_system_message(member(record, SYSTEM_KEYS), messages));
     if (!has_role(json_array_get(messages, json_array_size(messages) - 1), ASSISTANT_ROLES))
         return fail_here(state, "the \"%s\" answer does not end with the assistant", key);
     return wf_conversation_take(state, record, messages);
@@ -265,7 +272,7 @@ static weft_status take_record(cursor *state, json_t *value, json_t *messages) {
         return fail_both(state, first, second, "one as the column");
     json_t *content = json_object_iter_value(first);
     if (is_conversation(content))
-        WF_TRY(add_system_message(member(value, WF_WORDS("system")), content));
+        WF_TRY(add_system_message(member(value, SYSTEM_KEYS), content));
     return take_content(state, value, content);
 }
 
