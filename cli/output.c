@@ -11,6 +11,8 @@ static struct {
     wf_names paths;
 } inputs;
 
+static const char *unfinished; /* the output that cli_output is writing */
+
 static int place_of(const wf_path_info *info) {
     return info->kind == WF_PATH_FILE ? wf_table_get(&inputs.places, &info->id, sizeof info->id)
                                       : WF_NOWHERE;
@@ -42,7 +44,20 @@ void cli_inputs_forget(void) {
     memset(&inputs, 0, sizeof inputs);
 }
 
+/* It does not exist yet, but its temporary file does. A second writer would wait for ever. */
+static weft_status check_not_unfinished(const char *path) {
+    wf_arena arena = {0};
+    bool same = wf_path_same(wf_format(&arena, "%s" WF_TEMPORARY_ENDING, path),
+                             wf_format(&arena, "%s" WF_TEMPORARY_ENDING, unfinished));
+    weft_status status = arena.failed ? wf_fail_memory() : WEFT_OK;
+    wf_arena_free(&arena);
+    return same ? wf_fail(WEFT_ERROR_ARGUMENT, "cannot write %s: it is another output too", path)
+                : status;
+}
+
 weft_status cli_output_check(const char *path) {
+    if (unfinished)
+        WF_TRY(check_not_unfinished(path));
     wf_path_info info = wf_path_describe(path);
     int place = place_of(&info);
     /* A file that was removed since, as from a cache, may have left its id to another. */
@@ -60,7 +75,10 @@ weft_status cli_output_claim(const char *path, bool overwrite) {
 
 weft_status cli_output(const char *path, wf_producer produce, void *user) {
     WF_TRY(cli_output_check(path));
-    return wf_file_produce(path, produce, user);
+    unfinished = path;
+    weft_status status = wf_file_produce(path, produce, user);
+    unfinished = NULL;
+    return status;
 }
 
 weft_status cli_output_text(const char *path, const char *text) {

@@ -12,8 +12,8 @@ void cli_inputs_forget(void);
 /* Counts a file as an input before it is read. */
 weft_status cli_input(const char *path);
 
-/* Fails if the path leads to an input. Call it before the library stores to a path, and to refuse
- * a call before long work. */
+/* Fails if the path leads to an input, or to the output that is being written. Call it before the
+ * library stores to a path, and to refuse a call before long work. */
 weft_status cli_output_check(const char *path);
 
 /* The rule for a file that the user names: it also fails if that exists, but for --overwrite. */

@@ -26,6 +26,7 @@ typedef struct job {
 
     /* The output that is being written, and the files that go into it. */
     weft_document_writer *writer;
+    const char *replaced; /* its path, if a file is there already */
     int first, count;
     bool is_empty; /* it was given up, since nothing could be read */
 } job;
@@ -36,6 +37,20 @@ static void note(job *self, weft_status status) {
     cli_progress_clear(&self->progress);
     cli_finish(status);
     self->failures++;
+}
+
+/* Adds to the message of a file or a page that cannot be read. */
+static weft_status fail_kept(const char *path) {
+    return wf_fail(WEFT_ERROR_EXISTS, "%s; %s is kept, as its replacement would lack pages",
+                   weft_last_error(), path);
+}
+
+/* The rest go on after such a one, unless they would replace a file, which may have its text. */
+static weft_status note_unread(job *self, weft_status status) {
+    if (status != WEFT_OK && self->replaced)
+        return fail_kept(self->replaced);
+    note(self, status);
+    return WEFT_OK;
 }
 
 static weft_status open_reader(job *self) {
@@ -114,9 +129,8 @@ static weft_status read_page(job *self, int file, int index, weft_writer output)
     self->stopped |= status == WEFT_ERROR_DEVICE || status == WEFT_ERROR_DEVICE_LOST;
     if (self->stopped)
         return status;
-    note(self, status);
     if (status != WEFT_OK)
-        return WEFT_OK;
+        return note_unread(self, status);
     if (page.warning || !self->request->out)
         cli_progress_clear(&self->progress);
     if (page.warning)
@@ -138,11 +152,15 @@ static void open_next(job *self, int file) {
         weft_document_prefetch(self->next);
 }
 
-static weft_status read_file(job *self, int file, weft_writer output) {
+static const char *source_of(const job *self, int file) {
     const char *path = self->inputs.files.items[file].path;
+    return strcmp(path, "-") == 0 ? "/dev/stdin" : path;
+}
+
+static weft_status read_file(job *self, int file, weft_writer output) {
     if (!self->document)
-        note(self, weft_document_open(strcmp(path, "-") == 0 ? "/dev/stdin" : path,
-                                      &self->request->options, &self->document));
+        WF_TRY(note_unread(self, weft_document_open(source_of(self, file), &self->request->options,
+                                                    &self->document)));
     const int pages = weft_document_pages(self->document);
     self->pages_seen += pages == 0;
     for (int i = 0; i < pages; i++) {
@@ -183,11 +201,17 @@ static weft_status print(const void *bytes, size_t size, void *user) {
     return status;
 }
 
+static const char *replaced_at(const job *self, const char *path) {
+    const bool exists = path && wf_path_describe(path).kind == WF_PATH_FILE;
+    return exists && self->request->overwrite ? path : NULL;
+}
+
 /* Reads some files into a new file, or with no path to standard output. */
 static void write_output(job *self, const char *path, int first, int count) {
     self->first = first;
     self->count = count;
     self->is_empty = false;
+    self->replaced = replaced_at(self, path);
     weft_status status = path ? cli_output_claim(path, self->request->overwrite) : WEFT_OK;
     if (status == WEFT_OK)
         status = path ? cli_output(path, produce, self) : produce((weft_writer){print}, self);
@@ -249,10 +273,11 @@ static weft_status write_all(job *self) {
 
 static weft_status run(job *self) {
     const cli_ocr_request *request = self->request;
+    self->replaced = replaced_at(self, request->out);
     for (int i = 0; i < request->paths.count; i++)
-        note(self, cli_ocr_add_input(&self->inputs, request->paths.items[i]));
+        WF_TRY(note_unread(self, cli_ocr_add_input(&self->inputs, request->paths.items[i])));
     for (int i = 0; (request->drawing || request->out) && i < self->inputs.files.count; i++)
-        WF_TRY(cli_input(self->inputs.files.items[i].path));
+        WF_TRY(cli_input(source_of(self, i)));
     return request->out && is_folder_name(request->out) ? write_each(self) : write_all(self);
 }
 

@@ -45,6 +45,10 @@ JOBS = {
     ),
     "generate": ([*INSPECT, "--prompt=warp"], [*INSPECT, "--prompt=weft", "--overwrite"]),
     "export": (None, ["export", "../in/run", "--out=."]),
+    "export to GGUF": (
+        ["export", "../in/run", "--out=m.gguf", "--dtype=f16"],
+        ["export", "../in/run", "--out=m.gguf", "--overwrite"],
+    ),
     "train": (None, [*TRAIN, "--val-fraction=0"]),
     "train --overwrite": (
         [*TRAIN, "--tokenizer=bpe", "--vocabulary=265"],
@@ -223,6 +227,8 @@ OVER_INPUTS = [
     ("1/s.cso", "s.cso.wgsl", ["dxbc", "1", "-o", "."]),
     ("2.npy", "output_1.npy", ["run", "2.onnx", "-i", "2.npy", "-o", "."]),
     ("rec.onnx", "out", ["ocr", "page.png", "--line", "--rec=rec.onnx", "--draw=out"]),
+    ("page.png", "out", [*OCR, "page.png", "--out=out", "--overwrite"]),
+    ("run/model.safetensors", "m.gguf", ["export", "run", "--out=m.gguf", "--overwrite"]),
     ("run/model.safetensors", "out", ["generate", "run", "--prompt=a", "--inspect=out"]),
     ("text.txt", "log.jsonl", ["train", "text.txt", *SMALL, "--out=.", "--overwrite"]),
     (

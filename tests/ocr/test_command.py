@@ -160,6 +160,46 @@ def test_one_bad_file_does_not_stop_the_rest(ocr, toys, tmp_path):
     assert "no PDF or image" in errors[0] and "missing.png" in errors[1] and "bad.png" in errors[2]
 
 
+@pytest.mark.parametrize("bad", ["missing.png", "empty", "pages.tif"])
+def test_a_result_that_lacks_pages_replaces_no_file(ocr, toys, tmp_path, bad):
+    good, out = toys / "page.png", tmp_path / "all.txt"
+    (tmp_path / "empty").mkdir()
+    floats = Image.new("F", (9, 9))
+    Image.open(good).save(tmp_path / "pages.tif", save_all=True, append_images=[floats])
+    arguments = [good, tmp_path / bad, "--out", out, "--overwrite"]
+    out.write_text("old")
+    assert f"{out} is kept" in ocr(*arguments, status=1).stderr
+    assert out.read_text() == "old"
+    out.unlink()
+    ocr(*arguments, status=1)
+    assert "RGB" in out.read_text()
+
+
+def test_the_file_behind_standard_input_is_not_replaced(toys, tmp_path):
+    page = tmp_path / "page.png"
+    page.write_bytes((toys / "page.png").read_bytes())
+    with page.open() as source:
+        command = [
+            WEFT,
+            "ocr",
+            "-",
+            "--line",
+            "--rec",
+            toys / "rec.onnx",
+            "-o",
+            page,
+            "--overwrite",
+        ]
+        done = subprocess.run(command, stdin=source, capture_output=True, text=True, check=False)
+    assert done.returncode == 1 and "it is an input" in done.stderr
+
+
+def test_a_drawing_and_the_text_cannot_share_a_file(ocr, toys, tmp_path):
+    done = ocr(toys / "page.png", "--out=a", "--draw=./a", cwd=tmp_path, status=1)
+    assert "another output" in done.stderr
+    assert (tmp_path / "a").read_text() == "RGB\nKKR\n"
+
+
 def test_draw(ocr, toys, tmp_path):
     source, drawing = toys / "page.png", tmp_path / "boxes.png"
     lines = json.loads(ocr(source, "--json", "--draw", drawing).stdout)["lines"]
