@@ -194,8 +194,11 @@ static weft_status read_pair(list_reader *reader, char *line) {
     dxbc_job job = {beside_list(reader, vertex), beside_list(reader, pixel)};
     const char *joined = wf_format(reader->arena, "%s+%s", vertex, pixel);
     char *name = wf_arena_copy(reader->arena, joined, strlen(joined) + 1);
-    for (char *slash = name; slash && (slash = strchr(slash, '/')) != NULL;)
-        *slash = '_';
+    for (char *at = name; at && *at; at++) {
+        const bool ends_drive = *at == ':' && at > name && wf_path_is_absolute(at - 1);
+        if (*at == '/' || ends_drive)
+            *at = '_';
+    }
     job.name = name;
     return name && WF_PUSH(reader->arena, &reader->jobs->list, job) ? WEFT_OK : wf_fail_memory();
 }

@@ -41,6 +41,8 @@ target_link_libraries(test_files PRIVATE weft_file)
 if(WIN32) # QEMU does not emulate a child program.
     foreign_test(os platforms/test_os.c)
     target_link_libraries(test_os PRIVATE weft_file)
+    foreign_test(assemble dxbc/assemble.c dxbc/assembler.c dxbc/container_writer.c)
+    target_link_libraries(test_assemble PRIVATE weft_file)
     add_executable(use_dlls EXCLUDE_FROM_ALL ${tests}/platforms/use_dlls.c)
     target_link_libraries(use_dlls PRIVATE weft weft_cblas)
     add_dependencies(foreign_tests use_dlls)

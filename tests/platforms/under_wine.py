@@ -138,6 +138,19 @@ def test_it_translates_a_shader(windows):
     assert (windows.folder / "影.wgsl").read_bytes() == wgsl.encode()
 
 
+def test_a_list_of_pairs_may_name_drives(windows):
+    stages = {"a.vs": "vs_4_0\ndcl_output_siv o0.xyzw, position\nret\n", "a.ps": "ps_4_0\nret\n"}
+    assemble = {"program": BUILD / "weft/foreign/test_assemble.exe"}
+    assemble["WINEPATH"] = on_windows(windows.top / "bin")
+    for name, source in stages.items():
+        windows.run("/dev/stdin", name, piped=source.encode(), **assemble)
+    pair = ",".join(on_windows(windows.folder / name) for name in stages)
+    (windows.folder / "pairs.txt").write_bytes(f"{pair}\r\n".encode())
+    windows.run("dxbc", "--pairs", "pairs.txt", "-o", "pairs")
+    [module] = (windows.folder / "pairs").glob("Z__*a.ps.wgsl")
+    assert "@vertex" in module.read_text() and "@fragment" in module.read_text()
+
+
 def test_it_unpacks_data(windows):
     folder, text = windows.folder / "данные", make_text(20)
     folder.mkdir()
