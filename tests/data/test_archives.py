@@ -117,6 +117,7 @@ REFUSED = {
     "cut.zip": (zipped({"a.txt": TEXT})[:-30], "damaged"),
     "changed.zip": (changed(zipped({"a.txt": TEXT}, zipfile.ZIP_STORED), 99), "damaged"),
     "cut.tar": (tarred({"a.txt": TEXT})[:2000], "damaged"),
+    "cut between.tar": (tarred({"a.txt": b"one", "b.txt": b"two"})[:1024], "damaged"),
     "locked.zip": (encrypted(zipped({"a.txt": TEXT})), "is encrypted"),
     "nothing.gz": (gzip.compress(b""), "is empty"),
     "nothing.zst": (zstd(b""), "has no file of text"),

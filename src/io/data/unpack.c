@@ -21,7 +21,8 @@
     X(archive_read_support_format_empty) X(archive_read_support_format_tar)                        \
     X(archive_read_support_format_zip_seekable) X(archive_filter_count)                            \
     X(archive_entry_pathname) X(archive_entry_filetype) X(archive_entry_hardlink)                  \
-    X(archive_entry_size) X(archive_entry_is_encrypted)
+    X(archive_entry_size) X(archive_entry_is_encrypted) X(archive_format)                          \
+    X(archive_filter_bytes) X(archive_read_header_position)
 #define ZLIB_FUNCTIONS(X) X(inflateInit2_) X(inflate) X(inflateReset) X(inflateEnd)
 /* clang-format on */
 
@@ -127,6 +128,14 @@ static weft_status open_archive(wf_unpacker *self, const weft_bytes *bytes) {
     return is_undone ? WEFT_OK : fail_damaged(NULL);
 }
 
+/* A tar file ends with blocks of zeros. libarchive also takes one that stops between members. */
+static bool lacks_its_end(const wf_unpacker *self) {
+    struct archive *archive = self->archive;
+    return (self->call.archive_format(archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR &&
+           self->call.archive_filter_bytes(archive, 0) ==
+               self->call.archive_read_header_position(archive);
+}
+
 static weft_status next_entry(wf_unpacker *self, wf_member *member) {
     struct archive_entry *entry;
     int result;
@@ -134,7 +143,7 @@ static weft_status next_entry(wf_unpacker *self, wf_member *member) {
         result = self->call.archive_read_next_header(self->archive, &entry);
     while (result == ARCHIVE_OK && self->call.archive_entry_filetype(entry) == AE_IFDIR);
     if (result == ARCHIVE_EOF)
-        return WEFT_OK;
+        return lacks_its_end(self) ? fail_damaged(NULL) : WEFT_OK;
     if (result != ARCHIVE_OK && result != ARCHIVE_WARN) /* a warning is about a name's encoding */
         return fail_archive(self);
     if (self->call.archive_entry_is_encrypted(entry))
