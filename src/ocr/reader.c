@@ -204,6 +204,17 @@ static wf_quad on_image(const pass *self, wf_quad box) {
     return box;
 }
 
+static wf_quad on_page(const pass *self, wf_quad box) {
+    const wf_page *page = &self->ocr->page;
+    for (int i = 0; i < WF_CORNERS; i++) {
+        wf_point *corner = &box.corners[i];
+        corner->x = corner->x * page->width / self->image->width;
+        corner->y =
+            corner->y * (page->height - 2 * page->margin) / self->image->height + page->margin;
+    }
+    return box;
+}
+
 static weft_status part_columns(const pass *self, wf_ocr_lines *lines) {
     wf_quad *places = WF_NEW(&self->ocr->arena, wf_quad, lines->count);
     if (!places)
@@ -220,9 +231,27 @@ static bool lies_in_any(const wf_quad *box, const wf_ocr_lines *lines) {
     return false;
 }
 
-/* Keeps the lines that have text and score enough. Those that lie in one of `known` are not read.
- */
-static weft_status read_page(pass *self, const wf_ocr_lines *known) {
+static bool overlaps_any(const wf_quad *box, const wf_ocr_lines *lines) {
+    for (int i = 0; i < lines->count; i++)
+        if (wf_quad_holds_centre(box, &lines->items[i].box))
+            return true;
+    return lies_in_any(box, lines);
+}
+
+/* On a page that is mostly blank, the detector may miss a line that it saw at another size. */
+static weft_status add_missed(const pass *self, const wf_ocr_lines *seen, wf_ocr_lines *lines) {
+    const wf_ocr_lines found = *lines;
+    for (int i = 0; i < seen->count; i++) {
+        const wf_ocr_line line = {on_page(self, seen->items[i].box), seen->items[i].turns};
+        if (!overlaps_any(&line.box, &found) && !WF_PUSH(&self->ocr->arena, lines, line))
+            return wf_fail_memory();
+    }
+    return WEFT_OK;
+}
+
+/* Keeps the lines that have text and score enough. Of an earlier pass's lines, the places of those
+ * that are `known` are not read, and those of the `doubtful` are. */
+static weft_status read_page(pass *self, const wf_ocr_lines *known, const wf_ocr_lines *doubtful) {
     weft_ocr *ocr = self->ocr;
     weft_ocr_read_options options = self->options;
     WF_TRY(load_page(ocr, self->image, &options));
@@ -237,6 +266,7 @@ static weft_status read_page(pass *self, const wf_ocr_lines *known) {
         if (!lies_in_any(&box, known) && !WF_PUSH(&ocr->arena, &lines, found.items[i]))
             return wf_fail_memory();
     }
+    WF_TRY(add_missed(self, doubtful, &lines));
     wf_line_context context = {&ocr->networks, &ocr->page, &ocr->scratch, &ocr->arena};
     if (ocr->networks.files[WF_CLASSIFIER])
         WF_TRY(wf_lines_classify(&context, lines.items, lines.count));
@@ -268,13 +298,6 @@ static bool loses_print(const pass *self) {
     return step_of(self) > LEAST_LOSSY_STEP && wf_has_fine_print(self->image, step_of(self));
 }
 
-static bool overlaps_any(const wf_quad *box, const wf_ocr_lines *lines) {
-    for (int i = 0; i < lines->count; i++)
-        if (wf_quad_holds_centre(box, &lines->items[i].box))
-            return true;
-    return lies_in_any(box, lines);
-}
-
 /* Reads the image again, as large as its print needs. Lines that were large and clear stay, since
  * the detector loses the largest letters at that size. So do those that nothing replaces. */
 static weft_status add_small_print(pass *first) {
@@ -291,7 +314,7 @@ static weft_status add_small_print(pass *first) {
         wf_ocr_lines *list = is_large && line.reading.score >= GOOD_SCORE ? &clear : &doubtful;
         (void)WF_PUSH(arena, list, line);
     }
-    WF_TRY(read_page(&second, &clear));
+    WF_TRY(read_page(&second, &clear, &doubtful));
     for (int i = 0; i < doubtful.count; i++)
         if (!overlaps_any(&doubtful.items[i].box, &second.lines))
             (void)WF_PUSH(arena, &clear, doubtful.items[i]);
@@ -316,7 +339,7 @@ weft_status weft_ocr_read(weft_ocr *ocr, const weft_pixels *image,
         return wf_fail(WEFT_ERROR_ARGUMENT,
                        "weft_ocr_read: a reader with no detector reads only single lines");
     wf_arena_free(&ocr->arena);
-    WF_TRY(read_page(&whole, &(wf_ocr_lines){0}));
+    WF_TRY(read_page(&whole, &(wf_ocr_lines){0}, &(wf_ocr_lines){0}));
     if (given.max_side == 0 && !given.single_line && loses_print(&whole))
         WF_TRY(add_small_print(&whole));
     WF_TRY(wf_lines_sort(whole.lines.items, whole.lines.count, &ocr->arena));

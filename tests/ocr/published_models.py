@@ -239,17 +239,34 @@ def test_ink_on_transparency_and_on_a_panel(inks, tmp_path):
     assert texts(read([tmp_path / "badge.png"], "--min-side=32")[0]) == lines
 
 
+@pytest.fixture
+def published_detector(tmp_path):
+    """With RapidOCR's normalisation the detector misses small lines."""
+    (tmp_path / "inference.onnx").symlink_to(DET)
+    (tmp_path / "inference.yml").write_text("NormalizeImage: {}")
+    return ["--det", tmp_path]
+
+
 @pytest.mark.skipif(not EVERYTHING, reason="a CPU takes minutes for its 12 million pixels")
-def test_small_print_on_a_large_scan(tmp_path):
+def test_small_print_on_a_large_scan(published_detector, tmp_path):
     lines = ["Terms", "Goods remain ours until paid for in full"]
     page = Image.new("L", (5600, 2240), "white")
     write(page, (300, 200), lines[0], 400)
     write(page, (300, 1500), lines[1], 15)
     page.save(tmp_path / "scan.png")
-    # As it is published. With RapidOCR's normalisation the detector misses the small line.
-    (tmp_path / "inference.onnx").symlink_to(DET)
-    (tmp_path / "inference.yml").write_text("NormalizeImage: {}")
-    assert texts(read([tmp_path / "scan.png"], "--det", tmp_path)[0]) == lines
+    assert texts(read([tmp_path / "scan.png"], *published_detector)[0]) == lines
+
+
+def test_small_print_that_the_detector_sees_only_on_the_reduced_page(published_detector, tmp_path):
+    items = [f"Item {i} was delivered on time" for i in range(3)]
+    page = Image.new("L", (2480, 3508), "white")
+    write(page, (200, 200), "Invoice", 120)
+    for i, item in enumerate(items):
+        write(page, (200, 600 + 80 * i), item, 44)
+    write(page, (200, 3300), "tiny warranty clause 4711", 13)
+    page.save(tmp_path / "scan.png")
+    [lines] = read([tmp_path / "scan.png"], *published_detector, "--backend=cpu")
+    assert texts(lines) == ["Invoice", *items, "tiny warranty clause 4711"]
 
 
 @pytest.mark.parametrize("degrees", [0, 94])
