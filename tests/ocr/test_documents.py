@@ -198,6 +198,14 @@ def test_a_page_that_fails_does_not_stop_the_rest(ocr, tmp_path):
         assert f"a.pdf: page {number} of 7: " in error and cause in error
 
 
+def test_a_page_that_unpacks_to_too_much_is_stopped(tmp_path):
+    """Poppler keeps a copy of its state for each q, so these 4 kB would take gigabytes."""
+    path = save(tmp_path / "a.pdf", [*numbered(1), Page(content=b"q " * 2_000_000)])
+    assert path.stat().st_size < 6000
+    done = weft("ocr", path, "--pages=2", status=1)
+    assert_one_line(done, "page 2 of 2", "once unpacked", "limit of 1024 MiB of memory")
+
+
 def test_a_damaged_page_that_has_text_gets_a_warning(tmp_path):
     pages = numbered(3)
     pages[1].content += b"nonsense"

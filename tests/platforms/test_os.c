@@ -7,6 +7,7 @@
 
 #include <cmocka.h>
 
+#include "base/size.h"
 #include "io/os/clock.h"
 #include "io/os/file.h"
 #include "io/os/library.h"
@@ -16,12 +17,21 @@
 enum {
     PATIENCE_SECONDS = 600,
     CHILD_STATUS = 3,
-    FLOOD_BYTES = 1 << 20
+    FLOOD_BYTES = 1 << 20,
+    HOARD_BYTES = 96 << 20
 };
 
+static const wf_process_limits ample = {PATIENCE_SECONDS, 1024 * WF_MIB};
+static char *volatile hoard;
+
 static int be_the_child(char **words) {
-    if (strcmp(words[0], "sleep") == 0)
+    if (strcmp(words[0], "hoard") == 0 && (hoard = malloc(HOARD_BYTES)))
+        memset(hoard, 1, HOARD_BYTES);
+    if (strcmp(words[0], "sleep") == 0 || hoard)
         wf_sleep(PATIENCE_SECONDS);
+    static const char noise[4096];
+    while (strcmp(words[0], "babble") == 0)
+        fwrite(noise, 1, sizeof noise, strcmp(words[1], "errors") == 0 ? stderr : stdout);
     for (int i = 0; strcmp(words[0], "flood") == 0 && i < FLOOD_BYTES / 4; i++) {
         fputs("out ", stdout);
         fputs(i % 64 ? "" : "an error, of which there are more than a pipe holds ", stderr);
@@ -33,7 +43,8 @@ static int be_the_child(char **words) {
 
 static weft_status run(const char *const *arguments, double seconds, wf_text *output,
                        wf_process_end *end) {
-    return wf_process_run(arguments, seconds, wf_text_writer(output), end);
+    return wf_process_run(arguments, (wf_process_limits){seconds, ample.memory},
+                          wf_text_writer(output), end);
 }
 
 static void arguments_arrive_as_they_are(void **state) {
@@ -72,12 +83,33 @@ static void failures_end_the_child(void **state) {
     wf_process_end end;
     assert_int_equal(run((const char *[]){"test_os", "sleep", NULL}, 0.1, &output, &end),
                      WEFT_ERROR_LIMIT);
-    assert_int_equal(wf_process_run((const char *[]){"test_os", "flood", NULL}, PATIENCE_SECONDS,
+    assert_int_equal(wf_process_run((const char *[]){"test_os", "flood", NULL}, ample,
                                     (weft_writer){refuse}, &end),
                      WEFT_ERROR_FORMAT);
     assert_int_equal(run((const char *[]){"no-such-program", NULL}, 1, &output, &end),
                      WEFT_ERROR_UNSUPPORTED);
     assert_string_equal(weft_last_error(), "the program no-such-program is not installed");
+}
+
+static void assert_passes(const char *const *arguments, const char *message) {
+    const wf_process_limits most = {PATIENCE_SECONDS, 64 * WF_MIB, WF_MIB};
+    wf_text output = {0};
+    wf_process_end end;
+    assert_int_equal(wf_process_run(arguments, most, wf_text_writer(&output), &end),
+                     WEFT_ERROR_LIMIT);
+    assert_string_equal(weft_last_error(), message);
+    assert_true(output.length <= most.output);
+    wf_text_free(&output);
+}
+
+static void memory_and_both_pipes_have_limits(void **state) {
+    (void)state;
+    assert_passes((const char *[]){"test_os", "hoard", NULL},
+                  "test_os passed the limit of 64 MiB of memory");
+    assert_passes((const char *[]){"test_os", "babble", "output", NULL},
+                  "test_os passed the limit of 1 MiB of output");
+    assert_passes((const char *[]){"test_os", "babble", "errors", NULL},
+                  "test_os passed the limit of 16 MiB of error messages");
 }
 
 static void libraries_fill_a_table(void **state) {
@@ -104,8 +136,10 @@ int main(int count, char **words) {
     wf_program_begin(&count, &words);
     if (count > 1)
         return be_the_child(words + 1);
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(arguments_arrive_as_they_are), cmocka_unit_test(both_pipes_are_drained),
-        cmocka_unit_test(failures_end_the_child), cmocka_unit_test(libraries_fill_a_table)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(arguments_arrive_as_they_are),
+                                       cmocka_unit_test(both_pipes_are_drained),
+                                       cmocka_unit_test(failures_end_the_child),
+                                       cmocka_unit_test(memory_and_both_pipes_have_limits),
+                                       cmocka_unit_test(libraries_fill_a_table)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -23,6 +23,10 @@ bool wf_child_start(wf_arena *arena, const char *const *arguments, wf_child *chi
 size_t wf_child_read(wf_child *child, char *block, size_t room, int *pipe);
 void wf_child_close_pipe(wf_child *child, int pipe);
 
+/* The bytes of memory that it holds, apart from files that it has mapped. 0 if the system does not
+ * say, as once it has ended. */
+uint64_t wf_child_memory(const wf_child *child);
+
 /* Collects a child if it has ended, and does not wait. A failure is in errno. */
 bool wf_child_collect(wf_child *child, int *exit_status);
 

@@ -2,8 +2,16 @@
 #ifndef WF_IO_OS_PROCESS_H
 #define WF_IO_OS_PROCESS_H
 
+#include <stdint.h>
+
 #include "base/error.h"
 #include "weft/host.h"
+
+typedef struct wf_process_limits {
+    double seconds;
+    uint64_t memory; /* in bytes; it is looked at about ten times a second */
+    uint64_t output; /* in bytes, or 0 if the writer sets the limit */
+} wf_process_limits;
 
 typedef struct wf_process_end {
     int exit_status;                  /* 0 is success; after a crash it is above 128 or negative */
@@ -15,9 +23,9 @@ typedef struct wf_process_end {
  * end with NULL. Its standard input is empty, and its output goes to `output` as it comes.
  *
  * A program that runs to its end is a success, whatever its exit status. One that is not found is
- * WEFT_ERROR_UNSUPPORTED. It is killed if `output` fails, and after `most_seconds`, which is
- * WEFT_ERROR_LIMIT. */
-weft_status wf_process_run(const char *const *arguments, double most_seconds, weft_writer output,
+ * WEFT_ERROR_UNSUPPORTED. It is killed if `output` fails, and with WEFT_ERROR_LIMIT if it passes
+ * one of `most` or prints 16 MiB of errors. */
+weft_status wf_process_run(const char *const *arguments, wf_process_limits most, weft_writer output,
                            wf_process_end *end);
 
 #endif

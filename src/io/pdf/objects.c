@@ -11,6 +11,8 @@
 #include "io/pdf/programs.h"
 
 #define MOST_SECONDS 600.0
+#define MOST_MEMORY (4096 * WF_MIB)
+#define MOST_LISTED (512 * WF_MIB)
 /* It has qpdf number the pages' objects as it did when it listed them. */
 #define OPENING                                                                                    \
     "{\"qpdf\": [{\"jsonversion\": 2, \"pdfversion\": \"1.4\", \"calledgetallpages\": true}, {"
@@ -21,9 +23,11 @@ enum {
     BASE64_GROUPS = 16384
 };
 
-static weft_status run_qpdf(const char *const *arguments, weft_writer output) {
+static weft_status run_qpdf(const char *const *arguments, weft_writer output,
+                            uint64_t most_output) {
+    const wf_process_limits most = {MOST_SECONDS, MOST_MEMORY, most_output};
     wf_process_end end;
-    WF_TRY(wf_pdf_run(arguments, MOST_SECONDS, output, &end));
+    WF_TRY(wf_pdf_run(arguments, most, output, &end));
     if (end.exit_status == 0)
         return WEFT_OK;
     if (strstr(end.errors, "--help"))
@@ -61,7 +65,7 @@ weft_status wf_pdf_objects_start(wf_pdf_objects *objects, const char *original) 
                                      "--warning-exit-0",
                                      NULL};
     wf_text printed = {0};
-    weft_status status = run_qpdf(arguments, wf_text_writer(&printed));
+    weft_status status = run_qpdf(arguments, wf_text_writer(&printed), MOST_LISTED);
     if (status == WEFT_OK && original)
         status = take_listing(objects, &printed);
     wf_text_free(&printed);
@@ -150,5 +154,5 @@ weft_status wf_pdf_objects_write(wf_pdf_objects *objects, weft_writer output) {
                                      "--warning-exit-0",
                                      "-",
                                      NULL};
-    return run_qpdf(arguments, output);
+    return run_qpdf(arguments, output, 0);
 }

@@ -5,19 +5,22 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "io/os/file.h"
 
 #define MOST_SECONDS 30.0
-#define MOST_PRINTED ((size_t)(64 * WF_MIB))
+#define MOST_MEMORY (1024 * WF_MIB)
+#define MOST_PRINTED (64 * WF_MIB)
 #define BLANKS " \t"
 
 enum {
+    BYTES_A_PIXEL = 16, /* JPEG 2000 is decoded to four bytes a channel */
     NUMBER_SIZE = 16,
     FIXED_ARGUMENTS = 6
 };
 
-weft_status wf_pdf_run(const char *const *arguments, double most_seconds, weft_writer output,
+weft_status wf_pdf_run(const char *const *arguments, wf_process_limits most, weft_writer output,
                        wf_process_end *end) {
-    weft_status status = wf_process_run(arguments, most_seconds, output, end);
+    weft_status status = wf_process_run(arguments, most, output, end);
     if (status != WEFT_ERROR_UNSUPPORTED)
         return status;
     const bool is_qpdf = strcmp(arguments[0], "qpdf") == 0;
@@ -43,14 +46,19 @@ const char *wf_pdf_complaint(wf_process_end *end) {
     return end->errors;
 }
 
-weft_status wf_poppler_run(wf_poppler_call *call, weft_writer output) {
+static weft_status run_poppler(wf_poppler_call *call, weft_writer output, uint64_t most_output) {
     char first[NUMBER_SIZE], last[NUMBER_SIZE];
     snprintf(first, sizeof first, "%d", call->first);
     snprintf(last, sizeof last, "%d", call->last);
     const char *arguments[FIXED_ARGUMENTS + WF_COUNT(call->flags)] = {
         call->program, "-f", first, "-l", last, call->path};
     memcpy(arguments + FIXED_ARGUMENTS, call->flags, sizeof call->flags);
-    WF_TRY(wf_pdf_run(arguments, MOST_SECONDS, output, &call->end));
+    const uint64_t most_memory = MOST_MEMORY + (uint64_t)call->pixels * BYTES_A_PIXEL;
+    const weft_status status = wf_pdf_run(
+        arguments, (wf_process_limits){MOST_SECONDS, most_memory, most_output}, output, &call->end);
+    if (status == WEFT_ERROR_LIMIT)
+        return wf_fail(status, "the PDF holds too much once unpacked: %s", weft_last_error());
+    WF_TRY(status);
     if (call->end.exit_status == 0)
         return WEFT_OK;
     if (strstr(call->end.errors, "Incorrect password"))
@@ -65,17 +73,12 @@ weft_status wf_poppler_run(wf_poppler_call *call, weft_writer output) {
                    complaint ? complaint : "");
 }
 
-static weft_status keep_printed(const void *bytes, size_t size, void *user) {
-    wf_text *text = user;
-    if (text->length + size > MOST_PRINTED)
-        return wf_fail(WEFT_ERROR_LIMIT, "its text and images take more than %d MiB to list",
-                       (int)(MOST_PRINTED / WF_MIB));
-    wf_text_append(text, bytes, size);
-    return text->failed ? wf_fail_memory() : WEFT_OK;
+weft_status wf_poppler_run(wf_poppler_call *call, weft_writer output) {
+    return run_poppler(call, output, 0);
 }
 
 weft_status wf_poppler_print(wf_poppler_call *call, wf_text *output) {
-    WF_TRY(wf_poppler_run(call, (weft_writer){keep_printed, output}));
+    WF_TRY(run_poppler(call, wf_text_writer(output), MOST_PRINTED));
     for (size_t i = 0; i < output->length; i++) /* a font may map a character to NUL */
         if (output->data[i] == '\0')
             output->data[i] = '\1';

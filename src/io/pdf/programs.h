@@ -10,7 +10,7 @@
 #include "io/os/process.h"
 
 /* As wf_process_run, but says how to get a program that is missing. */
-weft_status wf_pdf_run(const char *const *arguments, double most_seconds, weft_writer output,
+weft_status wf_pdf_run(const char *const *arguments, wf_process_limits most, weft_writer output,
                        wf_process_end *end);
 
 /* The last line of a program's standard error, fit to be shown; NULL if it printed none. */
@@ -22,10 +22,11 @@ typedef struct wf_poppler_call {
     const char *path; /* from the root, or else it could be taken for a flag or an address */
     int first, last;
     const char *flags[8]; /* they follow the path, and end with NULL */
+    double pixels;        /* that it is to decode and draw, for which it gets more memory */
     wf_process_end end;
 } wf_poppler_call;
 
-/* Fails unless the program succeeds. */
+/* Fails unless the program succeeds, within limits that bound what the file's streams unpack to. */
 weft_status wf_poppler_run(wf_poppler_call *call, weft_writer output);
 
 /* The same, with the output as a text that the caller frees. */

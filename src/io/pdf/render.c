@@ -32,7 +32,8 @@ static void *draw(void *argument) {
                             request->path,
                             request->number,
                             request->number,
-                            {"-cropbox", "-r", dpi, request->is_grey ? "-gray" : NULL}};
+                            {"-cropbox", "-r", dpi, request->is_grey ? "-gray" : NULL},
+                            (double)request->width * request->height + request->image_pixels};
     render->status = wf_poppler_run(&call, (weft_writer){keep, render});
     const char *problem =
         render->status == WEFT_OK ? wf_pdf_complaint(&call.end) : weft_last_error();

@@ -14,6 +14,7 @@ typedef struct wf_render_request {
     int dpi;
     int width, height; /* that it has at that resolution */
     bool is_grey;
+    double image_pixels; /* of its largest image */
 } wf_render_request;
 
 /* A zeroed one is idle. It keeps its memory from page to page. */

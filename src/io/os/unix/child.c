@@ -5,6 +5,9 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,6 +16,7 @@
 
 #ifdef __APPLE__
 #include <crt_externs.h>
+#include <libproc.h>
 #define environ (*_NSGetEnviron())
 #endif
 
@@ -20,7 +24,8 @@ enum {
     OUTPUT,
     ERRORS,
     KILLED_BY_SIGNAL = 128, /* is added to its number, as a shell does */
-    LOOK_EVERY_MILLISECONDS = 100
+    LOOK_EVERY_MILLISECONDS = 100,
+    LINE_SIZE = 128
 };
 
 static const char *find_program(wf_arena *arena, const char *name) {
@@ -99,6 +104,28 @@ void wf_child_close_pipe(wf_child *child, int pipe) {
         close((int)child->pipes[pipe]);
     child->pipes[pipe] = -1;
 }
+
+#ifdef __APPLE__
+uint64_t wf_child_memory(const wf_child *child) {
+    struct rusage_info_v0 usage;
+    const int failed = proc_pid_rusage((pid_t)child->id, RUSAGE_INFO_V0, (rusage_info_t *)&usage);
+    return failed ? 0 : usage.ri_phys_footprint;
+}
+#else
+/* The file starts with three counts of pages: all, those in memory, and those of files there. */
+uint64_t wf_child_memory(const wf_child *child) {
+    char path[LINE_SIZE], line[LINE_SIZE] = {0}, *rest;
+    snprintf(path, sizeof path, "/proc/%d/statm", (int)child->id);
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return 0;
+    const ssize_t size = read(file, line, sizeof line - 1);
+    close(file);
+    const uint64_t resident = strtoull(line + strcspn(line, " "), &rest, 0);
+    const uint64_t of_files = strtoull(rest, NULL, 0);
+    return size > 0 ? (resident - of_files) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
+}
+#endif
 
 bool wf_child_collect(wf_child *child, int *exit_status) {
     int how;

@@ -8,6 +8,8 @@
 #include "io/os/library.h"
 #include "wide.h"
 
+#include <psapi.h> /* after windows.h */
+
 enum {
     PIPE_BYTES = 1 << 20,
     PAUSE_MILLISECONDS = 1
@@ -116,6 +118,12 @@ void wf_child_close_pipe(wf_child *child, int pipe) {
     if (child->pipes[pipe] >= 0)
         CloseHandle((HANDLE)child->pipes[pipe]);
     child->pipes[pipe] = -1;
+}
+
+uint64_t wf_child_memory(const wf_child *child) {
+    PROCESS_MEMORY_COUNTERS counters;
+    const bool known = K32GetProcessMemoryInfo((HANDLE)child->id, &counters, sizeof counters);
+    return known ? counters.PagefileUsage : 0;
 }
 
 bool wf_child_collect(wf_child *child, int *exit_status) {
