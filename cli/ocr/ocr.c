@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/size.h"
 #include "commands.h"
 #include "inputs.h"
 #include "job.h"
@@ -22,6 +23,16 @@ static weft_document_format format_of(const char *path) {
         if (cli_has_extension(path, cli_ocr_extensions[format]))
             return (weft_document_format)format;
     return path && cli_has_extension(path, ".json") ? WEFT_DOCUMENT_JSON : WEFT_DOCUMENT_LINES;
+}
+
+/* Whether its name promises a format that is not written, so that no program would open it. */
+static bool names_another_format(const char *path) {
+    static const char *const others[] = {".doc",  ".docx", ".odt", ".rtf",  ".epub", ".xls",
+                                         ".xlsx", ".csv",  ".htm", ".html", ".xml"};
+    for (size_t i = 0; path && i < WF_COUNT(others); i++)
+        if (cli_has_extension(path, others[i]))
+            return true;
+    return false;
 }
 
 static bool is_model_name(const char *name) {
@@ -88,6 +99,11 @@ static int run(const cli_command *command, int argc, char **argv) {
     if (json && format >= 0 && format != WEFT_DOCUMENT_JSON)
         return cli_wrong_call(command, "--json and --format %s disagree", formats[format]);
     format = json ? WEFT_DOCUMENT_JSON : format;
+    if (format < 0 && names_another_format(job.out))
+        return cli_wrong_call(command,
+                              "cannot write the format of %s; end the name in .txt, .md, .json, "
+                              ".hocr or .pdf, or give --format",
+                              job.out);
     job.format = format >= 0 ? (weft_document_format)format : format_of(job.out);
     if (job.format == WEFT_DOCUMENT_PDF && !job.out)
         return cli_wrong_call(command, "--format pdf needs --out FILE.pdf or --out FOLDER/");

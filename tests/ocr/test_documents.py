@@ -146,6 +146,15 @@ def test_wrong_calls(flag):
     assert_one_line(weft("ocr", "a.pdf", flag, status=2), "--help")
 
 
+def test_a_name_for_another_format_needs_a_format(tmp_path):
+    path, out = save(tmp_path / "a.pdf", numbered(1)), tmp_path / "a.HTML"
+    for name in out, tmp_path / "a.docx":
+        assert_one_line(weft("ocr", path, "-o", name, status=2), name.name, "--format")
+    assert os.listdir(tmp_path) == ["a.pdf"]
+    weft("ocr", path, "-o", out, "--format=hocr")
+    assert "ocr_page" in out.read_text()
+
+
 def test_a_pipe_leaves_no_copy(tmp_path, monkeypatch):
     data = save(tmp_path / "a.pdf", numbered(1)).read_bytes()
     monkeypatch.setenv("TMPDIR", str(tmp_path))
