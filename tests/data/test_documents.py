@@ -31,6 +31,16 @@ PAGES = {
         "a<table><tr><th>b<th> <p>c</p> <tr><td></td> <td>d</td></tr></table>e",
         "a\n\nb\tc\n\td\n\ne",
     ),
+    "cells of several paragraphs": (
+        "a<table><tr><td><p>b</p> <p>c</p><td>d<br>e<br><td><ul><li>f<li>g</ul>"
+        + "<tr><td><td><h3>h</h3>i<td>j</table>k",
+        "a\n\nb c\td e\tf g\n\th i\tj\n\nk",
+    ),
+    "tables that lay out a page": (
+        "<table><tr><td><p>a<p>b<tr><td>c<td><h1>d</h1>e<tr><td>f<td><pre>g\n h</pre>"
+        + "<tr><td>i<td><p>j<p>k<table><tr><td>l<br>m<td>n<tr><td>o<td>p</table>q<p>r</table>",
+        "a\n\nb\nc\td\n\ne\nf\tg\n h\ni\tj\n\nk\n\nl m\tn\no\tp\n\nq\n\nr",
+    ),
     "after the end": ("<html><body>a</body></html><p>b", "a\n\nb"),
 }
 
@@ -111,6 +121,17 @@ def test_docx_gives_the_text_with_its_changes_accepted(tmp_path):
     assert shown(save(tmp_path, "b.docx", docx(paragraph(run("Hi")), name="document2"))) == "Hi\n"
 
 
+def test_a_row_of_docx_stays_on_one_line(tmp_path):
+    cells = [
+        paragraph(run("Rye")) + paragraph() + paragraph(run("flour")),
+        paragraph("<w:r><w:t>2</w:t><w:tab/><w:t>kg</w:t><w:br/><w:t>net</w:t></w:r>"),
+        paragraph(run("2.40")) + paragraph(),
+    ]
+    row = "<w:tr>" + "".join(f"<w:tc>{cell}</w:tc>" for cell in cells) + "</w:tr>"
+    data = docx(f"<w:tbl>{row * 2}</w:tbl>{paragraph(run('End'))}")
+    assert shown(save(tmp_path, "a.docx", data)) == "Rye flour\t2 kg net\t2.40\n" * 2 + "\nEnd\n"
+
+
 # ---- Refusals ----
 
 
@@ -131,6 +152,9 @@ REFUSED = {
     "cut.docx": (docx(paragraph(run("a")))[:-30], "damaged"),
     "locked.docx": (b"\xd0\xcf\x11\xe0" + bytes(508), "is encrypted"),
     "old.doc": (b"\xd0\xcf\x11\xe0" + bytes(508), "save it as DOCX"),
+    "Thumbs.db": (b"\xd0\xcf\x11\xe0" + bytes(508), "is binary"),
+    "note.rtf": (r"{\rtf1\ansi{\fonttbl{\f0 Times;}}\f0 Hello\par}", "save it as DOCX"),
+    "saved.mhtml": ("MIME-Version: 1.0\n\n<p class=3D'a'>caf=C3=A9", "save it as HTML"),
     "other.docx": (zipped({"a.txt": "a"}), "not a Word document"),
     "cut.pdf": (b"%PDF-1.7\n", "damaged"),
     "a.png": (b"\x89PNG\0", "--ocr"),

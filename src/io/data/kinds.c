@@ -11,6 +11,7 @@
 #define ZIP MARK("PK\x03\x04")
 #define COMPRESSED_EXTENSIONS ".gz .zst .zstd .xz .bz2"
 #define HTML_EXTENSIONS ".html .htm .xhtml"
+#define OTHER_DOCUMENT "is a document of a kind that Weft does not read; save it as DOCX or PDF"
 
 enum {
     FIRST_NAME_AT = 30, /* in a ZIP file */
@@ -38,7 +39,7 @@ static const struct signature {
     {ZIP, WF_FILE_REFUSED, ".xlsx .xlsm .ods",
      .objection = "is a workbook; save its sheet as CSV UTF-8"},
     {ZIP, WF_FILE_REFUSED, ".pptx .odt .odp .epub .pages .key .numbers",
-     .objection = "is a document of a kind that Weft does not read; save it as DOCX or PDF"},
+     .objection = OTHER_DOCUMENT},
     {ZIP, WF_FILE_REFUSED, ".jar .whl .apk .npz .pt .pth .bin .ckpt .keras",
      .objection = "is binary or not UTF-8 text"},
     {ZIP, WF_FILE_ARCHIVE, ".zip"},
@@ -50,6 +51,8 @@ static const struct signature {
     {MARK("ustar  \0"), WF_FILE_ARCHIVE, .offset = TAR_MARK_AT},
     {MARK("\xd0\xcf\x11\xe0"), WF_FILE_REFUSED, ".docx .docm .xlsx",
      .objection = "is encrypted; save a copy with no password"},
+    {MARK("\xd0\xcf\x11\xe0"), WF_FILE_REFUSED, ".db .msi .msg",
+     .objection = "is binary or not UTF-8 text"},
     {MARK("\xd0\xcf\x11\xe0"), WF_FILE_REFUSED,
      .objection = "is in an old format of Office; save it as DOCX, or its sheet as CSV UTF-8"},
     {MARK("%PDF-"), WF_FILE_PDF},
@@ -65,6 +68,9 @@ static const struct signature {
     {MARK(""), WF_FILE_PDF, ".pdf"},
     {MARK(""), WF_FILE_DOCX, ".docx"},
     {MARK(""), WF_FILE_PARQUET, ".parquet"},
+    {MARK(""), WF_FILE_REFUSED, ".rtf", .objection = OTHER_DOCUMENT},
+    {MARK(""), WF_FILE_REFUSED, ".mht .mhtml",
+     .objection = "is a web page packed with its images; save it as HTML or PDF"},
 };
 
 /* Where the last extension of a name's first `size` bytes starts; `size` if it has none. */

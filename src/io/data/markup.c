@@ -43,6 +43,10 @@ typedef struct page {
     gap pending;
     int tabs;           /* owed for the cells that have ended in this row */
     bool cell_is_empty; /* so that its first paragraph stays in the row */
+    /* Of the row that is being read: where its text starts, and how many cells it has so far. */
+    size_t row_start;
+    int cells;
+    bool is_row_of_data; /* and not one that lays out the page, with titles or tables in it */
     int depth;
     /* The depth of the outermost element that is left out, or whose spaces are kept; or 0. */
     int hidden_at, literal_at;
@@ -75,15 +79,36 @@ static void break_line(page *self) {
     ask_for(self, self->pending >= LINE ? PARAGRAPH : LINE);
 }
 
+/* Puts a row on one line, with a space between the paragraphs of a cell. */
+static void join_row(page *self) {
+    wf_text *text = self->text;
+    if (text->length <= self->row_start)
+        return;
+    char *to = text->data + self->row_start;
+    to += strspn(to, "\n");
+    for (const char *from = to; from < text->data + text->length; from++)
+        if (*from != '\n')
+            *to++ = *from;
+        else if (to[-1] != ' ')
+            *to++ = ' ';
+    *to = '\0';
+    text->length = (size_t)(to - text->data);
+}
+
 /* A table's parts have the same names in both formats, but for its cells. */
 static void mark_table(page *self, const xmlChar *name, bool starts) {
     if (IS_NAMED(name, "td", "th", "tc")) {
         if (!starts && !self->cell_is_empty)
             self->pending = NO_GAP;
         self->tabs += !starts;
+        self->cells += starts;
         self->cell_is_empty = starts;
     } else if (IS_NAMED(name, "tr", "table", "tbl")) {
-        self->tabs = 0;
+        if (!starts && self->is_row_of_data && self->cells > 1)
+            join_row(self);
+        self->row_start = self->text->length;
+        self->is_row_of_data = starts && IS_NAMED(name, "tr");
+        self->cells = self->tabs = 0;
         self->cell_is_empty = false;
         ask_for(self, IS_NAMED(name, "tr") ? LINE : PARAGRAPH);
     }
@@ -156,6 +181,8 @@ static weft_status parse(xmlSAXHandler handlers, const char *bytes, size_t size,
 /* ---- HTML ---- */
 
 static void mark_html(page *self, const xmlChar *name, bool starts) {
+    if (IS_NAMED(name, "h1", "h2", "pre", "article", "main"))
+        self->is_row_of_data = false;
     if (IS_NAMED(name, "p", "h1", "h2", "h3", "h4", "h5", "h6", "pre", "blockquote", "hr",
                  "article", "section", "main", "header", "footer", "aside", "figure", "dl",
                  "address", "form"))
@@ -268,6 +295,8 @@ static void start_word(void *user, const xmlChar *name, const xmlChar *prefix, c
         self->literal_at = self->depth;
     else if (IS_NAMED(name, "br", "cr"))
         break_line(self);
+    else if (IS_NAMED(name, "tab", "ptab") && self->is_row_of_data) /* it would start a cell */
+        ask_for(self, SPACE);
     else if (IS_NAMED(name, "tab", "ptab", "noBreakHyphen"))
         put(self, IS_NAMED(name, "noBreakHyphen") ? "-" : "\t", 1);
 }
