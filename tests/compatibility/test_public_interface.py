@@ -28,6 +28,14 @@ def test_the_libraries_export_what_the_headers_declare_and_no_more():
     assert {name for name in exported if not OTHER_BLAS_NAME.fullmatch(name)} == declared
 
 
+def test_the_libraries_never_change_the_environment():
+    libraries = [BUILD / f"{name}.so" for name in ("libweft", "libweft_io", "libweft_cblas")]
+    names = output_of("nm", "-D", "--undefined-only", "-j", *libraries).split()
+    called = {name.partition("@")[0] for name in names}
+    assert "getenv" in called
+    assert not called & {"setenv", "unsetenv", "putenv", "clearenv"}
+
+
 def test_the_static_libraries_leave_other_names_to_their_users():
     archives = [BUILD / f"{name}.a" for name in ("libweft", "libweft_io", "libweft_cblas")]
     names = output_of("nm", "--extern-only", "--defined-only", "-j", *archives).split()

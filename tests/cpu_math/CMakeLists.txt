@@ -1,5 +1,7 @@
 weft_test(cpu_math SOURCES test_math.c products.c convolutions.c attention.c LINK weft_static)
 weft_test(pool SOURCES test_pool.c LINK weft_static)
+weft_test(host_limits SOURCES test_host_limits.c LINK weft_static)
+target_link_options(test_host_limits PRIVATE LINKER:--wrap=fopen)
 
 # The pool again under ThreadSanitizer, which cannot be joined with AddressSanitizer.
 if(NOT WEFT_SANITIZE)
