@@ -219,8 +219,9 @@ typedef struct weft_corpus_info {
 /* The tokens and the tokenizer. All of it lasts until the corpus is closed. */
 WEFT_API const weft_corpus_info *weft_corpus_describe(const weft_corpus *corpus);
 
-/* Reads the same files with no tokenizer, and hands over each text that is not blank: a line of
- * plain text, a table's row or a JSON record. A NUL follows its `size` bytes. */
+/* Reads the same files with no tokenizer, and hands over each text: a line of plain text that is
+ * not blank, or that of a table's row or a JSON record, even if it is blank or null. A NUL follows
+ * its `size` bytes. */
 WEFT_API weft_status
 weft_texts_read(const char *const *paths, int count, const weft_corpus_options *options,
                 weft_status (*on_text)(const char *text, size_t size, void *user), void *user);

@@ -78,6 +78,14 @@ def test_files_give_a_text_for_each_line_or_record(bert, tmp_path):
     assert_one_line(weft("embed", bert, *files, "--out", files[0], status=1), "a.txt")
 
 
+def test_a_row_with_no_text_keeps_its_place(bert, tmp_path):
+    files = [tmp_path / "a.csv", tmp_path / "b.jsonl"]
+    files[0].write_text("id,text\n1,\n2,warp\n\n3,\n,\n")
+    files[1].write_text('{"text": null}\n{"text": ""}\n{"text": "loom"}\n')
+    lines = lines_of(weft("embed", bert, *files))
+    assert [line["text"] for line in lines] == ["", "warp", "", "", "", "loom"]
+
+
 @pytest.mark.parametrize(
     "name, change, words",
     [

@@ -75,6 +75,7 @@ typedef struct wf_data_record {
 typedef struct wf_record_sink {
     weft_status (*take)(const wf_data_record *record, void *state);
     void *state;
+    bool takes_blanks; /* the rows and records whose text is blank, which are otherwise dropped */
 } wf_record_sink;
 
 /* Hands over every record of the files, and reports its progress as that of `stage`. */

@@ -84,7 +84,8 @@ static weft_status tidy_line_endings(wf_text *tidied, wf_data_record *record) {
 }
 
 weft_status wf_data_emit(wf_data_reader *reader, size_t at, wf_data_record record) {
-    if (record.kind == WF_RECORD_TEXT && wf_data_name_is(record.text, record.size, ""))
+    if (record.kind == WF_RECORD_TEXT && !reader->sink.takes_blanks &&
+        wf_data_name_is(record.text, record.size, ""))
         return WEFT_OK;
     WF_TRY(tidy_line_endings(&reader->tidied, &record));
     reader->records++;

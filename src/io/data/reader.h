@@ -25,7 +25,7 @@ typedef struct wf_data_reader {
 } wf_data_reader;
 
 /* Hands over the record that starts at byte `at`, with LF for each line ending. A row's text that
- * is blank is dropped. */
+ * is blank is dropped, unless the sink takes blanks. */
 weft_status wf_data_emit(wf_data_reader *reader, size_t at, wf_data_record record);
 
 /* Makes each CRLF, and each CR alone, into LF. */

@@ -35,7 +35,7 @@ static void drop_nulls(json_t *value) {
 
 static weft_status take_text(cursor *state, json_t *value) {
     if (json_is_null(value))
-        return WEFT_OK;
+        return wf_record_emit(state, (wf_data_record){WF_RECORD_TEXT, .text = "", 0, true, true});
     if (!json_is_string(value))
         return fail_here(state, "the value is neither a text nor a list of texts or of messages");
     return wf_record_emit(state, (wf_data_record){WF_RECORD_TEXT, .text = json_string_value(value),

@@ -10,14 +10,15 @@ typedef struct splitter {
     wf_text held; /* the text so far */
 } splitter;
 
-static weft_status hand_over(splitter *self) {
+/* A row with a blank text keeps its place, so that the results line up with the table. */
+static weft_status hand_over(splitter *self, bool is_row) {
     size_t size = self->held.length, blank = 0;
     if (self->held.failed)
         return wf_fail_memory();
     while (blank < size && wf_is_blank(self->held.data[blank]))
         blank++;
     self->held.length = 0;
-    return blank < size ? self->on_text(self->held.data, size, self->user) : WEFT_OK;
+    return is_row || blank < size ? self->on_text(self->held.data, size, self->user) : WEFT_OK;
 }
 
 /* Prose comes in parts, which may end within a line. */
@@ -29,11 +30,11 @@ static weft_status take(const wf_data_record *record, void *state) {
     while (record->kind == WF_RECORD_PROSE && rest < end &&
            (line_end = memchr(rest, '\n', (size_t)(end - rest)))) {
         wf_text_append(&self->held, rest, (size_t)(line_end - rest));
-        WF_TRY(hand_over(self));
+        WF_TRY(hand_over(self, false));
         rest = line_end + 1;
     }
     wf_text_append(&self->held, rest, (size_t)(end - rest));
-    return record->last ? hand_over(self) : WEFT_OK;
+    return record->last ? hand_over(self, record->kind == WF_RECORD_TEXT) : WEFT_OK;
 }
 
 weft_status weft_texts_read(const char *const *paths, int count, const weft_corpus_options *options,
@@ -46,7 +47,8 @@ weft_status weft_texts_read(const char *const *paths, int count, const weft_corp
     wf_data_files files = {0};
     weft_status status = wf_data_files_find(paths, count, &chosen, &files);
     if (status == WEFT_OK)
-        status = wf_data_read(&files, &chosen, WEFT_CORPUS_ENCODING, (wf_record_sink){take, &self});
+        status = wf_data_read(&files, &chosen, WEFT_CORPUS_ENCODING,
+                              (wf_record_sink){take, &self, true});
     wf_data_files_free(&files);
     wf_text_free(&self.held);
     return status;
