@@ -26,6 +26,11 @@ PAGES = {
         + '<p style="color: red; display: none">no</p><b style>yes',
         "yes",
     ),
+    "styles as Word and mail programs write them": (
+        '<p style="COLOR: red;\r\n DISPLAY : NONE !important">no<p style="x-display:none;">yes',
+        "yes",
+    ),
+    "buttons": ("<button>OK</button><button>Cancel</button>", "OK Cancel"),
     "code": ("a<pre>\nif x:\n  <i>y</i>\n\nz\n</pre>b", "a\n\nif x:\n  y\n\nz\n\nb"),
     "table": (
         "a<table><tr><th>b<th> <p>c</p> <tr><td></td> <td>d</td></tr></table>e",

@@ -192,14 +192,32 @@ static void mark_html(page *self, const xmlChar *name, bool starts) {
         ask_for(self, LINE);
     else if (starts && IS_NAMED(name, "br"))
         break_line(self);
+    else if (IS_NAMED(name, "button"))
+        ask_for(self, SPACE);
     else
         mark_table(self, name, starts);
 }
 
+/* Moves past a word of CSS in any letter case, with the blanks and any colon around it, if it is
+ * next. */
+static bool skip_word(const char **at, const char *word) {
+    const char *start = *at + strspn(*at, " \t\r\n");
+    if (!wf_data_name_is(start, strcspn(start, " \t\r\n:;!"), word))
+        return false;
+    *at = start + strlen(word);
+    *at += strspn(*at, " \t\r\n:");
+    return true;
+}
+
 static bool hides_its_element(const xmlChar *attribute, const char *value) {
-    if (IS_NAMED(attribute, "style") && value)
-        return strstr(value, "display:none") || strstr(value, "display: none");
-    return IS_NAMED(attribute, "hidden");
+    if (!IS_NAMED(attribute, "style"))
+        return IS_NAMED(attribute, "hidden");
+    for (const char *at = value; at; at = strchr(at, ';')) {
+        at += *at == ';';
+        if (skip_word(&at, "display") && skip_word(&at, "none"))
+            return true;
+    }
+    return false;
 }
 
 static void start_html(void *user, const xmlChar *name, const xmlChar **attributes) {
