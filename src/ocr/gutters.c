@@ -10,6 +10,7 @@
 /* These are in heights of a box. */
 #define NARROWEST_SPACE 0.18
 #define NARROWEST_GUTTER 0.5
+#define CLEARANCE 0.2 /* that all rows leave on each side of its middle, as chance spaces do not */
 #define SHORTEST_PROSE 6.0 /* a line of running text */
 #define MARGIN 0.25        /* by which a box is wider than its text, on each side */
 #define BESIDE 1.2         /* how far from the gutter a column's lines may start */
@@ -130,8 +131,9 @@ static unsigned meet(const strip *line, wf_point place) {
             return APART;
         return x < margin ? STARTS_AFTER : ENDS_BEFORE;
     }
+    const double clearance = CLEARANCE * line->height;
     for (int i = 0; i < line->gaps.count; i++)
-        if (line->gaps.items[i].start < x && x < line->gaps.items[i].end)
+        if (line->gaps.items[i].start < x - clearance && x + clearance < line->gaps.items[i].end)
             return fmin(x, line->length - x) >= prose ? STARTS_AFTER | ENDS_BEFORE : APART;
     return BLOCKS;
 }
@@ -157,9 +159,10 @@ static bool runs_through(const strip *lines, int count, const strip *own, wf_poi
 }
 
 static bool is_gutter(const strip *lines, int count, const strip *own, gap at) {
-    double step = MARGIN * own->height;
-    for (int i = 1; at.start + i * step < at.end; i++)
-        if (runs_through(lines, count, own, moved(own->origin, own->along, at.start + i * step)))
+    const double step = own->height / SAMPLES_ALONG, clearance = CLEARANCE * own->height;
+    const wf_point first = moved(own->origin, own->along, at.start + clearance);
+    for (int i = 0; i * step < at.end - at.start - 2 * clearance; i++)
+        if (runs_through(lines, count, own, moved(first, own->along, i * step)))
             return true;
     return false;
 }

@@ -139,13 +139,14 @@ static weft_status find_lines(weft_ocr *ocr, const weft_ocr_read_options *option
 
 /* A way to read some lines again. */
 typedef struct retry {
-    int (*turns)(const wf_ocr_line *line, int usual); /* a line's own, to leave it out */
+    /* Gives a line's own, to leave it out. */
+    int (*turns)(const wf_ocr_line *line, const wf_ocr_lines *all, int usual);
     bool (*is_better)(float score, float before);
 } retry;
 
 /* The recognizer is unsure of text that is upside down, which makes it a classifier too. */
-static int upside_down(const wf_ocr_line *line, int usual) {
-    (void)usual;
+static int upside_down(const wf_ocr_line *line, const wf_ocr_lines *all, int usual) {
+    (void)all, (void)usual;
     return line->reading.score < GOOD_SCORE ? (line->turns + 2) % WF_CORNERS : line->turns;
 }
 
@@ -153,11 +154,25 @@ static bool is_clearly_better(float score, float before) {
     return score >= fmaxf(GOOD_SCORE, before + CLEAR_GAIN);
 }
 
+static double area_of(const wf_quad *box) {
+    return wf_quad_side(box, 0) * wf_quad_side(box, 1);
+}
+
+/* The detector may give one stroke of a large character a box of its own. Some way of turning that
+ * makes a letter of it. */
+static bool is_part_of_another(const wf_ocr_line *line, const wf_ocr_lines *all) {
+    for (const wf_ocr_line *other = all->items; other < all->items + all->count; other++)
+        if (area_of(&other->box) > area_of(&line->box) &&
+            wf_quad_holds_centre(&other->box, &line->box))
+            return true;
+    return false;
+}
+
 /* The box of a short text does not show which way that runs, and 86 reads well upside down. */
-static int as_the_page(const wf_ocr_line *line, int usual) {
+static int as_the_page(const wf_ocr_line *line, const wf_ocr_lines *all, int usual) {
     const bool fits =
         wf_quad_side(&line->box, usual + 1) < TALLEST_TEXT * wf_quad_side(&line->box, usual);
-    return fits ? usual : line->turns;
+    return fits && usual != line->turns && !is_part_of_another(line, all) ? usual : line->turns;
 }
 
 static bool is_about_as_good(float score, float before) {
@@ -168,14 +183,14 @@ static weft_status read_again(const wf_line_context *context, retry way, wf_ocr_
     const int usual = wf_usual_turns(lines->items, lines->count);
     wf_ocr_lines turned = {0};
     for (int i = 0; i < lines->count; i++) {
-        const wf_ocr_line line = {lines->items[i].box, way.turns(&lines->items[i], usual)};
+        const wf_ocr_line line = {lines->items[i].box, way.turns(&lines->items[i], lines, usual)};
         if (line.turns != lines->items[i].turns && !WF_PUSH(context->arena, &turned, line))
             return wf_fail_memory();
     }
     WF_TRY(wf_lines_recognize(context, turned.items, turned.count));
     for (int i = 0, tried = 0; tried < turned.count; i++) {
         wf_ocr_line *line = &lines->items[i];
-        if (way.turns(line, usual) == line->turns)
+        if (way.turns(line, lines, usual) == line->turns)
             continue;
         const wf_ocr_line *other = &turned.items[tried++];
         if (way.is_better(other->reading.score, line->reading.score))

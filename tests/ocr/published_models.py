@@ -62,24 +62,30 @@ def in_reference_order(lines):
     return sorted(lines, key=lambda line: order.index(line["box"]))
 
 
-def assert_agreement(paths):
+def agreement(paths, expected, *flags):
     """The share of RapidOCR's characters that is left after the edits that turn one text into the
     other. Spaces and line ends count."""
+    edits, characters = 0, sum(map(len, expected))
+    for path, lines, text in zip(paths, read(paths, *flags), expected, strict=True):
+        distance = edit_distance("\n".join(texts(in_reference_order(lines))), text)
+        print(f"{path.name}: {distance} edits in {len(text)} characters")
+        edits += distance
+    share, how = 1 - edits / characters, "RapidOCR's settings" if flags else "no flags"
+    print(f"{len(paths)} images, with {how}: {share:.2%} of {characters} characters agree")
+    return share
+
+
+def assert_agreement(paths, with_defaults=False):
     files = {"Det.model_path": DET, "Rec.model_path": REC, "Cls.model_path": CLS}
     if DICTIONARY:
         files["Rec.rec_keys_path"] = DICTIONARY[0]
     settings = {key: str(path) for key, path in files.items()} | {"Global.log_level": "critical"}
     settings["EngineConfig.onnxruntime.intra_op_num_threads"] = 1
     engine = rapidocr.RapidOCR(params=settings)
-    edits = characters = 0
-    for path, lines in zip(paths, read(paths, *AS_RAPIDOCR), strict=True):
-        expected = "\n".join(reference_texts(engine, path))
-        distance = edit_distance("\n".join(texts(in_reference_order(lines))), expected)
-        print(f"{path.name}: {distance} edits in {len(expected)} characters")
-        edits += distance
-        characters += len(expected)
-    print(f"{len(paths)} images: {1 - edits / characters:.2%} of {characters} characters agree")
-    assert edits <= 0.02 * characters
+    expected = ["\n".join(reference_texts(engine, path)) for path in paths]
+    assert agreement(paths, expected, *AS_RAPIDOCR) >= 0.98
+    if with_defaults:  # they also read the lines that RapidOCR leaves upside down
+        assert agreement(paths, expected) >= 0.9
 
 
 WORN_LINES = [
@@ -123,8 +129,15 @@ def test_agreement_with_rapidocr_on_real_images():
             path
             for path in sorted(IMAGES.iterdir())
             if path.name in SOME or (EVERYTHING and path.suffix in (".png", ".jpg", ".bmp"))
-        ]
+        ],
+        with_defaults=EVERYTHING,
     )
+
+
+@needs_images
+def test_a_stroke_of_a_large_character_is_not_turned_into_a_letter():
+    [lines] = read([IMAGES / "rapid_white_font_color_transparent.png"])
+    assert texts(lines) == ["我", "是", "中国"]
 
 
 @needs_images
@@ -224,6 +237,23 @@ def test_columns_that_the_detector_joins(tmp_path):
                 write(page, (x, 30 + 28 * index), text, 20)
         page.rotate(turn, Image.BICUBIC, fillcolor="white").save(path)
     assert [texts(lines) for lines in read(paths, "--min-side=32")] == [left + right] * len(paths)
+
+
+def test_wide_spaces_that_nearly_line_up_are_no_gutter(tmp_path):
+    """As in a narrow column of justified text. Each is as wide as the gutters above."""
+    rows = [
+        ("The warp is wound on a beam", "and drawn through the heddles"),
+        ("of the loom, one thread after", "another, so that each of them"),
+        ("can be raised on its own, and", "the weft then crosses it all"),
+    ]
+    page, font = Image.new("L", (736, 192), "white"), ImageFont.load_default(20)
+    for index, (left, right) in enumerate(rows):
+        x, y = 330 + 5 * index, 30 + 28 * index
+        write(page, (x - font.getlength(left), y), left, 20)
+        write(page, (x + 14, y), right, 20)
+    page.save(tmp_path / "page.png")
+    found = texts(read([tmp_path / "page.png"], "--min-side=32")[0])
+    assert [line.replace(" ", "") for line in found] == ["".join(row).replace(" ", "") for row in rows]
 
 
 @pytest.mark.parametrize("inks", [("black", "black"), ("white", "black")])

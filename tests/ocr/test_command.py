@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from support import WEFT, assert_one_line, weft
-from toy_models import HEIGHT, INKS, band_width, draw_page
+from toy_models import BAND, HEIGHT, INKS, band_width, draw_page
 
 # The second is lower than the first by less than a row, and left of it.
 LINES = {(330, 40): "BG", (40, 46): "RGB", (60, 140): '"布\\', (40, 230): "KKRRGG"}
@@ -74,6 +74,18 @@ def test_a_page_that_is_turned_and_askew(read, angle, skew):
     [lines] = read([page.rotate(skew - angle, expand=True, fillcolor="white")])
     assert texts(lines) == ["RGBKRGBKRGB", "BG", "G"]
     assert {line["angle"] for line in lines} == {angle}
+
+
+def test_a_box_within_another_is_not_turned_into_a_letter(read):
+    """The tall mark is a G only if it is read upright. The corner's box takes in one of the two."""
+    page = draw_page((896, 640), {(40, 30): "RGBKRGB"})
+    page.paste(BAND, (120, 240, 280, 520))
+    page.paste(BAND, (120, 460, 480, 520))
+    for x in 320, 740:
+        page.paste(BAND, (x, 270, x + 48, 414))
+        page.paste(INKS["G"], (x + 19, 270, x + 28, 340))
+    [lines] = read([page])
+    assert texts(lines) == ["RGBKRGB", "G"] and lines[1]["box"][0][0] > 680
 
 
 def test_no_retry_leaves_lines_upside_down(read):
