@@ -36,7 +36,8 @@ export async function startHub(commits, { isStorage = false } = {}) {
     if (hub.isDown) return response.destroy();
     if (typeof fault === "number") return answer(fault);
     if (fault === "page") return answer(200, { "content-type": "text/html" }, "<p>Log in");
-    if (fault === "junk") return answer(200, { "cache-control": "max-age=600" }, '{"error": 1}');
+    if (fault === "junk") return answer(200, { "cache-control": "max-age=600" }, '{"junk": 1}');
+    if (typeof fault === "object") return answer(200, {}, JSON.stringify(fault.json));
     if (hub.token && token !== `Bearer ${hub.token}`)
       return answer(401, { "x-error-code": "GatedRepo" });
     if (name === LISTING) {

@@ -84,6 +84,20 @@ describe("published models", () => {
     assert.equal(askedFor("tokenizer.json").length, 2);
   });
 
+  it("refuse JSON that holds no settings, and take a vocabulary with the word error", async () => {
+    hub.commits[OLD]["vocab.json"] = bytesOf({ error: 7, message: 8 });
+    const answers = [{ error: 1 }, { code: 7, message: "Blocked" }, [], "Busy", null];
+    for (const file of ["config.json", "tokenizer_config.json", "generation_config.json"]) {
+      for (const json of answers) {
+        hub.faults[file] = [{ json }];
+        await assertFails(new RegExp(`^${file} of ${NAME} arrived damaged: it is`));
+      }
+    }
+    hub.faults["vocab.json"] = [{ json: { error: "Busy" } }];
+    await assertFails(/vocab.json .* a server's message/);
+    await assertLoads(OLD);
+  });
+
   it("are given up when the hub is silent", async () => {
     hub.faults = { "config.json": ["silent", "silent"] };
     const stalled = failure("io", /stalled: the server sent nothing for 0.05 s/);

@@ -14,7 +14,8 @@ PAGE = b"<html>Please log in</html>"
 class Handler(BaseHTTPRequestHandler):
     """The server's `commits` are files by name, and its `refs` give commits by "owner/name@ref".
 
-    Its `faults` list, by file, what goes wrong in the next requests; one may be a function to call.
+    Its `faults` list, by file, what goes wrong in the next requests; one may be a function to call,
+    or the bytes to send instead.
     With a `storage` server, weights are a redirect to that. With a `token`, the model is gated.
     A data set's name starts with "datasets/", and `cards` has the data of its card by commit.
     """
@@ -90,6 +91,9 @@ class Handler(BaseHTTPRequestHandler):
         hub = self.server
         if fault in ("page", "page, as bytes"):
             self.answer(200, {"Content-Type": "text/html"} if fault == "page" else {}, PAGE)
+            return
+        if isinstance(fault, bytes):
+            self.answer(200, headers, fault)
             return
         if name.endswith(".safetensors") and hub.names_checksums:
             headers["X-Linked-Etag"] = f'"{hashlib.sha256(data).hexdigest()}"'

@@ -98,6 +98,9 @@ def asked_for(hub, name):
         (TEMPLATE, [500] * 6, "HTTP status 500"),
         ("config.json", ["page"], "web page"),
         ("config.json", ["page, as bytes"], "bad JSON"),
+        ("config.json", [b'{"error": 1}'], "a server's message"),
+        ("tokenizer_config.json", [b'{"code": 7, "message": "Blocked"}'], "a server's message"),
+        ("generation_config.json", [b"[]"], "no JSON object"),
         ("config.json", ["endless"], "limit of 16777216 bytes"),
     ],
 )
@@ -105,6 +108,13 @@ def test_a_failed_download_leaves_nothing_and_a_second_try_works(hub, name, faul
     hub.faults[name] = list(faults)
     assert_fails(hub, name, words)
     assert not list(hub.cache.rglob(f"{name}*"))
+    assert_loads(hub)
+
+
+def test_a_vocabulary_may_have_the_words_of_a_servers_message(hub):
+    hub.commits[OLD]["vocab.json"] = b'{"error": 7, "message": 8}'
+    hub.faults["vocab.json"] = [b'{"error": "Busy"}']
+    assert_fails(hub, "vocab.json", "a server's message")
     assert_loads(hub)
 
 

@@ -12,6 +12,7 @@ const UNAUTHORIZED = 401;
 const FORBIDDEN = 403;
 const NOT_FOUND = 404;
 const LENGTH_BYTES = 8;
+const MESSAGE_KEYS = ["error", "errors", "message", "msg", "detail", "status"];
 
 /** @internal */
 export interface Wanted {
@@ -64,13 +65,26 @@ async function checkSafetensors(data: Blob): Promise<void> {
   if (first + size !== data.size) throw new Error("its tensors do not fill it");
 }
 
+/** A server may send its complaint as JSON and call that a success. As settings it would pass, since
+ * all their keys are optional. A table of tokens may give any word a number. */
+function checkSettings(name: string, root: unknown): void {
+  const isList = name === "modules.json";
+  if (typeof root !== "object" || root === null || Array.isArray(root) !== isList)
+    throw new Error(`it is no JSON ${isList ? "array" : "object"}`);
+  const hasTokens = ["vocab.json", "added_tokens.json"].includes(name);
+  for (const [key, value] of Object.entries(root)) {
+    if (MESSAGE_KEYS.includes(key) && !(hasTokens && Number.isInteger(value)))
+      throw new Error(`it is a server's message, with the key "${key}"`);
+  }
+}
+
 /** Throws unless the file is whole. A browser does not show how a body's end was marked. */
 async function verify(name: string, data: Blob, answer: Answer, pinned?: string): Promise<void> {
   const expected = pinned ?? announcedDigest(answer);
   if (expected && (await digestOf(data)) !== expected)
     throw new Error("its checksum does not match");
   const isDelimited = ["content-length", "transfer-encoding"].some((h) => answer.headers.has(h));
-  if (name.endsWith(".json")) JSON.parse(await data.text());
+  if (name.endsWith(".json")) checkSettings(name, JSON.parse(await data.text()));
   else if (name.endsWith(".safetensors")) await checkSafetensors(data);
   else if (!expected && !isDelimited && platform.files)
     throw new Error("with no length and no checksum, it may have been cut short");

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/size.h"
 #include "io/host/json_text.h"
 #include "io/hub/settings.h"
 #include "io/load/lm_folder.h"
@@ -26,11 +27,37 @@ static weft_status check_tokenizer(const char *path) {
     return status == WEFT_ERROR_UNSUPPORTED ? WEFT_OK : status;
 }
 
-static weft_status check_settings(const char *path) {
+/* A server may send its complaint as JSON and call that a success. As settings it would pass, since
+ * all their keys are optional. A table of tokens may give any word a number. */
+static weft_status check_json(const char *path, json_type type, bool has_tokens) {
+    static const char *const MESSAGE_KEYS[] = {"error", "errors", "message",
+                                               "msg",   "detail", "status"};
     json_t *root;
     WF_TRY(wf_json_load_file(path, &root));
+    weft_status status = WEFT_OK;
+    if (json_typeof(root) != type)
+        status =
+            wf_fail(WEFT_ERROR_FORMAT, "it is no JSON %s", type == JSON_ARRAY ? "array" : "object");
+    for (size_t i = 0; i < WF_COUNT(MESSAGE_KEYS) && status == WEFT_OK; i++) {
+        json_t *value = json_object_get(root, MESSAGE_KEYS[i]);
+        if (value && !(has_tokens && json_is_integer(value)))
+            status = wf_fail(WEFT_ERROR_FORMAT, "it is a server's message, with the key \"%s\"",
+                             MESSAGE_KEYS[i]);
+    }
     json_decref(root);
-    return WEFT_OK;
+    return status;
+}
+
+static weft_status check_settings(const char *path) {
+    return check_json(path, JSON_OBJECT, false);
+}
+
+static weft_status check_tokens(const char *path) {
+    return check_json(path, JSON_OBJECT, true);
+}
+
+static weft_status check_modules(const char *path) {
+    return check_json(path, JSON_ARRAY, false);
 }
 
 static weft_status check_weights(const char *path) {
@@ -45,8 +72,14 @@ static wf_hub_file describe(const char *name) {
         return (wf_hub_file){name, .check = check_weights};
     if (strcmp(name, "tokenizer.json") == 0)
         return (wf_hub_file){name, .check = check_tokenizer, .most_bytes = WF_MOST_TOKENIZER_BYTES};
-    return (wf_hub_file){name, .check = ends_with(name, ".json") ? check_settings : NULL,
-                         .most_bytes = WF_MOST_SETTINGS_BYTES};
+    wf_hub_file file = {name, .most_bytes = WF_MOST_SETTINGS_BYTES};
+    if (strcmp(name, "modules.json") == 0)
+        file.check = check_modules;
+    else if (strcmp(name, "vocab.json") == 0 || strcmp(name, "added_tokens.json") == 0)
+        file.check = check_tokens;
+    else if (ends_with(name, ".json"))
+        file.check = check_settings;
+    return file;
 }
 
 weft_status wf_place_find(wf_lm_place *place, const char *name, bool optional, const char **path) {
