@@ -48,7 +48,8 @@ export class Status {
   /** `file` is the name of the one that is to blame. */
   fail(error: unknown, file?: string): void {
     const message = messageOf(error);
-    this.#show("failed", file === undefined ? sentence(message) : `${file}: ${message}.`);
+    const blame = message.startsWith(`${file}: `) ? "" : `${file}: `;
+    this.#show("failed", file === undefined ? sentence(message) : `${blame}${message}.`);
   }
 
   /** Runs `work` and shows its failure. The next attempt aborts this one, which then says nothing. */

@@ -109,6 +109,8 @@ describe("the chat panel", () => {
     playground.hub.faults = { "config.json": ["junk"], "tokenizer.json": ["junk"] };
     await retry(/sent a file that is damaged/);
     await retry(/sent a file that is damaged/);
+    playground.hub.faults["tokenizer_config.json"] = [{ json: { error: "Try later" } }];
+    await retry(/sent a file that is damaged/);
     assert.deepEqual(Object.values(playground.hub.faults).flat(), []);
   });
 
@@ -208,6 +210,7 @@ describe("the chat panel", () => {
     const downloads = askedForWeights();
     playground.hub.isDown = true;
     await page.reload();
+    await tuneStatus(/^A kept tuning comes back/);
     await load(READY);
     playground.hub.isDown = false;
     assert.equal(askedForWeights(), downloads);
@@ -218,7 +221,7 @@ describe("the chat panel", () => {
 
   it("opens a GGUF file from the disk, and refuses one that is cut off", async () => {
     const bytes = readFileSync(gguf);
-    await modelStatus(/^cut.gguf: .*cut short/, () =>
+    await modelStatus(/^cut.gguf: the file is cut short/, () =>
       choose(page, "model", "cut.gguf", bytes.subarray(0, -99)),
     );
     await modelStatus(/^mine.gguf is ready/, () => drop(page, { "mine.gguf": bytes }));
@@ -263,6 +266,36 @@ describe("the chat panel", () => {
     await tuneStatus(/^Tuned by the adapter/, () => drop(page, { "weft-adapter.tar": bytes }));
     assert.deepEqual(await ask(QUESTION), [PLAIN, TAUGHT]);
   });
+
+  for (const hasLocks of [true, false]) {
+    it(`lets no tab overwrite another's tuning, ${hasLocks ? "with" : "without"} locks`, async () => {
+      const prepare = `Object.defineProperty(globalThis, "isSecureContext", { value: ${hasLocks} })`;
+      const first = await playground.open("chat", { prepare });
+      const second = await playground.open("chat", { prepare, beside: first });
+      const click = (tab, button, id, pattern) =>
+        awaitStatus(tab, `${id}-status`, pattern, () => tab.click(button));
+      for (const tab of [first, second]) await click(tab, "#model-load", "model", READY);
+      const changed = /^Another tab has tuned this model\. Load it again/;
+
+      await first.fill("#tune-steps", "10000");
+      await first.click("#tune");
+      await first.getByText(/^Step [\d,]+ of 10,000, loss .* left$/).waitFor();
+      await click(second, "#tune", "tune", hasLocks ? /^Another tab is tuning/ : changed);
+      await first.click("#tune");
+      const kept = await awaitStatus(first, "tune-status", /^Tuned for .* and kept/);
+      const files = { "weft-adapter.tar": readFileSync(adapter) };
+      await assertRefused(second, "tune-status", files, /another tab has tuned this model/);
+      await click(second, "#model-load", "tune", /^Tuned for/);
+      assert.equal(await second.textContent("#tune-status"), kept);
+
+      await second.fill("#tune-steps", "1");
+      await second.click("#tune");
+      await replies(second);
+      first.once("dialog", (dialog) => dialog.accept());
+      await click(first, "#tune-forget", "tune", changed);
+      await first.context().close();
+    });
+  }
 });
 
 describe("the chat panel on WebGPU", () => {

@@ -122,21 +122,30 @@ describe("the benchmark", () => {
   it("pauses a run, and has training and OCR wait until it has stopped", async () => {
     await page.click("#train-tab");
     await page.fill("#text", TEXT);
+    await page.fill("#steps", "100000");
     await status("train", /^Training/, "#start");
     await page.click("#bench-tab");
-    // All in one task of the page, since the benchmark would otherwise run to its end meanwhile.
-    await page.evaluate(async () => {
+    // So that no speed matters, the benchmark's calls to the Worker are held until both others wait,
+    // and it is stopped in the very task that shows its first figure.
+    await page.evaluate(() => {
       const element = (id) => document.getElementById(id);
       const said = (globalThis.said = []);
+      const held = [];
+      const { postMessage } = Worker.prototype;
+      Worker.prototype.postMessage = function (...message) {
+        const send = () => postMessage.apply(this, message);
+        if (element("bench-status").textContent.startsWith("Measuring")) held.push(send);
+        else send();
+      };
       const note = () => {
-        said.push(["bench", "train", "ocr"].map((id) => element(`${id}-status`).textContent));
-        const isWaiting = said
-          .at(-1)
-          .slice(1)
-          .every((text) => text.startsWith("Waiting"));
+        const texts = ["bench", "train", "ocr"].map((id) => element(`${id}-status`).textContent);
+        said.push(texts);
+        if (texts.slice(1).every((text) => text.startsWith("Waiting"))) {
+          Worker.prototype.postMessage = postMessage;
+          for (const send of held.splice(0)) send();
+        }
         const isRunning = element("bench-run").textContent === "Stop";
-        if (isRunning && isWaiting && document.querySelector(".measurement"))
-          element("bench-run").click();
+        if (isRunning && document.querySelector(".measurement")) element("bench-run").click();
       };
       new MutationObserver(note).observe(document.body, { childList: true, subtree: true });
       for (const id of ["bench-run", "start", "image-example"]) element(id).click();

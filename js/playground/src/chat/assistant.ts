@@ -21,6 +21,8 @@ export interface Tuning {
   steps: number;
   /** The adapter, as PEFT saves one. */
   files: Record<string, Blob>;
+  /** Tells it from the one that another tab has stored in its place. */
+  stamp?: number;
 }
 
 export interface Model {
@@ -47,6 +49,8 @@ export class Assistant {
   /** Whether the browser's storage has that. */
   isKept = true;
   readonly #jobs = new Queue();
+  /** Of the stored tuning, when this tab last read or wrote it. */
+  #stamp: number | undefined;
   /** It has read the conversation so far, so a reply reads only what is new. */
   #context?: Context;
   #sequences: Partial<Record<Side, Sequence>> = {};
@@ -67,6 +71,7 @@ export class Assistant {
       while (!(await reply.next()).done);
       const tuning = await tunings.get(model.key);
       if (tuning) await assistant.#attach(tuning);
+      assistant.#stamp = tuning?.stamp;
       signal.throwIfAborted();
       return assistant;
     } catch (error) {
@@ -109,7 +114,7 @@ export class Assistant {
       onReport,
     }: { steps: number; signal: AbortSignal; onReport: (report: RunReport) => void },
   ): Promise<void> {
-    return this.#jobs.add(async () => {
+    return this.#changeTuning(async () => {
       signal.throwIfAborted();
       this.#forgetContext();
       try {
@@ -136,7 +141,7 @@ export class Assistant {
 
   /** Replaces what it has learned by an adapter's files, or by nothing. */
   replaceTuning(files?: Record<string, Blob>): Promise<void> {
-    return this.#jobs.add(async () => {
+    return this.#changeTuning(async () => {
       const earlier = this.tuning;
       try {
         await this.#attach(files && { steps: 0, files });
@@ -155,6 +160,28 @@ export class Assistant {
 
   close(): Promise<void> {
     return this.#jobs.add(() => this.lm.dispose());
+  }
+
+  /** All tabs share the one stored tuning, so one at a time may change it. A page on plain http has
+   * no locks; there the tab that stores first goes on, and `#keep` stops the other. */
+  #changeTuning(job: () => Promise<void>): Promise<void> {
+    const change = async (isFree: boolean): Promise<void> => {
+      if (!isFree) throw new Error("another tab is tuning this model. Wait for it, or stop it");
+      await this.#checkUnchanged();
+      await job();
+    };
+    const name = `weft tuning ${this.model.key}`;
+    return this.#jobs.add(() =>
+      isSecureContext
+        ? navigator.locks.request(name, { ifAvailable: true }, (lock) => change(lock !== null))
+        : change(true),
+    );
+  }
+
+  async #checkUnchanged(): Promise<void> {
+    const stored = await tunings.get(this.model.key);
+    if (!stored || stored.stamp === this.#stamp) return;
+    throw new Error("another tab has tuned this model. Load it again, to go on from that tuning");
   }
 
   /** There are too few examples to hold any out. On a CPU a step takes one sequence, so that it ends
@@ -193,10 +220,14 @@ export class Assistant {
 
   async #keep(steps: number): Promise<void> {
     const { key, repository: baseModel } = this.model;
-    this.tuning = { steps, files: toBlobs(await this.lm.adapters.save(undefined, { baseModel })) };
+    const files = toBlobs(await this.lm.adapters.save(undefined, { baseModel }));
+    this.tuning = { steps, files, stamp: Math.random() };
+    this.isKept = false;
+    await this.#checkUnchanged();
     this.isKept = await tunings.put(key, this.tuning).then(
       () => true,
       () => false,
     );
+    if (this.isKept) this.#stamp = this.tuning.stamp;
   }
 }

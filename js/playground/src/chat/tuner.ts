@@ -46,6 +46,7 @@ export class Tuner {
   constructor(private readonly gpu: Gpu) {
     onSubmit("tune-form", () => this.status.isWorking || this.#start());
     this.#chart.reset(this.#steps.valueAsNumber);
+    this.#showRest();
   }
 
   update(assistant: Assistant | undefined, obstacle: string): void {
@@ -160,7 +161,8 @@ export class Tuner {
     const length = tuning?.steps
       ? `for ${counted(tuning.steps, "step")}`
       : "by the adapter that you gave";
-    if (!tuning) this.status.done("Not tuned yet.");
+    if (!this.#assistant) this.status.done("A kept tuning comes back when its model is loaded.");
+    else if (!tuning) this.status.done("Not tuned yet.");
     else if (isKept) this.status.done(`Tuned ${length}, and kept in this browser.`);
     else this.status.fail(`tuned ${length}, but ${NOT_KEPT} that. Download the adapter`);
   }
