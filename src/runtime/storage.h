@@ -29,6 +29,9 @@ static inline wf_storage wf_variable_storage(const wf_variable *variable) {
 /* Gives a variable its buffers and its first values, unless it has them. */
 weft_status wf_variable_realize(weft_model *model, wf_variable *variable);
 
+/* Fails if the variables that have no buffers yet would not fit the device together. */
+weft_status wf_variables_check_budget(const weft_model *model);
+
 /* Gives `to` the values of `from`, which has its shape and may have another storage type. */
 weft_status wf_variable_convert(weft_model *model, wf_variable *to, wf_variable *from);
 

@@ -84,6 +84,17 @@ weft_status wf_variable_realize(weft_model *model, wf_variable *variable) {
     return status;
 }
 
+weft_status wf_variables_check_budget(const weft_model *model) {
+    uint64_t bytes = 0;
+    for (int i = 0; i < model->variables.count; i++) {
+        const weft_variable *info = &model->variables.items[i]->info;
+        if (model->variables.items[i]->piece_count == 0)
+            bytes += (uint64_t)wf_buffer_bytes(info->dtype, info->storage,
+                                               weft_shape_count(info->shape));
+    }
+    return model->device ? wf_device_check_budget(model->device, bytes, "the model") : WEFT_OK;
+}
+
 weft_status wf_variable_convert(weft_model *model, wf_variable *to, wf_variable *from) {
     WF_TRY(wf_variable_realize(model, from));
     if (to->piece_count == 0)

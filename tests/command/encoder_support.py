@@ -20,13 +20,14 @@ SIZES = {
 MODULES = [("", "Transformer"), ("1_Pooling", "Pooling"), ("2_Normalize", "Normalize")]
 
 
-def make_encoder(folder, kind, saved_as=transformers.AutoModel):
+def make_encoder(folder, kind, saved_as=transformers.AutoModel, **sizes):
     learned = tokenizers.BertWordPieceTokenizer(lowercase=True)
     special = ["[CLS]", "[PAD]", "[SEP]", "[UNK]"]
     learned.train_from_iterator([make_text()], SIZES["vocab_size"], special_tokens=special)
     learned.post_processor = tokenizers.processors.BertProcessing(("[SEP]", 2), ("[CLS]", 0))
     torch.manual_seed(0)
-    model = saved_as.from_config(transformers.AutoConfig.for_model(kind, **SIZES, pad_token_id=1))
+    config = transformers.AutoConfig.for_model(kind, **SIZES | sizes, pad_token_id=1)
+    model = saved_as.from_config(config)
     for vector in (p for p in model.parameters() if p.dim() == 1):
         vector.data += 0.2 * torch.randn_like(vector)
     model.save_pretrained(folder)

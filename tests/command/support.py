@@ -2,6 +2,7 @@ import json
 import os
 import random
 import re
+import re
 import subprocess
 import tempfile
 import time
@@ -94,6 +95,10 @@ def assert_one_line(done, *words):
     assert done.stderr.startswith("weft")
     for word in words:
         assert word in done.stderr
+
+
+def needed_mib(refusal):
+    return float(re.search(r"the model needs ([\d.]+) MiB", refusal.stderr)[1])
 
 
 def read_log(folder):

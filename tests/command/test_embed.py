@@ -8,7 +8,7 @@ import pytest
 import torch
 import transformers
 from encoder_support import describe, make_encoder, token_vectors
-from support import assert_one_line, make_text, weft
+from support import assert_one_line, make_text, needed_mib, weft
 
 TEXTS = ["Warp and weft", make_text(40).replace("\n", " "), "a café 布", "loom"]
 POOLINGS = {
@@ -102,3 +102,11 @@ def test_what_cannot_be_followed_is_refused(bert, name, change, words):
     describe(bert, {}, do_lower_case=True)
     (bert / name).write_text(json.dumps(change(json.loads((bert / name).read_text()))))
     assert_one_line(weft("embed", bert, "--text=a", status=1), words)
+
+
+def test_weights_past_the_budget_are_refused_with_their_whole_size(tmp_path):
+    make_encoder(tmp_path, "bert", intermediate_size=2**14)
+    size = (tmp_path / "model.safetensors").stat().st_size / 2**20
+    refusal = weft("embed", tmp_path, "--text=a", "--memory=1", status=1)
+    assert_one_line(refusal, "budget is 1.0 MiB and 0.0 MiB are in use")
+    assert needed_mib(refusal) == pytest.approx(size, abs=0.1)

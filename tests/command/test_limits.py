@@ -6,7 +6,7 @@ import os
 
 import pytest
 from caps import MIB, memory_cap
-from support import WEFT, assert_one_line, weft
+from support import WEFT, assert_one_line, needed_mib, train, weft
 
 BYTE_LEVEL = {"type": "ByteLevel", "use_regex": False}
 
@@ -100,6 +100,19 @@ def test_a_config_alone_takes_no_memory(original, tmp_path):
     config = json.loads(path.read_text()) | {"vocab_size": 2**24}
     path.write_text(json.dumps(config), "utf-8-sig")
     assert_refused("generate", path.parent, words="the config makes it [16777216, 16]")
+
+
+def test_weights_past_the_budget_are_refused_with_their_whole_size(text, tmp_path):
+    run, folder, gguf = (tmp_path / name for name in ("run", "folder", "model.gguf"))
+    sizes = "--preset=tiny", "--width=256", "--layers=2", "--batch=1", "--steps=1"
+    train(text, run, *sizes, "--tokenizer=bpe", "--vocab=270")
+    weft("export", run, "--out", folder)
+    weft("export", run, "--out", gguf, "--quantize=q8_0")
+    weights = folder / "model.safetensors"
+    for model, file in (run, weights), (folder, weights), (gguf, gguf):
+        refusal = weft("generate", model, "--memory=1", status=1)
+        assert_one_line(refusal, "budget is 1.0 MiB and 0.0 MiB are in use")
+        assert needed_mib(refusal) == pytest.approx(file.stat().st_size / 2**20, abs=0.1)
 
 
 DATA = {

@@ -8,6 +8,7 @@
 #include "lm/embed/config.h"
 #include "lm/embed/graph.h"
 #include "lm/model/sources.h"
+#include "runtime/storage.h"
 
 enum {
     TOKENS_A_BATCH = 4096,
@@ -58,6 +59,8 @@ static weft_status import(weft_encoder *self, weft_device *device, wf_weight_fil
     weft_graph *graph = trace(self, 1, 1); /* which declares the parameters */
     weft_status status = weft_graph_status(graph);
     weft_graph_destroy(graph);
+    WF_TRY(status);
+    WF_TRY(wf_variables_check_budget(self->model));
     wf_arena arena = {0};
     for (int i = 0; status == WEFT_OK && i < weft_model_variable_count(self->model); i++)
         status = import_parameter(self, weft_model_variable(self->model, i), from, &arena);

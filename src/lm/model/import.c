@@ -8,6 +8,7 @@
 #include "lm/model/base.h"
 #include "lm/model/lm.h"
 #include "lm/model/quantization.h"
+#include "runtime/storage.h"
 
 typedef struct hashed_rows {
     wf_rows rows;
@@ -71,14 +72,18 @@ static weft_status import(import_job *job, weft_device *device, weft_lm_config c
     WF_TRY(status);
     WF_TRY(weft_lm_create(device, &config, NULL, lm));
     weft_model *model = (*lm)->model;
+    wf_row_list *parts = WF_NEW(&job->arena, wf_row_list, (*lm)->parameters);
+    if (!parts)
+        return wf_fail_memory();
     for (int i = 0; i < (*lm)->parameters; i++) {
         const weft_variable *parameter = weft_model_variable(model, i);
-        wf_row_list parts;
         weft_storage_type type;
-        WF_TRY(locate(job, *lm, parameter, &parts, &type));
+        WF_TRY(locate(job, *lm, parameter, &parts[i], &type));
         WF_TRY(weft_model_set_storage(model, parameter->name, type));
-        WF_TRY(wf_rows_write(model, parameter, parts.items, parts.count));
     }
+    WF_TRY(wf_variables_check_budget(model));
+    for (int i = 0; i < (*lm)->parameters; i++)
+        WF_TRY(wf_rows_write(model, weft_model_variable(model, i), parts[i].items, parts[i].count));
     (*lm)->loaded = true;
     return WEFT_OK;
 }

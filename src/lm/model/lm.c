@@ -7,6 +7,7 @@
 #include "lm/model/adapter.h"
 #include "lm/model/base.h"
 #include "lm/model/decoder.h"
+#include "runtime/storage.h"
 
 /* One trace gives the model its variables, so that weights can be set before anything runs. */
 static weft_status declare_variables(weft_lm *lm) {
@@ -118,6 +119,7 @@ weft_status weft_lm_set_weights(weft_lm *lm, const weft_host *host, const weft_s
     }
     if (recipe.adapter.rank == 0 && wf_holds_adapter(file))
         return wf_fail(WEFT_ERROR_FORMAT, "it holds an adapter, but has lost the notes about that");
+    WF_TRY(wf_variables_check_budget(lm->model));
     WF_TRY(has_base ? weft_checkpoint_verify(file) : weft_checkpoint_load(lm->model, NULL, file));
     lm->loaded = true;
     if (weft_safetensors_metadata(file, WF_RECIPE_KEY))
