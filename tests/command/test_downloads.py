@@ -100,7 +100,7 @@ def asked_for(hub, name):
         ("config.json", ["page, as bytes"], "bad JSON"),
         ("config.json", [b'{"error": 1}'], "a server's message"),
         ("tokenizer_config.json", [b'{"code": 7, "message": "Blocked"}'], "a server's message"),
-        ("generation_config.json", [b"[]"], "no JSON object"),
+        ("tokenizer_config.json", [b"[]"], "no JSON object"),
         ("config.json", ["endless"], "limit of 16777216 bytes"),
     ],
 )

@@ -253,7 +253,9 @@ def test_wide_spaces_that_nearly_line_up_are_no_gutter(tmp_path):
         write(page, (x + 14, y), right, 20)
     page.save(tmp_path / "page.png")
     found = texts(read([tmp_path / "page.png"], "--min-side=32")[0])
-    assert [line.replace(" ", "") for line in found] == ["".join(row).replace(" ", "") for row in rows]
+    assert [line.replace(" ", "") for line in found] == [
+        "".join(row).replace(" ", "") for row in rows
+    ]
 
 
 @pytest.mark.parametrize("inks", [("black", "black"), ("white", "black")])

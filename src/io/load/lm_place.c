@@ -40,7 +40,7 @@ static weft_status check_json(const char *path, json_type type, bool has_tokens)
             wf_fail(WEFT_ERROR_FORMAT, "it is no JSON %s", type == JSON_ARRAY ? "array" : "object");
     for (size_t i = 0; i < WF_COUNT(MESSAGE_KEYS) && status == WEFT_OK; i++) {
         json_t *value = json_object_get(root, MESSAGE_KEYS[i]);
-        if (value && !(has_tokens && json_is_integer(value)))
+        if (value && !(has_tokens && json_is_number(value)))
             status = wf_fail(WEFT_ERROR_FORMAT, "it is a server's message, with the key \"%s\"",
                              MESSAGE_KEYS[i]);
     }
