@@ -2,7 +2,6 @@ import json
 import os
 import random
 import re
-import re
 import subprocess
 import tempfile
 import time
