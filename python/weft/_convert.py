@@ -102,6 +102,8 @@ class Arena:
             raise TypeError(f"expected a dict of options, not {settings!r}")
         name = name or _name(ffi.typeof(struct))
         refuse_unknown(settings, SETTINGS[name])
+        if name == "weft_init" and settings.get("value") and not settings.get("kind"):
+            raise ValueError('a value needs its kind, such as kind="constant"')
         fields = dict(ffi.typeof(struct).fields)
         for key, value in settings.items():
             try:

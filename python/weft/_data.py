@@ -1,10 +1,12 @@
 """Data to train on or to score."""
 
 import json
+import math
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import date
 from itertools import chain
 from typing import Any, TypeAlias
 
@@ -14,6 +16,21 @@ from ._progress import Transfers
 from .device import warn
 
 Data: TypeAlias = StrPath | Iterable[StrPath] | Iterable[Mapping[str, Any]]
+
+
+def _plain(value: Any) -> Any:
+    """As JSON can hold it. What it cannot, such as an image or the NaN of an empty cell, is null."""
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist())
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, date):
+        return value.isoformat()
+    return value if isinstance(value, str | int) else None
 
 
 @contextmanager
@@ -32,7 +49,7 @@ def files_of(data: Data) -> Iterator[list[str]]:
     with tempfile.TemporaryDirectory() as folder:
         path = os.path.join(folder, "records.jsonl")
         with open(path, "w", encoding="utf-8") as file:
-            file.writelines(json.dumps(dict(record)) + "\n" for record in items)
+            file.writelines(json.dumps(_plain(dict(record))) + "\n" for record in items)
         yield [path]
 
 

@@ -122,5 +122,7 @@ class OnDevice(Resource):
     """What is made directly from a device."""
 
     def __init__(self, device: Device | None) -> None:
+        if not isinstance(device, Device | None):
+            raise TypeError(f"device must be a weft.Device, not {device!r}")
         self.device = device or default_device()
         super().__init__(self.device._worker)

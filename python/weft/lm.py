@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, TypeAlias, Unpack
@@ -54,6 +54,12 @@ def _on_token(token: Any, _: Any) -> bool:
     spelling = ffi.unpack(token.text, token.size).decode() if token.size else ""
     tell(Token(token.id, spelling, token.log_probability))
     return not is_abandoned()
+
+
+def _is_message(item: object) -> bool:
+    return (
+        isinstance(item, Mapping) and "role" in item and ("content" in item or "tool_calls" in item)
+    )
 
 
 class LanguageModel(OnDevice):
@@ -192,8 +198,12 @@ class LanguageModel(OnDevice):
 
     def generate_stream(
         self, prompt: str = "", *, schema: Json | None = None, **options: Unpack[GenerateOptions]
-    ) -> Iterator[Token]:
-        """Yields the tokens of `generate` as they are drawn. Leaving the loop stops it."""
+    ) -> Generator[Token, None, None]:
+        """Yields the tokens of `generate` as they are drawn.
+
+        Drawing goes on in the background, and the device's other calls wait for it, until the
+        stream ends, is closed or is dropped. Leaving a loop drops it, unless a variable has it.
+        """
 
         def run() -> None:
             with ExitStack() as stack:
@@ -229,9 +239,11 @@ class LanguageModel(OnDevice):
         schema: Json | None = None,
         variables: Json | None = None,
         **options: Unpack[GenerateOptions],
-    ) -> Iterator[Token]:
-        """Yields the tokens of `chat` as they are drawn. Leaving the loop stops it."""
+    ) -> Generator[Token, None, None]:
+        """Yields the tokens of `chat` as `generate_stream` does."""
         listed = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
+        if isinstance(listed, Mapping) or not all(map(_is_message, listed := list(listed))):
+            raise TypeError('messages is a text, or a list of {"role": ..., "content": ...}')
         rendered = json.dumps({**(variables or {}), "messages": [dict(each) for each in listed]})
 
         def run() -> None:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import atexit
+import logging
 import os
 import sys
 import weakref
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -14,7 +17,7 @@ from ._data import Data, corpus_options, files_of
 from ._generated.options import CorpusOptions, LmAdapter, LmConfig, LmRecipe
 from ._native import check, ffi, lib, produce, text
 from ._progress import Transfers, open_bar
-from ._worker import Job, Resource, on_device
+from ._worker import Job, Resource, Worker, on_device
 from .device import Device, OnDevice
 from .errors import ArgumentError, ExistsError
 from .lm import LanguageModel
@@ -28,6 +31,28 @@ _CHOICES = {
 
 # For each folder that this process has locked, the object whose closing unlocks it.
 _open_runs: weakref.WeakValueDictionary[str, Resource] = weakref.WeakValueDictionary()
+
+# The library's runs that have trained since they last saved. Their loop may never be left, if
+# something keeps its iterator.
+_unsaved: dict[Any, Worker] = {}
+
+
+def _save_rest(run: Any) -> None:
+    """For when there may be no caller to raise an error to."""
+    if _unsaved.pop(run, None) and lib.weft_run_save(run) != lib.WEFT_OK:
+        logging.getLogger("weft").error("a run was not saved: %s", text(lib.weft_last_error()))
+
+
+def _close(run: Any) -> None:
+    _save_rest(run)
+    lib.weft_run_close(run)
+
+
+@atexit.register
+def _save_all() -> None:
+    for run, worker in list(_unsaved.items()):
+        if not worker.is_inherited:
+            worker.run(partial(_save_rest, run))
 
 
 class _Settings:
@@ -111,6 +136,7 @@ class Run(OnDevice):
     ) -> None:
         new_shape = preset or config or {"learn", "tokenizer_file"} & set(reading or {})
         for is_wrong, message in [
+            (not os.fspath(out), "out names no folder"),
             (resume and overwrite, "choose one of resume and overwrite"),
             (epochs is not None and recipe.get("steps"), "choose one of steps and epochs"),
             (epochs is not None and not epochs > 0, "epochs must be above 0"),
@@ -212,7 +238,7 @@ class Run(OnDevice):
             advice = "; go on with resume=True, or replace it with overwrite=True"
             raise ExistsError(f"{error}{advice if mode == 'new' else ''}", "exists") from None
         opened = Resource(self._worker)  # which both this and its model keep alive
-        opened._own(run, lib.weft_run_close, tuned or self.device)
+        opened._own(run, _close, tuned or self.device)
         self._own(run, None, opened)
         self._root = _open_runs[os.path.realpath(self.out)] = tuned or opened
         if settings.quantize and not tuned:
@@ -233,7 +259,9 @@ class Run(OnDevice):
     @on_device
     def _advance(self) -> Report:
         self.model._cache.close()  # it holds what the old weights computed
+        _unsaved.pop(self._pointer, None)  # a failure leaves nothing that is fit to save
         report = produce(lib.weft_run_advance, self._pointer, self.recipe["steps"])
+        _unsaved[self._pointer] = self._worker
         progress = lib.weft_lm_trainer_progress(lib.weft_run_trainer(self._pointer))
         self.step = progress.step
         validation = progress.validation_loss if progress.validated_step == self.step else None
@@ -243,7 +271,8 @@ class Run(OnDevice):
     def __iter__(self) -> Iterator[Report]:
         """Trains, and yields a report about twice a second and after each validation and sample.
 
-        Leaving the loop, by Ctrl-C too, saves a checkpoint. Another loop goes on from there.
+        Leaving the loop, by Ctrl-C too, saves a checkpoint. Another loop goes on from there. An
+        iterator that is kept in a variable saves when the run is closed, or at exit.
         """
         steps, shown = self.recipe["steps"], {}
         try:
@@ -278,9 +307,12 @@ class Run(OnDevice):
         """Saves a checkpoint, unless this step has one. Untrained weights replace no run."""
         if self.step > 0 or not self._replaces:
             check(lib.weft_run_save(self._pointer))
+            _unsaved.pop(self._pointer, None)
 
     def close(self) -> None:
-        """Frees the run and its model, and unlocks the folder. It does not save."""
+        """Saves the latest steps, frees the run and its model, and unlocks the folder."""
+        if self._handle.pointer in _unsaved and not self._worker.is_inherited:
+            self.save()
         self._root.close()
 
     def __repr__(self) -> str:

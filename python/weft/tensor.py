@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from types import EllipsisType
 from typing import Any, TypeAlias, Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from ._convert import Arena, convert, enum_name, shape_of, tensor_type, to_array
+from ._convert import Arena, Array, convert, enum_name, shape_of, tensor_type, to_array
 from ._generated.methods import GraphOps, TensorOps
 from ._generated.options import Dtype, Init
 from ._native import check, ffi, lib
@@ -19,7 +20,7 @@ from ._worker import Resource, on_device
 
 Shape: TypeAlias = int | Sequence[int]
 Operand: TypeAlias = "Tensor | ArrayLike"
-Index: TypeAlias = "int | slice | EllipsisType | Tensor | None"
+Index: TypeAlias = "int | slice | EllipsisType | Tensor | list[int] | Array | None"
 
 _TENSOR = ffi.typeof("weft_tensor")
 
@@ -189,9 +190,12 @@ class Tensor(TensorOps):
         return graph._worker.run(trace)
 
     def __getitem__(self, key: Index | tuple[Index, ...]) -> Tensor:
-        """Integers, slices, None and `...` as in NumPy. A tensor of indices gathers on its axis,
-        and gives zeros for those that are past either end."""
-        keys = list(key) if isinstance(key, tuple) else [key]
+        """Integers, slices, None and `...` as in NumPy. An array or a tensor of indices gathers on
+        its axis, and gives zeros for those that are past either end."""
+        keys = [
+            self.graph.constant(each) if isinstance(each, list | np.ndarray | bool) else each
+            for each in (key if isinstance(key, tuple) else [key])
+        ]
         spare = self.ndim - sum(each is not None and each is not ... for each in keys)
         if spare < 0:
             raise IndexError(f"too many indices for a tensor of shape {self.shape}")
@@ -238,6 +242,9 @@ class Tensor(TensorOps):
     def __neg__(self) -> Tensor:
         return self.neg()
 
+    def __pos__(self) -> Tensor:
+        return self
+
     def __abs__(self) -> Tensor:
         return self.abs()
 
@@ -265,7 +272,8 @@ class Tensor(TensorOps):
     __and__, __rand__ = _binary("and"), _reflected("and")
     __or__, __ror__ = _binary("or"), _reflected("or")
     __xor__, __rxor__ = _binary("xor"), _reflected("xor")
-    __lshift__, __rshift__ = _binary("shift_left"), _binary("shift_right")
+    __lshift__, __rlshift__ = _binary("shift_left"), _reflected("shift_left")
+    __rshift__, __rrshift__ = _binary("shift_right"), _reflected("shift_right")
     __rpow__ = _reflected("pow")
     __lt__, __le__ = _binary("less"), _binary("less_equal")
     __gt__, __ge__ = _binary("greater"), _binary("greater_equal")

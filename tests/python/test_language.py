@@ -1,5 +1,6 @@
 """Runs and language models, beside the command."""
 
+import datetime
 import json
 import warnings
 
@@ -71,7 +72,8 @@ def test_reports_bring_the_samples_that_are_logged(files, tmp_path):
 
 
 def test_records_are_read_as_their_file_is(files, llama, tmp_path):
-    records = ({"messages": chat} for chat in make_chats(40))
+    unused = {"score": np.nan, "day": datetime.date(2020, 1, 1), "image": b"", "id": np.int64(1)}
+    records = ({"messages": np.array(chat), **unused} for chat in make_chats(40))  # as in pandas
     weft.Run(records, tmp_path / "records", base=llama, lora=2, steps=2).train()
     weft.Run([files / "chats.jsonl"], tmp_path / "file", base=llama, lora=2, steps=2).train()
     assert checkpoint(tmp_path / "records") == checkpoint(tmp_path / "file")
@@ -161,6 +163,12 @@ def test_a_long_chat_warns_at_the_caller_and_a_long_message_is_refused(model):
 def test_wrong_sampling_is_refused(model, settings):
     with pytest.raises(ValueError, match="temperature|tokens|stop"):
         model.generate(**settings)
+
+
+@pytest.mark.parametrize("messages", [{"role": "user", "content": "a"}, ["a"], [{"role": "user"}]])
+def test_what_is_no_list_of_messages_is_refused(model, messages):
+    with pytest.raises(TypeError, match="or a list of"):
+        model.chat(messages)
 
 
 def test_embeddings_are_those_of_transformers(tmp_path):

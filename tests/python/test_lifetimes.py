@@ -171,6 +171,21 @@ def test_ctrl_c_saves_a_run(files, tmp_path):
     assert step > 0 and f"Resuming after step {step}." in resumed.stderr
 
 
+@pytest.mark.parametrize(
+    "end", ["", "run.close()", "run.device.close()", "weft.Run(*sys.argv[1:], resume=True)"]
+)
+def test_a_run_is_saved_though_its_iterator_is_kept(files, tmp_path, end):
+    source = f"""if True:
+        import os, sys, weft
+        run = weft.Run(*sys.argv[1:], preset="tiny", steps=10**8, save_every=0)
+        reports = iter(run)
+        print(next(reports).step, flush=True)
+        {end and end + "; os._exit(0)"}"""
+    with in_child(source, files / "text.txt", tmp_path, stdout=subprocess.PIPE) as child:
+        step = int(child.communicate(timeout=TIMEOUT)[0])
+    assert weft.Run(files / "text.txt", tmp_path, resume=True).step == step > 0
+
+
 def test_ctrl_c_ends_the_wait_for_a_call_that_cannot_stop(files, tmp_path):
     """The call reads a pipe that another Python thread has opened, so the GIL must be free."""
     source = """if True:

@@ -40,7 +40,7 @@ def test_operators_on_integers_and_bools_are_numpys():
     def cases(a):
         logic = (a > 0) & (a < 5), (a > 4) | ~(a > 0), (a > 0) ^ True
         quotients = a // 2, a % 4, a / 2, 3 / a, a / a, a / WHOLE[0]
-        return *logic, *quotients, a & 6, ~a, a << 1, a >> 1, -a, abs(a), a**2
+        return *logic, *quotients, a & 6, ~a, a << 1, a >> 1, 64 >> abs(a), -a, +a, abs(a), a**2
 
     for got, wanted in zip(compute(cases, WHOLE), cases(WHOLE), strict=True):
         assert got.dtype.kind == wanted.dtype.kind
@@ -50,7 +50,8 @@ def test_operators_on_integers_and_bools_are_numpys():
 def test_indexing_is_numpys():
     s = np.s_
     keys = [1, -1, s[1:], s[::-1], s[:, 2], s[..., ::2], s[None, 1, ..., None], s[2, 3, 4]]
-    keys += [s[:, 3:0:-2], s[-2:, :99, -4::-1], s[0, None, 1:3, -2], s[...]]
+    keys += [s[:, 3:0:-2], s[-2:, :99, -4::-1], s[0, None, 1:3, -2], s[...], [0, -1]]
+    keys += [s[:, np.array([[2], [-4]])]]
     for key, got in zip(keys, compute(lambda x: [x[k] for k in keys], X), strict=True):
         assert_array_equal(got, X[key], strict=True)
     assert_array_equal(compute(lambda x, i: x[:, i, 1:], X, [[3, -4, -1]]), X[:, [[3, -4, -1]], 1:])
@@ -117,6 +118,8 @@ def test_any_array_goes_in():
         (lambda x: x.reshape([1] * 9), ValueError, "at most 8 axes"),
         (lambda x: x if x.sum() > 0 else -x, TypeError, "no value yet"),
         (lambda x: x[x > 1], IndexError, "must be i32"),
+        (lambda x: x[True], IndexError, "must be i32"),
+        (lambda x: x.graph.parameter("a", 2, value=1), ValueError, "needs its kind"),
         (lambda x: 3, TypeError, "must return tensors"),
     ],
 )
