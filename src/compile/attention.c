@@ -6,51 +6,24 @@
 
 #include "compile/passes.h"
 #include "cpu/cpu.h"
+#include "graph/ops/scores.h"
 #include "kernels/attention/flash.h"
 
 static weft_tensor transposed(weft_tensor x) {
     return weft_transpose(x, -2, -1);
 }
 
-/* A product in which causal attention can skip a triangle. */
-static weft_tensor product(const wf_node *node, weft_tensor a, weft_tensor b,
-                           wf_triangle triangle) {
-    bool square = weft_dim(node->inputs[WF_QUERY], -2) == weft_dim(node->inputs[WF_KEY], -2);
-    return wf_matmul(a, b, node->attributes.is_causal && square ? triangle : WF_FULL);
-}
-
-static weft_tensor scores_of(const wf_node *node) {
-    weft_tensor raw =
-        product(node, node->inputs[WF_QUERY], transposed(node->inputs[WF_KEY]), WF_LOWER_RESULT);
-    return weft_mul_scalar(raw, node->attributes.value);
-}
-
-static weft_tensor where_visible(const wf_node *node, weft_tensor x, double elsewhere) {
-    weft_tensor visible = weft_broadcast(node->inputs[WF_MASK], x->shape);
-    if (visible->dtype == WEFT_I32)
-        visible = weft_less_equal(visible, wf_axis_index(x->graph, x->shape, x->shape.rank - 1));
-    if (node->attributes.is_causal) {
-        weft_shape shape = visible->shape;
-        weft_tensor query = wf_axis_index(visible->graph, shape, shape.rank - 2);
-        weft_tensor key = wf_axis_index(visible->graph, shape, shape.rank - 1);
-        double earlier_keys = (double)(weft_dim(visible, -1) - weft_dim(visible, -2));
-        visible =
-            weft_logical_and(visible, weft_less_equal(key, weft_add_scalar(query, earlier_keys)));
-    }
-    return weft_where(visible, x, weft_full_like(x, elsewhere));
-}
-
 static weft_tensor softmax_of(const wf_node *node, weft_tensor scores) {
-    weft_tensor rows =
-        weft_reshape(where_visible(node, scores, -INFINITY), WEFT_SHAPE(-1, weft_dim(scores, -1)));
+    weft_tensor rows = weft_reshape(wf_where_visible(node, scores, -INFINITY),
+                                    WEFT_SHAPE(-1, weft_dim(scores, -1)));
     return wf_add(rows->graph, &(wf_node){.op = WF_SOFTMAX, .inputs = {rows}});
 }
 
 static void forward(const wf_node *node, weft_tensor *results) {
-    weft_tensor scores = scores_of(node);
+    weft_tensor scores = wf_attention_scores(node);
     weft_tensor softmax = softmax_of(node, scores);
     weft_tensor weights = weft_mul(weft_reshape(softmax, scores->shape), node->inputs[WF_DROPOUT]);
-    results[0] = product(node, weights, node->inputs[WF_VALUE], WF_LOWER_A);
+    results[0] = wf_causal_product(node, weights, node->inputs[WF_VALUE], WF_LOWER_A);
     results[1] =
         weft_reshape(wf_result(softmax, 1),
                      wf_shape_append(wf_shape_front(&node->shape, node->shape.rank - 1), 2));
@@ -63,7 +36,7 @@ static weft_tensor mean_of(const wf_node *node) {
 }
 
 static weft_tensor weights_again(const wf_node *node) {
-    weft_tensor scores = scores_of(node);
+    weft_tensor scores = wf_attention_scores(node);
     /* A few queries may have gone forward in a kernel whose scores are rounded otherwise. */
     if (weft_dim(scores, -2) < WF_FEWEST_QUERIES)
         return weft_reshape(softmax_of(node, scores), scores->shape);
@@ -71,22 +44,23 @@ static weft_tensor weights_again(const wf_node *node) {
     weft_tensor log_sum = weft_slice(node->inputs[WF_NORMALIZER], -1, 1, 2, 1);
     /* The minimum keeps a driver from fusing the scale into the difference, unrounded. */
     weft_tensor below = weft_sub(weft_minimum(scores, peak), peak);
-    return where_visible(node, weft_exp(weft_sub(below, log_sum)), 0);
+    return wf_where_visible(node, weft_exp(weft_sub(below, log_sum)), 0);
 }
 
 static void backward(const wf_node *node, weft_tensor *gradients) {
     const weft_tensor *in = node->inputs;
     weft_tensor mean = mean_of(node);
     weft_tensor weights = weights_again(node);
-    gradients[WF_VALUE] =
-        product(node, transposed(weft_mul(weights, in[WF_DROPOUT])), in[WF_UPSTREAM], WF_UPPER_A);
+    gradients[WF_VALUE] = wf_causal_product(node, transposed(weft_mul(weights, in[WF_DROPOUT])),
+                                            in[WF_UPSTREAM], WF_UPPER_A);
 
     weft_tensor of_weights = weft_mul(
-        product(node, in[WF_UPSTREAM], transposed(in[WF_VALUE]), WF_LOWER_RESULT), in[WF_DROPOUT]);
+        wf_causal_product(node, in[WF_UPSTREAM], transposed(in[WF_VALUE]), WF_LOWER_RESULT),
+        in[WF_DROPOUT]);
     weft_tensor of_scores =
         weft_mul_scalar(weft_mul(weights, weft_sub(of_weights, mean)), node->attributes.value);
-    gradients[WF_QUERY] = product(node, of_scores, in[WF_KEY], WF_LOWER_A);
-    gradients[WF_KEY] = product(node, transposed(of_scores), in[WF_QUERY], WF_UPPER_A);
+    gradients[WF_QUERY] = wf_causal_product(node, of_scores, in[WF_KEY], WF_LOWER_A);
+    gradients[WF_KEY] = wf_causal_product(node, transposed(of_scores), in[WF_QUERY], WF_UPPER_A);
 }
 
 /* The node as `op`, with one axis for the batch. */

@@ -91,6 +91,19 @@ static weft_tensor unscaled_operand(const wf_rewriter *rewriter, const wf_node *
     return weft_reshape(wf_replacement(rewriter, wf_unscaled(operand, scale)), operand->shape);
 }
 
+/* The scores before a boolean or an additive mask, if they have one. */
+static const wf_node *unmasked(const wf_facts *facts, const wf_node *scores, const wf_node **mask) {
+    const wf_node *node = wf_bare(scores);
+    const bool hides = node->op == WF_WHERE && wf_is_constant(node->inputs[2], -INFINITY);
+    *mask = NULL;
+    if ((!hides && node->op != WF_ADD) || !wf_is_private(facts, scores, node))
+        return scores;
+    double scale = 1;
+    const bool is_second = hides || !is_full_product(wf_unscaled(node->inputs[0], &scale));
+    *mask = node->inputs[!is_second];
+    return node->inputs[is_second];
+}
+
 static weft_tensor match_attention(const wf_rewriter *rewriter, const wf_facts *facts) {
     const wf_node *node = rewriter->original;
     if (!is_full_product(node))
@@ -100,14 +113,8 @@ static weft_tensor match_attention(const wf_rewriter *rewriter, const wf_facts *
     if (softmax->op != WF_SOFTMAX || softmax->shape.dims[1] != shape->dims[2] ||
         !wf_is_private(facts, node->inputs[0], softmax))
         return NULL;
-    weft_attention_options options = {.scale = 1};
-    const wf_node *scores = softmax->inputs[0];
-    const wf_node *masked = wf_bare(scores);
-    if (masked->op == WF_WHERE && wf_is_constant(masked->inputs[2], -INFINITY) &&
-        wf_is_private(facts, scores, masked)) {
-        options.mask = weft_reshape(wf_replacement(rewriter, masked->inputs[0]), *shape);
-        scores = masked->inputs[1];
-    }
+    const wf_node *mask;
+    const wf_node *scores = unmasked(facts, softmax->inputs[0], &mask);
     double scale = 1;
     const wf_node *product = wf_unscaled(scores, &scale);
     if (!is_full_product(product) || !wf_shape_equal(&product->shape, shape) ||
@@ -117,7 +124,8 @@ static weft_tensor match_attention(const wf_rewriter *rewriter, const wf_facts *
     weft_tensor key = weft_transpose(unscaled_operand(rewriter, product->inputs[1], &scale), 1, 2);
     if (scale < 0 || !isnormal((float)scale))
         return NULL;
-    options.scale = scale;
+    const weft_attention_options options = {
+        .scale = scale, .mask = mask ? weft_reshape(wf_replacement(rewriter, mask), *shape) : NULL};
     return weft_attention(query, key, wf_replacement(rewriter, node->inputs[1]), &options);
 }
 

@@ -129,8 +129,9 @@ static void read_pairs(void *argument, int64_t batch, int64_t query, int64_t key
 }
 
 static wf_pair_values pair_values_of(pair_input *pairs) {
-    bool is_given = !pairs->call->kernel->inputs[pairs->index].is_all_ones;
-    return (wf_pair_values){is_given ? read_pairs : NULL, pairs};
+    const wf_cpu_input *input = &pairs->call->kernel->inputs[pairs->index];
+    return (wf_pair_values){input->is_all_ones ? NULL : read_pairs, pairs,
+                            .is_added = pairs->index == WF_MASK && input->dtype == WEFT_F32};
 }
 
 static wf_attention attention_of(const wf_cpu_call *call, pair_input pairs[2]) {

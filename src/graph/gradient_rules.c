@@ -4,6 +4,7 @@
 
 #include "graph/ops/compose.h"
 #include "graph/ops/custom.h"
+#include "graph/ops/scores.h"
 #include "graph/rules.h"
 
 #define RULE(name)                                                                                 \
@@ -275,10 +276,21 @@ RULE(cross_entropy) {
     return weft_mul(weft_sub(chances, weft_cast(chosen, WEFT_F32)), upstream);
 }
 
-/* Each input traces the same node, and the compiler merges them. */
+/* The gradient of the scores, which only an additive mask that is learned needs in memory. */
+static weft_tensor to_scores(weft_tensor node, weft_tensor upstream) {
+    weft_tensor weights =
+        weft_softmax(wf_where_visible(node, wf_attention_scores(node), -INFINITY), -1);
+    weft_tensor to_weights =
+        weft_mul(weft_matmul(upstream, weft_transpose(node->inputs[WF_VALUE], -2, -1)),
+                 node->inputs[WF_DROPOUT]);
+    weft_tensor mean = weft_sum(weft_mul(weights, to_weights), WEFT_AXES(-1), true);
+    return weft_mul(weights, weft_sub(to_weights, mean));
+}
+
+/* The query, the key and the value trace the same node, and the compiler merges them. */
 RULE(attention) {
-    if (index > 2)
-        return NULL;
+    if (index > WF_VALUE)
+        return index == WF_MASK && wf_adds_mask(node) ? to_scores(node, upstream) : NULL;
     wf_node gradient = *node;
     gradient.op = WF_ATTENTION_GRADIENT;
     gradient.inputs[node->input_count] = node;

@@ -131,8 +131,8 @@ typedef enum wf_op {
      * normalizer [..., queries, 2]: a peak near the row's greatest score, and then
      * log(sum(exp(score - peak))). A large peak would round the second away if they were added.
      * The peak is in the units in which its kernel keeps scores, and the gradient's kernel must
-     * find those scores again bit for bit. In banded attention the mask is i32 [..., queries, 1],
-     * each query's first key. */
+     * find those scores again bit for bit. A mask of f32 is added to the scores. In banded
+     * attention it is i32 [..., queries, 1], each query's first key. */
     WF_ATTENTION,
     WF_ATTENTION_GRADIENT, /* (those five, result, normalizer, upstream) gives three gradients */
     WF_CACHED_ATTENTION,   /* (all of ops/paged.h) gives the pool's next value; also the result */

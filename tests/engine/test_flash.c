@@ -10,6 +10,7 @@ typedef struct example {
     int64_t queries, keys, width, value_width;
     weft_attention_options options;
     bool masked;
+    bool biased;         /* by a mask of f32 that is learned */
     int64_t text_length; /* of packed texts, which see only themselves */
 } example;
 
@@ -19,6 +20,8 @@ static const example examples[] = {
     /* The first queries see no key, and sharp scores make the sums rescale. */
     {45, 37, 32, 16, {.causal = true, .scale = 2}, .masked = true},
 };
+
+static const example biased = {45, 37, 16, 16, {.causal = true, .dropout = 0.25}, .biased = true};
 
 /* Some chunks of keys are all hidden, some all seen, and some both. */
 static const example packed = {320, 320, 16, 16, {.causal = true}, .text_length = 150};
@@ -45,10 +48,12 @@ static int trace(weft_graph *graph, const void *user, weft_tensor *result, weft_
     if (of->masked)
         options.mask = weft_less(normal(graph, "mask", WEFT_SHAPE(of->queries, of->keys)),
                                  weft_scalar(graph, 0.5));
+    if (of->biased)
+        options.mask = sources[3] = normal(graph, "bias", WEFT_SHAPE(HEADS, 1, of->keys));
     weft_tensor band = of->text_length ? first_keys(graph, of->queries, of->text_length) : NULL;
     *result = wf_banded_attention(weft_split_heads(weft_tanh(sources[0]), HEADS),
                                   weft_tanh(sources[1]), sources[2], &options, band);
-    return 3;
+    return 3 + of->biased;
 }
 
 /* A CPU gets no flash kernels. */
@@ -72,6 +77,7 @@ static void lanes_agree_with_products(void **state) {
     fast.target.device_class = WF_CLASS_DISCRETE;
     compare(device, fast, "add_dot", 1e-5);
     expect_ways_agree(device, trace, &packed, fast, as_products(device), "in_band", 1e-5);
+    expect_ways_agree(device, trace, &biased, fast, as_products(device), "fn bias", 1e-5);
     fast.target.device_class = WF_CLASS_PORTABLE;
     expect_ways_agree(device, trace, &(example){33, 21, 12, 24}, fast, as_products(device),
                       "add_dot", 1e-5);
@@ -111,6 +117,7 @@ static void scores_in_registers_agree_with_products(void **state) {
     way fast = on_tensor_cores(device, 0);
     compare(device, fast, "load_places", F16_TOLERANCE);
     expect_ways_agree(device, trace, &packed, fast, as_products(device), "!in_band", F16_TOLERANCE);
+    expect_ways_agree(device, trace, &biased, fast, as_products(device), "fn bias", F16_TOLERANCE);
     /* Whole steps, which need no clamps; then heads that are no power of two, and the widest. */
     const example more[] = {{64, 64, 16, 16, {.causal = true}},
                             {256, 256, 64, 64, {.causal = true}},

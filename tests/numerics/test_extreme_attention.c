@@ -19,6 +19,8 @@ typedef struct setting {
     int queries;
     bool causal;
     double tolerance;
+    bool is_additive;
+    bool has_small_scores; /* only the first scene */
 } setting;
 
 /* The first column of every key is 1, so that of a query moves all its scores. The second is
@@ -47,6 +49,7 @@ static const char *const outputs[OPERANDS] = {"to query", "to key", "to value", 
 typedef struct problem {
     float x[OPERANDS][KEYS][WIDTH];
     uint8_t mask[MOST_QUERIES][KEYS];
+    float bias[MOST_QUERIES][KEYS];         /* the same as an additive mask */
     double expected[OPERANDS][KEYS][WIDTH]; /* as `outputs` */
 } problem;
 
@@ -54,13 +57,18 @@ static int rows_of(const setting *given, int operand) {
     return operand == KEY || operand == VALUE ? KEYS : given->queries;
 }
 
-/* In turn a query sees all keys, none, half, only the last few, and one. */
-static void draw_mask(wf_random *random, problem *self) {
+/* In turn a query sees all keys, none, half, only the last few, and one. An additive mask hides the
+ * others in each of the ways that models use, unless the scene's scores are as large as those. */
+static void draw_mask(wf_random *random, scene of, problem *self) {
+    const float hidden[] = {-INFINITY, -FLT_MAX, -10000};
+    const bool is_tame = fabsf(of.offset + of.outlier) <= 100;
     for (int q = 0; q < MOST_QUERIES; q++) {
         int one = (int)wf_random_below(random, KEYS);
         for (int k = 0; k < KEYS; k++) {
             const bool sees[] = {true, false, wf_random_below(random, 2), k > KEYS - 6, k == one};
             self->mask[q][k] = sees[q % WF_COUNT(sees)];
+            self->bias[q][k] = self->mask[q][k] ? (float)wf_random_below(random, 17) / 8
+                                                : hidden[is_tame ? q % WF_COUNT(hidden) : 0];
         }
     }
 }
@@ -76,7 +84,7 @@ static void draw_problem(wf_random *random, scene of, problem *self) {
         self->x[KEY][row][0] = self->x[QUERY][row][1] = 1;
         self->x[KEY][row][1] = row % 8 == 5 ? of.outlier : 0;
     }
-    draw_mask(random, self);
+    draw_mask(random, of, self);
 }
 
 static double dot(const float *a, const float *b) {
@@ -90,8 +98,10 @@ static void find_weights(const setting *given, const problem *self, int q, doubl
     double peak = -DBL_MAX;
     double total = 0;
     for (int k = 0; k < KEYS; k++) {
-        bool sees = self->mask[q][k] && (!given->causal || k + given->queries <= q + KEYS);
-        weights[k] = sees ? dot(self->x[QUERY][q], self->x[KEY][k]) : -INFINITY;
+        bool sees = (given->is_additive || self->mask[q][k]) &&
+                    (!given->causal || k + given->queries <= q + KEYS);
+        double bias = given->is_additive ? self->bias[q][k] : 0;
+        weights[k] = sees ? dot(self->x[QUERY][q], self->x[KEY][k]) + bias : -INFINITY;
         peak = fmax(peak, weights[k]);
     }
     for (int k = 0; k < KEYS; k++)
@@ -125,7 +135,8 @@ static void trace(weft_graph *graph, const setting *given) {
     for (int i = 0; i < OPERANDS; i++)
         x[i] = weft_input(graph, inputs[i], WEFT_F32, WEFT_SHAPE(rows_of(given, i), WIDTH));
     weft_attention_options options = {.causal = given->causal, .scale = 1};
-    options.mask = weft_input(graph, "mask", WEFT_BOOL, WEFT_SHAPE(given->queries, KEYS));
+    options.mask = weft_input(graph, "mask", given->is_additive ? WEFT_F32 : WEFT_BOOL,
+                              WEFT_SHAPE(given->queries, KEYS));
     weft_tensor results[OPERANDS];
     results[UPSTREAM] = weft_attention(x[QUERY], x[KEY], x[VALUE], &options);
     weft_tensor loss = weft_sum(weft_mul(results[UPSTREAM], x[UPSTREAM]), WEFT_ALL_AXES, false);
@@ -156,7 +167,7 @@ static int count_mistakes(const fixture *test, const setting *given, scene of, c
     return 0;
 }
 
-static void check(weft_device *device, setting given) {
+static void check_kind(weft_device *device, setting given) {
     static problem self;
     const float greatest_half = 65504;
     fixture test = begin_fixture(device);
@@ -164,7 +175,7 @@ static void check(weft_device *device, setting given) {
     compile_as(&test, device, given.how, given.sign);
     wf_random random = {(uint64_t)given.queries};
     int mistakes = 0;
-    for (size_t i = 0; i < ROUNDS * WF_COUNT(scenes); i++) {
+    for (size_t i = 0; i < ROUNDS * (given.has_small_scores ? 1 : WF_COUNT(scenes)); i++) {
         scene of = scenes[i / ROUNDS];
         if (given.how.options.precision == WEFT_PRECISION_MIXED &&
             fabsf(of.offset + of.outlier) > greatest_half)
@@ -174,14 +185,21 @@ static void check(weft_device *device, setting given) {
         for (int j = 0; j < OPERANDS; j++)
             assert_ok(weft_program_set(test.program, inputs[j], self.x[j],
                                        rows_of(&given, j) * sizeof self.x[j][0]));
-        assert_ok(
-            weft_program_set(test.program, "mask", self.mask, given.queries * sizeof self.mask[0]));
+        const void *mask = given.is_additive ? (const void *)self.bias : self.mask;
+        size_t row_bytes = given.is_additive ? sizeof self.bias[0] : sizeof self.mask[0];
+        assert_ok(weft_program_set(test.program, "mask", mask, given.queries * row_bytes));
         run_fixture(&test);
         for (int j = 0; j < OPERANDS; j++)
             mistakes += count_mistakes(&test, &given, of, &self, j);
     }
     end_fixture(&test);
     assert_int_equal(mistakes, 0);
+}
+
+static void check(weft_device *device, setting given) {
+    check_kind(device, given);
+    given.is_additive = true;
+    check_kind(device, given);
 }
 
 #define F32_TOLERANCE 2e-5
@@ -210,6 +228,10 @@ static void of_a_few_queries(void **state) {
 static void in_mixed_precision(void **state) {
     way how = mixed(as_class(*state, WF_CLASS_DISCRETE));
     check(*state, (setting){how, NULL, MOST_QUERIES, true, F16_TOLERANCE});
+    /* Products round their scores to f16, but must add a mask to them in f32. */
+    how = mixed(as_class(*state, WF_CLASS_CPU));
+    check_kind(*state, (setting){how, "exponentials", MOST_QUERIES, true, F16_TOLERANCE,
+                                 .is_additive = true, .has_small_scores = true});
 }
 
 static void on_tensor_cores(void **state) {

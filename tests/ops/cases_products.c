@@ -29,12 +29,15 @@ REFERENCE(epilogue) {
     return ref_zip(ref_map(ref_zip(product, x[2], ref_add), tanh), x[3], ref_add);
 }
 
-static array attend(const op_case *self, array query, array key, array value, const array *mask) {
+static array attend(const op_case *self, array query, array key, array value, const array *mask,
+                    const array *bias) {
     int64_t width = query.shape.dims[query.shape.rank - 1];
     int64_t queries = query.shape.dims[query.shape.rank - 2];
     int64_t keys = key.shape.dims[key.shape.rank - 2];
     array scores = ref_scale(ref_matmul(query, ref_transpose(key)),
                              self->number != 0 ? self->number : 1 / sqrt((double)width));
+    if (bias)
+        scores = ref_zip(scores, *bias, ref_add);
     array allowed = mask ? ref_broadcast(*mask, scores.shape) : scores;
     for (int64_t i = 0; i < scores.count; i++) {
         bool is_later = i % keys > i / keys % queries + keys - queries;
@@ -49,7 +52,14 @@ TRACE(attention) {
                           &(weft_attention_options){self->flag, self->number, .mask = x[3]});
 }
 REFERENCE(attention) {
-    return attend(self, x[0], x[1], x[2], x[3].data ? &x[3] : NULL);
+    return attend(self, x[0], x[1], x[2], x[3].data ? &x[3] : NULL, NULL);
+}
+
+TRACE(biased_attention) {
+    return weft_attention(x[0], x[1], x[2], &(weft_attention_options){self->flag, .mask = x[3]});
+}
+REFERENCE(biased_attention) {
+    return attend(self, x[0], x[1], x[2], NULL, &x[3]);
 }
 
 /* As a GPT has it: two heads read in place from one projection, and merged into the next. */
@@ -71,7 +81,7 @@ REFERENCE(block) {
                                            WEFT_SHAPE(dims[0], dims[1], 2, width / 2)),
                                WEFT_AXES(0, 2, 1, 3));
     array heads =
-        ref_permute(attend(self, parts[0], parts[1], parts[2], NULL), WEFT_AXES(0, 2, 1, 3));
+        ref_permute(attend(self, parts[0], parts[1], parts[2], NULL, NULL), WEFT_AXES(0, 2, 1, 3));
     return ref_matmul(ref_reshape(heads, WEFT_SHAPE(dims[0], dims[1], width)), x[1]);
 }
 
@@ -122,6 +132,12 @@ const op_case product_cases[] = {
      .flag = true},
     {CASE("attention with a mask that hides whole rows", attention),
      {FLOATS(2, 13, 4), FLOATS(2, 2, 4), FLOATS(2, 2, 4), BOOLS(13, 2)}},
+    {CASE("attention with an additive mask", biased_attention),
+     {FLOATS(2, 19, 4), FLOATS(2, 21, 4), FLOATS(2, 21, 4), FLOATS(2, 1, 21)},
+     .torch = "attention(x0, x1, x2, x3, flag, 0)"},
+    {CASE("causal attention with an additive mask", biased_attention),
+     {FLOATS(2, 6, 4), FLOATS(2, 6, 4), FLOATS(2, 6, 4), FLOATS(6, 6)},
+     .flag = true},
     {CASE("attention between projections", block),
      {FLOATS(3, 11, 48), SMALL(16, 12)},
      .flag = true,

@@ -39,7 +39,8 @@ def attention(query, key, value, mask, causal, scale):
     """PyTorch's causal mask starts at the first key, and Weft's ends at the last."""
     if causal:
         queries, keys = query.shape[-2], key.shape[-2]
-        mask = torch.ones(queries, keys, dtype=torch.bool).tril(keys - queries)
+        sees = torch.ones(queries, keys, dtype=torch.bool).tril(keys - queries)
+        mask = sees if mask is None else mask.masked_fill(~sees, -torch.inf)
     return F.scaled_dot_product_attention(query, key, value, mask, scale=scale or None)
 
 

@@ -53,6 +53,8 @@ enum {
     REARRANGED,
     THIRD,
     FOURTH,
+    MASK_AFTER,
+    MASK_BEFORE,
     NEARLY, /* with a small difference that makes it another function */
     SHARED  /* with its inside used again */
 };
@@ -115,6 +117,9 @@ static weft_tensor attention(weft_tensor x, int way) {
     if (way == THIRD)
         scores = weft_where(weft_greater(weft_sin(query), weft_full_like(query, -0.9)), scores,
                             weft_full_like(scores, -INFINITY));
+    weft_tensor row = weft_sin(weft_slice(x, 2, 0, 1, 1));
+    if (way == MASK_AFTER || way == MASK_BEFORE)
+        scores = way == MASK_AFTER ? weft_add(scores, row) : weft_add(row, scores);
     weft_tensor shares = weft_softmax(scores, way == NEARLY ? 2 : 3);
     weft_tensor y = weft_matmul(shares, weft_flip(x, 2));
     return way == SHARED ? weft_add(y, shares) : y;
@@ -190,6 +195,8 @@ static const rewrite_case cases[] = {
     {"attention", attention, USUAL, WF_ATTENTION, WF_DIV},
     {"attention with scaled queries", attention, REARRANGED, WF_ATTENTION, WF_MUL},
     {"attention with a mask", attention, THIRD, WF_ATTENTION, WF_WHERE},
+    {"attention with an additive mask", attention, MASK_AFTER, WF_ATTENTION, WF_ADD},
+    {"attention added to a mask", attention, MASK_BEFORE, WF_ATTENTION, WF_ADD},
     {"a softmax over the queries", attention, NEARLY, WF_SOFTMAX, WF_ATTENTION},
     {"attention whose weights are used again", attention, SHARED, WF_SOFTMAX, WF_ATTENTION},
     {"enlarging by whole factors", enlarge, USUAL, WF_BROADCAST, WF_GATHER, 1},

@@ -15,10 +15,12 @@ WEFT_API weft_tensor weft_matmul(weft_tensor a, weft_tensor b);
 WEFT_API weft_tensor weft_einsum(const char *equation, const weft_tensor *tensors, int count);
 
 typedef struct weft_attention_options {
-    bool causal;      /* the last query sees every key, and each before it sees one fewer */
-    double scale;     /* of the scores; the default is 1 / sqrt(width) */
-    double dropout;   /* of the weights */
-    weft_tensor mask; /* bool, broadcast to [..., queries, keys]; true lets a query see a key */
+    bool causal;    /* the last query sees every key, and each before it sees one fewer */
+    double scale;   /* of the scores; the default is 1 / sqrt(width) */
+    double dropout; /* of the weights */
+    /* Broadcast to [..., queries, keys]. In bool, true lets a query see a key. In f32 it is added
+     * to the scaled scores, and may be learned, at the cost of keeping all scores in memory. */
+    weft_tensor mask;
 } weft_attention_options;
 
 /* softmax(query key^T * scale) value, for query [..., queries, width], key [..., keys, width] and

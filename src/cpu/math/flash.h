@@ -61,7 +61,7 @@ void wf_add_product(wf_strided a, wf_strided b, int64_t rows, int64_t depth, int
                     float *c, int64_t c_stride);
 
 /* Sets a query's scores for `keys` to -infinity where the mask or `seen` hides them, and up to the
- * end of the last vector. */
+ * end of the last vector. An additive mask is added. */
 void wf_hide_scores(const wf_pair_values *mask, int64_t batch, int64_t query, wf_key_range seen,
                     wf_key_range keys, float *scores, int thread);
 

@@ -58,15 +58,17 @@ void wf_hide_scores(const wf_pair_values *mask, int64_t batch, int64_t query, wf
     int32_t end = (int32_t)(wf_min(seen.end, keys.end) - keys.begin);
     if (!mask->read && begin <= 0 && end == wf_padded(count))
         return;
-    float allowed[WF_FLASH_KEYS_AT_ONCE];
+    float given[WF_FLASH_KEYS_AT_ONCE];
     if (mask->read)
-        mask->read(mask->argument, batch, query, keys.begin, count, allowed, thread);
+        mask->read(mask->argument, batch, query, keys.begin, count, given, thread);
     for (int32_t j = 0; j < count; j += WF_LANES) {
         wf_ints key = wf_lane_numbers() + j, visible = (key >= begin) & (key < end);
-        if (mask->read)
-            visible &= wf_load_first(allowed + j, count - j) != 0;
-        wf_store_floats(scores + j,
-                        wf_select(visible, wf_load_floats(scores + j), wf_splat(-INFINITY)));
+        wf_floats score = wf_load_floats(scores + j);
+        if (mask->read && mask->is_added)
+            score += wf_load_first(given + j, count - j);
+        else if (mask->read)
+            visible &= wf_load_first(given + j, count - j) != 0;
+        wf_store_floats(scores + j, wf_select(visible, score, wf_splat(-INFINITY)));
     }
 }
 

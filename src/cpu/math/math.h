@@ -68,6 +68,7 @@ typedef struct wf_pair_values {
     void (*read)(void *argument, int64_t batch, int64_t query, int64_t key, int64_t count,
                  float *values, int thread); /* NULL if all are 1 */
     void *argument;
+    bool is_added; /* to the scores, as a mask of f32 is */
 } wf_pair_values;
 
 /* Heads are part of the batch, and grouped heads repeat a key's matrix with a stride of 0. Neither
@@ -78,7 +79,7 @@ typedef struct wf_attention {
     wf_matrices query, key, value;
     float scale;
     bool causal;
-    wf_pair_values mask, dropout; /* a mask's 0 hides the pair */
+    wf_pair_values mask, dropout; /* in a mask that is not added, 0 hides the pair */
 } wf_attention;
 
 /* `result` is [batch, queries, value_width]. `normalizers` is [batch, queries, 2], or NULL. */

@@ -85,7 +85,8 @@ weft_tensor wf_banded_attention(weft_tensor query, weft_tensor key, weft_tensor 
     if (!wf_check_dtype("attention", "query", query, WEFT_F32) ||
         !wf_check_dtype("attention", "key", key, WEFT_F32) ||
         !wf_check_dtype("attention", "value", value, WEFT_F32) ||
-        (given.mask && !wf_check_dtype("attention", "mask", given.mask, WEFT_BOOL)))
+        (given.mask &&
+         !wf_check_types("attention", "mask", given.mask, WF_BIT(WEFT_BOOL) | WF_BIT(WEFT_F32))))
         return &graph->failed;
     weft_shape batch;
     if (!attention_batch(query, key, value, &batch))

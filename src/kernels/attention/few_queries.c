@@ -20,7 +20,7 @@ bool wf_flash_fits_query(const wf_target *target, const int widths[2], int64_t k
 
 /* A reduction group takes four keys in a round. In place of a hidden one comes the first, which is
  * cached. */
-static void emit_round(wf_kernel *kernel, wf_reduction_group reducers) {
+static void emit_round(wf_kernel *kernel, const wf_flash *flash, wf_reduction_group reducers) {
     wf_emit(kernel, "let keys = start + reducers + vec4u(0, 1, 2, 3) * $reduction_groups;\n"
                     "let seen = (keys < vec4(end)) & vec4(visible(batch, first, keys.x),\n"
                     "    visible(batch, first, keys.y), visible(batch, first, keys.z),\n"
@@ -32,7 +32,9 @@ static void emit_round(wf_kernel *kernel, wf_reduction_group reducers) {
         wf_emit(kernel, "let value$i = other1(batch, rows[$i], value_column);\n"
                         "products[$i] = dot(query, other0(batch, rows[$i], key_column));\n");
     }
-    wf_line(kernel, "let dots = %s;", wf_group_total(kernel, reducers, four_sums, "products"));
+    wf_line(kernel, "var dots = %s;", wf_group_total(kernel, reducers, four_sums, "products"));
+    for (int i = 0; flash->has_bias && i < WF_VECTOR; i++)
+        wf_line(kernel, "dots[%d] += bias(batch, first, keys[%d]);", i, i);
     wf_emit(kernel,
             "let scores = select(vec4f($HIDDEN), dots, seen);\n"
             "let highest = max(max(max(scores.x, scores.y), max(scores.z, scores.w)), peak);\n"
@@ -85,7 +87,7 @@ void wf_emit_flash_query(wf_kernel *kernel, const wf_flash *flash) {
                     "var sum = vec4f();\n");
     wf_line(kernel, "for (var start = begin; start < end; start += %d) {",
             reduction_groups * WF_VECTOR);
-    emit_round(kernel, reducers);
+    emit_round(kernel, flash, reducers);
     wf_line(kernel, "}");
     wf_emit(kernel, merge);
 }

@@ -1,6 +1,8 @@
 /* How the kernels of flash attention reach their operands, and which rows a workgroup takes. */
 #include "kernels/attention/flash.h"
 
+#include "graph/ops/scores.h"
+
 enum {
     PLAIN_BINDINGS = 8 /* of the largest kernel, without a mask or dropout */
 };
@@ -49,7 +51,8 @@ static wf_flash flash_of(const wf_node *node) {
                       .backward = node->op != WF_FLASH,
                       .owns_keys = node->op == WF_FLASH_KEYS,
                       .is_causal = node->attributes.is_causal,
-                      .has_mask = is_given(node, WF_MASK),
+                      .has_mask = is_given(node, WF_MASK) && !wf_adds_mask(node),
+                      .has_bias = is_given(node, WF_MASK) && wf_adds_mask(node),
                       .is_banded = in[WF_MASK]->dtype == WEFT_I32,
                       .has_dropout = is_given(node, WF_DROPOUT),
                       .scale = node->attributes.value,
@@ -90,6 +93,9 @@ static void emit_pairs(wf_kernel *kernel, const wf_node *node, const wf_flash *f
         visible = wf_string(kernel, "(%s) & %s", visible, read_pair(kernel, node, WF_MASK));
     }
     wf_line(kernel, "fn visible(batch: u32, %s) -> bool { return %s; }", pair, visible);
+    if (flash->has_bias)
+        wf_line(kernel, "fn bias(batch: u32, %s) -> f32 { return %s; }", pair,
+                read_pair(kernel, node, WF_MASK));
     wf_line(kernel, "fn factor(batch: u32, %s) -> f32 { return %s; }\n", pair,
             flash->has_dropout ? read_pair(kernel, node, WF_DROPOUT) : "1");
 }

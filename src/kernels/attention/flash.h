@@ -26,6 +26,7 @@ typedef struct wf_flash {
     bool backward, owns_keys;
     bool is_causal, has_mask, has_dropout;
     bool is_banded; /* the mask is each query's first key */
+    bool has_bias;  /* an additive mask, which is not what `has_mask` means */
     /* On a paged KV cache, only the device knows where the queries stand, and `others` is a bound.
      * A window and a soft cap, sizes.cap, are for that alone. */
     bool is_paged, has_window, has_cap;
@@ -45,7 +46,8 @@ wf_generator wf_generate_flash;
  *   fn own0_halves(batch, row, column) -> vec4u, and so on, on tensor cores
  *   fn precedes(own, other) -> bool, which is true unless a causal mask hides the pair
  *   fn in_band(batch, own, other) -> bool, only in banded attention
- *   fn visible(batch, own, other) -> bool, with any mask
+ *   fn visible(batch, own, other) -> bool, with any mask but an additive one
+ *   fn bias(batch, own, other) -> f32, only with an additive mask
  *   fn factor(batch, own, other) -> f32, of the dropout
  *   fn query_terms(batch, query) -> vec3f, going backward: its peak, its log sum and its mean
  *   fn store0(batch, row, column, value: vec4f), and store1

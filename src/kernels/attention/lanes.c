@@ -154,6 +154,8 @@ static void emit_other_row(const layout *self) {
     const wf_flash *flash = self->flash;
     wf_line(self->kernel, "let other = start + j;");
     emit_dots(self, 0);
+    if (flash->has_bias)
+        each_row(self, "dot0$r += bias(batch, row$r, other);\n");
     each_row(self, "let factor$r = factor(batch, row$r, other);\n");
     if (flash->backward) {
         emit_dots(self, 1);

@@ -6,7 +6,8 @@
  * normalizer, and a second is then like those of the backward kernels.
  *
  * Scores and their peaks are in units of ln 2 here, which saves a product for each. Those of f16
- * operands stay far from the ends of f32. */
+ * operands stay far from the ends of f32. An additive mask may not, so with one the product comes
+ * after the peak is taken off, as $to_powers. */
 #include "kernels/attention/flash.h"
 #include "kernels/cooperative.h"
 
@@ -193,11 +194,12 @@ static void each_vector(const layout *self, const char *template) {
 static const char scores_source[] =
     "let others$v = start + (part + $v) * 4 + vec4u(0, 1, 2, 3);\n"
     "let dots$v = bitcast<vec4f>(shared_memory[$dots0 + place + $v]);\n"
-    "let score$v = select(vec4f(HIDDEN), score_of(dots$v * scale), seen(batch, row, others$v));\n";
+    "let score$v = select(vec4f($HIDDEN), score_of(batch, row, others$v, dots$v),\n"
+    "    seen(batch, row, others$v));\n";
 
 static void emit_normalizer(const layout *self) {
     wf_kernel *kernel = self->kernel;
-    wf_emit(kernel, "var peak = f32(LOWEST);\n"
+    wf_emit(kernel, "var peak = $LOWEST;\n"
                     "var total = 0f;\n");
     begin_loop(self, 1);
     each_vector(self, scores_source);
@@ -205,8 +207,8 @@ static void emit_normalizer(const layout *self) {
     each_vector(self, "peaks = max(peaks, score$v);\n");
     wf_emit(kernel, "let highest = max(max(peaks.x, peaks.y), max(peaks.z, peaks.w));\n"
                     "var totals = vec4f();\n");
-    each_vector(self, "totals += exp2(score$v - highest);\n");
-    wf_emit(kernel, "total = total * exp2(peak - highest) + dot(totals, vec4f(1));\n"
+    each_vector(self, "totals += exp2((score$v - highest)$to_powers);\n");
+    wf_emit(kernel, "total = total * exp2((peak - highest)$to_powers) + dot(totals, vec4f(1));\n"
                     "peak = highest;\n"
                     "}\n");
     if (self->threads > self->rows)
@@ -215,7 +217,8 @@ static void emit_normalizer(const layout *self) {
                         "let rest = bitcast<vec4f>(shared_memory[thread ^ $rows]);\n"
                         "workgroupBarrier();\n"
                         "let highest = max(peak, rest.x);\n"
-                        "total = total * exp2(peak - highest) + rest.y * exp2(rest.x - highest);\n"
+                        "total *= exp2((peak - highest)$to_powers);\n"
+                        "total += rest.y * exp2((rest.x - highest)$to_powers);\n"
                         "peak = highest;\n");
     wf_emit(kernel, "let log_sum = log2(select(total, 1, total == 0));\n"
                     "if thread < $rows && row < sizes.own {\n"
@@ -229,9 +232,9 @@ static void emit_weights(const layout *self) {
     each_vector(self, scores_source);
     each_vector(self, "let factor$v = factors(batch, row, others$v);\n");
     each_vector(self, flash->owns_keys
-                          ? "let below$v = score$v - staged_term(part + $v, 0);\n"
+                          ? "let below$v = (score$v - staged_term(part + $v, 0))$to_powers;\n"
                             "let weight$v = exp2(below$v - staged_term(part + $v, 1));\n"
-                          : "let weight$v = exp2(score$v - peak - log_sum);\n");
+                          : "let weight$v = exp2((score$v - peak)$to_powers - log_sum);\n");
     if (flash->backward)
         each_vector(
             self,
@@ -300,10 +303,8 @@ static void emit_results(const layout *self, int i) {
 
 static const char helpers_source[] =
     "const LOG2_E = 1.442695041;\n"
-    "const LOWEST = -1e38; // stands for the peak of no scores\n"
-    "const HIDDEN = -3e38; // and this for a score that is masked\n"
     "\n"
-    "fn score_of(scaled: vec4f) -> vec4f { return $capped; }\n"
+    "fn score_of(batch: u32, own: u32, others: vec4u, dots: vec4f) -> vec4f { return $score; }\n"
     "\n"
     "fn seen(batch: u32, own: u32, others: vec4u) -> vec4<bool> {\n"
     "    return (others < vec4u(sizes.others)) & vec4(visible(batch, own, others.x),\n"
@@ -321,15 +322,24 @@ static const char helpers_source[] =
     "}\n"
     "\n";
 
+static const char *score_of(const layout *self) {
+    const char *scaled = "dots * (sizes.scale * LOG2_E)";
+    if (self->flash->has_bias)
+        return "fma(dots, vec4f(sizes.scale), vec4f(bias(batch, own, others.x),\n"
+               "bias(batch, own, others.y), bias(batch, own, others.z), bias(batch, own, others.w)))";
+    return self->flash->has_cap ? wf_capped(self->kernel, WF_VECTOR, scaled, "(sizes.cap * LOG2_E)")
+                                : scaled;
+}
+
 static void emit_declarations(const layout *self) {
     wf_kernel *kernel = self->kernel;
     wf_define(kernel, "step", "%d", self->step);
     wf_define(kernel, "terms", "%d", self->terms);
     for (int i = 0; i < 2; i++)
         wf_define(kernel, i ? "dots1" : "dots0", "%d", self->dots[i]);
-    wf_define(kernel, "capped", "%s",
-              self->flash->has_cap ? wf_capped(kernel, WF_VECTOR, "scaled", "(sizes.cap * LOG2_E)")
-                                   : "scaled");
+    wf_define_flash_extremes(kernel);
+    wf_define(kernel, "score", "%s", score_of(self));
+    wf_define(kernel, "to_powers", self->flash->has_bias ? " * LOG2_E" : "");
     wf_declare_halves(kernel);
     wf_emit(kernel, helpers_source);
     wf_declare_matrices(kernel, self->size);
@@ -340,7 +350,6 @@ static void emit_places(const layout *self) {
     wf_line(kernel, "let row = first + thread %% %d;", self->rows);
     wf_line(kernel, "let part = thread / %d * %d;", self->rows, vectors_of_a_thread(self));
     wf_line(kernel, "let place = thread %% %d * %d + part;", self->rows, self->pitch);
-    wf_line(kernel, "let scale = sizes.scale * LOG2_E;");
     for (int i = 0; i < 2; i++)
         wf_begin_stage(kernel, &self->others[i]);
     if (self->flash->owns_keys)

@@ -197,8 +197,8 @@ static void emit_fetch(const wf_flash_layout *self, const char *from) {
 static void emit_start(const wf_flash_layout *self) {
     wf_kernel *kernel = self->kernel;
     const wf_flash *flash = self->flash;
-    wf_emit(kernel, "let scale = sizes.scale * LOG2_E;\n"
-                    "let own_first = first + subgroup * $block;\n");
+    wf_line(kernel, "let scale = %s;", flash->has_bias ? "f32(LOG2_E)" : "sizes.scale * LOG2_E");
+    wf_emit(kernel, "let own_first = first + subgroup * $block;\n");
     wf_line(kernel, "let share = group %% %d;", self->shares);
     for (int i = 0; i <= flash->backward; i++) {
         const wf_stage stage = own_stage(self, i);

@@ -6,7 +6,8 @@
  * row, and a mask finds the places by loading a matrix that lists them.
  *
  * Going forward, a row's peak rises only when a score passes it by SLACK. So most chunks need no
- * reduction along the rows, and leave the sums unscaled. Peaks are dot products, before the scale.
+ * reduction along the rows, and leave the sums unscaled. Peaks are dot products, before the scale;
+ * but with an additive mask they are scores, since a mask divided by the scale could overflow.
  */
 #ifndef WF_KERNELS_ATTENTION_REGISTERS_H
 #define WF_KERNELS_ATTENTION_REGISTERS_H

@@ -97,6 +97,13 @@ static void emit_mask(const wf_flash_layout *self, const char *hidden) {
     wf_line(kernel, "}");
 }
 
+static void emit_bias(const wf_flash_layout *self) {
+    wf_line(self->kernel, "{");
+    wf_line(self->kernel, "let place = load_places();");
+    each_score(self, "dot0_$x[i] = fma(dot0_$x[i], sizes.scale, bias(" PAIR "));\n");
+    wf_line(self->kernel, "}");
+}
+
 const char *wf_along_rows(const wf_flash_layout *self, bool is_sum, const char *matrix) {
     if (self->has_math)
         return wf_string(self->kernel, "subgroupMatrixRow%s<Sum>(%s)", is_sum ? "Sum" : "Max",
@@ -199,6 +206,8 @@ static void emit_sums(const wf_flash_layout *self, int i) {
 void wf_emit_chunk(const wf_flash_layout *self) {
     for (int i = 0; i <= self->flash->backward; i++)
         emit_dots(self, i);
+    if (self->flash->has_bias)
+        emit_bias(self);
     emit_weights(self);
     for (int i = 1; i >= 0; i--)
         if (self->flash->sums[i])

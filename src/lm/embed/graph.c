@@ -83,12 +83,9 @@ static weft_tensor heads_of(const encoder *self, weft_tensor x, const char *name
 static weft_tensor mix(const encoder *self, weft_tensor query, weft_tensor key, weft_tensor value) {
     weft_tensor visible =
         weft_reshape(self->is_token, WEFT_SHAPE(-1, 1, 1, weft_dim(self->is_token, 1)));
-    if (!self->bias)
-        return weft_attention(query, key, value, &(weft_attention_options){.mask = visible});
-    weft_tensor scores = weft_mul_scalar(weft_matmul(query, weft_transpose(key, -2, -1)),
-                                         1 / sqrt((double)weft_dim(query, -1)));
-    scores = wf_fill(weft_add(scores, self->bias), weft_logical_not(visible), -INFINITY);
-    return weft_matmul(weft_softmax(scores, -1), value);
+    weft_tensor mask =
+        self->bias ? wf_fill(self->bias, weft_logical_not(visible), -INFINITY) : visible;
+    return weft_attention(query, key, value, &(weft_attention_options){.mask = mask});
 }
 
 static weft_tensor attention(const encoder *self, weft_tensor x) {

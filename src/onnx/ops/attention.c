@@ -53,7 +53,7 @@ weft_tensor wf_onnx_attend(weft_tensor query, weft_tensor key, weft_tensor value
     key = for_heads(key, weft_dim(query, 1));
     value = for_heads(value, weft_dim(query, 1));
     int64_t queries = weft_dim(query, 2), keys = weft_dim(key, 2);
-    bool in_steps = how.bias || how.sink || how.stages || how.scale <= 0 || how.cap > 0;
+    bool in_steps = how.sink || how.stages || how.scale <= 0 || how.cap > 0;
     /* Weft's own causal mask ends at the last key. */
     bool is_causal = how.is_causal && !in_steps && how.past + queries == keys;
     if (how.is_causal && !is_causal)
@@ -61,8 +61,11 @@ weft_tensor wf_onnx_attend(weft_tensor query, weft_tensor key, weft_tensor value
             wf_onnx_both(how.sees, wf_onnx_causal_mask(query->graph, queries, keys, how.past));
     if (in_steps)
         return weft_matmul(weigh_in_steps(query, key, how), value);
+    weft_tensor mask = how.bias ? how.bias : how.sees;
+    if (how.bias && how.sees)
+        mask = wf_fill(how.bias, weft_logical_not(how.sees), -INFINITY);
     return weft_attention(query, key, value,
-                          &(weft_attention_options){is_causal, how.scale, .mask = how.sees});
+                          &(weft_attention_options){is_causal, how.scale, .mask = mask});
 }
 
 enum {
