@@ -176,7 +176,7 @@ enum {
 /* It follows the gradient of one tensor in each layer. */
 typedef struct watch {
     weft_model *model;
-    char names[DEEP_LAYERS][sizeof "gradient.blocks.0.mlp.down.lora_a"];
+    char names[DEEP_LAYERS][64];
     size_t size;
     int sums, layers_done[DEEP_BUCKETS];
 } watch;
