@@ -7,9 +7,9 @@
 
 enum {
     ROWS_AT_ONCE = 4,
-    MOST_ROWS = 16,        /* with more, it pays to pack the matrix */
-    SHORTEST_SUM = 64,     /* in a shorter one, adding up the lanes takes most of the time */
-    MOST_COLUMNS = 1024,   /* of a task */
+    MOST_ROWS = 16,      /* with more, it pays to pack the matrix */
+    SHORTEST_SUM = 64,   /* in a shorter one, adding up the lanes takes most of the time */
+    MOST_COLUMNS = 1024, /* of a task */
     LEAST_TASK_BYTES = 64 << 10,
     TASKS_A_THREAD = 4,
     PREFETCH_BYTES = 2048,
@@ -184,9 +184,8 @@ bool wf_try_matvec(wf_pool *pool, const wf_product *p) {
         p->m * wf_round_up(p->k, WF_LINE) > MOST_COPIED || !has_whole_blocks(p))
         return false;
     /* The processor's own prefetching starts anew with each task, so long tasks read faster. */
-    int64_t columns =
-        wf_max(wf_ceil_div(LEAST_TASK_BYTES, weft_storage_bytes(p->b.storage, p->k)),
-               wf_ceil_div(p->n, (int64_t)TASKS_A_THREAD * wf_pool_threads(pool)));
+    int64_t columns = wf_max(wf_ceil_div(LEAST_TASK_BYTES, weft_storage_bytes(p->b.storage, p->k)),
+                             wf_ceil_div(p->n, (int64_t)TASKS_A_THREAD * wf_pool_threads(pool)));
     job all = {pool, p, wf_min(wf_round_up(columns, WF_LINE), MOST_COLUMNS)};
     all.across = wf_ceil_div(p->n, all.columns);
     wf_pool_run(pool, multiply_columns, &all, p->batch * all.across);
