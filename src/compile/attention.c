@@ -6,7 +6,7 @@
 
 #include "compile/passes.h"
 #include "cpu/cpu.h"
-#include "graph/ops/scores.h"
+#include "graph/scores.h"
 #include "kernels/attention/flash.h"
 
 static weft_tensor transposed(weft_tensor x) {

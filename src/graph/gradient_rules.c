@@ -4,8 +4,8 @@
 
 #include "graph/ops/compose.h"
 #include "graph/ops/custom.h"
-#include "graph/ops/scores.h"
 #include "graph/rules.h"
+#include "graph/scores.h"
 
 #define RULE(name)                                                                                 \
     weft_tensor wf_grad_##name(weft_tensor node, weft_tensor upstream, int index WF_MAYBE_UNUSED)

@@ -1,7 +1,7 @@
 /* How the kernels of flash attention reach their operands, and which rows a workgroup takes. */
 #include "kernels/attention/flash.h"
 
-#include "graph/ops/scores.h"
+#include "graph/scores.h"
 
 enum {
     PLAIN_BINDINGS = 8 /* of the largest kernel, without a mask or dropout */

@@ -1,4 +1,4 @@
-#include "graph/ops/scores.h"
+#include "graph/scores.h"
 
 #include <float.h>
 

@@ -1,6 +1,6 @@
 /* The scores of a WF_ATTENTION or its gradient, `node`, spelled out in other ops. */
-#ifndef WF_GRAPH_OPS_SCORES_H
-#define WF_GRAPH_OPS_SCORES_H
+#ifndef WF_GRAPH_SCORES_H
+#define WF_GRAPH_SCORES_H
 
 #include "graph/ops/compose.h"
 
