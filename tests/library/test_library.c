@@ -255,7 +255,7 @@ static void mistakes_in_layers_name_the_argument(void **state) {
     assert_mistake(weft_multi_head_attention(x, "a", 3, NULL), "does not split into 3 heads");
     assert_mistake(ATTEND(.key_heads = 3), "key_heads is 3");
     assert_mistake(ATTEND(.source = ids), "source must be f32");
-    assert_mistake(ATTEND(.mask = ids), "mask must be bool");
+    assert_mistake(ATTEND(.mask = ids), "mask must be f32 or bool");
     assert_mistake(ATTEND(.mask = weft_cast(x, WEFT_BOOL)), "mask [2, 3, 8] does not broadcast");
     assert_mistake(ATTEND(.dropout = 2), "dropout rate 2");
     assert_mistake(ATTEND(.capture = "x"), "already has an input named \"x\"");
