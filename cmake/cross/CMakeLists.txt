@@ -6,7 +6,7 @@ project(weft_windows_libraries LANGUAGES C)
 set(sources ${deps}/sources)
 set(made ${PROJECT_BINARY_DIR}/include)
 include_directories(${made} ${deps}/windows/Library/include)
-add_compile_options(-w)
+add_compile_options(-w "-ffile-prefix-map=${sources}/=")
 
 # library(<name> <Debian's package> <source or pattern>...) is lib<name>.dll.
 function(library name package)
