@@ -12,8 +12,8 @@ weft_status wf_temporary_folder(wf_arena *arena, const char **path) {
     char *name = (char *)wf_path_join(arena, parent, "weft-XXXXXX");
     if (arena->failed)
         return wf_fail_memory();
-    if (!mkdtemp(name)) /* NOLINTNEXTLINE(clang-analyzer-unix.Errno): it takes NULL for success */
-        return wf_fail(WEFT_ERROR_IO, "cannot make a folder in %s: %s", parent, strerror(errno));
+    if (mkdtemp(name) != name)
+        return wf_fail_errno("make a folder in", parent);
     *path = name;
     return WEFT_OK;
 }
