@@ -191,15 +191,16 @@ class Tensor(TensorOps):
 
     def __getitem__(self, key: Index | tuple[Index, ...]) -> Tensor:
         """Integers, slices, None and `...` as in NumPy. An array or a tensor of indices gathers on
-        its axis, and gives zeros for those that are past either end."""
+        its axis. A tensor's are not checked, and give zeros past either end."""
         keys = [
-            self.graph.constant(each) if isinstance(each, list | np.ndarray | bool) else each
+            to_array(each) if isinstance(each, list | bool) else each
             for each in (key if isinstance(key, tuple) else [key])
         ]
+        gathers = sum(isinstance(each, Tensor | np.ndarray) for each in keys)
         spare = self.ndim - sum(each is not None and each is not ... for each in keys)
         if spare < 0:
             raise IndexError(f"too many indices for a tensor of shape {self.shape}")
-        if sum(each is ... for each in keys) > 1 or sum(isinstance(k, Tensor) for k in keys) > 1:
+        if sum(each is ... for each in keys) > 1 or gathers > 1:
             raise IndexError("an index may have only one `...` and one tensor; see gather_nd")
         x, axis = self, 0
         for each in keys:
@@ -210,9 +211,14 @@ class Tensor(TensorOps):
                 axis += x.ndim - rank + (each is not None)
         return x
 
-    def _index(self, axis: int, key: int | slice | Tensor | None) -> Tensor:
+    def _index(self, axis: int, key: int | slice | Tensor | Array | None) -> Tensor:
         if key is None:
             return self.reshape((*self.shape[:axis], 1, *self.shape[axis:]))
+        if isinstance(key, np.ndarray):
+            size = self.shape[axis]
+            if ((key < -size) | (key >= size)).any():
+                raise IndexError(f"an index is outside axis {axis}, of size {size}")
+            key = self.graph.constant(key)
         if isinstance(key, Tensor):
             if key.dtype != "i32":
                 raise IndexError(f"a tensor of indices must be i32, not {key.dtype}; see where")

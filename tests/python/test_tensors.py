@@ -55,7 +55,7 @@ def test_indexing_is_numpys():
     for key, got in zip(keys, compute(lambda x: [x[k] for k in keys], X), strict=True):
         assert_array_equal(got, X[key], strict=True)
     assert_array_equal(compute(lambda x, i: x[:, i, 1:], X, [[3, -4, -1]]), X[:, [[3, -4, -1]], 1:])
-    for key in 3, s[0, 0, 0, 0], s[..., ...]:
+    for key in 3, s[0, 0, 0, 0], s[..., ...], [0, 3], s[:, [-5]], np.array(3):
         with pytest.raises(IndexError):
             compute(lambda x, key=key: x[key], X)
 
