@@ -19,7 +19,7 @@ Data: TypeAlias = StrPath | Iterable[StrPath] | Iterable[Mapping[str, Any]]
 
 
 def _plain(value: Any) -> Any:
-    """As JSON can hold it. What it cannot, such as an image or the NaN of an empty cell, is null."""
+    """With arrays as lists, dates as text, and the NaN of an empty cell as null."""
     if isinstance(value, Mapping):
         return {key: _plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
@@ -28,9 +28,16 @@ def _plain(value: Any) -> Any:
         return _plain(value.tolist())
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    if isinstance(value, date):
-        return value.isoformat()
-    return value if isinstance(value, str | int) else None
+    return value.isoformat() if isinstance(value, date) else value
+
+
+def _line(record: Mapping[str, Any]) -> str:
+    """A whole cell that JSON cannot hold, such as an image, is null. A part of one is an error."""
+    cells = _plain(dict(record)).items()
+    kinds = str, int, float, list, dict
+    return (
+        json.dumps({key: cell if isinstance(cell, kinds) else None for key, cell in cells}) + "\n"
+    )
 
 
 @contextmanager
@@ -49,7 +56,7 @@ def files_of(data: Data) -> Iterator[list[str]]:
     with tempfile.TemporaryDirectory() as folder:
         path = os.path.join(folder, "records.jsonl")
         with open(path, "w", encoding="utf-8") as file:
-            file.writelines(json.dumps(_plain(dict(record))) + "\n" for record in items)
+            file.writelines(map(_line, items))
         yield [path]
 
 

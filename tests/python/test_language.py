@@ -79,6 +79,11 @@ def test_records_are_read_as_their_file_is(files, llama, tmp_path):
     assert checkpoint(tmp_path / "records") == checkpoint(tmp_path / "file")
 
 
+def test_no_part_of_a_message_is_dropped(llama, tmp_path):
+    with pytest.raises(TypeError, match="bytes"):
+        weft.Run([{"messages": [{"role": "user", "content": b"a"}]}], tmp_path, base=llama)
+
+
 def test_nothing_is_replaced_unasked(files, llama, tmp_path):
     text, out, gguf = files / "chats.jsonl", tmp_path / "run", tmp_path / "a.gguf"
     first = weft.Run(text, out, base=llama, steps=1)
