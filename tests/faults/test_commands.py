@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from encoder_support import make_encoder
 from support import ROOT, SMALL, TIMEOUT, make_text
 from support import contents as all_contents
 from toy_models import message, node, port, write_models
@@ -17,6 +18,7 @@ BUILD = Path(os.environ.get("WEFT_BUILD", ROOT / "build"))
 SHADER = "cs_5_0\ndcl_thread_group {}, 1, 1\nret\n"
 TRAIN = ["train", "../in/text.txt", "--out=.", *SMALL, "--steps=1"]
 OCR = ["ocr", "--det=../in/det.onnx", "--rec=../in/rec.onnx", "--min-side=32"]
+EMBED = ["embed", "../in/bert", "--out=vectors.jsonl"]
 INSPECT = ["generate", "../in/run", "--tokens=1", "--inspect=seen.safetensors"]
 
 # What fills the folder first, if anything, and the command that is then disturbed.
@@ -44,6 +46,8 @@ JOBS = {
         [*OCR, "../in/page.png", "--out=page.txt", "--json", "--overwrite"],
     ),
     "generate": ([*INSPECT, "--prompt=warp"], [*INSPECT, "--prompt=weft", "--overwrite"]),
+    "embed": (None, [*EMBED, "--text=warp"]),
+    "embed --overwrite": ([*EMBED, "--text=warp"], [*EMBED, "--text=weft", "--overwrite"]),
     "export": (None, ["export", "../in/run", "--out=."]),
     "export to GGUF": (
         ["export", "../in/run", "--out=m.gguf", "--dtype=f16"],
@@ -55,8 +59,6 @@ JOBS = {
         [*TRAIN, "--val-fraction=0", "--overwrite"],
     ),
 }
-# A job is starved at this many stages. test_lm_runs.c starves the library at all.
-MOST_STARVED = 4
 
 
 def start(arguments, folder, fault=""):
@@ -94,6 +96,7 @@ def root(tmp_path_factory):
     inputs = tmp_path_factory.mktemp("jobs") / "in"
     (inputs / "run").mkdir(parents=True)
     write_models(inputs)
+    make_encoder(inputs / "bert", "bert")
     (inputs / "text.txt").write_bytes(make_text(40).encode())
     for n in (1, 2):
         (inputs / str(n)).mkdir()
@@ -189,10 +192,7 @@ def test_a_kill_at_each_stage(job):
 
 @pytest.mark.parametrize("fault", ["full", "memory", "signal"])
 def test_starving(job, fault):
-    """The stages differ by fault, and are counted from the end, where files are replaced."""
-    stride = -(-job.stages // MOST_STARVED)
-    last = job.stages - len(fault) % stride
-    for stage in range(last, 0, -stride):
+    for stage in range(1, job.stages + 1):
         folder = job.copy(job.first)
         status, errors = finish(job.arguments, folder, f"{fault}:{stage}")
         if fault == "signal":
