@@ -241,8 +241,10 @@ class LanguageModel(OnDevice):
         **options: Unpack[GenerateOptions],
     ) -> Generator[Token, None, None]:
         """Yields the tokens of `chat` as `generate_stream` does."""
-        listed = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
-        if isinstance(listed, Mapping) or not all(map(_is_message, listed := list(listed))):
+        if isinstance(messages, str):
+            messages = [{"role": "user", "content": messages}]
+        listed = list(messages)
+        if isinstance(messages, Mapping) or not all(map(_is_message, listed)):
             raise TypeError('messages is a text, or a list of {"role": ..., "content": ...}')
         rendered = json.dumps({**(variables or {}), "messages": [dict(each) for each in listed]})
 

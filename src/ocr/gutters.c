@@ -10,9 +10,7 @@
 /* These are in heights of a box. */
 #define NARROWEST_SPACE 0.18
 #define NARROWEST_GUTTER 0.5
-#define CLEARANCE                                                                                  \
-    0.2 /* that all rows leave on each side of its middle, as chance spaces do not                 \
-         */
+#define CLEARANCE 0.2      /* that all rows leave on each side of a gutter's middle */
 #define SHORTEST_PROSE 6.0 /* a line of running text */
 #define MARGIN 0.25        /* by which a box is wider than its text, on each side */
 #define BESIDE 1.2         /* how far from the gutter a column's lines may start */
