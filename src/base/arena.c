@@ -1,10 +1,10 @@
 #include "base/arena.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/print.h"
 #include "base/size.h"
 
 /* tests/faults compiles this file with both at 1, so that every request reaches calloc. */
@@ -72,7 +72,7 @@ const char *wf_vformat(wf_arena *arena, const char *format, va_list arguments) {
     char first_try[SHORT_TEXT];
     va_list again;
     va_copy(again, arguments);
-    size_t size = (size_t)vsnprintf(first_try, sizeof first_try, format, again) + 1;
+    size_t size = wf_vprint(first_try, sizeof first_try, format, again) + 1;
     va_end(again);
     char *text = wf_arena_alloc(arena, size, 1);
     if (!text)
@@ -80,7 +80,7 @@ const char *wf_vformat(wf_arena *arena, const char *format, va_list arguments) {
     if (size <= sizeof first_try)
         memcpy(text, first_try, size);
     else
-        vsnprintf(text, size, format, arguments);
+        wf_vprint(text, size, format, arguments);
     return text;
 }
 

@@ -38,8 +38,9 @@ void wf_arena_free(wf_arena *arena);
 
 /* Appends a value to a WF_LIST; false if there is no memory. */
 #define WF_PUSH(arena, list, ...)                                                                  \
-    (wf_list_reserve(arena, &(list)->items, (list)->count, &(list)->capacity,                      \
-                     sizeof(__typeof__(*(list)->items))) &&                                        \
+    (((list)->count < (list)->capacity ||                                                          \
+      wf_list_reserve(arena, &(list)->items, (list)->count, &(list)->capacity,                     \
+                      sizeof(__typeof__(*(list)->items)))) &&                                      \
      ((list)->items[(list)->count] = (__VA_ARGS__), (list)->count += 1, true))
 
 bool wf_list_reserve(wf_arena *arena, void *items_pointer, int count, int *capacity,

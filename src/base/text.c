@@ -6,20 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/print.h"
 #include "base/size.h"
 
 enum {
-    SHORT_TEXT = 512,
+    SHORT_TEXT = 128,
     INDENT = 4,
     FIRST_CAPACITY = 256
 };
 
-/* Makes room for `extra` more bytes and a NUL. */
-static bool reserve(wf_text *text, size_t extra) {
-    if (text->failed)
-        return false;
-    if (text->capacity - text->length > extra)
-        return true;
+static bool grow(wf_text *text, size_t extra) {
     size_t capacity;
     char *data = NULL;
     if (wf_size_add(text->length + FIRST_CAPACITY, extra, &capacity) &&
@@ -34,6 +30,11 @@ static bool reserve(wf_text *text, size_t extra) {
     return true;
 }
 
+/* Makes room for `extra` more bytes and a NUL. */
+static inline bool reserve(wf_text *text, size_t extra) {
+    return !text->failed && (text->capacity - text->length > extra || grow(text, extra));
+}
+
 void wf_text_append(wf_text *text, const void *bytes, size_t size) {
     if (!reserve(text, size))
         return;
@@ -44,18 +45,19 @@ void wf_text_append(wf_text *text, const void *bytes, size_t size) {
 }
 
 void wf_text_vprintf(wf_text *text, const char *format, va_list arguments) {
+    if (!reserve(text, SHORT_TEXT))
+        return;
     va_list again;
     va_copy(again, arguments);
-    char first_try[SHORT_TEXT];
-    size_t size = (size_t)vsnprintf(first_try, sizeof first_try, format, again);
+    const size_t room = text->capacity - text->length;
+    const size_t size = wf_vprint(text->data + text->length, room, format, again);
     va_end(again);
-    if (size < sizeof first_try) {
-        wf_text_append(text, first_try, size);
-        return;
+    if (size >= room) {
+        text->data[text->length] = '\0';
+        if (!reserve(text, size))
+            return;
+        wf_vprint(text->data + text->length, size + 1, format, arguments);
     }
-    if (!reserve(text, size))
-        return;
-    vsnprintf(text->data + text->length, size + 1, format, arguments);
     text->length += size;
 }
 
@@ -66,14 +68,43 @@ void wf_text_printf(wf_text *text, const char *format, ...) {
     va_end(arguments);
 }
 
-void wf_text_vline(wf_text *text, const char *format, va_list arguments) {
-    if (format[0] == '}' && text->depth > 0)
+static void begin_line(wf_text *text, char first) {
+    if (first == '}' && text->depth > 0)
         text->depth--;
-    wf_text_printf(text, "%*s", text->depth * INDENT, "");
+    const size_t size = (size_t)text->depth * INDENT;
+    if (!reserve(text, size))
+        return;
+    memset(text->data + text->length, ' ', size);
+    text->length += size;
+    text->data[text->length] = '\0';
+}
+
+static void end_line(wf_text *text) {
+    if (!reserve(text, 1))
+        return;
+    text->depth += text->length > 0 && text->data[text->length - 1] == '{';
+    text->data[text->length++] = '\n';
+    text->data[text->length] = '\0';
+}
+
+void wf_text_lines(wf_text *text, const char *lines) {
+    while (*lines) {
+        while (*lines == ' ')
+            lines++;
+        const char *end = strchr(lines, '\n');
+        const size_t length = end ? (size_t)(end - lines) : strlen(lines);
+        if (length > 0)
+            begin_line(text, lines[0]);
+        wf_text_append(text, lines, length);
+        end_line(text);
+        lines += length + (end != NULL);
+    }
+}
+
+void wf_text_vline(wf_text *text, const char *format, va_list arguments) {
+    begin_line(text, format[0]);
     wf_text_vprintf(text, format, arguments);
-    if (!text->failed && text->length > 0 && text->data[text->length - 1] == '{')
-        text->depth++;
-    wf_text_append(text, "\n", 1);
+    end_line(text);
 }
 
 void wf_text_line(wf_text *text, const char *format, ...) {

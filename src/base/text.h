@@ -25,6 +25,9 @@ void wf_text_vprintf(wf_text *text, const char *format, va_list arguments) WF_PR
 void wf_text_line(wf_text *text, const char *format, ...) WF_PRINTF(2, 3);
 void wf_text_vline(wf_text *text, const char *format, va_list arguments) WF_PRINTF(2, 0);
 
+/* The same for each line of a text, in place of the indentation that it has. */
+void wf_text_lines(wf_text *text, const char *lines);
+
 /* Writes UTF-8 as a JSON string, with its quotes. */
 void wf_text_json_string(wf_text *text, const char *string, size_t size);
 

@@ -10,6 +10,14 @@ static void copy_operands(wf_rewriter *rewriter, wf_node *node, weft_tensor *res
     wf_keep(rewriter, node, results);
 }
 
+bool wf_has_cpu_operand_to_copy(const wf_node *node, const wf_target *target) {
+    (void)target;
+    for (int i = 0; i < node->input_count; i++)
+        if (!wf_cpu_can_read(node, i))
+            return true;
+    return false;
+}
+
 weft_graph *wf_copy_cpu_operands(const weft_graph *graph, const wf_target *target) {
     (void)target;
     return wf_rewrite(graph, copy_operands, NULL, NULL);

@@ -194,22 +194,46 @@ static weft_status launch_group(const emitter *self, wf_step *step) {
     return may_be_tuned ? apply_tunings(self, tile, step) : WEFT_OK;
 }
 
-weft_status wf_emit_steps(const wf_groups *groups, const wf_target *target, bool fixed_sizes,
-                          weft_plan *plan) {
+static void copy_launch(const wf_step *first, const int *first_ids, const int *ids, wf_step *step) {
+    step->launch = first->launch;
+    step->rivals = first->rivals;
+    for (int i = 0; i < step->launch.buffer_count; i++) {
+        int place = 0;
+        while (first_ids[place] != first->launch.buffers[i])
+            place++;
+        step->launch.buffers[i] = ids[place];
+    }
+}
+
+static weft_status describe_step(const wf_group *group, wf_arena *arena, wf_step *step) {
+    const wf_launch *launch = &step->launch;
+    step->binding_offsets = WF_NEW(arena, int64_t, launch->buffer_count);
+    step->binding_bytes = WF_NEW(arena, int64_t, launch->buffer_count);
+    if (!step->binding_offsets || !step->binding_bytes)
+        return wf_fail_memory();
+    step->info = (weft_plan_step){launch->shader.name, launch->shader.wgsl,
+                                  .operations = launch->operations};
+    memcpy(step->info.workgroups, launch->workgroups, sizeof launch->workgroups);
+    measure_bindings(group, launch, step->binding_bytes);
+    for (int i = 0; i < launch->buffer_count; i++)
+        step->info.bytes += (double)step->binding_bytes[i];
+    return WEFT_OK;
+}
+
+weft_status wf_emit_steps(const wf_groups *groups, const wf_twin *twins, const wf_target *target,
+                          bool fixed_sizes, weft_plan *plan) {
     for (int g = 0; g < groups->count; g++) {
         const wf_group *group = groups->items[g];
         wf_step *step = WF_NEW(&plan->arena, wf_step, 1);
         if (!step || !WF_PUSH(&plan->arena, &plan->steps, step))
             return wf_fail_memory();
-        wf_launch *launch = &step->launch;
         step->wave = group->wave ? group->wave : g + 1;
-        WF_TRY(launch_group(&(emitter){group, target, fixed_sizes, &plan->arena}, step));
-        step->info = (weft_plan_step){launch->shader.name, launch->shader.wgsl,
-                                      .operations = launch->operations};
-        memcpy(step->info.workgroups, launch->workgroups, sizeof launch->workgroups);
-        measure_bindings(group, launch, step->binding_bytes);
-        for (int i = 0; i < launch->buffer_count; i++)
-            step->info.bytes += (double)step->binding_bytes[i];
+        step->twin = twins[g].first;
+        if (step->twin == g)
+            WF_TRY(launch_group(&(emitter){group, target, fixed_sizes, &plan->arena}, step));
+        else
+            copy_launch(plan->steps.items[step->twin], twins[step->twin].ids, twins[g].ids, step);
+        WF_TRY(describe_step(group, &plan->arena, step));
     }
     return WEFT_OK;
 }

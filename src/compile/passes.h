@@ -9,6 +9,9 @@
 
 typedef weft_graph *wf_pass(const weft_graph *graph, const wf_target *target);
 
+/* Whether a node may give some pass work. That pass is left out for a graph with no such node. */
+typedef bool wf_trigger(const wf_node *node, const wf_target *target);
+
 /* Turns attention over a paged KV cache into the ops that kernels have. It comes first, so that
  * what it adds for each layer alike is merged. */
 wf_pass wf_expand_cached_attention;
@@ -18,6 +21,7 @@ wf_pass wf_simplify;
 
 /* The same with no merging, which would undo what wf_expand recomputes on purpose. */
 wf_pass wf_fold;
+wf_trigger wf_can_fold;
 
 /* Puts GELU, hard swish, the norms and attention in the place of the ops that spell them out. */
 wf_pass wf_recognize;
@@ -27,6 +31,7 @@ wf_pass wf_expand_attention;
 
 /* Turns each chain of views into one WF_VIEW of what is stored or generated. */
 wf_pass wf_resolve_views;
+wf_trigger wf_has_view_to_resolve;
 
 /* Moves known factors and terms that follow a convolution into its frozen weights and one bias. */
 wf_pass wf_fold_scales;
@@ -39,9 +44,11 @@ wf_pass wf_choose_conv_forms;
 
 /* Replaces what follows from frozen variables alone by variables that the model keeps. */
 wf_pass wf_precompute;
+wf_trigger wf_may_precompute;
 
 /* Cuts tensors that are larger than one binding into pieces, and their ops with them. */
 wf_pass wf_split;
+wf_trigger wf_may_need_split;
 
 /* Cuts long sums into parts that run side by side, and sorts into rounds of merging. */
 wf_pass wf_parallelize;
@@ -51,6 +58,7 @@ wf_pass wf_fuse_linears;
 
 /* Copies the operands that the CPU backend's kernels cannot read as they lie. */
 wf_pass wf_copy_cpu_operands;
+wf_trigger wf_has_cpu_operand_to_copy;
 
 /* Copies a variable whose old value is read after it is overwritten. */
 wf_pass wf_protect_old_values;
@@ -74,9 +82,19 @@ weft_status wf_merge_siblings(const wf_target *target, wf_arena *arena, wf_group
  * So small kernels hide behind large ones, and one starts as the last workgroups of another end. */
 weft_status wf_gather_waves(const weft_graph *graph, wf_arena *arena, wf_groups *groups);
 
+/* A group's kernel is that of the first group like it, with each node replaced by the one in the
+ * same place of its own list. */
+typedef struct wf_twin {
+    int first;
+    const int *ids;
+} wf_twin;
+
+/* One for each group; NULL if there is no memory. */
+wf_twin *wf_find_twins(const weft_graph *graph, const wf_groups *groups, wf_arena *arena);
+
 /* Writes the plan's steps. Their buffers are still the ids of nodes. */
-weft_status wf_emit_steps(const wf_groups *groups, const wf_target *target, bool fixed_sizes,
-                          weft_plan *plan);
+weft_status wf_emit_steps(const wf_groups *groups, const wf_twin *twins, const wf_target *target,
+                          bool fixed_sizes, weft_plan *plan);
 
 /* Gives each of those nodes a buffer. Intermediates share them by lifetime. */
 weft_status wf_plan_memory(const weft_graph *graph, const wf_target *target, wf_arena *arena,

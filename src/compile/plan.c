@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "compile/passes.h"
+#include "graph/window.h"
 
 /* When a pass runs. */
 typedef enum occasion {
@@ -13,31 +14,59 @@ typedef enum occasion {
     IF_ON_THE_HOST
 } occasion;
 
+static bool is_cached_attention(const wf_node *node, const wf_target *target) {
+    (void)target;
+    return node->op == WF_CACHED_ATTENTION;
+}
+
+static bool is_attention(const wf_node *node, const wf_target *target) {
+    (void)target;
+    return node->op == WF_ATTENTION || node->op == WF_ATTENTION_GRADIENT;
+}
+
+static bool is_conv(const wf_node *node, const wf_target *target) {
+    (void)target;
+    return wf_is_conv(node);
+}
+
+static bool is_write(const wf_node *node, const wf_target *target) {
+    (void)target;
+    return wf_overwrites(node);
+}
+
 static const struct {
     wf_pass *run;
     occasion when;
+    wf_trigger *trigger; /* NULL if it runs on any graph */
 } passes[] = {
-    {wf_expand_cached_attention},
+    {wf_expand_cached_attention, ALWAYS, is_cached_attention},
     {wf_simplify},
     {wf_recognize, IF_FUSING},
-    {wf_expand_attention},
-    {wf_fold},
-    {wf_resolve_views},
-    {wf_fold_scales, IF_FUSING},
-    {wf_put_channels_last, IF_FUSING_ON_TENSOR_CORES},
-    {wf_choose_conv_forms, IF_FUSING},
-    {wf_fold, IF_FUSING},
-    {wf_resolve_views},
-    {wf_precompute, IF_FUSING},
-    {wf_split},
-    {wf_resolve_views},
+    {wf_expand_attention, ALWAYS, is_attention},
+    {wf_fold, ALWAYS, wf_can_fold},
+    {wf_resolve_views, ALWAYS, wf_has_view_to_resolve},
+    {wf_fold_scales, IF_FUSING, is_conv},
+    {wf_put_channels_last, IF_FUSING_ON_TENSOR_CORES, is_conv},
+    {wf_choose_conv_forms, IF_FUSING, is_conv},
+    {wf_fold, IF_FUSING, wf_can_fold},
+    {wf_resolve_views, ALWAYS, wf_has_view_to_resolve},
+    {wf_precompute, IF_FUSING, wf_may_precompute},
+    {wf_split, ALWAYS, wf_may_need_split},
+    {wf_resolve_views, ALWAYS, wf_has_view_to_resolve},
     {wf_fuse_linears, IF_FUSING_ON_A_GPU},
     {wf_parallelize},
-    {wf_resolve_views},
-    {wf_copy_cpu_operands, IF_ON_THE_HOST},
-    {wf_protect_old_values},
+    {wf_resolve_views, ALWAYS, wf_has_view_to_resolve},
+    {wf_copy_cpu_operands, IF_ON_THE_HOST, wf_has_cpu_operand_to_copy},
+    {wf_protect_old_values, ALWAYS, is_write},
     {wf_narrow, IF_MIXED},
 };
+
+static bool has_work(wf_trigger *trigger, const weft_graph *graph, const wf_target *target) {
+    for (int id = 0; trigger && id < graph->nodes.count; id++)
+        if (trigger(graph->nodes.items[id], target))
+            return true;
+    return !trigger;
+}
 
 static bool is_due(occasion when, const wf_target *target, weft_compile_options options) {
     switch (when) {
@@ -67,8 +96,11 @@ static weft_status plan_kernels(const weft_graph *graph, const wf_target *target
         status = wf_merge_siblings(target, &scratch, &groups);
     if (status == WEFT_OK && is_due(IF_FUSING_ON_A_GPU, target, options) && target->is_vulkan)
         status = wf_gather_waves(graph, &scratch, &groups);
-    if (status == WEFT_OK)
-        status = wf_emit_steps(&groups, target, options.fixed_sizes, plan);
+    if (status == WEFT_OK) {
+        const wf_twin *twins = wf_find_twins(graph, &groups, &scratch);
+        status = twins ? wf_emit_steps(&groups, twins, target, options.fixed_sizes, plan)
+                       : wf_fail_memory();
+    }
     if (status == WEFT_OK)
         status = wf_plan_memory(graph, target, &scratch, plan);
     wf_arena_free(&scratch);
@@ -95,9 +127,12 @@ weft_status wf_plan_create(const weft_graph *graph, const wf_target *device,
     weft_graph *previous = NULL;
     weft_status status = WEFT_OK;
     for (size_t i = 0; i < WF_COUNT(passes) && status == WEFT_OK; i++) {
-        if (!is_due(passes[i].when, &target, options))
+        if (!is_due(passes[i].when, &target, options) ||
+            !has_work(passes[i].trigger, graph, &target))
             continue;
         graph = stages[i] = passes[i].run(graph, &target);
+        if (graph && graph->status == WEFT_OK)
+            wf_prune(stages[i]);
         status = weft_graph_status(graph);
         if (previous)
             wf_arena_free(&previous->node_arena);

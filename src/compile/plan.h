@@ -41,7 +41,8 @@ typedef struct wf_step {
     int wave; /* steps of one wave may run at once, so they share no buffer by turns */
     weft_plan_step info;
     wf_launch launch;
-    int64_t binding_offsets[WF_MAX_BINDINGS], binding_bytes[WF_MAX_BINDINGS];
+    int twin; /* the first step whose launch differs from this one's only in its buffers */
+    int64_t *binding_offsets, *binding_bytes;
     const wf_rivals *rivals; /* only while its device is tuning, and if it has a tile */
 } wf_step;
 

@@ -3,7 +3,7 @@
  * size finds it there, already on the device. */
 #include <stdlib.h>
 
-#include "base/random.h"
+#include "base/checksum.h"
 #include "compile/patterns.h"
 #include "cpu/evaluate.h"
 
@@ -24,20 +24,20 @@ typedef struct evaluator {
 
 static uint64_t recipe_of(const evaluator *self, const wf_node *node) {
     const wf_attributes *given = &node->attributes;
-    uint64_t hash = wf_hash(WF_HASH_START, &node->op, sizeof node->op);
-    hash = wf_hash(hash, node->shape.dims, (size_t)node->shape.rank * sizeof(int64_t));
+    uint64_t hash = wf_checksum(0, &node->op, sizeof node->op);
+    hash = wf_checksum(hash, node->shape.dims, (size_t)node->shape.rank * sizeof(int64_t));
     for (int i = 0; i < node->input_count; i++)
-        hash = wf_hash(hash, &self->entries[node->inputs[i]->id].recipe, sizeof(uint64_t));
+        hash = wf_checksum(hash, &self->entries[node->inputs[i]->id].recipe, sizeof(uint64_t));
     if (node->op == WF_DATA)
-        return wf_hash(hash, given->elements, (size_t)node->count * sizeof(float));
+        return wf_checksum(hash, given->elements, (size_t)node->count * sizeof(float));
     if (node->op == WF_VARIABLE)
-        return wf_hash(hash, &given->variable->index, sizeof(int));
+        return wf_checksum(hash, &given->variable->index, sizeof(int));
     if (node->op != WF_VIEW)
-        return wf_hash(hash, &given->value, sizeof given->value);
+        return wf_checksum(hash, &given->value, sizeof given->value);
     const wf_view *view = given->view;
-    hash = wf_hash(hash, &view->offset, sizeof view->offset);
-    hash = wf_hash(hash, view->sizes, (size_t)view->rank * sizeof(int64_t));
-    return wf_hash(hash, view->strides, (size_t)view->rank * sizeof(int64_t));
+    hash = wf_checksum(hash, &view->offset, sizeof view->offset);
+    hash = wf_checksum(hash, view->sizes, (size_t)view->rank * sizeof(int64_t));
+    return wf_checksum(hash, view->strides, (size_t)view->rank * sizeof(int64_t));
 }
 
 static bool is_folded(const evaluator *self, const wf_node *node) {
@@ -133,6 +133,18 @@ static void precompute_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *r
         free_if_unread(self, original->inputs[i]);
     }
     free_if_unread(self, original);
+}
+
+bool wf_may_precompute(const wf_node *node, const wf_target *target) {
+    (void)target;
+    if (wf_class_of(node) != WF_CLASS_ELEMENTWISE || node->dtype != WEFT_F32)
+        return false;
+    for (int i = 0; i < node->input_count; i++) {
+        const wf_op op = wf_source_of(node->inputs[i])->op;
+        if (op != WF_CONSTANT && op != WF_DATA && op != WF_VARIABLE)
+            return false;
+    }
+    return true;
 }
 
 weft_graph *wf_precompute(const weft_graph *graph, const wf_target *target) {

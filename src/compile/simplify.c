@@ -2,26 +2,29 @@
  * itself drops dead code. */
 #include <string.h>
 
-#include "base/random.h"
+#include "base/checksum.h"
 #include "compile/passes.h"
 #include "cpu/evaluate.h"
 
 enum {
-    NONE = -1
+    NONE = -1,
+    ID_FACTOR = 1000003 /* a prime about as large as a graph */
 };
 
 /* The nodes so far, by hash, with open addressing. */
 typedef struct node_set {
     weft_tensor *slots;
-    size_t size;
+    size_t size; /* a power of two */
 } node_set;
 
 static uint64_t hash_of(const wf_node *node) {
-    uint64_t hash = wf_hash(WF_HASH_START, &node->op, sizeof node->op);
-    hash = wf_hash(hash, node->shape.dims, (size_t)node->shape.rank * sizeof(int64_t));
+    const wf_attributes *given = &node->attributes;
+    int64_t words[] = {
+        node->op, node->count, 0, given->start, (intptr_t)given->elements, (intptr_t)given->name};
     for (int i = 0; i < node->input_count; i++)
-        hash = wf_hash(hash, &node->inputs[i]->id, sizeof(int));
-    return wf_hash(hash, &node->attributes, sizeof node->attributes);
+        words[0] = (int64_t)((uint64_t)words[0] * ID_FACTOR + (uint64_t)node->inputs[i]->id);
+    memcpy(&words[2], &given->value, sizeof given->value);
+    return wf_checksum(0, words, sizeof words);
 }
 
 static bool same_node(const wf_node *a, const wf_node *b) {
@@ -33,22 +36,26 @@ static bool same_node(const wf_node *a, const wf_node *b) {
            memcmp(a->inputs, b->inputs, sizeof a->inputs) == 0;
 }
 
-static weft_tensor add_once(wf_rewriter *rewriter, const wf_node *node) {
+static weft_tensor add_once(wf_rewriter *rewriter, wf_node *node) {
     const node_set *set = rewriter->context;
-    if (!set)
-        return wf_add(rewriter->graph, node);
-    size_t slot = hash_of(node) % set->size;
-    while (set->slots[slot] && !same_node(set->slots[slot], node))
-        slot = (slot + 1) % set->size;
-    if (!set->slots[slot])
-        set->slots[slot] = wf_add(rewriter->graph, node);
-    return set->slots[slot];
+    size_t slot = set ? hash_of(node) & (set->size - 1) : 0;
+    while (set && set->slots[slot] && !same_node(set->slots[slot], node))
+        slot = (slot + 1) & (set->size - 1);
+    if (set && set->slots[slot])
+        return set->slots[slot];
+    weft_tensor results[WF_MAX_RESULTS];
+    wf_keep(rewriter, node, results);
+    if (set)
+        set->slots[slot] = results[0];
+    return results[0];
 }
 
 static weft_tensor constant_like(wf_rewriter *rewriter, const wf_node *node, double value) {
     return add_once(rewriter, &(wf_node){.op = WF_CONSTANT,
                                          .dtype = node->dtype,
                                          .shape = node->shape,
+                                         .count = node->count,
+                                         .result_count = 1,
                                          .attributes.value = value});
 }
 
@@ -134,15 +141,21 @@ static void simplify_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *res
         results[0] = constant_like(rewriter, node, value);
     } else {
         weft_tensor added = add_once(rewriter, node);
-        for (int i = 0; i < node->result_count; i++)
+        for (int i = 0; i < original->result_count; i++)
             results[i] = wf_result(added, i);
     }
+}
+
+bool wf_can_fold(const wf_node *node, const wf_target *target) {
+    (void)target;
+    return passed_on(node) != NONE || (involves_nothing(node) && node->op != WF_CONSTANT) ||
+           fold(node, &(double){0});
 }
 
 weft_graph *wf_simplify(const weft_graph *graph, const wf_target *target) {
     (void)target;
     wf_arena scratch = {0};
-    node_set set = {.size = 2 * (size_t)graph->nodes.count + 1};
+    node_set set = {.size = (size_t)wf_next_power_of_two(2 * (int64_t)graph->nodes.count + 1)};
     set.slots = WF_NEW(&scratch, weft_tensor, set.size);
     weft_graph *result = set.slots ? wf_rewrite(graph, simplify_node, &set, NULL) : NULL;
     wf_arena_free(&scratch);

@@ -371,6 +371,11 @@ static void split_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *result
         wf_keep(rewriter, node, results);
 }
 
+bool wf_may_need_split(const wf_node *node, const wf_target *target) {
+    return node->op == WF_CUSTOM ||
+           is_large(&(splitter){.most_bytes = target->max_binding_bytes}, node);
+}
+
 weft_graph *wf_split(const weft_graph *graph, const wf_target *target) {
     splitter self = {.most_bytes = target->max_binding_bytes};
     self.pieces = WF_NEW(&self.scratch, weft_tensor *, graph->nodes.count);

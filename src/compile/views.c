@@ -76,6 +76,15 @@ static void resolve_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *resu
     wf_keep(rewriter, node, results);
 }
 
+bool wf_has_view_to_resolve(const wf_node *node, const wf_target *target) {
+    (void)target;
+    if (node->op != WF_VIEW)
+        return wf_class_of(node) == WF_CLASS_VIEW || node->op == WF_CUSTOM;
+    const wf_node *input = node->inputs[0];
+    return input->op == WF_VIEW ||
+           (wf_unshaped(node) && wf_shape_equal(&node->shape, &input->shape));
+}
+
 weft_graph *wf_resolve_views(const weft_graph *graph, const wf_target *target) {
     wf_target copy = *target;
     return wf_rewrite(graph, resolve_node, &copy, NULL);

@@ -149,7 +149,7 @@ static double operations_of(const wf_node *node) {
 /* The kernel outlives the graph, which owns what the attributes point to. */
 static wf_attributes copy_attributes(wf_arena *arena, const wf_node *node) {
     wf_attributes copy = node->attributes;
-    if (wf_is_conv(node) || node->op == WF_DILATE || node->op == WF_DILATE_GRADIENT)
+    if (wf_has_window(node))
         copy.window = wf_arena_copy(arena, copy.window, sizeof *copy.window);
     else if (node->op == WF_PAGED_ATTENTION)
         copy.paged = wf_arena_copy(arena, copy.paged, sizeof *copy.paged);

@@ -127,19 +127,6 @@ bool wf_check_type_and_shape(weft_graph *graph, const char *op, weft_dtype dtype
     return false;
 }
 
-static weft_tensor append(weft_graph *graph, const wf_node *node) {
-    if (!wf_check_type_and_shape(graph, wf_ops[node->op].name, node->dtype, &node->shape))
-        return &graph->failed;
-    wf_node *added = wf_arena_copy(&graph->node_arena, node, sizeof *node);
-    if (!added || !WF_PUSH(&graph->node_arena, &graph->nodes, added))
-        return wf_out_of_memory(graph);
-    added->graph = graph;
-    added->id = graph->nodes.count - 1;
-    added->count = weft_shape_count(added->shape);
-    added->result_count = 1;
-    return added;
-}
-
 /* Blocks can be written only as rows of Q8_0. */
 static bool can_write(wf_op op, const wf_node *target) {
     if (op == WF_ASSIGN_ROWS && target->storage == WEFT_STORAGE_Q8_0)
@@ -147,38 +134,72 @@ static bool can_write(wf_op op, const wf_node *target) {
     return (op != WF_ASSIGN && op != WF_ASSIGN_ROWS) || !wf_is_quantized(target->storage);
 }
 
+wf_node *wf_draft(weft_graph *graph, const wf_node *prototype) {
+    wf_node *draft = wf_arena_copy(&graph->node_arena, prototype, sizeof *prototype);
+    if (!draft)
+        wf_out_of_memory(graph);
+    return draft;
+}
+
+static weft_tensor append(weft_graph *graph, wf_node *draft) {
+    if (!WF_PUSH(&graph->node_arena, &graph->nodes, draft))
+        return wf_out_of_memory(graph);
+    draft->graph = graph;
+    draft->id = graph->nodes.count - 1;
+    draft->result_count = 1;
+    return draft;
+}
+
+static bool count_elements(weft_graph *graph, wf_node *draft) {
+    draft->count = weft_shape_count(draft->shape);
+    return (draft->count >= 0 && wf_dtype_is_valid(draft->dtype)) ||
+           wf_check_type_and_shape(graph, wf_ops[draft->op].name, draft->dtype, &draft->shape);
+}
+
+static void add_results(weft_graph *graph, wf_node *node) {
+    for (; graph->status == WEFT_OK; node->result_count++) {
+        wf_node extra = {.op = WF_RESULT,
+                         .inputs = {node},
+                         .input_count = 1,
+                         .attributes.result_index = node->result_count};
+        if (!wf_ops[node->op].extra_result(node, node->result_count, &extra))
+            return;
+        wf_node *draft = count_elements(graph, &extra) ? wf_draft(graph, &extra) : NULL;
+        if (draft)
+            append(graph, draft);
+    }
+}
+
+weft_tensor wf_add_draft(weft_graph *graph, wf_node *draft) {
+    WF_GOOD_GRAPH(graph);
+    /* A variable's type may change between tracing and planning, which adds each node again. */
+    if (draft->op == WF_VARIABLE)
+        draft->storage = draft->attributes.variable->info.storage;
+    if (draft->input_count > 0 && !can_write(draft->op, draft->inputs[0]))
+        return wf_mistake(graph, WEFT_ERROR_UNSUPPORTED, "assign: the target is stored as %s",
+                          weft_storage_name(draft->inputs[0]->storage));
+    append(graph, draft);
+    if (wf_ops[draft->op].extra_result)
+        add_results(graph, draft);
+    return graph->status == WEFT_OK ? draft : &graph->failed;
+}
+
 weft_tensor wf_add(weft_graph *graph, const wf_node *prototype) {
     WF_GOOD_GRAPH(graph);
     const wf_op_info *info = &wf_ops[prototype->op];
-    wf_node node = *prototype;
-    node.graph = graph;
-    node.input_count = 0;
-    while (node.input_count < WF_MAX_INPUTS && node.inputs[node.input_count])
-        node.input_count++;
-    if (node.input_count > 0 && info->dtypes && !(info->dtypes & WF_BIT(node.inputs[0]->dtype)))
-        return wf_mistake(graph, WEFT_ERROR_SHAPE, "%s: is not defined for %s; use weft_cast",
-                          info->name, weft_dtype_name(node.inputs[0]->dtype));
-    if (info->infer && !info->infer(&node))
+    wf_node *node = wf_draft(graph, prototype);
+    if (!node)
         return &graph->failed;
-    /* A variable's type may change between tracing and planning, which adds each node again. */
-    if (node.op == WF_VARIABLE)
-        node.storage = node.attributes.variable->info.storage;
-    if (node.input_count > 0 && !can_write(node.op, node.inputs[0]))
-        return wf_mistake(graph, WEFT_ERROR_UNSUPPORTED, "assign: the target is stored as %s",
-                          weft_storage_name(node.inputs[0]->storage));
-
-    weft_tensor added = append(graph, &node);
-    while (graph->status == WEFT_OK && info->extra_result) {
-        wf_node extra = {.op = WF_RESULT,
-                         .inputs = {added},
-                         .input_count = 1,
-                         .attributes.result_index = added->result_count};
-        if (!info->extra_result(added, added->result_count, &extra))
-            break;
-        append(graph, &extra);
-        added->result_count++;
-    }
-    return graph->status == WEFT_OK ? added : &graph->failed;
+    node->graph = graph;
+    node->input_count = 0;
+    while (node->input_count < WF_MAX_INPUTS && node->inputs[node->input_count])
+        node->input_count++;
+    if (node->input_count > 0 && info->dtypes && !(info->dtypes & WF_BIT(node->inputs[0]->dtype)))
+        return wf_mistake(graph, WEFT_ERROR_SHAPE, "%s: is not defined for %s; use weft_cast",
+                          info->name, weft_dtype_name(node->inputs[0]->dtype));
+    if ((info->infer && !info->infer(node)) || !count_elements(graph, node))
+        return &graph->failed;
+    return wf_add_draft(graph, node);
 }
 
 weft_tensor wf_result(weft_tensor node, int index) {

@@ -2,6 +2,8 @@
 #ifndef WF_GRAPH_GRAPH_H
 #define WF_GRAPH_GRAPH_H
 
+#include <string.h>
+
 #include "base/size.h"
 #include "base/table.h"
 #include "graph/ops.h"
@@ -49,6 +51,12 @@ typedef struct wf_attributes {
 _Static_assert(offsetof(wf_attributes, name) == offsetof(wf_attributes, has_channels_last) + 1,
                "the small attributes must fill whole words");
 
+/* Whether any but its pointers is set. Few are. */
+static inline bool wf_has_numbers(const wf_attributes *attributes) {
+    static const wf_attributes none;
+    return memcmp(attributes, &none, offsetof(wf_attributes, name)) != 0;
+}
+
 typedef struct weft_node {
     weft_graph *graph;
     int id; /* its place in the graph; inputs come earlier */
@@ -86,6 +94,11 @@ struct weft_graph {
 /* Adds a node like `prototype`, which gives the op, the inputs and the attributes, and the type and
  * shape where the op's rule does not. */
 weft_tensor wf_add(weft_graph *graph, const wf_node *prototype);
+
+/* The same in two steps, for a node whose type and shape are right already. A draft is a copy in
+ * the graph's memory, which may be changed until it is added; it is NULL if there is none left. */
+wf_node *wf_draft(weft_graph *graph, const wf_node *prototype);
+weft_tensor wf_add_draft(weft_graph *graph, wf_node *draft);
 
 /* Result `index` of an op with several; 0 is the node itself. */
 weft_tensor wf_result(weft_tensor node, int index);

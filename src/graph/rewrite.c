@@ -1,8 +1,13 @@
 #include "graph/rewrite.h"
 
 void wf_keep(wf_rewriter *rewriter, wf_node *node, weft_tensor *results) {
-    weft_tensor added = wf_add(rewriter->graph, node);
-    for (int i = 0; i < node->result_count; i++)
+    const int count = node->result_count;
+    const bool is_draft = node == rewriter->draft;
+    weft_tensor added =
+        (is_draft ? wf_add_draft(rewriter->graph, node) : wf_add(rewriter->graph, node));
+    if (is_draft)
+        rewriter->draft = NULL;
+    for (int i = 0; i < count; i++)
         results[i] = wf_result(added, i);
 }
 
@@ -50,13 +55,40 @@ weft_graph *wf_rewrite(const weft_graph *graph, wf_rule *rule, void *context, we
         rewriter.original = graph->nodes.items[id];
         if (!live[id] || rewriter.original->op == WF_RESULT)
             continue;
-        wf_node node = *rewriter.original;
-        for (int i = 0; i < node.input_count; i++)
-            node.inputs[i] = replacements[node.inputs[i]->id];
-        rule(&rewriter, &node, &replacements[id]);
+        wf_node *node = rewriter.draft ? memcpy(rewriter.draft, rewriter.original, sizeof *node)
+                                       : wf_draft(result, rewriter.original);
+        rewriter.draft = node;
+        for (int i = 0; node && i < node->input_count; i++)
+            node->inputs[i] = replacements[node->inputs[i]->id];
+        if (node)
+            rule(&rewriter, node, &replacements[id]);
     }
     carry_over(graph, result, replacements);
     if (also)
         *also = result->status == WEFT_OK ? replacements[wanted] : &result->failed;
     return result;
+}
+
+void wf_prune(weft_graph *graph) {
+    bool *live = find_live(graph, -1, &graph->node_arena);
+    if (!live) {
+        wf_out_of_memory(graph);
+        return;
+    }
+    if (graph->random_key && !live[graph->random_key->id])
+        graph->random_key = NULL;
+    for (int i = 0; i < graph->variables.count; i++)
+        if (graph->variables.items[i] && !live[graph->variables.items[i]->id])
+            graph->variables.items[i] = NULL;
+    int kept = 0;
+    for (int id = 0; id < graph->nodes.count; id++) {
+        wf_node *node = graph->nodes.items[id];
+        if (!live[id])
+            continue;
+        for (int i = 1; i < node->result_count; i++)
+            live[id + i] = true;
+        node->id = kept;
+        graph->nodes.items[kept++] = node;
+    }
+    graph->nodes.count = kept;
 }

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
+#include "base/print.h"
 #include "base/size.h"
 
 static const struct {
@@ -53,7 +53,8 @@ int64_t weft_shape_count(weft_shape shape) {
     int64_t count = 1;
     bool empty = false;
     for (int i = 0; i < shape.rank; i++) {
-        if (shape.dims[i] < 0 || shape.dims[i] > WF_MAX_ELEMENTS / count)
+        if (shape.dims[i] < 0 || shape.dims[i] > WF_MAX_ELEMENTS ||
+            shape.dims[i] * count > WF_MAX_ELEMENTS)
             return -1;
         if (shape.dims[i] == 0)
             empty = true;
@@ -114,13 +115,13 @@ weft_shape wf_shape_around(const weft_shape *shape, int axis) {
 wf_shape_string wf_shape_text(const weft_shape *shape) {
     wf_shape_string result = {"["};
     if (shape->rank < 0 || shape->rank > WEFT_MAX_RANK) {
-        snprintf(result.text, sizeof result.text, "[%d axes]", shape->rank);
+        wf_print(result.text, sizeof result.text, "[%d axes]", shape->rank);
         return result;
     }
     size_t length = 1;
     for (int i = 0; i < shape->rank; i++)
-        length += (size_t)snprintf(result.text + length, sizeof result.text - length, "%s%" PRId64,
-                                   i > 0 ? ", " : "", shape->dims[i]);
+        length += wf_print(result.text + length, sizeof result.text - length, "%s%" PRId64,
+                           i > 0 ? ", " : "", shape->dims[i]);
     result.text[length] = ']';
     return result;
 }

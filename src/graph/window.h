@@ -26,6 +26,10 @@ static inline bool wf_is_conv(const wf_node *node) {
     return node->op == WF_CONV || node->op == WF_CONV_TRANSPOSED || node->op == WF_CONV_WEIGHTS;
 }
 
+static inline bool wf_has_window(const wf_node *node) {
+    return wf_is_conv(node) || node->op == WF_DILATE || node->op == WF_DILATE_GRADIENT;
+}
+
 /* Whether each output meets just the input at its own position. */
 bool wf_is_pointwise(const wf_window *window);
 

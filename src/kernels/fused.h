@@ -38,7 +38,9 @@ void wf_emit_input(wf_kernel *kernel, const wf_group *group, int index, const ch
 void wf_emit_store(wf_kernel *kernel, const wf_group *group, const char *name,
                    const wf_position *position);
 
-/* Each generator writes the whole kernel of a group. */
+/* Each generator writes the whole kernel of a group. It may look at the members, their results, and
+ * the views and generated ops that they read. Of a tensor in memory it may look only at the type,
+ * the shape and the storage, since groups that differ in no more share one kernel. */
 typedef void wf_generator(wf_kernel *kernel, const wf_group *group);
 wf_generator wf_generate_map, wf_generate_reduce, wf_generate_rows, wf_generate_matmul,
     wf_generate_merge, wf_generate_segment_sum;

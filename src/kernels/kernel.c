@@ -1,6 +1,5 @@
 #include "kernels/kernel.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -23,7 +22,7 @@ const char *wf_unsigned_type(int width) {
 static wf_definition *find_definition(const wf_kernel *kernel, const char *name, size_t length) {
     for (int i = 0; i < kernel->definitions.count; i++) {
         wf_definition *definition = &kernel->definitions.items[i];
-        if (strncmp(definition->name, name, length) == 0 && definition->name[length] == '\0')
+        if (definition->length == length && memcmp(definition->name, name, length) == 0)
             return definition;
     }
     return NULL;
@@ -32,50 +31,46 @@ static wf_definition *find_definition(const wf_kernel *kernel, const char *name,
 void wf_define(wf_kernel *kernel, const char *name, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    wf_definition definition = {name, wf_vformat(&kernel->arena, format, arguments)};
+    wf_definition definition = {name, strlen(name), wf_vformat(&kernel->arena, format, arguments)};
     va_end(arguments);
-    wf_definition *known = find_definition(kernel, name, strlen(name));
+    wf_definition *known = find_definition(kernel, name, definition.length);
     if (known)
         *known = definition;
     else
         (void)WF_PUSH(&kernel->arena, &kernel->definitions, definition);
 }
 
-const char *wf_expand(wf_kernel *kernel, const char *template) {
-    wf_text text = {0};
+static bool is_in_name(char byte) {
+    const int lower = wf_ascii_lower(byte);
+    return (lower >= 'a' && lower <= 'z') || (byte >= '0' && byte <= '9') || byte == '_';
+}
+
+/* The result lasts until the next call. */
+static const char *expand(wf_kernel *kernel, const char *template) {
+    wf_text *text = &kernel->expanded;
+    text->length = 0;
     for (const char *mark; (mark = strchr(template, '$'));) {
         size_t length = 0;
-        while (isalnum((unsigned char)mark[1 + length]) || mark[1 + length] == '_')
+        while (is_in_name(mark[1 + length]))
             length++;
         const wf_definition *definition = find_definition(kernel, mark + 1, length);
         /* An unknown name stays, so that the WGSL compiler points at it. */
-        wf_text_append(&text, template, (size_t)(mark - template) + (definition ? 0 : 1 + length));
+        wf_text_append(text, template, (size_t)(mark - template) + (definition ? 0 : 1 + length));
         if (definition)
-            wf_text_append(&text, definition->text, strlen(definition->text));
+            wf_text_append(text, definition->text, strlen(definition->text));
         template = mark + 1 + length;
     }
-    const char *result = wf_string(kernel, "%s%s", wf_text_string(&text), template);
-    kernel->arena.failed = kernel->arena.failed || text.failed;
-    wf_text_free(&text);
-    return result;
+    wf_text_append(text, template, strlen(template));
+    kernel->arena.failed = kernel->arena.failed || text->failed;
+    return text->failed ? "" : text->data;
 }
 
-static void write_lines(wf_text *text, const char *lines) {
-    while (*lines) {
-        lines += strspn(lines, " ");
-        int length = (int)strcspn(lines, "\n");
-        if (length == 0)
-            wf_text_append(text, "\n", 1);
-        else if (lines[0] == '}')
-            wf_text_line(text, "}%.*s", length - 1, lines + 1);
-        else
-            wf_text_line(text, "%.*s", length, lines);
-        lines += length + (lines[length] == '\n');
-    }
+const char *wf_expand(wf_kernel *kernel, const char *template) {
+    return wf_concatenate(&kernel->arena, expand(kernel, template), "");
 }
 
 void wf_emit(wf_kernel *kernel, const char *template) {
-    write_lines(&kernel->code, wf_expand(kernel, template));
+    wf_text_lines(&kernel->code, expand(kernel, template));
 }
 
 void wf_declare_once(wf_kernel *kernel, const char *template) {
@@ -233,7 +228,7 @@ static void write_source(wf_kernel *kernel, bool has_uniforms, wf_text *text) {
                      kernel->fixed_sizes ? "dynamic" : "sizes", uniform_type);
     for (int i = 0; i < kernel->functions.count; i++) {
         wf_text_append(text, "\n", 1);
-        write_lines(text, kernel->functions.items[i]);
+        wf_text_lines(text, kernel->functions.items[i]);
     }
     wf_text_append(text, "\n", 1);
     wf_text_append(text, kernel->code.data, kernel->code.length);
@@ -305,6 +300,7 @@ weft_status wf_kernel_finish(wf_kernel *kernel, const char *name, wf_arena *aren
                              wf_launch *launch) {
     weft_status status = assemble(kernel, name, arena, launch);
     wf_text_free(&kernel->code);
+    wf_text_free(&kernel->expanded);
     wf_arena_free(&kernel->arena);
     return status;
 }

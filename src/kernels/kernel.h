@@ -43,7 +43,9 @@ typedef struct wf_size {
 } wf_size;
 
 typedef struct wf_definition {
-    const char *name, *text;
+    const char *name;
+    size_t length; /* of the name */
+    const char *text;
 } wf_definition;
 
 /* Start from {.target, .fixed_sizes}, and end with wf_kernel_finish. Running out of memory shows
@@ -59,6 +61,7 @@ typedef struct wf_kernel {
 
     wf_arena arena;
     wf_text code;
+    wf_text expanded; /* the latest template */
     WF_LIST(wf_binding) bindings;
     WF_LIST(wf_size) sizes;
     WF_LIST(wf_definition) definitions;

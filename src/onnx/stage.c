@@ -1,8 +1,8 @@
 #include "onnx/stage.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
+#include "base/print.h"
 #include "base/random.h"
 #include "graph/ops/custom.h"
 #include "graph/window.h"
@@ -11,7 +11,7 @@
 
 wf_onnx_port_name wf_onnx_name_port(const char *kind, int index) {
     wf_onnx_port_name name;
-    snprintf(name.text, sizeof name.text, "%s %d", kind, index);
+    wf_print(name.text, sizeof name.text, "%s %d", kind, index);
     return name;
 }
 
@@ -33,10 +33,8 @@ static uint64_t hash_contents(uint64_t hash, const wf_node *node) {
         hash = hash_text(hash, given->custom->given.wgsl);
         return wf_hash(hash, given->custom->given.workgroups, sizeof(uint32_t[3]));
     default:
-        return given->window &&
-                       (wf_is_conv(node) || node->op == WF_DILATE || node->op == WF_DILATE_GRADIENT)
-                   ? wf_hash(hash, given->window, sizeof *given->window)
-                   : wf_hash(hash, &given->elements, sizeof given->elements);
+        return wf_has_window(node) ? wf_hash(hash, given->window, sizeof *given->window)
+                                   : wf_hash(hash, &given->elements, sizeof given->elements);
     }
 }
 

@@ -52,8 +52,11 @@ static weft_status create_buffer(weft_program *program, int index) {
 static weft_status create_uniforms(weft_program *program) {
     const weft_plan *plan = program->plan;
     wf_text bytes = {0};
-    for (int i = 0; i < plan->steps.count; i++)
-        program->uniform_offsets[i] = wf_append_uniforms(&bytes, &plan->steps.items[i]->launch);
+    for (int i = 0; i < plan->steps.count; i++) {
+        const wf_step *step = plan->steps.items[i];
+        program->uniform_offsets[i] = step->twin == i ? wf_append_uniforms(&bytes, &step->launch)
+                                                      : program->uniform_offsets[step->twin];
+    }
     weft_status status =
         bytes.failed ? wf_fail_memory()
                      : weft_buffer_create(program->device, bytes.length, &program->uniforms);
@@ -65,18 +68,24 @@ static weft_status create_uniforms(weft_program *program) {
 
 static weft_status create_dispatches(weft_program *program) {
     const weft_plan *plan = program->plan;
-    wf_shader *shaders = WF_NEW(&program->arena, wf_shader, plan->steps.count);
-    wf_pipeline **pipelines = WF_NEW(&program->arena, wf_pipeline *, plan->steps.count);
+    int count = 0;
+    for (int i = 0; i < plan->steps.count; i++)
+        count += plan->steps.items[i]->twin == i;
+    wf_shader *shaders = WF_NEW(&program->arena, wf_shader, count);
+    wf_pipeline **pipelines = WF_NEW(&program->arena, wf_pipeline *, count);
     if (!shaders || !pipelines)
         return wf_fail_memory();
-    for (int i = 0; i < plan->steps.count; i++)
-        shaders[i] = plan->steps.items[i]->launch.shader;
-    WF_TRY(wf_device_pipelines(program->device, shaders, plan->steps.count, pipelines));
+    for (int i = 0, next = 0; i < plan->steps.count; i++)
+        if (plan->steps.items[i]->twin == i)
+            shaders[next++] = plan->steps.items[i]->launch.shader;
+    WF_TRY(wf_device_pipelines(program->device, shaders, count, pipelines));
     program->shaders = shaders;
+    program->shader_count = count;
     for (int i = 0; i < plan->steps.count; i++) {
+        const int twin = plan->steps.items[i]->twin;
         const weft_plan_step *info = &plan->steps.items[i]->info;
         wf_dispatch *dispatch = &program->dispatches[i];
-        dispatch->pipeline = pipelines[i];
+        dispatch->pipeline = twin == i ? *pipelines++ : program->dispatches[twin].pipeline;
         dispatch->work = info->operations + OPERATIONS_IN_A_BYTE * info->bytes;
         memcpy(dispatch->workgroups, info->workgroups, sizeof info->workgroups);
     }
@@ -155,8 +164,7 @@ void weft_program_destroy(weft_program *program) {
         if (program->dispatches[i].bind_group)
             wf_backend_release_bind_group(program->device->backend,
                                           program->dispatches[i].bind_group);
-    if (program->shaders)
-        wf_device_let_go(program->device, program->shaders, program->plan->steps.count);
+    wf_device_let_go(program->device, program->shaders, program->shader_count);
     for (int i = 0; program->own && program->ranges && i < program->plan->buffers.count; i++) {
         wf_variable *variable = program->plan->buffers.items[i].variable;
         if (variable && program->ranges[i].buffer)

@@ -33,9 +33,12 @@ struct weft_program {
 
     /* For each step. A dispatch whose buffers have changed has no bind group. */
     wf_dispatch *dispatches;
-    wf_shader *shaders; /* once the device holds their pipelines for this program */
     uint64_t *uniform_offsets;
     weft_buffer *uniforms;
+
+    /* Of the steps that have no earlier twin, once the device holds their pipelines. */
+    wf_shader *shaders;
+    int shader_count;
 
     int random_key; /* that input's buffer, or -1 */
     uint64_t run_count;

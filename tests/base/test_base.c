@@ -1,8 +1,12 @@
 #include <cmocka.h>
+#include <inttypes.h>
+#include <limits.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/print.h"
 #include "base/random.h"
 #include "base/size.h"
 #include "base/table.h"
@@ -48,6 +52,30 @@ static void lines_follow_braces(void **state) {
     wf_text_line(&text, "}");
     assert_string_equal(text.data, "if a {\n    b;\n} else {\n    c;\n}\n");
     wf_text_free(&text);
+}
+
+WF_PRINTF(1, 2) static void assert_prints_as_libc(const char *format, ...) {
+    for (size_t size = 1; size <= 100; size++) {
+        char found[101] = {0}, expected[101] = {0};
+        va_list ours, theirs;
+        va_start(ours, format);
+        va_copy(theirs, ours);
+        assert_int_equal(wf_vprint(found, size, format, ours),
+                         vsnprintf(expected, size, format, theirs));
+        va_end(theirs);
+        va_end(ours);
+        assert_string_equal(found, expected);
+        assert_int_equal(found[size], 0);
+    }
+}
+
+static void printing_is_as_in_libc_with_any_room(void **state) {
+    (void)state;
+    assert_prints_as_libc("%s", "");
+    assert_prints_as_libc("let %c%d = %s %% %d;", 'a', 0, "sizes.count", -10);
+    assert_prints_as_libc("%d %d %u", INT_MIN, INT_MAX, UINT_MAX);
+    assert_prints_as_libc("%" PRId64 " %lld %ld", INT64_MIN, LLONG_MAX, 99L);
+    assert_prints_as_libc("%d %5d %.2s %g %lu %zu", 1, 2, "abc", 0.5, 3UL, sizeof(int32_t));
 }
 
 static void json_strings_are_escaped(void **state) {
@@ -103,6 +131,7 @@ int main(void) {
         cmocka_unit_test(a_table_keeps_its_keys_as_it_grows),
         cmocka_unit_test(a_cut_character_is_not_utf8),
         cmocka_unit_test(lines_follow_braces),
+        cmocka_unit_test(printing_is_as_in_libc_with_any_room),
         cmocka_unit_test(json_strings_are_escaped),
         cmocka_unit_test(normal_numbers_have_mean_0_and_deviation_1),
     };

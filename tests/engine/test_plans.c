@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "compile/plan.h"
 #include "support/support.h"
 
 static const weft_device_info discrete = {.kind = WEFT_DEVICE_DISCRETE,
@@ -68,6 +69,66 @@ static void a_chain_of_layers_takes_two_scratch_buffers(void **state) {
     weft_plan *plan = plan_of(&test, NULL);
     assert_int_equal(weft_plan_step_count(plan), 100);
     assert_int_equal(weft_plan_memory(plan), sizeof(float) * 64 * 32 * 4);
+    weft_plan_destroy(plan);
+}
+
+enum {
+    LOOKALIKES = 12
+};
+
+/* Each is one kernel, and differs from the one before it in a single respect. */
+static void add_lookalike(const fixture *test, int kind, int copy) {
+    char name[] = {'x', (char)('a' + kind), (char)('a' + copy), 0};
+    weft_tensor x = input(test, name, WEFT_SHAPE(8, 8));
+    name[0] = 'y';
+    weft_tensor y = input(test, name, WEFT_SHAPE(8, 8));
+    weft_tensor image = weft_reshape(x, WEFT_SHAPE(1, 1, 8, 8));
+    const weft_pool_options wide = {.stride = WEFT_SHAPE(1, 4)},
+                            tall = {.stride = WEFT_SHAPE(4, 1)};
+    const weft_tensor results[LOOKALIKES] = {weft_mul(x, y),
+                                             weft_mul(x, x),
+                                             weft_mul_scalar(x, 2),
+                                             weft_mul_scalar(x, 3),
+                                             weft_sub(x, weft_mul(x, y)),
+                                             weft_sub(y, weft_mul(x, y)),
+                                             weft_exp(weft_slice(x, 0, 1, 5, 1)),
+                                             weft_exp(weft_slice(x, 0, 2, 6, 1)),
+                                             weft_standardize(x, 1e-5),
+                                             weft_standardize(x, 1e-6),
+                                             weft_max_pool(image, WEFT_SHAPE(2, 2), &wide),
+                                             weft_max_pool(image, WEFT_SHAPE(2, 2), &tall)};
+    name[0] = 'z';
+    weft_output(results[kind], name);
+}
+
+static void assert_same_launch(const weft_plan *plan, int step, const weft_plan *alone) {
+    const wf_launch *found = &plan->steps.items[step]->launch;
+    const wf_launch *expected = &alone->steps.items[0]->launch;
+    assert_string_equal(found->shader.wgsl, expected->shader.wgsl);
+    assert_int_equal(found->uniform_bytes, expected->uniform_bytes);
+    assert_memory_equal(found->uniforms, expected->uniforms, expected->uniform_bytes);
+    for (int i = 0; i < expected->buffer_count; i++) {
+        const char *name = alone->buffers.items[expected->buffers[i]].name;
+        if (name)
+            assert_string_equal(plan->buffers.items[found->buffers[i]].name, name);
+    }
+}
+
+static void only_kernels_that_are_alike_are_written_once(void **state) {
+    (void)state;
+    fixture test = begin_fixture(NULL);
+    for (int step = 0; step < 2 * LOOKALIKES; step++)
+        add_lookalike(&test, step % LOOKALIKES, step / LOOKALIKES);
+    weft_plan *plan = plan_of(&test, NULL);
+    assert_int_equal(weft_plan_step_count(plan), 2 * LOOKALIKES);
+    for (int step = 0; step < 2 * LOOKALIKES; step++) {
+        test = begin_fixture(NULL);
+        add_lookalike(&test, step % LOOKALIKES, step / LOOKALIKES);
+        weft_plan *alone = plan_of(&test, NULL);
+        assert_same_launch(plan, step, alone);
+        assert_int_equal(plan->steps.items[step]->twin, step % LOOKALIKES);
+        weft_plan_destroy(alone);
+    }
     weft_plan_destroy(plan);
 }
 
@@ -146,6 +207,7 @@ int main(void) {
         cmocka_unit_test(dead_repeated_and_constant_work_is_removed),
         cmocka_unit_test(views_cost_no_kernel_and_no_memory),
         cmocka_unit_test(a_chain_of_layers_takes_two_scratch_buffers),
+        cmocka_unit_test(only_kernels_that_are_alike_are_written_once),
         cmocka_unit_test(attention_keeps_no_scores_for_the_backward_pass),
         cmocka_unit_test(a_weights_gradient_is_summed_in_parts_on_a_large_gpu),
         cmocka_unit_test(subgroups_are_used_only_where_present),
