@@ -50,6 +50,10 @@ static const workload workloads[] = {
     {"ocr-plan", cli_bench_ocr_plan, NULL, "plans/s", 1, .slow_on_cpu = true, .unprofiled = true},
 };
 
+/* This runs on --onnx. */
+static const workload onnx_workload = {"onnx-plan", cli_bench_onnx_plan, NULL, "sizes/s",
+                                       1,           .unprofiled = true};
+
 /* These run on --model. A name is one of theirs and a number. */
 typedef struct model_workload {
     const char *prefix;
@@ -199,6 +203,9 @@ static int run(const cli_command *command, int argc, char **argv) {
          .full_name = "recognizer"},
         {"dict", "FILE", "its dictionary", .text = &job.settings.dictionary,
          .full_name = "dictionary"},
+        {"onnx", "FILE", "time what a new size costs this ONNX model", .text = &job.settings.onnx},
+        {"dims", "LIST", "its named sizes, as in batch=1,length=16..128/8",
+         .text = &job.settings.dims},
         {"model", "MODEL", "time this language model: prompt-N, decode-N, parallel-N, lora-N",
          .text = &job.model.name},
         {"top-k", "K", "with it, draw among the K likeliest tokens; 0 is all (1)",
@@ -214,6 +221,10 @@ static int run(const cli_command *command, int argc, char **argv) {
     int parsed = cli_parse(command, flags, argc, argv, &names);
     if (parsed != CLI_GO_ON)
         return parsed;
+    if (job.settings.onnx && (job.model.name || names.count > 0))
+        return cli_wrong_call(command, "--onnx is a workload of its own");
+    if (job.settings.onnx && !list)
+        return cli_finish(run_workload(&job, &onnx_workload, true));
     if (job.model.name && !list && names.count > 0)
         return run_on_model(command, &job, (const char *const *)names.items, names.count);
     if (job.model.name && !list)

@@ -20,6 +20,7 @@ typedef struct cli_trial {
     double budget;       /* about how many seconds to time it for */
     bool profile;
     const char *detector, *recognizer, *dictionary; /* files; the default is PP-OCRv6 small */
+    const char *onnx, *dims;                        /* a model, and the values of its named sizes */
     weft_precision precision; /* of models; the workloads of one op have their own */
     /* For the workloads of a language model, which share it and its device. */
     weft_lm *lm;
@@ -59,5 +60,6 @@ weft_status cli_bench_ocr_det(cli_trial *trial);
 weft_status cli_bench_ocr_rec(cli_trial *trial);
 weft_status cli_bench_ocr_page(cli_trial *trial);
 weft_status cli_bench_ocr_plan(cli_trial *trial);
+weft_status cli_bench_onnx_plan(cli_trial *trial);
 
 #endif

@@ -88,7 +88,8 @@ WEFT_API void weft_onnx_session_destroy(weft_onnx_session *session);
  * may have any type that converts to the model's. `outputs` gets the model's, in its order and with
  * its types; they last until the session's next run.
  *
- * New shapes get a new plan, and so do new values of an input that decides a shape or an axis. */
+ * New shapes get a new plan, but for a decoder's growing past, and so do new values of an input
+ * that decides a shape or an axis. */
 WEFT_API weft_status weft_onnx_session_run(weft_onnx_session *session,
                                            const weft_stored_tensor *inputs, int input_count,
                                            const weft_stored_tensor **outputs);
@@ -108,6 +109,11 @@ WEFT_API weft_status weft_onnx_session_run_values(weft_onnx_session *session,
                                                   const char *const *kept_names,
                                                   int kept_name_count,
                                                   const weft_onnx_value **outputs);
+
+/* Makes the plan that a run on these inputs would, unless the session has it, and so compiles its
+ * kernels. It runs only as much of the model as decides shapes. */
+WEFT_API weft_status weft_onnx_session_prepare(weft_onnx_session *session,
+                                               const weft_onnx_value *inputs, int input_count);
 
 /* A program of the latest run, for its plan and its profile; NULL past the last. A run has several
  * if the host must see a result to go on, or if it replays a loop. */

@@ -51,7 +51,8 @@ weft_tensor wf_call_give_indices(wf_call *call, int output, weft_tensor x) {
 
 /* ---- Attributes ---- */
 
-static const wf_onnx_attribute *find(const wf_onnx_attributes *attributes, const char *name) {
+const wf_onnx_attribute *wf_onnx_find_attribute(const wf_onnx_attributes *attributes,
+                                                const char *name) {
     for (int i = 0; i < attributes->count && name; i++)
         if (strcmp(attributes->items[i]->name, name) == 0)
             return attributes->items[i];
@@ -59,12 +60,12 @@ static const wf_onnx_attribute *find(const wf_onnx_attributes *attributes, const
 }
 
 const wf_onnx_attribute *wf_call_attribute(const wf_call *call, const char *name) {
-    const wf_onnx_attribute *own = find(&call->node->attributes, name);
+    const wf_onnx_attribute *own = wf_onnx_find_attribute(&call->node->attributes, name);
     const wf_onnx_frame *frame = call->frame;
     if (!own || !own->reference[0] || !frame->caller)
         return own;
     const wf_onnx_attribute *passed = wf_call_attribute(frame->caller, own->reference);
-    passed = passed ? passed : find(&frame->body->defaults, own->reference);
+    passed = passed ? passed : wf_onnx_find_attribute(&frame->body->defaults, own->reference);
     if (!passed || !passed->graph)
         return passed;
     wf_mistake(call->graph, WEFT_ERROR_UNSUPPORTED,

@@ -89,6 +89,8 @@ weft_tensor wf_call_give_indices(wf_call *call, int output, weft_tensor x);
 
 /* ---- Attributes. Integers are cut off at 2^31, so that no product of two overflows. ---- */
 
+const wf_onnx_attribute *wf_onnx_find_attribute(const wf_onnx_attributes *attributes,
+                                                const char *name);
 const wf_onnx_attribute *wf_call_attribute(const wf_call *call, const char *name);
 int64_t wf_call_int(const wf_call *call, const char *name, int64_t otherwise);
 double wf_call_float(const wf_call *call, const char *name, double otherwise);

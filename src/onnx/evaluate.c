@@ -35,7 +35,8 @@ static bool read_source(wf_onnx_tracer *tracer, weft_tensor x, double *values) {
     if (x->op == WF_VARIABLE)
         return read_variable(tracer, x, values);
     const wf_onnx_place place = tracer->notes.items[x->id].place;
-    if (x->op != WF_INPUT || place.pass != WF_ONNX_GIVEN || run->inputs[place.index].buffer)
+    if (x->op != WF_INPUT || place.pass != WF_ONNX_GIVEN || x == tracer->slack ||
+        run->inputs[place.index].buffer || (run->padded_axes && run->padded_axes[place.index]))
         return false;
     run->decides[place.index] = true;
     return wf_onnx_to_doubles(&run->inputs[place.index].tensor, values) == WEFT_OK;

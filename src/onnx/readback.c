@@ -44,7 +44,7 @@ const double *wf_onnx_values(wf_onnx_tracer *tracer, weft_tensor x) {
     const double *known = wf_onnx_evaluate(tracer, x);
     if (known || tracer->graph->status != WEFT_OK)
         return known;
-    if (!tracer->run || tracer->is_in_body) {
+    if (!tracer->run || tracer->is_in_body || tracer->slack) {
         wf_mistake(tracer->graph, WEFT_ERROR_UNSUPPORTED,
                    "a shape, an axis or a branch depends on values that are not constant; only a "
                    "session can follow those");

@@ -171,11 +171,15 @@ static weft_status feed(const wf_onnx_run *run, const wf_storage *to, wf_onnx_pl
         WF_TRY(wf_onnx_find_result(run, source, &from));
         return wf_storage_copy(to, &from);
     }
+    if (source.index == run->input_count)
+        return wf_storage_write(to, &run->slack, sizeof run->slack);
     const weft_onnx_value *input = &run->inputs[source.index];
+    wf_storage front;
+    WF_TRY(wf_storage_front(to, weft_shape_count(input->tensor.shape), run->arena, &front));
     if (!input->buffer)
-        return upload(to, &input->tensor);
+        return upload(&front, &input->tensor);
     const wf_range whole = {input->buffer, 0, weft_buffer_size(input->buffer)};
-    return wf_storage_copy(to, &(wf_storage){input->tensor.name, to->dtype, &whole, 1});
+    return wf_storage_copy(&front, &(wf_storage){input->tensor.name, to->dtype, &whole, 1});
 }
 
 static weft_status run_pass(const wf_onnx_run *run, const wf_onnx_pass *pass) {

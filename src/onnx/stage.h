@@ -64,6 +64,10 @@ typedef struct wf_onnx_run {
     int passes_done;
     bool *decides;  /* for each input, whether the trace has depended on its values */
     bool is_random; /* it has depended on random numbers */
+    /* If its plan is padded: that axis of each input, or 0. The slack then follows the inputs. */
+    const int *padded_axes;
+    int32_t slack;
+    wf_arena *arena; /* for what lasts until the next run */
 } wf_onnx_run;
 
 /* The name of a stage's "input" or "output". */

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "onnx/call.h"
+#include "onnx/padding.h"
 
 enum {
     ATTRIBUTES_IN_A_STEP = 64, /* since they are searched */
@@ -104,7 +104,8 @@ static void apply(wf_call *call, const wf_onnx_op *op) {
     int first_node = call->graph->nodes.count, first_check = call->tracer->checks.count;
     bool takes_doubles = wf_onnx_has_doubles(call->inputs, call->input_count);
     call->graph->keeps_doubles = takes_doubles && !(op->flags & WF_TAKES_ANY_VALUE);
-    weft_tensor first = op->build(call);
+    const bool has_padding = wf_call_has_padding(call);
+    weft_tensor first = has_padding ? wf_call_build_padded(call) : op->build(call);
     call->graph->keeps_doubles = false;
     wf_onnx_follow_doubles(call->tracer, first_node);
     if (first)
@@ -130,6 +131,8 @@ static void apply(wf_call *call, const wf_onnx_op *op) {
     if (overflows && wf_call_is_good(call) && wf_onnx_is_wide(call->outputs[0].type) &&
         !wf_onnx_is_constant(call->outputs[0].tensor))
         guard_against_overflow(*call, op);
+    if (has_padding)
+        wf_call_check_no_padding(call, first_check);
 }
 
 static void call_function(wf_call *call, const wf_onnx_body *function) {
@@ -279,7 +282,10 @@ const wf_onnx_value *wf_onnx_trace_model(wf_onnx_tracer *tracer, const weft_onnx
         if (optional >= 0 && !tensors[i])
             continue;
         names[given] = optional < 0 ? graph.inputs.items[i] : graph.optional_inputs.items[optional];
-        inputs[given++] = take_input(tracer, wf_onnx_input_port(info, i), tensors[i]);
+        inputs[given] = take_input(tracer, wf_onnx_input_port(info, i), tensors[i]);
+        if (tracer->slack)
+            wf_onnx_unpack_input(tracer, tracer->run->padded_axes[i], &inputs[given]);
+        given++;
     }
     graph.inputs = (wf_onnx_names){names, given};
     wf_onnx_trace_graph(tracer, &frame, &graph, inputs, outputs);

@@ -13,6 +13,14 @@ enum {
     WF_ONNX_MOST_GIB = 1              /* of the tracer's own memory */
 };
 
+/* How a value differs from the true one, in a plan for a growing past. See padding.h. */
+typedef struct wf_onnx_padding {
+    int axis;           /* which ends in padding, counted from the back; or 0 */
+    bool is_zero;       /* that padding is; otherwise it may hold anything */
+    weft_tensor packed; /* the input of the plan that it is, if any */
+    weft_tensor slacks; /* of a constant that lists sizes: how many slacks each is too large by */
+} wf_onnx_padding;
+
 /* A tensor, a sequence of tensors, or neither for what is left out. */
 typedef struct wf_onnx_value {
     weft_tensor tensor;
@@ -23,6 +31,7 @@ typedef struct wf_onnx_value {
     /* The tensor of the file that has its elements, if they never change. A large one has no
      * `tensor` until wf_onnx_resolve, since an op may rather read it in a form of its own. */
     const wf_onnx_tensor *weight;
+    wf_onnx_padding padding;
 } wf_onnx_value;
 
 /* What the host knows of a tensor. Its integers do not wrap. */
@@ -48,6 +57,7 @@ typedef struct wf_onnx_tracer {
     weft_graph *graph;
     wf_onnx_run *run; /* NULL in the caller's graph */
     bool trainable;
+    weft_tensor slack; /* an i32 input, if the plan is padded */
     wf_arena arena;
     uint64_t bytes;
     int64_t steps;

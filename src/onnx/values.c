@@ -147,8 +147,9 @@ static weft_status fetch(const wf_storage *result, weft_shape shape, wf_arena *a
 static weft_status begin_output(const wf_onnx_run *run, int index, bool is_kept, wf_arena *arena,
                                 weft_onnx_value *output, void **fetched) {
     weft_stored_tensor *tensor = &output->tensor;
-    wf_storage result;
-    WF_TRY(wf_onnx_find_result(run, (wf_onnx_place){run->passes_done - 1, index}, &result));
+    wf_storage padded, result;
+    WF_TRY(wf_onnx_find_result(run, (wf_onnx_place){run->passes_done - 1, index}, &padded));
+    WF_TRY(wf_storage_front(&padded, weft_shape_count(tensor->shape), arena, &result));
     if (is_kept)
         return keep(&result, run->stages->model->device, output);
     if (!tensor->data)

@@ -99,3 +99,17 @@ weft_status wf_storage_copy(const wf_storage *to, const wf_storage *from) {
         rest = (wf_range){rest.buffer, rest.offset + size, rest.size - size};
     }
 }
+
+weft_status wf_storage_front(const wf_storage *whole, int64_t count, wf_arena *arena,
+                             wf_storage *front) {
+    wf_range *pieces = wf_arena_copy(arena, whole->pieces, (size_t)whole->count * sizeof *pieces);
+    if (!pieces)
+        return wf_fail_memory();
+    *front = (wf_storage){whole->name, whole->dtype, pieces, whole->count};
+    int64_t bytes = count * wf_dtype_device_size(whole->dtype);
+    for (int i = 0; i < whole->count; i++) {
+        pieces[i].size = (uint64_t)wf_min((int64_t)pieces[i].size, bytes);
+        bytes -= (int64_t)pieces[i].size;
+    }
+    return WEFT_OK;
+}

@@ -21,6 +21,10 @@ weft_status wf_storage_read(const wf_storage *storage, void *data, size_t size);
 /* Queues a copy of as many bytes as both have, however they are cut. */
 weft_status wf_storage_copy(const wf_storage *to, const wf_storage *from);
 
+/* The first `count` elements of a tensor, which has at least so many. */
+weft_status wf_storage_front(const wf_storage *whole, int64_t count, wf_arena *arena,
+                             wf_storage *front);
+
 static inline wf_storage wf_variable_storage(const wf_variable *variable) {
     return (wf_storage){variable->info.name, variable->info.dtype, variable->pieces,
                         variable->piece_count};

@@ -74,6 +74,9 @@ def test_smollm2_in_4_bits(both):
     share = sessions[0].peak_bytes() / (MODELS / "smollm2/model.onnx.data").stat().st_size
     print(f"SmolLM2: the device holds at most {share:.2f} times the file")
     assert share <= 1.2
+    program = sessions[0].program()
+    complete(sessions[0], prompt, 2)
+    assert sessions[0].program() == program, "one plan serves the second token and the fiftieth"
 
     complete(sessions[0], prompt, 2, room=32)
     program = sessions[0].program()
@@ -169,10 +172,16 @@ def transcribe(encoder, decoder, features, tokenizer):
 
 def test_whisper(speech, both):
     tokenizer = Tokenizer.from_file(str(MODELS / "whisper_tokenizer.json"))
-    pairs = zip(both("whisper_encoder"), both("whisper_decoder"), strict=True)
+    decoders = both("whisper_decoder")
+    pairs = zip(both("whisper_encoder"), decoders, strict=True)
     ours, theirs = (transcribe(*pair, log_mel(speech), tokenizer) for pair in pairs)
     assert ours[0] == theirs[0] == SENTENCE
     assert_agree("Whisper", ours[1], theirs[1])
+    program = decoders[0].program()
+    inputs = {f"cross.{i}": cross for i, cross in enumerate(ours[1][:8])}
+    inputs |= {f"past.{i}": np.zeros((1, 6, 60, 64), "f4") for i in range(8)}
+    decoders[0].run(None, inputs | {"token": np.array([[0]])})
+    assert decoders[0].program() == program, "one plan serves a longer past too"
 
 
 def test_a_detector(both):

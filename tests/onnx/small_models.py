@@ -54,6 +54,10 @@ CACHE = """g (int64[1] token, int64[n] past) => (int64[1] total, int64[m] presen
     present = Concat <axis = 0> (past, token)
     total = ReduceSum (present)
 }"""
+TALLY = """g (int32[1] token, int32[n] past) => (int32[1] total, int32[m] present) {
+    present = Concat <axis = 0> (past, token)
+    total = ReduceSum (present)
+}"""
 LSTM = """g (float[steps, 1, 1] x) => (float[steps, 1, 1, 1] y)
     <float[1, 4, 1] w = {1, 2, 3, 4}, float[1, 4, 1] r = {-1, 1, -4, 2}> {
     y = LSTM <hidden_size = 1> (x, w, r)
@@ -94,6 +98,7 @@ def main():
     onnx.save(model, folder / "classifier.onnx")
     plain = {"reshape": RESHAPE, "double": DOUBLE, "lookup": LOOKUP, "negate": NEGATE}
     plain |= {"optional": OPTIONAL, "cache": CACHE, "lstm": LSTM, "picker": PICKER, "walk": WALK}
+    plain |= {"tally": TALLY}
     for name, text in plain.items():
         onnx.save(parse(text), folder / f"{name}.onnx")
     for name, text in (("medley", MEDLEY), ("foreign", FOREIGN)):

@@ -137,3 +137,12 @@ def test_the_phase_of_a_negative_real_bin_is_pytorchs(tmp_path):
     x = np.float32([[-3, 1, -2, 0.5, -4, -1, -2, 0.25]])
     (phase,) = run(model, {"x": x}, tmp_path)
     np.testing.assert_allclose(phase[0], np.angle(np.fft.rfft(x)), atol=1e-4)
+
+
+def test_bench_times_new_sizes(tmp_path):
+    bench = ["bench", "--onnx", place(PAIR, tmp_path), "--seconds=0.01"]
+    row = json.loads(weft(*bench, "--dims=batch=2..11/3", "--json").stdout)
+    assert (row["name"], row["unit"], row["runs"] % 4) == ("onnx-plan", "sizes/s", 0)
+    assert "a range of 3 or more" in weft(*bench, "--dims=rows=2..11", status=1).stderr
+    assert 'not "9..2"' in weft(*bench, "--dims=batch=9..2,n=1", status=1).stderr
+    assert "of its own" in weft(*bench, "sgemm", status=2).stderr

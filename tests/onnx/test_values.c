@@ -1,4 +1,5 @@
 /* Inputs and outputs on the device, and optional inputs, on the models of small_models.py. */
+#include "device/device.h"
 #include "onnx/opened.h"
 
 static weft_onnx_value on_device(weft_device *device, weft_stored_tensor tensor) {
@@ -35,6 +36,40 @@ static void a_present_is_the_next_past(void **state) {
     assert_memory_equal(tokens, ((int32_t[]){1, 2, 3, 4}), sizeof tokens);
     weft_buffer_destroy(inputs[1].buffer);
     assert_int_equal(weft_device_get_usage(*state).bytes, 0);
+}
+
+/* Bindings of 100 bytes cut a padded past into three pieces, which the true one fills in turn. */
+static void a_prepared_plan_serves_a_growing_past(void **state) {
+    weft_device *device = *state;
+    const wf_target target = device->target;
+    device->target.max_binding_bytes = 100;
+    opened self = open_model(device, MODELS "tally.onnx", 0);
+    int32_t tokens[63] = {0};
+    weft_onnx_value inputs[] = {{{"token", "I32", WEFT_SHAPE(1), tokens, sizeof *tokens}},
+                                {{"past", "I32", WEFT_SHAPE(1), tokens, sizeof *tokens}}};
+    assert_ok(weft_onnx_session_prepare(self.session, inputs, 2));
+    const weft_program *program = weft_onnx_session_program(self.session);
+    const int pipelines = weft_device_get_usage(device).pipelines;
+    for (int length = 2; length <= 63; length++) {
+        const weft_onnx_value *outputs;
+        tokens[length - 1] = length - 1;
+        inputs[0].tensor.data = &tokens[length - 1];
+        assert_ok(run(&self, inputs, 2, "present", &outputs));
+        assert_memory_equal(outputs[0].tensor.data, &(int32_t){length * (length - 1) / 2},
+                            sizeof *tokens);
+        assert_int_equal(weft_buffer_size(outputs[1].buffer), length * sizeof *tokens);
+        assert_ptr_equal(weft_onnx_session_program(self.session), program);
+        weft_buffer_destroy(inputs[1].buffer);
+        inputs[1] = outputs[1];
+        inputs[1].tensor.name = "past";
+    }
+    assert_int_equal(weft_device_get_usage(device).pipelines, pipelines);
+    int32_t kept[63];
+    assert_ok(weft_buffer_read(inputs[1].buffer, 0, kept, sizeof kept));
+    assert_memory_equal(kept, tokens, sizeof kept);
+    weft_buffer_destroy(inputs[1].buffer);
+    close_model(&self);
+    device->target = target;
 }
 
 /* The first run has it in host memory, and the others in a buffer. */
@@ -100,6 +135,7 @@ static void an_input_with_an_initializer_is_optional(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_present_is_the_next_past),
+        cmocka_unit_test(a_prepared_plan_serves_a_growing_past),
         cmocka_unit_test(a_buffer_can_decide_a_shape),
         cmocka_unit_test(a_wrong_buffer_is_refused),
         cmocka_unit_test(an_input_with_an_initializer_is_optional),

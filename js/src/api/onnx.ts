@@ -290,7 +290,7 @@ interface Contents {
   externals: [string, Uint8Array][];
 }
 
-/** Runs an ONNX model on arrays. New shapes get a new plan. */
+/** Runs an ONNX model on arrays. New shapes get a new plan, but for a decoder's growing past. */
 export class OnnxSession extends Resource {
   readonly #address: Handle<"weft_onnx_session">;
 

@@ -6,6 +6,17 @@
 #include "onnx/call.h"
 #include "weft/nn.h"
 
+#define WF_GROUP_QUERY_ATTENTION WF_CONTRIB("GroupQueryAttention")
+#define WF_GROUP_BAD_LAST_PLACES "seqlens_k does not fit the query and the past"
+
+/* Its inputs after the query, the key and the value. */
+enum {
+    WF_GROUP_PAST_KEY = 3,
+    WF_GROUP_PAST_VALUE,
+    WF_GROUP_LAST_PLACES,
+    WF_GROUP_TOTAL_LENGTH
+};
+
 typedef enum wf_scores_stage {
     WF_SCORES_PRODUCT,
     WF_SCORES_CAPPED,

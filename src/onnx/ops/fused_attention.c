@@ -202,11 +202,7 @@ static weft_tensor rotary_embedding(wf_call *call) {
 /* ---- GroupQueryAttention ---- */
 
 enum {
-    PAST_KEY = 3,
-    PAST_VALUE,
-    LAST_PLACES,
-    TOTAL_LENGTH,
-    COSINES,
+    COSINES = WF_GROUP_TOTAL_LENGTH + 1,
     POSITIONS = COSINES + 2,
     SCORE_BIAS,
     SINKS,
@@ -254,7 +250,7 @@ static wf_onnx_attention rules_of_groups(const wf_call *call, weft_tensor query,
     wf_onnx_attention how = {scale_of(call, query), wf_call_float(call, "softcap", 0)};
     weft_tensor keys = weft_arange(call->graph, length);
     places = wf_onnx_unsqueeze(wf_onnx_unsqueeze(places, 2), 1);
-    weft_tensor last = wf_onnx_along(wf_flatten(wf_call_input(call, LAST_PLACES)), 0, 4);
+    weft_tensor last = wf_onnx_along(wf_flatten(wf_call_input(call, WF_GROUP_LAST_PLACES)), 0, 4);
     how.sees = weft_less_equal(keys, weft_minimum(places, last));
     int64_t window = wf_call_int(call, "local_window_size", -1);
     if (window >= 0 && window < length)
@@ -278,14 +274,15 @@ static weft_tensor group_query_attention(wf_call *call) {
     wf_call_refuse_attribute(call, "qk_output");
     wf_call_refuse_input(call, "k_scale", KEY_SCALE);
     wf_call_refuse_input(call, "v_scale", VALUE_SCALE);
-    weft_tensor heads[3], past = wf_call_input(call, PAST_KEY);
-    weft_tensor last = wf_call_input(call, LAST_PLACES);
+    weft_tensor heads[3], past = wf_call_input(call, WF_GROUP_PAST_KEY);
+    weft_tensor last = wf_call_input(call, WF_GROUP_LAST_PLACES);
     split_groups(call, heads);
-    if (!last || last->count != weft_dim(heads[0], 0) || !wf_call_input(call, TOTAL_LENGTH))
+    if (!last || last->count != weft_dim(heads[0], 0) ||
+        !wf_call_input(call, WF_GROUP_TOTAL_LENGTH))
         return wf_call_fail(call,
                             "it needs seqlens_k for each sequence, and total_sequence_length");
     const int64_t count = weft_dim(heads[0], 2), room = past ? weft_dim(past, 2) : 0;
-    const int64_t total = wf_call_integer(call, NULL, TOTAL_LENGTH, 0);
+    const int64_t total = wf_call_integer(call, NULL, WF_GROUP_TOTAL_LENGTH, 0);
     const int64_t length = wf_max(total, room);
     if (total < count)
         return wf_call_fail(call, "total_sequence_length is less than the length of the query");
@@ -307,10 +304,10 @@ static weft_tensor group_query_attention(wf_call *call) {
                                       wf_call_int(call, "rotary_interleaved", 0) == 1);
     }
     for (int i = 1; i < 3; i++) {
-        heads[i] = appended(wf_call_input(call, PAST_KEY + i - 1), heads[i], kept, length);
+        heads[i] = appended(wf_call_input(call, WF_GROUP_PAST_KEY + i - 1), heads[i], kept, length);
         wf_call_give(call, i, heads[i], NULL);
     }
-    wf_call_guard(call, heads[1], is_bad, "seqlens_k does not fit the query and the past");
+    wf_call_guard(call, heads[1], is_bad, WF_GROUP_BAD_LAST_PLACES);
     return weft_merge_heads(wf_onnx_attend(heads[0], heads[1], heads[2],
                                            rules_of_groups(call, heads[0], places, length)));
 }
@@ -325,7 +322,7 @@ const wf_onnx_op wf_onnx_fused_attention_ops[] = {
     {WF_CONTRIB("MultiHeadAttention"), 1, multi_head_attention, .attributes = HEADS, 10},
     {WF_CONTRIB("RotaryEmbedding"), 4, rotary_embedding,
      .attributes = "interleaved is_packed_batching num_heads rotary_embedding_dim scale", 4},
-    {WF_CONTRIB("GroupQueryAttention"), 1, group_query_attention,
+    {WF_GROUP_QUERY_ATTENTION, 1, group_query_attention,
      .attributes =
          "do_rotary k_quant_type kv_cache_bit_width kv_num_heads local_window_size "
          "num_heads qk_output rotary_interleaved scale smooth_softmax softcap v_quant_type",
