@@ -18,6 +18,7 @@ enum {
 typedef struct lifetime {
     const wf_node *node;
     int first, last;
+    int64_t bytes;
     struct lifetime *next; /* in its buffer */
 } lifetime;
 
@@ -111,8 +112,8 @@ static bool place(planner *self, lifetime *life) {
     if (found == NONE) {
         found = self->scratch_count++;
         scratch_buffer *added = &self->scratch[found];
-        *added = (scratch_buffer){self->plan->buffers.count, 0, wf_stored_bytes_of(life->node),
-                                  .coming = &added->turns};
+        *added =
+            (scratch_buffer){self->plan->buffers.count, 0, life->bytes, .coming = &added->turns};
         if (!add_buffer(self, life->node, (wf_plan_buffer){WF_BUFFER_SCRATCH}))
             return false;
     }
@@ -170,7 +171,7 @@ static weft_status place_all(planner *self, lifetime *lives, int count) {
         self->outlooks[at] = (outlook){0, INT_MAX};
     int64_t size = 0;
     for (int i = 0; i < count; i++) {
-        int64_t bytes = wf_stored_bytes_of(lives[i].node);
+        int64_t bytes = lives[i].bytes;
         if (bytes != size && !begin_size(self, bytes))
             return wf_fail_memory();
         size = bytes;
@@ -180,25 +181,25 @@ static weft_status place_all(planner *self, lifetime *lives, int count) {
     return WEFT_OK;
 }
 
-/* The largest first, and then the earliest. Entries with no node come last. */
+/* The largest first, and then the earliest. */
 static int compare_lifetimes(const void *left, const void *right) {
     const lifetime *a = left;
     const lifetime *b = right;
-    if (!a->node || !b->node)
-        return !a->node - !b->node;
-    if (wf_stored_bytes_of(a->node) != wf_stored_bytes_of(b->node))
-        return wf_stored_bytes_of(a->node) > wf_stored_bytes_of(b->node) ? -1 : 1;
+    if (a->bytes != b->bytes)
+        return a->bytes > b->bytes ? -1 : 1;
     return a->first != b->first ? a->first - b->first : a->node->id - b->node->id;
 }
 
 static void find_lifetimes(const planner *self, const weft_graph *graph, lifetime *lives) {
-    for (int step = 0; step < self->plan->steps.count; step++) {
-        const wf_launch *launch = &self->plan->steps.items[step]->launch;
-        int wave = self->plan->steps.items[step]->wave;
+    for (int index = 0; index < self->plan->steps.count; index++) {
+        const wf_step *step = self->plan->steps.items[index];
+        const wf_launch *launch = &step->launch;
+        int wave = step->wave;
         for (int i = 0; i < launch->buffer_count; i++) {
             int id = launch->buffers[i];
             if (self->buffer_of[id] == NONE && !lives[id].node)
-                lives[id] = (lifetime){graph->nodes.items[id], wave};
+                lives[id] =
+                    (lifetime){graph->nodes.items[id], wave, .bytes = step->binding_bytes[i]};
             lives[id].last = wave;
         }
     }
@@ -217,10 +218,11 @@ weft_status wf_plan_memory(const weft_graph *graph, const wf_target *target, wf_
         add_lasting_buffer(&self, graph->nodes.items[id]);
     }
     find_lifetimes(&self, graph, lives);
-    qsort(lives, (size_t)count, sizeof *lives, compare_lifetimes);
     int intermediates = 0;
-    while (intermediates < count && lives[intermediates].node)
-        intermediates++;
+    for (int id = 0; id < count; id++)
+        if (lives[id].node)
+            lives[intermediates++] = lives[id];
+    qsort(lives, (size_t)intermediates, sizeof *lives, compare_lifetimes);
     WF_TRY(place_all(&self, lives, intermediates));
     for (int step = 0; step < plan->steps.count; step++) {
         wf_launch *launch = &plan->steps.items[step]->launch;

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/checksum.h"
 #include "device/device.h"
 #include "device/process_limits.h"
 
@@ -27,10 +26,10 @@ static bool same_shader(const wf_shader *a, const wf_shader *b) {
            strcmp(a->entry_point, b->entry_point) == 0 && strcmp(a->wgsl, b->wgsl) == 0;
 }
 
-/* The link to the shader's entry, or the empty one at the end of its bucket. */
+/* The link to the shader's entry, or the empty one at the end of its bucket. Sources seldom have
+ * the same length, and measuring one takes a fraction of the time that hashing it would. */
 static cached **find(wf_pipeline_cache *cache, const wf_shader *shader) {
-    uint64_t hash = wf_checksum(0, shader->wgsl, strlen(shader->wgsl));
-    cached **link = &cache->buckets[hash % WF_PIPELINE_BUCKETS];
+    cached **link = &cache->buckets[strlen(shader->wgsl) % WF_PIPELINE_BUCKETS];
     while (*link && !same_shader(&(*link)->shader, shader))
         link = &(*link)->next;
     return link;

@@ -83,6 +83,7 @@ struct weft_graph {
     weft_tensor random_key;
     int random_streams;
     WF_LIST(const char *) check_messages; /* of wf_add_checks */
+    int live_count;     /* the number of nodes when wf_prune last left only live ones */
     bool keeps_doubles; /* new constants are not rounded to f32, since the host may read them */
 
     weft_status status;
@@ -96,7 +97,8 @@ struct weft_graph {
 weft_tensor wf_add(weft_graph *graph, const wf_node *prototype);
 
 /* The same in two steps, for a node whose type and shape are right already. A draft is a copy in
- * the graph's memory, which may be changed until it is added; it is NULL if there is none left. */
+ * the graph's memory, which may be changed until it is added; running out of that is the
+ * graph's mistake, and gives NULL. */
 wf_node *wf_draft(weft_graph *graph, const wf_node *prototype);
 weft_tensor wf_add_draft(weft_graph *graph, wf_node *draft);
 

@@ -13,6 +13,8 @@ void wf_keep(wf_rewriter *rewriter, wf_node *node, weft_tensor *results) {
 
 static bool *find_live(const weft_graph *graph, int wanted, wf_arena *arena) {
     bool *live = WF_NEW(arena, bool, graph->nodes.count);
+    if (live && graph->live_count == graph->nodes.count)
+        return memset(live, true, (size_t)graph->nodes.count);
     for (int id = graph->nodes.count - 1; id >= 0 && live; id--) {
         const wf_node *node = graph->nodes.items[id];
         if (id == wanted || node->op == WF_INPUT || node->op == WF_OUTPUT || wf_overwrites(node))
@@ -90,5 +92,5 @@ void wf_prune(weft_graph *graph) {
         node->id = kept;
         graph->nodes.items[kept++] = node;
     }
-    graph->nodes.count = kept;
+    graph->nodes.count = graph->live_count = kept;
 }

@@ -34,7 +34,8 @@ bool wf_view_is_dense(const wf_view *view, int64_t count) {
 
 bool wf_view_align(const wf_view *view, const weft_shape *shape, wf_aligned_view *aligned) {
     wf_view *result = &aligned->view;
-    *result = (wf_view){.offset = view->offset};
+    result->rank = 0;
+    result->offset = view->offset;
     int dimension = -1;
     int64_t unused = 1; /* of the current dimension */
     for (int axis = 0; axis < shape->rank; axis++) {

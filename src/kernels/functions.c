@@ -60,5 +60,6 @@ static void declare_callees(wf_kernel *kernel, const char *template, size_t coun
 }
 
 void wf_declare_callees(wf_kernel *kernel, const char *template) {
-    declare_callees(kernel, template, WF_COUNT(functions));
+    if (strchr(template, '('))
+        declare_callees(kernel, template, WF_COUNT(functions));
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define GREATEST_INTEGER 0x1p31
+#define OUTSIDE_AXIS "an index is outside its axis, which has %" PRId64 " places"
 
 weft_tensor wf_call_input(const wf_call *call, int index) {
     return index >= 0 && index < call->input_count
@@ -240,22 +241,29 @@ weft_tensor wf_call_guard(const wf_call *call, weft_tensor x, weft_tensor is_bad
     return x;
 }
 
+static weft_tensor known_indices(const wf_call *call, weft_shape shape, const double *given,
+                                 int64_t size) {
+    const int64_t count = weft_shape_count(shape);
+    double *counted = WF_ROOM(call->tracer, double, count);
+    for (int64_t i = 0; i < count && counted; i++) {
+        counted[i] = given[i] < 0 ? given[i] + (double)size : given[i];
+        if (counted[i] < 0 || counted[i] >= (double)size)
+            return wf_call_fail(call, OUTSIDE_AXIS, size);
+    }
+    return wf_onnx_constant(call->tracer, "indices", WEFT_I32, shape, counted);
+}
+
 weft_tensor wf_call_indices(const wf_call *call, weft_tensor indices, int64_t size) {
     WF_OPERAND("indices", indices, WF_INTEGERS);
+    const double *values =
+        wf_onnx_is_constant(indices) ? wf_onnx_evaluate(call->tracer, indices) : NULL;
+    if (values)
+        return known_indices(call, indices->shape, values, size);
     weft_tensor counted =
         weft_where(wf_below(indices, 0), weft_add_scalar(indices, (double)size), indices);
-    const char *what = wf_format(
-        &call->tracer->arena, "an index is outside its axis, which has %" PRId64 " places", size);
-    const double *values =
-        wf_onnx_is_constant(indices) ? wf_onnx_evaluate(call->tracer, counted) : NULL;
-    if (!values)
-        return wf_call_guard(
-            call, counted,
-            weft_logical_or(wf_below(counted, 0), wf_above(counted, (double)size - 1)), what);
-    for (int64_t i = 0; i < indices->count; i++)
-        if (values[i] < 0 || values[i] >= (double)size)
-            return wf_call_fail(call, "%s", what);
-    return wf_onnx_constant(call->tracer, "indices", WEFT_I32, indices->shape, values);
+    return wf_call_guard(call, counted,
+                         weft_logical_or(wf_below(counted, 0), wf_above(counted, (double)size - 1)),
+                         wf_format(&call->tracer->arena, OUTSIDE_AXIS, size));
 }
 
 const wf_onnx_op *wf_onnx_find_op(const wf_onnx_op *const *tables, const char *name) {

@@ -155,10 +155,10 @@ static weft_tensor copy_node(cutter *self, weft_tensor x) {
     }
     if (x->op == WF_RESULT)
         return wf_result(self->copies[x->inputs[0]->id], x->attributes.result_index);
-    wf_node node = *x;
-    for (int i = 0; i < node.input_count; i++)
-        node.inputs[i] = self->copies[node.inputs[i]->id];
-    return wf_add(self->graph, &node);
+    wf_node *copy = wf_draft(self->graph, x);
+    for (int i = 0; copy && i < x->input_count; i++)
+        copy->inputs[i] = self->copies[x->inputs[i]->id];
+    return wf_add_draft(self->graph, copy);
 }
 
 /* Each slice goes to its turn's row of a stack, before the states move on. */

@@ -73,14 +73,17 @@ void wf_scratch_assign(weft_program *program) {
             continue;
         program->ranges[i] =
             (wf_range){scratch->buffers.items[place++], 0, (uint64_t)plan->buffers.items[i].bytes};
-        wf_program_unbind(program, i);
     }
     program->scratch_version = scratch->version;
 }
 
 void wf_scratch_refresh(weft_program *program) {
-    if (program->scratch && program->scratch->version != program->scratch_version)
-        wf_scratch_assign(program);
+    if (!program->scratch || program->scratch->version == program->scratch_version)
+        return;
+    for (int i = 0; i < program->plan->buffers.count; i++)
+        if (wf_scratch_holds(program->scratch, &program->plan->buffers.items[i]))
+            wf_program_unbind(program, i);
+    wf_scratch_assign(program);
 }
 
 void wf_scratch_free(wf_scratch *scratch) {

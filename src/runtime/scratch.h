@@ -28,10 +28,10 @@ weft_status wf_scratch_reserve(wf_scratch *scratch, weft_device *device, const w
  * may be NULL. */
 uint64_t wf_shared_plan_memory(const weft_plan *const *plans, int count);
 
-/* Has a program use its shared buffers as they now are. */
+/* Has a program that has no bind groups yet use its shared buffers. */
 void wf_scratch_assign(weft_program *program);
 
-/* The same, if it has any and they have changed. */
+/* Has any program use them as they now are, if it has any and they have changed. */
 void wf_scratch_refresh(weft_program *program);
 
 void wf_scratch_free(wf_scratch *scratch);

@@ -98,6 +98,9 @@ static void tracing_and_running(void **state) {
     const job walk = {
         MODELS "walk.onnx", *state, {NULL, "F32", WEFT_SCALAR, &numbers[3], sizeof(float)}};
     sweep_job("a replayed loop", run_session, walk);
+    const job echo = {
+        MODELS "echo.onnx", *state, {NULL, "F32", WEFT_SHAPE(2, 3), numbers, sizeof numbers}};
+    sweep_job("a padded past", run_session, echo);
 }
 
 int main(void) {

@@ -58,6 +58,12 @@ TALLY = """g (int32[1] token, int32[n] past) => (int32[1] total, int32[m] presen
     present = Concat <axis = 0> (past, token)
     total = ReduceSum (present)
 }"""
+ECHO = """g (float[2, n] past) => (float[2, m] present, int64[1] length) <int64[1] last = {-1}> {
+    sum = ReduceSum (past, last)
+    present = Concat <axis = 1> (past, sum)
+    sizes = Shape (present)
+    length = Gather (sizes, last)
+}"""
 LSTM = """g (float[steps, 1, 1] x) => (float[steps, 1, 1, 1] y)
     <float[1, 4, 1] w = {1, 2, 3, 4}, float[1, 4, 1] r = {-1, 1, -4, 2}> {
     y = LSTM <hidden_size = 1> (x, w, r)
@@ -98,7 +104,7 @@ def main():
     onnx.save(model, folder / "classifier.onnx")
     plain = {"reshape": RESHAPE, "double": DOUBLE, "lookup": LOOKUP, "negate": NEGATE}
     plain |= {"optional": OPTIONAL, "cache": CACHE, "lstm": LSTM, "picker": PICKER, "walk": WALK}
-    plain |= {"tally": TALLY}
+    plain |= {"tally": TALLY, "echo": ECHO}
     for name, text in plain.items():
         onnx.save(parse(text), folder / f"{name}.onnx")
     for name, text in (("medley", MEDLEY), ("foreign", FOREIGN)):

@@ -261,9 +261,9 @@ GROUPS = {
     "bias_and_sinks": groups(2, 3, [5], None, None, None, normal(1, 4, 2, 5), normal(4)),
 }
 CASES |= {f"GroupQueryAttention_{name}": build(one) for name, one in GROUPS.items()}
-# The results for the padding itself mean nothing.
+# The results for the padding itself mean nothing, and ONNX Runtime's may be NaN.
 CASES["GroupQueryAttention_padded_prompt"] = build(
-    groups(3, 0, [3, 1]), step(".Mul", 0, FLAGS[..., None].astype("f4"))
+    groups(3, 0, [3, 1]), step(".Where", FLAGS[..., None] > 0, 0, np.zeros(1, "f4"))
 )
 
 # ---- Quantized activations ----
