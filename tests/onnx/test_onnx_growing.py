@@ -1,5 +1,6 @@
 """A plan for a growing past gives, at each length that it serves, what ONNX Runtime does."""
 
+import random
 from contextlib import ExitStack, closing
 
 import numpy as np
@@ -10,6 +11,7 @@ from sessions import Session
 # Around vectors, the first granules of 64, the first of 128, and the last for few queries' kernel.
 LENGTHS = [1, 2, 3, 4, 5, 31, 32, 62, 63, 64, 65, 127, 128, 1022, 1023, 1024, 1100, 1151]
 FIRSTS = [1, 64, 128, 1022, 1024]  # of those that share a plan
+CHAINS = 150
 PAST = "float[batch, 2, past, 8]"
 PRESENT = "float[batch, 2, total, 8]"
 
@@ -224,3 +226,83 @@ def test_checks_hold_for_the_true_lengths(open_model):
     assert run_lengths(session, reference, [1199]) == [1199]
     with pytest.raises(AssertionError, match="an index is outside"):
         session.run(None, inputs_for(reference, 1200))
+
+
+# ---- Random chains of ops ----
+
+# Each makes `{y}` of `{x}`, or fails on it. `{z}` is any earlier tensor, and `{t}` is spare.
+LINKS = [
+    "{y} = Exp ({x})",
+    "{y} = Reciprocal ({x})",
+    "{y} = Add ({x}, {z})",
+    "{y} = Max ({z}, {x})",
+    "{t} = Less ({x}, {z}) {y} = Where ({t}, {z}, {x})",
+    "{y} = Transpose ({x})",
+    "{y} = Transpose <perm = [0, 2, 1]> ({x})",
+    "{y} = Unsqueeze ({x}, {axis})",
+    "{y} = ReduceSum ({x}, {axis})",
+    "{y} = ReduceSum <keepdims = 0> ({x}, {axis})",
+    "{y} = ReduceMax ({x}, {axis})",
+    "{y} = Softmax ({x})",
+    "{y} = Softmax <axis = 1> ({x})",
+    "{y} = MatMul ({x}, {z})",
+    "{t} = Transpose <perm = [0, 2, 1]> ({z}) {y} = MatMul ({x}, {t})",
+    "{y} = Concat <axis = 1> ({x}, {z})",
+    "{y} = Concat <axis = 2> ({x}, {z})",
+    "{t} = Shape ({z}) {y} = Reshape ({x}, {t})",
+    "{t} = Constant <value_ints = [0, -1, 2, 2]> () {y} = Reshape ({x}, {t})",
+    "{t} = Constant <value_ints = [-1, 0, 4]> () {y} = Reshape ({x}, {t})",
+    "{t} = Constant <value_ints = [2, 64, -1]> () {y} = Reshape ({x}, {t})",
+    "{t} = Constant <value_ints = [2, 4, -1]> () {y} = Reshape ({x}, {t})",
+    "{t} = Shape ({x}) {y} = Cast <to = 1> ({t})",
+    "{t} = Size ({x}) {y} = Cast <to = 1> ({t})",
+]
+
+
+def random_chain(seed):
+    chance = random.Random(seed)
+    names, lines = ["x", "keys", "all"], []
+    for index in range(chance.randint(1, 4)):
+        x, z, axis = names[-1], chance.choice(names), chance.choice(["one", "two", "last"])
+        names.append(f"y{index}")
+        lines.append(chance.choice(LINKS).format(x=x, z=z, y=names[-1], t=f"t{index}", axis=axis))
+    return f"""g (float[2, past, 4] keys, float[2, count, 4] x) => (float[2, total, 4] all, {names[-1]})
+        <int64[1] one = {{1}}, int64[1] two = {{2}}, int64[1] last = {{-1}}> {{
+        all = Concat <axis = 1> (keys, x)
+        {" ".join(lines)}
+    }}"""
+
+
+def outcome(session, inputs):
+    try:
+        return session.run(None, inputs)
+    except AssertionError as refusal:
+        return str(refusal)
+
+
+def test_random_chains_give_what_exact_plans_do(tmp_path):
+    """Or the same refusal. A present that passes through Identity is not padded."""
+    padded_chains = 0
+    for seed in range(CHAINS):
+        text = random_chain(seed)
+        unpadded = text.replace("all = Concat", "all = Identity (joined) joined = Concat")
+        with ExitStack() as stack:
+            session, exact = (
+                stack.enter_context(closing(Session(place(parse(own), tmp_path))))
+                for own in (text, unpadded)
+            )
+            programs = set()
+            for past in (1, 3, 63):
+                chance = np.random.default_rng([seed, past])
+                sizes = {"keys": past, "x": 1 + seed % 2}
+                inputs = {
+                    k: chance.uniform(0.5, 1, (2, n, 4)).astype("f4") for k, n in sizes.items()
+                }
+                found, expected = outcome(session, inputs), outcome(exact, inputs)
+                if isinstance(expected, str):
+                    assert found == expected, text
+                else:
+                    assert_agree(found, expected)
+                programs.add(None if isinstance(found, str) else session.program())
+            padded_chains += len(programs) == 1 and None not in programs
+    assert CHAINS / 10 < padded_chains < CHAINS * 4 / 5
