@@ -21,6 +21,7 @@ weft_pytest(onnx_growing_wgsl test_onnx_growing.py)
 set_property(TEST onnx_growing APPEND PROPERTY ENVIRONMENT WEFT_DEVICE=cpu)
 set_property(TEST onnx_growing_wgsl APPEND PROPERTY ENVIRONMENT WEFT_DEVICE=wgsl)
 weft_tier(full onnx_growing_wgsl)
+weft_unsanitized(onnx_growing onnx_growing_wgsl) # Python cannot load a sanitized library
 
 add_test(NAME onnx_nodes COMMAND ${WEFT_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/node_tests.py)
 weft_pytest(published_onnx published_models.py -s)
