@@ -85,9 +85,13 @@ static weft_tensor gated_of(weft_graph *graph, const wf_node *node) {
     return wf_add_view(add_linear(graph, &both, fusion), node->shape, &dense);
 }
 
+bool wf_is_linear(const wf_node *node, const wf_target *target) {
+    return node->op == WF_MATMUL && wf_suits_linear(target, node);
+}
+
 static void fuse_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *results) {
     results[0] = NULL;
-    if (node->op == WF_MATMUL && wf_suits_linear(rewriter->context, node))
+    if (wf_is_linear(node, rewriter->context))
         results[0] = linear_of(rewriter->graph, node);
     else if (node->op == WF_MUL)
         results[0] = gated_of(rewriter->graph, node);

@@ -25,11 +25,23 @@ static weft_tensor sum_in_parts(weft_graph *graph, wf_node *node, int64_t parts)
     return weft_reshape(wf_reduce(rows, WF_COMBINE_SUM, 1), node->shape);
 }
 
+static int64_t reduce_parts(const wf_target *target, const wf_node *x) {
+    return target->is_host ? wf_cpu_reduce_parts(&x->shape) : wf_reduce_parts(target, &x->shape);
+}
+
+/* Of a matmul or a convolution; 1 for any other node. */
+static int64_t product_parts(const wf_target *target, const wf_node *node) {
+    if (target->is_host)
+        return 1;
+    if (node->op != WF_MATMUL || wf_suits_matvec(node))
+        return wf_is_conv(node) ? wf_conv_parts(target, node) : 1;
+    wf_product product = wf_product_of(node);
+    return wf_choose_parts(target, &product);
+}
+
 static weft_tensor reduce_in_rounds(const wf_target *target, weft_tensor x, wf_combiner combiner) {
     do
-        x = wf_reduce(x, combiner,
-                      target->is_host ? wf_cpu_reduce_parts(&x->shape)
-                                      : wf_reduce_parts(target, &x->shape));
+        x = wf_reduce(x, combiner, reduce_parts(target, x));
     while (x->op != WF_FAILED && x->shape.dims[1] > 1);
     return x;
 }
@@ -64,11 +76,9 @@ static weft_tensor scatter_add(const wf_target *target, wf_node *node) {
 
 static void parallelize_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *results) {
     const wf_target *target = rewriter->context;
-    if (node->op == WF_MATMUL && !target->is_host && !wf_suits_matvec(node)) {
-        wf_product product = wf_product_of(node);
-        results[0] = sum_in_parts(rewriter->graph, node, wf_choose_parts(target, &product));
-    } else if (wf_is_conv(node) && !target->is_host) {
-        results[0] = sum_in_parts(rewriter->graph, node, wf_conv_parts(target, node));
+    const int64_t parts = product_parts(target, node);
+    if (parts > 1) {
+        results[0] = sum_in_parts(rewriter->graph, node, parts);
     } else if (node->op == WF_REDUCE) {
         results[0] = reduce_in_rounds(target, node->inputs[0], node->attributes.combiner);
     } else if (node->op == WF_SCATTER_ADD) {
@@ -79,6 +89,12 @@ static void parallelize_node(wf_rewriter *rewriter, wf_node *node, weft_tensor *
     } else {
         wf_keep(rewriter, node, results);
     }
+}
+
+bool wf_can_parallelize(const wf_node *node, const wf_target *target) {
+    if (node->op == WF_REDUCE)
+        return reduce_parts(target, node->inputs[0]) > 1;
+    return node->op == WF_SCATTER_ADD || node->op == WF_SORT || product_parts(target, node) > 1;
 }
 
 weft_graph *wf_parallelize(const weft_graph *graph, const wf_target *target) {

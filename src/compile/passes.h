@@ -52,9 +52,11 @@ wf_trigger wf_may_need_split;
 
 /* Cuts long sums into parts that run side by side, and sorts into rounds of merging. */
 wf_pass wf_parallelize;
+wf_trigger wf_can_parallelize;
 
 /* Has a product of one row work out the norm before it. */
 wf_pass wf_fuse_linears;
+wf_trigger wf_is_linear;
 
 /* Copies the operands that the CPU backend's kernels cannot read as they lie. */
 wf_pass wf_copy_cpu_operands;
