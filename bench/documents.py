@@ -4,8 +4,9 @@ accuracy  The order of the lines and the wrong characters, beside RapidOCR and T
 memory    The most memory that a PDF of 50 pages takes, and one of 500.
 speed     Scanned A4 pages a second, from a PDF to its text.
 
-The models are those in RapidOCR's wheel, so `make bench-documents` runs this in .deps/published.
-Flags that it does not know go to `weft ocr`.
+The models are by default those in RapidOCR's wheel, so `make bench-documents` runs this in
+.deps/published. With --det and --rec, `speed` needs only numpy, Pillow and Poppler, and with --scans
+it needs fonts only the first time. Flags that it does not know go to `weft ocr`.
 """
 
 import argparse
@@ -23,7 +24,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scans import CHINESE, LATIN, Page, Point, a4_page, varied_page
+from PIL import Image
+from scans import CHINESE, LATIN, Page, Point, a4_page, scanned, varied_page
 
 ROOT = Path(__file__).parent.parent
 DIFFERENT_PAGES = 10  # of a long PDF
@@ -38,13 +40,16 @@ class Piece(NamedTuple):
     corners: list[Point]
 
 
-def weft_command(options: argparse.Namespace, *arguments: str | Path) -> list[str | Path]:
+def bundled_model(task: str) -> Path:
     package = importlib.util.find_spec("rapidocr")
     if not package or not package.origin:
-        sys.exit("RapidOCR is not installed; run this with .deps/published/bin/python")
-    models = Path(package.origin).with_name("models")
-    flags = [f"--{task}={models}/PP-OCRv6_{task}_small.onnx" for task in ("det", "rec")]
-    return [options.weft, "ocr", *flags, *options.flags, *arguments]
+        sys.exit(f"RapidOCR is not installed; give --{task}, or run this in .deps/published")
+    return Path(package.origin).with_name("models") / f"PP-OCRv6_{task}_small.onnx"
+
+
+def weft_command(options: argparse.Namespace, *arguments: str | Path) -> list[str | Path]:
+    models = [f"--{task}={vars(options)[task] or bundled_model(task)}" for task in ("det", "rec")]
+    return [options.weft, "ocr", *models, *options.flags, *arguments]
 
 
 def read_with_weft(paths: list[Path], options: argparse.Namespace) -> Iterator[list[Piece]]:
@@ -134,9 +139,9 @@ def accuracy(folder: Path, options: argparse.Namespace) -> None:
     print(f"\n{len(pages)} pages have {whole.lines:,} lines and {whole.characters:,} characters.")
 
 
-def save_scans(pages: list[Page], count: int, path: Path) -> Path:
-    """The pages take turns, and each has a JPEG of its own in the file."""
-    first, *rest = (pages[index % len(pages)].image for index in range(count))
+def save_scans(images: list[Image.Image], count: int, path: Path) -> Path:
+    """The images take turns, and each page has a JPEG of its own in the file."""
+    first, *rest = (images[index % len(images)] for index in range(count))
     first.save(path, save_all=True, append_images=rest, resolution=200, quality=70)
     return path
 
@@ -152,10 +157,9 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 def memory(folder: Path, options: argparse.Namespace) -> None:
     """The pages are slips of one line, so that they are quick and any growth stands out."""
-    pages = [varied_page(0)]
-    pages[0].image = pages[0].image.crop((200, 30, 800, 110))
+    slip = varied_page(0).image.crop((200, 30, 800, 110))
     counts = [50, options.pages or 500]
-    paths = [save_scans(pages, count, folder / f"{count}.pdf") for count in counts]
+    paths = [save_scans([slip], count, folder / f"{count}.pdf") for count in counts]
     print(f"| To | {counts[0]} pages, MiB | {counts[1]} pages, MiB | Growth |\n" + "|---" * 4 + "|")
     for suffix in ".txt", ".pdf":
         flags = ["--min-side=32", "--overwrite", f"--out={folder / 'out'}{suffix}"]
@@ -163,11 +167,25 @@ def memory(folder: Path, options: argparse.Namespace) -> None:
         print(f"| `{suffix}` | {few:.1f} | {many:.1f} | {many / few - 1:.1%} |", flush=True)
 
 
+def kept_a4_page(folder: Path, seed: int) -> tuple[Image.Image, str]:
+    """A page and its text. The folder keeps it unworn, since noise does not compress."""
+    picture, text = folder / f"{seed}.png", folder / f"{seed}.txt"
+    if not text.exists():
+        page = a4_page(seed)
+        folder.mkdir(parents=True, exist_ok=True)
+        page.image.save(picture)
+        text.write_text(" ".join(line.text for line in page.lines), "utf-8")
+    worn = scanned(Image.open(picture), MILD_NOISE, seed)
+    return worn, text.read_text("utf-8")
+
+
 def speed(folder: Path, options: argparse.Namespace) -> None:
     """A first short run leaves the compiled pipelines on the disk. Every page's text is checked."""
     count = options.pages or 500
-    pages = [a4_page(options.seed + index) for index in range(min(count, DIFFERENT_PAGES))]
-    command = weft_command(options, save_scans(pages, count, folder / "scans.pdf"))
+    seeds = range(options.seed, options.seed + min(count, DIFFERENT_PAGES))
+    pages = [kept_a4_page(options.scans or folder, seed) for seed in seeds]
+    path = save_scans([image for image, _ in pages], count, folder / "scans.pdf")
+    command = weft_command(options, path)
     subprocess.run([*command, f"--pages=1-{len(pages)}"], stdout=subprocess.DEVNULL, check=True)
     start = time.perf_counter()
     output = subprocess.check_output(command, text=True)
@@ -176,7 +194,7 @@ def speed(folder: Path, options: argparse.Namespace) -> None:
     if len(texts) != count:
         sys.exit(f"it read {len(texts)} pages of {count}")
     for index, text in {(index % len(pages), text) for index, text in enumerate(texts)}:
-        truth = " ".join(line.text for line in pages[index].lines)
+        _, truth = pages[index]
         if edit_distance(text, truth) > MOST_WRONG * len(truth):
             sys.exit(f"page {index + 1} was read as: {text}")
     print("| A4 pages at 200 dpi | Seconds, with the start | Pages a second |\n|---|---|---|")
@@ -190,6 +208,9 @@ def main() -> None:
     )
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--weft", type=Path, default=ROOT / "build/weft")
+    parser.add_argument("--det", type=Path, help="the detector's ONNX file")
+    parser.add_argument("--rec", type=Path, help="the recognizer's")
+    parser.add_argument("--scans", type=Path, help="a folder that keeps the pages of `speed`")
     parser.add_argument("--pages", type=int, help="30 for accuracy, and 500 for the others")
     parser.add_argument("--seed", type=int, default=0, help="that of the first page")
     parser.add_argument("--readers", nargs="+", choices=READERS, default=list(READERS))

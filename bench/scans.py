@@ -79,6 +79,14 @@ def load_font(family: str, size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(min(path.decode().splitlines()).rstrip(": "), size)
 
 
+def scanned(image: Image.Image, noise: float, seed: int) -> Image.Image:
+    """Blurred, unevenly lit and noisy."""
+    pixels = np.array(image.filter(ImageFilter.GaussianBlur(noise / 20)), float)
+    pixels *= np.linspace(1, 1 - noise / 60, image.width)
+    pixels += np.random.default_rng(seed).normal(0, noise, pixels.shape)
+    return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+
+
 @dataclass
 class Page:
     image: Image.Image
@@ -142,10 +150,7 @@ class Page:
         self.degrees, self.noise = degrees, noise
         self.middle = self.image.width / 2, self.image.height / 2
         image = self.image.rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor=245)
-        pixels = np.array(image.filter(ImageFilter.GaussianBlur(noise / 20)), float)
-        pixels *= np.linspace(1, 1 - noise / 60, image.width)
-        pixels += np.random.default_rng(self.chance.getrandbits(32)).normal(0, noise, pixels.shape)
-        self.image = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+        self.image = scanned(image, noise, self.chance.getrandbits(32))
 
     def jpeg(self) -> bytes:
         data = io.BytesIO()
@@ -181,10 +186,9 @@ def varied_page(seed: int) -> Page:
 
 
 def a4_page(seed: int) -> Page:
-    """Full of 10-point text in one or two columns, at 200 dpi."""
+    """Full of 10-point text in one or two columns, at 200 dpi, and not yet scanned."""
     chance = random.Random(seed)
     page = Page(Image.new("L", (1654, 2339), 245), LATIN, chance, "DejaVu Sans", 28)
     page.write((827, 150), chance.choice(LATIN.titles), "ma", 1.6)
     page.columns(190, 1464, 260, 1 + seed % 2, 48)
-    page.wear(0, 4)
     return page
