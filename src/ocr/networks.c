@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "graph/model.h"
 #include "runtime/program.h"
 #include "weft/tensor.h"
 
@@ -93,6 +94,7 @@ weft_status wf_networks_open(wf_networks *networks, weft_device *device,
         WF_TRY(check_file(networks, role));
         WF_TRY(weft_model_create(device, NULL, &networks->weights[role]));
     }
+    networks->weights[WF_RECOGNIZER]->scratch = &networks->shared;
     return WEFT_OK;
 }
 
@@ -110,6 +112,7 @@ void wf_networks_free(wf_networks *networks) {
     drop_from(&networks->newest);
     for (wf_role role = 0; role < WF_ROLE_COUNT; role++)
         weft_model_destroy(networks->weights[role]);
+    wf_scratch_free(&networks->shared);
     wf_arena_free(&networks->arena);
 }
 
@@ -251,6 +254,11 @@ static weft_status create(const wf_networks *networks, wf_input_size size, wf_ne
     return status;
 }
 
+static int64_t own_bytes(const weft_program *program) {
+    const weft_plan *plan = program->plan;
+    return (int64_t)(weft_plan_memory(plan) - wf_scratch_saving(program->scratch, plan));
+}
+
 static void drop_surplus(wf_networks *networks) {
     const weft_device *device = networks->device;
     bool is_card = device->target.device_class == WF_CLASS_DISCRETE;
@@ -265,7 +273,8 @@ static void drop_surplus(wf_networks *networks) {
             drop_from(&network);
             continue;
         }
-        room -= (int64_t)weft_plan_memory(weft_program_plan(network->program));
+        wf_scratch_refresh(network->program); /* or it would hold buffers that were outgrown */
+        room -= own_bytes(network->program);
         if (room < 0)
             drop_from(link);
         else
@@ -274,9 +283,11 @@ static void drop_surplus(wf_networks *networks) {
 }
 
 bool wf_networks_make_room(wf_networks *networks) {
-    if (!networks->newest)
+    if (!networks->newest && networks->shared.buffers.count == 0)
         return false;
     drop_from(&networks->newest);
+    wf_scratch_free(&networks->shared);
+    networks->shared = (wf_scratch){0};
     return weft_device_wait(networks->device) == WEFT_OK; /* their memory comes free only then */
 }
 

@@ -3,6 +3,7 @@
 #define WF_OCR_NETWORKS_H
 
 #include "ocr/ctc.h"
+#include "runtime/scratch.h"
 #include "weft/ocr.h"
 
 typedef enum wf_role {
@@ -34,6 +35,9 @@ typedef struct wf_networks {
     const weft_onnx *files[WF_ROLE_COUNT]; /* NULL for one that is left out */
     weft_ocr_normalization normalizations[WF_ROLE_COUNT];
     weft_model *weights[WF_ROLE_COUNT];
+    /* Of the recognizer's programs. A few pages of text need dozens of those, and with buffers of
+     * their own they would push each other out. */
+    wf_scratch shared;
     wf_dictionary dictionary;
     wf_arena arena;
     wf_network *newest;
@@ -54,7 +58,7 @@ int wf_networks_side(const wf_networks *networks, wf_role role, int axis, int us
 /* Compiles the kernels of several sizes side by side, which is faster than size after size. */
 weft_status wf_networks_prepare(wf_networks *networks, const wf_input_size *sizes, int count);
 
-/* Drops every program; false if there was none. */
+/* Drops every program and the buffers that they share; false if there was nothing to drop. */
 bool wf_networks_make_room(wf_networks *networks);
 
 /* The result lasts until the next call. Work that was queued on it is not disturbed by that. */
