@@ -167,35 +167,42 @@ def memory(folder: Path, options: argparse.Namespace) -> None:
         print(f"| `{suffix}` | {few:.1f} | {many:.1f} | {many / few - 1:.1%} |", flush=True)
 
 
-def kept_a4_page(folder: Path, seed: int) -> tuple[Image.Image, str]:
-    """A page and its text. The folder keeps it unworn, since noise does not compress."""
+def kept_a4_page(folder: Path, seed: int) -> tuple[Path, str]:
+    """A page's picture and its text. It is not yet scanned, since noise does not compress."""
     picture, text = folder / f"{seed}.png", folder / f"{seed}.txt"
     if not text.exists():
         page = a4_page(seed)
-        folder.mkdir(parents=True, exist_ok=True)
         page.image.save(picture)
         text.write_text(" ".join(line.text for line in page.lines), "utf-8")
-    worn = scanned(Image.open(picture), MILD_NOISE, seed)
-    return worn, text.read_text("utf-8")
+    return picture, text.read_text("utf-8")
+
+
+def kept_scans(folder: Path, first_seed: int, count: int) -> tuple[Path, list[str]]:
+    """A PDF, and the texts of its different pages. What the folder has is not made again."""
+    folder.mkdir(parents=True, exist_ok=True)
+    seeds = range(first_seed, first_seed + min(count, DIFFERENT_PAGES))
+    pages = {seed: kept_a4_page(folder, seed) for seed in seeds}
+    path = folder / f"{count}-from-{first_seed}.pdf"
+    if not path.exists():
+        images = [scanned(Image.open(png), MILD_NOISE, seed) for seed, (png, _) in pages.items()]
+        save_scans(images, count, folder / "unfinished.pdf").rename(path)
+    return path, [text for _, text in pages.values()]
 
 
 def speed(folder: Path, options: argparse.Namespace) -> None:
     """A first short run leaves the compiled pipelines on the disk. Every page's text is checked."""
     count = options.pages or 500
-    seeds = range(options.seed, options.seed + min(count, DIFFERENT_PAGES))
-    pages = [kept_a4_page(options.scans or folder, seed) for seed in seeds]
-    path = save_scans([image for image, _ in pages], count, folder / "scans.pdf")
+    path, truths = kept_scans(options.scans or folder, options.seed, count)
     command = weft_command(options, path)
-    subprocess.run([*command, f"--pages=1-{len(pages)}"], stdout=subprocess.DEVNULL, check=True)
+    subprocess.run([*command, f"--pages=1-{len(truths)}"], stdout=subprocess.DEVNULL, check=True)
     start = time.perf_counter()
     output = subprocess.check_output(command, text=True)
     seconds = time.perf_counter() - start
     texts = [" ".join(part.split("<==\n")[-1].split()) for part in output.split("\n==> ")]
     if len(texts) != count:
         sys.exit(f"it read {len(texts)} pages of {count}")
-    for index, text in {(index % len(pages), text) for index, text in enumerate(texts)}:
-        _, truth = pages[index]
-        if edit_distance(text, truth) > MOST_WRONG * len(truth):
+    for index, text in {(index % len(truths), text) for index, text in enumerate(texts)}:
+        if edit_distance(text, truths[index]) > MOST_WRONG * len(truths[index]):
             sys.exit(f"page {index + 1} was read as: {text}")
     print("| A4 pages at 200 dpi | Seconds, with the start | Pages a second |\n|---|---|---|")
     print(f"| {count} | {seconds:.1f} | {count / seconds:.2f} |")
