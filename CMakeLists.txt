@@ -68,6 +68,8 @@ if(WEFT_PARTS STREQUAL "all")
     weft_library(io SHARED weft_io_shared STATIC weft_io_archive
         OBJECTS weft_io weft_file NEEDS weft_io_dependencies)
     target_link_libraries(weft_io_shared PUBLIC weft PRIVATE weft_base weft_ocr_layout)
+    target_sources(weft_io_shared PRIVATE
+        "$<FILTER:$<TARGET_OBJECTS:weft_device>,INCLUDE,host_limits>") # wf_usable_cores
     target_link_libraries(weft_io_archive INTERFACE weft_archive)
 
     # libweft_cblas holds its own copy of the engine, so that it is one file to link or preload.

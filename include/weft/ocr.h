@@ -112,6 +112,19 @@ typedef struct weft_ocr_result {
 WEFT_API weft_status weft_ocr_read(weft_ocr *ocr, const weft_pixels *image,
                                    const weft_ocr_read_options *options, weft_ocr_result *result);
 
+/* Queues the upload and the detection of the next image, and returns. Call it before reading the
+ * current one, so that the device detects while the host works. The lines of earlier reads stay.
+ * The ticket is 0, and nothing is queued, on the CPU backend or under a tight memory budget. */
+WEFT_API weft_status weft_ocr_prefetch(weft_ocr *ocr, const weft_pixels *image,
+                                       const weft_ocr_read_options *options, uint64_t *ticket);
+
+/* As weft_ocr_read, and with the same result. The pixels and the options must be those that the
+ * ticket was given for. A reader holds two images, and the older makes way for a third. With a
+ * ticket that is 0, was used or has made way, the image is read from the start. */
+WEFT_API weft_status weft_ocr_read_prefetched(weft_ocr *ocr, const weft_pixels *image,
+                                              const weft_ocr_read_options *options, uint64_t ticket,
+                                              weft_ocr_result *result);
+
 WEFT_END_DECLS
 
 #endif

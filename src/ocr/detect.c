@@ -1,12 +1,11 @@
-/* A page that is too large for one run is seen through windows that overlap along its long side.
- * Their maps are joined before boxes are looked for, so a line may cross from one to the next. */
+/* The maps of a page's windows are joined before boxes are looked for, so a line may cross from one
+ * to the next. */
 #include "ocr/detect.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "ocr/detect.wgsl.h"
-#include "ocr/spans.h"
 #include "ocr/stage.h"
 
 enum {
@@ -17,18 +16,17 @@ enum {
     PIXELS_IN_A_WORD = 4
 };
 
-typedef struct detection {
+typedef struct detecting {
     wf_networks *networks;
     const wf_page *page;
     double threshold;
-    wf_text_map *map;
+    const wf_text_map *map;
     weft_buffer **packed;
-    bool is_tall;
     wf_network *network; /* for one window */
-} detection;
+} detecting;
 
 typedef struct filling {
-    const detection *job;
+    const detecting *job;
     const uint32_t *pixels;
     int left, top;
 } filling;
@@ -41,7 +39,7 @@ static wf_levels page_at(void *argument, int x, int y) {
 static void fill_row(void *argument, int64_t y, int thread) {
     (void)thread;
     const filling *self = argument;
-    const detection *job = self->job;
+    const detecting *job = self->job;
     const wf_input_size size = job->network->size;
     const float step_x = (float)((double)job->page->width / job->map->width);
     const float step_y = (float)((double)job->page->height / job->map->height);
@@ -52,7 +50,7 @@ static void fill_row(void *argument, int64_t y, int thread) {
                                  ((float)(self->top + y) + 0.5f) * step_y));
 }
 
-static weft_status fill_input(const detection *job, int left, int top) {
+static weft_status fill_input(const detecting *job, int left, int top) {
     weft_device *device = job->networks->device;
     wf_input_size size = job->network->size;
     if (device->target.is_host)
@@ -74,7 +72,7 @@ static weft_status fill_input(const detection *job, int left, int top) {
 
 static void pack_row(void *argument, int64_t y, int thread) {
     (void)thread;
-    const detection *job = argument;
+    const detecting *job = argument;
     const int width = job->network->size.width;
     const float *here = (const float *)wf_memory_of(job->network->output) + y * width;
     const float *above = y > 0 ? here - width : here, threshold = (float)job->threshold;
@@ -89,7 +87,7 @@ static void pack_row(void *argument, int64_t y, int thread) {
     }
 }
 
-static weft_status pack_map(const detection *job) {
+static weft_status pack_map(const detecting *job) {
     weft_device *device = job->networks->device;
     wf_input_size size = job->network->size;
     if (device->target.is_host)
@@ -106,28 +104,47 @@ static weft_status pack_map(const detection *job) {
                         (weft_buffer *[]){job->network->output, *job->packed});
 }
 
-/* Sets the map from the window that starts at `start`, but for its first `skip` pixels that way. */
-static weft_status run_window(const detection *job, int start, int skip, uint8_t *pixels) {
-    wf_input_size size = job->network->size;
-    int left = job->is_tall ? 0 : start, top = job->is_tall ? start : 0;
-    WF_TRY(fill_input(job, left, top));
+static bool is_tall(const wf_text_map *map) {
+    return map->height > map->width;
+}
+
+/* Where a window lies in the map. */
+typedef struct window {
+    int left, top, width, height;
+    uint8_t *pixels;
+} window;
+
+static size_t window_bytes(const wf_detection *self) {
+    return (size_t)self->windows.length * (size_t)wf_min(self->map.width, self->map.height);
+}
+
+static window window_at(const wf_detection *self, int index) {
+    const wf_text_map *map = &self->map;
+    const int length = self->windows.length;
+    const int start =
+        (int)wf_min((int64_t)index * self->windows.step, wf_max(map->width, map->height) - length);
+    uint8_t *pixels = self->pixels + (size_t)index * window_bytes(self);
+    return is_tall(map) ? (window){0, start, map->width, length, pixels}
+                        : (window){start, 0, length, map->height, pixels};
+}
+
+static weft_status queue_window(const detecting *job, window part) {
+    WF_TRY(fill_input(job, part.left, part.top));
     WF_TRY(weft_program_run(job->network->program));
     WF_TRY(pack_map(job));
-    WF_TRY(weft_buffer_read(*job->packed, 0, pixels, (size_t)size.width * (size_t)size.height));
-    int x = job->is_tall ? 0 : skip;
-    for (int y = job->is_tall ? skip : 0; y < size.height && pixels != job->map->pixels; y++)
-        memcpy(job->map->pixels + (size_t)(top + y) * (size_t)job->map->width + left + x,
-               pixels + (size_t)y * (size_t)size.width + x, (size_t)(size.width - x));
-    return WEFT_OK;
+    return weft_buffer_fetch(*job->packed, 0, part.pixels,
+                             (size_t)part.width * (size_t)part.height);
 }
 
 /* Takes the largest windows that the device's limits and its memory allow. */
-static weft_status choose_windows(detection *job, int length, int breadth, wf_spans *windows) {
+static weft_status choose_windows(detecting *job, wf_spans *windows) {
+    const int length = (int)wf_max(job->map->width, job->map->height);
+    const int breadth = (int)wf_min(job->map->width, job->map->height);
     for (int most = MOST_WINDOW_PIXELS / breadth;; most = windows->length - WF_GRID) {
         *windows =
             wf_spans_cover(length, (int)wf_max(most - most % WF_GRID, LEAST_WINDOW), OVERLAP);
-        wf_input_size size = {WF_DETECTOR, 1, job->is_tall ? windows->length : breadth,
-                              job->is_tall ? breadth : windows->length};
+        wf_input_size size = {WF_DETECTOR, 1, is_tall(job->map) ? windows->length : breadth,
+                              is_tall(job->map) ? breadth : windows->length};
         weft_status status = wf_stage_reserve(job->networks->device,
                                               (int64_t)windows->length * breadth, job->packed);
         if (status == WEFT_OK)
@@ -138,29 +155,47 @@ static weft_status choose_windows(detection *job, int length, int breadth, wf_sp
     }
 }
 
-weft_status wf_detect(wf_networks *networks, const wf_page *page,
-                      const weft_ocr_read_options *options, weft_buffer **scratch, wf_arena *arena,
-                      wf_text_map *map) {
+weft_status wf_detection_start(wf_networks *networks, const wf_page *page,
+                               const weft_ocr_read_options *options, weft_buffer **scratch,
+                               wf_arena *arena, wf_detection *self) {
     double longer = fmax(page->width, page->height), shorter = fmin(page->width, page->height);
     double scale = fmax(1, options->min_side / fmax(shorter, longer / MOST_ASPECT));
+    wf_text_map *map = &self->map;
     map->width = wf_scale_side(page->width, scale);
     map->height = wf_scale_side(page->height, scale);
-    detection job = {networks, page,    options->pixel_threshold,
-                     map,      scratch, .is_tall = map->height > map->width};
-    int length = (int)wf_max(map->width, map->height);
-    int breadth = (int)wf_min(map->width, map->height);
-    wf_spans windows;
-    WF_TRY(choose_windows(&job, length, breadth, &windows));
+    detecting job = {networks, page, options->pixel_threshold, map, scratch};
+    WF_TRY(choose_windows(&job, &self->windows));
 
-    map->pixels = wf_arena_alloc(arena, (size_t)length, (size_t)breadth);
-    uint8_t *pixels = windows.count == 1
-                          ? map->pixels
-                          : wf_arena_alloc(arena, (size_t)windows.length, (size_t)breadth);
-    if (!map->pixels || !pixels)
+    const int count = self->windows.count;
+    self->pixels = wf_arena_alloc(arena, (size_t)count, window_bytes(self));
+    map->pixels =
+        count == 1 ? self->pixels : wf_arena_alloc(arena, (size_t)map->height, (size_t)map->width);
+    if (!map->pixels || !self->pixels)
         return wf_fail_memory();
-    for (int i = 0; i < windows.count; i++) {
-        int start = (int)wf_min((int64_t)i * windows.step, length - windows.length);
-        WF_TRY(run_window(&job, start, i > 0 ? OVERLAP / 2 : 0, pixels));
-    }
+    weft_status status = WEFT_OK;
+    for (int i = 0; i < count && status == WEFT_OK; i++)
+        status = queue_window(&job, window_at(self, i));
+    if (status != WEFT_OK) /* so that nothing arrives in memory that has been freed */
+        (void)weft_device_wait(networks->device);
+    return status;
+}
+
+/* Sets the map from a window, but for the window's first `skip` pixels along the long side. */
+static void join_window(const wf_text_map *map, window part, int skip) {
+    const int x = is_tall(map) ? 0 : skip;
+    for (int y = is_tall(map) ? skip : 0; y < part.height; y++)
+        memcpy(map->pixels + (size_t)(part.top + y) * (size_t)map->width + part.left + x,
+               part.pixels + (size_t)y * (size_t)part.width + x, (size_t)(part.width - x));
+}
+
+weft_status wf_detection_finish(weft_device *device, wf_detection *self) {
+    const int count = self->windows.count;
+    bool arrived;
+    WF_TRY(
+        weft_device_poll_fetch(device, self->pixels, (size_t)count * window_bytes(self), &arrived));
+    if (!arrived)
+        WF_TRY(weft_device_wait(device));
+    for (int i = 0; i < count && count > 1; i++)
+        join_window(&self->map, window_at(self, i), i > 0 ? OVERLAP / 2 : 0);
     return WEFT_OK;
 }

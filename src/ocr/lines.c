@@ -138,6 +138,8 @@ static weft_status run_parts(const wf_line_context *context, wf_role role, int h
     weft_status status = WEFT_OK;
     for (int i = 0, first = 0; i < plan.batches && status == WEFT_OK; first += plan.counts[i++])
         status = queue_batch(context, &plan, i, first);
+    if (status == WEFT_OK && context->meanwhile)
+        context->meanwhile(context->user);
     /* After a failure too, so that nothing arrives in memory that has been freed. */
     weft_status waited = weft_device_wait(context->networks->device);
     return status == WEFT_OK ? waited : status;

@@ -10,6 +10,9 @@ typedef struct wf_line_context {
     const wf_page *page;
     weft_buffer **scratch; /* to keep from page to page */
     wf_arena *arena;       /* of the texts */
+    /* Optional: work for the host, which is called while the device runs the batches. */
+    void (*meanwhile)(void *user);
+    void *user;
 } wf_line_context;
 
 static inline void wf_line_flip(wf_ocr_line *line) {

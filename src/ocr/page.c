@@ -128,10 +128,22 @@ static weft_status resize_band(const loading *job, band part) {
                         load_body_wgsl, (weft_buffer *[]){page->upload, page->pixels});
 }
 
+/* Rows with no gap go from where they lie, but for the bytes after their last whole word. */
+static weft_status upload_rows(weft_buffer *to, const uint8_t *bytes, size_t size) {
+    const size_t whole = size - size % WORD;
+    uint8_t last[WORD] = {0};
+    memcpy(last, bytes + whole, size - whole);
+    WF_TRY(weft_buffer_write(to, whole, last, WORD));
+    return weft_buffer_write(to, 0, bytes, whole);
+}
+
 static weft_status upload_band(const loading *job, band part) {
     size_t row = wf_row_size(job->image);
     size_t size = (row * (size_t)part.sources / WORD + 1) * WORD;
     WF_TRY(wf_stage_reserve(job->device, (int64_t)size, &job->page->upload));
+    if (job->image->stride == 0 || job->image->stride == row)
+        return upload_rows(job->page->upload, wf_row_of(job->image, part.first_source),
+                           row * (size_t)part.sources);
     uint8_t *bytes = calloc(size, 1);
     if (!bytes)
         return wf_fail_memory();

@@ -2,12 +2,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "ocr/detect.h"
 #include "ocr/gutters.h"
 #include "ocr/layout/order.h"
 #include "ocr/layout/skew.h"
 #include "ocr/pixels.h"
-#include "ocr/spans.h"
+#include "ocr/sheets.h"
 #include "ocr/survey.h"
 
 #define UPRIGHT_ASPECT 1.5 /* a box that is this much taller than wide holds text on its side */
@@ -21,14 +20,12 @@
 #define LEAST_LOSSY_STEP 1.1 /* a page that is reduced by less reads as the image would */
 
 enum {
-    MOST_ENLARGEMENT = 8,   /* by default; the detector loses letters that are blown up further */
     LEAST_SAFE_HEIGHT = 24, /* of a box on the page; a lower one reads better at a larger size */
     MOST_MIN_SIDE = 2048,
     MOST_MAX_SIDE = 8192
 };
 
-static const weft_ocr_read_options defaults = {.min_side = 736,
-                                               .max_side = 2000,
+static const weft_ocr_read_options defaults = {.max_side = 2000,
                                                .pixel_threshold = 0.3,
                                                .box_threshold = 0.5,
                                                .unclip = 1.6,
@@ -37,7 +34,7 @@ static const weft_ocr_read_options defaults = {.min_side = 736,
 struct weft_ocr {
     weft_ocr_models models;
     wf_networks networks;
-    wf_page page;
+    wf_sheets sheets;
     weft_buffer *scratch;
     wf_arena arena; /* of the latest image */
 };
@@ -64,6 +61,7 @@ weft_status weft_ocr_create(weft_device *device, const weft_ocr_models *models,
     if (!ocr)
         return wf_fail_memory();
     ocr->models = *models;
+    ocr->sheets = (wf_sheets){&ocr->networks, &ocr->scratch};
     weft_status status = set_up(ocr, device, options);
     ocr->models.dictionary = NULL;
     if (status == WEFT_OK)
@@ -76,8 +74,8 @@ weft_status weft_ocr_create(weft_device *device, const weft_ocr_models *models,
 void weft_ocr_destroy(weft_ocr *ocr) {
     if (!ocr)
         return;
+    wf_sheets_free(&ocr->sheets);
     wf_networks_free(&ocr->networks);
-    wf_page_free(&ocr->page);
     weft_buffer_destroy(ocr->scratch);
     wf_arena_free(&ocr->arena);
     if (ocr->models.release)
@@ -97,8 +95,10 @@ static weft_status check_range(const char *name, double value, double least, dou
     check_range(#field, options->field = options->field != 0 ? options->field : defaults.field,    \
                 least, most)
 
+/* The default of min_side follows from the page, so that stays zero. */
 static weft_status settle_options(weft_ocr_read_options *options) {
-    WF_TRY(SETTLE(min_side, WF_GRID, MOST_MIN_SIDE));
+    if (options->min_side != 0)
+        WF_TRY(check_range("min_side", options->min_side, WF_GRID, MOST_MIN_SIDE));
     WF_TRY(SETTLE(max_side, WF_GRID, MOST_MAX_SIDE));
     WF_TRY(SETTLE(pixel_threshold, 0, 1));
     WF_TRY(SETTLE(box_threshold, 0, 1));
@@ -106,30 +106,21 @@ static weft_status settle_options(weft_ocr_read_options *options) {
     return SETTLE(min_score, -INFINITY, 1);
 }
 
-static weft_status load_page(weft_ocr *ocr, const weft_pixels *image,
-                             const weft_ocr_read_options *options) {
-    weft_status status = wf_page_load(&ocr->page, ocr->networks.device, image, options);
-    if (status == WEFT_ERROR_MEMORY && wf_networks_make_room(&ocr->networks))
-        status = wf_page_load(&ocr->page, ocr->networks.device, image, options);
-    return status;
-}
-
 static bool stands_upright(const wf_quad *box) {
     wf_crop crop = wf_crop_of(box, 0, 1);
     return crop.size[1] >= UPRIGHT_ASPECT * crop.size[0];
 }
 
-static weft_status find_lines(weft_ocr *ocr, const weft_ocr_read_options *options,
-                              wf_ocr_lines *lines) {
-    const wf_page *page = &ocr->page;
+static weft_status find_lines(weft_ocr *ocr, const wf_sheet *sheet,
+                              const weft_ocr_read_options *options, wf_ocr_lines *lines) {
+    const wf_page *page = &sheet->page;
     if (options->single_line) {
         wf_quad all = {{{0, 0}, {page->width, 0}, {page->width, page->height}, {0, page->height}}};
         return WF_PUSH(&ocr->arena, lines, (wf_ocr_line){all}) ? WEFT_OK : wf_fail_memory();
     }
-    wf_text_map map;
     wf_quads boxes = {0};
-    WF_TRY(wf_detect(&ocr->networks, page, options, &ocr->scratch, &ocr->arena, &map));
-    WF_TRY(wf_find_boxes(&map, options, page->width, page->height, &ocr->arena, &boxes));
+    WF_TRY(wf_find_boxes(&sheet->detection.map, options, page->width, page->height, &ocr->arena,
+                         &boxes));
     for (int i = 0; i < boxes.count; i++)
         if (!WF_PUSH(&ocr->arena, lines,
                      (wf_ocr_line){boxes.items[i], stands_upright(&boxes.items[i]) ? 1 : 0}))
@@ -204,12 +195,14 @@ typedef struct pass {
     weft_ocr *ocr;
     const weft_pixels *image;
     weft_ocr_read_options options;
-    bool has_min_side;  /* the caller's own */
+    uint64_t ticket;                  /* of its prefetch, or 0 */
+    bool may_lose_print, loses_print; /* the first until the image has been looked at */
+    const wf_page *page;
     wf_ocr_lines lines; /* in the image's pixels, once they are read */
 } pass;
 
 static wf_quad on_image(const pass *self, wf_quad box) {
-    const wf_page *page = &self->ocr->page;
+    const wf_page *page = self->page;
     for (int i = 0; i < WF_CORNERS; i++) {
         wf_point *corner = &box.corners[i];
         corner->x = corner->x * self->image->width / page->width;
@@ -220,7 +213,7 @@ static wf_quad on_image(const pass *self, wf_quad box) {
 }
 
 static wf_quad on_page(const pass *self, wf_quad box) {
-    const wf_page *page = &self->ocr->page;
+    const wf_page *page = self->page;
     for (int i = 0; i < WF_CORNERS; i++) {
         wf_point *corner = &box.corners[i];
         corner->x = corner->x * page->width / self->image->width;
@@ -264,44 +257,6 @@ static weft_status add_missed(const pass *self, const wf_ocr_lines *seen, wf_ocr
     return WEFT_OK;
 }
 
-/* Keeps the lines that have text and score enough. Of an earlier pass's lines, the places of those
- * that are `known` are not read, and those of the `doubtful` are. */
-static weft_status read_page(pass *self, const wf_ocr_lines *known, const wf_ocr_lines *doubtful) {
-    weft_ocr *ocr = self->ocr;
-    weft_ocr_read_options options = self->options;
-    WF_TRY(load_page(ocr, self->image, &options));
-    if (!self->has_min_side)
-        options.min_side = (int)wf_min(
-            options.min_side, MOST_ENLARGEMENT * wf_min(ocr->page.width, ocr->page.height));
-    wf_ocr_lines found = {0}, lines = {0};
-    WF_TRY(find_lines(ocr, &options, &found));
-    WF_TRY(part_columns(self, &found));
-    for (int i = 0; i < found.count; i++) {
-        wf_quad box = on_image(self, found.items[i].box);
-        if (!lies_in_any(&box, known) && !WF_PUSH(&ocr->arena, &lines, found.items[i]))
-            return wf_fail_memory();
-    }
-    WF_TRY(add_missed(self, doubtful, &lines));
-    wf_line_context context = {&ocr->networks, &ocr->page, &ocr->scratch, &ocr->arena};
-    if (ocr->networks.files[WF_CLASSIFIER])
-        WF_TRY(wf_lines_classify(&context, lines.items, lines.count));
-    WF_TRY(wf_lines_recognize(&context, lines.items, lines.count));
-    if (!options.no_retry) {
-        WF_TRY(read_again(&context, (retry){upside_down, is_clearly_better}, &lines));
-        WF_TRY(read_again(&context, (retry){as_the_page, is_about_as_good}, &lines));
-    }
-    for (int i = 0; i < lines.count; i++) {
-        wf_ocr_line line = lines.items[i];
-        line.box = on_image(self, line.box);
-        if (line.reading.text[0] != '\0' && line.reading.score >= options.min_score &&
-            !WF_PUSH(&ocr->arena, &self->lines, line))
-            return wf_fail_memory();
-    }
-    return WEFT_OK;
-}
-
-/* ---- Small print ---- */
-
 /* How many of the image's pixels become one of the page's. */
 static double step_of(const pass *self) {
     wf_page page = {0};
@@ -313,11 +268,57 @@ static bool loses_print(const pass *self) {
     return step_of(self) > LEAST_LOSSY_STEP && wf_has_fine_print(self->image, step_of(self));
 }
 
+/* It takes the host longer than any other step, and needs nothing from the device. */
+static void look_for_small_print(void *argument) {
+    pass *self = argument;
+    if (self->may_lose_print)
+        self->loses_print = loses_print(self);
+    self->may_lose_print = false;
+}
+
+/* Keeps the lines that have text and score enough. Of an earlier pass's lines, the places of those
+ * that are `known` are not read, and those of the `doubtful` are. */
+static weft_status read_page(pass *self, const wf_ocr_lines *known, const wf_ocr_lines *doubtful) {
+    weft_ocr *ocr = self->ocr;
+    const weft_ocr_read_options *options = &self->options;
+    const wf_sheet *sheet;
+    WF_TRY(wf_sheets_get(&ocr->sheets, self->image, options, self->ticket, &sheet));
+    self->page = &sheet->page;
+    wf_ocr_lines found = {0}, lines = {0};
+    WF_TRY(find_lines(ocr, sheet, options, &found));
+    WF_TRY(part_columns(self, &found));
+    for (int i = 0; i < found.count; i++) {
+        wf_quad box = on_image(self, found.items[i].box);
+        if (!lies_in_any(&box, known) && !WF_PUSH(&ocr->arena, &lines, found.items[i]))
+            return wf_fail_memory();
+    }
+    WF_TRY(add_missed(self, doubtful, &lines));
+    wf_line_context context = {&ocr->networks, self->page,           &ocr->scratch,
+                               &ocr->arena,    look_for_small_print, self};
+    if (ocr->networks.files[WF_CLASSIFIER])
+        WF_TRY(wf_lines_classify(&context, lines.items, lines.count));
+    WF_TRY(wf_lines_recognize(&context, lines.items, lines.count));
+    if (!options->no_retry) {
+        WF_TRY(read_again(&context, (retry){upside_down, is_clearly_better}, &lines));
+        WF_TRY(read_again(&context, (retry){as_the_page, is_about_as_good}, &lines));
+    }
+    for (int i = 0; i < lines.count; i++) {
+        wf_ocr_line line = lines.items[i];
+        line.box = on_image(self, line.box);
+        if (line.reading.text[0] != '\0' && line.reading.score >= options->min_score &&
+            !WF_PUSH(&ocr->arena, &self->lines, line))
+            return wf_fail_memory();
+    }
+    return WEFT_OK;
+}
+
+/* ---- Small print ---- */
+
 /* Reads the image again, as large as its print needs. Lines that were large and clear stay, since
  * the detector loses the largest letters at that size. So do those that nothing replaces. */
 static weft_status add_small_print(pass *first) {
     wf_arena *arena = &first->ocr->arena;
-    pass second = {first->ocr, first->image, first->options, first->has_min_side};
+    pass second = {first->ocr, first->image, first->options};
     do
         second.options.max_side *= 2;
     while (second.options.max_side < WEFT_MAX_IMAGE_SIDE && loses_print(&second));
@@ -341,22 +342,48 @@ static weft_status add_small_print(pass *first) {
 
 /* ---- The whole ---- */
 
+static weft_status check_request(const weft_ocr *ocr, const weft_pixels *image,
+                                 weft_ocr_read_options *options) {
+    WF_TRY(wf_check_pixels(image));
+    WF_TRY(settle_options(options));
+    if (!options->single_line && !ocr->networks.files[WF_DETECTOR])
+        return wf_fail(WEFT_ERROR_ARGUMENT,
+                       "weft_ocr_read: a reader with no detector reads only single lines");
+    return WEFT_OK;
+}
+
+weft_status weft_ocr_prefetch(weft_ocr *ocr, const weft_pixels *image,
+                              const weft_ocr_read_options *options, uint64_t *ticket) {
+    WF_REQUIRE(ticket);
+    *ticket = 0;
+    WF_REQUIRE(ocr);
+    weft_ocr_read_options settled = options ? *options : (weft_ocr_read_options){0};
+    WF_TRY(check_request(ocr, image, &settled));
+    return wf_sheets_prefetch(&ocr->sheets, image, &settled, ticket);
+}
+
+weft_status weft_ocr_read_prefetched(weft_ocr *ocr, const weft_pixels *image,
+                                     const weft_ocr_read_options *options, uint64_t ticket,
+                                     weft_ocr_result *result) {
+    WF_REQUIRE(result);
+    *result = (weft_ocr_result){0};
+    WF_REQUIRE(ocr);
+    const weft_ocr_read_options given = options ? *options : (weft_ocr_read_options){0};
+    pass whole = {ocr, image, given, ticket, given.max_side == 0 && !given.single_line};
+    WF_TRY(check_request(ocr, image, &whole.options));
+    wf_arena_free(&ocr->arena);
+    WF_TRY(read_page(&whole, &(wf_ocr_lines){0}, &(wf_ocr_lines){0}));
+    look_for_small_print(&whole); /* if it found no line, the device gave no time for that */
+    if (whole.loses_print)
+        WF_TRY(add_small_print(&whole));
+    WF_TRY(wf_lines_sort(whole.lines.items, whole.lines.count, &ocr->arena));
+    return wf_lines_publish(&whole.lines, image->width, image->height, &ocr->arena, result);
+}
+
 weft_status weft_ocr_read(weft_ocr *ocr, const weft_pixels *image,
                           const weft_ocr_read_options *options, weft_ocr_result *result) {
     WF_REQUIRE(result);
     *result = (weft_ocr_result){0};
     WF_REQUIRE(ocr);
-    WF_TRY(wf_check_pixels(image));
-    const weft_ocr_read_options given = options ? *options : (weft_ocr_read_options){0};
-    pass whole = {ocr, image, given, given.min_side != 0};
-    WF_TRY(settle_options(&whole.options));
-    if (!given.single_line && !ocr->networks.files[WF_DETECTOR])
-        return wf_fail(WEFT_ERROR_ARGUMENT,
-                       "weft_ocr_read: a reader with no detector reads only single lines");
-    wf_arena_free(&ocr->arena);
-    WF_TRY(read_page(&whole, &(wf_ocr_lines){0}, &(wf_ocr_lines){0}));
-    if (given.max_side == 0 && !given.single_line && loses_print(&whole))
-        WF_TRY(add_small_print(&whole));
-    WF_TRY(wf_lines_sort(whole.lines.items, whole.lines.count, &ocr->arena));
-    return wf_lines_publish(&whole.lines, image->width, image->height, &ocr->arena, result);
+    return weft_ocr_read_prefetched(ocr, image, options, 0, result);
 }

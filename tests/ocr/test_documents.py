@@ -54,6 +54,18 @@ def test_each_page_is_read_in_its_own_way(ocr, tmp_path):
     assert (forced["source"], forced["width"]) == ("recognized", 298)
 
 
+@pytest.mark.parametrize("device", ["--backend=cpu", "--device=wgsl"])
+def test_work_ahead_gives_each_page_its_own_text(device, ocr, tmp_path):
+    """Pages are surveyed and drawn ahead, and on a GPU detected ahead, around any that are not."""
+    words = [f"{number:06b}".translate(str.maketrans("01", "RG")) for number in range(60)]
+    pages = [scan(draw_page((448, 128), {(40, 40): word}), 32) for word in words]
+    expected = [[word] for word in words]
+    pages[15], expected[15] = Page(), []
+    pages[32], expected[32] = Page().lines(72, 72, PROSE), PROSE
+    done = ocr(save(tmp_path / "long.pdf", pages), "--json", "--dpi=32", "--pages=1-20,23-", device)
+    assert [texts(page) for page in pages_of(done)] == expected[:20] + expected[22:]
+
+
 @pytest.mark.parametrize("turn", [0, 90, 180, 270])
 def test_columns_headings_and_tables(turn, tmp_path):
     page = Page(entries=f"/Rotate {turn}").text(72, 80, "How cloth is woven on a hand loom", 20)

@@ -71,17 +71,22 @@ static void draw_line(uint8_t *rgb, size_t width, const char *text) {
     }
 }
 
-/* Reads a page with these lines, checks them, and gives the first one's score. */
-static float read_page(const reader *self, int width, const char *const *texts, int count) {
+static weft_pixels draw_page(int width, const char *const *texts, int count) {
     int height = (int)wf_round_up((int64_t)count * PITCH + MARGIN, 32) + width / 256 * 32;
     size_t size = (size_t)width * (size_t)height * 3;
     uint8_t *rgb = memset(test_malloc(size), UINT8_MAX, size);
     for (size_t i = 0; i < (size_t)count; i++)
         draw_line(rgb + ((MARGIN + i * PITCH) * (size_t)width + MARGIN) * 3, (size_t)width,
                   texts[i]);
+    return (weft_pixels){rgb, width, height};
+}
+
+/* Reads a page with these lines, checks them, and gives the first one's score. */
+static float read_page(const reader *self, int width, const char *const *texts, int count) {
+    const weft_pixels page = draw_page(width, texts, count);
     weft_ocr_result result;
-    assert_ok(weft_ocr_read(self->ocr, &(weft_pixels){rgb, width, height}, &as_it_is, &result));
-    test_free(rgb);
+    assert_ok(weft_ocr_read(self->ocr, &page, &as_it_is, &result));
+    test_free((void *)page.data);
     assert_int_equal(result.line_count, count);
     for (int i = 0; i < count; i++)
         assert_string_equal(result.lines[i].text, texts[i]);
@@ -119,6 +124,91 @@ static void test_100_widths_share_their_pipelines(void **state) {
     assert_int_equal(weft_device_get_usage(self->device).pipelines, halfway);
     /* Their programs together would take several times as much. */
     assert_true(weft_device_get_usage(self->device).bytes < 128 * WF_MIB);
+}
+
+static uint64_t prefetch(const reader *self, const weft_pixels *page) {
+    uint64_t ticket;
+    assert_ok(weft_ocr_prefetch(self->ocr, page, &as_it_is, &ticket));
+    assert_int_equal(ticket == 0,
+                     weft_device_describe(self->device)->backend_id == WEFT_BACKEND_CPU);
+    return ticket;
+}
+
+static weft_ocr_line read_line(const reader *self, const weft_pixels *page, uint64_t ticket) {
+    weft_ocr_result result;
+    assert_ok(weft_ocr_read_prefetched(self->ocr, page, &as_it_is, ticket, &result));
+    assert_int_equal(result.line_count, 1);
+    return result.lines[0];
+}
+
+/* The pages have one size, so only the ticket tells them apart. */
+static void test_prefetched_pages_read_as_others_do(void **state) {
+    const reader *self = *state;
+    const char *const texts[] = {"RGB", "KK", "GBRK"};
+    weft_pixels pages[WF_COUNT(texts)];
+    weft_ocr_line plain[WF_COUNT(texts)];
+    uint64_t tickets[WF_COUNT(texts)];
+    for (size_t i = 0; i < WF_COUNT(texts); i++) {
+        pages[i] = draw_page(320, &texts[i], 1);
+        plain[i] = read_line(self, &pages[i], 0);
+    }
+    tickets[0] = prefetch(self, &pages[0]);
+    for (size_t turn = 0; turn < 2 * WF_COUNT(texts); turn++) {
+        const size_t i = turn % WF_COUNT(texts), next = (i + 1) % WF_COUNT(texts);
+        tickets[next] = prefetch(self, &pages[next]);
+        const weft_ocr_line line = read_line(self, &pages[i], tickets[i]);
+        assert_string_equal(line.text, texts[i]);
+        assert_true(line.score == plain[i].score);
+        assert_memory_equal(line.box, plain[i].box, sizeof line.box);
+    }
+    /* The first makes way for the third, and then each is used twice. */
+    for (size_t i = 0; i < WF_COUNT(texts); i++)
+        tickets[i] = prefetch(self, &pages[i]);
+    for (size_t turn = 0; turn < 2 * WF_COUNT(texts); turn++) {
+        const size_t i = turn % WF_COUNT(texts);
+        assert_string_equal(read_line(self, &pages[i], tickets[i]).text, texts[i]);
+    }
+    for (size_t i = 0; i < WF_COUNT(texts); i++)
+        test_free((void *)pages[i].data);
+}
+
+static void test_a_ticket_stands_for_its_image(void **state) {
+    const reader *self = *state;
+    const weft_pixels first = draw_page(320, (const char *[]){"RGB"}, 1);
+    const weft_pixels second = draw_page(320, (const char *[]){"KK"}, 1);
+    const uint64_t ticket = prefetch(self, &first);
+    weft_ocr_result result;
+    if (ticket != 0)
+        assert_fails(weft_ocr_read_prefetched(self->ocr, &first, NULL, ticket, &result),
+                     WEFT_ERROR_ARGUMENT, "other options");
+    assert_string_equal(read_line(self, &second, 0).text, "KK");
+    /* Only so does it show that the image is not uploaded again. */
+    assert_string_equal(read_line(self, &second, ticket).text, ticket ? "RGB" : "KK");
+    prefetch(self, &first); /* which is never read */
+    test_free((void *)first.data);
+    test_free((void *)second.data);
+}
+
+/* A narrower line adds its input, its output and its uniforms, and nothing else. */
+static void test_batches_share_their_scratch_buffers(void **state) {
+    const reader *self = *state;
+    const weft_ocr_read_options line = {.single_line = true, .no_retry = true};
+    weft_ocr *ocr;
+    assert_ok(
+        weft_ocr_create(self->device, &(weft_ocr_models){NULL, self->recognizer}, NULL, &ocr));
+    uint8_t *grey = test_calloc(48, 1280);
+    uint64_t before = 0;
+    for (int width = 1280; width >= 1120; width -= 160) {
+        weft_ocr_result result;
+        before = weft_device_get_usage(self->device).bytes;
+        assert_ok(weft_ocr_read(ocr, &(weft_pixels){grey, width, 48, .format = WEFT_PIXELS_GREY},
+                                &line, &result));
+    }
+    const uint64_t input = sizeof(float[3][48][1120]);
+    assert_uint_in_range(weft_device_get_usage(self->device).bytes - before, input,
+                         input + 16 * WF_KIB);
+    test_free(grey);
+    weft_ocr_destroy(ocr);
 }
 
 static void test_bad_arguments(void **state) {
@@ -181,8 +271,11 @@ int main(void) {
         cmocka_unit_test(test_100_widths_share_their_pipelines),
         cmocka_unit_test(test_a_b_a),
         cmocka_unit_test(test_a_line_alone_and_in_a_batch),
+        cmocka_unit_test(test_batches_share_their_scratch_buffers),
+        cmocka_unit_test(test_prefetched_pages_read_as_others_do),
         cmocka_unit_test(test_bad_arguments),
         cmocka_unit_test(test_models_are_released_once),
+        cmocka_unit_test(test_a_ticket_stands_for_its_image),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -14,6 +14,10 @@ struct weft_document {
     const char *copy_folder, *copy; /* of a PDF that came through a pipe */
     int count;                      /* of the file's pages */
     WF_LIST(int) numbers;           /* of those that are picked, from 1 */
+    struct wf_prefetched {
+        int index;
+        uint64_t ticket;
+    } prefetched; /* the page that the reader has started on */
 };
 
 #endif

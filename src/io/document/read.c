@@ -39,7 +39,7 @@ void weft_document_prefetch(weft_document *self) {
     if (self && self->image.file)
         wf_image_pages_start(&self->image, self->numbers.items[0]);
     else if (self)
-        wf_pdf_pages_start(&self->pdf, 0, WF_PAGES_DRAWN);
+        wf_pdf_pages_start(&self->pdf, 0);
 }
 
 weft_status weft_document_pixels(weft_document *self, int index, weft_pixels *pixels) {
@@ -73,6 +73,15 @@ static bool is_blank(const weft_pixels *pixels) {
     return memcmp(pixels->data, (const char *)pixels->data + 1, size - 1) == 0;
 }
 
+/* Only a page that is drawn already is prefetched. If that fails, it does so again in its turn. */
+static uint64_t prefetch(weft_document *self, int index, weft_ocr *ocr) {
+    weft_pixels pixels;
+    uint64_t ticket = 0;
+    if (!self->image.file && wf_pdf_pages_peek(&self->pdf, index, &pixels) && !is_blank(&pixels))
+        (void)weft_ocr_prefetch(ocr, &pixels, &self->options.read, &ticket);
+    return ticket;
+}
+
 static weft_status recognize(weft_document *self, int index, weft_page *page) {
     const weft_document_options *options = &self->options;
     const char *complaint = NULL;
@@ -89,7 +98,10 @@ static weft_status recognize(weft_document *self, int index, weft_page *page) {
         return WEFT_OK;
     weft_ocr *ocr = NULL;
     WF_TRY(options->get_reader(options->user, &ocr));
-    return blame_page(self, index, weft_ocr_read(ocr, &pixels, &options->read, &page->result));
+    const uint64_t ticket = self->prefetched.index == index ? self->prefetched.ticket : 0;
+    self->prefetched = (struct wf_prefetched){index + 1, prefetch(self, index + 1, ocr)};
+    return blame_page(
+        self, index, weft_ocr_read_prefetched(ocr, &pixels, &options->read, ticket, &page->result));
 }
 
 static weft_status read_pdf_page(weft_document *self, int index, weft_page *page) {

@@ -38,6 +38,7 @@ static void *draw(void *argument) {
     const char *problem =
         render->status == WEFT_OK ? wf_pdf_complaint(&call.end) : weft_last_error();
     snprintf(render->problem, sizeof render->problem, "%s", problem ? problem : "");
+    render->is_done = true;
     return NULL;
 }
 
@@ -50,7 +51,7 @@ static void join(wf_render *render) {
 static void stop(wf_render *render) {
     render->is_unwanted = true;
     join(render);
-    render->is_unwanted = false;
+    render->is_unwanted = render->is_done = false;
     render->request.number = 0;
 }
 

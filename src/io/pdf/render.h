@@ -23,7 +23,8 @@ typedef struct wf_render {
     pthread_t thread;
     bool is_running;
     atomic_bool is_unwanted;
-    char *bytes; /* a PPM or PGM file */
+    atomic_bool is_done; /* so wf_render_wait would return at once */
+    char *bytes;         /* a PPM or PGM file */
     size_t size, capacity;
     weft_status status;
     char problem[WF_MESSAGE_SIZE]; /* the message of a failure, or else Poppler's complaint */
