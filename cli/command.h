@@ -13,7 +13,8 @@ enum {
     CLI_SUCCESS = 0,
     CLI_FAILURE = 1,
     CLI_WRONG_CALL = 2,
-    CLI_GO_ON = -1 /* from cli_parse: the arguments are good */
+    CLI_SIGNALLED = 128, /* plus the number of the signal */
+    CLI_GO_ON = -1       /* from cli_parse: the arguments are good */
 };
 
 typedef struct cli_command {

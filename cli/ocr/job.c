@@ -1,11 +1,13 @@
 #include "job.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/table.h"
 #include "inputs.h"
 #include "io/os/path.h"
+#include "io/os/program.h"
 #include "output.h"
 #include "progress.h"
 
@@ -31,8 +33,21 @@ typedef struct job {
     bool is_empty; /* it was given up, since nothing could be read */
 } job;
 
+static atomic_int stop_signal;
+
+static void note_signal(int number) {
+    stop_signal = number;
+}
+
+/* The failure unwinds the output, which removes its unfinished file. */
+static weft_status check_signal(job *self) {
+    self->stopped |= stop_signal != 0;
+    return stop_signal ? wf_fail(WEFT_ERROR_IO, "interrupted") : WEFT_OK;
+}
+
+/* Ctrl-C also ends Poppler's programs, so what fails after it is not reported. */
 static void note(job *self, weft_status status) {
-    if (status == WEFT_OK)
+    if (status == WEFT_OK || stop_signal)
         return;
     cli_progress_clear(&self->progress);
     cli_finish(status);
@@ -126,6 +141,7 @@ static weft_status read_page(job *self, int file, int index, weft_writer output)
     weft_page page;
     self->pages_seen++;
     const weft_status status = weft_document_read(self->document, index, &page);
+    WF_TRY(check_signal(self));
     self->stopped |= status == WEFT_ERROR_DEVICE || status == WEFT_ERROR_DEVICE_LOST;
     if (self->stopped)
         return status;
@@ -185,6 +201,8 @@ static weft_status produce(weft_writer output, void *user) {
         if (i > 0)
             close_file(self);
         status = read_file(self, self->first + i, output);
+        if (status == WEFT_OK)
+            status = check_signal(self);
     }
     self->is_empty = status == WEFT_OK && !self->writer;
     if (status == WEFT_OK)
@@ -285,11 +303,15 @@ int cli_ocr_run(cli_ocr_request *request) {
     job self = {request, {.output = request->out}};
     request->options.get_reader = get_reader;
     request->options.user = &self;
+    if (request->out)
+        wf_catch_interrupts(note_signal, true);
     note(&self, run(&self));
     cli_progress_clear(&self.progress);
     weft_document_close(self.document);
     weft_ocr_destroy(self.ocr);
     wf_arena_free(&self.inputs.arena);
     const int status = cli_finish(cli_adapter_close(&request->adapter, WEFT_OK));
+    if (stop_signal)
+        return CLI_SIGNALLED + stop_signal;
     return self.failures > 0 ? CLI_FAILURE : status;
 }

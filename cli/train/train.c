@@ -14,7 +14,6 @@
 #include "profile.h"
 
 enum {
-    SIGNAL_EXIT_BASE = 128,
     DETAIL_SIZE = 128
 };
 
@@ -333,7 +332,7 @@ static int run(const cli_command *command, int argc, char **argv) {
     if (status != WEFT_OK && job.ranks.team.size > 1)
         wf_set_error("rank %d: %s", job.ranks.team.rank, weft_last_error());
     int result = cli_ranks_leave(&job.ranks, cli_model_finish(&job.model, status));
-    return result == CLI_SUCCESS && stop_signal ? SIGNAL_EXIT_BASE + stop_signal : result;
+    return result == CLI_SUCCESS && stop_signal ? CLI_SIGNALLED + stop_signal : result;
 }
 
 const cli_command cli_train = {

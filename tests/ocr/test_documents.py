@@ -2,11 +2,12 @@
 
 import json
 import os
+import signal
 import subprocess
 
 import pytest
 from pdfs import Page, save, scan
-from support import assert_one_line, weft
+from support import TIMEOUT, WEFT, assert_one_line, weft
 from toy_models import draw_page
 
 SCAN = draw_page((320, 192), {(40, 30): "RGB", (60, 120): "KKR"})
@@ -64,6 +65,30 @@ def test_work_ahead_gives_each_page_its_own_text(device, ocr, tmp_path):
     pages[32], expected[32] = Page().lines(72, 72, PROSE), PROSE
     done = ocr(save(tmp_path / "long.pdf", pages), "--json", "--dpi=32", "--pages=1-20,23-", device)
     assert [texts(page) for page in pages_of(done)] == expected[:20] + expected[22:]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("name", ["out.txt", "out.pdf"])
+def test_an_interrupt_leaves_the_old_file_and_no_other(stop, name, toys, tmp_path):
+    """The signal goes to Poppler's programs too, as a terminal sends it."""
+    save(tmp_path / "long.pdf", [scan(SCAN, 20)] * 1000)
+    (tmp_path / name).write_text("old")
+    models = ["--det", toys / "det.onnx", "--rec", toys / "rec.onnx"]
+    with subprocess.Popen(
+        [WEFT, "ocr", "long.pdf", "--out", name, "--overwrite", *models],
+        cwd=tmp_path,
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # noqa: PLW1509
+    ) as process:
+        assert any(line.startswith(b"page ") for line in process.stderr)
+        assert (tmp_path / f"{name}.weft.tmp").exists()
+        os.killpg(process.pid, stop)
+        assert b"damaged" not in process.communicate(timeout=TIMEOUT)[1]
+    assert process.returncode == 128 + stop
+    assert {path.name for path in tmp_path.iterdir()} == {"long.pdf", name}
+    assert (tmp_path / name).read_text() == "old"
 
 
 @pytest.mark.parametrize("turn", [0, 90, 180, 270])
