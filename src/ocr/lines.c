@@ -10,6 +10,8 @@
 #include "ocr/stage.h"
 
 #define SURELY_UPSIDE_DOWN 0.9f
+#define LEAST_BINDING (128 * WF_MIB)
+#define FREE_FOR_A_BATCH (2 * WF_GIB)
 
 enum {
     HEIGHT_AXIS = 2,
@@ -19,11 +21,13 @@ enum {
     UPSIDE_DOWN = 1,                 /* the classifier's class */
     OVERLAP = 320,                   /* of the parts of a line that is wider than any input */
     BUDGET_FOR_A_COLUMN = 64 * 1024, /* PP-OCRv6 small takes about a third of that */
-    MOST_BATCH_COLUMNS = 7680 /* keeps the probabilities of 18,710 classes within one binding */
+    BATCH_COLUMNS = 7680,  /* keeps the probabilities of 18,710 classes within the least binding */
+    MOST_BATCH_GROWTH = 4, /* on a card with the bindings and the free memory for it */
+    COLUMNS_FOR_A_RUN = 1920 /* that take about as long as launching a run's hundred kernels */
 };
 
 static const int widths[] = {320, 480, 640, 800, 960, 1120, 1280, 1600, 1920, 2240, 2560, 3200};
-static const int batch_sizes[] = {1, 2, 4, 6, 8, 12, 16, 24};
+static const int batch_sizes[] = {1, 2, 4, 6, 8, 12, 16, 24, 32};
 
 /* One image of a batch: a line, or a part of a long one. */
 typedef struct part {
@@ -52,18 +56,25 @@ static int narrowest_first(const void *first, const void *second) {
 static int64_t most_columns(const weft_device *device) {
     if (device->target.device_class == WF_CLASS_CPU)
         return 0;
-    return wf_min(MOST_BATCH_COLUMNS, (int64_t)(device->usage.budget / BUDGET_FOR_A_COLUMN));
+    int64_t growth = 1;
+    if (device->target.device_class == WF_CLASS_DISCRETE)
+        growth = wf_min((int64_t)(device->info.max_binding_bytes / LEAST_BINDING),
+                        (int64_t)(device->info.free_bytes / FREE_FOR_A_BATCH));
+    return wf_min(BATCH_COLUMNS * wf_min(wf_max(growth, 1), MOST_BATCH_GROWTH),
+                  (int64_t)(device->usage.budget / BUDGET_FOR_A_COLUMN));
 }
 
-/* How many of the sorted parts go in the next batch. */
+/* How many of the sorted parts go in the next batch. It has empty places only where those cost less
+ * than another run. */
 static int fill_batch(const weft_device *device, part *const *parts, int count) {
-    int most = 1;
+    const int64_t width = parts[0]->width;
+    int alike = 1, taken = 1;
+    while (alike < count && parts[alike]->width == width)
+        alike++;
     for (size_t i = 0; i < WF_COUNT(batch_sizes); i++)
-        if ((int64_t)batch_sizes[i] * parts[0]->width <= most_columns(device))
-            most = batch_sizes[i];
-    int taken = 1;
-    while (taken < count && taken < most && parts[taken]->width == parts[0]->width)
-        taken++;
+        if (batch_sizes[i] * width <= most_columns(device) &&
+            (batch_sizes[i] - alike) * width <= COLUMNS_FOR_A_RUN)
+            taken = (int)wf_min(batch_sizes[i], alike);
     return taken;
 }
 

@@ -18,7 +18,7 @@
 enum {
     BUDGET_PARTS = 4,
     /* Small programs take more of the host's memory than of the device's. The recognizer and the
-     * classifier have under 60 sizes in all, but the detector has thousands. */
+     * classifier have about 100 sizes in all, but the detector has thousands. */
     MOST_KEPT_DETECTORS = 12,
     CHANNELS = 3,
     INPUT_RANK = 4,

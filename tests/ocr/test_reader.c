@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "device/device.h"
 #include "io/os/file.h"
 #include "support/support.h"
 #include "weft/ocr.h"
@@ -108,6 +109,23 @@ static void test_a_line_alone_and_in_a_batch(void **state) {
     float alone = read_page(*state, 1088, texts, 1);
     assert_float_equal(read_page(*state, 1088, texts, 5), alone, 1e-6);
     assert_float_equal(read_page(*state, 1088, texts, MOST_LINES), alone, 1e-6);
+}
+
+/* 37 lines of 320 columns are a batch of 32 and one of 6, which a small card has no room for. */
+static void test_the_batches_of_a_large_card(void **state) {
+    reader large = *(const reader *)*state;
+    large.device = open_device((weft_device_options){.memory_budget = WF_GIB});
+    large.device->info.free_bytes = 8 * WF_GIB;
+    large.device->info.max_binding_bytes = WF_GIB;
+    assert_ok(weft_ocr_create(large.device, &(weft_ocr_models){large.detector, large.recognizer},
+                              NULL, &large.ocr));
+    const char *texts[37];
+    for (size_t i = 0; i < WF_COUNT(texts); i++)
+        texts[i] = (const char *[]){"RG", "K", "BK"}[i % 3];
+    const float alone = read_page(&large, 256, texts, 1);
+    assert_float_equal(read_page(&large, 256, texts, WF_COUNT(texts)), alone, 1e-6);
+    weft_ocr_destroy(large.ocr);
+    weft_device_close(large.device);
 }
 
 static void test_100_widths_share_their_pipelines(void **state) {
@@ -271,6 +289,7 @@ int main(void) {
         cmocka_unit_test(test_100_widths_share_their_pipelines),
         cmocka_unit_test(test_a_b_a),
         cmocka_unit_test(test_a_line_alone_and_in_a_batch),
+        cmocka_unit_test(test_the_batches_of_a_large_card),
         cmocka_unit_test(test_batches_share_their_scratch_buffers),
         cmocka_unit_test(test_prefetched_pages_read_as_others_do),
         cmocka_unit_test(test_bad_arguments),
