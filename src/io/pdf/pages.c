@@ -154,16 +154,21 @@ static double pixels_ahead(const wf_pdf_pages *pages, const wf_pdf_page *page) {
 void wf_pdf_pages_start(wf_pdf_pages *pages, int first) {
     const int end = end_of_drawing(pages, first);
     double waiting = 0;
+    bool has_text = false;
     for (int index = first; index < end; index++) {
         const wf_pdf_page *page;
         if (wf_pdf_pages_get(pages, index, &page) != WEFT_OK)
             continue;
+        has_text |= page->has_real_text && !pages->force;
         const double pixels = pixels_ahead(pages, page);
         waiting += index > first ? pixels : 0;
         if (pixels > 0 && waiting <= MOST_PIXELS_AHEAD)
             (void)start(pages, first, index, page);
     }
-    survey_batch_after(pages, end - 1);
+    /* Only a run of scans keeps a GPU busy. Lists of text are large too, and the allocator would
+     * keep their memory for each thread that has made one. */
+    if (!has_text)
+        survey_batch_after(pages, end - 1);
 }
 
 weft_status wf_pdf_pages_draw(wf_pdf_pages *pages, int index, bool ahead, weft_pixels *pixels,
