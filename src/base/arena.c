@@ -7,7 +7,7 @@
 #include "base/print.h"
 #include "base/size.h"
 
-/* tests/faults compiles this file with both at 1, so that every request reaches calloc. */
+/* tests/faults compiles this file with both at 1, so that every request reaches the allocator. */
 #ifndef WF_ARENA_BLOCK_SIZE
 #define WF_ARENA_BLOCK_SIZE (16 * 1024)
 #define WF_FIRST_CAPACITY 8
@@ -25,14 +25,21 @@ struct wf_arena_block {
     max_align_t bytes[];
 };
 
+/* A large block comes as zeros, often for free. A shared one is cleared only as far as it is used.
+ */
+static bool is_zeroed(size_t block_size) {
+    return block_size > BLOCK_SIZE;
+}
+
 static struct wf_arena_block *add_block(wf_arena *arena, size_t wanted) {
     size_t size = wanted > BLOCK_SIZE ? wanted : BLOCK_SIZE;
     size_t total;
     if (!wf_size_add(size, sizeof(struct wf_arena_block), &total))
         return NULL;
-    struct wf_arena_block *block = calloc(1, total);
+    struct wf_arena_block *block = is_zeroed(size) ? calloc(1, total) : malloc(total);
     if (!block)
         return NULL;
+    block->used = 0;
     block->size = size;
     /* A block for one large request goes second, so that the first keeps filling. */
     struct wf_arena_block **link =
@@ -58,7 +65,7 @@ void *wf_arena_alloc(wf_arena *arena, size_t count, size_t item_size) {
     }
     void *result = (char *)block->bytes + block->used;
     block->used += size;
-    return result;
+    return is_zeroed(block->size) ? result : memset(result, 0, size);
 }
 
 void *wf_arena_copy(wf_arena *arena, const void *bytes, size_t size) {
@@ -69,6 +76,8 @@ void *wf_arena_copy(wf_arena *arena, const void *bytes, size_t size) {
 }
 
 const char *wf_vformat(wf_arena *arena, const char *format, va_list arguments) {
+    if (strcmp(format, "%s") == 0)
+        return wf_concatenate(arena, va_arg(arguments, const char *), "");
     char first_try[SHORT_TEXT];
     va_list again;
     va_copy(again, arguments);

@@ -122,6 +122,7 @@ void weft_blas_destroy(weft_blas *blas) {
     weft_buffer_destroy(blas->outside);
     for (int i = 0; i < WF_SCRATCH_COUNT; i++)
         weft_buffer_destroy(blas->scratch[i]);
+    wf_text_free(&blas->key);
     wf_arena_free(&blas->arena);
     free(blas);
 }

@@ -5,6 +5,7 @@
 #ifndef WF_BLAS_CALL_H
 #define WF_BLAS_CALL_H
 
+#include "base/table.h"
 #include "blas/array.h"
 #include "blas/numbers.h"
 
@@ -47,6 +48,8 @@ struct weft_blas {
 
     wf_arena arena; /* of the kernels written so far */
     WF_LIST(struct wf_known_kernel *) known;
+    wf_table places; /* in that list, by what the code depends on */
+    wf_text key;     /* room for the next such key */
 };
 
 typedef struct wf_call {

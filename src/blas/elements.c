@@ -74,19 +74,39 @@ void wf_add_scaling(wf_call *call, wf_scalar beta, const wf_array *c) {
     finish_step(&step, &to, scale_wgsl);
 }
 
-wf_array wf_add_scratch_copy(wf_call *call, wf_scratch purpose, const wf_array *array,
-                             bool padded) {
-    wf_array from = by_rows_of(array, array);
-    int64_t rows = from.size[WF_ROWS];
-    int64_t columns = wf_round_up(from.size[WF_COLUMNS], padded ? WF_VECTOR : 1);
+static void add_both_triangles(wf_call *call, const wf_array *a, const wf_array *c) {
+    wf_step step = wf_begin_step(call, "blas_both_triangles");
+    wf_step_operand(&step, "c", c, (wf_view_as){.written = true, .matrix = true, .plain = true});
+    wf_step_operand(&step, "a", a, (wf_view_as){.matrix = true, .plain = true});
+    wf_size_u32(&step.kernel, "order", a->size[WF_COLUMNS]);
+    wf_size_u32(&step.kernel, "symmetric", a->structure == WF_SYMMETRIC);
+    wf_size_u32(&step.kernel, "hermitian", a->hermitian);
+    wf_size_u32(&step.kernel, "unit", a->structure == WF_UNIT_TRIANGULAR);
+    finish_step(&step, c, both_triangles_wgsl);
+}
+
+wf_array wf_copy_of(const wf_call *call, const wf_array *array, bool padded) {
+    int64_t rows = array->size[array->major];
+    int64_t columns = wf_round_up(array->size[1 - array->major], padded ? WF_VECTOR : 1);
     wf_array copy = wf_dense_array(rows, columns, columns);
     copy.name = array->name;
+    copy.element_bytes = call->element_bytes;
+    copy.is_complex = call->blas->numbers.is_complex;
     if (array->batch_stride != 0) {
         copy.batches = array->batches;
         copy.batch_stride = rows * columns;
     }
-    copy = wf_in_scratch(call, purpose, copy);
-    wf_add_sum_of_parts(call, 1, &from, 1, 0, &copy);
+    return copy;
+}
+
+wf_array wf_add_scratch_copy(wf_call *call, wf_scratch purpose, const wf_array *array,
+                             bool padded) {
+    wf_array from = by_rows_of(array, array);
+    wf_array copy = wf_in_scratch(call, purpose, wf_copy_of(call, array, padded));
+    if (from.structure == WF_GENERAL)
+        wf_add_sum_of_parts(call, 1, &from, 1, 0, &copy);
+    else
+        add_both_triangles(call, &from, &copy);
     return by_rows_of(&copy, array);
 }
 

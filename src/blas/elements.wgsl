@@ -16,6 +16,16 @@ sum = mul($alpha, sum);
 if !is_zero($beta) { sum = mad($beta, get_c(batch, row, column), sum); }
 put_c(batch, row, column, sum);
 
+// == both_triangles
+let stored = holds_a(row, column);
+var value = number();
+if row == column && sizes.unit != 0 {
+    value = one();
+} else if column < sizes.order && (stored || sizes.symmetric != 0) {
+    value = get_a(0, select(column, row, stored), select(row, column, stored));
+}
+put_c(0, row, column, conjugate_if(value, !stored && sizes.hermitian != 0));
+
 // == scale
 var value = number();
 if !is_zero($beta) { value = mul($beta, get_c(batch, row, column)); }

@@ -49,8 +49,12 @@ void wf_add_sum_of_parts(wf_call *call, wf_scalar alpha, const wf_array *parts, 
 /* c *= beta, where zero does not read and one does nothing. */
 void wf_add_scaling(wf_call *call, wf_scalar beta, const wf_array *c);
 
-/* A copy of a dense array in scratch. With `padded`, zeros make its lines whole vec4s. */
+/* A copy in scratch, with both triangles of a matrix that has one. With `padded`, zeros make its
+ * lines whole vec4s. */
 wf_array wf_add_scratch_copy(wf_call *call, wf_scratch purpose, const wf_array *array, bool padded);
+
+/* The lines of that copy, as rows with no buffer yet. */
+wf_array wf_copy_of(const wf_call *call, const wf_array *array, bool padded);
 
 /* After c = alpha a b for a triangular a: works out again each element that is not finite, without
  * the zeros that a tile has in place of the other triangle. */

@@ -31,18 +31,30 @@ static const wf_tile complex_double_tile = {32, 32, 8, 4, 4, WF_STAGED, 1};
  * this. */
 static const wf_tile large_double_tile = {128, 128, 8, 8, 8, WF_STAGED, 1};
 
+/* On Vulkan, by precision and then for real and complex numbers. The first that fills the device
+ * serves. The generator has those for floats. */
+static const wf_tile pipelined_tiles[][2][2] = {
+    [WEFT_BLAS_SINGLE] = {[true] = {{64, 64, 16, 8, 4, WF_PIPELINED}}},
+    [WEFT_BLAS_DOUBLE] = {{{128, 128, 8, 8, 8, WF_PIPELINED_EARLY},
+                           {64, 64, 8, 8, 4, WF_PIPELINED}},
+                          {{64, 64, 8, 4, 8, WF_PIPELINED}}},
+};
+
 typedef struct side {
     const char *name;
     wf_array array;
     bool along_k;
     int width; /* as in wf_view_as */
     bool verbatim;
+    /* These still hold of a copy, whose other triangle is zeros. */
+    bool is_triangular, is_upper;
 } side;
 
 typedef struct job {
     wf_scalar alpha, beta;
     side sides[2];
     wf_array c;
+    bool tuned; /* it is worth a kernel for its layout and alignment */
     bool wide_c;
     wf_product product;
     wf_matmul_numbers numbers;
@@ -51,6 +63,11 @@ typedef struct job {
 
 static bool is_triangular(const wf_array *array) {
     return array->structure == WF_TRIANGULAR || array->structure == WF_UNIT_TRIANGULAR;
+}
+
+static side side_of(const char *name, wf_array array, bool along_k) {
+    return (side){name, array, along_k, .is_triangular = is_triangular(&array),
+                  .is_upper = array.highest > 0};
 }
 
 static void write_load(wf_kernel *kernel, const side *from) {
@@ -70,10 +87,14 @@ static void write_load(wf_kernel *kernel, const side *from) {
     wf_emit(kernel, wide ? wide_load_wgsl : narrow_load_wgsl);
 }
 
-static const char *narrowing(wf_kernel *kernel, const job *self) {
-    return wf_string(kernel, "%s%s%s", self->wide_c ? "" : outside_c_wgsl,
-                     is_triangular(&self->sides[0].array) ? triangular_a_wgsl : "",
-                     is_triangular(&self->sides[1].array) ? triangular_b_wgsl : "");
+static void skip_zeros(wf_kernel *kernel, job *self) {
+    bool in_a = self->sides[0].is_triangular, in_b = self->sides[1].is_triangular;
+    self->product.origin = in_a   ? longest_rows_first_wgsl
+                           : in_b ? longest_columns_first_wgsl
+                                  : NULL;
+    self->product.narrowing =
+        wf_string(kernel, "%s%s%s", self->wide_c ? "" : outside_c_wgsl,
+                  in_a ? triangular_a_wgsl : "", in_b ? triangular_b_wgsl : "");
 }
 
 static void describe_side(wf_step *step, const side *from) {
@@ -86,12 +107,15 @@ static void describe_side(wf_step *step, const side *from) {
     wf_size_u32(kernel, wf_concatenate(&kernel->arena, "outer_", from->name), array->size[WF_ROWS]);
     wf_size_u32(kernel, wf_concatenate(&kernel->arena, "depth_", from->name),
                 array->size[WF_COLUMNS]);
+    if (from->is_triangular)
+        wf_size_u32(kernel, "upper", from->is_upper);
     if (is_triangular(array))
         wf_size_u32(kernel, "unit", array->structure == WF_UNIT_TRIANGULAR);
     if (array->structure == WF_SYMMETRIC)
         wf_size_u32(kernel, "hermitian", array->hermitian);
-    wf_define(kernel, wf_concatenate(&kernel->arena, "form_", from->name), "%d %d", from->along_k,
-              (int)(is_triangular(array) ? WF_TRIANGULAR : array->structure));
+    wf_step_choice(step, from->along_k);
+    wf_step_choice(step, from->is_triangular);
+    wf_step_choice(step, (int)(is_triangular(array) ? WF_TRIANGULAR : array->structure));
 }
 
 static void add_tiles(wf_call *call, job *self) {
@@ -106,16 +130,19 @@ static void add_tiles(wf_call *call, job *self) {
     describe_side(&step, &self->sides[1]);
     wf_step_scalar(&step, "alpha", self->alpha);
     wf_step_scalar(&step, "beta", self->beta);
-    bool ragged =
-        self->product.k % tile->k != 0 && (self->sides[0].width > 0 || self->sides[1].width > 0);
-    wf_define(kernel, "ragged", "%s", ragged ? "true" : "false");
-    wf_define(kernel, "tile", "%d %d %d %d %d %d %d", tile->m, tile->n, tile->k, tile->thread_m,
-              tile->thread_n, (int)tile->staging, self->product.parts > 1);
+    bool ragged = !self->tuned || self->product.k % tile->k != 0;
+    const int choices[] = {tile->m,        tile->n,
+                           tile->k,        tile->thread_m,
+                           tile->thread_n, (int)tile->staging,
+                           ragged,         self->product.parts > 1};
+    for (size_t i = 0; i < WF_COUNT(choices); i++)
+        wf_step_choice(&step, choices[i]);
     if (wf_step_is_new(&step, wf_size_matmul(kernel, &self->product, tile))) {
+        wf_define(kernel, "ragged", "%s", ragged ? "true" : "false");
         write_load(kernel, &self->sides[0]);
         write_load(kernel, &self->sides[1]);
         wf_emit(kernel, self->wide_c ? wide_store_wgsl : narrow_store_wgsl);
-        self->product.narrowing = narrowing(kernel, self);
+        skip_zeros(kernel, self);
         wf_emit_matmul(kernel, &self->product, tile);
     }
     wf_numbers numbers = call->blas->numbers;
@@ -124,15 +151,16 @@ static void add_tiles(wf_call *call, job *self) {
     wf_end_step(&step);
 }
 
-static void align_operands(wf_call *call, job *self) {
+/* A copy is a general matrix, and aligned. */
+static void copy_slow_operands(wf_call *call, job *self) {
+    if (wf_min(wf_min(self->product.m, self->product.n), self->product.k) < LEAST_REUSE)
+        return;
     for (int i = 0; i < 2; i++) {
         wf_array *array = &self->sides[i].array;
-        wf_array copy = wf_compacted(*array, WF_VECTOR);
-        copy.size[1 - copy.major] += WF_VECTOR;
-        copy.element_bytes = call->element_bytes;
-        if (!wf_is_aligned(array, WF_VECTOR) && array->structure == WF_GENERAL &&
-            wf_min(wf_min(self->product.m, self->product.n), self->product.k) >= LEAST_REUSE &&
-            wf_fits_binding(call, &copy))
+        wf_array copy = wf_copy_of(call, array, true);
+        bool is_slow = array->structure != WF_GENERAL ||
+                       (wf_has_vectors(call->blas->numbers) && !wf_is_aligned(array, WF_VECTOR));
+        if (is_slow && wf_fits_binding(call, &copy))
             *array =
                 wf_add_scratch_copy(call, i == 0 ? WF_SCRATCH_LEFT : WF_SCRATCH_RIGHT, array, true);
     }
@@ -158,18 +186,28 @@ static void choose_loads(const wf_call *call, job *self) {
     self->product.b_has_halves = self->sides[1].width == WF_HALVES;
 }
 
+static bool fills_the_device(const wf_call *call, const wf_product *product, const wf_tile *tile) {
+    int64_t tiles = product->m / tile->m * (product->n / tile->n) * product->batches;
+    int words = call->element_bytes / (int)sizeof(float);
+    return call->target->device_class == WF_CLASS_DISCRETE && tiles >= LEAST_LARGE_TILES &&
+           words * wf_tile_bytes(tile) <= call->target->max_workgroup_bytes;
+}
+
 static const wf_tile *choose_tile(const wf_call *call, const wf_product *product) {
     const wf_target *target = call->target;
-    const wf_tile *large = &large_double_tile;
     wf_numbers numbers = call->blas->numbers;
     if (numbers.precision == WEFT_BLAS_DOUBLE_DOUBLE)
         return numbers.is_complex ? &complex_double_double_tile : &double_double_tile;
+    const wf_tile *pipelined = pipelined_tiles[numbers.precision][numbers.is_complex];
+    for (size_t i = 0; i < WF_COUNT(**pipelined_tiles) && pipelined[i].m > 0 && target->is_vulkan;
+         i++)
+        if (fills_the_device(call, product, &pipelined[i]))
+            return &pipelined[i];
     if (call->element_bytes > (int)sizeof(double) && target->device_class != WF_CLASS_CPU)
         return &complex_double_tile;
-    int64_t tiles = product->m / large->m * (product->n / large->n) * product->batches;
-    if (call->element_bytes == sizeof(double) && target->device_class == WF_CLASS_DISCRETE &&
-        tiles >= LEAST_LARGE_TILES && 2 * wf_tile_bytes(large) <= target->max_workgroup_bytes)
-        return large;
+    if (call->element_bytes == sizeof(double) &&
+        fills_the_device(call, product, &large_double_tile))
+        return &large_double_tile;
     return wf_choose_tile(target, product);
 }
 
@@ -178,7 +216,7 @@ static void add_fitting(wf_call *call, job *self) {
     wf_numbers numbers = call->blas->numbers;
     wf_product *product = &self->product;
     wf_array c = self->c;
-    self->numbers = (wf_matmul_numbers){"quad", "mad4", call->element_bytes};
+    self->numbers = (wf_matmul_numbers){"number", "quad", "mad", call->element_bytes};
     *product =
         (wf_product){.batches = c.batches,
                      .m = c.size[WF_ROWS],
@@ -186,12 +224,12 @@ static void add_fitting(wf_call *call, job *self) {
                      .k = self->sides[0].array.size[WF_COLUMNS],
                      .parts = 1,
                      .numbers = call->element_bytes == sizeof(float) ? NULL : &self->numbers};
-    bool tuned = numbers.precision != WEFT_BLAS_DOUBLE_DOUBLE &&
-                 wf_matmul_operations(product) >= LEAST_TUNED;
-    if (tuned && wf_has_vectors(numbers))
-        align_operands(call, self);
-    if (tuned)
+    self->tuned = numbers.precision != WEFT_BLAS_DOUBLE_DOUBLE &&
+                  wf_matmul_operations(product) >= LEAST_TUNED;
+    if (self->tuned) {
+        copy_slow_operands(call, self);
         choose_loads(call, self);
+    }
     product->a_along_k = self->sides[0].along_k;
     product->b_along_k = self->sides[1].along_k;
     /* The tiles that suit one layout have their speed with loads of four floats. */
@@ -209,7 +247,7 @@ static void add_fitting(wf_call *call, job *self) {
         self->c = wf_in_scratch(call, WF_SCRATCH_PARTS, parts);
         self->alpha = 1;
         self->beta = 0;
-        if (tuned)
+        if (self->tuned)
             choose_loads(call, self);
     }
     add_tiles(call, self);
@@ -287,6 +325,9 @@ void wf_add_product(wf_call *call, wf_scalar alpha, wf_array a, wf_array b, wf_s
         if (cut != NONE)
             add_halves(call, cut, alpha, a, b, beta, c);
         else
-            add_fitting(call, &(job){alpha, beta, {{"a", a, true}, {"b", wf_transposed(b)}}, c});
+            add_fitting(call, &(job){alpha,
+                                     beta,
+                                     {side_of("a", a, true), side_of("b", wf_transposed(b), false)},
+                                     c});
     }
 }

@@ -3,8 +3,8 @@
 // == general_element
 // Loads are behind branches, not selects, so that nothing waits for them until they are used.
 fn element_$name(batch: u32, outer: u32, k: u32) -> number {
-    if outer >= sizes.outer_$name || k >= sizes.depth_$name { return number(); }
-    return get_$name(batch, outer, k);
+    if $ragged && k >= sizes.depth_$name { return number(); }
+    return get_$name(batch, min(outer, sizes.outer_$name - 1), k);
 }
 
 // == symmetric_element
@@ -65,8 +65,17 @@ let diagonal = i32(first_column - first_row);
 if diagonal - $m >= i32(sizes.highest_c) { return; }
 if diagonal + $n <= i32(sizes.lowest_c) { return; }
 // == triangular_a
-if sizes.highest_a == 0 { end = min(end, first_row + $m); }
-if sizes.lowest_a == 0 { begin = max(begin, first_row); }
+if sizes.upper != 0 { begin = max(begin, first_row); }
+if sizes.upper == 0 { end = min(end, first_row + $m); }
 // == triangular_b
-if sizes.highest_b == 0 { end = min(end, first_column + $n); }
-if sizes.lowest_b == 0 { begin = max(begin, first_column); }
+if sizes.upper != 0 { begin = max(begin, first_column); }
+if sizes.upper == 0 { end = min(end, first_column + $n); }
+// == longest_rows_first
+// The short tiles come last, so that all cores end together.
+let line = group / sizes.tiles_across % sizes.tiles_down;
+let first_row = select(sizes.tiles_down - 1 - line, line, sizes.upper != 0) * $m;
+let first_column = group % sizes.tiles_across * $n;
+// == longest_columns_first
+let line = group / sizes.tiles_down % sizes.tiles_across;
+let first_column = select(sizes.tiles_across - 1 - line, line, sizes.upper != 0) * $n;
+let first_row = group % sizes.tiles_down * $m;

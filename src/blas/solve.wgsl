@@ -27,8 +27,13 @@ let line = own * (own + 1) / 2;
 var x = quad();
 if own < sizes.rows {
     x = quad(load(row, column), load(row, column + 1), load(row, column + 2), load(row, column + 3));
-    for (var i = place; i <= own; i += $quads) {
-        triangle[line + i] = coefficient(row, in_order(i));
+    // All loads are under way before the first is stored.
+    var loaded: array<number, $block / $quads>;
+    for (var j = 0u; j < $block / $quads; j++) {
+        if j * $quads + place <= own { loaded[j] = coefficient(row, in_order(j * $quads + place)); }
+    }
+    for (var j = 0u; j < $block / $quads; j++) {
+        if j * $quads + place <= own { triangle[line + j * $quads + place] = loaded[j]; }
     }
 }
 workgroupBarrier();

@@ -10,7 +10,6 @@
 #include "runtime/launch.h"
 
 typedef struct wf_known_kernel {
-    const char *key;
     wf_shader shader;
     wf_pipeline *pipeline; /* NULL until a call that has it is queued */
 } known_kernel;
@@ -89,7 +88,8 @@ static weft_status choose_range(wf_step *step, operand *self) {
 }
 
 static void size_field(wf_kernel *kernel, const operand *self, const char *prefix, int64_t value) {
-    wf_size_u32(kernel, wf_concatenate(&kernel->arena, prefix, self->name), value);
+    wf_size_u32(kernel, kernel->known ? "" : wf_concatenate(&kernel->arena, prefix, self->name),
+                value);
 }
 
 static bool has_halves(const operand *self) {
@@ -112,7 +112,9 @@ static void bind_operand(wf_step *step, const operand *self) {
     wf_binding binding = {self->range, .width = 1,
                           .access = self->as.written ? WF_READ_WRITE : WF_READ,
                           .type = binding_type(step, self)};
-    wf_define(kernel, self->name, "%s", wf_bind(kernel, binding));
+    const char *buffer = wf_bind(kernel, binding);
+    if (!kernel->known)
+        wf_define(kernel, self->name, "%s", buffer);
 
     int width = self->as.width > 0 ? self->as.width : 1;
     int64_t first = (int64_t)step->call->ranges.items[self->range].offset / array->element_bytes;
@@ -189,39 +191,44 @@ static void declare_operand(wf_kernel *kernel, const operand *self) {
 }
 
 static void add_word(wf_text *key, const char *word) {
-    wf_text_append(key, word, strlen(word));
-    wf_text_append(key, ";", 1);
+    wf_text_append(key, word, strlen(word) + 1);
 }
 
-static known_kernel *find_or_add(weft_blas *blas, const wf_text *key) {
-    for (int i = 0; i < blas->known.count; i++)
-        if (strcmp(blas->known.items[i]->key, key->data) == 0)
-            return blas->known.items[i];
-    known_kernel *known = WF_NEW(&blas->arena, known_kernel, 1);
-    const char *copy = wf_arena_copy(&blas->arena, key->data, key->length + 1);
-    if (!known || !copy || !WF_PUSH(&blas->arena, &blas->known, known))
-        return NULL;
-    known->key = copy;
-    return known;
+static void write_key(const wf_step *step, wf_text *key) {
+    const wf_kernel *kernel = &step->kernel;
+    add_word(key, step->name);
+    for (int i = 0; i < kernel->definitions.count; i++) {
+        add_word(key, kernel->definitions.items[i].name);
+        add_word(key, kernel->definitions.items[i].text);
+    }
+    wf_text_append(key, step->choices, (size_t)step->choice_count * sizeof *step->choices);
+    for (const operand *each = step->operands; each < step->operands + step->operand_count;
+         each++) {
+        const char form[] = {(char)(each->range - step->operands->range), (char)each->array.storage,
+                             (char)each->as.width, (char)each->as.verbatim};
+        wf_text_append(key, form, sizeof form);
+        add_word(key, each->name);
+        add_word(key, binding_type(step, each));
+    }
 }
 
 static known_kernel *look_up(const wf_step *step) {
-    const wf_kernel *kernel = &step->kernel;
-    wf_text key = {0};
-    add_word(&key, step->name);
-    for (int i = 0; i < kernel->definitions.count; i++) {
-        add_word(&key, kernel->definitions.items[i].name);
-        add_word(&key, kernel->definitions.items[i].text);
-    }
-    for (int i = 0; i < kernel->bindings.count; i++)
-        add_word(&key, kernel->bindings.items[i].type);
-    for (const operand *each = step->operands; each < step->operands + step->operand_count; each++)
-        wf_text_append(&key, (char[]){(char)('a' + 2 * each->array.storage + each->as.verbatim)},
-                       1);
-    known_kernel *known =
-        key.failed || kernel->arena.failed ? NULL : find_or_add(step->call->blas, &key);
-    wf_text_free(&key);
-    return known;
+    weft_blas *blas = step->call->blas;
+    wf_text *key = &blas->key;
+    key->length = 0;
+    key->failed = false;
+    write_key(step, key);
+    if (key->failed || step->kernel.arena.failed)
+        return NULL;
+    int place = wf_table_get(&blas->places, key->data, key->length);
+    if (place != WF_NOWHERE)
+        return blas->known.items[place];
+    known_kernel *known = WF_NEW(&blas->arena, known_kernel, 1);
+    const char *copy = wf_arena_copy(&blas->arena, key->data, key->length);
+    bool added =
+        known && copy && WF_PUSH(&blas->arena, &blas->known, known) &&
+        wf_table_set(&blas->arena, &blas->places, copy, key->length, blas->known.count - 1);
+    return added ? known : NULL;
 }
 
 bool wf_step_is_new(wf_step *step, int64_t groups) {
@@ -240,17 +247,16 @@ bool wf_step_is_new(wf_step *step, int64_t groups) {
         wf_note_status(call, choose_range(step, &step->operands[i]));
     if (call->status != WEFT_OK)
         return false;
-    for (int i = 0; i < step->operand_count; i++)
-        bind_operand(step, &step->operands[i]);
     wf_size_groups(kernel, groups);
-
     step->known = look_up(step);
     if (!step->known)
         return wf_note_status(call, wf_fail_memory());
-    if (step->known->shader.wgsl) {
+    if (step->known->shader.wgsl)
         kernel->known = &step->known->shader;
+    for (int i = 0; i < step->operand_count; i++)
+        bind_operand(step, &step->operands[i]);
+    if (kernel->known)
         return false;
-    }
     wf_declare_numbers(kernel, blas->numbers);
     for (int i = 0; i < step->operand_count - (blas->outside != NULL); i++)
         declare_operand(kernel, &step->operands[i]);

@@ -1,12 +1,17 @@
 /* One kernel of a call: a wf_kernel, with the operands that it binds.
  *
  * Writing WGSL takes longer than a small call's work, so a handle remembers its kernels. A step
- * first gives its operands, sizes and definitions, and writes code only if wf_step_is_new says so.
- * The code may depend on the step's name, definitions and operand types, and on nothing else. */
+ * first gives its operands, sizes, definitions and choices, and writes code only if wf_step_is_new
+ * says so. The code may depend on the step's name, definitions, choices and operand types, and on
+ * nothing else. */
 #ifndef WF_BLAS_STEP_H
 #define WF_BLAS_STEP_H
 
 #include "blas/call.h"
+
+enum {
+    WF_MOST_CHOICES = 16
+};
 
 /* How a kernel sees an operand `a`: through get_a() and, if it is written, put_a(). */
 typedef struct wf_view_as {
@@ -32,6 +37,7 @@ typedef struct wf_step {
         int range;
     } operands[WF_MOST_OPERANDS + 1];
     int operand_count;
+    int choices[WF_MOST_CHOICES], choice_count;
     struct wf_known_kernel *known;
 } wf_step;
 
@@ -42,6 +48,11 @@ void wf_step_operand(wf_step *step, const char *name, const wf_array *array, wf_
 
 /* Defines $<name> as a `number`. */
 void wf_step_scalar(wf_step *step, const char *name, wf_scalar value);
+
+/* Notes a number that the code depends on. */
+static inline void wf_step_choice(wf_step *step, int value) {
+    step->choices[step->choice_count++] = value;
+}
 
 /* If it is, the kernel has the functions of numbers.h and those of its operands. */
 bool wf_step_is_new(wf_step *step, int64_t groups);

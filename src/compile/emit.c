@@ -63,6 +63,9 @@ static const char *name_of(const wf_group *group, wf_arena *arena) {
     if (first->op == WF_MATMUL || first->op == WF_LINEAR ||
         generators[first->op] == wf_generate_conv)
         name = wf_format(arena, "%s x %s", name, wf_shape_text(&first->inputs[1]->shape).text);
+    if (first->op == WF_MATMUL && first->input_count > WF_ADDED_A)
+        name =
+            wf_format(arena, "%s and rank %" PRId64, name, weft_dim(first->inputs[WF_ADDED_A], 2));
     if (first->attributes.parts > 1)
         name = wf_format(arena, "%s in %" PRId64 " parts", name, first->attributes.parts);
     bool named[WF_OP_COUNT] = {0};

@@ -54,6 +54,10 @@ wf_trigger wf_may_need_split;
 wf_pass wf_parallelize;
 wf_trigger wf_can_parallelize;
 
+/* Moves a product of low rank into the large one that it is added to. */
+wf_pass wf_absorb_low_rank;
+wf_trigger wf_has_low_rank;
+
 /* Has a product of one row work out the norm before it. */
 wf_pass wf_fuse_linears;
 wf_trigger wf_is_linear;

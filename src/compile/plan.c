@@ -55,6 +55,7 @@ static const struct {
     {wf_resolve_views, ALWAYS, wf_has_view_to_resolve},
     {wf_fuse_linears, IF_FUSING_ON_A_GPU, wf_is_linear},
     {wf_parallelize, ALWAYS, wf_can_parallelize},
+    {wf_absorb_low_rank, IF_FUSING_ON_TENSOR_CORES, wf_has_low_rank},
     {wf_resolve_views, ALWAYS, wf_has_view_to_resolve},
     {wf_copy_cpu_operands, IF_ON_THE_HOST, wf_has_cpu_operand_to_copy},
     {wf_protect_old_values, ALWAYS, is_write},

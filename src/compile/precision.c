@@ -72,7 +72,7 @@ static bool is_half(const narrower *self, const wf_node *node) {
 /* How often a kernel multiplies each element of an input by others; 0 if it is no product. */
 static int64_t reuse_of(const wf_node *node, int input) {
     if (node->op == WF_MATMUL && !wf_suits_matvec(node))
-        return node->shape.dims[input == 0 ? 2 : 1];
+        return node->shape.dims[input % 2 == 0 ? 2 : 1];
     if (node->attributes.has_channels_last)
         return LEAST_REUSE;
     bool is_matrix = input <= WF_VALUE || input == WF_UPSTREAM;

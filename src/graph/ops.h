@@ -76,7 +76,9 @@ typedef enum wf_op {
 
     /* `parts` above 1 cuts the summed axis into that many shares, and keeps their results apart. */
     WF_REDUCE, /* (x [outer, n, inner]) gives [outer, parts, inner]; combiner */
-    WF_MATMUL, /* (a [batch, m, k], b [batch, k, n]) gives [parts * batch, m, n]; triangle */
+    /* (a [batch, m, k], b [batch, k, n]) gives [parts * batch, m, n]; triangle. For tensor cores
+     * the compiler may give it a second pair, from WF_ADDED_A on, whose product it adds. */
+    WF_MATMUL,
     /* (x [1, m, k], weights [1, k, n], gate's weights, norm's scale [k], its shift [k]) for a few
      * rows; fusion, which says which inputs count; centring and value: the norm's */
     WF_LINEAR,
@@ -178,6 +180,11 @@ enum {
     WF_LINEAR_GATE = 2,
     WF_LINEAR_SCALE,
     WF_LINEAR_SHIFT
+};
+
+enum {
+    WF_ADDED_A = 2,
+    WF_ADDED_B
 };
 
 typedef enum wf_combiner {

@@ -41,7 +41,7 @@ static patch patch_of(const wf_stage *stage) {
     return (patch){(int)wf_min(stage->threads / across, rows), across};
 }
 
-static int patch_count(const wf_stage *stage) {
+int wf_patch_count(const wf_stage *stage) {
     patch each = patch_of(stage);
     return stage->rows / each.down * (stage->length / fetched_values(stage) / each.across);
 }
@@ -61,22 +61,36 @@ void wf_begin_stage(wf_kernel *kernel, const wf_stage *stage) {
                         each.across, BANK_VECTORS / each.across, each.across, each.across);
     wf_line(kernel, "let %s_row = %s;", stage->name, row);
     wf_line(kernel, "let %s_vector = thread %% %d;", stage->name, each.across);
-    for (int i = 0; i < patch_count(stage); i++)
-        wf_line(kernel, "var %s_next%d: %s;", stage->name, i, stage->in_runs ? "Run16" : "vec4u");
+    wf_declare_registers(kernel, stage, 0);
+}
+
+void wf_declare_registers(wf_kernel *kernel, const wf_stage *stage, int set) {
+    for (int i = 0; i < wf_patch_count(stage); i++)
+        wf_line(kernel, "var %s_next%d_%d: %s;", stage->name, set, i,
+                stage->in_runs ? "Run16" : "vec4u");
+}
+
+void wf_move_registers(wf_kernel *kernel, const wf_stage *stage, int to, int from) {
+    for (int i = 0; i < wf_patch_count(stage); i++)
+        wf_line(kernel, "%s_next%d_%d = %s_next%d_%d;", stage->name, to, i, stage->name, from, i);
+}
+
+void wf_fetch_patch(wf_kernel *kernel, const wf_stage *stage, int set, int index,
+                    const char *load) {
+    patch start = patch_start(stage, index);
+    wf_define(kernel, "row", "%s_row + %d", stage->name, start.down);
+    wf_define(kernel, "column", "%s_vector * %d + %d", stage->name, fetched_values(stage),
+              start.across * fetched_values(stage));
+    wf_line(kernel, "%s_next%d_%d = %s;", stage->name, set, index, wf_expand(kernel, load));
 }
 
 void wf_fetch_stage(wf_kernel *kernel, const wf_stage *stage, const char *load) {
-    for (int i = 0; i < patch_count(stage); i++) {
-        patch start = patch_start(stage, i);
-        wf_define(kernel, "row", "%s_row + %d", stage->name, start.down);
-        wf_define(kernel, "column", "%s_vector * %d + %d", stage->name, fetched_values(stage),
-                  start.across * fetched_values(stage));
-        wf_line(kernel, "%s_next%d = %s;", stage->name, i, wf_expand(kernel, load));
-    }
+    for (int i = 0; i < wf_patch_count(stage); i++)
+        wf_fetch_patch(kernel, stage, 0, i, load);
 }
 
-static void fill_from_run(wf_kernel *kernel, const wf_stage *stage, int index, int start) {
-    const char *run = wf_string(kernel, "%s_next%d", stage->name, index);
+static void fill_from_run(wf_kernel *kernel, const wf_stage *stage, int set, int index, int start) {
+    const char *run = wf_string(kernel, "%s_next%d_%d", stage->name, set, index);
     wf_declare_halves(kernel);
     for (int half = 0; half < 2; half++)
         wf_line(kernel, "shared_memory[%s_row * %d + %s_vector * 2 + %d] = halves(%s, %s);",
@@ -84,17 +98,20 @@ static void fill_from_run(wf_kernel *kernel, const wf_stage *stage, int index, i
                 wf_run_values(kernel, run, 2 * half), wf_run_values(kernel, run, 2 * half + 1));
 }
 
-void wf_fill_stage(wf_kernel *kernel, const wf_stage *stage, int start) {
+void wf_fill_patch(wf_kernel *kernel, const wf_stage *stage, int set, int index, int start) {
     const char *name = stage->name;
     int pitch = wf_stage_pitch(stage);
-    for (int i = 0; i < patch_count(stage); i++) {
-        patch at = patch_start(stage, i);
-        if (stage->in_runs)
-            fill_from_run(kernel, stage, i, start + at.down * pitch + 2 * at.across);
-        else
-            wf_line(kernel, "shared_memory[%s_row * %d + %s_vector + %d] = %s_next%d;", name, pitch,
-                    name, start + at.down * pitch + at.across, name, i);
-    }
+    patch at = patch_start(stage, index);
+    if (stage->in_runs)
+        fill_from_run(kernel, stage, set, index, start + at.down * pitch + 2 * at.across);
+    else
+        wf_line(kernel, "shared_memory[%s_row * %d + %s_vector + %d] = %s_next%d_%d;", name, pitch,
+                name, start + at.down * pitch + at.across, name, set, index);
+}
+
+void wf_fill_stage(wf_kernel *kernel, const wf_stage *stage, int start) {
+    for (int i = 0; i < wf_patch_count(stage); i++)
+        wf_fill_patch(kernel, stage, 0, i, start);
 }
 
 const char *wf_load_matrix(wf_kernel *kernel, const char *type, bool row_major, const char *start,

@@ -44,6 +44,15 @@ void wf_fetch_stage(wf_kernel *kernel, const wf_stage *stage, const char *load);
 /* Moves the registers to workgroup memory, from `start` on. */
 void wf_fill_stage(wf_kernel *kernel, const wf_stage *stage, int start);
 
+/* Those use set 0 of the registers. A loop that fetches further ahead declares more. */
+void wf_declare_registers(wf_kernel *kernel, const wf_stage *stage, int set);
+void wf_move_registers(wf_kernel *kernel, const wf_stage *stage, int to, int from);
+
+/* A patch is the part of a stage of which each thread has one vector. */
+int wf_patch_count(const wf_stage *stage);
+void wf_fetch_patch(wf_kernel *kernel, const wf_stage *stage, int set, int index, const char *load);
+void wf_fill_patch(wf_kernel *kernel, const wf_stage *stage, int set, int index, int start);
+
 /* An expression for a Left or a Right from workgroup memory. */
 const char *wf_load_matrix(wf_kernel *kernel, const char *type, bool row_major, const char *start,
                            int pitch);

@@ -82,9 +82,14 @@ void wf_declare_once(wf_kernel *kernel, const char *template) {
 }
 
 static const char *add_size(wf_kernel *kernel, wf_size size) {
+    if (kernel->known) {
+        (void)WF_PUSH(&kernel->arena, &kernel->sizes, size);
+        return "";
+    }
     const wf_size *known = NULL;
     for (int i = 0; i < kernel->sizes.count && !known; i++)
-        if (strcmp(kernel->sizes.items[i].name, size.name) == 0)
+        if (kernel->sizes.items[i].name[0] == size.name[0] &&
+            strcmp(kernel->sizes.items[i].name, size.name) == 0)
             known = &kernel->sizes.items[i];
     if (!known)
         (void)WF_PUSH(&kernel->arena, &kernel->sizes, size);
@@ -129,7 +134,7 @@ const char *wf_bind(wf_kernel *kernel, wf_binding binding) {
         (void)WF_PUSH(&kernel->arena, &kernel->bindings, binding);
     else if (binding.access == WF_READ_WRITE)
         kernel->bindings.items[index].access = WF_READ_WRITE;
-    return wf_string(kernel, "buffer%d", index);
+    return kernel->known ? "" : wf_string(kernel, "buffer%d", index);
 }
 
 const char *wf_size_groups(wf_kernel *kernel, int64_t count) {

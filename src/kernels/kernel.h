@@ -53,7 +53,8 @@ typedef struct wf_definition {
 typedef struct wf_kernel {
     const wf_target *target;
     bool fixed_sizes;
-    /* Set if only the sizes differ from a kernel that was written before; it then needs no code. */
+    /* Set if only the sizes differ from a kernel that was written before. It then needs no code
+     * and no names, so each size from then on must be given just once. */
     const wf_shader *known;
     /* The tile that a product is to have, or NULL for the estimate's. wf_tile_for then sets it, if
      * others would give the same result. */

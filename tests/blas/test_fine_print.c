@@ -291,7 +291,10 @@ static void use_sizes(bench *self, int64_t n) {
 
 static void a_new_size_compiles_nothing(void **state) {
     bench *self = *state;
-    use_sizes(self, 1);
+    /* A GPU gives a row of gemv as many threads as it has elements, by powers of two. */
+    const int firsts[] = {1, 2, 3, 5, 9, 17};
+    for (size_t i = 0; i < WF_COUNT(firsts); i++)
+        use_sizes(self, firsts[i]);
     int before = weft_device_get_usage(self->device).pipelines;
     for (int n = 2; n < 32; n++)
         use_sizes(self, n);

@@ -158,7 +158,36 @@ static void complex_numbers_multiply_as_on_a_gpu(void **state) {
     check_product(device, WEFT_BLAS_DOUBLE, 5, 1, 9001);
     check_product(device, WEFT_BLAS_SINGLE, 137, 141, 100);
     check_product(device, WEFT_BLAS_SINGLE, 1411, 1537, 11); /* the largest tiles */
+    check_product(device, WEFT_BLAS_DOUBLE, 771, 709, 11);
     device->target = before;
+}
+
+/* Times the identity, it shows the copy that a large product makes. */
+static void a_large_hermitian_matrix_gets_its_other_triangle(void **state) {
+    enum {
+        N = 256
+    };
+    static float complex a[N][N], identity[N][N], c[N][N];
+    for (int i = 0; i < N * N; i++) {
+        a[i / N][i % N] = i % N <= i / N ? (float complex)complex_at(i) : NAN;
+        identity[i / N][i % N] = i % N == i / N;
+    }
+    weft_blas *blas = handle_on(*state, (weft_blas_options){.is_complex = true});
+    weft_buffer *buffers[] = {buffer_of(*state, a, sizeof a), buffer_of(*state, identity, sizeof a),
+                              buffer_of(*state, c, sizeof c)};
+    assert_ok(weft_blas_hemm(blas, ROWS, WEFT_LEFT, WEFT_LOWER, N, N, (weft_blas_complex){1},
+                             (weft_matrix){buffers[0]}, (weft_matrix){buffers[1]},
+                             (weft_blas_complex){0}, (weft_matrix){buffers[2]}));
+    assert_ok(weft_buffer_read(buffers[2], 0, c, sizeof c));
+    for (int row = 0; row < N; row++) {
+        assert_true(c[row][row] == crealf(a[row][row]));
+        for (int column = 0; column < row; column++)
+            assert_true(c[row][column] == a[row][column] &&
+                        c[column][row] == conjf(a[row][column]));
+    }
+    weft_blas_destroy(blas);
+    for (size_t i = 0; i < WF_COUNT(buffers); i++)
+        weft_buffer_destroy(buffers[i]);
 }
 
 static void complex_numbers_keep_their_range(void **state) {
@@ -195,6 +224,7 @@ int main(void) {
         cmocka_unit_test(halves_multiply),
         cmocka_unit_test(halves_multiply_on_tensor_cores),
         cmocka_unit_test(complex_numbers_multiply_as_on_a_gpu),
+        cmocka_unit_test(a_large_hermitian_matrix_gets_its_other_triangle),
         cmocka_unit_test(complex_numbers_keep_their_range),
         cmocka_unit_test(the_wrong_kind_of_number_is_refused),
     };

@@ -79,6 +79,10 @@ static void test_routine(void **state) {
         double alpha = alphas[below(self, WF_COUNT(alphas))];
         run_trial(self, tested, choices, size, alpha, betas[below(self, WF_COUNT(betas))]);
     }
+    /* From this size on, these multiply a copy of their triangle. */
+    bool copies = strcmp(tested->name, "symm") == 0 || strcmp(tested->name, "trmm") == 0;
+    for (int choices = 0; choices < COMBINATIONS && copies; choices++)
+        run_trial(self, tested, choices, (sizes){257, 260}, alphas[0], betas[0]);
     int count = (int)WF_COUNT(larger[0]) - 1;
     for (int i = 0; i < count * effort; i++)
         run_trial(self, tested, below(self, COMBINATIONS), larger[tested->level][i % count],

@@ -75,6 +75,30 @@ static void tensor_cores_follow_f32(void **state) {
     compare_all(device, (way){device->target, mixed}, "subgroupMatrixLoad");
 }
 
+/* A layer with a bias and an adapter, whose rank is `hidden`. */
+static int trace_adapted(weft_graph *graph, const void *user, weft_tensor *result,
+                         weft_tensor *sources) {
+    const sizes *of = user;
+    weft_tensor x = sources[0] = normal(graph, "x", WEFT_SHAPE(2, of->rows, of->width));
+    sources[1] = normal(graph, "a", WEFT_SHAPE(of->hidden, of->width));
+    sources[2] = normal(graph, "b", WEFT_SHAPE(of->width, of->hidden));
+    weft_tensor weight = normal(graph, "weight", WEFT_SHAPE(of->width, of->width));
+    weft_tensor base = weft_add(weft_matmul(x, weft_transpose(weight, 0, 1)),
+                                normal(graph, "bias", WEFT_SHAPE(of->width)));
+    weft_tensor narrow = weft_matmul(x, weft_transpose(sources[1], 0, 1));
+    *result = weft_add(base, weft_matmul(narrow, weft_transpose(sources[2], 0, 1)));
+    return 3;
+}
+
+static void a_product_of_low_rank_joins_the_large_one(void **state) {
+    weft_device *device = *state;
+    use_tensor_cores(device);
+    const sizes cases[] = {{128, 96, 16}, {35, 101, 19}};
+    for (size_t i = 0; i < WF_COUNT(cases); i++)
+        expect_ways_agree(device, trace_adapted, &cases[i], (way){device->target, mixed},
+                          (way){device->target}, "added_k", TOLERANCE);
+}
+
 static void bf16_follows_f32_and_needs_no_loss_scale(void **state) {
     weft_device *device = *state;
     if (!(device->info.features & WEFT_FEATURE_BF16)) {
@@ -281,6 +305,7 @@ int main(void) {
         cmocka_unit_test(true_halves_follow_f32),
         cmocka_unit_test(tensor_cores_follow_f32),
         cmocka_unit_test(channels_last_follow_f32),
+        cmocka_unit_test(a_product_of_low_rank_joins_the_large_one),
         cmocka_unit_test(bf16_follows_f32_and_needs_no_loss_scale),
         cmocka_unit_test(halves_round_to_the_nearest),
         cmocka_unit_test(gelu_beside_tensor_cores_keeps_its_bounds),

@@ -98,6 +98,18 @@ static void each_tile_compiles_for_each_layout(void **state) {
     end_fixture(&test);
 }
 
+static void each_tile_takes_a_product_of_low_rank(void **state) {
+    (void)state;
+    fixture test = begin_fixture(NULL);
+    weft_tensor x = normal(test.graph, "x", WEFT_SHAPE(4096, 1024));
+    weft_tensor narrow = weft_linear(x, "a", 16, NULL);
+    weft_tensor y =
+        weft_add(weft_linear(x, "base", 1024, NULL),
+                 weft_linear(narrow, "b", 1024, &(weft_linear_options){.no_bias = true}));
+    check_graph(y, &x, 1, true, "added_k");
+    end_fixture(&test);
+}
+
 static void products_of_blocks_compile(void **state) {
     (void)state;
     const int64_t rows[] = {16, 32, 512};
@@ -162,6 +174,7 @@ static void convolutions_compile(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_tile_compiles_for_each_layout),
+        cmocka_unit_test(each_tile_takes_a_product_of_low_rank),
         cmocka_unit_test(products_of_blocks_compile),
         cmocka_unit_test(attention_compiles_at_each_width),
         cmocka_unit_test(cached_attention_compiles_at_each_width),

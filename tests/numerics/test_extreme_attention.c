@@ -230,6 +230,7 @@ static void in_mixed_precision(void **state) {
     check(*state, (setting){how, NULL, MOST_QUERIES, true, F16_TOLERANCE});
     /* Products round their scores to f16, but must add a mask to them in f32. */
     how = mixed(as_class(*state, WF_CLASS_CPU));
+    how.target.matrix.k = 0;
     check_kind(*state, (setting){how, "exponentials", MOST_QUERIES, true, F16_TOLERANCE,
                                  .is_additive = true, .has_small_scores = true});
 }

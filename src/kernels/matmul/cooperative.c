@@ -28,13 +28,18 @@ static int stages_of(const wf_tile *tile) {
     return tile->staging == WF_COOPERATIVE_DOUBLE ? 2 : 1;
 }
 
+/* The k of one stage. */
+static int depth_of(const wf_tile *tile) {
+    return tile->staging == WF_COOPERATIVE_HALVED ? tile->k / 2 : tile->k;
+}
+
 /* Along k, the two stages of a row lie side by side and share its padding. */
 static wf_stage stage_of(const char *name, int extent, const wf_tile *tile, bool along_k,
                          int threads) {
     if (along_k)
-        return (wf_stage){name, extent, tile->k, threads,
-                          stages_of(tile) * tile->k / WF_HALVES | 1};
-    return (wf_stage){name, tile->k, extent, threads};
+        return (wf_stage){name, extent, depth_of(tile), threads,
+                          stages_of(tile) * depth_of(tile) / WF_HALVES | 1};
+    return (wf_stage){name, depth_of(tile), extent, threads};
 }
 
 static int room_of(const wf_tile *tile, const wf_stage *stage) {
@@ -49,8 +54,8 @@ static int shared_size(const wf_tile *tile, const wf_matrix_shape *matrix, const
 
 int wf_cooperative_tile_bytes(const wf_tile *tile) {
     const wf_matrix_shape largest = {16, 16, 16};
-    wf_stage a = stage_of("a", tile->m, tile, stages_of(tile) * tile->k < tile->m, 0);
-    wf_stage b = stage_of("b", tile->n, tile, stages_of(tile) * tile->k < tile->n, 0);
+    wf_stage a = stage_of("a", tile->m, tile, stages_of(tile) * depth_of(tile) < tile->m, 0);
+    wf_stage b = stage_of("b", tile->n, tile, stages_of(tile) * depth_of(tile) < tile->n, 0);
     return shared_size(tile, &largest, &a, &b) * WF_SHARED_ITEM_BYTES;
 }
 
@@ -64,27 +69,46 @@ static void emit_conversion(wf_kernel *kernel, const side *operand) {
     wf_line(kernel, "}\n");
 }
 
-/* Fetches the step that is `steps` after `k`. Past the last one that is the last again, which
- * nothing multiplies. */
-static void emit_fetch(const loop *self, const char *k, int steps) {
+/* A template for the operand's values at `next`. */
+static const char *load_of(wf_kernel *kernel, const side *operand) {
+    return wf_string(kernel, "%s_%s(batch, %s + %s, next + %s)",
+                     operand->stage.in_runs ? "run" : "halves", operand->stage.name,
+                     operand->origin, operand->along_k ? "$row" : "$column",
+                     operand->along_k ? "$column" : "$row");
+}
+
+/* Fetches a stage into a set of registers, from `offset` in the step that is `steps` after `k`.
+ * Past the last step that is the last again, which nothing multiplies. */
+static void emit_fetch_at(const loop *self, const char *k, int steps, int offset, int set) {
     wf_kernel *kernel = self->kernel;
     int unit = self->sides[1].stage.in_runs ? self->tile->k : WF_HALVES;
     wf_line(kernel, "{");
-    wf_line(kernel, "let next = min(%s + %d, last) / %d * %d;", k, steps * self->tile->k, unit,
-            unit);
+    wf_line(kernel, "let next = min(%s + %d, last) / %d * %d + %d;", k, steps * self->tile->k, unit,
+            unit, offset);
     for (const side *operand = self->sides; operand < self->sides + 2; operand++)
-        wf_fetch_stage(kernel, &operand->stage,
-                       wf_string(kernel, "%s_%s(batch, %s + %s, next + %s)",
-                                 operand->stage.in_runs ? "run" : "halves", operand->stage.name,
-                                 operand->origin, operand->along_k ? "$row" : "$column",
-                                 operand->along_k ? "$column" : "$row"));
+        for (int i = 0; i < wf_patch_count(&operand->stage); i++)
+            wf_fetch_patch(kernel, &operand->stage, set, i, load_of(kernel, operand));
     wf_line(kernel, "}");
+}
+
+static void emit_fetch(const loop *self, const char *k, int steps) {
+    emit_fetch_at(self, k, steps, 0, 0);
 }
 
 /* How far an element is from the start of the operand's first stage. `k` counts through both. */
 static int distance_to(const side *operand, int at, int k) {
     int pitch = wf_stage_pitch(&operand->stage);
     return operand->along_k ? at * pitch + k / WF_HALVES : k * pitch + at / WF_HALVES;
+}
+
+static void emit_places(const loop *self) {
+    int across = self->tile->n / self->tile->thread_n;
+    for (int i = 0; i < 2; i++) {
+        const side *operand = &self->sides[i];
+        wf_begin_stage(self->kernel, &operand->stage);
+        wf_line(self->kernel, "let %s_block = %d + subgroup %c %d * %d;", operand->stage.name,
+                operand->start, "/%"[i], across, distance_to(operand, operand->block, 0));
+    }
 }
 
 static void emit_fill(const loop *self, int k) {
@@ -108,22 +132,33 @@ static void emit_matrices(const loop *self, const char *keyword, int k) {
     }
 }
 
-/* To and fro, so that each product shares an operand with the last. */
-static void emit_products(const loop *self, int k) {
+/* The products of a subgroup at one k. */
+static int product_count(const loop *self) {
     const side *a = &self->sides[0], *b = &self->sides[1];
-    for (int row = 0; row < a->block; row += a->matrix) {
-        for (int i = 0; i < b->block; i += b->matrix) {
-            int column = row / a->matrix % 2 == 0 ? i : b->block - b->matrix - i;
-            wf_line(self->kernel,
-                    "c%d_%d = subgroupMatrixMultiplyAccumulate(a%d_%d, b%d_%d, c%d_%d);", row,
-                    column, row, k, column, k, row, column);
-        }
+    return a->block / a->matrix * (b->block / b->matrix);
+}
+
+/* They go to and fro, so that each shares an operand with the last. */
+static void emit_some_products(const loop *self, int k, int begin, int end) {
+    const side *a = &self->sides[0], *b = &self->sides[1];
+    int across = b->block / b->matrix;
+    for (int i = begin; i < end; i++) {
+        int row = i / across * a->matrix;
+        int column = (i / across % 2 == 0 ? i % across : across - 1 - i % across) * b->matrix;
+        wf_line(self->kernel,
+                "c%d_%d = subgroupMatrixMultiplyAccumulate(%s%d_%d, %s%d_%d, c%d_%d);", row, column,
+                a->stage.name, row, k, b->stage.name, column, k, row, column);
     }
+}
+
+static void emit_products(const loop *self, int k) {
+    emit_some_products(self, k, 0, product_count(self));
 }
 
 static void emit_single_loop(const loop *self) {
     wf_kernel *kernel = self->kernel;
     int step = self->tile->k;
+    wf_line(kernel, "workgroupBarrier();");
     wf_begin_rolled_loop(kernel, wf_string(kernel, "var k = begin; k < end; k += %d", step));
     emit_fetch(self, "k", 1);
     for (int k = 0; k < step; k += kernel->target->matrix.k) {
@@ -141,6 +176,8 @@ static void emit_single_loop(const loop *self) {
 static void emit_double_loop(const loop *self) {
     wf_kernel *kernel = self->kernel;
     int step = self->tile->k, depth = kernel->target->matrix.k;
+    emit_fetch(self, "begin", 1);
+    wf_line(kernel, "workgroupBarrier();");
     emit_matrices(self, "var ", 0);
     wf_begin_rolled_loop(kernel, wf_string(kernel, "var k = begin; k < end; k += %d", 2 * step));
     for (int k = 0; k < 2 * step; k += depth) {
@@ -160,26 +197,103 @@ static void emit_double_loop(const loop *self) {
     wf_line(kernel, "workgroupBarrier();");
 }
 
+/* The sets of registers of a halved tile. */
+enum {
+    FIRST_HALF, /* of the next step */
+    SECOND_HALF,
+    HELD_HALF /* the second of the step in hand */
+};
+
+/* Multiplies what the stage holds. The subgroups of a lone workgroup all wait at once, so the last
+ * products go on while the stage is filled from `set`, and while its first matrices are loaded. */
+static void emit_half_step(const loop *self, int set) {
+    wf_kernel *kernel = self->kernel;
+    int depth = kernel->target->matrix.k, last = depth_of(self->tile) - depth;
+    int products = product_count(self), filled = 0;
+    int patches = wf_patch_count(&self->sides[0].stage) + wf_patch_count(&self->sides[1].stage);
+    wf_line(kernel, "{");
+    for (int k = 0; k < last; k += depth) {
+        /* A load that queues behind the fetches would hold up the products after it. */
+        emit_some_products(self, k, 0, products / 4);
+        wf_line(kernel, "subgroupBarrier();");
+        emit_matrices(self, "let ", k + depth);
+        emit_some_products(self, k, products / 4, products);
+    }
+    wf_line(kernel, "workgroupBarrier();");
+    for (const side *operand = self->sides; operand < self->sides + 2; operand++) {
+        for (int i = 0; i < wf_patch_count(&operand->stage); i++, filled++) {
+            wf_fill_patch(kernel, &operand->stage, set, i, operand->start);
+            emit_some_products(self, last, products / 2 * filled / patches,
+                               products / 2 * (filled + 1) / patches);
+        }
+    }
+    wf_line(kernel, "workgroupBarrier();");
+    emit_matrices(self, "", 0);
+    emit_some_products(self, last, products / 2, products);
+    wf_line(kernel, "}");
+}
+
+/* A tile that is too large for a whole step in workgroup memory. It reads a quarter less from the
+ * cache, which counts where a card is at its limit of power. */
+static void emit_halved_loop(const loop *self) {
+    wf_kernel *kernel = self->kernel;
+    int half = depth_of(self->tile);
+    for (const side *operand = self->sides; operand < self->sides + 2; operand++) {
+        wf_declare_registers(kernel, &operand->stage, SECOND_HALF);
+        wf_declare_registers(kernel, &operand->stage, HELD_HALF);
+    }
+    emit_fetch_at(self, "begin", 0, half, HELD_HALF);
+    wf_line(kernel, "workgroupBarrier();");
+    emit_matrices(self, "var ", 0);
+    wf_begin_rolled_loop(kernel, wf_string(kernel, "var k = begin; k < end; k += %d", 2 * half));
+    emit_fetch_at(self, "k", 1, 0, FIRST_HALF);
+    emit_fetch_at(self, "k", 1, half, SECOND_HALF);
+    emit_half_step(self, HELD_HALF);
+    emit_half_step(self, FIRST_HALF);
+    for (const side *operand = self->sides; operand < self->sides + 2; operand++)
+        wf_move_registers(kernel, &operand->stage, HELD_HALF, SECOND_HALF);
+    wf_line(kernel, "}");
+    wf_line(kernel, "workgroupBarrier();");
+}
+
 static void emit_loop(const loop *self) {
     wf_kernel *kernel = self->kernel;
-    bool is_double = stages_of(self->tile) == 2;
     wf_line(kernel, "if begin < end {");
     wf_line(kernel, "let last = begin + (end - 1 - begin) / %d * %d;", self->tile->k,
             self->tile->k);
     emit_fetch(self, "begin", 0);
     emit_fill(self, 0);
-    if (is_double)
-        emit_fetch(self, "begin", 1);
-    wf_line(kernel, "workgroupBarrier();");
-    (is_double ? emit_double_loop : emit_single_loop)(self);
+    if (self->tile->staging == WF_COOPERATIVE_HALVED)
+        emit_halved_loop(self);
+    else if (self->tile->staging == WF_COOPERATIVE_DOUBLE)
+        emit_double_loop(self);
+    else
+        emit_single_loop(self);
     wf_line(kernel, "}");
 }
 
-void wf_emit_cooperative_loop(wf_kernel *kernel, const wf_product *product, const wf_tile *tile) {
+/* A short product has nothing to hide its loads behind. */
+static void emit_added_loop(const loop *self) {
+    wf_kernel *kernel = self->kernel;
+    wf_line(kernel, "for (var next = 0u; next < sizes.added_k; next += %d) {", self->tile->k);
+    emit_places(self);
+    for (const side *operand = self->sides; operand < self->sides + 2; operand++)
+        wf_fetch_stage(kernel, &operand->stage, load_of(kernel, operand));
+    emit_fill(self, 0);
+    wf_line(kernel, "workgroupBarrier();");
+    emit_matrices(self, "let ", 0);
+    emit_products(self, 0);
+    wf_line(kernel, "workgroupBarrier();");
+    wf_line(kernel, "}");
+}
+
+/* Emits the conversions that it needs, and makes `room` of workgroup memory enough for it. */
+static loop prepare_loop(wf_kernel *kernel, const wf_product *product, const wf_tile *tile,
+                         const char *const names[2], int *room) {
     const wf_matrix_shape *matrix = &kernel->target->matrix;
-    int threads = wf_tile_threads(kernel->target, tile), across = tile->n / tile->thread_n;
-    wf_stage a = stage_of("a", tile->m, tile, product->a_along_k, threads);
-    wf_stage b = stage_of("b", tile->n, tile, product->b_along_k, threads);
+    int threads = wf_tile_threads(kernel->target, tile);
+    wf_stage a = stage_of(names[0], tile->m, tile, product->a_along_k, threads);
+    wf_stage b = stage_of(names[1], tile->n, tile, product->b_along_k, threads);
     b.in_runs = product->b_has_runs;
     const loop self = {
         kernel,
@@ -192,18 +306,30 @@ void wf_emit_cooperative_loop(wf_kernel *kernel, const wf_product *product, cons
     for (int i = 0; i < 2; i++)
         if (!self.sides[i].has_halves)
             emit_conversion(kernel, &self.sides[i]);
-    wf_declare_matrices(kernel, shared_size(tile, matrix, &a, &b));
-    wf_begin_tile(kernel, product, tile);
-    for (int i = 0; i < 2; i++) {
-        const side *operand = &self.sides[i];
-        wf_begin_stage(kernel, &operand->stage);
-        wf_line(kernel, "let %s_block = %d + subgroup %c %d * %d;", operand->stage.name,
-                operand->start, "/%"[i], across, distance_to(operand, operand->block, 0));
+    *room = (int)wf_max(*room, shared_size(tile, matrix, &a, &b));
+    return self;
+}
+
+void wf_emit_cooperative_loop(wf_kernel *kernel, const wf_product *product, const wf_tile *tile) {
+    const wf_matrix_shape *matrix = &kernel->target->matrix;
+    const wf_tile short_tile = {tile->m,        tile->n,        matrix->k,
+                                tile->thread_m, tile->thread_n, WF_COOPERATIVE};
+    int room = 0, across = tile->n / tile->thread_n;
+    loop self = prepare_loop(kernel, product, tile, (const char *[]){"a", "b"}, &room), added;
+    if (product->added) {
+        added =
+            prepare_loop(kernel, product->added, &short_tile, (const char *[]){"p", "q"}, &room);
+        wf_size_u32(kernel, "added_k", product->added->k);
     }
+    wf_declare_matrices(kernel, room);
+    wf_begin_tile(kernel, product, tile);
+    emit_places(&self);
     for (int row = 0; row < tile->thread_m; row += matrix->m)
         for (int column = 0; column < tile->thread_n; column += matrix->n)
             wf_line(kernel, "var c%d_%d = Sum();", row, column);
     emit_loop(&self);
+    if (product->added)
+        emit_added_loop(&added);
     wf_line(kernel, "let row = first_row + subgroup / %d * %d;", across, tile->thread_m);
     wf_line(kernel, "let column = first_column + subgroup %% %d * %d;", across, tile->thread_n);
     for (int row = 0; row < tile->thread_m; row += matrix->m)

@@ -6,12 +6,6 @@
  * block's four elements at one k, or, for an operand that lies along k, one element at four k. */
 #include "kernels/matmul/loop.h"
 
-enum {
-    WARP = 32,
-    WARP_COLUMNS = 8,
-    WARP_ROWS = 4
-};
-
 /* One operand, as the loop treats it. */
 typedef struct side {
     char name;
@@ -39,6 +33,8 @@ static int stages_of(const wf_tile *tile) {
 int wf_tile_bytes(const wf_tile *tile) {
     if (wf_is_cooperative_tile(tile))
         return wf_cooperative_tile_bytes(tile);
+    if (wf_is_pipelined_tile(tile))
+        return wf_pipelined_tile_bytes(tile);
     return tile->staging ? stages_of(tile) * tile->k * (tile->m + tile->n) * (int)sizeof(float) : 0;
 }
 
@@ -66,24 +62,6 @@ static void emit_stages(const loop *self) {
                 stages_of(tile));
     }
     wf_emit(self->kernel, "\n");
-}
-
-/* In 32 threads, pairs that share a row alternate with pairs that share a column. Then workgroup
- * memory serves a vec4 to all of them in half the cycles. */
-static void emit_places(const loop *self) {
-    wf_kernel *kernel = self->kernel;
-    int across = stride_of(&self->sides[1]);
-    int down = stride_of(&self->sides[0]);
-    if (!self->tile->staging || across % WARP_COLUMNS != 0 || down % WARP_ROWS != 0) {
-        wf_line(kernel, "let across = thread %% %d;", across);
-        wf_line(kernel, "let down = %s;",
-                down > 1 ? wf_string(kernel, "thread / %d", across) : "0u");
-        return;
-    }
-    wf_line(kernel, "let across = thread / %d %% %d * %d + thread / 4 %% 4 * 2 + thread %% 2;",
-            WARP, across / WARP_COLUMNS, WARP_COLUMNS);
-    wf_line(kernel, "let down = thread / %d %% %d * %d + thread / 16 %% 2 * 2 + thread / 2 %% 2;",
-            WARP * across / WARP_COLUMNS, down / WARP_ROWS, WARP_ROWS);
 }
 
 /* Threads load the tile a row of vectors at a time. This defines <name>_at and <name>_k, the place
@@ -165,16 +143,13 @@ static const char *element_of(const loop *self, const side *operand, int block, 
     return wf_string(self->kernel, "%c%d_%d[%d]", operand->name, block, slot, component);
 }
 
-/* To and fro along the rows, so that each product shares an operand with the last. Registers then
- * have fewer conflicts between their banks. */
 static void emit_single_products(const loop *self, int k) {
-    int columns = self->tile->thread_n;
     for (int row = 0; row < self->tile->thread_m; row++) {
         const char *a = element_of(self, &self->sides[0], row / WF_VECTOR, row % WF_VECTOR, k);
-        for (int i = 0; i < columns; i++) {
-            int column = row % 2 == 0 ? i : columns - 1 - i;
+        for (int column = 0; column < self->tile->thread_n; column++) {
             int block = column / WF_VECTOR, lane = column % WF_VECTOR;
-            wf_line(self->kernel, "c%d_%d[%d] = fma(%s, %s, c%d_%d[%d]);", row, block, lane, a,
+            wf_line(self->kernel, "c%d_%d[%d] = %s(%s, %s, c%d_%d[%d]);", row, block, lane,
+                    self->product->numbers->multiply_add, a,
                     element_of(self, &self->sides[1], block, lane, k), row, block, lane);
         }
     }
@@ -183,24 +158,21 @@ static void emit_single_products(const loop *self, int k) {
 static void emit_step(const loop *self, int k) {
     const side *a = &self->sides[0];
     const side *b = &self->sides[1];
-    const wf_matmul_numbers *numbers = self->product->numbers;
     emit_slots(self, a, k);
     emit_slots(self, b, k);
-    if (!numbers && wf_is_heavy_tile(self->tile) && self->kernel->target->is_vulkan) {
+    if (self->product->numbers) {
         emit_single_products(self, k);
         return;
     }
     for (int block = 0; block < b->blocks && b->along_k; block++)
-        wf_line(self->kernel, "let b%d_at%d = %s(%s, %s, %s, %s);", block, k, self->vector,
+        wf_line(self->kernel, "let b%d_at%d = vec4f(%s, %s, %s, %s);", block, k,
                 element_of(self, b, block, 0, k), element_of(self, b, block, 1, k),
                 element_of(self, b, block, 2, k), element_of(self, b, block, 3, k));
     for (int row = 0; row < self->tile->thread_m; row++) {
         const char *scalar = element_of(self, a, row / WF_VECTOR, row % WF_VECTOR, k);
-        const char *factor = numbers ? scalar : wf_string(self->kernel, "vec4f(%s)", scalar);
         for (int block = 0; block < b->blocks; block++)
-            wf_line(self->kernel, "c%d_%d = %s(%s, b%d_%s%d, c%d_%d);", row, block,
-                    numbers ? numbers->multiply_add : "fma", factor, block, b->along_k ? "at" : "",
-                    k, row, block);
+            wf_line(self->kernel, "c%d_%d = fma(vec4f(%s), b%d_%s%d, c%d_%d);", row, block, scalar,
+                    block, b->along_k ? "at" : "", k, row, block);
     }
 }
 
@@ -238,6 +210,10 @@ void wf_emit_matmul(wf_kernel *kernel, const wf_product *product, const wf_tile 
         wf_emit_cooperative_loop(kernel, product, tile);
         return;
     }
+    if (wf_is_pipelined_tile(tile)) {
+        wf_emit_pipelined_loop(kernel, product, tile);
+        return;
+    }
     loop self = {
         kernel,
         tile,
@@ -245,12 +221,12 @@ void wf_emit_matmul(wf_kernel *kernel, const wf_product *product, const wf_tile 
         {{'a', "first_row", "down", tile->m, tile->thread_m / WF_VECTOR, product->a_along_k},
          {'b', "first_column", "across", tile->n, tile->thread_n / WF_VECTOR, product->b_along_k}},
         product,
-        product->numbers ? product->numbers->vector : "vec4f",
+        wf_numbers_of(product).vector,
     };
     if (tile->staging)
         emit_stages(&self);
     wf_begin_tile(kernel, product, tile);
-    emit_places(&self);
+    wf_emit_thread_places(kernel, tile);
     for (int row = 0; row < tile->thread_m; row++)
         for (int block = 0; block < self.sides[1].blocks; block++)
             wf_line(kernel, "var c%d_%d = %s();", row, block, self.vector);

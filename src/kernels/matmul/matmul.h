@@ -17,12 +17,15 @@
 
 /* How operands reach the threads. */
 typedef enum wf_staging {
-    WF_DIRECT,            /* each thread loads its own */
-    WF_STAGED,            /* through workgroup memory, fetched at the start of the step before */
-    WF_STAGED_EARLY,      /* the same, but fetched even before the barrier that starts that step */
-    WF_STAGED_TIGHT,      /* as WF_STAGED, with memory for one step and so two barriers in each */
-    WF_COOPERATIVE,       /* as halves, through workgroup memory, to tensor cores */
-    WF_COOPERATIVE_DOUBLE /* the same through two stages, with one barrier in a step */
+    WF_DIRECT,             /* each thread loads its own */
+    WF_STAGED,             /* through workgroup memory, fetched at the start of the step before */
+    WF_STAGED_EARLY,       /* the same, but fetched even before the barrier that starts that step */
+    WF_STAGED_TIGHT,       /* as WF_STAGED, with memory for one step and so two barriers in each */
+    WF_PIPELINED,          /* as WF_STAGED, but read a k ahead of the products; only on Vulkan */
+    WF_PIPELINED_EARLY,    /* the same, but fetched more than a step ahead */
+    WF_COOPERATIVE,        /* as halves, through workgroup memory, to tensor cores */
+    WF_COOPERATIVE_DOUBLE, /* the same through two stages, with one barrier in a step */
+    WF_COOPERATIVE_HALVED  /* through one stage, which holds half a step */
 } wf_staging;
 
 struct wf_product;
@@ -39,8 +42,9 @@ typedef struct wf_tile {
 
 /* Elements other than f32. The caller declares what the names stand for. */
 typedef struct wf_matmul_numbers {
+    const char *element;
     const char *vector;       /* the type in place of vec4f, whose elements [i] gives */
-    const char *multiply_add; /* fn (element, vector, vector) -> vector */
+    const char *multiply_add; /* of three elements */
     int bytes;                /* of an element */
 } wf_matmul_numbers;
 
@@ -54,15 +58,26 @@ typedef struct wf_product {
     /* NULL, or lines that may raise `begin` by whole steps, lower `end` or return, for the tile of
      * $m by $n at first_row and first_column. */
     const char *narrowing;
+    /* NULL, or lines that define those two from `group`, to put the tiles in another order. */
+    const char *origin;
     /* Whether there is a halves_a or a halves_b, which is like its load but gives eight halves in a
      * vec4u. Tensor cores otherwise convert two loads. */
     bool a_has_halves, b_has_halves;
-    /* Whether there is a run_b instead, which gives a Run16 of quantized weights. */
+    /* Whether there is a run_b instead, which gives a Run16 of quantized weights. Until the
+     * loads are written, it is whether b is quantized. */
     bool b_has_runs;
+    /* NULL, or on tensor cores a product with another k that is added to this one. Its operands are
+     * named p and q, and its k is sizes.added_k. */
+    const struct wf_product *added;
 } wf_product;
 
+static inline wf_matmul_numbers wf_numbers_of(const wf_product *product) {
+    return product->numbers ? *product->numbers
+                            : (wf_matmul_numbers){"f32", "vec4f", "fma", sizeof(float)};
+}
+
 static inline int wf_element_bytes(const wf_product *product) {
-    return product->numbers ? product->numbers->bytes : (int)sizeof(float);
+    return wf_numbers_of(product).bytes;
 }
 
 static inline double wf_matmul_operations(const wf_product *product) {
@@ -74,7 +89,11 @@ static inline double wf_matmul_operations(const wf_product *product) {
 wf_product wf_product_of(const wf_node *matmul);
 
 static inline bool wf_is_cooperative_tile(const wf_tile *tile) {
-    return tile->staging == WF_COOPERATIVE || tile->staging == WF_COOPERATIVE_DOUBLE;
+    return tile->staging >= WF_COOPERATIVE;
+}
+
+static inline bool wf_is_pipelined_tile(const wf_tile *tile) {
+    return tile->staging == WF_PIPELINED || tile->staging == WF_PIPELINED_EARLY;
 }
 
 /* Whether a tile of f32 gives a thread as many results as its registers can hold. */

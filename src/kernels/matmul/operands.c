@@ -11,6 +11,7 @@ typedef struct matrix {
     char name;
     const char *other, *other_size; /* the coordinate that is not k */
     bool inside;                    /* no tile reaches past that size */
+    const char *k_size;
 } matrix;
 
 static int other_axis(const matrix *from) {
@@ -35,15 +36,15 @@ static const char *read_lanes(wf_kernel *kernel, const matrix *from, bool along_
             ? wf_string(kernel, "(%s)", other)
             : wf_string(kernel, "min(%s, %s - %d)", other, from->other_size, along_k ? 1 : width);
     position.coordinates[from->k_axis] =
-        ragged ? wf_string(kernel, "min(%s, sizes.k - %d)", k, along_k ? width : 1) : k;
+        ragged ? wf_string(kernel, "min(%s, %s - %d)", k, from->k_size, along_k ? width : 1) : k;
     if (width == WF_RUN) /* past k it is finite, and the other operand is 0 */
         return wf_read_run(kernel, from->operand, &position);
     bool as_halves = width == WF_HALVES;
     const char *value = (as_halves ? wf_read_halves : wf_read)(kernel, from->operand, &position);
     if (!ragged || !value)
         return value;
-    return wf_string(kernel, "select(%s(), %s, %s < sizes.k)",
-                     as_halves ? "vec4u" : wf_value_type(WEFT_F32, width), value, k);
+    return wf_string(kernel, "select(%s(), %s, %s < %s)",
+                     as_halves ? "vec4u" : wf_value_type(WEFT_F32, width), value, k, from->k_size);
 }
 
 /* Gives whether the function's vectors lie along k. */
@@ -85,22 +86,47 @@ static bool emit_runs(wf_kernel *kernel, const matrix *from, const wf_tile *tile
 /* Whether the kernel leaves out the bounds of rows and columns. The largest tiles are fast enough
  * to feel them, and without them the loads of what is fused on can all be under way at once. */
 static bool is_whole(const wf_product *product, const wf_tile *tile) {
-    bool is_fast = wf_is_cooperative_tile(tile) || wf_is_heavy_tile(tile);
+    bool is_fast =
+        wf_is_cooperative_tile(tile) || wf_is_heavy_tile(tile) || wf_is_pipelined_tile(tile);
     return is_fast && product->m % tile->m == 0 && product->n % tile->n == 0;
+}
+
+/* The operands are called `name` and the letter after it. */
+static void describe_pair(const wf_product *product, const wf_operand *a, const wf_operand *b,
+                          char name, bool whole, matrix pair[2]) {
+    const char *k_size = name == 'a' ? "sizes.k" : "sizes.added_k";
+    pair[0] = (matrix){a,     WEFT_SHAPE(product->batches, product->m, product->k),
+                       2,     name,
+                       "row", "sizes.m",
+                       whole, k_size};
+    pair[1] = (matrix){b,        WEFT_SHAPE(product->batches, product->k, product->n),
+                       1,        (char)(name + 1),
+                       "column", "sizes.n",
+                       whole,    k_size};
 }
 
 void wf_emit_matmul_loads(wf_kernel *kernel, wf_product *product, const wf_tile *tile,
                           const wf_operand *a, const wf_operand *b) {
-    bool whole = is_whole(product, tile);
-    matrix left = {
-        a, WEFT_SHAPE(product->batches, product->m, product->k), 2, 'a', "row", "sizes.m", whole};
-    matrix right = {
-        b,    WEFT_SHAPE(product->batches, product->k, product->n), 1, 'b', "column", "sizes.n",
-        whole};
-    product->a_along_k = emit_load(kernel, &left, tile, &product->a_has_halves);
-    product->b_has_runs = emit_runs(kernel, &right, tile, &product->b_along_k);
+    matrix pair[2];
+    describe_pair(product, a, b, 'a', is_whole(product, tile), pair);
+    product->a_along_k = emit_load(kernel, &pair[0], tile, &product->a_has_halves);
+    product->b_has_runs = emit_runs(kernel, &pair[1], tile, &product->b_along_k);
     if (!product->b_has_runs)
-        product->b_along_k = emit_load(kernel, &right, tile, &product->b_has_halves);
+        product->b_along_k = emit_load(kernel, &pair[1], tile, &product->b_has_halves);
+}
+
+/* The same for the second pair of a WF_MATMUL, which goes a matrix's depth at a time. */
+static wf_product emit_added_loads(wf_kernel *kernel, const wf_node *node, wf_tile tile) {
+    wf_product product = wf_product_of(node);
+    product.k = weft_dim(node->inputs[WF_ADDED_A], 2);
+    tile.k = kernel->target->matrix.k;
+    wf_operand p = wf_node_operand(kernel, node->inputs[WF_ADDED_A]);
+    wf_operand q = wf_node_operand(kernel, node->inputs[WF_ADDED_B]);
+    matrix pair[2];
+    describe_pair(&product, &p, &q, 'p', is_whole(&product, &tile), pair);
+    product.a_along_k = emit_load(kernel, &pair[0], &tile, &product.a_has_halves);
+    product.b_along_k = emit_load(kernel, &pair[1], &tile, &product.b_has_halves);
+    return product;
 }
 
 void wf_emit_matmul_store(wf_kernel *kernel, int width) {
@@ -127,7 +153,8 @@ wf_product wf_product_of(const wf_node *matmul) {
                         .triangle = matmul->attributes.triangle,
                         .a_along_k = lies_along_k(&left, &matmul->inputs[0]->shape, 2),
                         .b_along_k = lies_along_k(&right, &matmul->inputs[1]->shape, 1),
-                        .strided = true};
+                        .strided = true,
+                        .b_has_runs = wf_is_quantized(wf_storage_of(matmul->inputs[1])->storage)};
 }
 
 void wf_generate_matmul(wf_kernel *kernel, const wf_group *group) {
@@ -138,6 +165,11 @@ void wf_generate_matmul(wf_kernel *kernel, const wf_group *group) {
     wf_operand b = wf_node_operand(kernel, node->inputs[1]);
     int width = wf_width_for(product.n);
     wf_emit_matmul_loads(kernel, &product, tile, &a, &b);
+    wf_product added;
+    if (node->input_count > WF_ADDED_A) {
+        added = emit_added_loads(kernel, node, *tile);
+        product.added = &added;
+    }
     bool whole = is_whole(&product, tile);
     wf_emit_store(kernel, group, whole ? "store" : "store_inside",
                   &(wf_position){node->shape, {"slot", "row", "column"}, width, 2});

@@ -5,6 +5,10 @@ enum {
     LONG_SUM = 2048
 };
 
+static bool is_strided(const wf_product *product) {
+    return product->strided;
+}
+
 static bool has_rows_of_b(const wf_product *product) {
     return product->strided && !product->b_along_k;
 }
@@ -24,6 +28,8 @@ static const wf_tile portable_tiles[] = {
 };
 
 static const wf_tile discrete_tiles[] = {
+    {128, 64, 16, 8, 8, WF_PIPELINED, 1.12, is_strided},
+    {64, 64, 16, 8, 4, WF_PIPELINED, 1.03, is_strided},
     {128, 128, 16, 16, 8, WF_STAGED, 1.075, is_long_and_row_major},
     {128, 64, 16, 8, 8, WF_STAGED_TIGHT, 1.045, has_rows_of_b},
     {128, 128, 16, 8, 8, WF_STAGED_EARLY, 1.0},
@@ -44,10 +50,16 @@ static bool has_rows_of_both(const wf_product *product) {
     return has_rows_of_b(product) && !product->a_along_k;
 }
 
+/* Quantized weights would wait in more registers than a halved tile has left. */
+static bool is_long_with_plain_rows_of_b(const wf_product *product) {
+    return is_long_with_rows_of_b(product) && !product->b_has_runs;
+}
+
 /* For matrices of 16 by 16 by 16. On the Vulkan backend a core has room for two workgroups whose
  * steps are whole lines of the cache. The widths of 192 and 96 fill the last round of cores better.
  */
 static const wf_tile roomy_cooperative_tiles[] = {
+    {128, 256, 64, 64, 64, WF_COOPERATIVE_HALVED, 1.06, is_long_with_plain_rows_of_b},
     {128, 128, 32, 64, 64, WF_COOPERATIVE_DOUBLE, 1.05, has_rows_of_both},
     {128, 128, 64, 64, 64, WF_COOPERATIVE, 1.0},
     {128, 192, 64, 64, 48, WF_COOPERATIVE, 0.95},
@@ -83,6 +95,7 @@ static const wf_tile small_cooperative_tiles[] = {
 /* Lavapipe imitates tensor cores for the tests, and takes seconds to compile each product. */
 static const wf_tile imitated_cooperative_tiles[] = {
     {16, 48, 16, 8, 24, WF_COOPERATIVE_DOUBLE, 1.0, has_rows_of_both},
+    {16, 32, 32, 8, 16, WF_COOPERATIVE_HALVED, 1.0, is_long_with_plain_rows_of_b},
     {32, 16, 16, 16, 8, WF_COOPERATIVE, 0.7},
 };
 
@@ -172,7 +185,9 @@ static double estimate(const wf_target *target, const wf_product *product, const
 
 /* `words` is the size of an element, beside an f32. */
 static bool fits(const wf_target *target, const wf_tile *tile, int words) {
-    return wf_tile_bytes(tile) * words <= target->max_workgroup_bytes &&
+    bool needs_vulkan = wf_is_pipelined_tile(tile) || tile->staging == WF_COOPERATIVE_HALVED;
+    return (!needs_vulkan || target->is_vulkan) &&
+           wf_tile_bytes(tile) * words <= target->max_workgroup_bytes &&
            wf_tile_threads(target, tile) <= WF_THREADS;
 }
 
@@ -226,10 +241,15 @@ const wf_tile *wf_candidate_tile(const wf_target *target, int index) {
 }
 
 const char *wf_tile_name(const wf_tile *tile, wf_arena *arena) {
-    static const char *const stagings[] = {
-        [WF_DIRECT] = "direct",           [WF_STAGED] = "staged",
-        [WF_STAGED_EARLY] = "early",      [WF_STAGED_TIGHT] = "tight",
-        [WF_COOPERATIVE] = "cooperative", [WF_COOPERATIVE_DOUBLE] = "double"};
+    static const char *const stagings[] = {[WF_DIRECT] = "direct",
+                                           [WF_STAGED] = "staged",
+                                           [WF_STAGED_EARLY] = "early",
+                                           [WF_STAGED_TIGHT] = "tight",
+                                           [WF_PIPELINED] = "pipelined",
+                                           [WF_PIPELINED_EARLY] = "pipelined early",
+                                           [WF_COOPERATIVE_HALVED] = "halved",
+                                           [WF_COOPERATIVE] = "cooperative",
+                                           [WF_COOPERATIVE_DOUBLE] = "double"};
     return wf_format(arena, "%dx%dx%d %dx%d %s", tile->m, tile->n, tile->k, tile->thread_m,
                      tile->thread_n, stagings[tile->staging]);
 }
