@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "compile/passes.h"
+#include "graph/window.h"
 
 typedef struct turn {
     int time;
@@ -22,6 +23,7 @@ static int compare_turns(const void *left, const void *right) {
 
 enum {
     MOST_WAVES_BACK = 4,
+    LEAST_HEAVY_WORK = 1000 * 1000 * 1000, /* multiply-adds */
     /* A kernel joins an earlier wave only if one of the two has at most this much memory. */
     MOST_OVERLAPPED_BYTES = 64 * 1024 * 1024
 };
@@ -90,6 +92,17 @@ static int64_t scratch_bytes(const wf_group *group, bool reads) {
     return bytes;
 }
 
+/* Such a kernel starts its wave. On an H200, a large product that followed a small kernel with no
+ * barrier between them made a training step up to a seventh slower. */
+static bool is_heavy(const wf_group *group) {
+    const wf_node *anchor = group->anchor;
+    if (anchor && anchor->op == WF_MATMUL)
+        return weft_dim(anchor->inputs[0], 2) * anchor->count / anchor->attributes.parts >
+               LEAST_HEAVY_WORK;
+    return anchor && (wf_is_conv(anchor) || anchor->op == WF_FLASH ||
+                      anchor->op == WF_FLASH_QUERIES || anchor->op == WF_FLASH_KEYS);
+}
+
 weft_status wf_gather_waves(const weft_graph *graph, wf_arena *arena, wf_groups *groups) {
     times *known = WF_NEW(arena, times, graph->nodes.count);
     turn *turns = WF_NEW(arena, turn, groups->count);
@@ -106,7 +119,7 @@ weft_status wf_gather_waves(const weft_graph *graph, wf_arena *arena, wf_groups 
         last = (int)wf_max(last, wave);
         wave_bytes[wave] += scratch_bytes(group, true);
         group->wave = wave;
-        turns[i] = (turn){wave, i, group};
+        turns[i] = (turn){wave, is_heavy(group) ? i - groups->count : i, group};
         record(group, wave, known);
     }
     take_turns(turns, groups);
