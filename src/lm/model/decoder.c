@@ -36,8 +36,10 @@ static weft_tensor scaled(weft_tensor x, double factor) {
     return factor != 1 ? weft_mul_scalar(x, factor) : x;
 }
 
-/* `y`, which a layer made of `x`, with the adapter's change to that layer. */
-static weft_tensor adapt(const decoder *self, weft_tensor x, weft_tensor y, const char *name) {
+/* `y`, which a layer made of `x`, with the adapter's change to that layer. If `source` is not NULL,
+ * the backward pass works x out from it again. */
+static weft_tensor adapt(const decoder *self, weft_tensor x, weft_tensor y, const char *name,
+                         weft_tensor source) {
     const wf_adapter *adapter = self->options.adapter;
     if (!adapter || !wf_adapter_changes(adapter, name))
         return y;
@@ -45,14 +47,21 @@ static weft_tensor adapt(const decoder *self, weft_tensor x, weft_tensor y, cons
         wf_adapter_factors(adapter, self->graph, name, weft_dim(x, -1), weft_dim(y, -1));
     weft_tensor narrow =
         weft_matmul(dropped(x, self->options.adapter_dropout), weft_transpose(factors.a, 0, 1));
-    return weft_add(y, weft_matmul(weft_mul_scalar(narrow, wf_adapter_scale(adapter)),
-                                   weft_transpose(factors.b, 0, 1)));
+    narrow = weft_mul_scalar(narrow, wf_adapter_scale(adapter));
+    if (source)
+        narrow = wf_gradient_checkpoint(source, narrow);
+    return weft_add(y, weft_matmul(narrow, weft_transpose(factors.b, 0, 1)));
+}
+
+static weft_tensor base_linear(weft_tensor x, const char *name, int64_t width, weft_init init,
+                               bool bias) {
+    return weft_linear(x, name, width,
+                       &(weft_linear_options){!bias, init, {WEFT_INIT_CONSTANT, 0}});
 }
 
 static weft_tensor linear(const decoder *self, weft_tensor x, const char *name, int64_t width,
                           weft_init init, bool bias) {
-    weft_linear_options options = {!bias, init, {WEFT_INIT_CONSTANT, 0}};
-    return adapt(self, x, weft_linear(x, name, width, &options), name);
+    return adapt(self, x, base_linear(x, name, width, init, bias), name, NULL);
 }
 
 /* The last layer of a branch starts smaller, so that the sum of all branches keeps its size. */
@@ -190,7 +199,7 @@ static weft_tensor project(const decoder *self, weft_tensor x, const char *name,
                            int64_t start, int64_t width) {
     return self->config.separate_qkv
                ? linear(self, x, name, width, usual_init, self->config.qkv_bias)
-               : adapt(self, x, columns(joined, start, width), name);
+               : adapt(self, x, columns(joined, start, width), name, NULL);
 }
 
 static weft_tensor attention(const decoder *self, weft_tensor x) {
@@ -248,8 +257,10 @@ static weft_tensor dense_mlp(const decoder *self, weft_tensor x) {
         if (wf_is_gated(config->activation))
             gate = linear(self, x, "mlp.gate", width, usual_init, bias);
     }
-    return linear(self, activate(self, up, gate), "mlp.down", config->width, output_init(self),
-                  bias);
+    /* An adapter would keep `hidden`, which is a fifth of all that the block does. */
+    weft_tensor hidden = activate(self, up, gate);
+    weft_tensor down = base_linear(hidden, "mlp.down", config->width, output_init(self), bias);
+    return adapt(self, hidden, down, "mlp.down", gate);
 }
 
 /* One parameter holds this layer of every expert. */
