@@ -37,6 +37,7 @@ static const workload workloads[] = {
     {"sgemm", cli_bench_sgemm, NULL, "TFLOPS", 1e12},
     {"hgemm", cli_bench_hgemm, NULL, "TFLOPS", 1e12, .slow_on_cpu = true},
     {"add", cli_bench_add, NULL, "GB/s", 1e9},
+    {"blas-call", cli_bench_blas_call, NULL, "calls/s", 1, .unprofiled = true},
     {"train-tiny", cli_bench_train, "tiny", "tokens/s", 1},
     {"train-char-small", cli_bench_train, "char-small", "tokens/s", 1},
     {"train-char", cli_bench_train, "char", "tokens/s", 1, .slow_on_cpu = true},

@@ -49,6 +49,7 @@ weft_status cli_time_training(cli_trial *trial, weft_trainer *trainer, int64_t c
 weft_status cli_bench_sgemm(cli_trial *trial);
 weft_status cli_bench_hgemm(cli_trial *trial);
 weft_status cli_bench_add(cli_trial *trial);
+weft_status cli_bench_blas_call(cli_trial *trial);
 weft_status cli_bench_train(cli_trial *trial);
 weft_status cli_bench_generate(cli_trial *trial);
 weft_status cli_bench_prompt(cli_trial *trial);
