@@ -57,16 +57,22 @@ static weft_tensor as_pairs(weft_tensor x, int64_t pairs, int64_t members, bool 
 }
 
 /* (a, b) becomes (a, b) cos + (-b, a) sin, which is views and elementwise ops alone. */
-static weft_tensor rotate(weft_tensor x, weft_tensor angles, bool interleaved) {
-    int64_t pairs = weft_dim(angles, -1);
+weft_tensor wf_turn_pairs(weft_tensor x, weft_tensor cosines, weft_tensor sines, bool interleaved) {
+    WF_OPERANDS("rope", x, cosines, sines);
+    int64_t pairs = weft_dim(x, -1) / 2;
     int members = interleaved ? -1 : -2;
     weft_tensor both = as_pairs(x, pairs, 2, interleaved);
-    angles = as_pairs(angles, pairs, 1, interleaved);
+    cosines = as_pairs(cosines, pairs, 1, interleaved);
+    sines = as_pairs(sines, pairs, 1, interleaved);
     weft_tensor is_first = wf_is(as_pairs(weft_arange(x->graph, 2), 1, 2, interleaved), 0);
-    weft_tensor sines = weft_sin(angles);
     weft_tensor across =
         weft_mul(weft_flip(both, members), weft_where(is_first, weft_neg(sines), sines));
-    return weft_reshape(weft_add(weft_mul(both, weft_cos(angles)), across), x->shape);
+    return weft_reshape(weft_add(weft_mul(both, cosines), across), x->shape);
+}
+
+static weft_tensor rotate(weft_tensor x, weft_tensor angles, bool interleaved) {
+    weft_tensor sines = weft_sin(angles);
+    return wf_turn_pairs(x, weft_cos(angles), sines, interleaved);
 }
 
 static bool check_rope(weft_tensor x, int64_t width, const weft_rope_options *rope) {

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "nn/layers.h"
 #include "weft/image.h"
 
 /* [batch, heads, positions, width], from that or from [batch, positions, heads * width]. */
@@ -115,14 +116,8 @@ static weft_tensor attention(wf_call *call) {
 
 weft_tensor wf_onnx_rotate(weft_tensor x, const weft_tensor turns[2], int64_t width,
                            bool pairs_neighbours) {
-    weft_tensor first =
-        pairs_neighbours ? weft_slice(x, 3, 0, width, 2) : weft_slice(x, 3, 0, width / 2, 1);
-    weft_tensor second =
-        pairs_neighbours ? weft_slice(x, 3, 1, width, 2) : weft_slice(x, 3, width / 2, width, 1);
-    const weft_tensor halves[] = {weft_sub(weft_mul(first, turns[0]), weft_mul(second, turns[1])),
-                                  weft_add(weft_mul(first, turns[1]), weft_mul(second, turns[0]))};
-    weft_tensor y = weft_reshape(weft_stack(halves, 2, pairs_neighbours ? 4 : 3),
-                                 wf_shape_append(wf_shape_front(&x->shape, 3), width));
+    weft_tensor y =
+        wf_turn_pairs(weft_slice(x, 3, 0, width, 1), turns[0], turns[1], pairs_neighbours);
     if (width < weft_dim(x, 3))
         y = wf_onnx_after(y, weft_slice(x, 3, width, INT64_MAX, 1), 3);
     return y;
