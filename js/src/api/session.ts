@@ -2,7 +2,7 @@
 import { bytesOf } from "../engine/encode.js";
 import type { Procedures } from "../engine/engine.js";
 import { Library } from "../engine/library.js";
-import { type Reply, Server, type Start } from "../engine/server.js";
+import { type Notices, type Reply, Server, type Start } from "../engine/server.js";
 import { mapDeep, transferablesIn } from "../engine/values.js";
 import { type Failure, WeftError, messageOf } from "../error.js";
 import type { CFunctions } from "../generated/types.js";
@@ -50,6 +50,7 @@ export class Session {
   onLost?: (error: WeftError) => void;
   private readonly channel: Channel;
   private readonly pending = new Map<number, Pending>();
+  private readonly untold: Notices["calls"] = [];
   private latest = 0;
   private hadDevice = false;
   private ended?: Failure;
@@ -74,6 +75,7 @@ export class Session {
       module,
       environment: platform.environment,
       toggles,
+      inWorker: worker,
       own,
     });
     return session;
@@ -97,9 +99,16 @@ export class Session {
     return value;
   }
 
-  /** For a call that frees something, and so cannot fail in a way that matters. */
+  /** For a call that frees something, and so cannot fail in a way that matters. Those made in
+   * one go share a message. */
   tell<Name extends keyof Calls>(name: Name, ...args: Parameters<Calls[Name]>): void {
-    this.callByName(name, args).catch(() => undefined);
+    if (!this.ended && this.untold.push({ name, args }) === 1)
+      queueMicrotask(this.sendNotices.bind(this));
+  }
+
+  private sendNotices(): void {
+    if (this.untold.length > 0)
+      this.channel.post({ kind: "notices", calls: this.untold.splice(0) });
   }
 
   private send(name: string, given: unknown[], settle: Pending["settle"]): void {
@@ -110,6 +119,7 @@ export class Session {
       if (typeof value !== "function") return undefined;
       return { $callback: callbacks.push(value as () => unknown) - 1 };
     }) as unknown[];
+    this.sendNotices();
     const id = ++this.latest;
     this.hadDevice ||= name === "weft_device_open";
     this.channel.post({ kind: "call", id, name, args }, this.inWorker ? transferablesIn(args) : []);
@@ -145,6 +155,7 @@ export class Session {
   /** Rejects all that is pending, and all later calls. */
   end(failure: Failure = { status: "argument", message: "the device has been disposed of" }): void {
     if (this.ended) return;
+    this.sendNotices();
     this.ended = failure;
     for (const { settle } of this.pending.values()) settle({ failure });
     this.pending.clear();

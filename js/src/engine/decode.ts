@@ -33,7 +33,9 @@ export function boundedParts(type: CType): { list: Member; count: Member } {
 
 function readElements(heap: Heap, of: CType, address: number, length: number): unknown[] {
   const size = sizeOf(of, abi.structs);
-  return Array.from({ length }, (_, i) => read(heap, of, address + i * size));
+  const elements = [];
+  for (let i = 0; i < length; i++) elements.push(read(heap, of, address + i * size));
+  return elements;
 }
 
 function readList(heap: Heap, of: CType, address: number, length: number): unknown {

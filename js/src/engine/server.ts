@@ -5,13 +5,14 @@ import type { DawnToggles, OwnDevice, RequestGpu } from "../gpu/adapter.js";
 import { type Engine, startEngine } from "./engine.js";
 import { isDestroyer } from "./library.js";
 import { Owners } from "./owners.js";
-import { isMarker, mapDeep, transferablesIn } from "./values.js";
+import { forEachDeep, isMarker, mapDeep, transferablesIn } from "./values.js";
 
 export interface Start {
   kind: "start";
   module: WebAssembly.Module;
   environment: Record<string, string>;
   toggles: DawnToggles;
+  inWorker: boolean;
   own?: OwnDevice;
 }
 
@@ -23,8 +24,14 @@ interface Call {
   args: unknown[];
 }
 
+/** Calls that get no answer. */
+export interface Notices {
+  kind: "notices";
+  calls: Pick<Call, "name" | "args">[];
+}
+
 /** A callback cannot wait for its answer. It says "go on" until its call is cancelled. */
-export type Request = Start | Call | { kind: "cancel"; id: number };
+export type Request = Start | Call | Notices | { kind: "cancel"; id: number };
 
 export type Reply =
   | { kind: "result"; id: number; value?: unknown; failure?: Failure }
@@ -51,9 +58,12 @@ export class Server {
       this.engine = this.start(request);
     } else if (request.kind === "cancel") {
       this.wanted.delete(request.id);
+    } else if (request.kind === "notices") {
+      for (const call of request.calls)
+        this.queue = this.queue.then(() => this.answer({ ...call, id: 0 }, () => undefined));
     } else {
       this.wanted.add(request.id);
-      this.queue = this.queue.then(() => this.answer(request));
+      this.queue = this.queue.then(() => this.answer(request, this.post));
     }
   }
 
@@ -64,10 +74,10 @@ export class Server {
     await this.queue;
   }
 
-  private async start({ module, environment, toggles, own }: Start): Promise<Engine> {
+  private async start({ module, environment, toggles, inWorker, own }: Start): Promise<Engine> {
     const engine = await startEngine(
       module,
-      own ?? { requestGpu: this.requestGpu, toggles },
+      own ?? { requestGpu: this.requestGpu, toggles, inWorker },
       environment,
     );
     engine.backend.onLost = (error) => {
@@ -76,12 +86,12 @@ export class Server {
     return engine;
   }
 
-  private async answer(call: Call): Promise<void> {
+  private async answer(call: Omit<Call, "kind">, post: Post<Reply>): Promise<void> {
     const { id } = call;
     try {
       if (this.refusal) throw new WeftError(this.refusal.status, this.refusal.message);
       const value = await this.perform(call);
-      this.post({ kind: "result", id, value }, transferablesIn(value));
+      post({ kind: "result", id, value }, transferablesIn(value));
     } catch (error) {
       const failure = failureOf(error, "device");
       if (error instanceof WebAssembly.RuntimeError) {
@@ -89,12 +99,12 @@ export class Server {
         failure.message = `the engine crashed: ${failure.message}`;
         this.refusal = failure;
       }
-      this.post({ kind: "result", id, failure });
+      post({ kind: "result", id, failure });
     }
     this.wanted.delete(id);
   }
 
-  private async perform(call: Call): Promise<unknown> {
+  private async perform(call: Omit<Call, "kind">): Promise<unknown> {
     if (!this.engine) throw new Error("the engine has not been started");
     const { library, procedures } = await this.engine;
     const args = await this.unpack(call);
@@ -113,10 +123,12 @@ export class Server {
   }
 
   /** Files come as Blobs, so that the caller's thread never copies them. */
-  private async unpack({ id, args }: Call): Promise<unknown[]> {
+  private async unpack({ id, args }: Omit<Call, "kind">): Promise<unknown[]> {
     const files = new Map<unknown, Uint8Array>();
     const blobs: Blob[] = [];
-    mapDeep(args, (value) => (value instanceof Blob ? blobs.push(value) : undefined));
+    forEachDeep(args, (value) => {
+      if (value instanceof Blob) blobs.push(value);
+    });
     for (const blob of blobs) files.set(blob, new Uint8Array(await blob.arrayBuffer()));
     return mapDeep(args, (value) => {
       if (!isMarker(value, "$callback")) return files.get(value);

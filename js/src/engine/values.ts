@@ -13,9 +13,16 @@ export function mapDeep(value: unknown, replace: (value: unknown) => unknown): u
   if (replaced !== undefined) return replaced;
   if (Array.isArray(value)) return value.map((inner) => mapDeep(inner, replace));
   if (!isPlainObject(value)) return value;
-  return Object.fromEntries(
-    Object.entries(value).map(([key, inner]) => [key, mapDeep(inner, replace)]),
-  );
+  const copy = { ...value };
+  for (const key of Object.keys(copy)) copy[key] = mapDeep(copy[key], replace);
+  return copy;
+}
+
+/** Shows `visit` all that is in arrays and plain objects, and is neither. */
+export function forEachDeep(value: unknown, visit: (value: unknown) => void): void {
+  if (Array.isArray(value)) for (const inner of value) forEachDeep(inner, visit);
+  else if (isPlainObject(value)) for (const key in value) forEachDeep(value[key], visit);
+  else visit(value);
 }
 
 /** Whether `value` is a marker, a plain object with this key. The keys start with "$". */
@@ -33,8 +40,8 @@ function isImageBitmap(value: unknown): value is ImageBitmap {
 /** What can move to another thread with no copy. Its present owner loses it. */
 export function transferablesIn(value: unknown): Transferable[] {
   const found = new Set<Transferable>();
-  mapDeep(value, (inner) => {
-    if (ArrayBuffer.isView(inner)) found.add(inner.buffer);
+  forEachDeep(value, (inner) => {
+    if (ArrayBuffer.isView(inner) && inner.byteLength > 0) found.add(inner.buffer);
     else if (isImageBitmap(inner)) found.add(inner);
   });
   return [...found];

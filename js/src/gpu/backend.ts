@@ -14,14 +14,18 @@ import {
   describe,
   openDevice,
 } from "./adapter.js";
+import { Commands } from "./commands.js";
 import { BufferUsage } from "./constants.js";
 import { DISPATCH_SIZE, Pipelines } from "./pipelines.js";
 import { Reads } from "./reads.js";
 import { Registry } from "./registry.js";
+import { Spares } from "./spares.js";
 import { Watch } from "./watch.js";
 
 /** The caller's device, or where to get one. */
-export type GpuSource = OwnDevice | { requestGpu: RequestGpu; toggles: DawnToggles };
+export type GpuSource =
+  | OwnDevice
+  | { requestGpu: RequestGpu; toggles: DawnToggles; inWorker: boolean };
 
 type Range = Required<GPUBufferBinding>;
 
@@ -42,6 +46,7 @@ const BUFFER_AT = memberOf("wf_backend_range", "buffer").offset;
 const OFFSET_AT = memberOf("wf_backend_range", "offset").offset;
 const SIZE_AT = memberOf("wf_backend_range", "size").offset;
 
+const DISPATCHES_IN_A_PART = 64;
 const MILLISECONDS_IN_A_TURN = 50;
 
 /** An import that now and then lets the thread's other tasks run. */
@@ -65,6 +70,11 @@ export class Backend {
   private reads!: Reads;
   /** The caller's buffers, with how many of Weft's stand for each. */
   private readonly borrowed = new Map<GPUBuffer, number>();
+  private commands!: Commands;
+  /** Only where the caller can never see a GPUBuffer, whose size and life would tell. */
+  private spares?: Spares;
+  private isIdle = true;
+  private isShared = false;
   private info = 0;
   private isUnchecked = false;
 
@@ -112,7 +122,9 @@ export class Backend {
       wf_webgpu_create_buffer: using(this.createBuffer.bind(this)),
       wf_webgpu_release_buffer: releasing(this.releaseBuffer.bind(this)),
       wf_webgpu_write: using(this.write.bind(this)),
-      wf_webgpu_copy: using(this.copy.bind(this)),
+      wf_webgpu_copy: using((to, from) => {
+        this.commands.copy(this.range(to), this.range(from));
+      }),
       wf_webgpu_read: using((from, data) => {
         const { buffer, offset, size } = this.range(from);
         this.reads.request(buffer, offset, size, data);
@@ -148,7 +160,10 @@ export class Backend {
     this.isUnchecked = info.unchecked;
     this.watch = new Watch(device, (error) => this.onLost?.(error));
     this.pipelines = new Pipelines(device, this.watch, library.heap);
-    this.reads = new Reads(device, library.heap);
+    this.commands = new Commands(device, this.watch);
+    this.reads = new Reads(device, this.commands, library.heap);
+    if ("inWorker" in source && source.inWorker) this.spares = new Spares(device, USAGE);
+    library.onPause = this.pause.bind(this);
     if ("device" in source) this.share();
     const lasting = new Encoder(library);
     this.info = lasting.allocate(named(abi.structs, "weft_device_info").size);
@@ -159,13 +174,20 @@ export class Backend {
   /** From now on others use the device too, so Weft's error scopes never stay open. */
   share(): GPUDevice {
     this.watch.close();
-    this.library.onPause = this.watch.close.bind(this.watch);
+    this.isShared = true;
     return this.device;
+  }
+
+  private pause(): void {
+    this.commands.submit();
+    if (this.isShared) this.watch.close();
   }
 
   private close(): void {
     this.onLost = undefined;
+    this.commands.submit();
     this.reads.release();
+    this.spares?.release();
     this.watch.close();
     for (const buffer of this.buffers.all()) if (!this.borrowed.has(buffer)) buffer.destroy();
     if (!("device" in this.source)) this.device.destroy();
@@ -182,7 +204,8 @@ export class Backend {
 
   private createBuffer(bytes: number | bigint, result: number): Promise<void> | undefined {
     const size = Number(bytes);
-    const create = (): GPUBuffer => this.device.createBuffer({ size, usage: USAGE });
+    const create = (): GPUBuffer =>
+      this.spares?.create(size) ?? this.device.createBuffer({ size, usage: USAGE });
     const keep = (buffer: GPUBuffer): undefined => {
       this.library.heap.setWord(result, this.buffers.add(buffer));
     };
@@ -193,7 +216,9 @@ export class Backend {
         keep(buffer);
       });
     }
-    keep(create());
+    const used = this.spares?.take(size);
+    if (used) this.commands.clear(used, size);
+    keep(used ?? create());
     return undefined;
   }
 
@@ -219,19 +244,15 @@ export class Backend {
       return;
     }
     this.buffers.remove(id);
+    if (this.spares?.keep(buffer)) return;
+    this.commands.submit();
     if (!this.borrowed.delete(buffer)) buffer.destroy();
   }
 
   private write(to: number, data: number): void {
     const { buffer, offset, size } = this.range(to);
+    this.commands.submit();
     this.device.queue.writeBuffer(buffer, offset, this.library.heap.bytes(data, size));
-  }
-
-  private copy(toAddress: number, fromAddress: number): void {
-    const [to, from] = [this.range(toAddress), this.range(fromAddress)];
-    const encoder = this.device.createCommandEncoder();
-    encoder.copyBufferToBuffer(from.buffer, from.offset, to.buffer, to.offset, from.size);
-    this.device.queue.submit([encoder.finish()]);
   }
 
   private async compile(first: number, length: number, results: number): Promise<void> {
@@ -251,16 +272,27 @@ export class Backend {
     for (const [i, id] of ids.entries()) heap.setWord(results + i * POINTER_SIZE, id);
   }
 
+  /** An idle device gets them in parts, and so works while the rest are encoded. */
   private submit(dispatches: number, count: number): void {
-    const encoder = this.device.createCommandEncoder();
-    this.pipelines.encode(encoder.beginComputePass(), dispatches, count);
-    this.device.queue.submit([encoder.finish()]);
+    const part = this.isIdle ? DISPATCHES_IN_A_PART : count;
+    this.isIdle = false;
+    for (let first = 0; first < count; first += part) {
+      const pass = this.commands.encoder().beginComputePass();
+      this.pipelines.encode(
+        pass,
+        dispatches + first * DISPATCH_SIZE,
+        Math.min(part, count - first),
+      );
+      this.commands.submit();
+    }
   }
 
   private async wait(): Promise<void> {
     this.watch.check();
+    this.commands.submit();
     const { reads, device } = this;
     await this.watch.until(Promise.all([reads.answers(), device.queue.onSubmittedWorkDone()]));
+    this.isIdle = true;
     reads.deliver();
   }
 
@@ -289,14 +321,13 @@ export class Backend {
     const size = querySet.count * TICK_BYTES;
     const usage = BufferUsage.QUERY_RESOLVE | BufferUsage.COPY_SRC;
     const resolved = device.createBuffer({ size, usage });
-    const encoder = device.createCommandEncoder();
+    const encoder = this.commands.encoder();
     for (let i = 0; i < count; i++) {
       const indices = { beginningOfPassWriteIndex: 2 * i, endOfPassWriteIndex: 2 * i + 1 };
       const pass = encoder.beginComputePass({ timestampWrites: { querySet, ...indices } });
       this.pipelines.encode(pass, dispatches + i * DISPATCH_SIZE, 1);
     }
     encoder.resolveQuerySet(querySet, 0, querySet.count, resolved, 0);
-    device.queue.submit([encoder.finish()]);
     this.reads.request(resolved, 0, size, destination);
     resolved.destroy();
     querySet.destroy();

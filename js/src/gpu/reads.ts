@@ -1,10 +1,9 @@
 // Reads of buffers that are under way.
 import type { Heap } from "../engine/heap.js";
 import { WeftError } from "../error.js";
+import type { Commands } from "./commands.js";
 import { BufferUsage, MAP_MODE_READ } from "./constants.js";
-
-/** Reads up to this size share staging buffers, since making one costs more than the read. */
-const SMALL_READ = 16 * 1024;
+import { Spares } from "./spares.js";
 
 interface Read {
   staging: GPUBuffer;
@@ -16,22 +15,20 @@ interface Read {
 
 export class Reads {
   private readonly pending: Read[] = [];
-  private readonly spare: GPUBuffer[] = [];
+  private readonly spares: Spares;
 
   constructor(
-    private readonly device: GPUDevice,
+    device: GPUDevice,
+    private readonly commands: Commands,
     private readonly heap: Heap,
-  ) {}
+  ) {
+    this.spares = new Spares(device, BufferUsage.MAP_READ | BufferUsage.COPY_DST);
+  }
 
   request(from: GPUBuffer, offset: number, size: number, destination: number): void {
-    const { device } = this;
-    const usage = BufferUsage.MAP_READ | BufferUsage.COPY_DST;
-    const staging =
-      (size <= SMALL_READ ? this.spare.pop() : undefined) ??
-      device.createBuffer({ size: Math.max(size, SMALL_READ), usage });
-    const encoder = device.createCommandEncoder();
-    encoder.copyBufferToBuffer(from, offset, staging, 0, size);
-    device.queue.submit([encoder.finish()]);
+    const staging = this.spares.take(size) ?? this.spares.create(size);
+    this.commands.encoder().copyBufferToBuffer(from, offset, staging, 0, size);
+    this.commands.submit();
     const answer = staging.mapAsync(MAP_MODE_READ, 0, size).then(
       () => (read.state = "mapped"),
       () => (read.state = "failed"),
@@ -53,8 +50,7 @@ export class Reads {
         throw new WeftError("device-lost", "the device was lost during a read");
       this.heap.bytes(destination, size).set(new Uint8Array(staging.getMappedRange(0, size)));
       staging.unmap();
-      if (size <= SMALL_READ) this.spare.push(staging);
-      else staging.destroy();
+      if (!this.spares.keep(staging)) staging.destroy();
     }
   }
 
@@ -66,6 +62,6 @@ export class Reads {
 
   release(): void {
     for (const { staging } of this.pending.splice(0)) staging.destroy();
-    for (const staging of this.spare.splice(0)) staging.destroy();
+    this.spares.release();
   }
 }

@@ -133,7 +133,10 @@ export class Tensor<T extends TensorType = TensorType> {
         data: await buffer.read(Uint8Array),
       };
       const size = this.size * array.BYTES_PER_ELEMENT;
-      const bytes = await buffer.device.session.call("weft_stored_convert", stored, dtype, size);
+      const bytes =
+        dtype === stored.dtype && size === buffer.size
+          ? stored.data
+          : await buffer.device.session.call("weft_stored_convert", stored, dtype, size);
       this.#data = new (array as Uint8ArrayConstructor)(bytes.buffer);
     }
     if (releaseData) this.#freeBuffer();
