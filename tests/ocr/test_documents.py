@@ -260,6 +260,16 @@ def test_a_damaged_page_that_has_text_gets_a_warning(tmp_path):
     assert done.stderr.count("\n") == 1 and "page 2, may be damaged" in done.stderr
 
 
+def test_a_scan_whose_jpeg_is_cut_short_gets_a_warning(ocr, tmp_path):
+    path = save(tmp_path / "a.pdf", [scan(SCAN, 20, quality=95)] * 2)
+    assert "damaged" not in ocr(path).stderr
+    whole = path.read_bytes()
+    end = whole.rindex(b"\xff\xd9") + 2
+    path.write_bytes(whole[: end - 300] + bytes(300) + whole[end:])
+    [warning] = [line for line in ocr(path).stderr.splitlines() if "damaged" in line]
+    assert "page 2" in warning and "JPEG" in warning
+
+
 def test_files_that_are_refused(tmp_path):
     path, other = save(tmp_path / "a.pdf", numbered(1)), tmp_path / "b.pdf"
     subprocess.run(["qpdf", "--encrypt", "user", "owner", "256", "--", path, other], check=True)

@@ -117,14 +117,16 @@ static void cmyk_to_rgba(uint8_t *pixels, size_t size) {
     }
 }
 
-static weft_status read_jpeg(tjhandle decoder, wf_encoded file, wf_decoded *image) {
+static weft_status read_jpeg(tjhandle decoder, wf_encoded file, tjscalingfactor scale,
+                             wf_decoded *image) {
     const int most_scans = 500;
     tj3Set(decoder, TJPARAM_SCANLIMIT, most_scans);
     WF_TRY(check_jpeg(decoder, tj3DecompressHeader(decoder, file.bytes, file.size)));
     int width = tj3Get(decoder, TJPARAM_JPEGWIDTH), height = tj3Get(decoder, TJPARAM_JPEGHEIGHT);
     if (width < 1 || height < 1)
         return wf_fail_decoding("JPEG", "it has no pixels");
-    WF_TRY(wf_decoded_allocate(image, width, height));
+    WF_TRY(check_jpeg(decoder, tj3SetScalingFactor(decoder, scale)));
+    WF_TRY(wf_decoded_allocate(image, TJSCALED(width, scale), TJSCALED(height, scale)));
     int colors = tj3Get(decoder, TJPARAM_COLORSPACE);
     bool inks = colors == TJCS_CMYK || colors == TJCS_YCCK;
     uint8_t *pixels = wf_decoded_bytes(image);
@@ -136,10 +138,22 @@ static weft_status read_jpeg(tjhandle decoder, wf_encoded file, wf_decoded *imag
     return WEFT_OK;
 }
 
-weft_status wf_decode_jpeg(wf_encoded file, wf_decoded *image) {
+static weft_status decode_jpeg(wf_encoded file, tjscalingfactor scale, wf_decoded *image) {
     tjhandle decoder = tj3Init(TJINIT_DECOMPRESS);
-    weft_status status = decoder ? read_jpeg(decoder, file, image) : wf_fail_memory();
+    weft_status status = decoder ? read_jpeg(decoder, file, scale, image) : wf_fail_memory();
     tj3Destroy(decoder);
+    return status;
+}
+
+weft_status wf_decode_jpeg(wf_encoded file, wf_decoded *image) {
+    return decode_jpeg(file, TJUNSCALED, image);
+}
+
+weft_status wf_check_jpeg(wf_encoded file) {
+    const tjscalingfactor smallest = {1, 8};
+    wf_decoded image = {0};
+    const weft_status status = decode_jpeg(file, smallest, &image);
+    pixDestroy(&image.pix);
     return status;
 }
 

@@ -32,6 +32,9 @@ weft_status wf_decode_jpeg(wf_encoded file, wf_decoded *image);
 weft_status wf_decode_webp(wf_encoded file, wf_decoded *image);
 weft_status wf_decode_bmp(wf_encoded file, wf_decoded *image);
 
+/* Fails where the file is damaged, as wf_decode_jpeg does, at a fraction of its cost. */
+weft_status wf_check_jpeg(wf_encoded file);
+
 /* A TIFF file stays open between its pages, or each would be looked for from the first. Its bytes
  * must last. Close it after a failure too. */
 typedef struct wf_tiff wf_tiff;

@@ -99,7 +99,8 @@ wf_render_request wf_pdf_pages_size(const wf_pdf_pages *pages, const wf_pdf_page
                                pixels_in(sheet->width, dpi),
                                pixels_in(sheet->height, dpi),
                                page->is_grey_scan && !page->has_real_text,
-                               page->largest_image[0] * page->largest_image[1]};
+                               page->largest_image[0] * page->largest_image[1],
+                               page->has_jpegs};
 }
 
 static weft_status check_size(const char *what, double width, double height) {

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "io/pdf/jpegs.h"
+
 enum {
     HEADER_ROOM = 64,
     NUMBER_SIZE = 16,
@@ -37,6 +39,9 @@ static void *draw(void *argument) {
     render->status = wf_poppler_run(&call, (weft_writer){keep, render});
     const char *problem =
         render->status == WEFT_OK ? wf_pdf_complaint(&call.end) : weft_last_error();
+    if (!problem && request->has_jpegs && !render->is_unwanted &&
+        wf_pdf_check_jpegs(request->path, request->number, request->image_pixels) != WEFT_OK)
+        problem = weft_last_error();
     snprintf(render->problem, sizeof render->problem, "%s", problem ? problem : "");
     render->is_done = true;
     return NULL;

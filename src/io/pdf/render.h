@@ -15,6 +15,7 @@ typedef struct wf_render_request {
     int width, height; /* that it has at that resolution */
     bool is_grey;
     double image_pixels; /* of its largest image */
+    bool has_jpegs;
 } wf_render_request;
 
 /* A zeroed one is idle. It keeps its memory from page to page. */
@@ -27,7 +28,7 @@ typedef struct wf_render {
     char *bytes;         /* a PPM or PGM file */
     size_t size, capacity;
     weft_status status;
-    char problem[WF_MESSAGE_SIZE]; /* the message of a failure, or else Poppler's complaint */
+    char problem[WF_MESSAGE_SIZE]; /* the message of a failure, or else a sign of damage */
 } wf_render;
 
 /* Drops the page that it has, and starts on another. */

@@ -17,6 +17,7 @@ enum {
     WIDTH_FIELD = 3,
     HEIGHT_FIELD,
     COLOUR_FIELD,
+    ENCODING_FIELD = 8,
     X_DPI_FROM_END = 4,
     Y_DPI_FROM_END = 3,
     FEWEST_FIELDS = 14,
@@ -57,6 +58,7 @@ static void note_image(survey *self, char *row) {
     const double x_dpi = wf_scan_number(&fields[count - X_DPI_FROM_END]);
     const double y_dpi = wf_scan_number(&fields[count - Y_DPI_FROM_END]);
     page->has_images = true;
+    page->has_jpegs |= wf_scan_word(&fields[ENCODING_FIELD], "jpeg");
     if (width * height > page->largest_image[0] * page->largest_image[1]) {
         page->largest_image[0] = width;
         page->largest_image[1] = height;

@@ -16,7 +16,7 @@ typedef struct wf_pdf_page {
     wf_ocr_lines lines;  /* as in wf_pdf_text */
     bool has_real_text;
     /* Its images are looked at only if its text is not plainly real, or on request. */
-    bool has_images, is_grey_scan;
+    bool has_images, has_jpegs, is_grey_scan;
     double scan_dpi;         /* the finest of the images that make it a scan, or 0 */
     double largest_image[2]; /* its width and height in pixels */
 } wf_pdf_page;
