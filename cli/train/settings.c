@@ -198,8 +198,15 @@ static weft_status settle_new(cli_training *job, const weft_lm_config *tuned,
 static weft_status check_memory(const weft_lm_config *config, void *user) {
     cli_training *job = user;
     WF_TRY(settle_new(job, config, NULL));
-    return weft_lm_check_memory(job->model.adapter.device, config, job->model.quantize,
-                                &job->recipe);
+    weft_device *device = job->model.adapter.device;
+    /* The data has not been read, and short conversations may yet shorten the context. */
+    const int64_t shortest_context = 64;
+    weft_lm_recipe least = job->recipe;
+    least.sequence = wf_min(least.sequence, shortest_context);
+    if (job->choose.sequence &&
+        weft_lm_check_memory(device, config, job->model.quantize, &least) == WEFT_OK)
+        return WEFT_OK;
+    return weft_lm_check_memory(device, config, job->model.quantize, &job->recipe);
 }
 
 static weft_status start_from_model(cli_training *job) {

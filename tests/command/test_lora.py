@@ -138,6 +138,14 @@ def test_what_cannot_fit_is_refused_before_its_weights_are_read(base, text, tmp_
     assert_one_line(refusal, "would fit in", "LoRA", "quantized to q")
 
 
+def test_short_conversations_fit_where_the_usual_context_would_not(base, chats, tmp_path):
+    flags = [chats, tmp_path / "run", "--from", base, "--lora=2", "--until=0"]
+    refusal = train(*flags, "--context=256", "--memory=1", status=1).stderr
+    room = f"--memory={int(float(refusal.split('needs ')[1].split()[0]))}"
+    assert_one_line(train(*flags, "--context=256", room, status=1), "256 tokens")
+    assert "up to 64 tokens" in train(*flags, room).stderr
+
+
 def test_moments_of_8_bits_follow_those_of_32_and_resume_exactly(text, tmp_path):
     flags = ["--preset=tiny", "--layers=1", "--batch=8", "--steps=40", "--val-fraction=0"]
     train(text, tmp_path / "wide", *flags)

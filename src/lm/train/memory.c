@@ -155,9 +155,12 @@ static weft_status refuse(const trial *self) {
     describe_remedy(self, &lean, &how);
     wf_set_error(
         "training needs %.1f MiB with one sequence of %zu tokens at a time, and the device "
-        "has room for %.1f; it would %s %.1f MiB%s",
-        in_mib(self->memory.total), self->trainer.batches.length, in_mib(self->room),
-        fits ? "fit in" : "still need", in_mib(lean.memory.total), wf_text_string(&how));
+        "has room for %.1f",
+        in_mib(self->memory.total), self->trainer.batches.length, in_mib(self->room));
+    if (how.length > 0)
+        wf_set_error("%s; it would %s %.1f MiB%s", weft_last_error(),
+                     fits ? "fit in" : "still need", in_mib(lean.memory.total),
+                     wf_text_string(&how));
     wf_text_free(&how);
     return WEFT_ERROR_MEMORY;
 }
