@@ -106,7 +106,7 @@ static weft_status report(const request *job, const workload *row, const cli_tri
     uint64_t peak_bytes = weft_device_get_usage(trial->device).peak_bytes;
     double peak = (double)(trial->peak_bytes ? trial->peak_bytes : peak_bytes) / (double)WF_MIB;
     if (!job->json) {
-        printf("%-16s %10.3f ms %12.6g %-9s %8.1f MiB\n", row->name, milliseconds, rate, row->unit,
+        printf("%-16s %10.4f ms %12.6g %-9s %8.1f MiB\n", row->name, milliseconds, rate, row->unit,
                peak);
         return WEFT_OK;
     }
@@ -224,6 +224,8 @@ static int run(const cli_command *command, int argc, char **argv) {
         return parsed;
     if (job.settings.onnx && (job.model.name || names.count > 0))
         return cli_wrong_call(command, "--onnx is a workload of its own");
+    if (job.settings.dims && !job.settings.onnx)
+        return cli_wrong_call(command, "--dims needs --onnx");
     if (job.settings.onnx && !list)
         return cli_finish(run_workload(&job, &onnx_workload, true));
     if (job.model.name && !list && names.count > 0)

@@ -52,7 +52,31 @@ static weft_status find_range(const char *list, const char *name, range *found) 
     return WEFT_OK;
 }
 
+static bool has_size(const weft_onnx_info *info, const char *name, size_t length) {
+    for (const weft_onnx_port *port = info->inputs; port < info->inputs + info->input_count; port++)
+        for (int axis = 0; axis < port->shape.rank; axis++) {
+            const char *own = port->size_names[axis];
+            if (own && strlen(own) == length && strncmp(own, name, length) == 0)
+                return true;
+        }
+    return false;
+}
+
+static weft_status check_names(const weft_onnx_info *info, const char *list) {
+    for (const char *entry = list; entry; entry = strchr(entry, ',')) {
+        entry += *entry == ',';
+        const size_t length = strcspn(entry, "=,");
+        if (entry[length] != '=' || !has_size(info, entry, length))
+            return wf_fail(
+                WEFT_ERROR_ARGUMENT,
+                "\"%.*s\" in --dims sets none of the model's named sizes; weft inspect lists those",
+                (int)strcspn(entry, ","), entry);
+    }
+    return WEFT_OK;
+}
+
 static weft_status read_ranges(sweep *self, const char *list) {
+    WF_TRY(check_names(self->info, list));
     for (int i = 0; i < self->info->input_count; i++) {
         const weft_onnx_port *port = &self->info->inputs[i];
         for (int axis = 0; axis < port->shape.rank; axis++) {
@@ -66,9 +90,7 @@ static weft_status read_ranges(sweep *self, const char *list) {
     }
     if (self->count < FEWEST_SIZES)
         return wf_fail(WEFT_ERROR_ARGUMENT,
-                       "--dims must give a range of %d or more values to a size that the model "
-                       "names; weft inspect lists those",
-                       FEWEST_SIZES);
+                       "--dims must give one size a range of %d or more values", FEWEST_SIZES);
     return WEFT_OK;
 }
 

@@ -143,6 +143,7 @@ def test_bench_times_new_sizes(tmp_path):
     bench = ["bench", "--onnx", place(PAIR, tmp_path), "--seconds=0.01"]
     row = json.loads(weft(*bench, "--dims=batch=2..11/3", "--json").stdout)
     assert (row["name"], row["unit"], row["runs"] % 4) == ("onnx-plan", "sizes/s", 0)
-    assert "a range of 3 or more" in weft(*bench, "--dims=rows=2..11", status=1).stderr
-    assert 'not "9..2"' in weft(*bench, "--dims=batch=9..2,n=1", status=1).stderr
+    assert "a range of 3 or more" in weft(*bench, "--dims=batch=2..3", status=1).stderr
+    assert '"rows=8" in --dims' in weft(*bench, "--dims=batch=2..11,rows=8", status=1).stderr
+    assert 'not "9..2"' in weft(*bench, "--dims=batch=9..2", status=1).stderr
     assert "of its own" in weft(*bench, "sgemm", status=2).stderr
