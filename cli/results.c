@@ -20,9 +20,9 @@ static cli_result *find(cli_results *self, const char *name) {
 
 static weft_status note(cli_results *self, cli_result file) {
     file.name = wf_format(&self->arena, "%s", file.name);
-    cli_result *earlier = find(self, file.name);
-    if (earlier)
-        *earlier = file;
+    const int place = wf_table_get(&self->places, file.name, strlen(file.name));
+    if (place != WF_NOWHERE)
+        self->files.items[place] = file;
     else if (WF_PUSH(&self->arena, &self->files, file))
         (void)wf_table_set(&self->arena, &self->places, file.name, strlen(file.name),
                            self->files.count - 1);

@@ -315,7 +315,8 @@ void wf_emit_cooperative_loop(wf_kernel *kernel, const wf_product *product, cons
     const wf_tile short_tile = {tile->m,        tile->n,        matrix->k,
                                 tile->thread_m, tile->thread_n, WF_COOPERATIVE};
     int room = 0, across = tile->n / tile->thread_n;
-    loop self = prepare_loop(kernel, product, tile, (const char *[]){"a", "b"}, &room), added;
+    loop self = prepare_loop(kernel, product, tile, (const char *[]){"a", "b"}, &room);
+    loop added = {0};
     if (product->added) {
         added =
             prepare_loop(kernel, product->added, &short_tile, (const char *[]){"p", "q"}, &room);
@@ -328,7 +329,7 @@ void wf_emit_cooperative_loop(wf_kernel *kernel, const wf_product *product, cons
         for (int column = 0; column < tile->thread_n; column += matrix->n)
             wf_line(kernel, "var c%d_%d = Sum();", row, column);
     emit_loop(&self);
-    if (product->added)
+    if (added.kernel)
         emit_added_loop(&added);
     wf_line(kernel, "let row = first_row + subgroup / %d * %d;", across, tile->thread_m);
     wf_line(kernel, "let column = first_column + subgroup %% %d * %d;", across, tile->thread_n);

@@ -32,7 +32,8 @@ static weft_status locate(const void *user, const weft_lm_config *config,
     const source *from = user;
     wf_gguf_part parts[WF_MOST_GGUF_PARTS];
     int count = wf_gguf_parts_of(from->architecture, config, parameter, arena, parts);
-    for (wf_gguf_part *part = parts; part < parts + count && !arena->failed; part++) {
+    for (int i = 0; i < count && !arena->failed; i++) {
+        wf_gguf_part *part = &parts[i];
         const weft_stored_tensor *tensor = wf_gguf_find_tensor(from->files, part->name);
         if (!tensor)
             return wf_fail(WEFT_ERROR_FORMAT, "it has no tensor \"%s\"", part->name);
