@@ -58,6 +58,9 @@ def test_idle_pipelines_have_a_bound(monkeypatch):
     """The cache is full after 1,024 of these."""
     monkeypatch.setenv("GALLIVM_PERF", "nopt")
     monkeypatch.setenv("MESA_SHADER_CACHE_DISABLE", "true")
+    # glibc then writes to all that it hands out. Otherwise pages turn resident long after the heap
+    # has stopped growing.
+    monkeypatch.setenv("MALLOC_PERTURB_", "1")
     usage, samples = repeat("kernels", 2_000)
     sizes = usage.resident_bytes
     filling, full = sizes[49] - sizes[9], sizes[-1] - sizes[-41]
