@@ -34,6 +34,7 @@ static weft_status locate(const void *user, const weft_lm_config *config,
     int count = wf_gguf_parts_of(from->architecture, config, parameter, arena, parts);
     for (int i = 0; i < count && !arena->failed; i++) {
         wf_gguf_part *part = &parts[i];
+        /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): count is at most that of parts */
         const weft_stored_tensor *tensor = wf_gguf_find_tensor(from->files, part->name);
         if (!tensor)
             return wf_fail(WEFT_ERROR_FORMAT, "it has no tensor \"%s\"", part->name);
