@@ -41,52 +41,42 @@ static weft_status read_range(const char *text, range *found) {
     return WEFT_OK;
 }
 
-/* An open size that is not listed is 1. */
-static weft_status find_range(const char *list, const char *name, range *found) {
-    *found = (range){1, 0, 1};
-    for (const char *entry = list; entry && name; entry = strchr(entry, ',')) {
-        entry += *entry == ',';
-        if (strncmp(entry, name, strlen(name)) == 0 && entry[strlen(name)] == '=')
-            return read_range(entry + strlen(name) + 1, found);
-    }
-    return WEFT_OK;
-}
-
-static bool has_size(const weft_onnx_info *info, const char *name, size_t length) {
-    for (const weft_onnx_port *port = info->inputs; port < info->inputs + info->input_count; port++)
-        for (int axis = 0; axis < port->shape.rank; axis++) {
-            const char *own = port->size_names[axis];
-            if (own && strlen(own) == length && strncmp(own, name, length) == 0)
-                return true;
-        }
-    return false;
-}
-
-static weft_status check_names(const weft_onnx_info *info, const char *list) {
-    for (const char *entry = list; entry; entry = strchr(entry, ',')) {
-        entry += *entry == ',';
-        const size_t length = strcspn(entry, "=,");
-        if (entry[length] != '=' || !has_size(info, entry, length))
-            return wf_fail(
-                WEFT_ERROR_ARGUMENT,
-                "\"%.*s\" in --dims sets none of the model's named sizes; weft inspect lists those",
-                (int)strcspn(entry, ","), entry);
-    }
-    return WEFT_OK;
-}
-
-static weft_status read_ranges(sweep *self, const char *list) {
-    WF_TRY(check_names(self->info, list));
-    for (int i = 0; i < self->info->input_count; i++) {
+/* Gives an entry of the list to each open size of its name, unless an earlier entry has. */
+static weft_status apply_entry(sweep *self, const char *entry) {
+    const size_t length = strcspn(entry, "=,");
+    bool is_known = false;
+    for (int i = 0; i < self->info->input_count && entry[length] == '='; i++) {
         const weft_onnx_port *port = &self->info->inputs[i];
         for (int axis = 0; axis < port->shape.rank; axis++) {
+            const char *name = port->size_names[axis];
+            if (!name || strlen(name) != length || strncmp(name, entry, length) != 0)
+                continue;
+            is_known = true;
             range *own = &self->ranges[i][axis];
-            *own = (range){port->shape.dims[axis]};
-            if (own->first < 0)
-                WF_TRY(find_range(list, port->size_names[axis], own));
+            if (port->shape.dims[axis] < 0 && own->count == 0)
+                WF_TRY(read_range(entry + length + 1, own));
             if (own->step > 0)
                 self->count = self->count > 0 ? wf_min(self->count, own->count) : own->count;
         }
+    }
+    if (!is_known)
+        return wf_fail(
+            WEFT_ERROR_ARGUMENT,
+            "\"%.*s\" in --dims sets none of the model's named sizes; weft inspect lists those",
+            (int)strcspn(entry, ","), entry);
+    return WEFT_OK;
+}
+
+/* An open size that is not listed is 1. */
+static weft_status read_ranges(sweep *self, const char *list) {
+    for (int i = 0; i < self->info->input_count; i++) {
+        const weft_shape *shape = &self->info->inputs[i].shape;
+        for (int axis = 0; axis < shape->rank; axis++)
+            self->ranges[i][axis] = (range){shape->dims[axis] < 0 ? 1 : shape->dims[axis]};
+    }
+    for (const char *entry = list; entry; entry = strchr(entry, ',')) {
+        entry += *entry == ',';
+        WF_TRY(apply_entry(self, entry));
     }
     if (self->count < FEWEST_SIZES)
         return wf_fail(WEFT_ERROR_ARGUMENT,
