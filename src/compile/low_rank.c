@@ -17,8 +17,7 @@ bool wf_has_low_rank(const wf_node *node, const wf_target *target) {
 /* The op whose elements a term has in order, if it is an `op` that nothing else uses. */
 static const wf_node *own(const wf_facts *facts, const wf_node *term, wf_op op) {
     const wf_node *node = wf_unshaped(term);
-    bool is_own = node && facts[term->id].uses == 1 && facts[node->id].uses == 1;
-    return is_own && node->op == op ? node : NULL;
+    return node && node->op == op && wf_is_private(facts, term, node) ? node : NULL;
 }
 
 static const wf_node *plain_product(const wf_facts *facts, const wf_node *term) {

@@ -36,18 +36,22 @@ static bool same_node(const wf_node *a, const wf_node *b) {
            memcmp(a->inputs, b->inputs, sizeof a->inputs) == 0;
 }
 
-static weft_tensor add_once(wf_rewriter *rewriter, wf_node *node) {
-    const node_set *set = rewriter->context;
-    size_t slot = set ? hash_of(node) & (set->size - 1) : 0;
-    while (set && set->slots[slot] && !same_node(set->slots[slot], node))
-        slot = (slot + 1) & (set->size - 1);
-    if (set && set->slots[slot])
-        return set->slots[slot];
+static weft_tensor keep(wf_rewriter *rewriter, wf_node *node) {
     weft_tensor results[WF_MAX_RESULTS];
     wf_keep(rewriter, node, results);
-    if (set)
-        set->slots[slot] = results[0];
     return results[0];
+}
+
+static weft_tensor add_once(wf_rewriter *rewriter, wf_node *node) {
+    const node_set *set = rewriter->context;
+    if (!set)
+        return keep(rewriter, node);
+    size_t slot = hash_of(node) & (set->size - 1);
+    while (set->slots[slot] && !same_node(set->slots[slot], node))
+        slot = (slot + 1) & (set->size - 1);
+    if (!set->slots[slot])
+        set->slots[slot] = keep(rewriter, node);
+    return set->slots[slot];
 }
 
 static weft_tensor constant_like(wf_rewriter *rewriter, const wf_node *node, double value) {

@@ -14,7 +14,7 @@ import {
   describe,
   openDevice,
 } from "./adapter.js";
-import { Commands } from "./commands.js";
+import { Commands, type Range } from "./commands.js";
 import { BufferUsage } from "./constants.js";
 import { DISPATCH_SIZE, Pipelines } from "./pipelines.js";
 import { Reads } from "./reads.js";
@@ -26,8 +26,6 @@ import { Watch } from "./watch.js";
 export type GpuSource =
   | OwnDevice
   | { requestGpu: RequestGpu; toggles: DawnToggles; inWorker: boolean };
-
-type Range = Required<GPUBufferBinding>;
 
 const USAGE =
   BufferUsage.STORAGE | BufferUsage.UNIFORM | BufferUsage.COPY_SRC | BufferUsage.COPY_DST;

@@ -2,7 +2,7 @@
 // wait here for the next kernels.
 import type { Watch } from "./watch.js";
 
-type Range = Required<GPUBufferBinding>;
+export type Range = Required<GPUBufferBinding>;
 
 export class Commands {
   private held?: GPUCommandEncoder;

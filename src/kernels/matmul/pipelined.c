@@ -56,23 +56,20 @@ static int distance_to(const loop *self, const side *operand, int at, int k) {
            at % WF_VECTOR / unit * pitch + at / WF_VECTOR * unit + at % unit;
 }
 
-static void lay_out(loop *self) {
-    for (side *operand = self->sides; operand < self->sides + 2; operand++) {
-        operand->start = self->stage;
-        self->stage += distance_to(self, operand, 0, self->tile->k);
-    }
-}
-
-static loop loop_of(const wf_product *product, const wf_tile *tile) {
+static loop loop_of(wf_kernel *kernel, const wf_product *product, const wf_tile *tile) {
     loop self = {
+        .kernel = kernel,
         .tile = tile,
         .numbers = wf_numbers_of(product),
         .threads = wf_tile_blocks(tile),
-        .unit = WF_SHARED_ITEM_BYTES / wf_numbers_of(product).bytes,
+        .unit = WF_SHARED_ITEM_BYTES / wf_element_bytes(product),
         .sides = {{'a', "first_row", "down", tile->m, tile->thread_m, product->a_along_k},
                   {'b', "first_column", "across", tile->n, tile->thread_n, product->b_along_k}},
     };
-    lay_out(&self);
+    for (side *operand = self.sides; operand < self.sides + 2; operand++) {
+        operand->start = self.stage;
+        self.stage += distance_to(&self, operand, 0, tile->k);
+    }
     return self;
 }
 
@@ -216,8 +213,7 @@ static void emit_loop(const loop *self) {
 }
 
 void wf_emit_pipelined_loop(wf_kernel *kernel, const wf_product *product, const wf_tile *tile) {
-    loop self = loop_of(product, tile);
-    self.kernel = kernel;
+    const loop self = loop_of(kernel, product, tile);
     wf_line(kernel, "var<workgroup> stages: array<array<%s, %d>, 2>;\n", self.numbers.element,
             self.stage);
     wf_begin_tile(kernel, product, tile);
